@@ -1,0 +1,114 @@
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+PKG_CONFIG ?= pkg-config
+
+LIBRARIES := jansson libarchive libcrypto libcurl libelf libkmod liblzma libsolv libsolvext \
+             libzstd yaml-0.1 zlib
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Isrc
+WARNINGS := -Wall -Wextra $(if $(CI),-Werror)
+STRICT := -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+          -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wvla -Wundef
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+LINK = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+
+SOURCES := $(sort $(wildcard src/*/*.c))
+RECIPES := $(sort $(wildcard recipes/*.yaml recipes/*/*.yaml))
+OBJECTS := $(SOURCES:%.c=%.o) recipes.o
+UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))
+TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c))
+C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h tests/unit/*.h tests/fixtures/*/*.[ch])
+SHELL_FILES := build.sh .ci/run $(wildcard scripts/*.sh tests/*.bash tests/*/*.bash tests/*/*.bats \
+                                           tests/fixtures/*.sh tests/fixtures/*/*.sh)
+
+.PHONY: all install clean format lint test test-unit test-cli test-real test-full
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: build/nvbuild
+
+build/nvbuild: $(addprefix build/objects/,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
+
+build/recipes.c: scripts/embed-recipes.sh $(RECIPES) $(sort $(dir $(RECIPES)))
+	@mkdir -p $(@D)
+	scripts/embed-recipes.sh $(RECIPES) >$@
+
+define compile
+@mkdir -p $(@D)
+$(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(1) -MMD -MP -c -o $@ $<
+endef
+
+build/objects/%.o: %.c
+	$(call compile,$(CFLAGS))
+build/objects/recipes.o: build/recipes.c
+	$(call compile,$(CFLAGS))
+build/sanitized/%.o: %.c
+	$(call compile,$(SANITIZERS))
+build/sanitized/recipes.o: build/recipes.c
+	$(call compile,$(SANITIZERS))
+
+install: build/nvbuild
+	install -D -m 755 build/nvbuild $(DESTDIR)$(PREFIX)/bin/nvbuild
+
+clean:
+	rm -rf build
+
+# Tests
+
+SANITIZED := $(addprefix build/sanitized/,$(OBJECTS))
+
+build/sanitized/nvbuild: $(SANITIZED)
+	$(CC) $(SANITIZERS) -o $@ $^ $(LINK)
+
+build/sanitized/tests/unit/test_%: build/sanitized/tests/unit/test_%.o \
+                                   build/sanitized/tests/unit/support.o \
+                                   $(filter-out %/cli/main.o,$(SANITIZED))
+	$(CC) $(SANITIZERS) -o $@ $^ $(LINK) -lcmocka
+
+build/like-docker: build/objects/tests/tools/like_docker.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lseccomp
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+test-cli: build/nvbuild build/sanitized/nvbuild build/like-docker
+	bats --timing tests/cli
+
+test-real: build/nvbuild
+	bats --timing tests/real
+
+# One suite at a time, even under -j.
+test:
+	$(MAKE) test-unit
+	$(MAKE) test-cli
+	$(MAKE) test-real
+
+test-full: test build/like-docker
+	bats --timing tests/full
+
+# Checks
+
+format:
+	clang-format -i $(C_FILES)
+
+LINTS := lint-format lint-layers lint-types lint-cppcheck lint-shell \
+         $(addprefix tidy/,$(SOURCES) $(TEST_SOURCES))
+.PHONY: $(LINTS)
+lint: $(LINTS)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+lint-layers:
+	scripts/check-layers.sh
+lint-types:
+	@$(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(STRICT) -Werror -fsyntax-only $(SOURCES)
+lint-cppcheck:
+	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --std=c11 \
+	    --inline-suppr -D__x86_64__ -Isrc src
+lint-shell:
+	shellcheck --external-sources $(SHELL_FILES)
+$(filter tidy/%,$(LINTS)): tidy/%:
+	@clang-tidy --quiet $* -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics
+
+-include $(wildcard build/*/src/*/*.d build/*/tests/*/*.d)

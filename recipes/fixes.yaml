@@ -1,0 +1,20 @@
+# Edits that let a driver compile against newer kernels. Each is made only if all of `when` holds.
+format: nvbuild-fixes
+version: 1
+
+fixes:
+  # The argument names BARs to leave alone. It reached 6.1 and 6.12 through stable updates.
+  - id: pci-resize-resource
+    summary: pass the fourth argument that pci_resize_resource() has in this kernel
+    drivers: ['>=530']
+    when:
+      - kernel_file: include/linux/pci.h
+        matches: 'pci_resize_resource ?\([^,)]*,[^,)]*,[^,)]*,[^,)]*\)'
+      - driver_file: nvidia/nv-pci.c
+        matches: 'pci_resize_resource\(pci_dev, NV_GPU_BAR1, requested_size\)'
+      - driver_file: nvidia/nv-pci.c
+        lacks: 'pci_resize_resource ?\([^,)]*,[^,)]*,[^,)]*,[^,)]*\)'
+    edits:
+      - file: nvidia/nv-pci.c
+        find: pci_resize_resource(pci_dev, NV_GPU_BAR1, requested_size)
+        replace: pci_resize_resource(pci_dev, NV_GPU_BAR1, requested_size, 0)

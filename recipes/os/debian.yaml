@@ -1,0 +1,90 @@
+format: nvbuild-os
+version: 1
+
+id: debian
+name: Debian
+kind: apt
+
+# On a Debian host, the first apt source ("URI SUITE COMPONENT") that a `host_apt` pattern matches
+# takes the place of `url`.
+mirrors:
+  debian:
+    url: http://ftp.debian.org/debian
+    host_apt: [' [a-z]+-updates main$', '/debian/ [a-z]+ main$']
+  debian-security:
+    url: http://security.debian.org/debian-security
+    host_apt: [' [a-z]+-security main$']
+  debian-snapshot:
+    url: https://snapshot.debian.org/archive
+
+architectures: [x86_64, aarch64]
+
+layout:
+  libraries: usr/lib/{arch}-linux-gnu
+  modules: usr/lib/modules
+  firmware: usr/lib/firmware
+
+keyrings:
+  - /usr/share/keyrings/debian-archive-keyring.pgp
+  - /usr/share/keyrings/debian-archive-keyring.gpg
+keyring_package: debian-archive-keyring
+
+suites:
+  - {name: '{codename}', mirror: debian, components: [main],
+     snapshot: {mirror: debian-snapshot, path: 'debian/{time}'}}
+  - {name: '{codename}-security', mirror: debian-security, components: [main],
+     snapshot: {mirror: debian-snapshot, path: 'debian-security/{time}'}}
+  - {name: '{codename}-updates', mirror: debian, components: [main], optional: true,
+     snapshot: {mirror: debian-snapshot, path: 'debian/{time}'}}
+  - {name: '{codename}-backports', mirror: debian, components: [main], optional: true,
+     last_resort: true, snapshot: {mirror: debian-snapshot, path: 'debian/{time}'}}
+
+kernel:
+  headers_package: linux-headers-{release}
+  image_packages: ['linux-image-{release}', 'linux-binary-{release}', 'linux-modules-{release}']
+  build_dir: lib/modules/{release}/build
+  source_dir: lib/modules/{release}/source
+  # A release is an ABI name and a flavor's suffix: 6.1.0-50-cloud-amd64, 6.12.107+deb13-amd64.
+  abi: '^[0-9]+\.[0-9]+(\.[0-9]+(-[0-9]+)?|(\.[0-9]+)?\+[a-z0-9+]+)$'
+  flavors: # the first is the default
+    general: -{debian_arch}
+    cloud: -cloud-{debian_arch}
+    rt: -rt-{debian_arch}
+    16k: -{debian_arch}-16k
+
+buildroot:
+  # The compiler is not listed: the headers depend on the one that built their kernel.
+  packages: [binutils, coreutils, dash, diffutils, findutils, grep, make, mawk, patch, sed]
+  # Dependencies that only a running system needs.
+  omit: ['linux-image-*', linux-base]
+  skeleton:
+    directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+    links:
+      bin: usr/bin
+      lib: usr/lib
+      lib64: usr/lib64
+      sbin: usr/sbin
+      usr/bin/awk: mawk
+
+# `kernels` picks the release when there is no --os: the first pattern that matches --kernel, in
+# this order. If none does, the release marked `default` is searched.
+releases:
+  - version: 12
+    codename: bookworm
+    kernels: ['\+deb12', '\+bpo', '^6\.[16]($|[.-])']
+    fingerprints:
+      - B8B80B5B623EAB6AD8775C45B7C5D7D6350947F8 # archive, 12
+      - 05AB90340C0C5E797F44A8C8254CF3B5AEC0A8F0 # security, 12
+      - 4D64FEC119C2029067D6E791F8D2585B8783D481 # stable release, 12
+      - 04B54C3CDCA79751B16BC6B5225629DF75B188BD # archive, 13
+      - 5E04A1E3223A19A20706E20F9904613D4CCE68C6 # security, 13
+  - version: 13
+    codename: trixie
+    default: true
+    kernels: ['\+deb13', '^6\.12($|[.-])']
+    fingerprints:
+      - 04B54C3CDCA79751B16BC6B5225629DF75B188BD # archive, 13
+      - 5E04A1E3223A19A20706E20F9904613D4CCE68C6 # security, 13
+      - 41587F7DB8C774BCCF131416762F67A0B2C39DE4 # stable release, 13
+      - B8B80B5B623EAB6AD8775C45B7C5D7D6350947F8 # archive, 12
+      - 05AB90340C0C5E797F44A8C8254CF3B5AEC0A8F0 # security, 12

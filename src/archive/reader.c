@@ -1,0 +1,144 @@
+#include "archive/reader.h"
+
+enum { BLOCK_SIZE = 131072 };
+
+static int fail_reading(const struct reader *reader)
+{
+    const char *reason = archive_error_string(reader->archive);
+
+    TRY(interrupt_check());
+    return fail(STATUS_INPUT, "%s is damaged or not an archive: %s", reader->name,
+                reason ? reason : "it ends too early");
+}
+
+static void prepare(struct reader *reader, enum reader_format format, const char *name)
+{
+    *reader = (struct reader){.archive = must_allocate(archive_read_new()), .name = name};
+    archive_read_support_filter_gzip(reader->archive);
+    archive_read_support_filter_bzip2(reader->archive);
+    archive_read_support_filter_xz(reader->archive);
+    archive_read_support_filter_zstd(reader->archive);
+    if (format == READER_TAR) {
+        archive_read_support_format_tar(reader->archive);
+        /* tar(1) stops at the end marker unless told otherwise. Nothing may hide behind it. */
+        archive_read_set_format_option(reader->archive, "tar", "read_concatenated_archives", "1");
+    } else if (format == READER_AR) {
+        archive_read_support_format_ar(reader->archive);
+    } else {
+        archive_read_support_format_raw(reader->archive);
+        archive_read_support_format_empty(reader->archive);
+    }
+}
+
+int reader_open_fd(struct reader *reader, enum reader_format format, const char *name, int fd,
+                   off_t offset)
+{
+    prepare(reader, format, name);
+    if (lseek(fd, offset, SEEK_SET) < 0)
+        return fail(STATUS_OTHER, "cannot read %s: %m", name);
+    return archive_read_open_fd(reader->archive, fd, BLOCK_SIZE) < 0 ? fail_reading(reader) : 0;
+}
+
+int reader_open_memory(struct reader *reader, enum reader_format format, const char *name,
+                       const void *data, size_t size)
+{
+    prepare(reader, format, name);
+    return archive_read_open_memory(reader->archive, data, size) < 0 ? fail_reading(reader) : 0;
+}
+
+static la_ssize_t read_outer(struct archive *inner, void *outer, const void **block)
+{
+    size_t size = 0;
+    la_int64_t offset;
+    int result = archive_read_data_block(outer, block, &size, &offset);
+
+    if (result == ARCHIVE_OK || result == ARCHIVE_EOF)
+        return result == ARCHIVE_EOF ? 0 : (la_ssize_t)size;
+    archive_copy_error(inner, outer);
+    return ARCHIVE_FATAL;
+}
+
+int reader_open_nested(struct reader *reader, enum reader_format format, struct reader *outer)
+{
+    prepare(reader, format, outer->name);
+    if (archive_read_open(reader->archive, outer->archive, NULL, read_outer, NULL) < 0)
+        return fail_reading(reader);
+    return 0;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (reader->archive)
+        archive_read_free(reader->archive);
+    reader->archive = NULL;
+}
+
+const char *archive_path_clean(const char *name)
+{
+    while (starts_with(name, "./"))
+        name += 2;
+    return text_equal(name, ".") ? "" : name;
+}
+
+int reader_next(struct reader *reader)
+{
+    TRY(interrupt_check());
+    int result = archive_read_next_header(reader->archive, &reader->entry);
+    if (result == ARCHIVE_EOF)
+        return 0;
+    /* A name that the C locale cannot spell draws a warning, and comes through as its bytes. */
+    if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
+        return fail_reading(reader);
+    if (++reader->entries > ARCHIVE_ENTRY_LIMIT)
+        return fail(STATUS_INPUT, "%s has more than %d entries", reader->name, ARCHIVE_ENTRY_LIMIT);
+    const char *name = archive_entry_pathname(reader->entry);
+    name = name ? archive_path_clean(name) : "/";
+    size_t length = strlen(name);
+    if (length > 1 && name[length - 1] == '/')
+        length--;
+    if (length < sizeof(reader->path_storage)) {
+        memcpy(reader->path_storage, name, length);
+        reader->path_storage[length] = '\0';
+        reader->path = reader->path_storage;
+        if (length == 0 || path_is_plain(reader->path))
+            return 1;
+    }
+    return fail(STATUS_INPUT, "%s holds an entry with an unsafe name: %.200s", reader->name, name);
+}
+
+int reader_read(struct reader *reader, void *data, int size)
+{
+    TRY(interrupt_check());
+    la_ssize_t count = archive_read_data(reader->archive, data, (size_t)size);
+    if (count < 0)
+        return fail_reading(reader);
+    reader->bytes += count;
+    if (reader->bytes > ARCHIVE_SIZE_LIMIT)
+        return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", reader->name,
+                    size_text(ARCHIVE_SIZE_LIMIT).text);
+    return (int)count;
+}
+
+int reader_copy(struct reader *reader, int fd, const char *destination)
+{
+    char block[BLOCK_SIZE];
+    int count;
+
+    while ((count = reader_read(reader, block, BLOCK_SIZE)) > 0)
+        TRY(fd_write_all(fd, destination, block, (size_t)count));
+    return count;
+}
+
+int reader_load(struct reader *reader, size_t limit, struct buffer *ret)
+{
+    char block[BLOCK_SIZE];
+    int count;
+
+    while ((count = reader_read(reader, block, BLOCK_SIZE)) > 0) {
+        buffer_append(ret, block, (size_t)count);
+        if (ret->size > limit)
+            return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", reader->name,
+                        size_text((int64_t)limit).text);
+    }
+    return count;
+}

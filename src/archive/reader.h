@@ -1,0 +1,50 @@
+/* Reading archives and compressed streams. libarchive only reads; it never touches the disk. */
+#pragma once
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "base/file.h"
+
+/* Far above real inputs: a runfile has about 1,100 entries and 2 GB, a headers package 20,000. */
+enum { ARCHIVE_ENTRY_LIMIT = 500000 };
+#define ARCHIVE_SIZE_LIMIT ((int64_t)16 << 30)
+
+enum reader_format {
+    READER_TAR,
+    READER_AR,
+    READER_STREAM, /* one nameless entry */
+};
+
+struct reader {
+    struct archive *archive;
+    const char *name;
+    int64_t bytes, entries;
+    struct archive_entry *entry;
+    const char *path; /* the entry's, without "./" or a final slash; "" for the top folder */
+    char path_storage[4096];
+};
+
+/* Each finds gzip, bzip2, xz and zstd by their magic bytes. */
+int reader_open_fd(struct reader *reader, enum reader_format format, const char *name, int fd,
+                   off_t offset);
+int reader_open_memory(struct reader *reader, enum reader_format format, const char *name,
+                       const void *data, size_t size);
+
+/* Reads the current entry of `outer`, which must stay open. */
+int reader_open_nested(struct reader *reader, enum reader_format format, struct reader *outer);
+void reader_close(struct reader *reader);
+#define autoreader scoped(reader_close)
+
+/* 1 for an entry, 0 at the end. An absolute name, or one with "..", is bad input. */
+int reader_next(struct reader *reader);
+
+/* Fills up to `size` bytes from the entry. Returns how many; 0 at its end. */
+int reader_read(struct reader *reader, void *data, int size);
+
+/* Both take the rest of the entry. */
+int reader_copy(struct reader *reader, int fd, const char *destination);
+int reader_load(struct reader *reader, size_t limit, struct buffer *ret);
+
+/* The name without leading "./". */
+const char *archive_path_clean(const char *name);

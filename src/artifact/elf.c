@@ -1,0 +1,53 @@
+#include "artifact/elf.h"
+
+#include <gelf.h>
+
+DEFINE_SCOPED(Elf, elf_end)
+
+static void read_dynamic(struct arena *arena, Elf *elf, Elf_Scn *section, size_t strings_index,
+                         struct elf_facts *facts)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Dyn entry;
+
+    for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        if (entry.d_tag != DT_SONAME && entry.d_tag != DT_NEEDED)
+            continue;
+        const char *name = elf_strptr(elf, strings_index, entry.d_un.d_val);
+        if (name && entry.d_tag == DT_SONAME)
+            facts->soname = arena_strdup(arena, name);
+        else if (name)
+            list_add(arena, &facts->needed, arena_strdup(arena, name));
+    }
+}
+
+bool elf_read(struct arena *arena, const unsigned char *data, size_t size, struct elf_facts *ret)
+{
+    /* elf_memory() takes a plain pointer, and does not write through it here. */
+    const union {
+        const unsigned char *constant;
+        char *plain;
+    } image = {data};
+    GElf_Ehdr header;
+    GElf_Shdr section_header;
+    size_t names_index;
+
+    elf_version(EV_CURRENT);
+    scoped(elf_end_scoped) Elf *elf = elf_memory(image.plain, size);
+    if (!elf || !gelf_getehdr(elf, &header) || elf_getshdrstrndx(elf, &names_index) != 0)
+        return false;
+    *ret = (struct elf_facts){.machine = header.e_machine,
+                              .is_64_bit = gelf_getclass(elf) == ELFCLASS64};
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &section_header))
+            return false;
+        if (section_header.sh_type == SHT_DYNAMIC)
+            read_dynamic(arena, elf, section, section_header.sh_link, ret);
+        if (!text_equal(elf_strptr(elf, names_index, section_header.sh_name), ".fwversion"))
+            continue;
+        const Elf_Data *version = elf_getdata(section, NULL);
+        if (version && version->d_buf)
+            ret->firmware_version = arena_strndup(arena, version->d_buf, version->d_size);
+    }
+    return true;
+}

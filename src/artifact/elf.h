@@ -1,0 +1,15 @@
+/* What libelf says of a library, a tool or a firmware image. */
+#pragma once
+
+#include "base/text.h"
+
+struct elf_facts {
+    uint16_t machine;
+    bool is_64_bit;
+    const char *soname; /* or NULL */
+    struct strings needed;
+    const char *firmware_version; /* GSP firmware's .fwversion, or NULL */
+};
+
+/* False if the data is not ELF. */
+bool elf_read(struct arena *arena, const unsigned char *data, size_t size, struct elf_facts *ret);

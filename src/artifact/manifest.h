@@ -1,0 +1,70 @@
+/*
+ * The manifest in every artifact: the lock, what the build derived, and each file's place and hash.
+ * docs/formats.md describes the stored form.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "lock/lock.h"
+
+enum { MANIFEST_VERSION = 1 };
+
+#define METADATA_FOLDER "usr/share/nvbuild"
+#define MANIFEST_NAME "manifest.json"
+#define MANIFEST_SIGNATURE_NAME "manifest.json.p7s"
+#define CERTIFICATE_NAME "signing-cert.der"
+#define MANIFEST_HASH "sha256"
+
+/* A line of the kernel's Module.symvers. */
+struct kernel_symbol {
+    const char *name;
+    uint32_t crc;
+    const char *provider; /* "vmlinux", or a module's name */
+    bool gpl_only;
+    const char *namespace; /* or NULL */
+};
+
+struct module_build {
+    const char *flavor;
+    struct strings modules; /* in load order */
+    struct strings fixes, patches;
+};
+
+/* All of this is read from the kernel's headers and toolchain, never from the modules. */
+struct kernel_record {
+    const char *release, *vermagic;
+    bool modversions;
+    const char *signature_hash;
+    bool accepts_ecdsa;
+    const char *compression; /* what the kernel can decompress by itself, or "none" */
+    const char *kernel_compiler, *compiler, *linker;
+    LIST(struct kernel_symbol) symbols; /* those that the modules import */
+    LIST(struct module_build) builds;
+};
+
+struct manifest_file {
+    const char *path, *role;
+    const char *kernel, *flavor; /* of a module */
+    const char *target;          /* set for a symbolic link, which has none of the following */
+    mode_t mode;
+    int64_t size;
+    const char *sha256;
+};
+
+struct manifest {
+    const char *nvbuild_version, *packers, *format;
+    const char *signer_subject, *signer_sha256; /* NULL if unsigned */
+    struct lock lock;
+    LIST(struct kernel_record) kernels;
+    LIST(struct manifest_file) files; /* all but the manifest and its signature */
+};
+
+json_t *manifest_to_json(const struct manifest *manifest);
+int manifest_parse(struct arena *arena, const char *name, const char *text, size_t size,
+                   struct manifest *ret);
+
+const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path);
+const struct kernel_record *manifest_find_kernel(const struct manifest *manifest,
+                                                 const char *release);
+const struct kernel_symbol *kernel_find_symbol(const struct kernel_record *kernel, const char *name);

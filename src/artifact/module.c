@@ -1,0 +1,105 @@
+#include "artifact/module.h"
+
+#include <libkmod.h>
+
+DEFINE_SCOPED(struct kmod_ctx, kmod_unref)
+DEFINE_SCOPED(struct kmod_module, kmod_module_unref)
+DEFINE_SCOPED(struct kmod_list, kmod_module_info_free_list)
+DEFINE_SCOPED(struct kmod_list, kmod_module_symbols_free_list)
+DEFINE_SCOPED(struct kmod_list, kmod_module_dependency_symbols_free_list)
+
+static bool read_info(struct arena *arena, const struct kmod_module *module,
+                      struct module_facts *facts)
+{
+    scoped(kmod_module_info_free_list_scoped) struct kmod_list *list = NULL;
+    const struct kmod_list *item;
+
+    if (kmod_module_get_info(module, &list) < 0)
+        return false;
+    kmod_list_foreach (item, list) {
+        const char *key = kmod_module_info_get_key(item);
+        const char *value = arena_strdup(arena, kmod_module_info_get_value(item));
+        if (text_equal(key, "name"))
+            facts->name = value;
+        else if (text_equal(key, "version"))
+            facts->version = value;
+        else if (text_equal(key, "vermagic"))
+            facts->vermagic = value;
+        else if (text_equal(key, "license"))
+            facts->license = value;
+        else if (text_equal(key, "depends"))
+            facts->depends = text_split(arena, value, ",");
+        else if (text_equal(key, "firmware"))
+            list_add(arena, &facts->firmware, value);
+        else if (text_equal(key, "import_ns"))
+            list_add(arena, &facts->namespaces, value);
+    }
+    return true;
+}
+
+static bool read_symbols(struct arena *arena, const struct kmod_module *module,
+                         struct module_facts *facts)
+{
+    scoped(kmod_module_dependency_symbols_free_list_scoped) struct kmod_list *imports = NULL;
+    scoped(kmod_module_symbols_free_list_scoped) struct kmod_list *exports = NULL;
+    const struct kmod_list *item;
+
+    if (kmod_module_get_dependency_symbols(module, &imports) < 0)
+        return false;
+    kmod_list_foreach (item, imports)
+        list_add(arena, &facts->imports.list,
+                 (struct module_symbol){
+                     arena_strdup(arena, kmod_module_dependency_symbol_get_symbol(item)),
+                     (uint32_t)kmod_module_dependency_symbol_get_crc(item),
+                     kmod_module_dependency_symbol_get_bind(item) == KMOD_SYMBOL_WEAK,
+                 });
+    /* This fails for a module that exports nothing. */
+    if (kmod_module_get_symbols(module, &exports) < 0)
+        return true;
+    kmod_list_foreach (item, exports)
+        list_add(arena, &facts->exports.list,
+                 (struct module_symbol){arena_strdup(arena, kmod_module_symbol_get_symbol(item)),
+                                        (uint32_t)kmod_module_symbol_get_crc(item), false});
+    return true;
+}
+
+int module_read(struct arena *arena, int fd, const char *name, struct module_facts *ret)
+{
+    /* No module folder and no configuration: nothing of this host may enter. */
+    static const char *const no_configuration[] = {NULL};
+    scoped(kmod_unref_scoped) struct kmod_ctx *context =
+        must_allocate(kmod_new("/nonexistent", no_configuration));
+    scoped(kmod_module_unref_scoped) struct kmod_module *module = NULL;
+    const char *path = arena_printf(arena, "/proc/self/fd/%d", fd);
+    struct module_facts facts = {0};
+
+    kmod_set_log_priority(context, 0);
+    if (kmod_module_new_from_path(context, path, &module) < 0)
+        return fail(STATUS_OTHER, "cannot read %s: libkmod needs /proc to be mounted", name);
+    if (!read_info(arena, module, &facts) || !read_symbols(arena, module, &facts))
+        return fail(STATUS_INPUT, "%s is not a kernel module", name);
+    *ret = facts;
+    return 0;
+}
+
+const struct module_symbol *module_find_symbol(const struct module_symbols *symbols,
+                                               const char *name)
+{
+    list_each (symbol, &symbols->list)
+        if (text_equal(symbol->name, name))
+            return symbol;
+    return NULL;
+}
+
+bool module_is_gpl_compatible(const struct module_facts *module)
+{
+    static const char *const licenses[] = {
+        "GPL",          "GPL v2",       "GPL and additional rights",
+        "Dual BSD/GPL", "Dual MIT/GPL", "Dual MPL/GPL",
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(licenses); i++)
+        if (text_equal(module->license, licenses[i]))
+            return true;
+    return false;
+}

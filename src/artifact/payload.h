@@ -1,0 +1,32 @@
+/* What goes into an artifact, before a format has decided where: one list of entries with roles. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/text.h"
+
+#define ROLE_MODULE "module"
+#define ROLE_FIRMWARE "firmware"
+#define ROLE_LIBRARY "library"
+#define ROLE_TOOL "tool"
+#define ROLE_DATA "data"     /* named as below /usr/share */
+#define ROLE_CONFIG "config" /* named as below /etc */
+#define ROLE_LICENSE "license"
+#define ROLE_GPU_TABLE "gpu-table"
+#define ROLE_METADATA "metadata" /* the certificate, the manifest and its signature */
+
+struct payload_entry {
+    const char *role;
+    const char *name; /* relative to wherever the format puts this role */
+    mode_t mode;
+    const char *kernel, *flavor; /* of a module */
+
+    /* One of these is set. */
+    const char *source; /* the content's path below the payload's root */
+    const char *target; /* of a symbolic link */
+};
+
+struct payload {
+    int root_fd; /* borrowed */
+    LIST(struct payload_entry) entries;
+};

@@ -1,0 +1,195 @@
+#include "artifact/profile.h"
+
+#include "artifact/elf.h"
+#include "base/log.h"
+#include "base/tree.h"
+
+/* Where each type of .manifest entry goes. The entry's own directory follows the prefix. */
+static const struct rule {
+    const char *types;
+    const char *role; /* NULL leaves the type out */
+    const char *prefix;
+    bool graphics, ignore_directory;
+} rules[] = {
+    {"FIRMWARE", ROLE_FIRMWARE, "", false, false},
+    {"UTILITY_BINARY UTILITY_BIN_SYMLINK NVIDIA_MODPROBE", ROLE_TOOL, "", false, true},
+    {"CUDA_LIB CUDA_SYMLINK OPENCL_LIB OPENCL_LIB_SYMLINK UTILITY_LIB UTILITY_LIB_SYMLINK "
+     "NVCUVID_LIB NVCUVID_LIB_SYMLINK ENCODEAPI_LIB ENCODEAPI_LIB_SYMLINK VDPAU_LIB VDPAU_SYMLINK",
+     ROLE_LIBRARY, "", false, false},
+    {"CUDA_ICD", ROLE_CONFIG, "OpenCL/vendors", false, true},
+    {"SANDBOXUTILS_FILELIST_JSON", ROLE_DATA, "nvidia/files.d", false, true},
+    {"OPENGL_LIB OPENGL_SYMLINK TLS_LIB NVIFR_LIB NVIFR_LIB_SYMLINK", ROLE_LIBRARY, "", true, false},
+    {"GBM_BACKEND_LIB GBM_BACKEND_LIB_SYMLINK", ROLE_LIBRARY, "gbm", true, false},
+    {"XMODULE_SHARED_LIB GLX_MODULE_SHARED_LIB GLX_MODULE_SYMLINK", ROLE_LIBRARY, "nvidia/xorg",
+     true, true},
+    {"VULKAN_ICD_JSON", ROLE_DATA, "vulkan", true, false},
+    {"VULKANSC_ICD_JSON", ROLE_DATA, "vulkansc", true, false},
+    {"GLVND_EGL_ICD_JSON", ROLE_DATA, "glvnd/egl_vendor.d", true, true},
+    {"EGL_EXTERNAL_PLATFORM_JSON", ROLE_DATA, "egl/egl_external_platform.d", true, true},
+    {"APPLICATION_PROFILE OPENGL_DATA", ROLE_DATA, "nvidia", true, true},
+    /* Vendor-neutral loaders: the distribution's packages own these paths. */
+    {"OPENCL_WRAPPER_LIB OPENCL_WRAPPER_SYMLINK GLVND_LIB GLVND_SYMLINK GLX_CLIENT_LIB "
+     "GLX_CLIENT_SYMLINK EGL_CLIENT_LIB EGL_CLIENT_SYMLINK",
+     NULL, NULL, false, false},
+    /* For the installer, or for a desktop. */
+    {"KERNEL_MODULE_SRC UVM_MODULE_SRC DKMS_CONF INSTALLER_BINARY INTERNAL_UTILITY_BINARY "
+     "INTERNAL_UTILITY_LIB INTERNAL_UTILITY_DATA DOCUMENTATION MANPAGE NVIDIA_MODPROBE_MANPAGE ICON "
+     "DOT_DESKTOP XORG_OUTPUTCLASS_CONFIG WINE_LIB SYSTEMD_UNIT SYSTEMD_UNIT_SYMLINK "
+     "SYSTEMD_SLEEP_SCRIPT",
+     NULL, NULL, false, false},
+};
+
+/* For a type that no rule has, if it is marked as a native library. */
+static const struct rule unknown_library = {"", ROLE_LIBRARY, "", false, false};
+
+/* Components that hold utility libraries and tools, yet serve graphics or desktops alone. */
+static const char graphics_components[] = "opengl egl xdriver xutils ngx nvfbc nvapi powerd vulkansc";
+
+/* These go with units or an installer that no artifact has. */
+static const char unwanted_tools[] = "nvidia-uninstall nvidia-sleep.sh";
+
+struct selection {
+    struct arena *arena;
+    const struct runfile_manifest *manifest;
+    const char *folder;
+    bool graphics;
+    struct payload *payload;
+    struct strings notices;
+};
+
+struct strings profile_modules(struct arena *arena, const char *profile,
+                               const struct runfile_manifest *manifest)
+{
+    struct strings modules = {0};
+
+    list_each (module, &manifest->modules)
+        if (text_equal(profile, "full") || !text_equal(*module, "nvidia-drm"))
+            strings_add_once(arena, &modules, *module);
+    return modules;
+}
+
+static const struct rule *find_rule(struct selection *selection, const struct runfile_item *item)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+        if (word_in(item->type, rules[i].types))
+            return &rules[i];
+    bool is_library = item->native && strstr(item->path, ".so");
+    strings_add_once(selection->arena, &selection->notices,
+                     arena_printf(selection->arena, "the runfile has files of the new type %s: %s",
+                                  item->type, is_library ? "kept as libraries" : "left out"));
+    return is_library ? &unknown_library : NULL;
+}
+
+static bool is_wanted(const struct selection *selection, const struct runfile_item *item,
+                      const struct rule *rule)
+{
+    if (!rule || !rule->role || word_in(path_name(item->path), unwanted_tools))
+        return false;
+    /* nvidia-persistenced opens libnvidia-cfg, which is filed under the X utilities. */
+    if (selection->graphics || starts_with(item->path, "libnvidia-cfg."))
+        return true;
+    return !rule->graphics && !word_in(item->component, graphics_components);
+}
+
+static const struct payload_entry *find_entry(const struct payload *payload, const char *role,
+                                              const char *name)
+{
+    list_each (entry, &payload->entries)
+        if (text_equal(entry->role, role) && text_equal(entry->name, name))
+            return entry;
+    return NULL;
+}
+
+static int add_entry(struct selection *selection, struct payload_entry entry)
+{
+    if (find_entry(selection->payload, entry.role, entry.name))
+        return 0;
+    if (entry.source) {
+        autoclose int fd = tree_open_file(selection->payload->root_fd, entry.source, O_RDONLY);
+        if (fd < 0)
+            return fail(STATUS_INPUT, "the runfile is incomplete: %s", error_message());
+    }
+    list_add(selection->arena, &selection->payload->entries, entry);
+    return 0;
+}
+
+static int add_item(struct selection *selection, const struct runfile_item *item,
+                    const struct rule *rule)
+{
+    struct arena *arena = selection->arena;
+    struct payload_entry entry = {.role = rule->role, .mode = 0777, .target = item->target};
+    struct strings parts = {0};
+
+    if (text_equal(rule->role, ROLE_FIRMWARE))
+        strings_add(arena, &parts, "nvidia", selection->manifest->version);
+    if (*rule->prefix)
+        list_add(arena, &parts, rule->prefix);
+    if (*item->directory && !rule->ignore_directory)
+        list_add(arena, &parts, item->directory);
+    list_add(arena, &parts, path_name(item->path));
+    entry.name = strings_join(arena, &parts, "/");
+    if (!item->target) {
+        entry.source = path_join(arena, selection->folder, item->path);
+        entry.mode = item->mode & 0111 ? 0755 : 0644;
+        /* It makes the device nodes for unprivileged CUDA programs. */
+        if (text_equal(item->type, "NVIDIA_MODPROBE"))
+            entry.mode |= item->mode & S_ISUID;
+    } else if (!path_is_plain(item->target)) {
+        return fail(STATUS_INPUT, "the runfile's link %s leads out of its folder, to %s", item->path,
+                    item->target);
+    } else if (text_equal(item->type, "GBM_BACKEND_LIB_SYMLINK")) {
+        /* The .manifest names the target as seen from the library folder, not from gbm/. */
+        entry.target = path_join(arena, "..", item->target);
+    }
+    return add_entry(selection, entry);
+}
+
+/* The .manifest leaves some SONAME links to ldconfig, which a read-only /usr never runs. */
+static int add_soname_link(struct selection *selection, struct payload_entry library)
+{
+    autoclose int fd = tree_open_file(selection->payload->root_fd, library.source, O_RDONLY);
+    automapping struct mapping content = {0};
+    struct elf_facts elf;
+
+    TRY(fd);
+    TRY(mapping_open_whole(&content, fd, library.name));
+    if (!elf_read(selection->arena, content.data, content.size, &elf) || !elf.soname ||
+        !text_is_word(elf.soname))
+        return 0;
+    return add_entry(selection, (struct payload_entry){.role = ROLE_LIBRARY, .name = elf.soname,
+                                                       .mode = 0777, .target = library.name});
+}
+
+static int add_document(struct selection *selection, const char *role, const char *path)
+{
+    return add_entry(selection,
+                     (struct payload_entry){.role = role, .name = path_name(path), .mode = 0644,
+                                            .source = path_join(selection->arena, selection->folder,
+                                                                path)});
+}
+
+int profile_select(struct arena *arena, const char *profile,
+                   const struct runfile_manifest *manifest, const char *folder,
+                   struct payload *payload)
+{
+    struct selection selection = {arena, manifest, folder, text_equal(profile, "full"), payload, {0}};
+
+    TRY(add_document(&selection, ROLE_LICENSE, "LICENSE"));
+    list_each (item, &manifest->items) {
+        if (item->compat32)
+            continue;
+        const struct rule *rule = find_rule(&selection, item);
+        if (text_equal(path_name(item->path), "supported-gpus.json"))
+            TRY(add_document(&selection, ROLE_GPU_TABLE, item->path));
+        else if (is_wanted(&selection, item, rule))
+            TRY(add_item(&selection, item, rule));
+    }
+    for (size_t i = 0, count = payload->entries.count; i < count; i++) {
+        struct payload_entry entry = payload->entries.items[i];
+        if (text_equal(entry.role, ROLE_LIBRARY) && entry.source && !strchr(entry.name, '/'))
+            TRY(add_soname_link(&selection, entry));
+    }
+    list_each (notice, &selection.notices)
+        log_note("%s", *notice);
+    return 0;
+}

@@ -1,0 +1,14 @@
+/* Which of a runfile's modules and files each --profile ships. */
+#pragma once
+
+#include "archive/runfile.h"
+#include "artifact/payload.h"
+
+/* In load order. */
+struct strings profile_modules(struct arena *arena, const char *profile,
+                               const struct runfile_manifest *manifest);
+
+/* Adds all but the modules. The runfile is unpacked in `folder` below the payload's root. */
+int profile_select(struct arena *arena, const char *profile,
+                   const struct runfile_manifest *manifest, const char *folder,
+                   struct payload *payload);

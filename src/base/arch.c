@@ -1,0 +1,32 @@
+#include "base/arch.h"
+
+#include <elf.h>
+#include <strings.h>
+
+#include "base/scope.h"
+
+static const struct arch arches[] = {
+    {"x86_64", "amd64", "x86_64", "x86", EM_X86_64},
+    {"aarch64", "arm64", "arm64", "arm64", EM_AARCH64},
+};
+
+const struct arch *arch_find(const char *name)
+{
+    if (strcasecmp(name, "x86-64") == 0)
+        name = "x86_64";
+    for (size_t i = 0; i < ARRAY_SIZE(arches); i++)
+        if (strcasecmp(name, arches[i].name) == 0 || strcasecmp(name, arches[i].alias) == 0)
+            return &arches[i];
+    return NULL;
+}
+
+const struct arch *arch_host(void)
+{
+#if defined(__x86_64__)
+    return &arches[0];
+#elif defined(__aarch64__)
+    return &arches[1];
+#else
+#error "nvbuild runs on x86_64 and aarch64"
+#endif
+}

@@ -1,0 +1,18 @@
+/* Processor architectures, and what each ecosystem calls them. */
+#pragma once
+
+#include <stdint.h>
+
+struct arch {
+    const char *name;        /* uname -m, NVIDIA's file names, locks */
+    const char *alias;       /* Debian and OCI */
+    const char *kbuild;      /* ARCH= */
+    const char *source_name; /* the folder under arch/ in the kernel's headers */
+    uint16_t elf_machine;
+};
+
+/* By name or alias, in any case; NULL if unknown. */
+const struct arch *arch_find(const char *name);
+
+/* The architecture that this program runs on. */
+const struct arch *arch_host(void) __attribute__((returns_nonnull));

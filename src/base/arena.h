@@ -1,0 +1,73 @@
+/*
+ * Memory. Strings and lists live in an arena and are freed together with it. Running out of memory
+ * ends the program, so no allocation here returns NULL.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/scope.h"
+
+struct arena {
+    struct arena_block *blocks;
+};
+
+void arena_free(struct arena *arena);
+#define autoarena scoped(arena_free)
+
+/* Zeroed memory. */
+void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+char *arena_strdup(struct arena *arena, const char *text) __attribute__((returns_nonnull));
+char *arena_strndup(struct arena *arena, const char *text, size_t length)
+    __attribute__((returns_nonnull));
+char *arena_printf(struct arena *arena, const char *format, ...) printf_like(2)
+    __attribute__((returns_nonnull));
+
+/* Returns its argument, or ends the program if a library's allocation gave NULL. */
+void *must_allocate(void *pointer) __attribute__((returns_nonnull));
+
+/* A growable array; a zeroed one is empty. One zeroed item always follows the last. */
+#define LIST(type)                                                                                 \
+    struct {                                                                                       \
+        __typeof__(type) *items;                                                                   \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+/* Appends a value. Pointers to earlier items go stale. */
+#define list_add(arena, list, ...)                                                                 \
+    do {                                                                                           \
+        __typeof__(*(list)->items) list_value_ = __VA_ARGS__;                                      \
+        (list)->items = list_grow(arena, (list)->items, (list)->count, &(list)->capacity,          \
+                                  sizeof(__typeof__(list_value_)));                                \
+        (list)->items[(list)->count++] = list_value_;                                              \
+    } while (0)
+
+#define list_each(item, list)                                                                      \
+    for (__typeof__(*(list)->items) *(item) = (list)->items;                                          \
+         (item) && (item) < (list)->items + (list)->count; (item)++)
+
+#define list_sort(list, compare)                                                                   \
+    do {                                                                                           \
+        if ((list)->count > 1)                                                                     \
+            qsort((list)->items, (list)->count, sizeof(__typeof__(*(list)->items)), compare);      \
+    } while (0)
+
+void *list_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t item_size)
+    __attribute__((returns_nonnull));
+
+/* Bytes on the heap, always followed by a NUL once anything was appended. */
+struct buffer {
+    char *data;
+    size_t size;
+    size_t capacity;
+};
+
+void buffer_append(struct buffer *buffer, const void *data, size_t size);
+void buffer_printf(struct buffer *buffer, const char *format, ...) printf_like(2);
+
+/* The content as a string; "" for an empty buffer. */
+const char *buffer_text(const struct buffer *buffer) __attribute__((returns_nonnull));
+void buffer_free(struct buffer *buffer);
+#define autobuffer scoped(buffer_free)

@@ -1,0 +1,250 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+
+DEFINE_SCOPED(DIR, closedir)
+
+int fd_read_all(int fd, const char *name, size_t limit, struct buffer *ret)
+{
+    char block[65536];
+
+    buffer_append(ret, "", 0);
+    for (;;) {
+        TRY(interrupt_check());
+        ssize_t count = read(fd, block, sizeof(block));
+        if (count == 0)
+            return 0;
+        if (count < 0 && errno != EINTR)
+            return fail(STATUS_INPUT, "cannot read %s: %m", name);
+        if (count > 0)
+            buffer_append(ret, block, (size_t)count);
+        if (ret->size > limit)
+            return fail(STATUS_INPUT, "%s is larger than the limit of %s", name,
+                        size_text((int64_t)limit).text);
+    }
+}
+
+int fd_write_all(int fd, const char *name, const void *data, size_t size)
+{
+    const char *next = data;
+
+    while (size > 0) {
+        TRY(interrupt_check());
+        ssize_t count = write(fd, next, size);
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count < 0)
+            return fail(STATUS_OTHER, "cannot write %s: %m%s", name,
+                        errno == ENOSPC ? "\nFree some space; `nvbuild cache prune` may help."
+                                        : "");
+        next += count;
+        size -= (size_t)count;
+    }
+    return 0;
+}
+
+int file_read(const char *path, size_t limit, struct buffer *ret)
+{
+    autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return fail(STATUS_INPUT, "cannot read %s: %m", path);
+    return fd_read_all(fd, path, limit, ret);
+}
+
+int file_open(const char *path)
+{
+    autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat info;
+
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return fail(STATUS_INPUT, "cannot read %s: %m", path);
+    if (!S_ISREG(info.st_mode))
+        return fail(STATUS_INPUT, "%s is not a regular file", path);
+    return take_fd(&fd);
+}
+
+int file_in_memory(const void *data, size_t size)
+{
+    autoclose int fd = memfd_create("nvbuild", MFD_CLOEXEC);
+
+    if (fd < 0)
+        return fail(STATUS_OTHER, "cannot create a file in memory: %m");
+    TRY(fd_write_all(fd, "a file in memory", data, size));
+    lseek(fd, 0, SEEK_SET);
+    return take_fd(&fd);
+}
+
+int file_temporary(void)
+{
+    autoarena struct arena arena = {0};
+    const char *directory = getenv("TMPDIR");
+
+    if (!directory || !*directory)
+        directory = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    char *path = arena_printf(&arena, "%s/nvbuild-XXXXXX", directory);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        return fail(STATUS_OTHER,
+                    "cannot create a temporary file in %s: %m\nSet TMPDIR to a writable folder.",
+                    directory);
+    unlink(path);
+    return fd;
+}
+
+int file_lock(int fd, int operation, const char *name)
+{
+    if (flock(fd, operation | LOCK_NB) == 0)
+        return 0;
+    if (errno == EWOULDBLOCK)
+        log_note("waiting for another nvbuild that uses %s", name);
+    while (flock(fd, operation) < 0) {
+        if (errno != EINTR)
+            return fail(STATUS_OTHER, "cannot lock %s: %m", name);
+        TRY(interrupt_check());
+    }
+    return 0;
+}
+
+int make_directories(const char *path, mode_t mode)
+{
+    autofree char *partial = must_allocate(strdup(path));
+    struct stat info;
+
+    for (size_t i = 1; path[i - 1]; i++) {
+        if (path[i] != '/' && path[i] != '\0')
+            continue;
+        partial[i] = '\0';
+        if (stat(partial, &info) < 0 && mkdir(partial, mode) < 0 && errno != EEXIST)
+            return fail(STATUS_OTHER, "cannot create the folder %s: %m", partial);
+        partial[i] = path[i];
+    }
+    if (stat(path, &info) < 0 || !S_ISDIR(info.st_mode))
+        return fail(STATUS_OTHER, "%s is not a folder", path);
+    return 0;
+}
+
+int directory_list(struct arena *arena, int directory_fd, const char *name, struct strings *ret)
+{
+    autoclose int fd = openat(directory_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    scoped(closedir_scoped) DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+
+    if (!directory)
+        return fail(STATUS_OTHER, "cannot list %s: %m", name);
+    take_fd(&fd);
+    *ret = (struct strings){0};
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (!word_in(entry->d_name, ". .."))
+            list_add(arena, ret, arena_strdup(arena, entry->d_name));
+    strings_sort(ret);
+    return 0;
+}
+
+int mapping_open(struct mapping *mapping, int fd, const char *name, off_t offset, size_t size)
+{
+    *mapping = (struct mapping){.data = (const unsigned char *)""};
+    if (size == 0)
+        return 0;
+    void *address = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, offset);
+    if (address == MAP_FAILED)
+        return fail(STATUS_OTHER, "cannot map %s: %m", name);
+    *mapping = (struct mapping){.data = address, .size = size, .address = address};
+    return 0;
+}
+
+int mapping_open_whole(struct mapping *mapping, int fd, const char *name)
+{
+    struct stat info;
+
+    if (fstat(fd, &info) < 0)
+        return fail(STATUS_OTHER, "cannot read %s: %m", name);
+    return mapping_open(mapping, fd, name, 0, (size_t)info.st_size);
+}
+
+void mapping_close(struct mapping *mapping)
+{
+    if (mapping->address)
+        munmap(mapping->address, mapping->size);
+    *mapping = (struct mapping){0};
+}
+
+static char *hidden_name_beside(const char *path)
+{
+    autoarena struct arena arena = {0};
+    unsigned long long unique = (unsigned long long)getpid();
+
+    if (getrandom(&unique, sizeof(unique), 0) < 0)
+        unique ^= (unsigned long long)(seconds_now() * 1e9);
+    return must_allocate(
+        strdup(arena_printf(&arena, "%s/.nvbuild-%016llx", path_parent(&arena, path), unique)));
+}
+
+int pending_open(struct pending_file *file, const char *path, mode_t mode)
+{
+    autoarena struct arena arena = {0};
+
+    *file = PENDING_FILE_INIT;
+    file->path = must_allocate(strdup(path));
+    /* Giving a nameless file its name takes /proc. */
+    if (access("/proc/self/fd", F_OK) == 0)
+        file->fd = open(path_parent(&arena, path), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    if (file->fd < 0) {
+        file->temporary_path = hidden_name_beside(path);
+        file->fd = open(file->temporary_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    }
+    return file->fd < 0 ? fail(STATUS_OTHER, "cannot create %s: %m", path) : 0;
+}
+
+int pending_fill(struct pending_file *file, const char *path, mode_t mode, const void *data,
+                 size_t size)
+{
+    TRY(pending_open(file, path, mode));
+    return fd_write_all(file->fd, path, data, size);
+}
+
+int pending_commit(struct pending_file *file)
+{
+    if (fsync(file->fd) < 0)
+        return fail(STATUS_OTHER, "cannot write %s: %m", file->path);
+    if (!file->temporary_path) {
+        char self[64];
+        snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
+        if (linkat(AT_FDCWD, self, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW) == 0)
+            return 0;
+        /* A link cannot replace a file; a rename can. */
+        file->temporary_path = hidden_name_beside(file->path);
+        if (linkat(AT_FDCWD, self, AT_FDCWD, file->temporary_path, AT_SYMLINK_FOLLOW) < 0)
+            return fail(STATUS_OTHER, "cannot create %s: %m", file->path);
+    }
+    if (rename(file->temporary_path, file->path) < 0)
+        return fail(STATUS_OTHER, "cannot create %s: %m", file->path);
+    free(file->temporary_path);
+    file->temporary_path = NULL;
+    return 0;
+}
+
+void pending_discard(struct pending_file *file)
+{
+    close_fd(&file->fd);
+    if (file->temporary_path)
+        unlink(file->temporary_path);
+    free(file->temporary_path);
+    free(file->path);
+    *file = PENDING_FILE_INIT;
+}
+
+int file_write(const char *path, mode_t mode, const void *data, size_t size)
+{
+    autopending struct pending_file file = PENDING_FILE_INIT;
+
+    TRY(pending_fill(&file, path, mode, data, size));
+    return pending_commit(&file);
+}

@@ -1,0 +1,71 @@
+/* Files at trusted paths. `name` arguments are only for messages. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* Appends the rest of the descriptor's content; more than `limit` bytes is bad input. */
+int fd_read_all(int fd, const char *name, size_t limit, struct buffer *ret);
+int fd_write_all(int fd, const char *name, const void *data, size_t size);
+
+/* Reads a file that the user named: a missing or unreadable one is bad input. */
+int file_read(const char *path, size_t limit, struct buffer *ret);
+
+/* Opens a regular file that the user named. Returns the descriptor. */
+int file_open(const char *path);
+
+/* A file in memory that holds the data, positioned at its start. Returns the descriptor. */
+int file_in_memory(const void *data, size_t size);
+
+/* A nameless file under $TMPDIR, or /var/tmp. Returns the descriptor. */
+int file_temporary(void);
+
+/* Takes an flock(2), saying what it waits for if it has to wait. */
+int file_lock(int fd, int operation, const char *name);
+
+/* mkdir -p */
+int make_directories(const char *path, mode_t mode);
+
+/* The sorted names in a directory. */
+int directory_list(struct arena *arena, int directory_fd, const char *name, struct strings *ret);
+
+/* A read-only view of part of a file. */
+struct mapping {
+    const unsigned char *data;
+    size_t size;
+    void *address;
+};
+
+/* The offset is a multiple of MAPPING_ALIGNMENT. */
+enum { MAPPING_ALIGNMENT = 65536 };
+int mapping_open(struct mapping *mapping, int fd, const char *name, off_t offset, size_t size);
+int mapping_open_whole(struct mapping *mapping, int fd, const char *name);
+void mapping_close(struct mapping *mapping);
+#define automapping scoped(mapping_close)
+
+/*
+ * A file that appears whole or not at all. It has no name until it is committed, so even kill -9
+ * leaves nothing behind; a file system without O_TMPFILE gets a hidden temporary name instead.
+ */
+struct pending_file {
+    int fd;
+    char *path;
+    char *temporary_path;
+};
+
+#define PENDING_FILE_INIT ((struct pending_file){.fd = -1})
+int pending_open(struct pending_file *file, const char *path, mode_t mode);
+
+/* pending_open(), then writes the data. */
+int pending_fill(struct pending_file *file, const char *path, mode_t mode, const void *data,
+                 size_t size);
+
+/* Flushes to disk, which is where a full disk shows, and then replaces whatever has the path. */
+int pending_commit(struct pending_file *file);
+void pending_discard(struct pending_file *file);
+#define autopending scoped(pending_discard)
+
+/* Replaces a file atomically. */
+int file_write(const char *path, mode_t mode, const void *data, size_t size);

@@ -1,0 +1,172 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum { LINE_LIMIT = 65536, COLLECT_LIMIT = 1 << 20, POLL_MILLISECONDS = 100 };
+
+static void close_from(int first)
+{
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    for (long fd = first, limit = sysconf(_SC_OPEN_MAX); fd < limit; fd++)
+        close((int)fd);
+}
+
+static int set_descriptors(const struct process *process, int pipe_fd)
+{
+    int wanted[] = {
+        process->input_fd ? process->input_fd : open("/dev/null", O_RDONLY | O_CLOEXEC),
+        process->output_fd ? process->output_fd : pipe_fd,
+        pipe_fd,
+        process->extra_fd,
+    };
+    int count = process->extra_fd ? 4 : 3;
+
+    /* Move all out of the way first: one may sit on another's number. */
+    for (int i = 0; i < count; i++)
+        wanted[i] = fcntl(wanted[i], F_DUPFD, count);
+    for (int i = 0; i < count; i++)
+        if (dup2(wanted[i], i) < 0)
+            return fail(STATUS_OTHER, "cannot set up descriptors: %m");
+    close_from(count);
+    return 0;
+}
+
+static int become(const struct process *process, int pipe_fd)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    /* execve() predates const. */
+    const union {
+        const char *const *constant;
+        char *const *plain;
+    } argv = {process->argv}, environment = {process->environment};
+
+    for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+        signal(signals[i], SIG_DFL);
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    TRY(set_descriptors(process, pipe_fd));
+    if (process->prepare)
+        TRY(process->prepare(process->prepare_context));
+    execve(process->argv[0], argv.plain, process->environment ? environment.plain : environ);
+    return fail(STATUS_OTHER, "cannot run %s: %m", process->argv[0]);
+}
+
+static void deliver(const struct process *process, struct buffer *line)
+{
+    if (process->on_line)
+        process->on_line(process->line_context, buffer_text(line));
+    line->size = 0;
+}
+
+static void split_lines(const struct process *process, struct buffer *line, const char *data,
+                        size_t size)
+{
+    while (size > 0) {
+        const char *newline = memchr(data, '\n', size);
+        size_t length = newline ? (size_t)(newline - data) : size;
+        buffer_append(line, data, length);
+        if (newline || line->size >= LINE_LIMIT)
+            deliver(process, line);
+        length += newline != NULL;
+        data += length;
+        size -= length;
+    }
+}
+
+/* Does not reap the child, so that its id still names its process group. */
+static bool has_ended(pid_t child)
+{
+    siginfo_t info = {0};
+
+    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
+}
+
+static int relay_output(const struct process *process, pid_t child, int fd)
+{
+    autobuffer struct buffer line = {0};
+    struct pollfd watched = {.fd = fd, .events = POLLIN};
+    char block[16384];
+
+    for (;;) {
+        TRY(interrupt_check());
+        bool ended = has_ended(child);
+        /* A background process could hold the pipe open for ever. */
+        if (ended)
+            kill(-child, SIGKILL);
+        if (poll(&watched, 1, ended ? 0 : watched.fd < 0 ? 1 : POLL_MILLISECONDS) <= 0) {
+            if (ended)
+                break;
+            continue;
+        }
+        ssize_t count = read(fd, block, sizeof(block));
+        if (count > 0)
+            split_lines(process, &line, block, (size_t)count);
+        else if (count == 0 || errno != EINTR)
+            watched.fd = -1;
+    }
+    if (line.size > 0)
+        deliver(process, &line);
+    return 0;
+}
+
+int process_run(const struct process *process)
+{
+    int ends[2], status = 0;
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fail(STATUS_OTHER, "cannot create a pipe: %m");
+    autoclose int read_end = ends[0], write_end = ends[1];
+    pid_t child = fork();
+    if (child < 0)
+        return fail(STATUS_OTHER, "cannot start %s: %m", process->argv[0]);
+    if (child == 0) {
+        become(process, write_end);
+        dprintf(STDERR_FILENO, "%s\n", error_message());
+        _exit(PROCESS_NOT_STARTED);
+    }
+    close_fd(&write_end);
+    int relayed = relay_output(process, child, read_end);
+    kill(-child, SIGKILL);
+    kill(child, SIGKILL);
+    while (waitpid(child, &status, 0) < 0)
+        if (errno != EINTR)
+            return fail(STATUS_OTHER, "cannot wait for %s: %m", process->argv[0]);
+    TRY(relayed);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+void collect_lines(void *buffer, const char *line)
+{
+    struct buffer *lines = buffer;
+
+    if (lines->size < COLLECT_LIMIT)
+        buffer_printf(lines, "%s%s", lines->size > 0 ? "\n" : "", line);
+}
+
+const char *program_find(struct arena *arena, const char *name)
+{
+    const char *path = getenv("PATH");
+    struct strings directories = text_split(arena, path ? path : "/usr/bin:/bin", ":");
+
+    list_each (directory, &directories) {
+        const char *candidate = path_join(arena, *directory, name);
+        if (access(candidate, X_OK) == 0)
+            return candidate;
+    }
+    return NULL;
+}
+
+int usable_cpus(void)
+{
+    cpu_set_t set;
+
+    return sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1;
+}

@@ -1,0 +1,42 @@
+/* Child processes: started from an argv, never through a shell, and never left behind. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+typedef void line_handler(void *context, const char *line);
+
+struct process {
+    const char *const *argv;        /* argv[0] is a path */
+    const char *const *environment; /* NULL inherits ours */
+
+    /* 0 leaves each unset. The child inherits no other descriptor. */
+    int input_fd;  /* stdin; else /dev/null */
+    int output_fd; /* stdout; else it goes to on_line */
+    int extra_fd;  /* becomes descriptor 3 */
+
+    /* Gets each line of stdout and stderr, without its newline. NULL drops them. */
+    line_handler *on_line;
+    void *line_context;
+
+    /* Runs in the child just before exec. A failure ends the child with PROCESS_NOT_STARTED. */
+    int (*prepare)(const void *context);
+    const void *prepare_context;
+};
+
+enum { PROCESS_NOT_STARTED = 127 };
+
+/*
+ * Runs the process in a session of its own and then kills what is left of its process group.
+ * Returns its exit status, or 128 plus the signal that ended it.
+ */
+int process_run(const struct process *process);
+
+/* A line_handler that appends to a struct buffer, up to a megabyte. */
+void collect_lines(void *buffer, const char *line);
+
+/* The program's path by $PATH, or NULL. */
+const char *program_find(struct arena *arena, const char *name);
+
+/* The number of CPUs that this process may run on. */
+int usable_cpus(void);

@@ -1,0 +1,3 @@
+#pragma once
+
+#define NVBUILD_VERSION "0.1.0"

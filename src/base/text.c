@@ -1,0 +1,259 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <stdio.h>
+
+bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+const char *after_prefix(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool starts_with(const char *text, const char *prefix)
+{
+    return after_prefix(text, prefix) != NULL;
+}
+
+bool ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+const char *path_parent(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    if (!slash)
+        return ".";
+    return slash == path ? "/" : arena_strndup(arena, path, (size_t)(slash - path));
+}
+
+const char *path_join(struct arena *arena, const char *directory, const char *name)
+{
+    return arena_printf(arena, "%s%s%s", directory, ends_with(directory, "/") ? "" : "/", name);
+}
+
+bool path_is_plain(const char *path)
+{
+    for (const char *c = path; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            return false;
+    for (;;) {
+        size_t length = strcspn(path, "/");
+        if (length <= 2 && strspn(path, ".") >= length)
+            return false;
+        if (!path[length])
+            return true;
+        path += length + 1;
+    }
+}
+
+bool text_is_word(const char *text)
+{
+    if (!isalnum((unsigned char)*text))
+        return false;
+    for (; *text; text++)
+        if (!isalnum((unsigned char)*text) && !strchr("._+~-", *text))
+            return false;
+    return true;
+}
+
+bool word_in(const char *word, const char *words)
+{
+    while (*words) {
+        size_t length = strcspn(words, " ");
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return true;
+        words += length + strspn(words + length, " ");
+    }
+    return false;
+}
+
+/* 0 on a match, REG_NOMATCH on none, -1 for an invalid pattern. */
+static int match(const char *text, const char *pattern)
+{
+    regex_t compiled;
+
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB | REG_NEWLINE) != 0)
+        return -1;
+    int result = regexec(&compiled, text, 0, NULL, 0);
+    regfree(&compiled);
+    return result;
+}
+
+bool text_matches(const char *text, const char *pattern)
+{
+    return match(text, pattern) == 0;
+}
+
+bool pattern_is_valid(const char *pattern)
+{
+    return match("", pattern) >= 0;
+}
+
+bool text_to_number(const char *text, int base, int64_t *ret)
+{
+    char *end;
+
+    if (!isxdigit((unsigned char)*text))
+        return false;
+    errno = 0;
+    long long value = strtoll(text, &end, base);
+    if (errno || *end)
+        return false;
+    *ret = value;
+    return true;
+}
+
+static char *trim_span(struct arena *arena, const char *text, size_t length)
+{
+    for (; length > 0 && isspace((unsigned char)*text); length--)
+        text++;
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    return arena_strndup(arena, text, length);
+}
+
+char *text_trim(struct arena *arena, const char *text)
+{
+    return trim_span(arena, text, strlen(text));
+}
+
+char *text_lower(struct arena *arena, const char *text)
+{
+    char *lower = arena_strdup(arena, text);
+
+    for (char *c = lower; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return lower;
+}
+
+const char *text_replace(struct arena *arena, const char *text, const char *find,
+                         const char *replacement)
+{
+    autobuffer struct buffer result = {0};
+    const char *found;
+
+    while (*find && (found = strstr(text, find))) {
+        buffer_append(&result, text, (size_t)(found - text));
+        buffer_append(&result, replacement, strlen(replacement));
+        text = found + strlen(find);
+    }
+    return arena_printf(arena, "%s%s", buffer_text(&result), text);
+}
+
+struct strings text_split(struct arena *arena, const char *text, const char *separators)
+{
+    struct strings pieces = {0};
+
+    while (*text) {
+        size_t length = strcspn(text, separators);
+        const char *piece = trim_span(arena, text, length);
+        if (*piece)
+            list_add(arena, &pieces, piece);
+        text += length + (text[length] != '\0');
+    }
+    return pieces;
+}
+
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t length = strlen(b);
+    autofree size_t *row = must_allocate(calloc(length + 1, sizeof(size_t)));
+
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replace = diagonal + (tolower((unsigned char)*a) != b[j - 1]);
+            size_t shift = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+            diagonal = row[j];
+            row[j] = replace < shift ? replace : shift;
+        }
+    }
+    return row[length];
+}
+
+const char *text_suggest(struct arena *arena, const char *typed, const struct strings *candidates)
+{
+    const char *best = NULL;
+    size_t best_distance = strlen(typed) > 3 ? 3 : 2;
+
+    list_each (candidate, candidates) {
+        size_t distance = edit_distance(typed, *candidate);
+        if (distance < best_distance) {
+            best = *candidate;
+            best_distance = distance;
+        }
+    }
+    return best ? arena_printf(arena, " (did you mean %s?)", best) : "";
+}
+
+struct size_text size_text(int64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    struct size_text result;
+    double value = (double)bytes;
+    size_t unit = 0;
+
+    for (; value >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
+        value /= 1000;
+    snprintf(result.text, sizeof(result.text), "%.*f %s", unit > 0, value, units[unit]);
+    return result;
+}
+
+bool strings_contain(const struct strings *list, const char *text)
+{
+    list_each (item, list)
+        if (text_equal(*item, text))
+            return true;
+    return false;
+}
+
+void strings_add_once(struct arena *arena, struct strings *list, const char *text)
+{
+    if (!strings_contain(list, text))
+        list_add(arena, list, text);
+}
+
+void strings_add_all(struct arena *arena, struct strings *list, const char *const *texts)
+{
+    for (; texts && *texts; texts++)
+        list_add(arena, list, *texts);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strings_sort(struct strings *list)
+{
+    list_sort(list, compare_strings);
+}
+
+const char *strings_join(struct arena *arena, const struct strings *list, const char *separator)
+{
+    autobuffer struct buffer joined = {0};
+
+    list_each (item, list)
+        buffer_printf(&joined, "%s%s", item == list->items ? "" : separator, *item);
+    return arena_strdup(arena, buffer_text(&joined));
+}

@@ -1,0 +1,72 @@
+/* Strings and lists of strings. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "base/arena.h"
+
+/* NULL-terminated once it has an item, so `items` serves as an argv. */
+struct strings {
+    const char **items;
+    size_t count;
+    size_t capacity;
+};
+
+/* NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+
+/* What follows the prefix, or NULL if the text does not start with it. */
+const char *after_prefix(const char *text, const char *prefix);
+
+/* The last component of a path. */
+const char *path_name(const char *path);
+
+/* All but the last component; "." for a bare name. */
+const char *path_parent(struct arena *arena, const char *path);
+const char *path_join(struct arena *arena, const char *directory, const char *name);
+
+/* Relative, and no component is empty, "." or "..", or holds a control character. */
+bool path_is_plain(const char *path);
+
+/* Letters, digits and "._+~-", starting with a letter or digit: safe in paths, make and shell. */
+bool text_is_word(const char *text);
+
+/* Whether the word stands in a space-separated list. */
+bool word_in(const char *word, const char *words);
+
+/* A POSIX extended regular expression; an invalid one matches nothing. */
+bool text_matches(const char *text, const char *pattern);
+bool pattern_is_valid(const char *pattern);
+
+/* Parses a whole, non-negative number. */
+bool text_to_number(const char *text, int base, int64_t *ret);
+
+char *text_trim(struct arena *arena, const char *text);
+char *text_lower(struct arena *arena, const char *text);
+const char *text_replace(struct arena *arena, const char *text, const char *find,
+                         const char *replacement);
+
+/* Splits at any of the separators, trims each piece and drops the empty ones. */
+struct strings text_split(struct arena *arena, const char *text, const char *separators);
+
+/* " (did you mean X?)" for the candidate that a typing slip explains, else "". */
+const char *text_suggest(struct arena *arena, const char *typed, const struct strings *candidates);
+
+/* "1.5 MB", by value so that it can stand in an argument list: size_text(n).text. */
+struct size_text {
+    char text[24];
+};
+struct size_text size_text(int64_t bytes);
+
+bool strings_contain(const struct strings *list, const char *text);
+void strings_add_once(struct arena *arena, struct strings *list, const char *text);
+void strings_sort(struct strings *list);
+const char *strings_join(struct arena *arena, const struct strings *list, const char *separator);
+
+/* Appends each of the arguments. */
+#define strings_add(arena, list, ...)                                                              \
+    strings_add_all(arena, list, (const char *const[]){__VA_ARGS__, NULL})
+void strings_add_all(struct arena *arena, struct strings *list, const char *const *texts);

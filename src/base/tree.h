@@ -1,0 +1,45 @@
+/*
+ * Folders whose content is not trusted: unpacked archives and whatever a compile left behind.
+ * Every path is resolved by the kernel below a root descriptor, so no link can lead out of it.
+ */
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+/* Opens a trusted path as a root. Returns the descriptor. */
+int tree_open_root(const char *path);
+
+/*
+ * Opens a path as if the root were "/": links are followed, and stay inside. Like open(2), it
+ * returns -1 with errno set and records no failure.
+ */
+int tree_open(int root_fd, const char *path, int flags);
+
+/* Opens a regular file through no link at all. Returns the descriptor. */
+int tree_open_file(int root_fd, const char *path, int flags);
+
+/* Reads a regular file as tree_open() finds it. Returns 1, or 0 if there is none. */
+int tree_read(int root_fd, const char *path, size_t limit, struct buffer *ret);
+
+/* mkdir -p with mode 0755 whatever the umask. Returns the last directory's descriptor. */
+int tree_make_directories(int root_fd, const char *path);
+
+/* Creates a file with mode 0644 and its folders, in place of whatever has the name. */
+int tree_create(int root_fd, const char *path);
+int tree_write(int root_fd, const char *path, const void *data, size_t size);
+
+/* Opens the folder that is to hold the path, making it if need be, and frees the name in it. */
+int tree_make_room(int root_fd, const char *path);
+
+/* Copies the files and folders in one directory to another. (uid_t)-1 keeps the caller as owner. */
+int tree_copy(int from_fd, int to_fd, uid_t owner);
+
+/* rm -rf, following no link. Returns whether the entry is gone. */
+bool tree_remove(int parent_fd, const char *name);
+
+/* Calls `visit` for every entry, parents first and in sorted order. A negative result stops it. */
+typedef int tree_visitor(void *context, int parent_fd, const char *path, const struct stat *info);
+int tree_walk(int root_fd, tree_visitor *visit, void *context);

@@ -1,0 +1,73 @@
+#include "buildroot/buildroot.h"
+
+#include "archive/extract.h"
+#include "base/log.h"
+#include "base/tree.h"
+
+static bool is_needed(const char *path)
+{
+    static const char *const unused[] = {"usr/share/doc/", "usr/share/info/", "usr/share/locale/",
+                                         "usr/share/man/"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
+        if (starts_with(path, unused[i]))
+            return false;
+    return true;
+}
+
+static int make_skeleton(const struct skeleton *skeleton, int root_fd)
+{
+    list_each (directory, &skeleton->directories) {
+        autoclose int fd = tree_make_directories(root_fd, *directory);
+        TRY(fd);
+    }
+    list_each (link, &skeleton->links)
+        TRY(extract_symlink(root_fd, link->path, link->target));
+    return 0;
+}
+
+int buildroot_unpack(const struct cache *cache, const struct lock *lock,
+                     const struct lock_kernel *kernel, int root_fd)
+{
+    const struct strings *names = &kernel->buildroot.inputs;
+    double began = seconds_now();
+
+    TRY(make_skeleton(&kernel->buildroot.skeleton, root_fd));
+    for (size_t i = 0; i < names->count; i++) {
+        const struct blob *blob = &lock_find_input(lock, names->items[i])->blob;
+        autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+        log_progress("buildroot", "%zu/%zu %s", i + 1, names->count, blob->name);
+        TRY(fd);
+        TRY(extract_deb(fd, blob->name, root_fd, is_needed));
+    }
+    log_line("buildroot", "%zu packages for %s (%.1f s)", names->count, kernel->release,
+             seconds_now() - began);
+    return 0;
+}
+
+int driver_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                  int root_fd, struct runfile_manifest *ret)
+{
+    const struct blob *blob = &lock_driver(lock)->blob;
+    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+    autobuffer struct buffer text = {0};
+    struct runfile runfile;
+    double began = seconds_now();
+
+    TRY(fd);
+    log_progress("unpack", "%s", blob->name);
+    TRY(runfile_open(arena, fd, blob->name, &runfile));
+    TRY(runfile_extract(&runfile, root_fd));
+    int found = tree_read(root_fd, ".manifest", DOCUMENT_SIZE_LIMIT, &text);
+    TRY(found);
+    if (!found)
+        return fail(STATUS_INPUT, "%s has no .manifest", blob->name);
+    TRY(runfile_manifest_parse(arena, blob->name, text.data, ret));
+    if (runfile.arch != lock->arch || !text_equal(runfile.version, lock->driver_version) ||
+        !text_equal(ret->version, lock->driver_version))
+        return fail(STATUS_INPUT, "%s holds driver %s for %s, and the lock wants %s for %s",
+                    blob->name, ret->version, runfile.arch->name, lock->driver_version,
+                    lock->arch->name);
+    log_line("unpack", "%s (%.1f s)", blob->name, seconds_now() - began);
+    return 0;
+}

@@ -1,0 +1,13 @@
+/* The buildroot stage: cached inputs, unpacked into a build's work folder. No script of theirs runs. */
+#pragma once
+
+#include "archive/runfile.h"
+#include "lock/lock.h"
+
+/* Unpacks a kernel's headers and toolchain into an empty folder. */
+int buildroot_unpack(const struct cache *cache, const struct lock *lock,
+                     const struct lock_kernel *kernel, int root_fd);
+
+/* Unpacks the runfile into an empty folder, and checks that it is the driver that the lock names. */
+int driver_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                  int root_fd, struct runfile_manifest *ret);

@@ -1,0 +1,204 @@
+#include "cache/cache.h"
+
+#include <sys/file.h>
+#include <time.h>
+
+#include "base/log.h"
+#include "base/tree.h"
+
+/* Backup tools skip a folder with this tag, and it shows that the folder is ours to prune. */
+static const char tag_name[] = "CACHEDIR.TAG";
+static const char tag[] = "Signature: 8a477f597d28d172789f06886806bc55\n"
+                          "# This is a cache of nvbuild, layout 1.\n";
+
+const char *cache_path(struct arena *arena, const struct cache *cache, const char *area,
+                       const char *name)
+{
+    return arena_printf(arena, "%s/%s/%s", cache->path, area, name);
+}
+
+static int open_area(const struct cache *cache, const char *area)
+{
+    autoarena struct arena arena = {0};
+
+    return tree_open_root(path_join(&arena, cache->path, area));
+}
+
+/* The lock on work/ itself closes the gap between making a folder and locking it. */
+static int sweep_work_folders(const struct cache *cache)
+{
+    autoarena struct arena arena = {0};
+    autoclose int area = open_area(cache, "work");
+    struct strings names;
+
+    TRY(area);
+    if (flock(area, LOCK_EX | LOCK_NB) < 0)
+        return 0;
+    TRY(directory_list(&arena, area, "the cache", &names));
+    list_each (name, &names) {
+        autoclose int fd = openat(area, *name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+            tree_remove(area, *name);
+    }
+    return 0;
+}
+
+/* nvbuild deletes things in its areas, so it must not adopt a folder where they are someone's. */
+static int claim(struct arena *arena, const struct cache *cache, const struct strings *areas)
+{
+    const char *tag_path = path_join(arena, cache->path, tag_name);
+
+    list_each (area, areas) {
+        const char *path = path_join(arena, cache->path, *area);
+        if (access(path, F_OK) == 0 && access(tag_path, F_OK) < 0)
+            return fail(STATUS_USAGE, "%s exists, and %s is not a cache of nvbuild\n"
+                                      "Give --cache a folder of its own.", path, cache->path);
+    }
+    return access(tag_path, F_OK) == 0 ? 0 : file_write(tag_path, 0666, tag, strlen(tag));
+}
+
+int cache_open(struct arena *arena, const char *path, struct cache *cache)
+{
+    struct strings areas = text_split(arena, CACHE_AREAS, " ");
+
+    TRY(make_directories(path, 0777));
+    autofree char *absolute = realpath(path, NULL);
+    if (!absolute)
+        return fail(STATUS_OTHER, "cannot use the cache %s: %m", path);
+    cache->path = arena_strdup(arena, absolute);
+    TRY(claim(arena, cache, &areas));
+    list_each (area, &areas)
+        TRY(make_directories(path_join(arena, cache->path, *area), 0777));
+    cache->lock_fd = tree_open_root(cache->path);
+    TRY(cache->lock_fd);
+    TRY(file_lock(cache->lock_fd, LOCK_SH, cache->path));
+    return sweep_work_folders(cache);
+}
+
+void cache_close(struct cache *cache)
+{
+    close_fd(&cache->lock_fd);
+}
+
+int cache_has(const struct cache *cache, const char *sha256, const char *name)
+{
+    autoarena struct arena arena = {0};
+    const char *path = cache_path(&arena, cache, "sha256", sha256);
+    autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct hash found;
+
+    if (fd < 0)
+        return errno == ENOENT ? 0 : fail(STATUS_OTHER, "cannot read %s: %m", path);
+    TRY(sha256_of_file(fd, path, &found));
+    if (text_equal(found.hex, sha256)) {
+        futimens(fd, NULL); /* prune goes by this */
+        return 1;
+    }
+    log_warning("the cached copy of %s is damaged; removing it", name);
+    unlink(path);
+    return 0;
+}
+
+int cache_open_blob(const struct cache *cache, const char *sha256, const char *name)
+{
+    autoarena struct arena arena = {0};
+    int fd = open(cache_path(&arena, cache, "sha256", sha256), O_RDONLY | O_CLOEXEC);
+
+    return fd >= 0 ? fd : fail(STATUS_OTHER, "cannot read %s from the cache: %m", name);
+}
+
+int cache_import(const struct cache *cache, int fd, const char *name, struct hash *ret_hash,
+                 int64_t *ret_size)
+{
+    autoarena struct arena arena = {0};
+    autopending struct pending_file copy = PENDING_FILE_INIT;
+    struct hash copied;
+    char block[131072];
+
+    TRY(sha256_of_file(fd, name, ret_hash));
+    *ret_size = lseek(fd, 0, SEEK_END);
+    int present = cache_has(cache, ret_hash->hex, name);
+    if (present != 0)
+        return present < 0 ? present : 0;
+    TRY(pending_open(&copy, cache_path(&arena, cache, "sha256", ret_hash->hex), 0666));
+    lseek(fd, 0, SEEK_SET);
+    for (ssize_t count; (count = read(fd, block, sizeof(block))) > 0;)
+        TRY(fd_write_all(copy.fd, copy.path, block, (size_t)count));
+    TRY(sha256_of_file(copy.fd, copy.path, &copied));
+    if (!text_equal(copied.hex, ret_hash->hex))
+        return fail(STATUS_INPUT, "%s changed while it was being read", name);
+    return pending_commit(&copy);
+}
+
+int work_folder_create(struct arena *arena, const struct cache *cache, struct work_folder *work)
+{
+    char *path = arena_strdup(arena, cache_path(arena, cache, "work", "XXXXXX"));
+    autoclose int area = open_area(cache, "work");
+
+    TRY(area);
+    TRY(file_lock(area, LOCK_SH, cache->path));
+    if (!mkdtemp(path))
+        return fail(STATUS_OTHER, "cannot create a folder in %s/work: %m", cache->path);
+    work->path = path;
+    work->fd = tree_open_root(path);
+    TRY(work->fd);
+    return file_lock(work->fd, LOCK_EX, path);
+}
+
+void work_folder_remove(struct work_folder *work)
+{
+    if (work->path)
+        tree_remove(AT_FDCWD, work->path);
+    close_fd(&work->fd);
+    work->path = NULL;
+}
+
+struct tally {
+    struct cache_usage *usage;
+    bool remove;
+    time_t used_before;
+};
+
+static int tally_entry(void *context, int parent_fd, const char *path, const struct stat *info)
+{
+    struct tally *tally = context;
+
+    if (!S_ISREG(info->st_mode) || (tally->remove && info->st_mtime > tally->used_before))
+        return 0;
+    if (tally->remove && unlinkat(parent_fd, path_name(path), 0) < 0)
+        return fail(STATUS_OTHER, "cannot remove %s from the cache: %m", path);
+    tally->usage->files++;
+    tally->usage->bytes += info->st_size;
+    return 0;
+}
+
+static int tally_area(const struct cache *cache, const char *area, struct tally *tally)
+{
+    autoclose int fd = open_area(cache, area);
+
+    TRY(fd);
+    return tree_walk(fd, tally_entry, tally);
+}
+
+int cache_measure(const struct cache *cache, const char *area, struct cache_usage *ret)
+{
+    *ret = (struct cache_usage){0};
+    int result = tally_area(cache, area, &(struct tally){.usage = ret});
+    /* Running builds change their folders under the walk, and other users' are closed to it. */
+    return text_equal(area, "work") ? interrupt_check() : result;
+}
+
+int cache_prune(const struct cache *cache, int64_t age_seconds, struct cache_usage *ret_removed)
+{
+    autoarena struct arena arena = {0};
+    struct strings areas = text_split(&arena, CACHE_AREAS, " ");
+
+    *ret_removed = (struct cache_usage){0};
+    TRY(file_lock(cache->lock_fd, LOCK_EX, cache->path));
+    TRY(sweep_work_folders(cache));
+    struct tally tally = {ret_removed, true, age_seconds ? time(NULL) - age_seconds : INT64_MAX};
+    list_each (area, &areas)
+        if (!text_equal(*area, "work"))
+            TRY(tally_area(cache, *area, &tally));
+    return 0;
+}

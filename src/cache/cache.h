@@ -1,0 +1,57 @@
+/*
+ * The cache folder. It is safe for concurrent runs and can be copied to another host.
+ *
+ *   sha256/HASH    downloads, written by rename only and hashed again on every use
+ *   partial/HASH   downloads under way, each locked by the run that writes it
+ *   index/NAME     the last signed index of each suite, for --offline; checked again on every use
+ *   work/XXXXXX/   one locked folder for each running build
+ *   logs/          compile logs
+ */
+#pragma once
+
+#include "crypto/digest.h"
+
+struct cache {
+    const char *path; /* absolute */
+    int lock_fd;      /* held shared while a run uses the cache, exclusive by prune */
+};
+
+#define CACHE_INIT ((struct cache){.lock_fd = -1})
+
+/* Creates the folder if need be, and clears away the work folders of runs that were killed. */
+int cache_open(struct arena *arena, const char *path, struct cache *cache);
+void cache_close(struct cache *cache);
+
+const char *cache_path(struct arena *arena, const struct cache *cache, const char *area,
+                       const char *name);
+
+/* Whether the content is there and intact. A damaged copy is removed, with a warning. */
+int cache_has(const struct cache *cache, const char *sha256, const char *name);
+
+/* Opens content that cache_has() or a fetch has just vouched for. Returns the descriptor. */
+int cache_open_blob(const struct cache *cache, const char *sha256, const char *name);
+
+/* Copies a file in. */
+int cache_import(const struct cache *cache, int fd, const char *name, struct hash *ret_hash,
+                 int64_t *ret_size);
+
+/* A private folder that is removed with its scope, or by a later run after kill -9. */
+struct work_folder {
+    const char *path;
+    int fd;
+};
+
+#define WORK_FOLDER_INIT ((struct work_folder){.fd = -1})
+int work_folder_create(struct arena *arena, const struct cache *cache, struct work_folder *work);
+void work_folder_remove(struct work_folder *work);
+#define autowork scoped(work_folder_remove)
+
+struct cache_usage {
+    int64_t files, bytes;
+};
+
+#define CACHE_AREAS "sha256 partial index work logs"
+int cache_measure(const struct cache *cache, const char *area, struct cache_usage *ret);
+
+/* Waits for other runs, then removes what has not been used for `age_seconds`. */
+int cache_prune(const struct cache *cache, int64_t age_seconds, struct cache_usage *ret_removed);

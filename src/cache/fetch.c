@@ -1,0 +1,301 @@
+#include "cache/fetch.h"
+
+#include <sys/file.h>
+
+#include "archive/extract.h"
+#include "base/log.h"
+#include "base/tree.h"
+
+/* Each download of a round holds a descriptor. */
+enum { ROUND_LIMIT = 256 };
+#define UNHASHED_SIZE_LIMIT ((int64_t)4 << 30)
+
+struct want {
+    const struct blob *blob;
+    size_t next_location;
+    bool present;
+    struct strings failures;
+    bool saw_wrong_content, saw_failure, saw_not_found;
+
+    /* In this round: */
+    const struct location *location;
+    const char *partial_path;
+    int partial_fd;
+};
+
+struct fetch {
+    struct arena arena;
+    const struct fetcher *fetcher;
+    LIST(struct want) wants;
+    struct fetch_totals totals;
+};
+
+static void fetch_release(struct fetch *fetch)
+{
+    list_each (want, &fetch->wants)
+        close_fd(&want->partial_fd);
+    arena_free(&fetch->arena);
+}
+
+const char *fetcher_locate(struct arena *arena, const struct fetcher *fetcher,
+                           const struct location *location, const char **ret_url)
+{
+    const struct mirror *mirror = mirrors_find(fetcher->mirrors, location->mirror);
+
+    if (!mirror)
+        return arena_printf(arena, "no recipe has this mirror; pass --mirror %s=URL",
+                            location->mirror);
+    if (!mirror->url)
+        return "this mirror is turned off";
+    if (fetcher->offline && !url_is_local(mirror->url))
+        return "not tried, because of --offline";
+    *ret_url = mirror_url(arena, mirror, location->path);
+    return NULL;
+}
+
+static void note_failure(struct arena *arena, struct want *want, const struct download *download)
+{
+    want->saw_wrong_content |= download->outcome == DOWNLOAD_WRONG_CONTENT;
+    want->saw_not_found |= download->outcome == DOWNLOAD_NOT_FOUND;
+    want->saw_failure |= download->outcome == DOWNLOAD_FAILED;
+    list_add(arena, &want->failures,
+             arena_printf(arena, "%s: %s", url_redact(arena, download->url), download->reason));
+}
+
+/* Moves on to the next usable location and returns its URL, or NULL when none is left. */
+static const char *next_url(struct arena *arena, const struct fetcher *fetcher, struct want *want)
+{
+    while (want->next_location < want->blob->locations.count) {
+        const char *url = NULL;
+        want->location = &want->blob->locations.items[want->next_location++];
+        const char *obstacle = fetcher_locate(arena, fetcher, want->location, &url);
+        if (!obstacle)
+            return url;
+        strings_add_once(arena, &want->failures,
+                         arena_printf(arena, "%s: %s", want->location->mirror, obstacle));
+    }
+    return NULL;
+}
+
+static int give_up(struct arena *arena, const struct fetcher *fetcher, const struct want *want)
+{
+    const char *name = want->blob->name, *tried = strings_join(arena, &want->failures, "\n");
+
+    if (want->blob->locations.count == 0)
+        return fail(STATUS_INPUT, "%s is not in the cache, and it came from a local file\n"
+                                  "Give that file again with --runfile.", name);
+    if (want->saw_wrong_content)
+        return fail(STATUS_INPUT, "%s does not match its hash\n%s\n"
+                                  "The mirror is damaged or in mid-update; try another with --mirror.",
+                    name, tried);
+    if (fetcher->offline)
+        return fail(STATUS_NETWORK, "%s is not in the cache\n%s\n"
+                                    "Fill the cache with `nvbuild fetch` on a host with a network.",
+                    name, tried);
+    if (want->saw_not_found && !want->saw_failure)
+        return fail(STATUS_TARGET, "no mirror has %s\n%s\n"
+                                   "Name a mirror that has it with --mirror NAME=URL.", name, tried);
+    return fail(STATUS_NETWORK, "cannot download %s\n%s\n"
+                                "Try again, or name another mirror with --mirror NAME=URL.",
+                name, tried);
+}
+
+/* Opens and locks the blob's file in partial/, which also keeps two runs from both fetching it. */
+static int lock_partial(const struct want *want)
+{
+    const char *path = want->partial_path;
+
+    for (;;) {
+        autoclose int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        struct stat opened, named;
+        if (fd < 0)
+            return fail(STATUS_OTHER, "cannot create %s: %m", path);
+        TRY(file_lock(fd, LOCK_EX, want->blob->name));
+        /* The run that we waited for may have renamed or removed the file. */
+        if (fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino)
+            return take_fd(&fd);
+    }
+}
+
+/* `keep` leaves what was downloaded for the next attempt. */
+static void unlock_partial(struct want *want, bool keep)
+{
+    if (!keep || lseek(want->partial_fd, 0, SEEK_END) == 0)
+        unlink(want->partial_path);
+    close_fd(&want->partial_fd);
+}
+
+static int store_member(struct fetch *fetch, const struct want *want, struct download *download)
+{
+    const struct blob *blob = want->blob;
+    autopending struct pending_file member = PENDING_FILE_INIT;
+    struct hash found;
+
+    TRY(pending_open(&member,
+                     cache_path(&fetch->arena, fetch->fetcher->cache, "sha256", blob->sha256), 0666));
+    int result = extract_member(want->partial_fd, path_name(want->location->path),
+                                want->location->member, member.fd);
+    if (result == 0) {
+        TRY(sha256_of_file(member.fd, blob->name, &found));
+        if (text_equal(found.hex, blob->sha256))
+            return pending_commit(&member);
+        result = fail(STATUS_INPUT, "the %s in it has the SHA-256 %s, not %s",
+                      want->location->member, found.hex, blob->sha256);
+    }
+    if (result != -STATUS_INPUT)
+        return result;
+    download->outcome = DOWNLOAD_WRONG_CONTENT;
+    download->reason = arena_strdup(&fetch->arena, error_message());
+    return 0;
+}
+
+static int store_whole(struct fetch *fetch, struct want *want)
+{
+    const struct cache *cache = fetch->fetcher->cache;
+
+    if (rename(want->partial_path,
+               cache_path(&fetch->arena, cache, "sha256", want->blob->sha256)) < 0)
+        return fail(STATUS_OTHER, "cannot store %s in the cache: %m", want->blob->name);
+    close_fd(&want->partial_fd);
+    return 0;
+}
+
+static int settle(struct fetch *fetch, struct want *want, struct download *download)
+{
+    if (download->outcome == DOWNLOAD_DONE)
+        TRY(want->location->member ? store_member(fetch, want, download)
+                                   : store_whole(fetch, want));
+    if (want->partial_fd >= 0)
+        unlock_partial(want, download->outcome == DOWNLOAD_FAILED ||
+                                        download->outcome == DOWNLOAD_NOT_FOUND);
+    if (download->outcome != DOWNLOAD_DONE) {
+        note_failure(&fetch->arena, want, download);
+        return 0;
+    }
+    want->present = true;
+    fetch->totals.downloaded_files++;
+    fetch->totals.downloaded_bytes += download->received_size;
+    if (want->saw_wrong_content || want->saw_failure)
+        log_warning("%s came from the mirror %s, after:\n%s", want->blob->name,
+                    want->location->mirror, strings_join(&fetch->arena, &want->failures, "\n"));
+    return 0;
+}
+
+/* Returns 1 with the download to run, or 0 if another run has meanwhile fetched the blob. */
+static int plan_download(struct fetch *fetch, struct want *want, struct download *ret)
+{
+    const char *url = next_url(&fetch->arena, fetch->fetcher, want);
+
+    if (!url)
+        return give_up(&fetch->arena, fetch->fetcher, want);
+    const struct location *location = want->location;
+    const char *sha256 = location->member ? location->container_sha256 : want->blob->sha256;
+    want->partial_path = cache_path(&fetch->arena, fetch->fetcher->cache, "partial", sha256);
+    want->partial_fd = lock_partial(want);
+    TRY(want->partial_fd);
+    int present = cache_has(fetch->fetcher->cache, want->blob->sha256, want->blob->name);
+    TRY(present);
+    if (present) {
+        want->present = true;
+        unlock_partial(want, false);
+        return 0;
+    }
+    *ret = (struct download){
+        .url = url,
+        .fd = want->partial_fd,
+        .sha256 = sha256,
+        .size = location->member ? location->container_size : want->blob->size,
+    };
+    return 1;
+}
+
+/* Tries the next location of each missing blob. Returns how many it tried. */
+static int run_round(struct fetch *fetch)
+{
+    struct download downloads[ROUND_LIMIT];
+    struct want *owners[ROUND_LIMIT];
+    size_t count = 0;
+
+    list_each (want, &fetch->wants) {
+        if (want->present || count == ROUND_LIMIT)
+            continue;
+        int planned = plan_download(fetch, want, &downloads[count]);
+        TRY(planned);
+        if (planned)
+            owners[count++] = want;
+    }
+    if (count > 0)
+        TRY(download_all(&fetch->arena, &fetch->fetcher->net, downloads, count));
+    for (size_t i = 0; i < count; i++)
+        TRY(settle(fetch, owners[i], &downloads[i]));
+    return (int)count;
+}
+
+/* Largest first, so that the longest download is not left for last. */
+static int compare_wants(const void *left, const void *right)
+{
+    const struct blob *a = ((const struct want *)left)->blob;
+    const struct blob *b = ((const struct want *)right)->blob;
+
+    return a->size != b->size ? (a->size < b->size ? 1 : -1) : strcmp(a->sha256, b->sha256);
+}
+
+static bool is_wanted(const struct fetch *fetch, const struct blob *blob)
+{
+    list_each (want, &fetch->wants)
+        if (text_equal(want->blob->sha256, blob->sha256))
+            return true;
+    return false;
+}
+
+int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct fetch_totals *ret)
+{
+    scoped(fetch_release) struct fetch fetch = {.fetcher = fetcher};
+    int tried;
+
+    list_each (blob, &blobs->list) {
+        if (is_wanted(&fetch, *blob))
+            continue;
+        int present = cache_has(fetcher->cache, (*blob)->sha256, (*blob)->name);
+        TRY(present);
+        list_add(&fetch.arena, &fetch.wants,
+                 (struct want){.blob = *blob, .present = present, .partial_fd = -1});
+        fetch.totals.files++;
+        fetch.totals.bytes += (*blob)->size;
+    }
+    /* Every run locks in this one order, so that no two can wait for each other. */
+    list_sort(&fetch.wants, compare_wants);
+    do {
+        tried = run_round(&fetch);
+    } while (tried > 0);
+    *ret = fetch.totals;
+    return tried;
+}
+
+int fetch_unhashed(struct arena *arena, const struct fetcher *fetcher, struct blob *blob)
+{
+    autopending struct pending_file scratch = PENDING_FILE_INIT;
+    struct want want = {.blob = blob};
+    struct hash hash;
+
+    TRY(pending_open(&scratch, cache_path(arena, fetcher->cache, "partial", blob->name), 0666));
+    for (const char *url; (url = next_url(arena, fetcher, &want));) {
+        struct download download = {
+            .url = url,
+            .fd = scratch.fd,
+            .size = UNHASHED_SIZE_LIMIT,
+            .https_only = true,
+            .outcome = DOWNLOAD_FAILED,
+            .reason = "not tried, because a file with no published hash needs HTTPS",
+        };
+        if (!starts_with(url, "http:"))
+            TRY(download_all(arena, &fetcher->net, &download, 1));
+        if (download.outcome == DOWNLOAD_DONE) {
+            TRY(cache_import(fetcher->cache, scratch.fd, blob->name, &hash, &blob->size));
+            blob->sha256 = arena_strdup(arena, hash.hex);
+            return 0;
+        }
+        note_failure(arena, &want, &download);
+    }
+    return give_up(arena, fetcher, &want);
+}

@@ -1,0 +1,56 @@
+/* Getting content into the cache, from the first of its locations that has it. */
+#pragma once
+
+#include "cache/cache.h"
+#include "net/download.h"
+#include "net/mirrors.h"
+
+struct location {
+    const char *mirror;
+    const char *path;
+
+    /* Set where the path is a tar that holds the content, as Debian's sources hold runfiles. */
+    const char *member;
+    const char *container_sha256;
+    int64_t container_size;
+};
+
+struct blob {
+    const char *name;
+    const char *sha256;
+    int64_t size;
+    LIST(struct location) locations;
+};
+
+struct blobs {
+    LIST(const struct blob *) list;
+};
+
+struct fetcher {
+    const struct cache *cache;
+    const struct mirrors *mirrors;
+    struct net_options net;
+    bool offline; /* file:// mirrors still work */
+};
+
+struct fetch_totals {
+    int64_t files, bytes;
+    int64_t downloaded_files, downloaded_bytes;
+};
+
+/*
+ * Afterward each blob is in the cache and matches its hash. If one cannot be had, the status is
+ * STATUS_INPUT if some location gave wrong content, STATUS_TARGET if each said that it has no such
+ * file, and else STATUS_NETWORK.
+ */
+int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct fetch_totals *ret);
+
+/* For content with no published hash: takes it over HTTPS only, and sets its hash and size. */
+int fetch_unhashed(struct arena *arena, const struct fetcher *fetcher, struct blob *blob);
+
+/*
+ * Sets the URL for a location. Returns NULL, or why the location cannot be used on this run:
+ * its mirror is unknown or off, or the run is offline.
+ */
+const char *fetcher_locate(struct arena *arena, const struct fetcher *fetcher,
+                           const struct location *location, const char **ret_url);

@@ -1,0 +1,247 @@
+/* nvbuild build: chains every stage. */
+#include <time.h>
+
+#include "artifact/profile.h"
+#include "base/log.h"
+#include "base/tree.h"
+#include "buildroot/buildroot.h"
+#include "cli/context.h"
+#include "cli/outputs.h"
+#include "cli/signing.h"
+#include "compile/compile.h"
+#include "pack/pack.h"
+#include "verify/verify.h"
+
+/* Folders of the work folder. */
+#define DRIVER_FOLDER "driver"
+#define ROOT_FOLDER "root"
+
+struct build {
+    const struct invocation *invocation;
+    struct arena *arena;
+    struct context context;
+    struct lock lock;
+    const char *name;
+    struct sandbox sandbox;
+    struct signer signer;
+    struct outputs outputs;
+    struct work_folder work;
+    int driver_fd, log_fd;
+    const char *log_path;
+    struct strings modules;
+    struct pack_job pack;
+};
+
+static void build_release(struct build *build)
+{
+    close_fd(&build->driver_fd);
+    close_fd(&build->log_fd);
+    work_folder_remove(&build->work);
+    outputs_close(&build->outputs);
+    signer_release(&build->signer);
+    context_close(&build->context);
+}
+
+/* All that can fail quickly comes before the downloads. */
+static int prepare(struct build *build)
+{
+    const struct settings *settings = build->invocation->settings;
+    const char *folder = setting_text(settings, OPT_OUTPUT);
+    const char *sandbox = setting_text(settings, OPT_SANDBOX);
+    int threads = setting_number(settings, OPT_JOBS, usable_cpus());
+
+    if (threads < 1)
+        return fail(STATUS_USAGE, "-j must be 1 or more");
+    TRY(context_open(build->invocation, &build->context));
+    TRY(context_lock(build->invocation, &build->context, &build->lock));
+    list_each (kernel, &build->lock.kernels)
+        if (kernel->buildroot.arch != arch_host())
+            return fail(STATUS_TARGET, "this %s host cannot run the %s compiler\n"
+                                       "Build on an %s host; `nvbuild resolve` and `fetch` work here.",
+                        arch_host()->name, kernel->buildroot.arch->name,
+                        kernel->buildroot.arch->name);
+    TRY(sandbox_choose(build->arena, sandbox ? sandbox : "auto", &build->sandbox));
+    int signing = signing_load(build->invocation, &build->signer);
+    TRY(signing);
+    build->name = arena_printf(build->arena, "%s%s", lock_build_name(build->arena, &build->lock),
+                               signing ? "" : "-unsigned");
+    build->pack = (struct pack_job){
+        .arena = build->arena,
+        .manifest = {.lock = build->lock},
+        .signer = signing ? &build->signer : NULL,
+        .threads = threads,
+    };
+    return outputs_open(build->arena, folder ? folder : "out", &build->outputs);
+}
+
+static int open_log(struct build *build)
+{
+    build->log_path = setting_text(build->invocation->settings, OPT_LOG);
+    if (!build->log_path)
+        build->log_path = cache_path(build->arena, &build->context.cache, "logs",
+                                     arena_printf(build->arena, "%lld-%s.log", (long long)time(NULL),
+                                                  path_name(build->work.path)));
+    build->log_fd = open(build->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (build->log_fd < 0)
+        return fail(STATUS_OTHER, "cannot create the log %s: %m", build->log_path);
+    json_set_text(build->invocation->result, "log", build->log_path);
+    log_line("log", "%s", build->log_path);
+    return 0;
+}
+
+static int unpack_driver(struct build *build)
+{
+    const struct lock *lock = &build->lock;
+    struct runfile_manifest manifest;
+
+    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_FOLDER);
+    TRY(build->driver_fd);
+    TRY(driver_unpack(build->arena, &build->context.cache, lock, build->driver_fd, &manifest));
+    TRY(compile_check_driver(lock, build->driver_fd));
+    build->modules = profile_modules(build->arena, lock->profile, &manifest);
+    build->pack.payload.root_fd = build->work.fd;
+    return profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER,
+                          &build->pack.payload);
+}
+
+static int compile_for(struct build *build, const struct lock_kernel *kernel)
+{
+    autoclose int root_fd = tree_make_directories(build->work.fd, ROOT_FOLDER);
+    struct compile_job job = {
+        .arena = build->arena,
+        .recipes = &build->context.recipes,
+        .lock = &build->lock,
+        .kernel = kernel,
+        .sandbox = &build->sandbox,
+        .driver_fd = build->driver_fd,
+        .modules = build->modules,
+        .jobs = build->pack.threads,
+        .log_fd = build->log_fd,
+        .log_path = build->log_path,
+    };
+    struct kernel_record record;
+
+    TRY(root_fd);
+    TRY(buildroot_unpack(&build->context.cache, &build->lock, kernel, root_fd));
+    TRY(sandbox_reset(&build->sandbox, path_join(build->arena, build->work.path, ROOT_FOLDER),
+                      root_fd));
+    TRY(compile_inspect_kernel(&job, &record));
+    TRY(sign_check_key(build->pack.signer, &record));
+    TRY(compile_modules(&job, &record, &build->pack.payload));
+    list_add(build->arena, &build->pack.manifest.kernels, record);
+    if (!tree_remove(build->work.fd, ROOT_FOLDER))
+        return fail(STATUS_OTHER, "cannot remove the buildroot in %s: %m", build->work.path);
+    return 0;
+}
+
+/* Reads back the very bytes that are to be published. */
+static int verify_output(const struct build *build, const struct output *output)
+{
+    autoartifact struct artifact artifact = ARTIFACT_INIT;
+    struct verdict verdict;
+
+    log_progress("verify", "%s", path_name(output->path));
+    TRY(artifact_open_archive(build->arena, output->file.fd, output->path,
+                              tree_create(build->work.fd, "spool"), ARTIFACT_CONTENT, &artifact));
+    TRY(verify_artifact(build->arena, &artifact, build->signer.certificate, &verdict));
+    if (verdict_report(&verdict, output->path) < 0)
+        return fail(STATUS_INPUT, "what this build made does not pass verification, so nothing was written");
+    log_line("verify", "%zu files, %zu modules, %zu symbols", artifact.manifest.files.count,
+             verdict.modules, verdict.symbols);
+    return 0;
+}
+
+static int pack_format(struct build *build, const char *format)
+{
+    const char *name = arena_printf(build->arena, "%s%s", build->name, pack_suffix(format));
+    double began = seconds_now();
+    struct output *output;
+
+    TRY(outputs_add(&build->outputs, name, format, &output));
+    TRY(pack_write(&build->pack, format, output->file.fd, output->path));
+    log_line("pack", "%s, %s (%.1f s)", format, size_text(lseek(output->file.fd, 0, SEEK_END)).text,
+             seconds_now() - began);
+    return verify_output(build, output);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+
+    return a && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static int add_lock(struct build *build)
+{
+    const char *given = setting_text(build->invocation->settings, OPT_LOCK);
+    autojson json_t *json = lock_to_json(&build->lock);
+    autobuffer struct buffer text = {0};
+    struct output *output;
+
+    TRY(outputs_add(&build->outputs, arena_printf(build->arena, "%s.lock.json", build->name), NULL,
+                    &output));
+    /* A --lock is only ever read, even if it lies where this build's lock would go. */
+    output->exists = is_same_file(given, output->path);
+    if (output->exists)
+        TRY(file_read(given, DOCUMENT_SIZE_LIMIT, &text));
+    else
+        buffer_printf(&text, "%s", json_render(build->arena, json));
+    return fd_write_all(output->file.fd, output->path, text.data, text.size);
+}
+
+static void report(const struct build *build)
+{
+    json_t *result = build->invocation->result, *artifacts = json_array();
+
+    list_each (item, &build->outputs.list) {
+        const struct output *output = *item;
+        log_line("wrote", "%s", output->path);
+        if (!output->format) {
+            json_set_text(result, "lock", output->path);
+            continue;
+        }
+        json_array_append_new(artifacts, json_pack("{ss so ss sI}", "format", output->format, "path",
+                                                   json_text(output->path), "sha256",
+                                                   output->sha256.hex, "size",
+                                                   (json_int_t)output->size));
+    }
+    json_set_text(result, "checksums", path_join(build->arena, build->outputs.folder, CHECKSUMS_NAME));
+    json_object_set_new(result, "artifacts", artifacts);
+}
+
+static int run_build(const struct invocation *invocation)
+{
+    scoped(build_release) struct build build = {
+        .invocation = invocation,
+        .arena = invocation->arena,
+        .context = CONTEXT_INIT,
+        .work = WORK_FOLDER_INIT,
+        .driver_fd = -1,
+        .log_fd = -1,
+    };
+    struct fetch_totals totals;
+
+    TRY(prepare(&build));
+    TRY(context_fetch(&build.context, &build.lock, false, &totals));
+    TRY(work_folder_create(build.arena, &build.context.cache, &build.work));
+    TRY(unpack_driver(&build));
+    TRY(open_log(&build));
+    list_each (kernel, &build.lock.kernels)
+        TRY(compile_for(&build, kernel));
+    TRY(sign_modules(&build.pack));
+    list_each (format, &build.lock.formats)
+        TRY(pack_format(&build, *format));
+    TRY(add_lock(&build));
+    TRY(outputs_publish(&build.outputs));
+    report(&build);
+    return 0;
+}
+
+const struct command build_command = {
+    .name = "build",
+    .summary = "Compile, sign, pack and verify a driver",
+    .options = REQUEST_OPTIONS " " SOURCE_OPTIONS
+               " lock key cert passphrase-file no-sign output jobs sandbox log",
+    .run = run_build,
+};

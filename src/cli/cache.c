@@ -1,0 +1,62 @@
+/* nvbuild cache */
+#include "cli/context.h"
+
+enum { SECONDS_PER_DAY = 86400 };
+
+static json_t *usage_json(const struct cache_usage *usage)
+{
+    return json_pack("{sI sI}", "files", (json_int_t)usage->files, "bytes", (json_int_t)usage->bytes);
+}
+
+static void print_usage(const struct invocation *invocation, const char *label,
+                        const struct cache_usage *usage)
+{
+    if (!invocation->json)
+        printf("%-8s %6lld files %10s\n", label, (long long)usage->files,
+               size_text(usage->bytes).text);
+}
+
+static int show_info(const struct invocation *invocation, const struct cache *cache)
+{
+    struct strings areas = text_split(invocation->arena, CACHE_AREAS, " ");
+    autojson json_t *by_area = json_object();
+    struct cache_usage total = {0}, usage;
+
+    if (!invocation->json)
+        puts(cache->path);
+    list_each (area, &areas) {
+        TRY(cache_measure(cache, *area, &usage));
+        print_usage(invocation, *area, &usage);
+        json_object_set_new(by_area, *area, usage_json(&usage));
+        total.files += usage.files;
+        total.bytes += usage.bytes;
+    }
+    print_usage(invocation, "total", &total);
+    json_object_update_new(invocation->result, usage_json(&total));
+    json_object_set(invocation->result, "areas", by_area);
+    return 0;
+}
+
+static int run_cache(const struct invocation *invocation)
+{
+    scoped(cache_close) struct cache cache = CACHE_INIT;
+    int64_t days = setting_number(invocation->settings, OPT_OLDER_THAN, 0);
+    struct cache_usage removed;
+
+    TRY(open_cache(invocation, &cache));
+    json_set_text(invocation->result, "cache", cache.path);
+    if (text_equal(invocation->operand, "info"))
+        return show_info(invocation, &cache);
+    TRY(cache_prune(&cache, days * SECONDS_PER_DAY, &removed));
+    print_usage(invocation, "removed", &removed);
+    json_object_set_new(invocation->result, "removed", usage_json(&removed));
+    return 0;
+}
+
+const struct command cache_command = {
+    .name = "cache",
+    .operand = "info|prune",
+    .summary = "Show the cache's size, or empty it",
+    .options = "cache older-than",
+    .run = run_cache,
+};

@@ -1,0 +1,29 @@
+/* The commands: one file each, and one table in main.c. */
+#pragma once
+
+#include "cli/settings.h"
+#include "doc/json.h"
+
+struct invocation {
+    struct arena *arena;
+    const struct settings *settings;
+    const char *operand; /* NULL for a command that takes none */
+    bool json;           /* then print nothing on stdout; main() prints `result` */
+    json_t *result;
+};
+
+struct command {
+    const char *name;
+    const char *operand; /* for --help; with '|' in it, the choices; NULL if there is none */
+    const char *summary;
+    const char *options; /* space-separated, beside COMMON_OPTIONS */
+    int (*run)(const struct invocation *invocation);
+};
+
+#define COMMON_OPTIONS "config json help"
+#define SOURCE_OPTIONS "recipes mirror keyring allow-expired offline retries stall-timeout cache"
+#define REQUEST_OPTIONS                                                                            \
+    "kernel driver runfile os kernel-flavor arch modules profile format patch stock-build"
+
+extern const struct command build_command, resolve_command, fetch_command, list_command,
+    keygen_command, inspect_command, verify_command, cache_command;

@@ -1,0 +1,27 @@
+/* nvbuild fetch */
+#include "cli/context.h"
+
+static int run_fetch(const struct invocation *invocation)
+{
+    autocontext struct context context = CONTEXT_INIT;
+    struct fetch_totals totals;
+    struct lock lock;
+
+    TRY(context_open(invocation, &context));
+    TRY(context_lock(invocation, &context, &lock));
+    TRY(context_fetch(&context, &lock, true, &totals));
+    json_object_update_new(invocation->result,
+                           json_pack("{so sI sI sI sI}", "cache", json_text(context.cache.path),
+                                     "files", (json_int_t)totals.files, "bytes",
+                                     (json_int_t)totals.bytes, "downloaded_files",
+                                     (json_int_t)totals.downloaded_files, "downloaded_bytes",
+                                     (json_int_t)totals.downloaded_bytes));
+    return 0;
+}
+
+const struct command fetch_command = {
+    .name = "fetch",
+    .summary = "Fill the cache with a lock's inputs, for --offline",
+    .options = REQUEST_OPTIONS " " SOURCE_OPTIONS " lock",
+    .run = run_fetch,
+};

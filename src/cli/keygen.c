@@ -1,0 +1,45 @@
+/* nvbuild keygen */
+#include "base/log.h"
+#include "cli/signing.h"
+
+/* A variable or a --config names these for builds; a private key must not land in their output. */
+static const char *flag_text(const struct settings *settings, enum option_id id)
+{
+    return settings->origins[id] == FROM_FLAG ? setting_text(settings, id) : NULL;
+}
+
+static int run_keygen(const struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    struct arena *arena = invocation->arena;
+    const char *folder = flag_text(settings, OPT_OUTPUT), *name = setting_text(settings, OPT_NAME);
+    const char *key = (folder ? flag_text : setting_text)(settings, OPT_KEY);
+    const char *certificate = (folder ? flag_text : setting_text)(settings, OPT_CERT), *passphrase;
+    autocertificate X509 *made = NULL;
+
+    if (!folder && key)
+        folder = path_parent(arena, key);
+    if (!folder)
+        TRY(signing_default_folder(arena, &folder));
+    key = key ? key : path_join(arena, folder, KEY_FILE_NAME);
+    certificate = certificate ? certificate : path_join(arena, folder, CERTIFICATE_FILE_NAME);
+    TRY(signing_passphrase(invocation, &passphrase));
+    TRY(make_directories(folder, 0700));
+    TRY(key_generate(key, certificate, name ? name : DEFAULT_KEY_NAME, passphrase));
+    TRY(certificate_load(certificate, &made));
+    log_line("wrote", "%s%s", key, passphrase ? " (protected by the passphrase)" : "");
+    log_line("wrote", "%s", certificate);
+    if (ends_with(certificate, ".der"))
+        signing_explain_enrollment(certificate);
+    json_set_text(invocation->result, "key", key);
+    json_set_text(invocation->result, "certificate", certificate);
+    json_set_text(invocation->result, "sha256", certificate_fingerprint(made).hex);
+    return 0;
+}
+
+const struct command keygen_command = {
+    .name = "keygen",
+    .summary = "Make a signing key and its certificate",
+    .options = "output key cert name passphrase-file",
+    .run = run_keygen,
+};

@@ -1,0 +1,135 @@
+/* nvbuild list */
+#include "base/version.h"
+#include "cli/context.h"
+#include "resolve/source.h"
+
+static int list_systems(const struct invocation *invocation, const struct recipes *recipes,
+                        json_t *rows)
+{
+    struct arena *arena = invocation->arena;
+
+    list_each (os, &recipes->systems) {
+        struct strings flavors = {0};
+        list_each (flavor, &os->kernel.flavors)
+            list_add(arena, &flavors, flavor->name);
+        list_each (release, &os->releases) {
+            json_array_append_new(rows, json_pack("{ss ss ss so so}", "id", os->id, "version",
+                                                  release->version, "codename", release->codename,
+                                                  "architectures", json_texts(&os->architectures),
+                                                  "kernel_flavors", json_texts(&flavors)));
+            if (!invocation->json)
+                printf("%-14s %-10s %-16s %s\n", arena_printf(arena, "%s:%s", os->id, release->version),
+                       release->codename, strings_join(arena, &os->architectures, ","),
+                       strings_join(arena, &flavors, ","));
+        }
+    }
+    return 0;
+}
+
+static int compare_drivers(const void *a, const void *b)
+{
+    return version_compare(((const struct driver_release *)a)->version,
+                           ((const struct driver_release *)b)->version);
+}
+
+static int list_drivers(const struct invocation *invocation, struct recipes *recipes, json_t *rows)
+{
+    struct request request;
+
+    TRY(read_request(invocation, &request));
+    list_sort(&recipes->drivers, compare_drivers);
+    list_each (driver, &recipes->drivers) {
+        if (driver->arch != (request.arch ? request.arch : arch_host()) ||
+            (request.driver && !version_has_prefix(driver->version, request.driver)))
+            continue;
+        bool has_open = version_compare(driver->version, recipes->open_since) >= 0;
+        json_array_append_new(rows, json_pack("{ss ss sb sb ss?}", "version", driver->version, "arch",
+                                              driver->arch->name, "data_center", driver->data_center,
+                                              "open_modules", has_open, "sha256", driver->sha256));
+        if (!invocation->json)
+            printf("%-12s %-8s %-12s %s%s\n", driver->version, driver->arch->name,
+                   driver->data_center ? "data-center" : "desktop",
+                   has_open ? "open,proprietary" : "proprietary",
+                   driver->sha256 ? "" : " (no published hash)");
+    }
+    return 0;
+}
+
+static bool is_asked_for(const struct request *request, const struct kernel_offer *offer)
+{
+    if (request->kernel_flavor && !text_equal(request->kernel_flavor, offer->flavor))
+        return false;
+    list_each (wanted, &request->kernels)
+        if (kernel_matches(*wanted, offer->release, offer->version))
+            return true;
+    return request->kernels.count == 0;
+}
+
+static int list_kernels_of(const struct invocation *invocation, const struct context *context,
+                           const struct target *target, json_t *rows)
+{
+    const char *os = arena_printf(invocation->arena, "%s:%s", target->os->id, target->release->version);
+    autosource struct source source = {0};
+
+    TRY(kernel_check_flavor(invocation->arena, target, context->request.kernel_flavor));
+    TRY(source_open(&source, &context->resolver, target));
+    list_each (offer, &source.offers.list) {
+        if (!is_asked_for(&context->request, offer))
+            continue;
+        json_array_append_new(rows, json_pack("{ss ss ss ss ss ss}", "os", os, "arch",
+                                              target->arch->name, "release", offer->release,
+                                              "version", offer->version, "flavor", offer->flavor,
+                                              "origin", offer->origin));
+        if (!invocation->json)
+            printf("%-12s %-32s %-10s %-8s %s\n", os, offer->release, offer->version, offer->flavor,
+                   offer->origin);
+    }
+    return 0;
+}
+
+static int list_kernels(const struct invocation *invocation, json_t *rows)
+{
+    autocontext struct context context = CONTEXT_INIT;
+    struct target target;
+
+    TRY(context_open(invocation, &context));
+    /* For its check of --os and --arch; every release that --os allows is listed. */
+    TRY(target_choose(&context.resolver,
+                      &(struct request){.os = context.request.os, .arch = context.request.arch},
+                      &target));
+    list_each (os, &context.recipes.systems) {
+        list_each (release, &os->releases) {
+            target.os = os;
+            target.release = release;
+            if (strings_contain(&os->architectures, target.arch->name) &&
+                os_matches(invocation->arena, context.request.os, os->id, release->version,
+                           release->codename))
+                TRY(list_kernels_of(invocation, &context, &target, rows));
+        }
+    }
+    return 0;
+}
+
+static int run_list(const struct invocation *invocation)
+{
+    autojson json_t *rows = json_array();
+    struct recipes recipes;
+
+    if (text_equal(invocation->operand, "kernels")) {
+        TRY(list_kernels(invocation, rows));
+    } else {
+        TRY(recipes_load(invocation->arena, &invocation->settings->values[OPT_RECIPES], &recipes));
+        TRY(text_equal(invocation->operand, "os") ? list_systems(invocation, &recipes, rows)
+                                                  : list_drivers(invocation, &recipes, rows));
+    }
+    json_object_set(invocation->result, invocation->operand, rows);
+    return 0;
+}
+
+const struct command list_command = {
+    .name = "list",
+    .operand = "os|kernels|drivers",
+    .summary = "Show what can be built",
+    .options = "os arch kernel kernel-flavor driver " SOURCE_OPTIONS,
+    .run = run_list,
+};

@@ -1,0 +1,158 @@
+#include <curl/curl.h>
+#include <fcntl.h>
+#include <signal.h>
+
+#include "base/log.h"
+#include "base/release.h"
+#include "cli/command.h"
+
+static const struct command *const commands[] = {
+    &build_command,  &resolve_command, &fetch_command,  &list_command,
+    &keygen_command, &inspect_command, &verify_command, &cache_command,
+};
+
+static const char *options_of(struct arena *arena, const struct command *command)
+{
+    return arena_printf(arena, "%s " COMMON_OPTIONS, command->options);
+}
+
+static const char *synopsis(struct arena *arena, const struct command *command)
+{
+    return command->operand ? arena_printf(arena, "%s %s", command->name, command->operand)
+                            : command->name;
+}
+
+static void print_help(struct arena *arena, const struct command *command, bool overview)
+{
+    if (overview) {
+        puts("Usage: nvbuild [build] --kernel K --driver D [options]\n"
+             "       nvbuild COMMAND [options]\n"
+             "       nvbuild --version\n\nCommands:");
+        for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+            printf("  %-28s %s\n", synopsis(arena, commands[i]), commands[i]->summary);
+        puts("\nOptions of build (`nvbuild COMMAND --help` shows another command's):");
+    } else {
+        printf("Usage: nvbuild %s [options]\n%s.\n\nOptions:\n", synopsis(arena, command),
+               command->summary);
+    }
+    options_print(options_of(arena, command));
+    puts("\nA variable such as NVBUILD_KERNEL_FLAVOR stands for its flag.\n"
+         "Exit status: 0 done, 1 other, 2 usage, 3 no such or incompatible target, 4 network,\n"
+         "5 compile failed, 6 bad input file, signature or artifact.");
+}
+
+static int find_command(struct arena *arena, const char *name, const struct command **ret)
+{
+    struct strings names = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        if (text_equal(commands[i]->name, name)) {
+            *ret = commands[i];
+            return 0;
+        }
+        list_add(arena, &names, commands[i]->name);
+    }
+    return fail(STATUS_USAGE, "unknown command \"%s\"%s\nThe commands: %s.", name,
+                text_suggest(arena, name, &names), strings_join(arena, &names, ", "));
+}
+
+static int take_operand(const struct command *command, struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+    const struct strings *words = &invocation->settings->operands;
+    size_t expected = command->operand ? 2 : 1;
+
+    if (words->count > expected)
+        return fail(STATUS_USAGE, "unexpected argument \"%s\"\nUsage: nvbuild %s [options]",
+                    words->items[expected], synopsis(arena, command));
+    if (!command->operand)
+        return 0;
+    invocation->operand = words->count == expected ? words->items[1] : NULL;
+    if (!invocation->operand ||
+        (strchr(command->operand, '|') &&
+         !word_in(invocation->operand, text_replace(arena, command->operand, "|", " "))))
+        return fail(STATUS_USAGE, "`nvbuild %s` needs an argument: %s", command->name,
+                    command->operand);
+    return 0;
+}
+
+static int dispatch(const char *const *arguments, struct settings *settings,
+                    struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+    const struct command *command = &build_command;
+
+    TRY(settings_read_flags(arena, arguments, settings));
+    if (settings->operands.count > 0)
+        TRY(find_command(arena, settings->operands.items[0], &command));
+    if (setting_flag(settings, OPT_HELP)) {
+        settings->values[OPT_JSON].count = 0;
+        print_help(arena, command, settings->operands.count == 0);
+        return 0;
+    }
+    TRY(settings_complete(arena, command->name, options_of(arena, command), settings));
+    TRY(take_operand(command, invocation));
+    invocation->json = setting_flag(settings, OPT_JSON);
+    return command->run(invocation);
+}
+
+static json_t *error_json(struct arena *arena, int status)
+{
+    static const char *const kinds[] = {"", "other", "usage", "target", "network", "compile", "input"};
+    const char *message = error_message(), *newline = strchr(message, '\n');
+
+    return json_pack("{si ss so so}", "status", status, "kind", kinds[status], "message",
+                     json_text(arena_strndup(arena, message, strcspn(message, "\n"))), "detail",
+                     json_text(newline ? newline + 1 : ""));
+}
+
+static int run(const char *const *arguments)
+{
+    autoarena struct arena arena = {0};
+    autojson json_t *result = must_allocate(json_object());
+    struct settings settings = {0};
+    struct invocation invocation = {.arena = &arena, .settings = &settings, .result = result};
+    int status = 0;
+
+    if (text_equal(arguments[0], "--version"))
+        puts("nvbuild " NVBUILD_VERSION);
+    else
+        status = -dispatch(arguments, &settings, &invocation);
+    if (status != 0) {
+        log_line("error:", "%s", error_message());
+        json_object_set_new(result, "error", error_json(&arena, status));
+    }
+    if (setting_flag(&settings, OPT_JSON))
+        fputs(json_render(&arena, result), stdout);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0 && errno != EPIPE) {
+        log_line("error:", "cannot write to stdout: %m");
+        status = STATUS_OTHER;
+    }
+    return status;
+}
+
+/* If one were closed, the next file opened would take its number and get our messages. */
+static void reserve_standard_descriptors(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            _exit(STATUS_OTHER);
+}
+
+int main(int argc, char **argv)
+{
+    reserve_standard_descriptors();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    interrupt_catch();
+    if (argc < 1 || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return STATUS_OTHER;
+    int status = run((const char *const *)argv + 1);
+    curl_global_cleanup();
+    /* All is cleaned up; now die of the signal, so that a calling shell stops too. */
+    if (interrupt_signal()) {
+        signal(interrupt_signal(), SIG_DFL);
+        raise(interrupt_signal());
+    }
+    return status;
+}

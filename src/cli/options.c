@@ -1,0 +1,66 @@
+#include "cli/options.h"
+
+#include <stdio.h>
+
+#include "lock/lock.h"
+#include "sandbox/sandbox.h"
+
+const struct option_spec option_specs[OPTION_COUNT] = {
+    [OPT_KERNEL] = {"kernel", 0, "K", IS_LIST, NULL,
+                    "series (6.12), version (6.12.107) or `uname -r`; repeatable"},
+    [OPT_DRIVER] = {"driver", 0, "D", 0, NULL, "version, or the newest with this prefix"},
+    [OPT_RUNFILE] = {"runfile", 0, "FILE", IS_PATH, NULL, "a local runfile, in place of --driver"},
+    [OPT_OS] = {"os", 0, "ID[:VERSION]", 0, NULL, "such as debian:13 (default: by the kernel)"},
+    [OPT_KERNEL_FLAVOR] = {"kernel-flavor", 0, "F", 0, NULL, "such as cloud (default: general)"},
+    [OPT_ARCH] = {"arch", 0, "A", 0, NULL, "x86_64 or aarch64 (default: this host's)"},
+    [OPT_MODULES] = {"modules", 0, "M", 0, MODULES_CHOICES,
+                     "open, proprietary or both (default: open, if it exists)"},
+    [OPT_PROFILE] = {"profile", 0, "P", 0, PROFILE_CHOICES,
+                     "compute (default), or full, which adds graphics"},
+    [OPT_FORMAT] = {"format", 0, "F", IS_LIST, FORMAT_CHOICES, "tar (default)"},
+    [OPT_PATCH] = {"patch", 0, "[FLAVOR:]FILE", IS_LIST | IS_PATH, NULL,
+                   "a unified diff for the modules' source; repeatable"},
+    [OPT_STOCK_BUILD] = {"stock-build", 0, NULL, 0, NULL,
+                         "use NVIDIA's own build, as every build does"},
+    [OPT_LOCK] = {"lock", 0, "FILE", IS_PATH, NULL, "use exactly this lock"},
+    [OPT_WRITE_LOCK] = {"write-lock", 0, "FILE", IS_PATH, NULL, "write the lock here, not to stdout"},
+    [OPT_KEY] = {"key", 0, "FILE", IS_PATH, NULL, "the private key (default: one made once and kept)"},
+    [OPT_CERT] = {"cert", 0, "FILE", IS_PATH, NULL, "the signing certificate"},
+    [OPT_PASSPHRASE_FILE] = {"passphrase-file", 0, "FILE", IS_PATH, NULL,
+                             "holds the key's passphrase (or set NVBUILD_PASSPHRASE)"},
+    [OPT_NO_SIGN] = {"no-sign", 0, NULL, 0, NULL, "leave the modules and the manifest unsigned"},
+    [OPT_NAME] = {"name", 0, "TEXT", 0, NULL, "the certificate's common name"},
+    [OPT_OUTPUT] = {"output", 'o', "DIR", IS_PATH, NULL, "where to write (a build's default: out)"},
+    [OPT_JOBS] = {"jobs", 'j', "N", IS_NUMBER, NULL, "parallel compiles (default: usable CPUs)"},
+    [OPT_SANDBOX] = {"sandbox", 0, "S", 0, SANDBOX_KINDS, "auto (default), bubblewrap or chroot"},
+    [OPT_LOG] = {"log", 0, "FILE", IS_PATH, NULL, "the compile log (default: in the cache)"},
+    [OPT_RECIPES] = {"recipes", 0, "DIR", IS_LIST | IS_PATH, NULL,
+                     "recipes that go before the built-in ones; repeatable"},
+    [OPT_MIRROR] = {"mirror", 0, "NAME=URL", IS_LIST | IS_MERGED, NULL,
+                    "another address for a mirror, or `off`; repeatable"},
+    [OPT_KEYRING] = {"keyring", 0, "FILE", IS_LIST | IS_PATH, NULL,
+                     "another keyring to find the recipe's keys in; repeatable"},
+    [OPT_ALLOW_EXPIRED] = {"allow-expired", 0, NULL, 0, NULL, "accept an index past its Valid-Until"},
+    [OPT_OFFLINE] = {"offline", 0, NULL, 0, NULL, "use no network"},
+    [OPT_RETRIES] = {"retries", 0, "N", IS_NUMBER, NULL, "retries of a download (default: 4)"},
+    [OPT_STALL_TIMEOUT] = {"stall-timeout", 0, "SECONDS", IS_NUMBER, NULL,
+                           "retry a download that stands still this long (default: 30)"},
+    [OPT_CACHE] = {"cache", 0, "DIR", IS_PATH, NULL, "default: $XDG_CACHE_HOME/nvbuild"},
+    [OPT_OLDER_THAN] = {"older-than", 0, "DAYS", IS_NUMBER, NULL,
+                        "prune only what was unused this long (default: all)"},
+    [OPT_CONFIG] = {"config", 0, "FILE", IS_PATH, NULL, "a YAML file of these options"},
+    [OPT_JSON] = {"json", 0, NULL, 0, NULL, "print one JSON object on stdout"},
+    [OPT_HELP] = {"help", 'h', NULL, FLAG_ONLY, NULL, "show this help"},
+};
+
+void options_print(const char *names)
+{
+    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT; spec++) {
+        const char letter[] = {'-', spec->letter, ',', '\0'};
+        char usage[64];
+        if (!word_in(spec->name, names))
+            continue;
+        snprintf(usage, sizeof(usage), "--%s %s", spec->name, spec->argument ? spec->argument : "");
+        printf("  %-3s %-24s %s\n", spec->letter ? letter : "", usage, spec->help);
+    }
+}

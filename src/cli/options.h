@@ -1,0 +1,64 @@
+/* Every option, in one table that the flags, the variables, --config and --help all read. */
+#pragma once
+
+#include <stdbool.h>
+
+enum option_id {
+    OPT_KERNEL,
+    OPT_DRIVER,
+    OPT_RUNFILE,
+    OPT_OS,
+    OPT_KERNEL_FLAVOR,
+    OPT_ARCH,
+    OPT_MODULES,
+    OPT_PROFILE,
+    OPT_FORMAT,
+    OPT_PATCH,
+    OPT_STOCK_BUILD,
+    OPT_LOCK,
+    OPT_WRITE_LOCK,
+    OPT_KEY,
+    OPT_CERT,
+    OPT_PASSPHRASE_FILE,
+    OPT_NO_SIGN,
+    OPT_NAME,
+    OPT_OUTPUT,
+    OPT_JOBS,
+    OPT_SANDBOX,
+    OPT_LOG,
+    OPT_RECIPES,
+    OPT_MIRROR,
+    OPT_KEYRING,
+    OPT_ALLOW_EXPIRED,
+    OPT_OFFLINE,
+    OPT_RETRIES,
+    OPT_STALL_TIMEOUT,
+    OPT_CACHE,
+    OPT_OLDER_THAN,
+    OPT_CONFIG,
+    OPT_JSON,
+    OPT_HELP,
+    OPTION_COUNT,
+};
+
+enum option_trait {
+    IS_LIST = 1 << 0,   /* repeatable */
+    IS_PATH = 1 << 1,   /* in --config, relative to that file */
+    IS_NUMBER = 1 << 2, /* whole and not negative */
+    IS_MERGED = 1 << 3, /* flags add to the variable's and the file's values */
+    FLAG_ONLY = 1 << 4, /* no variable and no key in --config */
+};
+
+struct option_spec {
+    const char *name;
+    char letter;
+    const char *argument; /* NULL for a switch */
+    unsigned traits;
+    const char *choices; /* space-separated, or NULL */
+    const char *help;
+};
+
+extern const struct option_spec option_specs[OPTION_COUNT];
+
+/* Prints the named options, for --help. */
+void options_print(const char *names);

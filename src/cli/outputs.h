@@ -1,0 +1,36 @@
+/* The output folder. Nothing in it changes until every output is complete and verified. */
+#pragma once
+
+#include "base/file.h"
+#include "crypto/digest.h"
+
+struct output {
+    const char *format; /* NULL for the lock */
+    const char *path;
+    struct pending_file file;
+    bool exists; /* it is in place already, and is only listed */
+    struct hash sha256;
+    int64_t size;
+};
+
+struct outputs {
+    struct arena *arena;
+    const char *folder;
+    bool folder_is_new;
+    LIST(struct output *) list;
+};
+
+#define CHECKSUMS_NAME "SHA256SUMS"
+
+/* Creates the folder and checks that it is writable. */
+int outputs_open(struct arena *arena, const char *folder, struct outputs *outputs);
+
+/* Starts a file, for the caller to write to its descriptor. */
+int outputs_add(struct outputs *outputs, const char *name, const char *format, struct output **ret);
+
+/* Gives the files their names, and adds them to SHA256SUMS, whose other lines stay. */
+int outputs_publish(struct outputs *outputs);
+
+/* Drops what was not published, and the folder if it is new and empty. */
+void outputs_close(struct outputs *outputs);
+#define autooutputs scoped(outputs_close)

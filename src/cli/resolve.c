@@ -1,0 +1,31 @@
+/* nvbuild resolve */
+#include "base/log.h"
+#include "cli/context.h"
+
+static int run_resolve(const struct invocation *invocation)
+{
+    const char *path = setting_text(invocation->settings, OPT_WRITE_LOCK);
+    autocontext struct context context = CONTEXT_INIT;
+    struct lock lock;
+
+    TRY(context_open(invocation, &context));
+    TRY(context_lock(invocation, &context, &lock));
+    autojson json_t *json = lock_to_json(&lock);
+    const char *text = json_render(invocation->arena, json);
+    if (path) {
+        TRY(file_write(path, 0666, text, strlen(text)));
+        log_line("wrote", "%s", path);
+    }
+    if (invocation->json)
+        json_object_update(invocation->result, json);
+    else if (!path)
+        fputs(text, stdout);
+    return 0;
+}
+
+const struct command resolve_command = {
+    .name = "resolve",
+    .summary = "Choose every input, and print the lock",
+    .options = REQUEST_OPTIONS " " SOURCE_OPTIONS " write-lock",
+    .run = run_resolve,
+};

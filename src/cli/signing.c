@@ -1,0 +1,92 @@
+#include "cli/signing.h"
+
+#include <sys/file.h>
+
+#include "base/log.h"
+#include "base/tree.h"
+
+enum { PASSPHRASE_LIMIT = 4096 };
+
+int signing_passphrase(const struct invocation *invocation, const char **ret)
+{
+    static const char *const variables[] = {"NVBUILD_PASSPHRASE", "KBUILD_SIGN_PIN"};
+    const char *path = setting_text(invocation->settings, OPT_PASSPHRASE_FILE);
+    autobuffer struct buffer text = {0};
+
+    *ret = NULL;
+    if (path) {
+        TRY(file_read(path, PASSPHRASE_LIMIT, &text));
+        *ret = arena_strndup(invocation->arena, text.data, strcspn(text.data, "\r\n"));
+        return **ret ? 0 : fail(STATUS_INPUT, "the first line of %s is empty", path);
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(variables) && !*ret; i++) {
+        const char *value = getenv(variables[i]);
+        *ret = value && *value ? value : NULL;
+    }
+    return 0;
+}
+
+int signing_default_folder(struct arena *arena, const char **ret)
+{
+    *ret = xdg_folder(arena, "XDG_STATE_HOME", ".local/state");
+    if (!*ret)
+        return fail(STATUS_USAGE, "there is no home folder to keep a signing key in\n"
+                                  "Set XDG_STATE_HOME, or pass --key.");
+    return 0;
+}
+
+void signing_explain_enrollment(const char *certificate_path)
+{
+    log_note("under Secure Boot, enroll it on each node: mokutil --import %s", certificate_path);
+}
+
+static int ensure_default_key(const char *folder, const char *key, const char *certificate)
+{
+    if (make_directories(folder, 0700) < 0)
+        return fail(STATUS_OTHER, "cannot keep a signing key: %s\n"
+                                  "Set XDG_STATE_HOME, or pass --key.", error_message());
+    /* Two first builds must end up with one key. */
+    autoclose int folder_fd = tree_open_root(folder);
+    TRY(folder_fd);
+    TRY(file_lock(folder_fd, LOCK_EX, folder));
+    bool exists = access(key, F_OK) == 0;
+    if (!exists)
+        TRY(key_generate(key, certificate, DEFAULT_KEY_NAME, NULL));
+    log_line("key", "%s%s", key, exists ? "" : " (new)");
+    signing_explain_enrollment(certificate);
+    const char *ci = getenv("CI");
+    if (ci && *ci)
+        log_warning("CI is set, and this is the default key: a fresh runner makes a new one, which "
+                    "no node trusts. Pass --key.");
+    return 0;
+}
+
+int signing_load(const struct invocation *invocation, struct signer *signer)
+{
+    const struct settings *settings = invocation->settings;
+    const char *key = setting_text(settings, OPT_KEY);
+    const char *certificate = setting_text(settings, OPT_CERT), *passphrase, *folder;
+
+    if (setting_flag(settings, OPT_NO_SIGN)) {
+        if (settings->origins[OPT_KEY] == settings->origins[OPT_NO_SIGN])
+            return fail(STATUS_USAGE, "--key and --no-sign contradict each other");
+        if (settings->origins[OPT_KEY] < settings->origins[OPT_NO_SIGN])
+            return 0;
+    }
+    if (!key && certificate)
+        return fail(STATUS_USAGE, "--cert needs the --key that belongs to it");
+    if (!key) {
+        TRY(signing_default_folder(invocation->arena, &folder));
+        key = path_join(invocation->arena, folder, KEY_FILE_NAME);
+        TRY(ensure_default_key(folder, key,
+                               path_join(invocation->arena, folder, CERTIFICATE_FILE_NAME)));
+    }
+    /* Such a URI may hold a PIN, so no message may repeat it. */
+    if (starts_with(key, "pkcs11:"))
+        return fail(STATUS_USAGE, "--key: this nvbuild reads keys from files only, not from PKCS#11");
+    TRY(signing_passphrase(invocation, &passphrase));
+    TRY(signer_load(signer, key, certificate, passphrase));
+    if (!signer_is_rsa(signer))
+        log_warning("ECDSA signatures are random, so this build will not be reproducible");
+    return 1;
+}

@@ -1,0 +1,154 @@
+#include "compile/compile.h"
+
+#include "artifact/module.h"
+#include "base/log.h"
+#include "base/tree.h"
+#include "compile/kernel.h"
+#include "compile/source.h"
+#include "compile/transcript.h"
+
+int compile_check_driver(const struct lock *lock, int driver_fd)
+{
+    autoarena struct arena arena = {0};
+    struct strings flavors = lock_flavors(&arena, lock);
+
+    list_each (flavor, &flavors) {
+        autoclose int fd = tree_open(driver_fd, source_folder(*flavor), O_PATH | O_DIRECTORY);
+        if (fd < 0)
+            return fail(STATUS_TARGET, "this runfile of %s has no %s modules (no %s/ in it)\n"
+                                       "Choose the other kind with --modules.",
+                        lock->driver_version, *flavor, source_folder(*flavor));
+    }
+    return 0;
+}
+
+struct source_count {
+    const struct strings *modules;
+    size_t files;
+};
+
+static int count_source(void *context, int parent_fd, const char *path, const struct stat *info)
+{
+    struct source_count *count = context;
+
+    (void)parent_fd;
+    list_each (module, count->modules)
+        count->files += S_ISREG(info->st_mode) && ends_with(path, ".c") &&
+                        starts_with(path, *module) && path[strlen(*module)] == '/';
+    return 0;
+}
+
+static const char *tool(const struct compile_job *job, const char *name)
+{
+    return arena_printf(job->arena, "%s%s", job->tool_prefix, name);
+}
+
+/* Left to itself, NVIDIA's Makefile takes the kernel and the architecture from uname. */
+static struct strings make_command(const struct compile_job *job)
+{
+    struct arena *arena = job->arena;
+    struct strings argv = {0};
+
+    strings_add(arena, &argv, "make", arena_printf(arena, "-j%d", job->jobs), "modules",
+                arena_printf(arena, "KERNEL_UNAME=%s", job->kernel->release),
+                arena_printf(arena, "SYSSRC=/%s", job->kernel->source_dir),
+                arena_printf(arena, "SYSOUT=/%s", job->kernel->build_dir),
+                arena_printf(arena, "ARCH=%s", job->lock->arch->kbuild),
+                arena_printf(arena, "CC=%s", job->compiler),
+                arena_printf(arena, "LD=%s", tool(job, "ld")),
+                arena_printf(arena, "OBJDUMP=%s", tool(job, "objdump")),
+                arena_printf(arena, "NV_KERNEL_MODULES=%s", strings_join(arena, &job->modules, " ")));
+    /* As a make variable this only skips pahole; the C side still sees the kernel's setting. */
+    if (!job->lock->btf)
+        list_add(arena, &argv, "CONFIG_DEBUG_INFO_BTF_MODULES=");
+    return argv;
+}
+
+static struct strings strip_command(const struct compile_job *job)
+{
+    struct strings argv = {0};
+
+    strings_add(job->arena, &argv, tool(job, "strip"), "--strip-debug");
+    list_each (module, &job->modules)
+        list_add(job->arena, &argv, arena_printf(job->arena, "%s.ko", *module));
+    return argv;
+}
+
+static int run_logged(const struct compile_job *job, struct transcript *transcript,
+                      struct strings argv)
+{
+    transcript_add(transcript, arena_printf(job->arena, "+ %s", strings_join(job->arena, &argv, " ")));
+    int status = sandbox_run(job->sandbox, argv.items, transcript_add, transcript);
+
+    TRY(status);
+    TRY(transcript->status);
+    return status == 0 ? 0 : transcript_fail(transcript);
+}
+
+/* Copies a module out of the sandbox's reach, and notes what it imports. */
+static int collect_module(const struct compile_job *job, int build_fd, struct payload_entry entry,
+                          struct payload *payload, struct strings *imports)
+{
+    struct arena *arena = job->arena;
+    const char *folder = arena_printf(arena, "modules/%s/%s", entry.kernel, entry.flavor);
+    autoclose int built_fd = tree_open_file(build_fd, entry.name, O_RDONLY);
+    automapping struct mapping content = {0};
+    struct module_facts facts;
+
+    if (built_fd < 0 || module_read(arena, built_fd, entry.name, &facts) < 0)
+        return fail(STATUS_COMPILE, "the compile left no usable module: %s\nThe whole log: %s",
+                    error_message(), job->log_path);
+    list_each (import, &facts.imports.list)
+        strings_add_once(arena, imports, import->name);
+    entry.source = path_join(arena, folder, entry.name);
+    TRY(mapping_open_whole(&content, built_fd, entry.name));
+    TRY(tree_write(payload->root_fd, entry.source, content.data, content.size));
+    list_add(arena, &payload->entries, entry);
+    return 0;
+}
+
+static int compile_flavor(const struct compile_job *job, struct module_build *build,
+                          struct payload *payload, struct strings *imports)
+{
+    struct source_count count = {.modules = &job->modules};
+    autotranscript struct transcript transcript = {0};
+    double began = seconds_now();
+
+    TRY(sandbox_reset(job->sandbox, job->sandbox->root, job->sandbox->root_fd));
+    autoclose int build_fd = tree_make_directories(job->sandbox->root_fd, "build");
+    TRY(build_fd);
+    TRY(source_prepare(job, build_fd, build));
+    TRY(tree_walk(build_fd, count_source, &count));
+    transcript_open(&transcript, job, build->flavor, count.files);
+    TRY(run_logged(job, &transcript, make_command(job)));
+    TRY(run_logged(job, &transcript, strip_command(job)));
+    list_each (module, &job->modules)
+        TRY(collect_module(job, build_fd,
+                           (struct payload_entry){
+                               .role = ROLE_MODULE,
+                               .name = arena_printf(job->arena, "%s.ko", *module),
+                               .mode = 0644,
+                               .kernel = job->kernel->release,
+                               .flavor = build->flavor,
+                           },
+                           payload, imports));
+    log_line("compile", "%zu %s modules for %s, -j%d in %s (%.0f s)", job->modules.count,
+             build->flavor, job->kernel->release, job->jobs, sandbox_name(job->sandbox),
+             seconds_now() - began);
+    transcript_report_warnings(&transcript);
+    return 0;
+}
+
+int compile_modules(const struct compile_job *job, struct kernel_record *record,
+                    struct payload *payload)
+{
+    struct strings flavors = lock_flavors(job->arena, job->lock), imports = {0};
+
+    list_each (flavor, &flavors) {
+        struct module_build build = {.flavor = *flavor, .modules = job->modules};
+        TRY(compile_flavor(job, &build, payload, &imports));
+        list_add(job->arena, &record->builds, build);
+    }
+    strings_sort(&imports);
+    return kernel_record_symbols(job, &imports, record);
+}

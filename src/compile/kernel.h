@@ -1,0 +1,14 @@
+/* What a kernel's headers say about it. */
+#pragma once
+
+#include "compile/compile.h"
+
+/* Looks in the build folder, then in the source folder. Returns 1, or 0 if neither has the file. */
+int kernel_read_file(const struct compile_job *job, const char *path, struct buffer *ret);
+
+/* Records the kernel's own entry for each of the named symbols that it exports. */
+int kernel_record_symbols(const struct compile_job *job, const struct strings *names,
+                          struct kernel_record *record);
+
+/* An option's value in the text of a .config, without quotes; NULL if it is not set. */
+const char *kernel_config_value(struct arena *arena, const char *config, const char *option);

@@ -1,0 +1,127 @@
+#include "compile/transcript.h"
+
+#include "base/log.h"
+
+enum { SHOWN_ERRORS = 3, SHOWN_LINE_LENGTH = 240 };
+
+/* Matches nothing: there is no character before the start. */
+static const char no_pattern[] = ".^";
+
+void transcript_open(struct transcript *transcript, const struct compile_job *job,
+                     const char *flavor, size_t source_files)
+{
+    size_t count = job->recipes->diagnoses.count;
+
+    *transcript = (struct transcript){
+        .job = job,
+        .flavor = flavor,
+        .source_files = source_files,
+        .patterns = arena_alloc(job->arena, count * sizeof(regex_t)),
+        .diagnosis = count,
+    };
+    for (size_t i = 0; i < count; i++) {
+        const char *pattern = job->recipes->diagnoses.items[i].log_pattern;
+        /* The recipe's reader has compiled it once, so only memory can fail here. */
+        int code = regcomp(&transcript->patterns[i], pattern ? pattern : no_pattern,
+                           REG_EXTENDED | REG_NOSUB);
+        must_allocate(code == 0 ? transcript : NULL);
+    }
+}
+
+void transcript_close(struct transcript *transcript)
+{
+    for (size_t i = 0; transcript->patterns && i < transcript->job->recipes->diagnoses.count; i++)
+        regfree(&transcript->patterns[i]);
+    transcript->patterns = NULL;
+    buffer_free(&transcript->last_line);
+}
+
+static const char *shown(const struct transcript *transcript, const char *line)
+{
+    const char *relative = after_prefix(line, "/build/");
+
+    return arena_strndup(transcript->job->arena, relative ? relative : line, SHOWN_LINE_LENGTH);
+}
+
+static void look_for_cause(struct transcript *transcript, const char *line)
+{
+    if (transcript->errors.count < SHOWN_ERRORS &&
+        (strstr(line, "error:") || strstr(line, "ERROR:")))
+        strings_add_once(transcript->job->arena, &transcript->errors, shown(transcript, line));
+    for (size_t i = 0; i < transcript->diagnosis; i++) {
+        if (regexec(&transcript->patterns[i], line, 0, NULL, 0) == 0) {
+            transcript->diagnosis = i;
+            transcript->diagnosed_line = shown(transcript, line);
+        }
+    }
+}
+
+static void show_progress(const struct transcript *transcript)
+{
+    const char *release = transcript->job->kernel->release;
+
+    if (transcript->objects == 0)
+        log_progress("compile", "%s for %s: %zu probes of the kernel", transcript->flavor, release,
+                     transcript->probes);
+    else if (transcript->objects < transcript->source_files)
+        log_progress("compile", "%s for %s: %zu of about %zu files", transcript->flavor, release,
+                     transcript->objects, transcript->source_files);
+    else
+        log_progress("compile", "%s for %s: linking", transcript->flavor, release);
+}
+
+void transcript_add(void *context, const char *line)
+{
+    struct transcript *transcript = context;
+    struct buffer *last = &transcript->last_line;
+
+    last->size = 0;
+    buffer_printf(last, "%s\n", line);
+    if (transcript->status == 0)
+        transcript->status =
+            fd_write_all(transcript->job->log_fd, transcript->job->log_path, last->data, last->size);
+    last->data[--last->size] = '\0';
+    if (strstr(line, "warning: objtool:")) {
+        transcript->objtool_warnings++;
+    } else if (strstr(line, " CONFTEST: ")) {
+        transcript->probes++;
+    } else if (strstr(line, " CC [M] ")) {
+        transcript->objects++;
+    } else {
+        transcript->other_warnings += strstr(line, "warning:") != NULL;
+        look_for_cause(transcript, line);
+    }
+    show_progress(transcript);
+}
+
+void transcript_report_warnings(const struct transcript *transcript)
+{
+    if (transcript->objtool_warnings > 0)
+        log_note("%zu objtool warnings (usual for NVIDIA's prebuilt core) and %zu others are in the log",
+                 transcript->objtool_warnings, transcript->other_warnings);
+    else if (transcript->other_warnings > 0)
+        log_note("%zu compiler warnings are in the log", transcript->other_warnings);
+}
+
+int transcript_fail(const struct transcript *transcript)
+{
+    const struct compile_job *job = transcript->job;
+    const char *cause = "nvbuild does not know this failure.";
+    const char *remedy = "Try the newest driver of this branch, the other --modules, or a --patch.";
+    struct strings lines = {0};
+
+    if (transcript->diagnosed_line) {
+        cause = job->recipes->diagnoses.items[transcript->diagnosis].cause;
+        remedy = job->recipes->diagnoses.items[transcript->diagnosis].remedy;
+        list_add(job->arena, &lines, transcript->diagnosed_line);
+    }
+    list_each (error, &transcript->errors)
+        if (lines.count < SHOWN_ERRORS)
+            strings_add_once(job->arena, &lines, *error);
+    if (lines.count == 0)
+        list_add(job->arena, &lines, shown(transcript, buffer_text(&transcript->last_line)));
+    return fail(STATUS_COMPILE,
+                "the %s modules of driver %s do not compile for %s\n  %s\n%s\n%s\nThe whole log: %s",
+                transcript->flavor, job->lock->driver_version, job->kernel->release,
+                strings_join(job->arena, &lines, "\n  "), cause, remedy, job->log_path);
+}

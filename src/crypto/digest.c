@@ -1,0 +1,90 @@
+#include "crypto/digest.h"
+
+#include <stdio.h>
+
+DEFINE_SCOPED(EVP_MD, EVP_MD_free)
+
+static bool start(struct digest *digest, const EVP_MD *algorithm)
+{
+    if (!digest->context)
+        digest->context = must_allocate(EVP_MD_CTX_new());
+    return EVP_DigestInit_ex(digest->context, algorithm, NULL) == 1;
+}
+
+void digest_start(struct digest *digest)
+{
+    must_allocate(start(digest, EVP_sha256()) ? digest : NULL);
+}
+
+void digest_add(struct digest *digest, const void *data, size_t size)
+{
+    EVP_DigestUpdate(digest->context, data, size);
+}
+
+int digest_add_file(struct digest *digest, int fd, const char *name, off_t offset)
+{
+    char block[131072];
+
+    for (;;) {
+        TRY(interrupt_check());
+        ssize_t count = pread(fd, block, sizeof(block), offset);
+        if (count == 0)
+            return 0;
+        if (count < 0)
+            return fail(STATUS_OTHER, "cannot read %s: %m", name);
+        digest_add(digest, block, (size_t)count);
+        offset += count;
+    }
+}
+
+struct hash digest_result(const struct digest *digest)
+{
+    autodigest struct digest copy = {must_allocate(EVP_MD_CTX_new())};
+    unsigned char bytes[EVP_MAX_MD_SIZE];
+    unsigned size = 0;
+    struct hash hash = {""};
+
+    EVP_MD_CTX_copy_ex(copy.context, digest->context);
+    EVP_DigestFinal_ex(copy.context, bytes, &size);
+    for (size_t i = 0; i < size && 2 * i + 2 < sizeof(hash.hex); i++)
+        snprintf(hash.hex + 2 * i, 3, "%02x", bytes[i]);
+    return hash;
+}
+
+void digest_release(struct digest *digest)
+{
+    EVP_MD_CTX_free(digest->context);
+    digest->context = NULL;
+}
+
+struct hash sha256_of(const void *data, size_t size)
+{
+    autodigest struct digest digest = {0};
+
+    digest_start(&digest);
+    digest_add(&digest, data, size);
+    return digest_result(&digest);
+}
+
+int sha256_of_file(int fd, const char *name, struct hash *ret)
+{
+    autodigest struct digest digest = {0};
+
+    digest_start(&digest);
+    TRY(digest_add_file(&digest, fd, name, 0));
+    *ret = digest_result(&digest);
+    return 0;
+}
+
+int md5_of_file(int fd, const char *name, off_t offset, struct hash *ret)
+{
+    /* No trust rests on it, so a FIPS host may take it from another provider. */
+    scoped(EVP_MD_free_scoped) EVP_MD *md5 = EVP_MD_fetch(NULL, "MD5", "-fips");
+    autodigest struct digest digest = {0};
+
+    if (!md5 || !start(&digest, md5))
+        return fail(STATUS_OTHER, "cannot check %s: this OpenSSL offers no MD5", name);
+    TRY(digest_add_file(&digest, fd, name, offset));
+    *ret = digest_result(&digest);
+    return 0;
+}

@@ -1,0 +1,33 @@
+/* Hashes, as lower-case hexadecimal. */
+#pragma once
+
+#include <openssl/evp.h>
+
+#include "base/file.h"
+
+struct hash {
+    char hex[65];
+};
+
+/* A hash in progress; a zeroed one can be started or released. */
+struct digest {
+    EVP_MD_CTX *context;
+};
+
+/* Starts SHA-256, or starts it again. */
+void digest_start(struct digest *digest);
+void digest_add(struct digest *digest, const void *data, size_t size);
+
+/* Adds the file's content from `offset` to its end. The file position stays. */
+int digest_add_file(struct digest *digest, int fd, const char *name, off_t offset);
+
+/* The hash of all that was added; more may be added afterward. */
+struct hash digest_result(const struct digest *digest);
+void digest_release(struct digest *digest);
+#define autodigest scoped(digest_release)
+
+struct hash sha256_of(const void *data, size_t size);
+int sha256_of_file(int fd, const char *name, struct hash *ret);
+
+/* Only for the damage check that runfiles carry. */
+int md5_of_file(int fd, const char *name, off_t offset, struct hash *ret);

@@ -1,0 +1,188 @@
+#include "crypto/key.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/store.h>
+#include <openssl/ui.h>
+
+enum { KEY_FILE_LIMIT = 1 << 20, SMALLEST_RSA_BITS = 2048 };
+
+DEFINE_SCOPED(UI_METHOD, UI_destroy_method)
+DEFINE_SCOPED(OSSL_STORE_CTX, OSSL_STORE_close)
+DEFINE_SCOPED(OSSL_STORE_INFO, OSSL_STORE_INFO_free)
+
+struct unlock {
+    const char *path;
+    const char *passphrase;
+    bool needed;
+};
+
+const char *openssl_reason(void)
+{
+    const char *reason = ERR_reason_error_string(ERR_peek_last_error());
+
+    ERR_clear_error();
+    return reason ? reason : "unknown OpenSSL error";
+}
+
+static int supply_passphrase(char *buffer, int size, int writing, void *context)
+{
+    struct unlock *unlock = context;
+    char prompt[512];
+
+    (void)writing;
+    unlock->needed = true;
+    if (unlock->passphrase) {
+        int length = snprintf(buffer, (size_t)size, "%s", unlock->passphrase);
+        return length < size ? length : -1;
+    }
+    snprintf(prompt, sizeof(prompt), "Passphrase for %s: ", unlock->path);
+    if (!isatty(STDIN_FILENO) || EVP_read_pw_string(buffer, size - 1, prompt, 0) != 0)
+        return -1;
+    return (int)strlen(buffer);
+}
+
+static void wipe_buffer(struct buffer *buffer)
+{
+    if (buffer->data)
+        OPENSSL_cleanse(buffer->data, buffer->size);
+    buffer_free(buffer);
+}
+
+static void keep_object(struct signer *found, const OSSL_STORE_INFO *info)
+{
+    int type = OSSL_STORE_INFO_get_type(info);
+
+    if (type == OSSL_STORE_INFO_PKEY && !found->key)
+        found->key = OSSL_STORE_INFO_get1_PKEY(info);
+    else if (type == OSSL_STORE_INFO_CERT && !found->certificate)
+        found->certificate = OSSL_STORE_INFO_get1_CERT(info);
+}
+
+/* Takes the first key and certificate in a file, or only what `expected` names if it is not 0. */
+static int load_objects(struct unlock *unlock, int expected, struct signer *found)
+{
+    scoped(wipe_buffer) struct buffer content = {0};
+
+    /* Read first, so that a pipe works and a missing file gets a plain message. */
+    TRY(file_read(unlock->path, KEY_FILE_LIMIT, &content));
+    autobio BIO *input = must_allocate(BIO_new_mem_buf(content.data, (int)content.size));
+    scoped(UI_destroy_method_scoped) UI_METHOD *method =
+        must_allocate(UI_UTIL_wrap_read_pem_callback(supply_passphrase, 0));
+    scoped(OSSL_STORE_close_scoped) OSSL_STORE_CTX *store =
+        OSSL_STORE_attach(input, "file", NULL, NULL, method, unlock, NULL, NULL, NULL);
+
+    if (store && expected)
+        OSSL_STORE_expect(store, expected);
+    /* Each attempt consumes input, so the size bounds the attempts on a damaged file. */
+    for (size_t i = 0; store && i <= content.size / 16 && !OSSL_STORE_eof(store); i++) {
+        scoped(OSSL_STORE_INFO_free_scoped) OSSL_STORE_INFO *info = OSSL_STORE_load(store);
+        if (info)
+            keep_object(found, info);
+    }
+    ERR_clear_error();
+    return 0;
+}
+
+int certificate_load(const char *path, X509 **ret)
+{
+    autosigner struct signer found = {0};
+    struct unlock unlock = {.path = path, .passphrase = ""};
+
+    TRY(load_objects(&unlock, OSSL_STORE_INFO_CERT, &found));
+    if (!found.certificate)
+        return fail(STATUS_INPUT, "%s holds no X.509 certificate in PEM or DER form", path);
+    *ret = found.certificate;
+    found.certificate = NULL;
+    return 0;
+}
+
+bool signer_is_rsa(const struct signer *signer)
+{
+    return EVP_PKEY_is_a(signer->key, "RSA");
+}
+
+static int check_key_kind(const struct signer *signer, const char *path)
+{
+    char curve[64] = "";
+
+    EVP_PKEY_get_group_name(signer->key, curve, sizeof(curve), NULL);
+    ERR_clear_error();
+    if (signer_is_rsa(signer) ? EVP_PKEY_get_bits(signer->key) >= SMALLEST_RSA_BITS
+                              : word_in(curve, "prime256v1 secp384r1"))
+        return 0;
+    return fail(STATUS_INPUT,
+                "%s is a %d-bit %s key, which cannot sign kernel modules\n"
+                "Use RSA of 2048 bits or more (`nvbuild keygen` makes one), or ECDSA P-256 or P-384.",
+                path, EVP_PKEY_get_bits(signer->key), EVP_PKEY_get0_type_name(signer->key));
+}
+
+int signer_load(struct signer *signer, const char *key_path, const char *certificate_path,
+                const char *passphrase)
+{
+    struct unlock unlock = {.path = key_path, .passphrase = passphrase};
+
+    if (certificate_path && !text_equal(certificate_path, key_path))
+        TRY(certificate_load(certificate_path, &signer->certificate));
+    TRY(load_objects(&unlock, 0, signer));
+    if (!signer->key && unlock.needed)
+        return fail(STATUS_INPUT,
+                    "cannot unlock %s: the passphrase is %s\n"
+                    "Give it with --passphrase-file FILE or in NVBUILD_PASSPHRASE.",
+                    key_path, passphrase ? "wrong" : "missing or wrong");
+    if (!signer->key)
+        return fail(STATUS_INPUT, "%s holds no private key in PEM, DER or PKCS#12 form", key_path);
+    if (!signer->certificate)
+        return fail(STATUS_USAGE, "%s holds no certificate\nName the key's certificate with --cert.",
+                    key_path);
+    if (X509_check_private_key(signer->certificate, signer->key) != 1) {
+        ERR_clear_error();
+        return fail(STATUS_INPUT, "the certificate in %s does not belong to the key in %s",
+                    certificate_path ? certificate_path : key_path, key_path);
+    }
+    return check_key_kind(signer, key_path);
+}
+
+void signer_release(struct signer *signer)
+{
+    EVP_PKEY_free(signer->key);
+    X509_free(signer->certificate);
+    *signer = (struct signer){0};
+}
+
+X509 *certificate_parse(const void *der, size_t size)
+{
+    const unsigned char *next = der;
+    X509 *certificate = size > KEY_FILE_LIMIT ? NULL : d2i_X509(NULL, &next, (long)size);
+
+    ERR_clear_error();
+    return certificate;
+}
+
+void certificate_to_der(const X509 *certificate, struct buffer *ret)
+{
+    unsigned char *der = NULL;
+    int size = i2d_X509(certificate, &der);
+
+    buffer_append(ret, must_allocate(der), (size_t)size);
+    OPENSSL_free(der);
+}
+
+const char *certificate_subject(struct arena *arena, const X509 *certificate)
+{
+    autobio BIO *text = must_allocate(BIO_new(BIO_s_mem()));
+    char *data = NULL;
+
+    X509_NAME_print_ex(text, X509_get_subject_name(certificate), 0,
+                       XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB);
+    long size = BIO_get_mem_data(text, &data);
+    return size > 0 ? arena_strndup(arena, data, (size_t)size) : "(no subject)";
+}
+
+struct hash certificate_fingerprint(const X509 *certificate)
+{
+    autobuffer struct buffer der = {0};
+
+    certificate_to_der(certificate, &der);
+    return sha256_of(der.data, der.size);
+}

@@ -1,0 +1,48 @@
+/* Signing keys and their certificates. */
+#pragma once
+
+#include <openssl/x509.h>
+
+#include "crypto/digest.h"
+
+DEFINE_SCOPED(X509, X509_free)
+DEFINE_SCOPED(BIO, BIO_free)
+#define autocertificate scoped(X509_free_scoped)
+#define autobio scoped(BIO_free_scoped)
+
+struct signer {
+    EVP_PKEY *key;
+    X509 *certificate;
+};
+
+/*
+ * Loads a key in PEM, DER or PKCS#12 form and checks that the certificate belongs to it. With no
+ * `certificate_path` the key's file must hold both. With no `passphrase`, a protected key is asked
+ * for on the terminal, if there is one.
+ */
+int signer_load(struct signer *signer, const char *key_path, const char *certificate_path,
+                const char *passphrase);
+void signer_release(struct signer *signer);
+#define autosigner scoped(signer_release)
+
+/* The other kind that signer_load() accepts is ECDSA, whose signatures are not reproducible. */
+bool signer_is_rsa(const struct signer *signer);
+
+/*
+ * Makes an RSA key (mode 0600, encrypted if there is a passphrase) and a self-signed certificate:
+ * PEM if its path ends in .pem or .crt, else DER. Refuses to replace an existing key.
+ */
+int key_generate(const char *key_path, const char *certificate_path, const char *common_name,
+                 const char *passphrase);
+
+/* From a PEM or DER file. */
+int certificate_load(const char *path, X509 **ret);
+
+/* NULL if the bytes are not a DER certificate. */
+X509 *certificate_parse(const void *der, size_t size);
+void certificate_to_der(const X509 *certificate, struct buffer *ret);
+const char *certificate_subject(struct arena *arena, const X509 *certificate);
+struct hash certificate_fingerprint(const X509 *certificate);
+
+/* Why OpenSSL's last call failed. Empties its error queue. */
+const char *openssl_reason(void);

@@ -1,0 +1,112 @@
+#include "crypto/openpgp.h"
+
+#include <strings.h>
+
+#include "base/process.h"
+
+enum { STATUS_TEXT_LIMIT = 1 << 20 };
+
+struct verdict {
+    bool trusted, bad;
+    int plaintexts;
+    struct strings others; /* signatures that do not count, each with the reason */
+};
+
+static bool is_pinned(const struct openpgp_trust *trust, const char *fingerprint)
+{
+    list_each (pinned, &trust->fingerprints)
+        if (strcasecmp(*pinned, fingerprint) == 0)
+            return true;
+    return false;
+}
+
+/* Reads gpgv's status lines, as doc/DETAILS in GnuPG's source defines them. */
+static struct verdict judge(struct arena *arena, const struct openpgp_trust *trust,
+                            const char *status)
+{
+    struct strings lines = text_split(arena, status, "\n");
+    struct verdict verdict = {0};
+    bool good = false;
+
+    list_each (line, &lines) {
+        struct strings words = text_split(arena, *line, " ");
+        if (words.count < 3 || !text_equal(words.items[0], "[GNUPG:]"))
+            continue;
+        const char *keyword = words.items[1], *key = words.items[2], *reason = NULL;
+        /* An expired or revoked key gets VALIDSIG too, but no GOODSIG before it. */
+        if (text_equal(keyword, "VALIDSIG") && good) {
+            key = words.items[words.count - 1];
+            verdict.trusted |= is_pinned(trust, key);
+            reason = "is not pinned by the recipe";
+        } else if (text_equal(keyword, "ERRSIG")) {
+            reason = "is not in the keyring";
+        } else if (word_in(keyword, "EXPSIG EXPKEYSIG REVKEYSIG")) {
+            reason = "is expired or revoked";
+        }
+        if (word_in(keyword, "GOODSIG VALIDSIG BADSIG ERRSIG EXPSIG EXPKEYSIG REVKEYSIG"))
+            good = text_equal(keyword, "GOODSIG");
+        if (reason)
+            list_add(arena, &verdict.others, arena_printf(arena, "Key %s %s.", key, reason));
+        verdict.bad |= text_equal(keyword, "BADSIG");
+        verdict.plaintexts += text_equal(keyword, "PLAINTEXT");
+    }
+    return verdict;
+}
+
+static int make_command(struct arena *arena, const struct openpgp_trust *trust, struct strings *ret)
+{
+    const char *gpgv = program_find(arena, "gpgv");
+
+    if (!gpgv)
+        return fail(STATUS_OTHER, "gpgv is not installed\nInstall the package gpgv.");
+    strings_add(arena, ret, gpgv, "--status-fd", "3", "--weak-digest", "SHA1", "--output", "-");
+    size_t without_keyrings = ret->count;
+    list_each (keyring, &trust->keyrings) {
+        /* gpgv looks for a relative path in its home folder. */
+        autofree char *path = realpath(*keyring, NULL);
+        if (path)
+            strings_add(arena, ret, "--keyring", arena_strdup(arena, path));
+    }
+    if (ret->count == without_keyrings)
+        return fail(STATUS_OTHER, "no keyring to check the archive with: looked for %s\n"
+                                  "Install %s, or pass --keyring FILE.",
+                    strings_join(arena, &trust->keyrings, ", "),
+                    trust->keyring_package ? trust->keyring_package : "the archive's keyring");
+    return 0;
+}
+
+static int read_back(int fd, size_t limit, struct buffer *ret)
+{
+    lseek(fd, 0, SEEK_SET);
+    return fd_read_all(fd, "gpgv's output", limit, ret);
+}
+
+int openpgp_verify(const struct openpgp_trust *trust, const char *name,
+                   const struct buffer *message, struct buffer *ret)
+{
+    autoarena struct arena arena = {0};
+    autobuffer struct buffer status = {0};
+    struct strings argv = {0};
+
+    if (!starts_with(buffer_text(message), "-----BEGIN PGP SIGNED MESSAGE-----"))
+        return fail(STATUS_INPUT, "%s is not a signed index\n"
+                                  "Check the mirror's address, and any proxy on the way.", name);
+    TRY(make_command(&arena, trust, &argv));
+    autoclose int input = file_in_memory(message->data, message->size);
+    autoclose int output = file_in_memory(NULL, 0), status_fd = file_in_memory(NULL, 0);
+    if (input < 0 || output < 0 || status_fd < 0)
+        return -STATUS_OTHER;
+    /* Its exit status is no guide: one signature by an unknown key makes it fail. */
+    TRY(process_run(&(struct process){
+        .argv = argv.items, .input_fd = input, .output_fd = output, .extra_fd = status_fd}));
+    TRY(read_back(status_fd, STATUS_TEXT_LIMIT, &status));
+    struct verdict verdict = judge(&arena, trust, buffer_text(&status));
+    if (verdict.bad || verdict.plaintexts != 1 || (!verdict.trusted && !verdict.others.count))
+        return fail(STATUS_INPUT, "%s has a bad signature\n"
+                                  "It was altered or damaged on the way; try another mirror.", name);
+    if (!verdict.trusted)
+        return fail(STATUS_INPUT, "%s has no signature by a trusted key\n%s\n"
+                                  "Update the keyring, or pass --keyring FILE (binary, not armored).",
+                    name, strings_join(&arena, &verdict.others, "\n"));
+    return read_back(output, message->size, ret);
+}

@@ -1,0 +1,99 @@
+#include "doc/json.h"
+
+#include "doc/node.h"
+
+static const char *scalar_text(struct arena *arena, const json_t *value)
+{
+    if (json_is_string(value))
+        return arena_strdup(arena, json_string_value(value));
+    if (json_is_integer(value))
+        return arena_printf(arena, "%lld", (long long)json_integer_value(value));
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "true" : "false";
+    return NULL;
+}
+
+static struct node *convert(struct document *document, struct node *parent, const char *key,
+                            json_t *value, int depth)
+{
+    struct node *node = node_new(document, parent, key, NODE_NULL);
+
+    if (depth > DOCUMENT_DEPTH_LIMIT) {
+        node_fail(node, "nested too deeply");
+    } else if (json_is_object(value)) {
+        node->kind = NODE_MAP;
+        for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+            convert(document, node, arena_strdup(document->arena, json_object_iter_key(at)),
+                    json_object_iter_value(at), depth + 1);
+    } else if (json_is_array(value)) {
+        node->kind = NODE_LIST;
+        for (size_t i = 0; i < json_array_size(value); i++)
+            convert(document, node, NULL, json_array_get(value, i), depth + 1);
+    } else if (json_is_real(value)) {
+        node_fail(node, "a number with a fraction is ambiguous; put it in quotes");
+    } else if ((node->text = scalar_text(document->arena, value))) {
+        node->kind = NODE_SCALAR;
+    }
+    return node;
+}
+
+int node_parse_json(struct arena *arena, const char *name, const char *data, size_t size,
+                    const struct node **ret)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t skip = size >= 3 && memcmp(data, byte_order_mark, 3) == 0 ? 3 : 0;
+    struct document *document = arena_alloc(arena, sizeof(*document));
+    json_error_t error;
+    autojson json_t *root = json_loadb(data + skip, size - skip, JSON_REJECT_DUPLICATES, &error);
+
+    if (!root)
+        return fail(STATUS_INPUT, "%s:%d: not valid JSON: %s", name, error.line, error.text);
+    if (!json_is_object(root))
+        return fail(STATUS_INPUT, "%s: expected a JSON object", name);
+    *document = (struct document){.arena = arena, .name = arena_strdup(arena, name)};
+    *ret = convert(document, NULL, NULL, root, 0);
+    return node_status(*ret);
+}
+
+json_t *json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *value = json_string(text);
+    if (value)
+        return value;
+    autofree char *ascii = must_allocate(strdup(text));
+    for (char *c = ascii; *c; c++)
+        if ((unsigned char)*c >= 0x80)
+            *c = '?';
+    return must_allocate(json_string(ascii));
+}
+
+json_t *json_texts(const struct strings *texts)
+{
+    json_t *array = must_allocate(json_array());
+
+    list_each (text, texts)
+        json_array_append_new(array, json_text(*text));
+    return array;
+}
+
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(object, key, json_text(text));
+}
+
+bool text_is_utf8(const char *text, size_t size)
+{
+    autojson json_t *value = json_stringn(text, size);
+
+    return value && !memchr(text, '\0', size);
+}
+
+const char *json_render(struct arena *arena, const json_t *value)
+{
+    autofree char *text = must_allocate(json_dumps(value, JSON_INDENT(2)));
+
+    return arena_printf(arena, "%s\n", text);
+}

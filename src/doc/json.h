@@ -1,0 +1,20 @@
+/* Writing JSON with jansson. Reading is in doc/node.h. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/text.h"
+
+#define autojson scoped(json_decrefp)
+
+/* A string, with '?' for each non-ASCII byte if it is not UTF-8; null for NULL. */
+json_t *json_text(const char *text);
+json_t *json_texts(const struct strings *texts);
+
+/* Sets a string member, unless the text is NULL. */
+void json_set_text(json_t *object, const char *key, const char *text);
+
+bool text_is_utf8(const char *text, size_t size);
+
+/* The stored form: indented, members in the order they were added, with a final newline. */
+const char *json_render(struct arena *arena, const json_t *value);

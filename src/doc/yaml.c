@@ -1,0 +1,117 @@
+/* libyaml's events, as nodes. */
+#include <yaml.h>
+
+#include "doc/node.h"
+
+/* Looking for a repeated key is quadratic in this. */
+enum { MAP_KEY_LIMIT = 10000 };
+
+struct builder {
+    struct document *document;
+    struct node *root;
+    struct node *open[DOCUMENT_DEPTH_LIMIT];
+    size_t depth;
+    const char *key; /* read, and waiting for its value */
+    size_t key_line;
+};
+
+static int fail_at(const struct builder *builder, const yaml_event_t *event, const char *reason)
+{
+    return fail(STATUS_INPUT, "%s:%zu: %s", builder->document->name, event->start_mark.line + 1,
+                reason);
+}
+
+static const char *scalar_text(const struct builder *builder, const yaml_event_t *event)
+{
+    return arena_strdup(builder->document->arena, (const char *)event->data.scalar.value);
+}
+
+static int take_key(struct builder *builder, const struct node *map, const yaml_event_t *event)
+{
+    if (event->type != YAML_SCALAR_EVENT)
+        return fail_at(builder, event, "a key must be plain text; quote a value that has braces");
+    if (map->children.count >= MAP_KEY_LIMIT)
+        return fail_at(builder, event, "too many keys");
+    builder->key = scalar_text(builder, event);
+    builder->key_line = event->start_mark.line + 1;
+    node_each (sibling, map)
+        if (text_equal(sibling->key, builder->key))
+            return fail_at(builder, event,
+                           arena_printf(builder->document->arena, "`%s` is also set on line %zu",
+                                        builder->key, sibling->line));
+    return 0;
+}
+
+static int add_node(struct builder *builder, const yaml_event_t *event, enum node_kind kind)
+{
+    struct node *parent = builder->depth > 0 ? builder->open[builder->depth - 1] : NULL;
+
+    if (parent && parent->kind == NODE_MAP && !builder->key)
+        return take_key(builder, parent, event);
+    struct node *node = node_new(builder->document, parent, builder->key, kind);
+    node->line = builder->key ? builder->key_line : event->start_mark.line + 1;
+    builder->key = NULL;
+    if (kind == NODE_SCALAR) {
+        node->text = scalar_text(builder, event);
+        if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+            (!*node->text || word_in(node->text, "~ null Null NULL")))
+            node->kind = NODE_NULL;
+    } else if (builder->depth == DOCUMENT_DEPTH_LIMIT) {
+        return fail_at(builder, event, "nested too deeply");
+    } else {
+        builder->open[builder->depth++] = node;
+    }
+    if (parent || node->kind == NODE_NULL)
+        return 0;
+    if (builder->root)
+        return fail_at(builder, event, "a second document starts here; use one file for each");
+    builder->root = node;
+    return 0;
+}
+
+static int handle_event(struct builder *builder, const yaml_event_t *event)
+{
+    switch (event->type) {
+    case YAML_SCALAR_EVENT:
+        return add_node(builder, event, NODE_SCALAR);
+    case YAML_SEQUENCE_START_EVENT:
+        return add_node(builder, event, NODE_LIST);
+    case YAML_MAPPING_START_EVENT:
+        return add_node(builder, event, NODE_MAP);
+    case YAML_SEQUENCE_END_EVENT:
+    case YAML_MAPPING_END_EVENT:
+        builder->depth--;
+        return 0;
+    case YAML_ALIAS_EVENT:
+        return fail_at(builder, event, "aliases (*name) are not supported; write the value out");
+    default:
+        return 0;
+    }
+}
+
+int node_parse_yaml(struct arena *arena, const char *name, const char *data, size_t size,
+                    const struct node **ret)
+{
+    struct builder builder = {.document = arena_alloc(arena, sizeof(struct document))};
+    scoped(yaml_parser_delete) yaml_parser_t parser;
+
+    *builder.document = (struct document){.arena = arena, .name = arena_strdup(arena, name)};
+    must_allocate(yaml_parser_initialize(&parser) ? &parser : NULL);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)data, size);
+    for (bool done = false; !done;) {
+        scoped(yaml_event_delete) yaml_event_t event;
+        if (!yaml_parser_parse(&parser, &event)) {
+            if (parser.error == YAML_READER_ERROR)
+                return fail(STATUS_INPUT, "%s: byte %zu: %s\nSave the file as UTF-8.", name,
+                            parser.problem_offset, parser.problem);
+            return fail(STATUS_INPUT, "%s:%zu: not valid YAML: %s", name,
+                        parser.problem_mark.line + 1, parser.problem ? parser.problem : "no memory");
+        }
+        TRY(handle_event(&builder, &event));
+        done = event.type == YAML_STREAM_END_EVENT;
+    }
+    *ret = builder.root ? builder.root : node_new(builder.document, NULL, NULL, NODE_MAP);
+    if ((*ret)->kind != NODE_MAP)
+        node_fail(*ret, "expected `key: value` pairs");
+    return node_status(*ret);
+}

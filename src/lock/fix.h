@@ -1,0 +1,38 @@
+/*
+ * Compatibility fixes: edits to the driver's source, each made only where its conditions hold.
+ * They look at the headers and never at a kernel version, as stable backports change interfaces
+ * within a series. Recipes and locks write them the same way.
+ */
+#pragma once
+
+#include "doc/json.h"
+#include "doc/node.h"
+
+struct fix_condition {
+    bool in_kernel; /* the file is in the kernel's headers, else in the driver's source */
+    const char *file;
+    const char *pattern; /* matched after each run of white space has become one space */
+    bool negated;        /* a file that does not exist lacks every pattern */
+};
+
+struct fix_edit {
+    const char *file;
+    const char *find; /* plain text; every occurrence is replaced, and there must be one */
+    const char *replace;
+};
+
+struct fix {
+    const char *id;
+    const char *summary;
+    struct strings drivers; /* version ranges for which it is a candidate */
+    LIST(struct fix_condition) conditions;
+    LIST(struct fix_edit) edits;
+};
+
+struct fixes {
+    LIST(struct fix) list;
+};
+
+/* Faults are recorded in the node's document. */
+struct fix fix_from_node(const struct node *node);
+json_t *fix_to_json(const struct fix *fix);

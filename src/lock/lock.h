@@ -1,0 +1,100 @@
+/*
+ * The lock: every input and option of a build. The stages after resolve read it and the cache, and
+ * nothing else. It names no host, path or time of the machine that made it. docs/formats.md
+ * describes the stored form.
+ */
+#pragma once
+
+#include "base/arch.h"
+#include "cache/fetch.h"
+#include "lock/fix.h"
+
+enum { LOCK_VERSION = 1 };
+
+#define MODULES_CHOICES "open proprietary both"
+#define PROFILE_CHOICES "compute full"
+#define FORMAT_CHOICES "tar"
+
+#define ROLE_DRIVER "driver"
+#define ROLE_HEADERS "headers"
+#define ROLE_TOOLCHAIN "toolchain"
+#define ROLE_KERNEL_IMAGE "kernel-image"
+
+struct lock_input {
+    struct blob blob; /* its name is unique in the lock */
+    const char *role;
+    const char *type;    /* "runfile" or "deb" */
+    const char *package; /* NULL for a runfile */
+    const char *version;
+};
+
+struct link {
+    const char *path, *target;
+};
+
+/* What a package manager's scripts would have made; put in place before anything is unpacked. */
+struct skeleton {
+    struct strings directories;
+    LIST(struct link) links;
+};
+
+struct lock_kernel {
+    const char *release; /* uname -r */
+    const char *version; /* upstream's */
+    const char *flavor;
+    const char *build_dir, *source_dir; /* in the buildroot */
+    struct {
+        const struct arch *arch; /* that its programs run on */
+        struct skeleton skeleton;
+        struct strings inputs; /* by name, in the order of unpacking */
+    } buildroot;
+    struct strings image_inputs; /* the bootable kernel; no build reads it */
+};
+
+/* Where the target keeps things, relative to its root. */
+struct layout {
+    const char *libraries, *modules, *firmware;
+};
+
+struct lock_patch {
+    const char *name;
+    const char *flavor; /* NULL for every flavor */
+    const char *text;
+};
+
+struct lock {
+    const char *os_id, *os_version, *os_codename;
+    const struct arch *arch;
+    struct layout layout;
+    const char *driver_version;
+    const char *modules, *profile;
+    struct strings formats;
+    const char *build_mode; /* "stock" */
+    bool btf;
+    LIST(struct lock_kernel) kernels;
+    struct fixes fixes; /* candidates; the compile decides which apply */
+    LIST(struct lock_patch) patches;
+    LIST(struct lock_input) inputs;
+};
+
+int lock_read(struct arena *arena, const char *path, struct lock *ret);
+int lock_from_node(const struct node *root, struct lock *ret);
+
+/* Equal locks give equal JSON. */
+json_t *lock_to_json(const struct lock *lock);
+
+/* For recipes, which write these as locks do. */
+struct skeleton skeleton_from_node(const struct node *node);
+struct layout layout_from_node(const struct node *node);
+
+const struct lock_input *lock_find_input(const struct lock *lock, const char *name);
+const struct lock_input *lock_driver(const struct lock *lock);
+
+/* "open", "proprietary", or the two. */
+struct strings lock_flavors(struct arena *arena, const struct lock *lock);
+
+/* What a build reads; with `images`, the bootable kernels too. */
+struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool images);
+
+/* The outputs' name, without a suffix. */
+const char *lock_build_name(struct arena *arena, const struct lock *lock);

@@ -1,0 +1,199 @@
+/* A lock from its stored form. An unknown key is an error: it might change the build. */
+#include "lock/lock.h"
+
+static const struct arch *read_arch(const struct node *node)
+{
+    const char *name = node_text(node, "arch");
+    const struct arch *arch = arch_find(name);
+
+    if (!arch)
+        node_fail(node, "arch: \"%s\" is neither x86_64 nor aarch64", name);
+    return arch ? arch : arch_host();
+}
+
+struct skeleton skeleton_from_node(const struct node *node)
+{
+    struct arena *arena = node->document->arena;
+    struct skeleton skeleton = {0};
+
+    node_allow(node, "directories links");
+    node_each (directory, node_list(node, "directories"))
+        list_add(arena, &skeleton.directories, node_path(directory, NULL));
+    node_each (link, node_map(node, "links")) {
+        if (!path_is_plain(link->key))
+            node_fail(link, "a link's name must be a relative path without . or ..");
+        list_add(arena, &skeleton.links, (struct link){link->key, node_text(link, NULL)});
+    }
+    return skeleton;
+}
+
+struct layout layout_from_node(const struct node *node)
+{
+    struct layout layout;
+
+    node_allow(node, "libraries modules firmware");
+    layout.libraries = node_path(node, "libraries");
+    layout.modules = node_path(node, "modules");
+    layout.firmware = node_path(node, "firmware");
+    return layout;
+}
+
+static struct location read_location(const struct node *node)
+{
+    node_allow(node, "mirror path container");
+    struct location location = {.mirror = node_word(node, "mirror")};
+
+    location.path = node_path(node, "path");
+    if (node_get(node, "container")) {
+        const struct node *container = node_map(node, "container");
+        node_allow(container, "sha256 size member");
+        location.container_sha256 = node_sha256(container, "sha256");
+        location.container_size = node_number(container, "size");
+        location.member = node_word(container, "member");
+    }
+    return location;
+}
+
+static void read_input(const struct node *node, struct lock *lock)
+{
+    struct arena *arena = node->document->arena;
+    struct lock_input input = {0};
+
+    node_allow(node, "name role type package version sha256 size locations");
+    input.blob.name = node_path(node, "name");
+    input.role = node_choice(node, "role",
+                             ROLE_DRIVER " " ROLE_HEADERS " " ROLE_TOOLCHAIN " " ROLE_KERNEL_IMAGE);
+    input.type = node_choice(node, "type", text_equal(input.role, ROLE_DRIVER) ? "runfile" : "deb");
+    input.package = node_optional(node_word, node, "package");
+    input.version = node_text(node, "version");
+    input.blob.sha256 = node_sha256(node, "sha256");
+    input.blob.size = node_number(node, "size");
+    node_each (location, node_list(node, "locations"))
+        list_add(arena, &input.blob.locations, read_location(location));
+    if (lock_find_input(lock, input.blob.name))
+        node_fail(node, "a second input is named %s", input.blob.name);
+    if (text_equal(input.role, ROLE_DRIVER) && lock_driver(lock))
+        node_fail(node, "a second input has the role driver");
+    list_add(arena, &lock->inputs, input);
+}
+
+static struct strings read_references(const struct node *node, const struct lock *lock,
+                                      const char *roles)
+{
+    struct strings names = node_strings(node, "inputs");
+
+    list_each (name, &names) {
+        const struct lock_input *input = lock_find_input(lock, *name);
+        if (!input || !word_in(input->role, roles))
+            node_fail(node, "inputs: no input with a fitting role is named %s", *name);
+    }
+    return names;
+}
+
+/* These paths go into make variables, which NVIDIA's scripts expand in a shell. */
+static const char *read_make_path(const struct node *node, const char *key)
+{
+    const char *path = node_path(node, key);
+
+    if (!text_matches(path, "^[A-Za-z0-9._+~/-]+$"))
+        node_fail(node, "%s: only letters, digits and ._+~/- are safe in a path for make", key);
+    return path;
+}
+
+static void read_kernel(const struct node *node, struct lock *lock)
+{
+    const struct node *buildroot = node_map(node, "buildroot"), *image = node_map(node, "image");
+    struct lock_kernel kernel = {0};
+
+    node_allow(node, "release version flavor build_dir source_dir buildroot image");
+    kernel.release = node_word(node, "release");
+    kernel.version = node_word(node, "version");
+    kernel.flavor = node_word(node, "flavor");
+    kernel.build_dir = read_make_path(node, "build_dir");
+    kernel.source_dir = read_make_path(node, "source_dir");
+    node_allow(buildroot, "arch skeleton inputs");
+    kernel.buildroot.arch = read_arch(buildroot);
+    kernel.buildroot.skeleton = skeleton_from_node(node_map(buildroot, "skeleton"));
+    kernel.buildroot.inputs = read_references(buildroot, lock, ROLE_HEADERS " " ROLE_TOOLCHAIN);
+    node_allow(image, "inputs");
+    kernel.image_inputs = read_references(image, lock, ROLE_KERNEL_IMAGE);
+    list_each (other, &lock->kernels)
+        if (text_equal(other->release, kernel.release))
+            node_fail(node, "the kernel %s is listed twice", kernel.release);
+    list_add(node->document->arena, &lock->kernels, kernel);
+}
+
+static void read_target(const struct node *node, struct lock *lock)
+{
+    const struct node *os = node_map(node, "os");
+
+    node_allow(node, "os arch layout");
+    node_allow(os, "id version codename");
+    lock->os_id = node_word(os, "id");
+    lock->os_version = node_word(os, "version");
+    lock->os_codename = node_optional(node_word, os, "codename");
+    lock->arch = read_arch(node);
+    lock->layout = layout_from_node(node_map(node, "layout"));
+}
+
+static void read_options(const struct node *node, struct lock *lock)
+{
+    node_allow(node, "modules profile formats build btf");
+    lock->modules = node_choice(node, "modules", MODULES_CHOICES);
+    lock->profile = node_choice(node, "profile", PROFILE_CHOICES);
+    node_each (format, node_list(node, "formats"))
+        strings_add_once(node->document->arena, &lock->formats,
+                         node_choice(format, NULL, FORMAT_CHOICES));
+    if (lock->formats.count == 0)
+        node_fail(node, "`formats` is empty");
+    lock->build_mode = node_choice(node, "build", "stock");
+    lock->btf = node_flag(node, "btf");
+}
+
+static struct lock_patch read_patch(const struct node *node)
+{
+    node_allow(node, "name flavor text");
+    struct lock_patch patch = {.name = node_text(node, "name")};
+
+    if (node_get(node, "flavor"))
+        patch.flavor = node_choice(node, "flavor", "open proprietary");
+    patch.text = node_text(node, "text");
+    return patch;
+}
+
+int lock_from_node(const struct node *root, struct lock *ret)
+{
+    struct arena *arena = root->document->arena;
+    const struct node *driver = node_map(root, "driver");
+    struct lock lock = {0};
+
+    node_check_format(root, "nvbuild-lock", LOCK_VERSION);
+    node_allow(root, "format version target driver options kernels fixes patches inputs");
+    read_target(node_map(root, "target"), &lock);
+    node_allow(driver, "version");
+    lock.driver_version = node_version(driver, "version");
+    read_options(node_map(root, "options"), &lock);
+    node_each (input, node_list(root, "inputs"))
+        read_input(input, &lock);
+    node_each (kernel, node_list(root, "kernels"))
+        read_kernel(kernel, &lock);
+    node_each (fix, node_list(root, "fixes"))
+        list_add(arena, &lock.fixes.list, fix_from_node(fix));
+    node_each (patch, node_list(root, "patches"))
+        list_add(arena, &lock.patches, read_patch(patch));
+    if (lock.kernels.count == 0 || !lock_driver(&lock))
+        node_fail(root, "a lock needs a kernel, and an input with the role driver");
+    TRY(node_status(root));
+    *ret = lock;
+    return 0;
+}
+
+int lock_read(struct arena *arena, const char *path, struct lock *ret)
+{
+    autobuffer struct buffer text = {0};
+    const struct node *root;
+
+    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
+    TRY(node_parse_json(arena, path, text.data, text.size, &root));
+    return lock_from_node(root, ret);
+}

@@ -1,0 +1,87 @@
+/* A lock in its stored form. */
+#include "lock/lock.h"
+
+static json_t *location_json(const struct location *location)
+{
+    json_t *object = json_pack("{ss ss}", "mirror", location->mirror, "path", location->path);
+
+    if (location->member)
+        json_object_set_new(object, "container",
+                            json_pack("{ss sI ss}", "sha256", location->container_sha256, "size",
+                                      (json_int_t)location->container_size, "member",
+                                      location->member));
+    return object;
+}
+
+static json_t *input_json(const struct lock_input *input)
+{
+    json_t *locations = json_array();
+
+    list_each (location, &input->blob.locations)
+        json_array_append_new(locations, must_allocate(location_json(location)));
+    return must_allocate(json_pack("{ss ss ss ss* ss ss sI so}", "name", input->blob.name, "role",
+                                   input->role, "type", input->type, "package", input->package,
+                                   "version", input->version, "sha256", input->blob.sha256, "size",
+                                   (json_int_t)input->blob.size, "locations", locations));
+}
+
+static json_t *skeleton_json(const struct skeleton *skeleton)
+{
+    json_t *links = json_object();
+
+    list_each (link, &skeleton->links)
+        json_set_text(links, link->path, link->target);
+    return json_pack("{so so}", "directories", json_texts(&skeleton->directories), "links", links);
+}
+
+static json_t *kernel_json(const struct lock_kernel *kernel)
+{
+    json_t *buildroot = json_pack("{ss so so}", "arch", kernel->buildroot.arch->name, "skeleton",
+                                  skeleton_json(&kernel->buildroot.skeleton), "inputs",
+                                  json_texts(&kernel->buildroot.inputs));
+
+    return must_allocate(json_pack("{ss ss ss ss ss so s{so}}", "release", kernel->release,
+                                   "version", kernel->version, "flavor", kernel->flavor,
+                                   "build_dir", kernel->build_dir, "source_dir", kernel->source_dir,
+                                   "buildroot", buildroot, "image", "inputs",
+                                   json_texts(&kernel->image_inputs)));
+}
+
+static json_t *target_json(const struct lock *lock)
+{
+    json_t *os = json_pack("{ss ss ss*}", "id", lock->os_id, "version", lock->os_version,
+                           "codename", lock->os_codename);
+    json_t *layout = json_pack("{ss ss ss}", "libraries", lock->layout.libraries, "modules",
+                               lock->layout.modules, "firmware", lock->layout.firmware);
+
+    return json_pack("{so ss so}", "os", os, "arch", lock->arch->name, "layout", layout);
+}
+
+static json_t *options_json(const struct lock *lock)
+{
+    return json_pack("{ss ss so ss sb}", "modules", lock->modules, "profile", lock->profile,
+                     "formats", json_texts(&lock->formats), "build", lock->build_mode, "btf",
+                     lock->btf);
+}
+
+json_t *lock_to_json(const struct lock *lock)
+{
+    json_t *kernels = json_array(), *fixes = json_array(), *patches = json_array();
+    json_t *inputs = json_array();
+
+    list_each (kernel, &lock->kernels)
+        json_array_append_new(kernels, kernel_json(kernel));
+    list_each (fix, &lock->fixes.list)
+        json_array_append_new(fixes, fix_to_json(fix));
+    list_each (patch, &lock->patches)
+        json_array_append_new(patches,
+                              must_allocate(json_pack("{so ss* ss}", "name", json_text(patch->name),
+                                                      "flavor", patch->flavor, "text", patch->text)));
+    list_each (input, &lock->inputs)
+        json_array_append_new(inputs, input_json(input));
+    return must_allocate(json_pack("{ss si so s{ss} so so so so so}", "format", "nvbuild-lock",
+                                   "version", LOCK_VERSION, "target", target_json(lock), "driver",
+                                   "version", lock->driver_version, "options", options_json(lock),
+                                   "kernels", kernels, "fixes", fixes, "patches", patches, "inputs",
+                                   inputs));
+}

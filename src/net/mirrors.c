@@ -1,0 +1,80 @@
+#include "net/mirrors.h"
+
+#include <ctype.h>
+
+static const char *encode(struct arena *arena, const char *text, const char *kept)
+{
+    autobuffer struct buffer encoded = {0};
+
+    for (; *text; text++) {
+        if (isalnum((unsigned char)*text) || strchr(kept, *text))
+            buffer_append(&encoded, text, 1);
+        else
+            buffer_printf(&encoded, "%%%02X", (unsigned char)*text);
+    }
+    return arena_strdup(arena, buffer_text(&encoded));
+}
+
+/* A '+' is encoded too: object stores read a bare one as a space. */
+static const char *encode_path(struct arena *arena, const char *path)
+{
+    return encode(arena, path, "/._~-");
+}
+
+static const char *normalize(struct arena *arena, const char *address)
+{
+    char *url = text_trim(arena, address);
+
+    for (size_t length = strlen(url); length > 1 && url[length - 1] == '/'; length--)
+        url[length - 1] = '\0';
+    if (*url == '/')
+        return arena_printf(arena, "file://%s", encode_path(arena, url));
+    if (!text_matches(url, "^(https?://[^/]|file:/)"))
+        return NULL;
+    return encode(arena, url, "/._~-:@[]%!$&'()*+,;=");
+}
+
+int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, const char *address,
+                bool allow_expired)
+{
+    struct mirror mirror = {name, normalize(arena, address), allow_expired};
+
+    if (!mirror.url && !text_equal(address, "off"))
+        return fail(STATUS_USAGE, "mirror %s: \"%s\" is not an http://, https:// or file:// address",
+                    name, url_redact(arena, address));
+    list_each (existing, &mirrors->list) {
+        if (text_equal(existing->name, name)) {
+            *existing = mirror;
+            return 0;
+        }
+    }
+    list_add(arena, &mirrors->list, mirror);
+    return 0;
+}
+
+const struct mirror *mirrors_find(const struct mirrors *mirrors, const char *name)
+{
+    list_each (mirror, &mirrors->list)
+        if (text_equal(mirror->name, name))
+            return mirror;
+    return NULL;
+}
+
+const char *mirror_url(struct arena *arena, const struct mirror *mirror, const char *path)
+{
+    return arena_printf(arena, "%s/%s", mirror->url, encode_path(arena, path));
+}
+
+bool url_is_local(const char *url)
+{
+    return starts_with(url, "file:");
+}
+
+const char *url_redact(struct arena *arena, const char *url)
+{
+    const char *scheme_end = strstr(url, "://");
+    const char *host = scheme_end ? scheme_end + 3 : url;
+    const char *at = memrchr(host, '@', strcspn(host, "/"));
+
+    return at ? arena_printf(arena, "%.*s%s", (int)(host - url), url, at + 1) : url;
+}

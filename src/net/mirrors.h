@@ -1,0 +1,28 @@
+/* Named mirrors. Locks and recipes say "mirror name plus relative path"; this makes a URL of it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+struct mirror {
+    const char *name;
+    const char *url;   /* with no final slash; NULL if the user turned the mirror off */
+    bool allow_expired; /* the host's apt takes expired indexes from it */
+};
+
+struct mirrors {
+    LIST(struct mirror) list;
+};
+
+/* Adds or replaces one. `address` is an http, https or file URL, an absolute path, or "off". */
+int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, const char *address,
+                bool allow_expired);
+const struct mirror *mirrors_find(const struct mirrors *mirrors, const char *name);
+
+/* Percent-encodes the path. The mirror must be on. */
+const char *mirror_url(struct arena *arena, const struct mirror *mirror, const char *path);
+
+bool url_is_local(const char *url);
+
+/* The URL without its user name and password. Every message shows URLs this way. */
+const char *url_redact(struct arena *arena, const char *url);

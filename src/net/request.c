@@ -1,0 +1,132 @@
+#include "net/request.h"
+
+#include <sys/random.h>
+
+#include "base/release.h"
+
+enum { REDIRECT_LIMIT = 10, LONGEST_WAIT_SECONDS = 60 };
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+/* The curl program reads these variables; the library does not. */
+static void set_trust(CURL *handle)
+{
+    const char *bundle = variable("CURL_CA_BUNDLE"), *directory = variable("SSL_CERT_DIR");
+
+    if (!bundle)
+        bundle = variable("SSL_CERT_FILE");
+    if (bundle)
+        curl_easy_setopt(handle, CURLOPT_CAINFO, bundle);
+    if (directory)
+        curl_easy_setopt(handle, CURLOPT_CAPATH, directory);
+}
+
+static void set_protocols(CURL *handle, bool https_only)
+{
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
+    curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, https_only ? "https,file" : "http,https,file");
+    curl_easy_setopt(handle, CURLOPT_REDIR_PROTOCOLS_STR, https_only ? "https" : "http,https");
+#else
+    long remote = CURLPROTO_HTTPS | (https_only ? 0 : CURLPROTO_HTTP);
+    curl_easy_setopt(handle, CURLOPT_PROTOCOLS, remote | CURLPROTO_FILE);
+    curl_easy_setopt(handle, CURLOPT_REDIR_PROTOCOLS, remote);
+#endif
+}
+
+CURL *request_new(const struct net_options *options, const char *url, bool https_only)
+{
+    CURL *handle = must_allocate(curl_easy_init());
+
+    curl_easy_setopt(handle, CURLOPT_URL, url);
+    curl_easy_setopt(handle, CURLOPT_USERAGENT, "nvbuild/" NVBUILD_VERSION);
+    curl_easy_setopt(handle, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)REDIRECT_LIMIT);
+    curl_easy_setopt(handle, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 262144L);
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)options->stall_seconds);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)options->stall_seconds);
+    set_protocols(handle, https_only);
+    set_trust(handle);
+    return handle;
+}
+
+static long response_code(CURL *handle)
+{
+    long code = 0;
+
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &code);
+    return code;
+}
+
+static enum request_result classify_status(long status)
+{
+    if (status == 404 || status == 410)
+        return REQUEST_NOT_FOUND;
+    if (status == 416)
+        return REQUEST_CANNOT_RESUME;
+    return status == 408 || status == 429 || status >= 500 ? REQUEST_TRANSIENT : REQUEST_REFUSED;
+}
+
+enum request_result request_classify(CURL *handle, CURLcode code)
+{
+    switch (code) {
+    case CURLE_OK:
+        return REQUEST_COMPLETE;
+    case CURLE_HTTP_RETURNED_ERROR:
+        return classify_status(response_code(handle));
+    case CURLE_FILE_COULDNT_READ_FILE:
+        return REQUEST_NOT_FOUND;
+    case CURLE_RANGE_ERROR:
+    case CURLE_BAD_DOWNLOAD_RESUME:
+        return REQUEST_CANNOT_RESUME;
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+        return REQUEST_UNREACHABLE;
+    case CURLE_OPERATION_TIMEDOUT:
+        return response_code(handle) == 0 ? REQUEST_UNREACHABLE : REQUEST_TRANSIENT;
+    case CURLE_UNSUPPORTED_PROTOCOL:
+    case CURLE_URL_MALFORMAT:
+    case CURLE_TOO_MANY_REDIRECTS:
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE:
+        return REQUEST_REFUSED;
+    default:
+        return REQUEST_TRANSIENT;
+    }
+}
+
+const char *request_reason(struct arena *arena, CURL *handle, CURLcode code, const char *detail)
+{
+    const char *text = *detail ? text_trim(arena, detail) : curl_easy_strerror(code);
+
+    if (code == CURLE_HTTP_RETURNED_ERROR)
+        return arena_printf(arena, "HTTP %ld", response_code(handle));
+    if (code == CURLE_FILE_COULDNT_READ_FILE)
+        return "no such readable file";
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return arena_printf(arena, "%s (SSL_CERT_FILE can name a private CA)", text);
+    return text;
+}
+
+double request_backoff(CURL *handle, int failures)
+{
+    curl_off_t asked = 0;
+    uint8_t random = 0;
+    double wait = 0.25 * (1 << (failures < 8 ? failures : 8));
+
+    if (getrandom(&random, sizeof(random), 0) == 1)
+        wait *= 1 + random / 512.0;
+    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &asked);
+    if ((double)asked > wait)
+        wait = (double)asked;
+    return wait < LONGEST_WAIT_SECONDS ? wait : LONGEST_WAIT_SECONDS;
+}

@@ -1,0 +1,32 @@
+/* One HTTP or file request: how libcurl is set up for it, and what its result means. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "base/text.h"
+
+struct net_options {
+    int retries;       /* after the first attempt */
+    int stall_seconds; /* for connecting, and for a transfer that stands still */
+};
+
+/* Honors the proxy variables, ~/.netrc, CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR. */
+CURL *request_new(const struct net_options *options, const char *url, bool https_only)
+    __attribute__((returns_nonnull));
+
+enum request_result {
+    REQUEST_COMPLETE,
+    REQUEST_NOT_FOUND,
+    REQUEST_CANNOT_RESUME,
+    REQUEST_UNREACHABLE, /* no answer at all; waiting may help */
+    REQUEST_TRANSIENT,   /* waiting may help */
+    REQUEST_REFUSED,     /* waiting does not help */
+};
+
+enum request_result request_classify(CURL *handle, CURLcode code);
+
+/* `detail` is the handle's CURLOPT_ERRORBUFFER. */
+const char *request_reason(struct arena *arena, CURL *handle, CURLcode code, const char *detail);
+
+/* Seconds before attempt number `failures` + 1: doubling, with jitter, or what the server asks. */
+double request_backoff(CURL *handle, int failures);

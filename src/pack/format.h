@@ -1,0 +1,25 @@
+/* What each output format implements. */
+#pragma once
+
+#include "pack/pack.h"
+
+/* A payload entry at its place; or, with neither source nor target, a folder. */
+struct placed_entry {
+    const char *path;
+    struct payload_entry entry;
+};
+
+/* Sorted by path, with every parent folder. */
+struct placed_tree {
+    int root_fd;
+    LIST(struct placed_entry) entries;
+};
+
+struct format {
+    const char *name, *suffix;
+    const char *(*place)(struct arena *arena, const struct lock *lock,
+                         const struct payload_entry *entry);
+    int (*write)(const struct placed_tree *tree, int threads, int fd, const char *name);
+};
+
+extern const struct format tar_format;

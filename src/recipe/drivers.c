@@ -1,0 +1,69 @@
+/* A recipe of the format nvbuild-drivers. */
+#include "recipe/read.h"
+
+static void read_tree(const struct node *node, struct recipes *recipes)
+{
+    node_allow(node, "mirror path");
+    struct driver_tree tree = {node->key, read_place(node)};
+
+    RETURN_IF_LISTED(&recipes->trees, name, tree.name);
+    list_add(node->document->arena, &recipes->trees, tree);
+}
+
+static struct driver_archive read_archive(const struct node *node)
+{
+    struct driver_archive archive;
+
+    node_allow(node, "mirror path size sha256 snapshot");
+    archive.place = read_place(node);
+    archive.size = node_number(node, "size");
+    archive.sha256 = node_sha256(node, "sha256");
+    archive.snapshot = read_snapshot(node);
+    return archive;
+}
+
+static void read_runfile(const struct node *node, struct driver_release release,
+                         struct recipes *recipes)
+{
+    struct arena *arena = node->document->arena;
+
+    node_allow(node, "tree size sha256 archives");
+    release.arch = arch_find(node->key);
+    if (!release.arch)
+        node_fail(node, "expected x86_64 or aarch64");
+    release.tree = node_optional(node_word, node, "tree");
+    node_each (archive, node_list(node, "archives"))
+        list_add(arena, &release.archives, read_archive(archive));
+    if (node_get(node, "sha256") || node_get(node, "size") || release.archives.count > 0) {
+        release.sha256 = node_sha256(node, "sha256");
+        release.size = node_number(node, "size");
+    }
+    list_each (listed, &recipes->drivers)
+        if (listed->arch == release.arch && text_equal(listed->version, release.version))
+            return;
+    list_add(arena, &recipes->drivers, release);
+}
+
+void read_drivers_file(const struct node *root, struct recipes *recipes)
+{
+    const struct node *open = node_map(root, "open_modules");
+
+    node_allow(root, "format version mirrors trees open_modules drivers");
+    read_mirrors(root, NULL, recipes);
+    node_each (tree, node_map(root, "trees"))
+        read_tree(tree, recipes);
+    node_allow(open, "since leaves_out");
+    if (node_get(root, "open_modules") && !recipes->open_since) {
+        recipes->open_since = node_version(open, "since");
+        recipes->open_leaves_out = node_text(open, "leaves_out");
+    }
+    node_each (driver, node_list(root, "drivers")) {
+        node_allow(driver, "version data_center runfiles");
+        struct driver_release release = {.version = node_version(driver, "version")};
+        release.data_center = node_flag(driver, "data_center");
+        node_each (runfile, node_map(driver, "runfiles"))
+            read_runfile(runfile, release, recipes);
+        if (!node_get(driver, "runfiles"))
+            node_fail(driver, "the key `runfiles` is missing");
+    }
+}

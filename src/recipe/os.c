@@ -1,0 +1,94 @@
+/* A recipe of the format nvbuild-os. */
+#include "recipe/read.h"
+
+static struct suite_recipe read_suite(const struct node *node)
+{
+    struct suite_recipe suite;
+
+    node_allow(node, "name mirror components optional last_resort snapshot");
+    suite.name = node_path(node, "name");
+    suite.mirror = node_word(node, "mirror");
+    suite.components = node_strings(node, "components");
+    suite.optional = node_flag(node, "optional");
+    suite.last_resort = node_flag(node, "last_resort");
+    suite.snapshot = read_snapshot(node);
+    if (suite.components.count == 0)
+        node_fail(node, "a suite needs `components`");
+    return suite;
+}
+
+static struct os_release read_release(const struct node *node)
+{
+    struct os_release release;
+
+    node_allow(node, "version codename default kernels fingerprints");
+    release.version = node_word(node, "version");
+    release.codename = node_word(node, "codename");
+    release.is_default = node_flag(node, "default");
+    release.kernel_patterns = read_patterns(node, "kernels");
+    release.fingerprints = node_strings(node, "fingerprints");
+    list_each (fingerprint, &release.fingerprints)
+        if (!text_matches(*fingerprint, "^([0-9A-Fa-f]{40}|[0-9A-Fa-f]{64})$"))
+            node_fail(node, "fingerprints: \"%s\" is not a whole key fingerprint", *fingerprint);
+    if (release.fingerprints.count == 0)
+        node_fail(node, "a release needs the `fingerprints` of the keys that sign it");
+    return release;
+}
+
+static void read_kernel(const struct node *node, struct os_recipe *os)
+{
+    node_allow(node, "headers_package image_packages build_dir source_dir abi flavors");
+    os->kernel.headers_package = node_text(node, "headers_package");
+    os->kernel.image_packages = node_strings(node, "image_packages");
+    os->kernel.build_dir = node_path(node, "build_dir");
+    os->kernel.source_dir = node_path(node, "source_dir");
+    os->kernel.abi_pattern = node_pattern(node, "abi");
+    node_each (flavor, node_map(node, "flavors"))
+        list_add(node->document->arena, &os->kernel.flavors,
+                 (struct flavor_recipe){flavor->key, node_text(flavor, NULL)});
+    if (!ends_with(os->kernel.headers_package, "{release}"))
+        node_fail(node, "headers_package must end with {release}");
+    if (os->kernel.flavors.count == 0)
+        node_fail(node, "a kernel needs `flavors`");
+}
+
+static void read_buildroot(const struct node *node, struct os_recipe *os)
+{
+    node_allow(node, "packages omit skeleton");
+    os->buildroot.packages = node_strings(node, "packages");
+    os->buildroot.omit = node_strings(node, "omit");
+    os->buildroot.skeleton = skeleton_from_node(node_map(node, "skeleton"));
+}
+
+void read_os_file(const struct node *root, struct recipes *recipes)
+{
+    struct arena *arena = root->document->arena;
+    struct os_recipe os = {0};
+
+    node_allow(root, "format version id name kind mirrors architectures layout keyrings "
+                     "keyring_package suites kernel buildroot releases");
+    os.id = text_lower(arena, node_word(root, "id"));
+    os.name = node_text(root, "name");
+    os.kind = node_choice(root, "kind", "apt");
+    read_mirrors(root, os.id, recipes);
+    node_each (name, node_list(root, "architectures")) {
+        const struct arch *arch = arch_find(node_text(name, NULL));
+        if (arch)
+            list_add(arena, &os.architectures, arch->name);
+        else
+            node_fail(name, "expected x86_64 or aarch64");
+    }
+    os.layout = layout_from_node(node_map(root, "layout"));
+    os.keyrings = node_strings(root, "keyrings");
+    os.keyring_package = node_optional(node_text, root, "keyring_package");
+    node_each (suite, node_list(root, "suites"))
+        list_add(arena, &os.suites, read_suite(suite));
+    read_kernel(node_map(root, "kernel"), &os);
+    read_buildroot(node_map(root, "buildroot"), &os);
+    node_each (release, node_list(root, "releases"))
+        list_add(arena, &os.releases, read_release(release));
+    if (os.architectures.count == 0 || os.suites.count == 0 || os.releases.count == 0)
+        node_fail(root, "an OS needs `architectures`, `suites` and `releases`");
+    RETURN_IF_LISTED(&recipes->systems, id, os.id);
+    list_add(arena, &recipes->systems, os);
+}

@@ -1,0 +1,26 @@
+/* The readers of each kind of recipe file. Faults are recorded in the node's document. */
+#pragma once
+
+#include "recipe/recipes.h"
+
+/* Skips the rest of a reader if the list has an item whose `member` is this name already. */
+#define RETURN_IF_LISTED(list, member, name)                                                       \
+    do {                                                                                           \
+        list_each (listed_, list)                                                                  \
+            if (text_equal(listed_->member, name))                                                 \
+                return;                                                                            \
+    } while (0)
+
+void read_os_file(const struct node *root, struct recipes *recipes);
+void read_drivers_file(const struct node *root, struct recipes *recipes);
+
+void read_mirrors(const struct node *root, const char *os_id, struct recipes *recipes);
+
+/* From a map's `mirror` and `path`. */
+struct place read_place(const struct node *node);
+
+/* From a map's optional `snapshot`. */
+struct place read_snapshot(const struct node *node);
+
+/* node_strings(), each a regular expression. */
+struct strings read_patterns(const struct node *map, const char *key);

@@ -1,0 +1,130 @@
+#include "recipe/recipes.h"
+
+#include "base/tree.h"
+#include "recipe/builtin.h"
+#include "recipe/read.h"
+
+enum { RECIPE_VERSION = 1 };
+
+static void read_fix(const struct node *node, struct recipes *recipes)
+{
+    struct fix fix = fix_from_node(node);
+
+    list_each (edit, &fix.edits)
+        if (strstr(edit->find, "MODULE_LICENSE") || strstr(edit->replace, "MODULE_LICENSE"))
+            node_fail(node, "a fix may not touch a module's license tag");
+    RETURN_IF_LISTED(&recipes->fixes.list, id, fix.id);
+    list_add(node->document->arena, &recipes->fixes.list, fix);
+}
+
+static void read_fixes_file(const struct node *root, struct recipes *recipes)
+{
+    node_allow(root, "format version fixes");
+    node_each (fix, node_list(root, "fixes"))
+        read_fix(fix, recipes);
+}
+
+static void read_diagnosis(const struct node *node, struct recipes *recipes)
+{
+    const struct node *refuse = node_map(node, "refuse");
+    struct diagnosis diagnosis;
+
+    node_allow(node, "id cause remedy log refuse");
+    diagnosis.id = node_word(node, "id");
+    diagnosis.cause = node_text(node, "cause");
+    diagnosis.remedy = node_text(node, "remedy");
+    diagnosis.log_pattern = node_optional(node_pattern, node, "log");
+    node_allow(refuse, "drivers kernels kernel_flavors");
+    diagnosis.refuses = refuse->children.count > 0;
+    diagnosis.drivers = node_ranges(refuse, "drivers");
+    diagnosis.kernels = node_ranges(refuse, "kernels");
+    diagnosis.kernel_flavors = node_strings(refuse, "kernel_flavors");
+    RETURN_IF_LISTED(&recipes->diagnoses, id, diagnosis.id);
+    list_add(node->document->arena, &recipes->diagnoses, diagnosis);
+}
+
+static void read_diagnoses_file(const struct node *root, struct recipes *recipes)
+{
+    node_allow(root, "format version diagnoses");
+    node_each (diagnosis, node_list(root, "diagnoses"))
+        read_diagnosis(diagnosis, recipes);
+}
+
+static const struct {
+    const char *format;
+    void (*read)(const struct node *root, struct recipes *recipes);
+} readers[] = {
+    {"nvbuild-os", read_os_file},
+    {"nvbuild-drivers", read_drivers_file},
+    {"nvbuild-fixes", read_fixes_file},
+    {"nvbuild-diagnoses", read_diagnoses_file},
+};
+
+static int read_file(struct arena *arena, const char *name, const char *text, size_t size,
+                     struct recipes *recipes)
+{
+    struct strings formats = {0};
+    const struct node *root;
+
+    TRY(node_parse_yaml(arena, name, text, size, &root));
+    for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
+        list_add(arena, &formats, readers[i].format);
+    const char *format = node_choice(root, "format", strings_join(arena, &formats, " "));
+    node_check_format(root, format, RECIPE_VERSION);
+    for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
+        if (text_equal(readers[i].format, format))
+            readers[i].read(root, recipes);
+    return node_status(root);
+}
+
+struct folder_walk {
+    struct arena *arena;
+    struct recipes *recipes;
+    const char *folder;
+    size_t files;
+};
+
+static int visit_file(void *context, int parent_fd, const char *path, const struct stat *info)
+{
+    struct folder_walk *walk = context;
+    autobuffer struct buffer text = {0};
+    bool hidden = *path == '.' || strstr(path, "/.");
+
+    (void)parent_fd;
+    if (S_ISDIR(info->st_mode) || hidden || !(ends_with(path, ".yaml") || ends_with(path, ".yml")))
+        return 0;
+    const char *name = path_join(walk->arena, walk->folder, path);
+    TRY(file_read(name, DOCUMENT_SIZE_LIMIT, &text));
+    walk->files++;
+    return read_file(walk->arena, name, text.data, text.size, walk->recipes);
+}
+
+static int read_folder(struct arena *arena, const char *folder, struct recipes *recipes)
+{
+    struct folder_walk walk = {arena, recipes, folder, 0};
+    autoclose int fd = tree_open_root(folder);
+
+    if (fd < 0)
+        return fail(STATUS_INPUT, "--recipes: %s", error_message());
+    TRY(tree_walk(fd, visit_file, &walk));
+    return walk.files > 0 ? 0 : fail(STATUS_INPUT, "--recipes: %s holds no .yaml file", folder);
+}
+
+int recipes_load(struct arena *arena, const struct strings *folders, struct recipes *ret)
+{
+    struct recipes recipes = {0};
+
+    list_each (folder, folders)
+        TRY(read_folder(arena, *folder, &recipes));
+    for (const struct builtin_recipe *builtin = builtin_recipes; builtin->name; builtin++)
+        TRY(read_file(arena, builtin->name, builtin->text, strlen(builtin->text), &recipes));
+    *ret = recipes;
+    return 0;
+}
+
+const char *recipe_expand_pairs(struct arena *arena, const char *template, const char *const *pairs)
+{
+    for (; pairs[0]; pairs += 2)
+        template = text_replace(arena, template, arena_printf(arena, "{%s}", pairs[0]), pairs[1]);
+    return template;
+}

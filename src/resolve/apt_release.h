@@ -1,0 +1,25 @@
+/* An apt suite's InRelease file: the signed root of trust for its indexes. */
+#pragma once
+
+#include <time.h>
+
+#include "resolve/target.h"
+
+struct apt_suite {
+    const struct suite_recipe *recipe;
+    const char *name;
+    time_t date;
+    LIST(struct blob) indexes; /* a Packages file for each component */
+};
+
+struct apt_suites {
+    LIST(struct apt_suite) list;
+};
+
+/* Fetches and checks each suite's InRelease. An optional suite that is missing is left out. */
+int apt_suites_load(const struct resolver *resolver, const struct target *target,
+                    struct apt_suites *ret);
+
+/* Reads verified text, and checks that it is this suite's. `ret_expiry` is 0 if it has none. */
+int apt_release_parse(struct arena *arena, const char *name, const char *text,
+                      const struct arch *arch, struct apt_suite *suite, time_t *ret_expiry);

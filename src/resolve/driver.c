@@ -1,0 +1,132 @@
+#include "resolve/driver.h"
+
+#include "archive/runfile.h"
+#include "base/log.h"
+#include "base/version.h"
+
+enum { NEAREST_DRIVERS = 6 };
+
+static bool is_better(const struct driver_release *a, const struct driver_release *b, bool branch)
+{
+    if (branch && a->data_center != b->data_center)
+        return a->data_center;
+    return version_compare(a->version, b->version) > 0;
+}
+
+int driver_choose(struct arena *arena, const struct recipes *recipes, const char *wanted,
+                  const struct arch *arch, const struct driver_release **ret)
+{
+    const struct driver_release *best = NULL;
+    struct strings versions = {0};
+
+    list_each (release, &recipes->drivers) {
+        if (release->arch != arch)
+            continue;
+        if (text_equal(release->version, wanted)) {
+            *ret = release;
+            return 0;
+        }
+        list_add(arena, &versions, release->version);
+        if (version_has_prefix(release->version, wanted) &&
+            (!best || is_better(release, best, !strchr(wanted, '.'))))
+            best = release;
+    }
+    if (!best) {
+        versions = versions_nearest(arena, &versions, wanted, NEAREST_DRIVERS);
+        return fail(STATUS_TARGET,
+                    "the catalog has no driver %s for %s\nThe nearest: %s.\n"
+                    "`nvbuild list drivers` shows all; --runfile FILE builds any other.",
+                    wanted, arch->name, strings_join(arena, &versions, ", "));
+    }
+    *ret = best;
+    return 0;
+}
+
+static void add_archive(struct arena *arena, struct blob *blob,
+                        const struct driver_archive *archive)
+{
+    struct location location = {archive->place.mirror, archive->place.path, blob->name,
+                                archive->sha256, archive->size};
+
+    list_add(arena, &blob->locations, location);
+}
+
+static void add_snapshot(struct arena *arena, struct blob *blob, struct driver_archive archive)
+{
+    if (!archive.snapshot.mirror)
+        return;
+    archive.place.mirror = archive.snapshot.mirror;
+    archive.place.path = path_join(arena, archive.snapshot.path, archive.place.path);
+    add_archive(arena, blob, &archive);
+}
+
+static void add_tree(struct arena *arena, struct blob *blob, const struct driver_tree *tree,
+                     const struct driver_release *release)
+{
+    const char *path = recipe_expand(arena, tree->place.path, "version", release->version, "arch",
+                                     release->arch->name, "file", blob->name);
+
+    list_add(arena, &blob->locations, (struct location){.mirror = tree->place.mirror, .path = path});
+}
+
+static struct lock_input bare_input(struct arena *arena, const struct driver_release *release)
+{
+    const char *name =
+        arena_printf(arena, "NVIDIA-Linux-%s-%s.run", release->arch->name, release->version);
+
+    return (struct lock_input){
+        .blob = {.name = name, .sha256 = release->sha256, .size = release->size},
+        .role = ROLE_DRIVER,
+        .type = "runfile",
+        .version = release->version,
+    };
+}
+
+struct lock_input driver_input(struct arena *arena, const struct recipes *recipes,
+                               const struct driver_release *release)
+{
+    struct lock_input input = bare_input(arena, release);
+
+    list_each (archive, &release->archives)
+        add_archive(arena, &input.blob, archive);
+    list_each (tree, &recipes->trees)
+        if (text_equal(tree->name, release->tree))
+            add_tree(arena, &input.blob, tree, release);
+    list_each (tree, &recipes->trees)
+        if (!text_equal(tree->name, release->tree))
+            add_tree(arena, &input.blob, tree, release);
+    list_each (archive, &release->archives)
+        add_snapshot(arena, &input.blob, *archive);
+    return input;
+}
+
+int driver_import(const struct resolver *resolver, const char *path, const struct arch *arch,
+                  struct lock_input *ret)
+{
+    struct arena *arena = resolver->arena;
+    autoclose int fd = file_open(path);
+    struct driver_release local = {.arch = arch};
+    struct runfile runfile;
+    struct hash hash;
+
+    TRY(fd);
+    TRY(runfile_open(arena, fd, path, &runfile));
+    if (runfile.arch != arch)
+        return fail(STATUS_TARGET, "%s is for %s, and the target is %s\n"
+                                   "Use NVIDIA's %s runfile, or pass --arch %s.",
+                    path, runfile.arch->name, arch->name, arch->name, runfile.arch->name);
+    TRY(cache_import(resolver->fetcher->cache, fd, path, &hash, &local.size));
+    local.version = runfile.version;
+    local.sha256 = arena_strdup(arena, hash.hex);
+    *ret = bare_input(arena, &local);
+    list_each (release, &resolver->recipes->drivers) {
+        if (release->arch != arch || !text_equal(release->version, local.version))
+            continue;
+        if (text_equal(release->sha256, local.sha256))
+            *ret = driver_input(arena, resolver->recipes, release);
+        else if (release->sha256)
+            log_note("%s is not the catalog's runfile for %s; a rebuild from the lock needs this "
+                     "file again", path, local.version);
+    }
+    return 0;
+}

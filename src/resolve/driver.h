@@ -1,0 +1,19 @@
+/* Choosing the driver, from the catalog or a local runfile. */
+#pragma once
+
+#include "resolve/resolve.h"
+
+/*
+ * An exact version if there is one, else the newest with that prefix. For a whole branch, that is
+ * its newest data-center release. An error lists the nearest versions.
+ */
+int driver_choose(struct arena *arena, const struct recipes *recipes, const char *wanted,
+                  const struct arch *arch, const struct driver_release **ret);
+
+/* The lock's input for a release; its hash is NULL if the catalog has none. */
+struct lock_input driver_input(struct arena *arena, const struct recipes *recipes,
+                               const struct driver_release *release);
+
+/* Checks a local runfile and copies it into the cache. If the catalog knows it, so does the input. */
+int driver_import(const struct resolver *resolver, const char *path, const struct arch *arch,
+                  struct lock_input *ret);

@@ -1,0 +1,128 @@
+#include "resolve/mirror_setup.h"
+
+#include "base/process.h"
+
+enum { SMALL_FILE_LIMIT = 1 << 20 };
+
+struct host_apt {
+    bool asked;
+    const char *os_id;
+    struct strings sources; /* "URI SUITE COMPONENT" */
+    bool allows_expired;
+};
+
+/* No lines if the file cannot be read: every use has a fallback. */
+static struct strings file_lines(struct arena *arena, const char *path)
+{
+    autobuffer struct buffer text = {0};
+
+    return text_split(arena, file_read(path, SMALL_FILE_LIMIT, &text) < 0 ? "" : text.data, "\n");
+}
+
+static struct strings program_lines(struct arena *arena, const char **argv)
+{
+    autobuffer struct buffer output = {0};
+
+    argv[0] = program_find(arena, argv[0]);
+    if (!argv[0] || process_run(&(struct process){
+                        .argv = argv, .on_line = collect_lines, .line_context = &output}) != 0)
+        return (struct strings){0};
+    return text_split(arena, buffer_text(&output), "\n");
+}
+
+/* apt reads its own configuration best, and this works before any `apt-get update`. */
+static void ask_apt(struct arena *arena, struct host_apt *host)
+{
+    const char *list_sources[] = {"apt-get", "indextargets", "--no-release-info", "--format",
+                                  "$(REPO_URI) $(RELEASE) $(COMPONENT)", NULL};
+    const char *read_setting[] = {"apt-config", "shell", "CHECK", "Acquire::Check-Valid-Until/b",
+                                  NULL};
+    struct strings release = file_lines(arena, "/etc/os-release");
+
+    host->asked = true;
+    list_each (line, &release)
+        if (starts_with(*line, "ID="))
+            host->os_id = text_replace(arena, *line + strlen("ID="), "\"", "");
+    host->sources = program_lines(arena, list_sources);
+    struct strings setting = program_lines(arena, read_setting);
+    host->allows_expired = strings_contain(&setting, "CHECK='false'");
+}
+
+/* Debian's cloud images name a file that lists the mirrors. NULL for a transport we lack. */
+static const char *usable_address(struct arena *arena, const char *uri)
+{
+    const char *list_path = after_prefix(uri, "mirror+file:");
+    struct strings candidates = {0};
+
+    if (list_path)
+        candidates = file_lines(arena, arena_strndup(arena, list_path,
+                                                     strlen(list_path) - ends_with(list_path, "/")));
+    else
+        list_add(arena, &candidates, uri);
+    list_each (candidate, &candidates)
+        if (text_matches(*candidate, "^(https?://|file:/)"))
+            return arena_strndup(arena, *candidate, strcspn(*candidate, " \t"));
+    return NULL;
+}
+
+static const char *host_address(struct arena *arena, struct host_apt *host,
+                                const struct mirror_recipe *mirror)
+{
+    if (mirror->host_apt.count > 0 && !host->asked)
+        ask_apt(arena, host);
+    if (!text_equal(host->os_id, mirror->os_id))
+        return NULL;
+    list_each (pattern, &mirror->host_apt) {
+        list_each (source, &host->sources) {
+            const char *uri = arena_strndup(arena, *source, strcspn(*source, " "));
+            const char *address = text_matches(*source, *pattern) ? usable_address(arena, uri) : NULL;
+            if (address)
+                return address;
+        }
+    }
+    return NULL;
+}
+
+int mirrors_setup(struct arena *arena, const struct recipes *recipes,
+                  const struct strings *overrides, struct mirrors *ret)
+{
+    struct mirrors mirrors = {0};
+    struct host_apt host = {0};
+
+    list_each (override, overrides) {
+        const char *name = text_trim(arena, arena_strndup(arena, *override, strcspn(*override, "=")));
+        const char *equals = strchr(*override, '=');
+        if (!equals || !text_is_word(name))
+            return fail(STATUS_USAGE, "--mirror %s: expected NAME=URL, such as debian=https://...",
+                        url_redact(arena, *override));
+        TRY(mirrors_set(arena, &mirrors, name, equals + 1, false));
+    }
+    list_each (recipe, &recipes->mirrors) {
+        if (mirrors_find(&mirrors, recipe->name))
+            continue;
+        const char *address = host_address(arena, &host, recipe);
+        TRY(mirrors_set(arena, &mirrors, recipe->name, address ? address : recipe->url,
+                        address && host.allows_expired));
+    }
+    *ret = mirrors;
+    return 0;
+}
+
+int mirrors_check_names(struct arena *arena, const struct recipes *recipes, const struct lock *lock,
+                        const struct mirrors *mirrors)
+{
+    struct strings known = {0};
+
+    list_each (recipe, &recipes->mirrors)
+        list_add(arena, &known, recipe->name);
+    if (lock)
+        list_each (input, &lock->inputs)
+            list_each (location, &input->blob.locations)
+                strings_add_once(arena, &known, location->mirror);
+    list_each (mirror, &mirrors->list)
+        if (!strings_contain(&known, mirror->name))
+            return fail(STATUS_USAGE, "--mirror: there is no mirror named %s%s\nKnown: %s.",
+                        mirror->name, text_suggest(arena, mirror->name, &known),
+                        strings_join(arena, &known, ", "));
+    return 0;
+}

@@ -1,0 +1,12 @@
+/* Deciding each mirror's address: the user's, else the host's apt mirror, else the recipe's. */
+#pragma once
+
+#include "recipe/recipes.h"
+
+/* `overrides` are "NAME=URL"; of two for one name, the later counts. */
+int mirrors_setup(struct arena *arena, const struct recipes *recipes,
+                  const struct strings *overrides, struct mirrors *ret);
+
+/* Refuses an override whose name neither the recipes nor the lock (which may be NULL) has. */
+int mirrors_check_names(struct arena *arena, const struct recipes *recipes, const struct lock *lock,
+                        const struct mirrors *mirrors);

@@ -1,0 +1,89 @@
+/* Building from a given lock. A setting may repeat what the lock says, and may not change it. */
+#include "base/log.h"
+#include "base/version.h"
+#include "resolve/driver.h"
+#include "resolve/patches.h"
+#include "resolve/target.h"
+
+static int contradiction(const char *flag, const char *given, const char *locked)
+{
+    return fail(STATUS_USAGE, "--%s %s contradicts the lock, which has %s\n"
+                              "Drop the setting, or resolve a new lock.", flag, given, locked);
+}
+
+static int expect_same(const char *flag, const char *given, const char *locked)
+{
+    return !given || text_equal(given, locked) ? 0 : contradiction(flag, given, locked);
+}
+
+static int check_kernels(struct arena *arena, const struct request *request, const struct lock *lock)
+{
+    struct strings releases = {0}, used = {0}, matched = {0}, wanted_once = {0};
+
+    list_each (kernel, &lock->kernels) {
+        list_add(arena, &releases, kernel->release);
+        TRY(expect_same("kernel-flavor", request->kernel_flavor, kernel->flavor));
+        list_each (wanted, &request->kernels) {
+            strings_add_once(arena, &wanted_once, *wanted);
+            if (kernel_matches(*wanted, kernel->release, kernel->version)) {
+                strings_add_once(arena, &used, *wanted);
+                strings_add_once(arena, &matched, kernel->release);
+            }
+        }
+    }
+    if (wanted_once.count > 0 && (used.count < wanted_once.count || matched.count < releases.count))
+        return contradiction("kernel", strings_join(arena, &wanted_once, ","),
+                             strings_join(arena, &releases, ", "));
+    return 0;
+}
+
+static int check_patches(struct arena *arena, const struct request *request, const struct lock *lock)
+{
+    for (size_t i = 0; i < request->patches.count; i++) {
+        struct lock_patch given;
+        TRY(patch_read(arena, request->patches.items[i], &given));
+        if (request->patches.count != lock->patches.count ||
+            !text_equal(given.text, lock->patches.items[i].text) ||
+            !text_equal(given.flavor, lock->patches.items[i].flavor))
+            return contradiction("patch", request->patches.items[i],
+                                 lock->patches.count > 0 ? "other patches" : "no patch");
+    }
+    return 0;
+}
+
+static int check_request(struct arena *arena, const struct request *request, const struct lock *lock)
+{
+    if (!os_matches(arena, request->os, lock->os_id, lock->os_version, lock->os_codename))
+        return contradiction("os", request->os,
+                             arena_printf(arena, "%s:%s", lock->os_id, lock->os_version));
+    if (request->driver && !version_has_prefix(lock->driver_version, request->driver))
+        return contradiction("driver", request->driver, lock->driver_version);
+    TRY(expect_same("arch", request->arch ? request->arch->name : NULL, lock->arch->name));
+    TRY(expect_same("modules", request->modules, lock->modules));
+    TRY(expect_same("profile", request->profile, lock->profile));
+    list_each (format, &request->formats)
+        if (!strings_contain(&lock->formats, *format))
+            return contradiction("format", *format, strings_join(arena, &lock->formats, ","));
+    TRY(check_kernels(arena, request, lock));
+    return check_patches(arena, request, lock);
+}
+
+int resolve_from_lock(const struct resolver *resolver, const struct request *request,
+                      const char *path, struct lock *ret)
+{
+    struct lock lock;
+
+    TRY(lock_read(resolver->arena, path, &lock));
+    TRY(check_request(resolver->arena, request, &lock));
+    if (request->runfile) {
+        const char *locked = lock_driver(&lock)->blob.sha256;
+        struct lock_input given;
+        TRY(driver_import(resolver, request->runfile, lock.arch, &given));
+        if (!text_equal(given.blob.sha256, locked))
+            return contradiction("runfile", request->runfile,
+                                 arena_printf(resolver->arena, "the SHA-256 %s", locked));
+    }
+    log_line("lock", "%s, from %s", lock_build_name(resolver->arena, &lock), path);
+    *ret = lock;
+    return 0;
+}

@@ -1,0 +1,51 @@
+/* Choosing the operating system and its kernels. */
+#pragma once
+
+#include "resolve/resolve.h"
+
+struct target {
+    const struct os_recipe *os;
+    const struct os_release *release;
+    const struct arch *arch;
+    bool inferred; /* the user named no release */
+};
+
+struct kernel_offer {
+    const char *release; /* uname -r */
+    const char *version; /* upstream's */
+    const char *flavor;
+    const char *origin; /* the suite that has it */
+    int handle;         /* the back end's */
+};
+
+struct kernel_offers {
+    LIST(struct kernel_offer) list;
+};
+
+/* By --os, and for what that leaves open, by the recipes' table of kernels. */
+int target_choose(const struct resolver *resolver, const struct request *request,
+                  struct target *ret);
+
+/* Whether --os allows this system. */
+bool os_matches(struct arena *arena, const char *wanted, const char *id, const char *version,
+                const char *codename);
+
+/* "Debian 13" */
+const char *target_name(struct arena *arena, const struct target *target);
+
+/* Expands {arch}, {debian_arch}, {version} and {codename}. */
+const char *target_expand(struct arena *arena, const struct target *target, const char *template);
+
+/* Whether --kernel allows this kernel: as a series, a version, an ABI name or the whole release. */
+bool kernel_matches(const char *wanted, const char *release, const char *version);
+
+/* The newest offer that fits, or an error that lists the nearest. `flavor` may be NULL. */
+int kernel_choose(struct arena *arena, const struct target *target,
+                  const struct kernel_offers *offers, const char *wanted, const char *flavor,
+                  const struct kernel_offer **ret);
+
+/* Checks that the system has a flavor of this name, if one is given. */
+int kernel_check_flavor(struct arena *arena, const struct target *target, const char *flavor);
+
+/* Oldest first. */
+void kernel_offers_sort(struct kernel_offers *offers);

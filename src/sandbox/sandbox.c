@@ -1,0 +1,157 @@
+#include "sandbox/sandbox.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/tree.h"
+#include "sandbox/chroot.h"
+#include "sandbox/seccomp.h"
+
+static const char *const environment[] = {
+    "PATH=/usr/bin:/bin:/usr/sbin:/sbin",
+    "HOME=/tmp",
+    "PWD=/build",
+    "LC_ALL=C",
+    "TZ=UTC",
+    "SOURCE_DATE_EPOCH=0",
+    "KBUILD_BUILD_TIMESTAMP=Thu Jan  1 00:00:00 UTC 1970",
+    "KBUILD_BUILD_USER=nvbuild",
+    "KBUILD_BUILD_HOST=nvbuild",
+    NULL,
+};
+
+static void add_isolation(struct arena *arena, struct strings *argv, const char *bwrap)
+{
+    strings_add(arena, argv, bwrap, "--unshare-all", "--unshare-user", "--die-with-parent");
+    strings_add(arena, argv, "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL");
+    strings_add(arena, argv, "--hostname", "nvbuild", "--new-session");
+}
+
+/* Returns 1 if bubblewrap works here; else 0, with the reason. */
+static int try_bubblewrap(struct arena *arena, const char *bwrap, const char **reason)
+{
+    autobuffer struct buffer output = {0};
+    struct strings argv = {0};
+
+    *reason = "bwrap is not installed";
+    if (!bwrap)
+        return 0;
+    add_isolation(arena, &argv, bwrap);
+    strings_add(arena, &argv, "--ro-bind", "/", "/", "--", bwrap, "--version");
+    int status = process_run(
+        &(struct process){.argv = argv.items, .on_line = collect_lines, .line_context = &output});
+    TRY(status);
+    *reason = arena_strdup(arena, buffer_text(&output));
+    return status == 0;
+}
+
+int sandbox_choose(struct arena *arena, const char *kind, struct sandbox *ret)
+{
+    const char *bwrap = program_find(arena, "bwrap"), *reason = "the plain chroot needs root";
+
+    if (!text_equal(kind, "chroot")) {
+        int works = try_bubblewrap(arena, bwrap, &reason);
+        TRY(works);
+        if (works) {
+            *ret = (struct sandbox){.bwrap = bwrap, .owner = (uid_t)-1, .root_fd = -1};
+            return 0;
+        }
+    }
+    if (!text_equal(kind, "bubblewrap") && geteuid() == 0) {
+        *ret = (struct sandbox){.owner = chroot_user(), .root_fd = -1};
+        return chroot_check();
+    }
+    return fail(STATUS_OTHER, "cannot make a sandbox for the compile: %s\n%s", reason,
+                !bwrap ? "Install the package bubblewrap."
+                       : "In a container, run nvbuild as root: it then needs no namespaces.\n"
+                         "On a host, allow user namespaces (on Ubuntu: sysctl "
+                         "kernel.apparmor_restrict_unprivileged_userns=0).");
+}
+
+const char *sandbox_name(const struct sandbox *sandbox)
+{
+    return sandbox->bwrap ? "bubblewrap" : "plain chroot";
+}
+
+/* Whatever a package or an earlier program left under the name goes first: it may be a link. */
+static int fresh_directory(const struct sandbox *sandbox, const char *name, uid_t owner)
+{
+    if (!tree_remove(sandbox->root_fd, name))
+        return fail(STATUS_OTHER, "cannot empty %s/%s: %m", sandbox->root, name);
+    autoclose int fd = tree_make_directories(sandbox->root_fd, name);
+    TRY(fd);
+    if (fchown(fd, owner, owner) < 0)
+        return fail(STATUS_OTHER, "cannot set the owner of %s/%s: %m", sandbox->root, name);
+    return 0;
+}
+
+static int make_null_device(const struct sandbox *sandbox)
+{
+    /* bubblewrap needs only a file to mount the host's device on. */
+    mode_t type = sandbox->bwrap ? S_IFREG : S_IFCHR;
+
+    if (mknodat(sandbox->root_fd, "dev/null", type | 0600, makedev(1, 3)) < 0 ||
+        fchmodat(sandbox->root_fd, "dev/null", 0666, 0) < 0)
+        return fail(STATUS_OTHER, "cannot create %s/dev/null: %m\n"
+                                  "The plain chroot needs the capability MKNOD.", sandbox->root);
+    autoclose int fd = openat(sandbox->root_fd, "dev/null", O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail(STATUS_OTHER, "cannot open %s/dev/null: %m\n"
+                                  "Put --cache on a file system that is not mounted nodev.",
+                    sandbox->root);
+    return 0;
+}
+
+int sandbox_reset(struct sandbox *sandbox, const char *root, int root_fd)
+{
+    sandbox->root = root;
+    sandbox->root_fd = root_fd;
+    TRY(fresh_directory(sandbox, "build", sandbox->owner));
+    TRY(fresh_directory(sandbox, "tmp", sandbox->owner));
+    TRY(fresh_directory(sandbox, "dev", (uid_t)-1));
+    return make_null_device(sandbox);
+}
+
+int sandbox_put(const struct sandbox *sandbox, const char *name, const char *text)
+{
+    autoarena struct arena arena = {0};
+
+    return tree_write(sandbox->root_fd, path_join(&arena, "tmp", name), text, strlen(text));
+}
+
+static int prepare_child(const void *context)
+{
+    const struct sandbox *sandbox = context;
+
+    umask(022);
+    return sandbox->bwrap ? 0 : chroot_enter(sandbox->root, "/build", sandbox->owner);
+}
+
+int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_handler *on_line,
+                void *context)
+{
+    autoarena struct arena arena = {0};
+    autoclose int filter_fd = -1;
+    struct strings command = {0};
+
+    if (sandbox->bwrap) {
+        filter_fd = seccomp_export();
+        TRY(filter_fd);
+        add_isolation(&arena, &command, sandbox->bwrap);
+        strings_add(&arena, &command, "--seccomp", "3", "--ro-bind", sandbox->root, "/");
+        strings_add(&arena, &command, "--bind", path_join(&arena, sandbox->root, "build"), "/build");
+        strings_add(&arena, &command, "--bind", path_join(&arena, sandbox->root, "tmp"), "/tmp");
+        strings_add(&arena, &command, "--dev-bind", "/dev/null", "/dev/null");
+        strings_add(&arena, &command, "--chdir", "/build", "--");
+    }
+    strings_add(&arena, &command, "/usr/bin/env", "--");
+    strings_add_all(&arena, &command, argv);
+    return process_run(&(struct process){
+        .argv = command.items,
+        .environment = environment,
+        .extra_fd = sandbox->bwrap ? filter_fd : 0,
+        .on_line = on_line,
+        .line_context = context,
+        .prepare = prepare_child,
+        .prepare_context = sandbox,
+    });
+}

@@ -1,0 +1,33 @@
+/*
+ * Runs programs in a buildroot. They see no network, no host file and no host environment, have no
+ * capability, and can write only to /build and /tmp. Both kinds show a program the same world, with
+ * no /proc and no device but /dev/null, so both compile the same bytes.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/process.h"
+
+#define SANDBOX_KINDS "auto bubblewrap chroot"
+
+struct sandbox {
+    const char *bwrap; /* NULL for the plain chroot */
+    uid_t owner;       /* of what programs may write; (uid_t)-1 means the caller */
+    const char *root;
+    int root_fd; /* borrowed */
+};
+
+/* Picks a kind that works on this host, or explains why none does. */
+int sandbox_choose(struct arena *arena, const char *kind, struct sandbox *ret);
+const char *sandbox_name(const struct sandbox *sandbox);
+
+/* Gives the sandbox a root, and makes an empty /build, /tmp and /dev in it. */
+int sandbox_reset(struct sandbox *sandbox, const char *root, int root_fd);
+
+/* Puts a file in the sandbox's /tmp. */
+int sandbox_put(const struct sandbox *sandbox, const char *name, const char *text);
+
+/* Runs argv in /build; argv[0] is looked up inside. Returns as process_run() does. */
+int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_handler *on_line,
+                void *context);

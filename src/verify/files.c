@@ -1,0 +1,115 @@
+/* The artifact holds what its manifest lists, and nothing else. */
+#include <sys/stat.h>
+
+#include "verify/checks.h"
+
+enum { LINK_DEPTH_LIMIT = 16 };
+
+/* A path's target, with ".." taken away; NULL if it is absolute or climbs out of the root. */
+static const char *follow(struct arena *arena, const char *path, const char *target)
+{
+    struct strings names = text_split(arena, path_join(arena, path_parent(arena, path), target), "/");
+    struct strings kept = {0};
+
+    list_each (name, &names) {
+        if (text_equal(*name, "..") && kept.count-- == 0)
+            return NULL;
+        if (!word_in(*name, ". .."))
+            list_add(arena, &kept, *name);
+    }
+    return *target == '/' ? NULL : strings_join(arena, &kept, "/");
+}
+
+static void check_link(struct inspection *inspection, const struct manifest_file *file,
+                       const struct artifact_entry *entry)
+{
+    if (!S_ISLNK(entry->mode) || !text_equal(entry->target, file->target)) {
+        add_fault(inspection, "files", file->path, "it is not a link to %s", file->target);
+        return;
+    }
+    for (int depth = 0; entry && entry->target && depth < LINK_DEPTH_LIMIT; depth++)
+        entry = artifact_find(inspection->artifact,
+                              follow(inspection->arena, entry->path, entry->target));
+    if (!entry || !S_ISREG(entry->mode))
+        add_fault(inspection, "completeness", file->path,
+                  "the link to %s leads to no file in the artifact", file->target);
+}
+
+/* Unpacking as an ordinary user, or under a umask, takes bits away; it never adds any. */
+static bool mode_fits(const struct artifact *artifact, mode_t found, mode_t expected)
+{
+    found &= 07777;
+    if (!artifact->is_folder)
+        return found == expected;
+    return (found & ~expected) == 0 && (found & S_IRWXU) == (expected & S_IRWXU);
+}
+
+static int check_content(struct inspection *inspection, const struct manifest_file *file,
+                         const struct artifact_entry *entry)
+{
+    automapping struct mapping content = {0};
+    int found = artifact_map(inspection->artifact, file->path, &content);
+
+    TRY(found);
+    if (!found) {
+        add_fault(inspection, "files", file->path, "it is not a regular file");
+        return 0;
+    }
+    struct hash hash = sha256_of(content.data, content.size);
+    if (!text_equal(hash.hex, file->sha256) || (int64_t)content.size != file->size)
+        add_fault(inspection, "files", file->path,
+                  "it differs from the manifest: its SHA-256 is %s, not %s", hash.hex, file->sha256);
+    if (!mode_fits(inspection->artifact, entry->mode, file->mode))
+        add_fault(inspection, "files", file->path, "its mode is %04o, not %04o", entry->mode & 07777,
+                  file->mode);
+    return 0;
+}
+
+static bool is_expected(const struct manifest *manifest, const struct artifact_entry *entry)
+{
+    const char *metadata = after_prefix(entry->path, METADATA_FOLDER "/");
+
+    if (!S_ISDIR(entry->mode))
+        return manifest_find_file(manifest, entry->path) ||
+               (metadata && S_ISREG(entry->mode) && (entry->mode & 07133) == 0 &&
+                word_in(metadata, MANIFEST_NAME " " MANIFEST_SIGNATURE_NAME));
+    list_each (file, &manifest->files) {
+        const char *rest = after_prefix(file->path, entry->path);
+        if (rest && *rest == '/')
+            return true;
+    }
+    return text_equal(entry->path, METADATA_FOLDER);
+}
+
+static void check_entry(struct inspection *inspection, const struct artifact_entry *entry)
+{
+    const struct artifact *artifact = inspection->artifact;
+
+    if (!is_expected(inspection->manifest, entry))
+        add_fault(inspection, "files", entry->path, "it is not in the manifest");
+    if (artifact->is_folder)
+        return;
+    /* tar(1) would apply these to the node, and the last of two entries would win. */
+    if (artifact_find(artifact, entry->path) != entry)
+        add_fault(inspection, "files", entry->path, "it is in the archive twice");
+    if (!entry->owned_by_root)
+        add_fault(inspection, "files", entry->path, "it does not belong to root");
+    if (S_ISDIR(entry->mode) && (entry->mode & 07777) != 0755)
+        add_fault(inspection, "files", entry->path, "its mode is %04o, not 0755", entry->mode & 07777);
+}
+
+int check_files(struct inspection *inspection)
+{
+    list_each (file, &inspection->manifest->files) {
+        const struct artifact_entry *entry = artifact_find(inspection->artifact, file->path);
+        if (!entry)
+            add_fault(inspection, "files", file->path, "it is missing");
+        else if (file->target)
+            check_link(inspection, file, entry);
+        else
+            TRY(check_content(inspection, file, entry));
+    }
+    list_each (entry, &inspection->artifact->entries)
+        check_entry(inspection, entry);
+    return 0;
+}

@@ -1,0 +1,85 @@
+/* Libraries, tools and firmware: all there, for this architecture, and of the modules' version. */
+#include "artifact/payload.h"
+#include "verify/checks.h"
+
+static const struct {
+    const char *role, *name;
+} essentials[] = {
+    {ROLE_LIBRARY, "libcuda.so.1"},
+    {ROLE_LIBRARY, "libnvidia-ml.so.1"},
+    {ROLE_TOOL, "nvidia-smi"},
+    {ROLE_LICENSE, "LICENSE"},
+};
+
+/* These hand their built-in version to the kernel module, which refuses any other. */
+static const char versioned_inside[] = "libcuda.so.1 libnvidia-ml.so.1";
+
+static const char drivers_own_library[] = "^lib(nvidia-|cuda\\.|nvcuvid\\.|(GLX|EGL)_nvidia\\.)";
+
+static void check_library(struct inspection *inspection, const char *path,
+                          const struct mapping *content, const struct elf_facts *elf)
+{
+    const char *version = inspection->manifest->lock.driver_version;
+    const char *suffix = strstr(path_name(path), ".so.");
+
+    if (suffix && text_matches(suffix, "^\\.so\\.[0-9]{3}\\.[0-9.]+$") &&
+        !text_equal(suffix + strlen(".so."), version))
+        add_fault(inspection, "version", path, "it is not of version %s", version);
+    else if (elf->soname && word_in(elf->soname, versioned_inside) &&
+             !memmem(content->data, content->size, version, strlen(version)))
+        add_fault(inspection, "version", path, "its content is not of version %s", version);
+}
+
+static void check_firmware(struct inspection *inspection, const char *path,
+                           const struct elf_facts *elf)
+{
+    const char *version = inspection->manifest->lock.driver_version;
+
+    if (!strstr(path, arena_printf(inspection->arena, "/nvidia/%s/", version)))
+        add_fault(inspection, "version", path, "it is not in the folder nvidia/%s", version);
+    if (elf->firmware_version && !text_equal(elf->firmware_version, version))
+        add_fault(inspection, "version", path, "its version is %s, not %s", elf->firmware_version,
+                  version);
+}
+
+static int check_file(struct inspection *inspection, const struct manifest_file *file)
+{
+    automapping struct mapping content = {0};
+    struct elf_facts elf = {0};
+    int found = artifact_map(inspection->artifact, file->path, &content);
+
+    if (found <= 0)
+        return found;
+    bool is_elf = elf_read(inspection->arena, content.data, content.size, &elf);
+    if (text_equal(file->role, ROLE_FIRMWARE)) {
+        check_firmware(inspection, file->path, &elf);
+        return 0;
+    }
+    if (!is_elf) {
+        if (text_equal(file->role, ROLE_LIBRARY) || content.size < 2 ||
+            memcmp(content.data, "#!", 2) != 0)
+            add_fault(inspection, "architecture", file->path, "it is not an ELF file");
+        return 0;
+    }
+    check_architecture(inspection, file->path, &elf);
+    if (text_equal(file->role, ROLE_LIBRARY))
+        check_library(inspection, file->path, &content, &elf);
+    list_each (needed, &elf.needed)
+        if (text_matches(*needed, drivers_own_library) &&
+            !find_by_name(inspection, ROLE_LIBRARY, *needed))
+            add_fault(inspection, "completeness", file->path, "it needs %s, which is missing",
+                      *needed);
+    return 0;
+}
+
+int check_userland(struct inspection *inspection)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(essentials); i++)
+        if (!find_by_name(inspection, essentials[i].role, essentials[i].name))
+            add_fault(inspection, "completeness", essentials[i].name, "the artifact lacks this %s",
+                      essentials[i].role);
+    list_each (file, &inspection->manifest->files)
+        if (word_in(file->role, ROLE_LIBRARY " " ROLE_TOOL " " ROLE_FIRMWARE))
+            TRY(check_file(inspection, file));
+    return 0;
+}

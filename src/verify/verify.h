@@ -1,0 +1,26 @@
+/* The verify stage: everything that can be known, offline, about whether an artifact will load. */
+#pragma once
+
+#include "artifact/artifact.h"
+#include "crypto/key.h"
+
+struct fault {
+    const char *check; /* signature, files, architecture, vermagic, symbols, version, completeness */
+    const char *path;
+    const char *message;
+};
+
+struct verdict {
+    LIST(struct fault) faults;
+    size_t modules, symbols;
+};
+
+/*
+ * Finds every fault. With a `trusted` certificate all must be signed by it; else by the artifact's
+ * own, which shows that it is intact but not who made it. Fails only if it cannot look.
+ */
+int verify_artifact(struct arena *arena, const struct artifact *artifact, X509 *trusted,
+                    struct verdict *ret);
+
+/* 0 for a verdict with no faults; else prints each fault and fails with STATUS_INPUT. */
+int verdict_report(const struct verdict *verdict, const char *name);
