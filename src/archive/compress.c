@@ -10,8 +10,16 @@
 #include <zstd.h>
 
 /* xz preset 1 has the 1 MiB dictionary that the kernel's own modules use. */
-enum { XZ_PRESET = 1, ZSTD_LEVEL = 3, ZSTD_THREAD_LIMIT = 4, GZIP_WINDOW = 15 + 16 };
-enum { BLOCK_SIZE = 131072, XZ_CHECK_OFFSET = 7 };
+enum {
+    XZ_PRESET = 1,
+    ZSTD_LEVEL = 3,
+    ZSTD_THREAD_LIMIT = 4,
+    GZIP_WINDOW = 15 + 16
+};
+enum {
+    BLOCK_SIZE = 131072,
+    XZ_CHECK_OFFSET = 7
+};
 
 struct compressor {
     const struct compression *method;

@@ -1,6 +1,8 @@
 #include "archive/reader.h"
 
-enum { BLOCK_SIZE = 131072 };
+enum {
+    BLOCK_SIZE = 131072
+};
 
 static int fail_reading(const struct reader *reader)
 {

@@ -7,7 +7,9 @@
 #include "base/file.h"
 
 /* Far above real inputs: a runfile has about 1,100 entries and 2 GB, a headers package 20,000. */
-enum { ARCHIVE_ENTRY_LIMIT = 500000 };
+enum {
+    ARCHIVE_ENTRY_LIMIT = 500000
+};
 #define ARCHIVE_SIZE_LIMIT ((int64_t)16 << 30)
 
 enum reader_format {

@@ -5,7 +5,11 @@
 #include "crypto/digest.h"
 
 /* The header embeds a zstd program, so its lines end long after its variables do. */
-enum { VARIABLES_SIZE = 4096, HEADER_LIMIT = 8 << 20, FIRST_CHECKED_LINE = 4 };
+enum {
+    VARIABLES_SIZE = 4096,
+    HEADER_LIMIT = 8 << 20,
+    FIRST_CHECKED_LINE = 4
+};
 
 /* The value of NAME=value or NAME="value" at the start of a line, or "". */
 static const char *variable(struct arena *arena, const char *header, const char *name)
@@ -50,13 +54,16 @@ static int check_sum(const struct runfile *runfile, const char *expected, off_t 
 {
     struct hash found;
 
-    /* makeself writes zeros when it has no md5sum; the compressed stream still has its own check. */
+    /* makeself writes zeros when it has no md5sum; the compressed stream still has its own check.
+     */
     if (strspn(expected, "0") == 32)
         return 0;
     TRY(md5_of_file(runfile->fd, runfile->name, offset, &found));
     if (!text_equal(found.hex, expected))
-        return fail(STATUS_INPUT, "%s is damaged: its MD5 is %s, and its header says %.32s\n"
-                                  "Download it again.", runfile->name, found.hex, expected);
+        return fail(STATUS_INPUT,
+                    "%s is damaged: its MD5 is %s, and its header says %.32s\n"
+                    "Download it again.",
+                    runfile->name, found.hex, expected);
     return 0;
 }
 
@@ -72,8 +79,10 @@ int runfile_open(struct arena *arena, int fd, const char *name, struct runfile *
     read_identity(arena, header, &runfile);
     if (!starts_with(header, "#!") || !text_to_number(variable(arena, header, "skip"), 10, &skip) ||
         skip < FIRST_CHECKED_LINE || !version_is_numeric(runfile.version))
-        return fail(STATUS_INPUT, "%s is not an NVIDIA driver runfile\n"
-                                  "Expected a file such as NVIDIA-Linux-x86_64-550.163.01.run.", name);
+        return fail(STATUS_INPUT,
+                    "%s is not an NVIDIA driver runfile\n"
+                    "Expected a file such as NVIDIA-Linux-x86_64-550.163.01.run.",
+                    name);
     if (!runfile.arch)
         return fail(STATUS_TARGET, "%s is for neither x86_64 nor aarch64", name);
     runfile.archive_offset = line_offset(&file, skip);

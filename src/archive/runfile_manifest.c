@@ -8,7 +8,11 @@
  */
 #include "archive/runfile.h"
 
-enum { HEADER_LINES = 8, VERSION_LINE = 2, MODULES_LINE = 4 };
+enum {
+    HEADER_LINES = 8,
+    VERSION_LINE = 2,
+    MODULES_LINE = 4
+};
 
 static const char *clean_directory(struct arena *arena, const char *directory)
 {

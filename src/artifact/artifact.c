@@ -3,7 +3,9 @@
 #include "archive/reader.h"
 #include "base/tree.h"
 
-enum { ENTRY_LIMIT = 20000 };
+enum {
+    ENTRY_LIMIT = 20000
+};
 
 struct folder_scan {
     struct arena *arena;
@@ -37,7 +39,8 @@ int artifact_map(const struct artifact *artifact, const char *path, struct mappi
 static int add_entry(struct arena *arena, struct artifact *artifact, struct artifact_entry entry)
 {
     if (artifact->entries.count == ENTRY_LIMIT)
-        return fail(STATUS_INPUT, "%s has more than %d entries, so it is not an artifact of nvbuild",
+        return fail(STATUS_INPUT,
+                    "%s has more than %d entries, so it is not an artifact of nvbuild",
                     artifact->name, ENTRY_LIMIT);
     entry.path = arena_strdup(arena, entry.path);
     entry.target = entry.target ? arena_strdup(arena, entry.target) : NULL;

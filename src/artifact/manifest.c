@@ -3,7 +3,9 @@
 #include "artifact/payload.h"
 
 /* Real artifacts have under 200 files; the checks on them are quadratic. */
-enum { FILE_LIMIT = 10000 };
+enum {
+    FILE_LIMIT = 10000
+};
 
 const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path)
 {
@@ -35,9 +37,9 @@ static json_t *symbols_json(const struct kernel_record *kernel)
     json_t *symbols = json_object();
 
     list_each (symbol, &kernel->symbols) {
-        json_t *object = json_pack("{so so sb}", "crc", json_sprintf("0x%08x", symbol->crc),
-                                   "provider", json_text(symbol->provider), "gpl_only",
-                                   symbol->gpl_only);
+        json_t *object =
+            json_pack("{so so sb}", "crc", json_sprintf("0x%08x", symbol->crc), "provider",
+                      json_text(symbol->provider), "gpl_only", symbol->gpl_only);
         json_set_text(object, "namespace", symbol->namespace);
         json_object_set_new(symbols, symbol->name, object);
     }

@@ -8,7 +8,9 @@
 
 #include "lock/lock.h"
 
-enum { MANIFEST_VERSION = 1 };
+enum {
+    MANIFEST_VERSION = 1
+};
 
 #define METADATA_FOLDER "usr/share/nvbuild"
 #define MANIFEST_NAME "manifest.json"
@@ -67,4 +69,5 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
 const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path);
 const struct kernel_record *manifest_find_kernel(const struct manifest *manifest,
                                                  const char *release);
-const struct kernel_symbol *kernel_find_symbol(const struct kernel_record *kernel, const char *name);
+const struct kernel_symbol *kernel_find_symbol(const struct kernel_record *kernel,
+                                               const char *name);

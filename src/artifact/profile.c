@@ -18,7 +18,8 @@ static const struct rule {
      ROLE_LIBRARY, "", false, false},
     {"CUDA_ICD", ROLE_CONFIG, "OpenCL/vendors", false, true},
     {"SANDBOXUTILS_FILELIST_JSON", ROLE_DATA, "nvidia/files.d", false, true},
-    {"OPENGL_LIB OPENGL_SYMLINK TLS_LIB NVIFR_LIB NVIFR_LIB_SYMLINK", ROLE_LIBRARY, "", true, false},
+    {"OPENGL_LIB OPENGL_SYMLINK TLS_LIB NVIFR_LIB NVIFR_LIB_SYMLINK", ROLE_LIBRARY, "", true,
+     false},
     {"GBM_BACKEND_LIB GBM_BACKEND_LIB_SYMLINK", ROLE_LIBRARY, "gbm", true, false},
     {"XMODULE_SHARED_LIB GLX_MODULE_SHARED_LIB GLX_MODULE_SYMLINK", ROLE_LIBRARY, "nvidia/xorg",
      true, true},
@@ -33,7 +34,8 @@ static const struct rule {
      NULL, NULL, false, false},
     /* For the installer, or for a desktop. */
     {"KERNEL_MODULE_SRC UVM_MODULE_SRC DKMS_CONF INSTALLER_BINARY INTERNAL_UTILITY_BINARY "
-     "INTERNAL_UTILITY_LIB INTERNAL_UTILITY_DATA DOCUMENTATION MANPAGE NVIDIA_MODPROBE_MANPAGE ICON "
+     "INTERNAL_UTILITY_LIB INTERNAL_UTILITY_DATA DOCUMENTATION MANPAGE NVIDIA_MODPROBE_MANPAGE "
+     "ICON "
      "DOT_DESKTOP XORG_OUTPUTCLASS_CONFIG WINE_LIB SYSTEMD_UNIT SYSTEMD_UNIT_SYMLINK "
      "SYSTEMD_SLEEP_SCRIPT",
      NULL, NULL, false, false},
@@ -43,7 +45,8 @@ static const struct rule {
 static const struct rule unknown_library = {"", ROLE_LIBRARY, "", false, false};
 
 /* Components that hold utility libraries and tools, yet serve graphics or desktops alone. */
-static const char graphics_components[] = "opengl egl xdriver xutils ngx nvfbc nvapi powerd vulkansc";
+static const char graphics_components[] =
+    "opengl egl xdriver xutils ngx nvfbc nvapi powerd vulkansc";
 
 /* These go with units or an installer that no artifact has. */
 static const char unwanted_tools[] = "nvidia-uninstall nvidia-sleep.sh";
@@ -135,8 +138,8 @@ static int add_item(struct selection *selection, const struct runfile_item *item
         if (text_equal(item->type, "NVIDIA_MODPROBE"))
             entry.mode |= item->mode & S_ISUID;
     } else if (!path_is_plain(item->target)) {
-        return fail(STATUS_INPUT, "the runfile's link %s leads out of its folder, to %s", item->path,
-                    item->target);
+        return fail(STATUS_INPUT, "the runfile's link %s leads out of its folder, to %s",
+                    item->path, item->target);
     } else if (text_equal(item->type, "GBM_BACKEND_LIB_SYMLINK")) {
         /* The .manifest names the target as seen from the library folder, not from gbm/. */
         entry.target = path_join(arena, "..", item->target);
@@ -156,23 +159,28 @@ static int add_soname_link(struct selection *selection, struct payload_entry lib
     if (!elf_read(selection->arena, content.data, content.size, &elf) || !elf.soname ||
         !text_is_word(elf.soname))
         return 0;
-    return add_entry(selection, (struct payload_entry){.role = ROLE_LIBRARY, .name = elf.soname,
-                                                       .mode = 0777, .target = library.name});
+    return add_entry(selection, (struct payload_entry){.role = ROLE_LIBRARY,
+                                                       .name = elf.soname,
+                                                       .mode = 0777,
+                                                       .target = library.name});
 }
 
 static int add_document(struct selection *selection, const char *role, const char *path)
 {
-    return add_entry(selection,
-                     (struct payload_entry){.role = role, .name = path_name(path), .mode = 0644,
-                                            .source = path_join(selection->arena, selection->folder,
-                                                                path)});
+    return add_entry(
+        selection,
+        (struct payload_entry){.role = role,
+                               .name = path_name(path),
+                               .mode = 0644,
+                               .source = path_join(selection->arena, selection->folder, path)});
 }
 
 int profile_select(struct arena *arena, const char *profile,
                    const struct runfile_manifest *manifest, const char *folder,
                    struct payload *payload)
 {
-    struct selection selection = {arena, manifest, folder, text_equal(profile, "full"), payload, {0}};
+    struct selection selection = {arena,   manifest, folder, text_equal(profile, "full"),
+                                  payload, {0}};
 
     TRY(add_document(&selection, ROLE_LICENSE, "LICENSE"));
     list_each (item, &manifest->items) {

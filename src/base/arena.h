@@ -45,7 +45,7 @@ void *must_allocate(void *pointer) __attribute__((returns_nonnull));
     } while (0)
 
 #define list_each(item, list)                                                                      \
-    for (__typeof__(*(list)->items) *(item) = (list)->items;                                          \
+    for (__typeof__(*(list)->items) *(item) = (list)->items;                                       \
          (item) && (item) < (list)->items + (list)->count; (item)++)
 
 #define list_sort(list, compare)                                                                   \

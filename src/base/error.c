@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MESSAGE_LIMIT = 16384 };
+enum {
+    MESSAGE_LIMIT = 16384
+};
 
 static char message[MESSAGE_LIMIT];
 static volatile sig_atomic_t caught_signal;

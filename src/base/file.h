@@ -39,7 +39,9 @@ struct mapping {
 };
 
 /* The offset is a multiple of MAPPING_ALIGNMENT. */
-enum { MAPPING_ALIGNMENT = 65536 };
+enum {
+    MAPPING_ALIGNMENT = 65536
+};
 int mapping_open(struct mapping *mapping, int fd, const char *name, off_t offset, size_t size);
 int mapping_open_whole(struct mapping *mapping, int fd, const char *name);
 void mapping_close(struct mapping *mapping);

@@ -8,7 +8,10 @@
 #include <sys/ioctl.h>
 #include <time.h>
 
-enum { LABEL_WIDTH = 10, TEXT_LIMIT = 16384 };
+enum {
+    LABEL_WIDTH = 10,
+    TEXT_LIMIT = 16384
+};
 
 static const double terminal_interval = 0.1, log_file_interval = 30;
 static bool live_line_shown;

@@ -9,7 +9,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { LINE_LIMIT = 65536, COLLECT_LIMIT = 1 << 20, POLL_MILLISECONDS = 100 };
+enum {
+    LINE_LIMIT = 65536,
+    COLLECT_LIMIT = 1 << 20,
+    POLL_MILLISECONDS = 100
+};
 
 static void close_from(int first)
 {

@@ -24,7 +24,9 @@ struct process {
     const void *prepare_context;
 };
 
-enum { PROCESS_NOT_STARTED = 127 };
+enum {
+    PROCESS_NOT_STARTED = 127
+};
 
 /*
  * Runs the process in a session of its own and then kills what is left of its process group.

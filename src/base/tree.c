@@ -4,7 +4,10 @@
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 
-enum { DEPTH_LIMIT = 128, RACE_RETRIES = 64 };
+enum {
+    DEPTH_LIMIT = 128,
+    RACE_RETRIES = 64
+};
 
 static const int subfolder_flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 
@@ -38,10 +41,11 @@ int tree_open_root(const char *path)
         return fail(STATUS_OTHER, "cannot open the folder %s: %m", path);
     autoclose int probe = tree_open(fd, ".", O_PATH);
     if (probe < 0)
-        return fail(STATUS_OTHER,
-                    "cannot confine paths to %s: openat2: %m\n"
-                    "nvbuild needs Linux 5.6 or later, and a container runtime that allows openat2.",
-                    path);
+        return fail(
+            STATUS_OTHER,
+            "cannot confine paths to %s: openat2: %m\n"
+            "nvbuild needs Linux 5.6 or later, and a container runtime that allows openat2.",
+            path);
     return take_fd(&fd);
 }
 

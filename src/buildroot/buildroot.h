@@ -1,4 +1,5 @@
-/* The buildroot stage: cached inputs, unpacked into a build's work folder. No script of theirs runs. */
+/* The buildroot stage: cached inputs, unpacked into a build's work folder. No script of theirs
+ * runs. */
 #pragma once
 
 #include "archive/runfile.h"
@@ -8,6 +9,7 @@
 int buildroot_unpack(const struct cache *cache, const struct lock *lock,
                      const struct lock_kernel *kernel, int root_fd);
 
-/* Unpacks the runfile into an empty folder, and checks that it is the driver that the lock names. */
+/* Unpacks the runfile into an empty folder, and checks that it is the driver that the lock names.
+ */
 int driver_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
                   int root_fd, struct runfile_manifest *ret);

@@ -51,8 +51,10 @@ static int claim(struct arena *arena, const struct cache *cache, const struct st
     list_each (area, areas) {
         const char *path = path_join(arena, cache->path, *area);
         if (access(path, F_OK) == 0 && access(tag_path, F_OK) < 0)
-            return fail(STATUS_USAGE, "%s exists, and %s is not a cache of nvbuild\n"
-                                      "Give --cache a folder of its own.", path, cache->path);
+            return fail(STATUS_USAGE,
+                        "%s exists, and %s is not a cache of nvbuild\n"
+                        "Give --cache a folder of its own.",
+                        path, cache->path);
     }
     return access(tag_path, F_OK) == 0 ? 0 : file_write(tag_path, 0666, tag, strlen(tag));
 }

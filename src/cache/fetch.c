@@ -7,7 +7,9 @@
 #include "base/tree.h"
 
 /* Each download of a round holds a descriptor. */
-enum { ROUND_LIMIT = 256 };
+enum {
+    ROUND_LIMIT = 256
+};
 #define UNHASHED_SIZE_LIMIT ((int64_t)4 << 30)
 
 struct want {
@@ -82,21 +84,28 @@ static int give_up(struct arena *arena, const struct fetcher *fetcher, const str
     const char *name = want->blob->name, *tried = strings_join(arena, &want->failures, "\n");
 
     if (want->blob->locations.count == 0)
-        return fail(STATUS_INPUT, "%s is not in the cache, and it came from a local file\n"
-                                  "Give that file again with --runfile.", name);
+        return fail(STATUS_INPUT,
+                    "%s is not in the cache, and it came from a local file\n"
+                    "Give that file again with --runfile.",
+                    name);
     if (want->saw_wrong_content)
-        return fail(STATUS_INPUT, "%s does not match its hash\n%s\n"
-                                  "The mirror is damaged or in mid-update; try another with --mirror.",
+        return fail(STATUS_INPUT,
+                    "%s does not match its hash\n%s\n"
+                    "The mirror is damaged or in mid-update; try another with --mirror.",
                     name, tried);
     if (fetcher->offline)
-        return fail(STATUS_NETWORK, "%s is not in the cache\n%s\n"
-                                    "Fill the cache with `nvbuild fetch` on a host with a network.",
+        return fail(STATUS_NETWORK,
+                    "%s is not in the cache\n%s\n"
+                    "Fill the cache with `nvbuild fetch` on a host with a network.",
                     name, tried);
     if (want->saw_not_found && !want->saw_failure)
-        return fail(STATUS_TARGET, "no mirror has %s\n%s\n"
-                                   "Name a mirror that has it with --mirror NAME=URL.", name, tried);
-    return fail(STATUS_NETWORK, "cannot download %s\n%s\n"
-                                "Try again, or name another mirror with --mirror NAME=URL.",
+        return fail(STATUS_TARGET,
+                    "no mirror has %s\n%s\n"
+                    "Name a mirror that has it with --mirror NAME=URL.",
+                    name, tried);
+    return fail(STATUS_NETWORK,
+                "cannot download %s\n%s\n"
+                "Try again, or name another mirror with --mirror NAME=URL.",
                 name, tried);
 }
 
@@ -131,8 +140,8 @@ static int store_member(struct fetch *fetch, const struct want *want, struct dow
     autopending struct pending_file member = PENDING_FILE_INIT;
     struct hash found;
 
-    TRY(pending_open(&member,
-                     cache_path(&fetch->arena, fetch->fetcher->cache, "sha256", blob->sha256), 0666));
+    TRY(pending_open(
+        &member, cache_path(&fetch->arena, fetch->fetcher->cache, "sha256", blob->sha256), 0666));
     int result = extract_member(want->partial_fd, path_name(want->location->path),
                                 want->location->member, member.fd);
     if (result == 0) {
@@ -153,8 +162,8 @@ static int store_whole(struct fetch *fetch, struct want *want)
 {
     const struct cache *cache = fetch->fetcher->cache;
 
-    if (rename(want->partial_path,
-               cache_path(&fetch->arena, cache, "sha256", want->blob->sha256)) < 0)
+    if (rename(want->partial_path, cache_path(&fetch->arena, cache, "sha256", want->blob->sha256)) <
+        0)
         return fail(STATUS_OTHER, "cannot store %s in the cache: %m", want->blob->name);
     close_fd(&want->partial_fd);
     return 0;
@@ -167,7 +176,7 @@ static int settle(struct fetch *fetch, struct want *want, struct download *downl
                                    : store_whole(fetch, want));
     if (want->partial_fd >= 0)
         unlock_partial(want, download->outcome == DOWNLOAD_FAILED ||
-                                        download->outcome == DOWNLOAD_NOT_FOUND);
+                                 download->outcome == DOWNLOAD_NOT_FOUND);
     if (download->outcome != DOWNLOAD_DONE) {
         note_failure(&fetch->arena, want, download);
         return 0;

@@ -56,8 +56,9 @@ static int prepare(struct build *build)
     TRY(context_lock(build->invocation, &build->context, &build->lock));
     list_each (kernel, &build->lock.kernels)
         if (kernel->buildroot.arch != arch_host())
-            return fail(STATUS_TARGET, "this %s host cannot run the %s compiler\n"
-                                       "Build on an %s host; `nvbuild resolve` and `fetch` work here.",
+            return fail(STATUS_TARGET,
+                        "this %s host cannot run the %s compiler\n"
+                        "Build on an %s host; `nvbuild resolve` and `fetch` work here.",
                         arch_host()->name, kernel->buildroot.arch->name,
                         kernel->buildroot.arch->name);
     TRY(sandbox_choose(build->arena, sandbox ? sandbox : "auto", &build->sandbox));
@@ -78,9 +79,10 @@ static int open_log(struct build *build)
 {
     build->log_path = setting_text(build->invocation->settings, OPT_LOG);
     if (!build->log_path)
-        build->log_path = cache_path(build->arena, &build->context.cache, "logs",
-                                     arena_printf(build->arena, "%lld-%s.log", (long long)time(NULL),
-                                                  path_name(build->work.path)));
+        build->log_path =
+            cache_path(build->arena, &build->context.cache, "logs",
+                       arena_printf(build->arena, "%lld-%s.log", (long long)time(NULL),
+                                    path_name(build->work.path)));
     build->log_fd = open(build->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (build->log_fd < 0)
         return fail(STATUS_OTHER, "cannot create the log %s: %m", build->log_path);
@@ -145,7 +147,8 @@ static int verify_output(const struct build *build, const struct output *output)
                               tree_create(build->work.fd, "spool"), ARTIFACT_CONTENT, &artifact));
     TRY(verify_artifact(build->arena, &artifact, build->signer.certificate, &verdict));
     if (verdict_report(&verdict, output->path) < 0)
-        return fail(STATUS_INPUT, "what this build made does not pass verification, so nothing was written");
+        return fail(STATUS_INPUT,
+                    "what this build made does not pass verification, so nothing was written");
     log_line("verify", "%zu files, %zu modules, %zu symbols", artifact.manifest.files.count,
              verdict.modules, verdict.symbols);
     return 0;
@@ -201,12 +204,13 @@ static void report(const struct build *build)
             json_set_text(result, "lock", output->path);
             continue;
         }
-        json_array_append_new(artifacts, json_pack("{ss so ss sI}", "format", output->format, "path",
-                                                   json_text(output->path), "sha256",
-                                                   output->sha256.hex, "size",
-                                                   (json_int_t)output->size));
+        json_array_append_new(artifacts,
+                              json_pack("{ss so ss sI}", "format", output->format, "path",
+                                        json_text(output->path), "sha256", output->sha256.hex,
+                                        "size", (json_int_t)output->size));
     }
-    json_set_text(result, "checksums", path_join(build->arena, build->outputs.folder, CHECKSUMS_NAME));
+    json_set_text(result, "checksums",
+                  path_join(build->arena, build->outputs.folder, CHECKSUMS_NAME));
     json_object_set_new(result, "artifacts", artifacts);
 }
 
@@ -242,6 +246,6 @@ const struct command build_command = {
     .name = "build",
     .summary = "Compile, sign, pack and verify a driver",
     .options = REQUEST_OPTIONS " " SOURCE_OPTIONS
-               " lock key cert passphrase-file no-sign output jobs sandbox log",
+                               " lock key cert passphrase-file no-sign output jobs sandbox log",
     .run = run_build,
 };

@@ -1,11 +1,14 @@
 /* nvbuild cache */
 #include "cli/context.h"
 
-enum { SECONDS_PER_DAY = 86400 };
+enum {
+    SECONDS_PER_DAY = 86400
+};
 
 static json_t *usage_json(const struct cache_usage *usage)
 {
-    return json_pack("{sI sI}", "files", (json_int_t)usage->files, "bytes", (json_int_t)usage->bytes);
+    return json_pack("{sI sI}", "files", (json_int_t)usage->files, "bytes",
+                     (json_int_t)usage->bytes);
 }
 
 static void print_usage(const struct invocation *invocation, const char *label,

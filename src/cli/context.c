@@ -5,7 +5,10 @@
 #include "base/log.h"
 #include "resolve/mirror_setup.h"
 
-enum { DEFAULT_RETRIES = 4, DEFAULT_STALL_SECONDS = 30 };
+enum {
+    DEFAULT_RETRIES = 4,
+    DEFAULT_STALL_SECONDS = 30
+};
 
 int open_cache(const struct invocation *invocation, struct cache *cache)
 {
@@ -14,7 +17,8 @@ int open_cache(const struct invocation *invocation, struct cache *cache)
     if (!path)
         path = xdg_folder(invocation->arena, "XDG_CACHE_HOME", ".cache");
     if (!path)
-        return fail(STATUS_USAGE, "there is no home folder for the cache\nName one with --cache DIR.");
+        return fail(STATUS_USAGE,
+                    "there is no home folder for the cache\nName one with --cache DIR.");
     int result = cache_open(invocation->arena, path, cache);
     if (result == -STATUS_OTHER && !interrupt_signal())
         error_set("%s\nName a writable folder with --cache DIR.", error_message());
@@ -24,7 +28,8 @@ int open_cache(const struct invocation *invocation, struct cache *cache)
 /* People write v6.12 and R550. */
 static const char *plain_version(const char *text)
 {
-    return text && *text && strchr("vVrR", *text) && isdigit((unsigned char)text[1]) ? text + 1 : text;
+    return text && *text && strchr("vVrR", *text) && isdigit((unsigned char)text[1]) ? text + 1
+                                                                                     : text;
 }
 
 static const char *lower_setting(const struct invocation *invocation, enum option_id id)
@@ -51,8 +56,8 @@ int read_request(const struct invocation *invocation, struct request *ret)
     };
 
     if (arch && !request.arch)
-        return fail(STATUS_USAGE, "--arch: found \"%s\", expected x86_64 (amd64) or aarch64 (arm64)",
-                    arch);
+        return fail(STATUS_USAGE,
+                    "--arch: found \"%s\", expected x86_64 (amd64) or aarch64 (arm64)", arch);
     /* The two name one thing, so the one with the higher precedence stands alone. */
     if (settings->origins[OPT_DRIVER] > settings->origins[OPT_RUNFILE])
         request.runfile = NULL;

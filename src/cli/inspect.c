@@ -21,8 +21,9 @@ static void print_kernel(struct arena *arena, const struct kernel_record *kernel
     print_row(arena, "  vermagic", text_trim(arena, kernel->vermagic));
     print_row(arena, "  compiler", kernel->compiler);
     list_each (build, &kernel->builds) {
-        print_row(arena, "  modules", arena_printf(arena, "%s: %s", build->flavor,
-                                                   strings_join(arena, &build->modules, ", ")));
+        print_row(arena, "  modules",
+                  arena_printf(arena, "%s: %s", build->flavor,
+                               strings_join(arena, &build->modules, ", ")));
         if (build->fixes.count > 0)
             print_row(arena, "  fixes", strings_join(arena, &build->fixes, ", "));
         if (build->patches.count > 0)
@@ -46,8 +47,9 @@ static void print_files(struct arena *arena, const struct manifest *manifest)
             count += text_equal(file->role, *role);
         list_add(arena, &counts, arena_printf(arena, "%zu %s", count, *role));
     }
-    print_row(arena, "files",
-              arena_printf(arena, "%s: %s", size_text(bytes).text, strings_join(arena, &counts, ", ")));
+    print_row(
+        arena, "files",
+        arena_printf(arena, "%s: %s", size_text(bytes).text, strings_join(arena, &counts, ", ")));
 }
 
 static int run_inspect(const struct invocation *invocation)
@@ -62,18 +64,20 @@ static int run_inspect(const struct invocation *invocation)
         json_object_update_new(invocation->result, manifest_to_json(manifest));
         return 0;
     }
-    print_row(arena, "driver", arena_printf(arena, "%s, %s modules, %s profile",
-                                            lock->driver_version, lock->modules, lock->profile));
-    print_row(arena, "target", arena_printf(arena, "%s:%s on %s", lock->os_id, lock->os_version,
-                                            lock->arch->name));
+    print_row(arena, "driver",
+              arena_printf(arena, "%s, %s modules, %s profile", lock->driver_version, lock->modules,
+                           lock->profile));
+    print_row(arena, "target",
+              arena_printf(arena, "%s:%s on %s", lock->os_id, lock->os_version, lock->arch->name));
     list_each (kernel, &manifest->kernels)
         print_kernel(arena, kernel);
     print_files(arena, manifest);
     print_row(arena, "signer", manifest->signer_sha256 ? manifest->signer_subject : "none");
     if (manifest->signer_sha256)
         print_row(arena, "  sha256", manifest->signer_sha256);
-    print_row(arena, "made by", arena_printf(arena, "nvbuild %s, as %s", manifest->nvbuild_version,
-                                             manifest->format));
+    print_row(
+        arena, "made by",
+        arena_printf(arena, "nvbuild %s, as %s", manifest->nvbuild_version, manifest->format));
     return 0;
 }
 

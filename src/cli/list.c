@@ -18,8 +18,9 @@ static int list_systems(const struct invocation *invocation, const struct recipe
                                                   "architectures", json_texts(&os->architectures),
                                                   "kernel_flavors", json_texts(&flavors)));
             if (!invocation->json)
-                printf("%-14s %-10s %-16s %s\n", arena_printf(arena, "%s:%s", os->id, release->version),
-                       release->codename, strings_join(arena, &os->architectures, ","),
+                printf("%-14s %-10s %-16s %s\n",
+                       arena_printf(arena, "%s:%s", os->id, release->version), release->codename,
+                       strings_join(arena, &os->architectures, ","),
                        strings_join(arena, &flavors, ","));
         }
     }
@@ -43,9 +44,10 @@ static int list_drivers(const struct invocation *invocation, struct recipes *rec
             (request.driver && !version_has_prefix(driver->version, request.driver)))
             continue;
         bool has_open = version_compare(driver->version, recipes->open_since) >= 0;
-        json_array_append_new(rows, json_pack("{ss ss sb sb ss?}", "version", driver->version, "arch",
-                                              driver->arch->name, "data_center", driver->data_center,
-                                              "open_modules", has_open, "sha256", driver->sha256));
+        json_array_append_new(rows,
+                              json_pack("{ss ss sb sb ss?}", "version", driver->version, "arch",
+                                        driver->arch->name, "data_center", driver->data_center,
+                                        "open_modules", has_open, "sha256", driver->sha256));
         if (!invocation->json)
             printf("%-12s %-8s %-12s %s%s\n", driver->version, driver->arch->name,
                    driver->data_center ? "data-center" : "desktop",
@@ -68,7 +70,8 @@ static bool is_asked_for(const struct request *request, const struct kernel_offe
 static int list_kernels_of(const struct invocation *invocation, const struct context *context,
                            const struct target *target, json_t *rows)
 {
-    const char *os = arena_printf(invocation->arena, "%s:%s", target->os->id, target->release->version);
+    const char *os =
+        arena_printf(invocation->arena, "%s:%s", target->os->id, target->release->version);
     autosource struct source source = {0};
 
     TRY(kernel_check_flavor(invocation->arena, target, context->request.kernel_flavor));
@@ -76,10 +79,10 @@ static int list_kernels_of(const struct invocation *invocation, const struct con
     list_each (offer, &source.offers.list) {
         if (!is_asked_for(&context->request, offer))
             continue;
-        json_array_append_new(rows, json_pack("{ss ss ss ss ss ss}", "os", os, "arch",
-                                              target->arch->name, "release", offer->release,
-                                              "version", offer->version, "flavor", offer->flavor,
-                                              "origin", offer->origin));
+        json_array_append_new(rows,
+                              json_pack("{ss ss ss ss ss ss}", "os", os, "arch", target->arch->name,
+                                        "release", offer->release, "version", offer->version,
+                                        "flavor", offer->flavor, "origin", offer->origin));
         if (!invocation->json)
             printf("%-12s %-32s %-10s %-8s %s\n", os, offer->release, offer->version, offer->flavor,
                    offer->origin);

@@ -98,7 +98,8 @@ static int dispatch(const char *const *arguments, struct settings *settings,
 
 static json_t *error_json(struct arena *arena, int status)
 {
-    static const char *const kinds[] = {"", "other", "usage", "target", "network", "compile", "input"};
+    static const char *const kinds[] = {"",        "other",   "usage", "target",
+                                        "network", "compile", "input"};
     const char *message = error_message(), *newline = strchr(message, '\n');
 
     return json_pack("{si ss so so}", "status", status, "kind", kinds[status], "message",

@@ -23,8 +23,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPT_STOCK_BUILD] = {"stock-build", 0, NULL, 0, NULL,
                          "use NVIDIA's own build, as every build does"},
     [OPT_LOCK] = {"lock", 0, "FILE", IS_PATH, NULL, "use exactly this lock"},
-    [OPT_WRITE_LOCK] = {"write-lock", 0, "FILE", IS_PATH, NULL, "write the lock here, not to stdout"},
-    [OPT_KEY] = {"key", 0, "FILE", IS_PATH, NULL, "the private key (default: one made once and kept)"},
+    [OPT_WRITE_LOCK] = {"write-lock", 0, "FILE", IS_PATH, NULL,
+                        "write the lock here, not to stdout"},
+    [OPT_KEY] = {"key", 0, "FILE", IS_PATH, NULL,
+                 "the private key (default: one made once and kept)"},
     [OPT_CERT] = {"cert", 0, "FILE", IS_PATH, NULL, "the signing certificate"},
     [OPT_PASSPHRASE_FILE] = {"passphrase-file", 0, "FILE", IS_PATH, NULL,
                              "holds the key's passphrase (or set NVBUILD_PASSPHRASE)"},
@@ -40,7 +42,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                     "another address for a mirror, or `off`; repeatable"},
     [OPT_KEYRING] = {"keyring", 0, "FILE", IS_LIST | IS_PATH, NULL,
                      "another keyring to find the recipe's keys in; repeatable"},
-    [OPT_ALLOW_EXPIRED] = {"allow-expired", 0, NULL, 0, NULL, "accept an index past its Valid-Until"},
+    [OPT_ALLOW_EXPIRED] = {"allow-expired", 0, NULL, 0, NULL,
+                           "accept an index past its Valid-Until"},
     [OPT_OFFLINE] = {"offline", 0, NULL, 0, NULL, "use no network"},
     [OPT_RETRIES] = {"retries", 0, "N", IS_NUMBER, NULL, "retries of a download (default: 4)"},
     [OPT_STALL_TIMEOUT] = {"stall-timeout", 0, "SECONDS", IS_NUMBER, NULL,
@@ -55,7 +58,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 
 void options_print(const char *names)
 {
-    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT; spec++) {
+    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT;
+         spec++) {
         const char letter[] = {'-', spec->letter, ',', '\0'};
         char usage[64];
         if (!word_in(spec->name, names))

@@ -5,7 +5,10 @@
 #include "base/tree.h"
 
 /* A line of SHA256SUMS is the hash, two marks, and the name. */
-enum { NAME_COLUMN = 66, CHECKSUMS_LIMIT = 16 << 20 };
+enum {
+    NAME_COLUMN = 66,
+    CHECKSUMS_LIMIT = 16 << 20
+};
 
 int outputs_open(struct arena *arena, const char *folder, struct outputs *outputs)
 {

@@ -6,7 +6,9 @@
 #include "base/file.h"
 #include "doc/node.h"
 
-enum { NUMBER_LIMIT = 1000000 };
+enum {
+    NUMBER_LIMIT = 1000000
+};
 
 static struct strings option_names(struct arena *arena, const char *prefix)
 {
@@ -41,7 +43,8 @@ static const char *check_value(struct arena *arena, const struct option_spec *sp
         return text_to_flag(*value, &flag) ? NULL : "true or false";
     if (spec->choices) {
         *value = text_lower(arena, *value);
-        return word_in(*value, spec->choices) ? NULL : text_replace(arena, spec->choices, " ", " or ");
+        return word_in(*value, spec->choices) ? NULL
+                                              : text_replace(arena, spec->choices, " ", " or ");
     }
     if (spec->traits & IS_NUMBER)
         return text_to_number(*value, 10, &number) && number <= NUMBER_LIMIT ? NULL
@@ -103,7 +106,8 @@ static int read_flag(struct arena *arena, const char *const **next, struct setti
     return add_value(arena, id, value, flag, &settings->values[id]);
 }
 
-int settings_read_flags(struct arena *arena, const char *const *arguments, struct settings *settings)
+int settings_read_flags(struct arena *arena, const char *const *arguments,
+                        struct settings *settings)
 {
     const char *first_fault = NULL;
 
@@ -178,7 +182,8 @@ static int read_config_entry(const struct node *entry, enum option_id id, struct
 
     if (id == OPT_MIRROR && entry->kind == NODE_MAP)
         node_each (mirror, entry)
-            list_add(arena, &texts, arena_printf(arena, "%s=%s", mirror->key, node_text(mirror, NULL)));
+            list_add(arena, &texts,
+                     arena_printf(arena, "%s=%s", mirror->key, node_text(mirror, NULL)));
     else if (option_specs[id].traits & IS_LIST)
         texts = node_strings(entry->parent, entry->key);
     else if (entry->kind != NODE_NULL)
@@ -225,8 +230,9 @@ int settings_complete(struct arena *arena, const char *command, const char *name
         if (word_in(option_specs[id].name, names))
             TRY(read_variable(arena, id, settings));
         else if (settings->origins[id] == FROM_FLAG)
-            return fail(STATUS_USAGE, "`nvbuild %s` has no option --%s\n"
-                                      "`nvbuild %s --help` lists its options.",
+            return fail(STATUS_USAGE,
+                        "`nvbuild %s` has no option --%s\n"
+                        "`nvbuild %s --help` lists its options.",
                         command, option_specs[id].name, command);
     }
     const char *config = setting_text(settings, OPT_CONFIG);

@@ -20,7 +20,8 @@ struct settings {
 };
 
 /* Reads the flags. It goes on after a fault, so that --json is seen wherever it stands. */
-int settings_read_flags(struct arena *arena, const char *const *arguments, struct settings *settings);
+int settings_read_flags(struct arena *arena, const char *const *arguments,
+                        struct settings *settings);
 
 /* Refuses a flag outside `names`, then fills in those options from the variables and --config. */
 int settings_complete(struct arena *arena, const char *command, const char *names,

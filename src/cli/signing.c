@@ -5,7 +5,9 @@
 #include "base/log.h"
 #include "base/tree.h"
 
-enum { PASSPHRASE_LIMIT = 4096 };
+enum {
+    PASSPHRASE_LIMIT = 4096
+};
 
 int signing_passphrase(const struct invocation *invocation, const char **ret)
 {
@@ -43,8 +45,10 @@ void signing_explain_enrollment(const char *certificate_path)
 static int ensure_default_key(const char *folder, const char *key, const char *certificate)
 {
     if (make_directories(folder, 0700) < 0)
-        return fail(STATUS_OTHER, "cannot keep a signing key: %s\n"
-                                  "Set XDG_STATE_HOME, or pass --key.", error_message());
+        return fail(STATUS_OTHER,
+                    "cannot keep a signing key: %s\n"
+                    "Set XDG_STATE_HOME, or pass --key.",
+                    error_message());
     /* Two first builds must end up with one key. */
     autoclose int folder_fd = tree_open_root(folder);
     TRY(folder_fd);
@@ -83,7 +87,8 @@ int signing_load(const struct invocation *invocation, struct signer *signer)
     }
     /* Such a URI may hold a PIN, so no message may repeat it. */
     if (starts_with(key, "pkcs11:"))
-        return fail(STATUS_USAGE, "--key: this nvbuild reads keys from files only, not from PKCS#11");
+        return fail(STATUS_USAGE,
+                    "--key: this nvbuild reads keys from files only, not from PKCS#11");
     TRY(signing_passphrase(invocation, &passphrase));
     TRY(signer_load(signer, key, certificate, passphrase));
     if (!signer_is_rsa(signer))

@@ -15,8 +15,9 @@ int compile_check_driver(const struct lock *lock, int driver_fd)
     list_each (flavor, &flavors) {
         autoclose int fd = tree_open(driver_fd, source_folder(*flavor), O_PATH | O_DIRECTORY);
         if (fd < 0)
-            return fail(STATUS_TARGET, "this runfile of %s has no %s modules (no %s/ in it)\n"
-                                       "Choose the other kind with --modules.",
+            return fail(STATUS_TARGET,
+                        "this runfile of %s has no %s modules (no %s/ in it)\n"
+                        "Choose the other kind with --modules.",
                         lock->driver_version, *flavor, source_folder(*flavor));
     }
     return 0;
@@ -49,15 +50,15 @@ static struct strings make_command(const struct compile_job *job)
     struct arena *arena = job->arena;
     struct strings argv = {0};
 
-    strings_add(arena, &argv, "make", arena_printf(arena, "-j%d", job->jobs), "modules",
-                arena_printf(arena, "KERNEL_UNAME=%s", job->kernel->release),
-                arena_printf(arena, "SYSSRC=/%s", job->kernel->source_dir),
-                arena_printf(arena, "SYSOUT=/%s", job->kernel->build_dir),
-                arena_printf(arena, "ARCH=%s", job->lock->arch->kbuild),
-                arena_printf(arena, "CC=%s", job->compiler),
-                arena_printf(arena, "LD=%s", tool(job, "ld")),
-                arena_printf(arena, "OBJDUMP=%s", tool(job, "objdump")),
-                arena_printf(arena, "NV_KERNEL_MODULES=%s", strings_join(arena, &job->modules, " ")));
+    strings_add(
+        arena, &argv, "make", arena_printf(arena, "-j%d", job->jobs), "modules",
+        arena_printf(arena, "KERNEL_UNAME=%s", job->kernel->release),
+        arena_printf(arena, "SYSSRC=/%s", job->kernel->source_dir),
+        arena_printf(arena, "SYSOUT=/%s", job->kernel->build_dir),
+        arena_printf(arena, "ARCH=%s", job->lock->arch->kbuild),
+        arena_printf(arena, "CC=%s", job->compiler), arena_printf(arena, "LD=%s", tool(job, "ld")),
+        arena_printf(arena, "OBJDUMP=%s", tool(job, "objdump")),
+        arena_printf(arena, "NV_KERNEL_MODULES=%s", strings_join(arena, &job->modules, " ")));
     /* As a make variable this only skips pahole; the C side still sees the kernel's setting. */
     if (!job->lock->btf)
         list_add(arena, &argv, "CONFIG_DEBUG_INFO_BTF_MODULES=");
@@ -77,7 +78,8 @@ static struct strings strip_command(const struct compile_job *job)
 static int run_logged(const struct compile_job *job, struct transcript *transcript,
                       struct strings argv)
 {
-    transcript_add(transcript, arena_printf(job->arena, "+ %s", strings_join(job->arena, &argv, " ")));
+    transcript_add(transcript,
+                   arena_printf(job->arena, "+ %s", strings_join(job->arena, &argv, " ")));
     int status = sandbox_run(job->sandbox, argv.items, transcript_add, transcript);
 
     TRY(status);

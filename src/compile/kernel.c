@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "base/tree.h"
 
-enum { KERNEL_FILE_LIMIT = 64 << 20 };
+enum {
+    KERNEL_FILE_LIMIT = 64 << 20
+};
 
 int kernel_read_file(const struct compile_job *job, const char *path, struct buffer *ret)
 {
@@ -63,8 +65,9 @@ static int run_tool(const struct compile_job *job, const char *const *argv, stru
     TRY(status);
     *ret = text_split(job->arena, buffer_text(&output), "\n");
     if (status != 0 || ret->count == 0)
-        return fail(STATUS_COMPILE, "%s does not work in the buildroot of %s\n%.1000s\n"
-                                    "The recipe's buildroot.packages may lack a package.",
+        return fail(STATUS_COMPILE,
+                    "%s does not work in the buildroot of %s\n%.1000s\n"
+                    "The recipe's buildroot.packages may lack a package.",
                     argv[0], job->kernel->release, buffer_text(&output));
     return 0;
 }
@@ -95,13 +98,15 @@ static int find_toolchain(struct compile_job *job, struct kernel_record *record)
     TRY(run_tool(job, (const char *[]){job->compiler, "--version", NULL}, &lines));
     record->compiler = lines.items[0];
     if (major_version(arena, record->compiler) != major_version(arena, built_with))
-        return fail(STATUS_TARGET, "%s was built with %s, and its buildroot has %s\n"
-                                   "Name the right compiler in the recipe's buildroot.packages.",
+        return fail(STATUS_TARGET,
+                    "%s was built with %s, and its buildroot has %s\n"
+                    "Name the right compiler in the recipe's buildroot.packages.",
                     record->release, built_with, record->compiler);
     if (!text_equal(record->compiler, built_with))
         log_note("the kernel was built with %s; the archive now has %s", built_with,
                  record->compiler);
-    TRY(run_tool(job, (const char *[]){arena_printf(arena, "%sld", job->tool_prefix), "--version", NULL},
+    TRY(run_tool(job,
+                 (const char *[]){arena_printf(arena, "%sld", job->tool_prefix), "--version", NULL},
                  &lines));
     record->linker = lines.items[0];
     return 0;
@@ -137,8 +142,8 @@ static int read_vermagic(const struct compile_job *job, const char *config,
     if (is_enabled(arena, config, "RANDSTRUCT"))
         list_add(arena, &argv, "-DRANDSTRUCT");
     for (size_t i = 0; i < ARRAY_SIZE(trees); i++) {
-        const char *arch = arena_printf(arena, "-I/%s/arch/%s/include", trees[i],
-                                        job->lock->arch->source_name);
+        const char *arch =
+            arena_printf(arena, "-I/%s/arch/%s/include", trees[i], job->lock->arch->source_name);
         strings_add(arena, &argv, arch, path_join(arena, arch, "generated"),
                     arena_printf(arena, "-I/%s/include", trees[i]));
     }
@@ -207,7 +212,8 @@ int kernel_record_symbols(const struct compile_job *job, const struct strings *n
                 line--;
             /* The name must be the line's second field. */
             if (strchr(line, '\t') == found++) {
-                record_symbol(job->arena, arena_strndup(&scratch, line, strcspn(line, "\n")), record);
+                record_symbol(job->arena, arena_strndup(&scratch, line, strcspn(line, "\n")),
+                              record);
                 break;
             }
         }

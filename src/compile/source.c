@@ -6,7 +6,9 @@
 #include "base/tree.h"
 #include "compile/kernel.h"
 
-enum { SOURCE_FILE_LIMIT = 64 << 20 };
+enum {
+    SOURCE_FILE_LIMIT = 64 << 20
+};
 
 const char *source_folder(const char *flavor)
 {
@@ -16,8 +18,14 @@ const char *source_folder(const char *flavor)
 static int run_patch(const struct compile_job *job, const char *strip, bool rehearse,
                      struct buffer *output)
 {
-    const char *argv[] = {"patch", "--force", "--no-backup-if-mismatch", "--fuzz=1",
-                          "--input=/tmp/user.patch", strip, rehearse ? "--dry-run" : NULL, NULL};
+    const char *argv[] = {"patch",
+                          "--force",
+                          "--no-backup-if-mismatch",
+                          "--fuzz=1",
+                          "--input=/tmp/user.patch",
+                          strip,
+                          rehearse ? "--dry-run" : NULL,
+                          NULL};
 
     return sandbox_run(job->sandbox, argv, collect_lines, output);
 }
@@ -88,8 +96,9 @@ static int apply_edit(int build_fd, const struct fix *fix, const struct fix_edit
     if (fd >= 0)
         TRY(fd_read_all(fd, edit->file, SOURCE_FILE_LIMIT, &text));
     if (!strstr(buffer_text(&text), edit->find))
-        return fail(STATUS_INPUT, "the fix %s does not fit this driver: %s lacks \"%s\"\n"
-                                  "Narrow the fix's `when` or `drivers`.",
+        return fail(STATUS_INPUT,
+                    "the fix %s does not fit this driver: %s lacks \"%s\"\n"
+                    "Narrow the fix's `when` or `drivers`.",
                     fix->id, edit->file, edit->find);
     const char *edited = text_replace(&arena, text.data, edit->find, edit->replace);
     if (ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0)

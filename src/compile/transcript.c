@@ -2,7 +2,10 @@
 
 #include "base/log.h"
 
-enum { SHOWN_ERRORS = 3, SHOWN_LINE_LENGTH = 240 };
+enum {
+    SHOWN_ERRORS = 3,
+    SHOWN_LINE_LENGTH = 240
+};
 
 /* Matches nothing: there is no character before the start. */
 static const char no_pattern[] = ".^";
@@ -78,8 +81,8 @@ void transcript_add(void *context, const char *line)
     last->size = 0;
     buffer_printf(last, "%s\n", line);
     if (transcript->status == 0)
-        transcript->status =
-            fd_write_all(transcript->job->log_fd, transcript->job->log_path, last->data, last->size);
+        transcript->status = fd_write_all(transcript->job->log_fd, transcript->job->log_path,
+                                          last->data, last->size);
     last->data[--last->size] = '\0';
     if (strstr(line, "warning: objtool:")) {
         transcript->objtool_warnings++;
@@ -97,8 +100,9 @@ void transcript_add(void *context, const char *line)
 void transcript_report_warnings(const struct transcript *transcript)
 {
     if (transcript->objtool_warnings > 0)
-        log_note("%zu objtool warnings (usual for NVIDIA's prebuilt core) and %zu others are in the log",
-                 transcript->objtool_warnings, transcript->other_warnings);
+        log_note(
+            "%zu objtool warnings (usual for NVIDIA's prebuilt core) and %zu others are in the log",
+            transcript->objtool_warnings, transcript->other_warnings);
     else if (transcript->other_warnings > 0)
         log_note("%zu compiler warnings are in the log", transcript->other_warnings);
 }
@@ -120,8 +124,9 @@ int transcript_fail(const struct transcript *transcript)
             strings_add_once(job->arena, &lines, *error);
     if (lines.count == 0)
         list_add(job->arena, &lines, shown(transcript, buffer_text(&transcript->last_line)));
-    return fail(STATUS_COMPILE,
-                "the %s modules of driver %s do not compile for %s\n  %s\n%s\n%s\nThe whole log: %s",
-                transcript->flavor, job->lock->driver_version, job->kernel->release,
-                strings_join(job->arena, &lines, "\n  "), cause, remedy, job->log_path);
+    return fail(
+        STATUS_COMPILE,
+        "the %s modules of driver %s do not compile for %s\n  %s\n%s\n%s\nThe whole log: %s",
+        transcript->flavor, job->lock->driver_version, job->kernel->release,
+        strings_join(job->arena, &lines, "\n  "), cause, remedy, job->log_path);
 }

@@ -12,8 +12,8 @@ struct transcript {
     int status;            /* negative once the log could not be written */
     struct strings errors; /* the first few */
     struct buffer last_line;
-    regex_t *patterns;       /* one for each diagnosis of the recipes */
-    size_t diagnosis;        /* the first of them that a line matched; their count if none */
+    regex_t *patterns; /* one for each diagnosis of the recipes */
+    size_t diagnosis;  /* the first of them that a line matched; their count if none */
     const char *diagnosed_line;
 };
 
@@ -22,8 +22,8 @@ void transcript_open(struct transcript *transcript, const struct compile_job *jo
 void transcript_close(struct transcript *transcript);
 #define autotranscript scoped(transcript_close)
 
-/* A line_handler. */
-void transcript_add(void *transcript, const char *line);
+/* A line_handler; its context is the transcript. */
+void transcript_add(void *context, const char *line);
 
 /* Prints one line for all the warnings, if there were any. */
 void transcript_report_warnings(const struct transcript *transcript);

@@ -5,7 +5,10 @@
 #include <openssl/store.h>
 #include <openssl/ui.h>
 
-enum { KEY_FILE_LIMIT = 1 << 20, SMALLEST_RSA_BITS = 2048 };
+enum {
+    KEY_FILE_LIMIT = 1 << 20,
+    SMALLEST_RSA_BITS = 2048
+};
 
 DEFINE_SCOPED(UI_METHOD, UI_destroy_method)
 DEFINE_SCOPED(OSSL_STORE_CTX, OSSL_STORE_close)
@@ -111,10 +114,11 @@ static int check_key_kind(const struct signer *signer, const char *path)
     if (signer_is_rsa(signer) ? EVP_PKEY_get_bits(signer->key) >= SMALLEST_RSA_BITS
                               : word_in(curve, "prime256v1 secp384r1"))
         return 0;
-    return fail(STATUS_INPUT,
-                "%s is a %d-bit %s key, which cannot sign kernel modules\n"
-                "Use RSA of 2048 bits or more (`nvbuild keygen` makes one), or ECDSA P-256 or P-384.",
-                path, EVP_PKEY_get_bits(signer->key), EVP_PKEY_get0_type_name(signer->key));
+    return fail(
+        STATUS_INPUT,
+        "%s is a %d-bit %s key, which cannot sign kernel modules\n"
+        "Use RSA of 2048 bits or more (`nvbuild keygen` makes one), or ECDSA P-256 or P-384.",
+        path, EVP_PKEY_get_bits(signer->key), EVP_PKEY_get0_type_name(signer->key));
 }
 
 int signer_load(struct signer *signer, const char *key_path, const char *certificate_path,
@@ -133,8 +137,8 @@ int signer_load(struct signer *signer, const char *key_path, const char *certifi
     if (!signer->key)
         return fail(STATUS_INPUT, "%s holds no private key in PEM, DER or PKCS#12 form", key_path);
     if (!signer->certificate)
-        return fail(STATUS_USAGE, "%s holds no certificate\nName the key's certificate with --cert.",
-                    key_path);
+        return fail(STATUS_USAGE,
+                    "%s holds no certificate\nName the key's certificate with --cert.", key_path);
     if (X509_check_private_key(signer->certificate, signer->key) != 1) {
         ERR_clear_error();
         return fail(STATUS_INPUT, "the certificate in %s does not belong to the key in %s",

@@ -7,7 +7,11 @@
 #include "crypto/key.h"
 
 /* The kernel ignores a certificate's dates; other tools should not trip over them either. */
-enum { RSA_BITS = 4096, SERIAL_BITS = 127, VALID_DAYS = 36500 };
+enum {
+    RSA_BITS = 4096,
+    SERIAL_BITS = 127,
+    VALID_DAYS = 36500
+};
 
 DEFINE_SCOPED(BIGNUM, BN_free)
 DEFINE_SCOPED(X509_EXTENSION, X509_EXTENSION_free)
@@ -68,8 +72,10 @@ static int refuse_existing(const char *path)
 
     if (lstat(path, &info) < 0)
         return 0;
-    return fail(STATUS_OTHER, "%s exists, and nvbuild never replaces a key or its certificate\n"
-                              "Move it away, or choose another place.", path);
+    return fail(STATUS_OTHER,
+                "%s exists, and nvbuild never replaces a key or its certificate\n"
+                "Move it away, or choose another place.",
+                path);
 }
 
 int key_generate(const char *key_path, const char *certificate_path, const char *common_name,

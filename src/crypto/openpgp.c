@@ -4,7 +4,9 @@
 
 #include "base/process.h"
 
-enum { STATUS_TEXT_LIMIT = 1 << 20 };
+enum {
+    STATUS_TEXT_LIMIT = 1 << 20
+};
 
 struct verdict {
     bool trusted, bad;
@@ -68,8 +70,9 @@ static int make_command(struct arena *arena, const struct openpgp_trust *trust, 
             strings_add(arena, ret, "--keyring", arena_strdup(arena, path));
     }
     if (ret->count == without_keyrings)
-        return fail(STATUS_OTHER, "no keyring to check the archive with: looked for %s\n"
-                                  "Install %s, or pass --keyring FILE.",
+        return fail(STATUS_OTHER,
+                    "no keyring to check the archive with: looked for %s\n"
+                    "Install %s, or pass --keyring FILE.",
                     strings_join(arena, &trust->keyrings, ", "),
                     trust->keyring_package ? trust->keyring_package : "the archive's keyring");
     return 0;
@@ -89,8 +92,10 @@ int openpgp_verify(const struct openpgp_trust *trust, const char *name,
     struct strings argv = {0};
 
     if (!starts_with(buffer_text(message), "-----BEGIN PGP SIGNED MESSAGE-----"))
-        return fail(STATUS_INPUT, "%s is not a signed index\n"
-                                  "Check the mirror's address, and any proxy on the way.", name);
+        return fail(STATUS_INPUT,
+                    "%s is not a signed index\n"
+                    "Check the mirror's address, and any proxy on the way.",
+                    name);
     TRY(make_command(&arena, trust, &argv));
     autoclose int input = file_in_memory(message->data, message->size);
     autoclose int output = file_in_memory(NULL, 0), status_fd = file_in_memory(NULL, 0);
@@ -102,11 +107,14 @@ int openpgp_verify(const struct openpgp_trust *trust, const char *name,
     TRY(read_back(status_fd, STATUS_TEXT_LIMIT, &status));
     struct verdict verdict = judge(&arena, trust, buffer_text(&status));
     if (verdict.bad || verdict.plaintexts != 1 || (!verdict.trusted && !verdict.others.count))
-        return fail(STATUS_INPUT, "%s has a bad signature\n"
-                                  "It was altered or damaged on the way; try another mirror.", name);
+        return fail(STATUS_INPUT,
+                    "%s has a bad signature\n"
+                    "It was altered or damaged on the way; try another mirror.",
+                    name);
     if (!verdict.trusted)
-        return fail(STATUS_INPUT, "%s has no signature by a trusted key\n%s\n"
-                                  "Update the keyring, or pass --keyring FILE (binary, not armored).",
+        return fail(STATUS_INPUT,
+                    "%s has no signature by a trusted key\n%s\n"
+                    "Update the keyring, or pass --keyring FILE (binary, not armored).",
                     name, strings_join(&arena, &verdict.others, "\n"));
     return read_back(output, message->size, ret);
 }

@@ -16,7 +16,10 @@ struct trailer {
     uint32_t signature_size; /* big-endian */
 };
 
-enum { ID_TYPE_PKCS7 = 2, MARKER_SIZE = sizeof(marker) - 1 };
+enum {
+    ID_TYPE_PKCS7 = 2,
+    MARKER_SIZE = sizeof(marker) - 1
+};
 
 int signature_make(const struct signer *signer, const char *hash, const void *data, size_t size,
                    struct buffer *ret)

@@ -86,8 +86,10 @@ void node_check_format(const struct node *root, const char *format, int64_t vers
     node_choice(root, "format", format);
     int64_t found = node_number(root, "version");
     if (found < 1 || found > version)
-        node_fail(root, "this is version %lld of %s, and this nvbuild reads up to version %lld\n"
-                        "Use a newer nvbuild.", (long long)found, format, (long long)version);
+        node_fail(root,
+                  "this is version %lld of %s, and this nvbuild reads up to version %lld\n"
+                  "Use a newer nvbuild.",
+                  (long long)found, format, (long long)version);
 }
 
 const struct node *node_get(const struct node *map, const char *key)

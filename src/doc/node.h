@@ -33,7 +33,10 @@ struct node {
     LIST(struct node *) children;
 };
 
-enum { DOCUMENT_SIZE_LIMIT = 16 << 20, DOCUMENT_DEPTH_LIMIT = 32 };
+enum {
+    DOCUMENT_SIZE_LIMIT = 16 << 20,
+    DOCUMENT_DEPTH_LIMIT = 32
+};
 
 /* Both return a map. A byte order mark and CRLF line ends are accepted. */
 int node_parse_yaml(struct arena *arena, const char *name, const char *data, size_t size,
@@ -49,8 +52,8 @@ int node_status(const struct node *node);
 void node_fail(const struct node *node, const char *format, ...) printf_like(2);
 
 #define node_each(child, parent)                                                                   \
-    for (const struct node *child##_parent = (parent), *(child) = NULL,                            \
-                           *const *child##_next = node_children(child##_parent);                   \
+    for (const struct node *child##_parent = (parent),                                             \
+                           *(child) = NULL, *const *child##_next = node_children(child##_parent);  \
          ((child) = *child##_next); child##_next++)
 
 /* NULL-terminated. */

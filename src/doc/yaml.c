@@ -4,7 +4,9 @@
 #include "doc/node.h"
 
 /* Looking for a repeated key is quadratic in this. */
-enum { MAP_KEY_LIMIT = 10000 };
+enum {
+    MAP_KEY_LIMIT = 10000
+};
 
 struct builder {
     struct document *document;
@@ -105,7 +107,8 @@ int node_parse_yaml(struct arena *arena, const char *name, const char *data, siz
                 return fail(STATUS_INPUT, "%s: byte %zu: %s\nSave the file as UTF-8.", name,
                             parser.problem_offset, parser.problem);
             return fail(STATUS_INPUT, "%s:%zu: not valid YAML: %s", name,
-                        parser.problem_mark.line + 1, parser.problem ? parser.problem : "no memory");
+                        parser.problem_mark.line + 1,
+                        parser.problem ? parser.problem : "no memory");
         }
         TRY(handle_event(&builder, &event));
         done = event.type == YAML_STREAM_END_EVENT;

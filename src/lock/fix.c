@@ -50,9 +50,9 @@ json_t *fix_to_json(const struct fix *fix)
 
     list_each (condition, &fix->conditions)
         json_array_append_new(
-            conditions,
-            json_pack("{ss ss}", condition->in_kernel ? "kernel_file" : "driver_file",
-                      condition->file, condition->negated ? "lacks" : "matches", condition->pattern));
+            conditions, json_pack("{ss ss}", condition->in_kernel ? "kernel_file" : "driver_file",
+                                  condition->file, condition->negated ? "lacks" : "matches",
+                                  condition->pattern));
     list_each (edit, &fix->edits)
         json_array_append_new(edits, json_pack("{ss ss ss}", "file", edit->file, "find", edit->find,
                                                "replace", edit->replace));

@@ -1,7 +1,9 @@
 #include "lock/lock.h"
 
 /* More releases than this would overrun the 255 bytes of a file name. */
-enum { KERNELS_IN_NAME = 3 };
+enum {
+    KERNELS_IN_NAME = 3
+};
 
 const struct lock_input *lock_find_input(const struct lock *lock, const char *name)
 {

@@ -9,7 +9,9 @@
 #include "cache/fetch.h"
 #include "lock/fix.h"
 
-enum { LOCK_VERSION = 1 };
+enum {
+    LOCK_VERSION = 1
+};
 
 #define MODULES_CHOICES "open proprietary both"
 #define PROFILE_CHOICES "compute full"

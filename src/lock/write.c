@@ -40,11 +40,10 @@ static json_t *kernel_json(const struct lock_kernel *kernel)
                                   skeleton_json(&kernel->buildroot.skeleton), "inputs",
                                   json_texts(&kernel->buildroot.inputs));
 
-    return must_allocate(json_pack("{ss ss ss ss ss so s{so}}", "release", kernel->release,
-                                   "version", kernel->version, "flavor", kernel->flavor,
-                                   "build_dir", kernel->build_dir, "source_dir", kernel->source_dir,
-                                   "buildroot", buildroot, "image", "inputs",
-                                   json_texts(&kernel->image_inputs)));
+    return must_allocate(json_pack(
+        "{ss ss ss ss ss so s{so}}", "release", kernel->release, "version", kernel->version,
+        "flavor", kernel->flavor, "build_dir", kernel->build_dir, "source_dir", kernel->source_dir,
+        "buildroot", buildroot, "image", "inputs", json_texts(&kernel->image_inputs)));
 }
 
 static json_t *target_json(const struct lock *lock)
@@ -74,9 +73,9 @@ json_t *lock_to_json(const struct lock *lock)
     list_each (fix, &lock->fixes.list)
         json_array_append_new(fixes, fix_to_json(fix));
     list_each (patch, &lock->patches)
-        json_array_append_new(patches,
-                              must_allocate(json_pack("{so ss* ss}", "name", json_text(patch->name),
-                                                      "flavor", patch->flavor, "text", patch->text)));
+        json_array_append_new(
+            patches, must_allocate(json_pack("{so ss* ss}", "name", json_text(patch->name),
+                                             "flavor", patch->flavor, "text", patch->text)));
     list_each (input, &lock->inputs)
         json_array_append_new(inputs, input_json(input));
     return must_allocate(json_pack("{ss si so s{ss} so so so so so}", "format", "nvbuild-lock",

@@ -2,7 +2,10 @@
 
 #include "base/log.h"
 
-enum { PARALLEL_DOWNLOADS = 6, POLL_MILLISECONDS = 100 };
+enum {
+    PARALLEL_DOWNLOADS = 6,
+    POLL_MILLISECONDS = 100
+};
 
 /* A download keeps its slot while it waits to retry, so a failing server is not hammered. */
 struct slot {
@@ -51,7 +54,8 @@ static const char *server_of(struct arena *arena, const char *url)
 {
     const char *host = strstr(url, "//");
 
-    return host ? arena_strndup(arena, url, (size_t)(host - url) + 2 + strcspn(host + 2, "/")) : url;
+    return host ? arena_strndup(arena, url, (size_t)(host - url) + 2 + strcspn(host + 2, "/"))
+                : url;
 }
 
 static size_t receive(const char *data, size_t one, size_t size, void *context)

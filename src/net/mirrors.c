@@ -40,8 +40,9 @@ int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, 
     struct mirror mirror = {name, normalize(arena, address), allow_expired};
 
     if (!mirror.url && !text_equal(address, "off"))
-        return fail(STATUS_USAGE, "mirror %s: \"%s\" is not an http://, https:// or file:// address",
-                    name, url_redact(arena, address));
+        return fail(STATUS_USAGE,
+                    "mirror %s: \"%s\" is not an http://, https:// or file:// address", name,
+                    url_redact(arena, address));
     list_each (existing, &mirrors->list) {
         if (text_equal(existing->name, name)) {
             *existing = mirror;

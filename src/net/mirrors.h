@@ -6,7 +6,7 @@
 
 struct mirror {
     const char *name;
-    const char *url;   /* with no final slash; NULL if the user turned the mirror off */
+    const char *url;    /* with no final slash; NULL if the user turned the mirror off */
     bool allow_expired; /* the host's apt takes expired indexes from it */
 };
 

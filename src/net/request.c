@@ -4,7 +4,10 @@
 
 #include "base/release.h"
 
-enum { REDIRECT_LIMIT = 10, LONGEST_WAIT_SECONDS = 60 };
+enum {
+    REDIRECT_LIMIT = 10,
+    LONGEST_WAIT_SECONDS = 60
+};
 
 static const char *variable(const char *name)
 {

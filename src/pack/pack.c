@@ -123,8 +123,8 @@ static void add_folders(struct arena *arena, struct placed_tree *tree)
 
 int pack_write(const struct pack_job *job, const char *format, int fd, const char *name)
 {
-    struct packing packing = {job, find_format(format), {.root_fd = job->payload.root_fd},
-                              job->manifest};
+    struct packing packing = {
+        job, find_format(format), {.root_fd = job->payload.root_fd}, job->manifest};
 
     packing.manifest.format = format;
     packing.manifest.nvbuild_version = NVBUILD_VERSION;

@@ -7,8 +7,10 @@
 int sign_check_key(const struct signer *signer, const struct kernel_record *kernel)
 {
     if (signer && !signer_is_rsa(signer) && !kernel->accepts_ecdsa)
-        return fail(STATUS_TARGET, "the kernel %s cannot check ECDSA signatures\n"
-                                   "Use an RSA key; `nvbuild keygen` makes one.", kernel->release);
+        return fail(STATUS_TARGET,
+                    "the kernel %s cannot check ECDSA signatures\n"
+                    "Use an RSA key; `nvbuild keygen` makes one.",
+                    kernel->release);
     return 0;
 }
 

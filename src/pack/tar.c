@@ -8,7 +8,10 @@
 #include "pack/format.h"
 
 /* 2000-01-01: fixed, and not 0, which makes tar(1) warn of an implausible time. */
-enum { FIXED_TIME = 946684800, BLOCK_SIZE = 131072 };
+enum {
+    FIXED_TIME = 946684800,
+    BLOCK_SIZE = 131072
+};
 
 DEFINE_SCOPED(struct archive, archive_write_free)
 DEFINE_SCOPED(struct archive_entry, archive_entry_free)
@@ -78,7 +81,9 @@ static int write_entry(struct archive *archive, const struct sink *sink, int roo
     ssize_t count = 0;
 
     archive_entry_set_pathname(header, placed->path);
-    archive_entry_set_filetype(header, entry->source ? AE_IFREG : entry->target ? AE_IFLNK : AE_IFDIR);
+    archive_entry_set_filetype(header, entry->source   ? AE_IFREG
+                                       : entry->target ? AE_IFLNK
+                                                       : AE_IFDIR);
     archive_entry_set_perm(header, entry->mode);
     archive_entry_set_symlink(header, entry->target);
     archive_entry_set_mtime(header, FIXED_TIME, 0);

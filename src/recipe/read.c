@@ -30,7 +30,8 @@ struct strings read_patterns(const struct node *map, const char *key)
 static void read_mirror(const struct node *node, const char *os_id, struct recipes *recipes)
 {
     node_allow(node, "url host_apt");
-    struct mirror_recipe mirror = {.name = node->key, .url = node_text(node, "url"), .os_id = os_id};
+    struct mirror_recipe mirror = {
+        .name = node->key, .url = node_text(node, "url"), .os_id = os_id};
 
     mirror.host_apt = read_patterns(node, "host_apt");
     RETURN_IF_LISTED(&recipes->mirrors, name, mirror.name);

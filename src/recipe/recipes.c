@@ -4,7 +4,9 @@
 #include "recipe/builtin.h"
 #include "recipe/read.h"
 
-enum { RECIPE_VERSION = 1 };
+enum {
+    RECIPE_VERSION = 1
+};
 
 static void read_fix(const struct node *node, struct recipes *recipes)
 {

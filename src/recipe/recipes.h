@@ -99,4 +99,5 @@ int recipes_load(struct arena *arena, const struct strings *folders, struct reci
 /* Replaces each {name} in the template: recipe_expand(arena, template, "arch", "x86_64", ...). */
 #define recipe_expand(arena, template, ...)                                                        \
     recipe_expand_pairs(arena, template, (const char *const[]){__VA_ARGS__, NULL})
-const char *recipe_expand_pairs(struct arena *arena, const char *template, const char *const *pairs);
+const char *recipe_expand_pairs(struct arena *arena, const char *template,
+                                const char *const *pairs);

@@ -3,7 +3,9 @@
 #include "resolve/apt_pool.h"
 #include "resolve/source.h"
 
-enum { SECONDS_PER_DAY = 86400 };
+enum {
+    SECONDS_PER_DAY = 86400
+};
 
 /* "6.12.107" of "1:6.12.107-1~bpo12+1". */
 static const char *upstream_version(struct arena *arena, const char *version)
@@ -85,7 +87,8 @@ static int lock_package(struct source *source, const struct apt_package *package
         return fail(STATUS_INPUT, "the indexes give two hashes for %s", input.blob.name);
     if (locked)
         return 0;
-    list_add(arena, &input.blob.locations, (struct location){.mirror = suite->mirror, .path = path});
+    list_add(arena, &input.blob.locations,
+             (struct location){.mirror = suite->mirror, .path = path});
     if (suite->snapshot.mirror)
         list_add(arena, &input.blob.locations, snapshot_location(arena, package->suite, path));
     list_add(arena, &lock->inputs, input);
@@ -114,8 +117,8 @@ static int apt_lock_kernel(struct source *source, const struct kernel_offer *off
     TRY(apt_pool_closure(source->state, offer->handle, &source->target->os->buildroot.packages,
                          &closure));
     list_each (package, &closure.list) {
-        const char *role = text_equal(package->source, headers.source) ? ROLE_HEADERS
-                                                                       : ROLE_TOOLCHAIN;
+        const char *role =
+            text_equal(package->source, headers.source) ? ROLE_HEADERS : ROLE_TOOLCHAIN;
         TRY(lock_package(source, package, role, lock, &kernel->buildroot.inputs));
         if (text_matches(package->name, "^(gcc|clang)-[0-9]+$"))
             log_line("compiler", "%s %s, which the headers ask for", package->name,

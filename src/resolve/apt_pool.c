@@ -12,7 +12,9 @@
 #include "archive/reader.h"
 
 /* Debian's largest index is under 60 MB. */
-enum { INDEX_SIZE_LIMIT = 1 << 30 };
+enum {
+    INDEX_SIZE_LIMIT = 1 << 30
+};
 
 DEFINE_SCOPED(FILE, fclose)
 DEFINE_SCOPED(Solver, solver_free)
@@ -83,7 +85,7 @@ static int read_indexes(struct apt_pool *pool, const struct resolver *resolver,
     for (Id id = SYSTEMSOLVABLE + 1; id < pool->solv->nsolvables; id++) {
         Solvable *solvable = pool_id2solvable(pool->solv, id);
         if (solvable->repo && is_omitted(pool, solvable))
-            solvable->requires = solvable->conflicts = 0;
+        solvable->requires = solvable->conflicts = 0;
     }
     pool_createwhatprovides(pool->solv);
     return 0;
@@ -175,8 +177,9 @@ int apt_pool_closure(struct apt_pool *pool, int id, const struct strings *names,
     scoped(solver_free_scoped) Solver *solver = solver_create(pool->solv);
     solver_set_flag(solver, SOLVER_FLAG_IGNORE_RECOMMENDED, 1);
     if (solver_solve(solver, &job) != 0)
-        return fail(STATUS_TARGET, "cannot put together a buildroot for %s: %s\n"
-                                   "The mirror may be in mid-update; try again, or try another.",
+        return fail(STATUS_TARGET,
+                    "cannot put together a buildroot for %s: %s\n"
+                    "The mirror may be in mid-update; try again, or try another.",
                     apt_pool_package(pool, id).name, solver_problem2str(solver, 1));
     scoped(transaction_free_scoped) Transaction *transaction = solver_create_transaction(solver);
     *ret = (struct apt_packages){0};
@@ -190,7 +193,8 @@ int apt_pool_closure(struct apt_pool *pool, int id, const struct strings *names,
 }
 
 /* The Size field of the paragraph that has this Filename. */
-static bool find_size(struct arena *arena, const struct buffer *text, const char *path, int64_t *ret)
+static bool find_size(struct arena *arena, const struct buffer *text, const char *path,
+                      int64_t *ret)
 {
     const char *line = arena_printf(arena, "\nFilename: %s\n", path);
     const char *start = memmem(text->data, text->size, line, strlen(line));
@@ -204,7 +208,8 @@ static bool find_size(struct arena *arena, const struct buffer *text, const char
     if (!size || (end && size > end))
         return false;
     size += strlen("\nSize:");
-    return text_to_number(text_trim(arena, arena_strndup(arena, size, strcspn(size, "\n"))), 10, ret);
+    return text_to_number(text_trim(arena, arena_strndup(arena, size, strcspn(size, "\n"))), 10,
+                          ret);
 }
 
 int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const char **ret_path)
@@ -219,8 +224,8 @@ int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const ch
 
     if (!hash || type != REPOKEY_TYPE_SHA256 || !path_is_plain(archive_path_clean(path)) ||
         !find_size(pool->arena, &index->text, path, &blob.size))
-        return fail(STATUS_INPUT, "%s gives no usable Filename, Size and SHA256 for %s", index->name,
-                    pool_id2str(pool->solv, solvable->name));
+        return fail(STATUS_INPUT, "%s gives no usable Filename, Size and SHA256 for %s",
+                    index->name, pool_id2str(pool->solv, solvable->name));
     blob.name = path_name(path);
     blob.sha256 = arena_strdup(pool->arena, hash);
     *ret_blob = blob;

@@ -7,7 +7,8 @@
 
 struct apt_pool;
 
-/* Fetches and reads the suites' indexes. `omit` has globs for packages that need not be unpacked. */
+/* Fetches and reads the suites' indexes. `omit` has globs for packages that need not be unpacked.
+ */
 int apt_pool_load(const struct resolver *resolver, const struct arch *arch,
                   const struct apt_suites *suites, const struct strings *omit,
                   struct apt_pool **ret);

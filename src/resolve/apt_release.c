@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "crypto/openpgp.h"
 
-enum { RELEASE_SIZE_LIMIT = 32 << 20 };
+enum {
+    RELEASE_SIZE_LIMIT = 32 << 20
+};
 
 /* The value of a one-line field, or NULL. */
 static const char *field(struct arena *arena, const char *text, const char *name)
@@ -34,7 +36,10 @@ static bool find_file(struct arena *arena, const char *text, const char *path, s
     const char *line = strstr(text, "\nSHA256:");
     size_t path_length = strlen(path);
 
-    while (line && (line = strchr(line + 1, '\n')) && line[1] == ' ') {
+    while (line) {
+        line = strchr(line + 1, '\n');
+        if (!line || line[1] != ' ')
+            break;
         size_t length = strcspn(line + 1, "\n");
         if (!memmem(line + 1, length, path, path_length))
             continue;
@@ -109,7 +114,8 @@ static int check_expiry(const struct resolver *resolver, const struct apt_suite 
                     "Check the clock and the mirror. For a frozen mirror, pass --allow-expired.",
                     name, when);
     log_note("the index of %s expired on %s; %s", suite->name, when,
-             resolver->allow_expired ? "--allow-expired accepts it" : "this host's apt accepts that");
+             resolver->allow_expired ? "--allow-expired accepts it"
+                                     : "this host's apt accepts that");
     return 0;
 }
 
@@ -147,9 +153,10 @@ static int download_release(const struct resolver *resolver, const struct apt_su
     if (download.outcome == DOWNLOAD_NOT_FOUND && suite->recipe->optional)
         return 0;
     if (download.outcome != DOWNLOAD_DONE)
-        return fail(statuses[download.outcome],
-                    "cannot download %s: %s\nTry again, or name another mirror with --mirror %s=URL.",
-                    url_redact(resolver->arena, url), download.reason, suite->recipe->mirror);
+        return fail(
+            statuses[download.outcome],
+            "cannot download %s: %s\nTry again, or name another mirror with --mirror %s=URL.",
+            url_redact(resolver->arena, url), download.reason, suite->recipe->mirror);
     lseek(fd, 0, SEEK_SET);
     TRY(fd_read_all(fd, "InRelease", RELEASE_SIZE_LIMIT, ret));
     return 1;
@@ -165,9 +172,9 @@ static int load_suite(const struct resolver *resolver, const struct target *targ
         .mirror = suite->recipe->mirror,
         .path = arena_printf(arena, "dists/%s/InRelease", suite->name),
     };
-    const char *saved = cache_path(arena, fetcher->cache, "index",
-                                   arena_printf(arena, "%s_%s", location.mirror,
-                                                text_replace(arena, suite->name, "/", "_")));
+    const char *saved = cache_path(
+        arena, fetcher->cache, "index",
+        arena_printf(arena, "%s_%s", location.mirror, text_replace(arena, suite->name, "/", "_")));
     const char *url = NULL, *obstacle = fetcher_locate(arena, fetcher, &location, &url);
     const struct mirror *mirror = mirrors_find(fetcher->mirrors, location.mirror);
     autobuffer struct buffer message = {0};
@@ -185,8 +192,9 @@ static int load_suite(const struct resolver *resolver, const struct target *targ
     if (!mirror->url || (access(saved, F_OK) < 0 && suite->recipe->optional))
         return 0;
     if (access(saved, F_OK) < 0)
-        return fail(STATUS_NETWORK, "the index of %s is not in the cache, and --offline is set\n"
-                                    "Resolve once with a network, or build from a --lock.",
+        return fail(STATUS_NETWORK,
+                    "the index of %s is not in the cache, and --offline is set\n"
+                    "Resolve once with a network, or build from a --lock.",
                     suite->name);
     TRY(file_read(saved, RELEASE_SIZE_LIMIT, &message));
     TRY(accept_release(resolver, target, saved, &message, suite));
@@ -198,8 +206,8 @@ int apt_suites_load(const struct resolver *resolver, const struct target *target
 {
     *ret = (struct apt_suites){0};
     list_each (recipe, &target->os->suites) {
-        struct apt_suite suite = {recipe, target_expand(resolver->arena, target, recipe->name), 0,
-                                  {0}};
+        struct apt_suite suite = {
+            recipe, target_expand(resolver->arena, target, recipe->name), 0, {0}};
         int loaded = load_suite(resolver, target, &suite);
         TRY(loaded);
         if (loaded)

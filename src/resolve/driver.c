@@ -4,7 +4,9 @@
 #include "base/log.h"
 #include "base/version.h"
 
-enum { NEAREST_DRIVERS = 6 };
+enum {
+    NEAREST_DRIVERS = 6
+};
 
 static bool is_better(const struct driver_release *a, const struct driver_release *b, bool branch)
 {
@@ -66,7 +68,8 @@ static void add_tree(struct arena *arena, struct blob *blob, const struct driver
     const char *path = recipe_expand(arena, tree->place.path, "version", release->version, "arch",
                                      release->arch->name, "file", blob->name);
 
-    list_add(arena, &blob->locations, (struct location){.mirror = tree->place.mirror, .path = path});
+    list_add(arena, &blob->locations,
+             (struct location){.mirror = tree->place.mirror, .path = path});
 }
 
 static struct lock_input bare_input(struct arena *arena, const struct driver_release *release)
@@ -112,8 +115,9 @@ int driver_import(const struct resolver *resolver, const char *path, const struc
     TRY(fd);
     TRY(runfile_open(arena, fd, path, &runfile));
     if (runfile.arch != arch)
-        return fail(STATUS_TARGET, "%s is for %s, and the target is %s\n"
-                                   "Use NVIDIA's %s runfile, or pass --arch %s.",
+        return fail(STATUS_TARGET,
+                    "%s is for %s, and the target is %s\n"
+                    "Use NVIDIA's %s runfile, or pass --arch %s.",
                     path, runfile.arch->name, arch->name, arch->name, runfile.arch->name);
     TRY(cache_import(resolver->fetcher->cache, fd, path, &hash, &local.size));
     local.version = runfile.version;
@@ -126,7 +130,8 @@ int driver_import(const struct resolver *resolver, const char *path, const struc
             *ret = driver_input(arena, resolver->recipes, release);
         else if (release->sha256)
             log_note("%s is not the catalog's runfile for %s; a rebuild from the lock needs this "
-                     "file again", path, local.version);
+                     "file again",
+                     path, local.version);
     }
     return 0;
 }

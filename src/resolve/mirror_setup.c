@@ -2,7 +2,9 @@
 
 #include "base/process.h"
 
-enum { SMALL_FILE_LIMIT = 1 << 20 };
+enum {
+    SMALL_FILE_LIMIT = 1 << 20
+};
 
 struct host_apt {
     bool asked;
@@ -33,8 +35,12 @@ static struct strings program_lines(struct arena *arena, const char **argv)
 /* apt reads its own configuration best, and this works before any `apt-get update`. */
 static void ask_apt(struct arena *arena, struct host_apt *host)
 {
-    const char *list_sources[] = {"apt-get", "indextargets", "--no-release-info", "--format",
-                                  "$(REPO_URI) $(RELEASE) $(COMPONENT)", NULL};
+    const char *list_sources[] = {"apt-get",
+                                  "indextargets",
+                                  "--no-release-info",
+                                  "--format",
+                                  "$(REPO_URI) $(RELEASE) $(COMPONENT)",
+                                  NULL};
     const char *read_setting[] = {"apt-config", "shell", "CHECK", "Acquire::Check-Valid-Until/b",
                                   NULL};
     struct strings release = file_lines(arena, "/etc/os-release");
@@ -55,8 +61,8 @@ static const char *usable_address(struct arena *arena, const char *uri)
     struct strings candidates = {0};
 
     if (list_path)
-        candidates = file_lines(arena, arena_strndup(arena, list_path,
-                                                     strlen(list_path) - ends_with(list_path, "/")));
+        candidates = file_lines(
+            arena, arena_strndup(arena, list_path, strlen(list_path) - ends_with(list_path, "/")));
     else
         list_add(arena, &candidates, uri);
     list_each (candidate, &candidates)
@@ -75,7 +81,8 @@ static const char *host_address(struct arena *arena, struct host_apt *host,
     list_each (pattern, &mirror->host_apt) {
         list_each (source, &host->sources) {
             const char *uri = arena_strndup(arena, *source, strcspn(*source, " "));
-            const char *address = text_matches(*source, *pattern) ? usable_address(arena, uri) : NULL;
+            const char *address =
+                text_matches(*source, *pattern) ? usable_address(arena, uri) : NULL;
             if (address)
                 return address;
         }
@@ -90,7 +97,8 @@ int mirrors_setup(struct arena *arena, const struct recipes *recipes,
     struct host_apt host = {0};
 
     list_each (override, overrides) {
-        const char *name = text_trim(arena, arena_strndup(arena, *override, strcspn(*override, "=")));
+        const char *name =
+            text_trim(arena, arena_strndup(arena, *override, strcspn(*override, "=")));
         const char *equals = strchr(*override, '=');
         if (!equals || !text_is_word(name))
             return fail(STATUS_USAGE, "--mirror %s: expected NAME=URL, such as debian=https://...",

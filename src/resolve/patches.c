@@ -1,6 +1,8 @@
 #include "resolve/patches.h"
 
-enum { PATCH_SIZE_LIMIT = 2 << 20 };
+enum {
+    PATCH_SIZE_LIMIT = 2 << 20
+};
 
 int patch_read(struct arena *arena, const char *argument, struct lock_patch *ret)
 {

@@ -7,8 +7,10 @@
 
 static int contradiction(const char *flag, const char *given, const char *locked)
 {
-    return fail(STATUS_USAGE, "--%s %s contradicts the lock, which has %s\n"
-                              "Drop the setting, or resolve a new lock.", flag, given, locked);
+    return fail(STATUS_USAGE,
+                "--%s %s contradicts the lock, which has %s\n"
+                "Drop the setting, or resolve a new lock.",
+                flag, given, locked);
 }
 
 static int expect_same(const char *flag, const char *given, const char *locked)
@@ -16,7 +18,8 @@ static int expect_same(const char *flag, const char *given, const char *locked)
     return !given || text_equal(given, locked) ? 0 : contradiction(flag, given, locked);
 }
 
-static int check_kernels(struct arena *arena, const struct request *request, const struct lock *lock)
+static int check_kernels(struct arena *arena, const struct request *request,
+                         const struct lock *lock)
 {
     struct strings releases = {0}, used = {0}, matched = {0}, wanted_once = {0};
 
@@ -37,7 +40,8 @@ static int check_kernels(struct arena *arena, const struct request *request, con
     return 0;
 }
 
-static int check_patches(struct arena *arena, const struct request *request, const struct lock *lock)
+static int check_patches(struct arena *arena, const struct request *request,
+                         const struct lock *lock)
 {
     for (size_t i = 0; i < request->patches.count; i++) {
         struct lock_patch given;
@@ -51,7 +55,8 @@ static int check_patches(struct arena *arena, const struct request *request, con
     return 0;
 }
 
-static int check_request(struct arena *arena, const struct request *request, const struct lock *lock)
+static int check_request(struct arena *arena, const struct request *request,
+                         const struct lock *lock)
 {
     if (!os_matches(arena, request->os, lock->os_id, lock->os_version, lock->os_codename))
         return contradiction("os", request->os,

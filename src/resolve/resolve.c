@@ -35,8 +35,9 @@ static int choose_modules(const struct recipes *recipes, const char *wanted, str
 
     lock->modules = wanted ? wanted : has_open ? "open" : "proprietary";
     if (!has_open && !text_equal(lock->modules, "proprietary"))
-        return fail(STATUS_TARGET, "driver %s has no open modules; they came with %s\n"
-                                   "Use --modules proprietary, or a newer driver.",
+        return fail(STATUS_TARGET,
+                    "driver %s has no open modules; they came with %s\n"
+                    "Use --modules proprietary, or a newer driver.",
                     lock->driver_version, recipes->open_since);
     if (wanted)
         log_line("modules", "%s", wanted);
@@ -85,10 +86,9 @@ static void lock_target(struct arena *arena, const struct target *target, struct
         .modules = target_expand(arena, target, layout->modules),
         .firmware = target_expand(arena, target, layout->firmware),
     };
-    log_line("os", "%s (%s) on %s%s", target_name(arena, target), lock->os_codename,
-             lock->arch->name,
-             target->inferred ? ", going by the kernel; the result fits this OS only (see --os)"
-                              : "");
+    log_line(
+        "os", "%s (%s) on %s%s", target_name(arena, target), lock->os_codename, lock->arch->name,
+        target->inferred ? ", going by the kernel; the result fits this OS only (see --os)" : "");
 }
 
 static int refuse_known_failure(const struct recipes *recipes, const struct lock *lock,
@@ -97,11 +97,13 @@ static int refuse_known_failure(const struct recipes *recipes, const struct lock
     list_each (known, &recipes->diagnoses) {
         if (!known->refuses || !version_in_ranges(lock->driver_version, &known->drivers) ||
             !version_in_ranges(kernel->version, &known->kernels) ||
-            (known->kernel_flavors.count && !strings_contain(&known->kernel_flavors, kernel->flavor)))
+            (known->kernel_flavors.count &&
+             !strings_contain(&known->kernel_flavors, kernel->flavor)))
             continue;
         if (lock->patches.count == 0)
-            return fail(STATUS_TARGET, "driver %s does not build for the kernel %s\n%s\n%s\n"
-                                       "With a --patch of your own, nvbuild tries anyway.",
+            return fail(STATUS_TARGET,
+                        "driver %s does not build for the kernel %s\n%s\n%s\n"
+                        "With a --patch of your own, nvbuild tries anyway.",
                         lock->driver_version, kernel->release, known->cause, known->remedy);
         log_warning("%s Going on, as a --patch may cure that.", known->cause);
     }

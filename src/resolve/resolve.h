@@ -1,4 +1,5 @@
-/* The resolve stage: from what the user asked for to a lock. It prints each choice that it makes. */
+/* The resolve stage: from what the user asked for to a lock. It prints each choice that it makes.
+ */
 #pragma once
 
 #include "recipe/recipes.h"

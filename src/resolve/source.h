@@ -1,4 +1,5 @@
-/* Where kernels and toolchains come from: one back end for each kind of source that recipes name. */
+/* Where kernels and toolchains come from: one back end for each kind of source that recipes name.
+ */
 #pragma once
 
 #include "resolve/target.h"

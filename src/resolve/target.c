@@ -2,7 +2,9 @@
 
 #include "base/version.h"
 
-enum { NEAREST_KERNELS = 6 };
+enum {
+    NEAREST_KERNELS = 6
+};
 
 struct targets {
     LIST(struct target) list;
@@ -78,8 +80,9 @@ int target_choose(const struct resolver *resolver, const struct request *request
         }
     }
     if (candidates.list.count == 0)
-        return fail(STATUS_TARGET, "no recipe for the OS \"%s\"\n"
-                                   "Known: %s. --recipes DIR adds your own.",
+        return fail(STATUS_TARGET,
+                    "no recipe for the OS \"%s\"\n"
+                    "Known: %s. --recipes DIR adds your own.",
                     request->os ? request->os : "", strings_join(arena, &known, ", "));
     TRY(infer_target(arena, &candidates, &request->kernels, ret));
     if (!strings_contain(&ret->os->architectures, ret->arch->name))
@@ -115,12 +118,13 @@ static int fail_no_kernel(struct arena *arena, const struct target *target,
         if (text_equal(offer->flavor, flavor))
             list_add(arena, &releases, offer->release);
     releases = versions_nearest(arena, &releases, wanted, NEAREST_KERNELS);
-    return fail(STATUS_TARGET,
-                "%s has no %s kernel %s for %s\nThe nearest: %s.\n"
-                "`nvbuild list kernels --os %s:%s` shows all, and `nvbuild list os` the other systems.",
-                target_name(arena, target), flavor, wanted, target->arch->name,
-                releases.count > 0 ? strings_join(arena, &releases, ", ") : "none", target->os->id,
-                target->release->version);
+    return fail(
+        STATUS_TARGET,
+        "%s has no %s kernel %s for %s\nThe nearest: %s.\n"
+        "`nvbuild list kernels --os %s:%s` shows all, and `nvbuild list os` the other systems.",
+        target_name(arena, target), flavor, wanted, target->arch->name,
+        releases.count > 0 ? strings_join(arena, &releases, ", ") : "none", target->os->id,
+        target->release->version);
 }
 
 int kernel_choose(struct arena *arena, const struct target *target,

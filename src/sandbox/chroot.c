@@ -11,7 +11,10 @@
 #include "sandbox/seccomp.h"
 
 /* Between systemd's ranges, and below 65536, which is all that some containers map. */
-enum { FIRST_USER = 60706, USER_COUNT = 400 };
+enum {
+    FIRST_USER = 60706,
+    USER_COUNT = 400
+};
 
 uid_t chroot_user(void)
 {
@@ -24,9 +27,8 @@ int chroot_check(void)
         unsigned bit;
         const char *name;
     } needed[] = {
-        {CAP_SYS_CHROOT, "SYS_CHROOT"}, {CAP_SETUID, "SETUID"},
-        {CAP_SETGID, "SETGID"},         {CAP_CHOWN, "CHOWN"},
-        {CAP_MKNOD, "MKNOD"},           {CAP_DAC_OVERRIDE, "DAC_OVERRIDE"},
+        {CAP_SYS_CHROOT, "SYS_CHROOT"}, {CAP_SETUID, "SETUID"}, {CAP_SETGID, "SETGID"},
+        {CAP_CHOWN, "CHOWN"},           {CAP_MKNOD, "MKNOD"},   {CAP_DAC_OVERRIDE, "DAC_OVERRIDE"},
         {CAP_FOWNER, "FOWNER"},         {CAP_KILL, "KILL"},
     };
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};

@@ -37,8 +37,10 @@ static int try_bubblewrap(struct arena *arena, const char *bwrap, const char **r
         return 0;
     add_isolation(arena, &argv, bwrap);
     strings_add(arena, &argv, "--ro-bind", "/", "/", "--", bwrap, "--version");
-    int status = process_run(
-        &(struct process){.argv = argv.items, .on_line = collect_lines, .line_context = &output});
+    int status = process_run(&(struct process){.argv = argv.items,
+                                               .environment = environment,
+                                               .on_line = collect_lines,
+                                               .line_context = &output});
     TRY(status);
     *reason = arena_strdup(arena, buffer_text(&output));
     return status == 0;
@@ -91,12 +93,15 @@ static int make_null_device(const struct sandbox *sandbox)
 
     if (mknodat(sandbox->root_fd, "dev/null", type | 0600, makedev(1, 3)) < 0 ||
         fchmodat(sandbox->root_fd, "dev/null", 0666, 0) < 0)
-        return fail(STATUS_OTHER, "cannot create %s/dev/null: %m\n"
-                                  "The plain chroot needs the capability MKNOD.", sandbox->root);
+        return fail(STATUS_OTHER,
+                    "cannot create %s/dev/null: %m\n"
+                    "The plain chroot needs the capability MKNOD.",
+                    sandbox->root);
     autoclose int fd = openat(sandbox->root_fd, "dev/null", O_WRONLY | O_CLOEXEC);
     if (fd < 0)
-        return fail(STATUS_OTHER, "cannot open %s/dev/null: %m\n"
-                                  "Put --cache on a file system that is not mounted nodev.",
+        return fail(STATUS_OTHER,
+                    "cannot open %s/dev/null: %m\n"
+                    "Put --cache on a file system that is not mounted nodev.",
                     sandbox->root);
     return 0;
 }
@@ -138,7 +143,8 @@ int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_han
         TRY(filter_fd);
         add_isolation(&arena, &command, sandbox->bwrap);
         strings_add(&arena, &command, "--seccomp", "3", "--ro-bind", sandbox->root, "/");
-        strings_add(&arena, &command, "--bind", path_join(&arena, sandbox->root, "build"), "/build");
+        strings_add(&arena, &command, "--bind", path_join(&arena, sandbox->root, "build"),
+                    "/build");
         strings_add(&arena, &command, "--bind", path_join(&arena, sandbox->root, "tmp"), "/tmp");
         strings_add(&arena, &command, "--dev-bind", "/dev/null", "/dev/null");
         strings_add(&arena, &command, "--chdir", "/build", "--");

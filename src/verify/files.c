@@ -3,12 +3,15 @@
 
 #include "verify/checks.h"
 
-enum { LINK_DEPTH_LIMIT = 16 };
+enum {
+    LINK_DEPTH_LIMIT = 16
+};
 
 /* A path's target, with ".." taken away; NULL if it is absolute or climbs out of the root. */
 static const char *follow(struct arena *arena, const char *path, const char *target)
 {
-    struct strings names = text_split(arena, path_join(arena, path_parent(arena, path), target), "/");
+    struct strings names =
+        text_split(arena, path_join(arena, path_parent(arena, path), target), "/");
     struct strings kept = {0};
 
     list_each (name, &names) {
@@ -58,10 +61,11 @@ static int check_content(struct inspection *inspection, const struct manifest_fi
     struct hash hash = sha256_of(content.data, content.size);
     if (!text_equal(hash.hex, file->sha256) || (int64_t)content.size != file->size)
         add_fault(inspection, "files", file->path,
-                  "it differs from the manifest: its SHA-256 is %s, not %s", hash.hex, file->sha256);
+                  "it differs from the manifest: its SHA-256 is %s, not %s", hash.hex,
+                  file->sha256);
     if (!mode_fits(inspection->artifact, entry->mode, file->mode))
-        add_fault(inspection, "files", file->path, "its mode is %04o, not %04o", entry->mode & 07777,
-                  file->mode);
+        add_fault(inspection, "files", file->path, "its mode is %04o, not %04o",
+                  entry->mode & 07777, file->mode);
     return 0;
 }
 
@@ -95,7 +99,8 @@ static void check_entry(struct inspection *inspection, const struct artifact_ent
     if (!entry->owned_by_root)
         add_fault(inspection, "files", entry->path, "it does not belong to root");
     if (S_ISDIR(entry->mode) && (entry->mode & 07777) != 0755)
-        add_fault(inspection, "files", entry->path, "its mode is %04o, not 0755", entry->mode & 07777);
+        add_fault(inspection, "files", entry->path, "its mode is %04o, not 0755",
+                  entry->mode & 07777);
 }
 
 int check_files(struct inspection *inspection)

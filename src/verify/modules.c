@@ -39,7 +39,8 @@ static void check_compression(struct inspection *inspection, const struct kernel
         add_fault(inspection, "files", path, "its name does not fit its compression (%s)", method);
     if (!text_equal(method, "none") && (!text_equal(method, kernel->compression) ||
                                         !compression_suits_kernel(stored->data, stored->size)))
-        add_fault(inspection, "files", path, "the kernel cannot decompress this form of %s", method);
+        add_fault(inspection, "files", path, "the kernel cannot decompress this form of %s",
+                  method);
 }
 
 static void check_signature(struct inspection *inspection, const struct kernel_record *kernel,
@@ -204,7 +205,8 @@ static void check_presence(struct inspection *inspection, const struct module_se
 static int check_set(struct inspection *inspection, struct module_set *set)
 {
     list_each (file, &inspection->manifest->files) {
-        if (!text_equal(file->kernel, set->kernel->release) || !text_equal(file->flavor, set->flavor))
+        if (!text_equal(file->kernel, set->kernel->release) ||
+            !text_equal(file->flavor, set->flavor))
             continue;
         int result = load_module(inspection, set, file->path);
         if (result == -STATUS_INPUT)
@@ -215,7 +217,8 @@ static int check_set(struct inspection *inspection, struct module_set *set)
     check_presence(inspection, set);
     list_each (module, &set->modules) {
         check_identity(inspection, set, module);
-        if (set->kernel->modversions && !module_find_symbol(&module->facts.imports, "module_layout"))
+        if (set->kernel->modversions &&
+            !module_find_symbol(&module->facts.imports, "module_layout"))
             add_fault(inspection, "symbols", module->path, "it has no symbol versions");
         list_each (import, &module->facts.imports.list)
             check_import(inspection, set, module, import);
@@ -242,6 +245,7 @@ int check_modules(struct inspection *inspection)
     list_each (file, &manifest->files)
         if (file->kernel &&
             (!strings_contain(&releases, file->kernel) || !strings_contain(&flavors, file->flavor)))
-            add_fault(inspection, "files", file->path, "it is for a kernel or flavor not in the lock");
+            add_fault(inspection, "files", file->path,
+                      "it is for a kernel or flavor not in the lock");
     return 0;
 }

@@ -23,7 +23,8 @@ void add_fault(struct inspection *inspection, const char *check, const char *pat
              (struct fault){check, path, arena_strdup(inspection->arena, message)});
 }
 
-void check_architecture(struct inspection *inspection, const char *path, const struct elf_facts *elf)
+void check_architecture(struct inspection *inspection, const char *path,
+                        const struct elf_facts *elf)
 {
     const struct arch *arch = inspection->manifest->lock.arch;
 

@@ -5,7 +5,8 @@
 #include "crypto/key.h"
 
 struct fault {
-    const char *check; /* signature, files, architecture, vermagic, symbols, version, completeness */
+    const char
+        *check; /* signature, files, architecture, vermagic, symbols, version, completeness */
     const char *path;
     const char *message;
 };

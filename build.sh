@@ -1,0 +1,61 @@
+#!/bin/sh
+# Installs the packages that are missing, compiles nvbuild, and runs it with these arguments.
+#
+#   ./build.sh --kernel 6.12 --driver 550.163.01
+#   ./build.sh test          runs the tests; likewise test-full and lint
+set -eu
+
+top=$(dirname "$0")
+
+needed="bubblewrap ca-certificates debian-archive-keyring gcc gpgv libarchive-dev libc6-dev
+    libcurl4-openssl-dev libelf-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev libsolvext-dev
+    libssl-dev libyaml-dev libzstd-dev make pkgconf zlib1g-dev"
+for_tests="apt-utils bats faketime gpg gpg-agent jq kmod libcmocka-dev libseccomp-dev mawk openssl
+    patch procps python3 xz-utils zstd"
+for_lint="clang-format clang-tidy cppcheck libcmocka-dev libseccomp-dev shellcheck"
+
+install_missing() {
+    if ! command -v apt-get >/dev/null; then
+        echo "build.sh: this host has no apt; it needs the equivalents of:" "$@" >&2
+        return
+    fi
+    for package; do
+        shift
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            set -- "$@" "$package"
+    done
+    [ $# -gt 0 ] || return 0
+    echo "build.sh: installing" "$@" >&2
+    as_root="env"
+    if [ "$(id -u)" -ne 0 ]; then
+        as_root=$(command -v sudo) || {
+            echo "build.sh: there is no sudo; as root, run: apt-get install" "$@" >&2
+            exit 1
+        }
+    fi
+    # One broken source elsewhere need not stop the install.
+    "$as_root" apt-get update -qq >&2 || true
+    "$as_root" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >&2
+}
+
+run_make() {
+    make -s -C "$top" -j"$(nproc)" "$@"
+}
+
+# shellcheck disable=SC2086 # the lists are split on purpose
+case "$*" in
+test | test-full)
+    install_missing $needed $for_tests
+    run_make "$1"
+    ;;
+lint)
+    install_missing $needed $for_lint
+    run_make lint
+    ;;
+*)
+    install_missing $needed
+    # stdout is nvbuild's alone, for --json.
+    run_make >&2
+    exec "$top/build/nvbuild" "$@"
+    ;;
+esac

@@ -1,0 +1,29 @@
+#!/bin/sh
+# Checks that includes point down: a folder of src/ may include itself and the rows above its own.
+set -eu
+cd "$(dirname "$0")/../src"
+
+layers='base
+crypto doc
+archive net sandbox
+cache
+lock
+artifact recipe
+buildroot compile pack resolve verify
+cli'
+
+grep -Hn '^#include "' -- */*.[ch] | awk -F'[:"]' -v layers="$(echo "$layers" | tr '\n' ,)" '
+    BEGIN {
+        for (row = split(layers, rows, ","); row > 0; row--)
+            for (count = split(rows[row], names, " "); count > 0; count--)
+                level[names[count]] = row
+    }
+    {
+        from = $1; sub("/.*", "", from)
+        to = $4; sub("/.*", "", to)
+        if (!(from in level) || !(to in level) || (from != to && level[to] >= level[from])) {
+            printf "src/%s:%s: %s/ may not include %s\n", $1, $2, from, $4
+            failed = 1
+        }
+    }
+    END { exit failed }'

@@ -1,0 +1,79 @@
+# Gives each test its own folder, cache and server, with every mirror on loopback.
+# shellcheck source=tests/helpers.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../helpers.bash"
+
+ARCH=$(dpkg --print-architecture)
+MACHINE=$(uname -m)
+export ARCH MACHINE
+export KERNEL=6.12.10+deb13-$ARCH DRIVER=900.10.01
+export RUNFILE=$FIXTURES/www/tesla/$DRIVER/NVIDIA-Linux-$MACHINE-$DRIVER.run
+export LIBRARIES=usr/lib/$MACHINE-linux-gnu MODULES=usr/lib/modules/$KERNEL/updates/nvidia
+export MANIFEST=usr/share/nvbuild/manifest.json
+
+enter() { # FOLDER
+    isolate
+    cd "$1" || return
+    mkdir -p tmp
+    chmod 777 . tmp
+    PATH=$FIXTURES/bin:$PATH
+    export HOME=$PWD/home TMPDIR=$PWD/tmp no_proxy=127.0.0.1
+    unset XDG_CACHE_HOME XDG_STATE_HOME http_proxy https_proxy all_proxy HTTPS_PROXY ALL_PROXY NO_PROXY
+    export NVBUILD_CACHE=$PWD/cache NVBUILD_RECIPES=$FIXTURES/recipes NVBUILD_RETRIES=0
+    export NVBUILD_KEY=$FIXTURES/test.key NVBUILD_CERT=$FIXTURES/test.crt
+    use_mirror "file://$FIXTURES/www"
+}
+
+use_mirror() { # URL
+    export NVBUILD_MIRROR="debian=$1/debian debian-security=$1/debian-security
+        debian-snapshot=$1/snapshot nvidia-tesla=$1/tesla nvidia-xfree86=$1/xfree86"
+}
+
+# Serves a private copy of the mirror, ./www, and sets URL.
+serve() { # [CERTIFICATE KEY]
+    local scheme=http state=server
+    [ $# -eq 0 ] || scheme=https state=tls-server
+    if [ ! -d www ]; then
+        cp -as "$FIXTURES/www" www
+        cp -r --remove-destination "$FIXTURES/www/debian/dists" www/debian
+    fi
+    mkdir "$state"
+    python3 "$TOP/tests/tools/server.py" www "$state" "$@" >"$state/log" 2>&1 3>&- &
+    echo $! >>started
+    eventually test -s "$state/port"
+    URL=$scheme://127.0.0.1:$(cat "$state/port")
+    [ $# -ne 0 ] || use_mirror "$URL"
+}
+
+misbehave() { printf '%s\n' "$@" >server/rules; }
+requests() { grep -F -- "$1" server/requests || true; }
+
+setup() {
+    enter "$BATS_TEST_TMPDIR"
+}
+
+teardown() {
+    [ ! -f "$BATS_TEST_TMPDIR/started" ] || xargs kill <"$BATS_TEST_TMPDIR/started" 2>/dev/null || true
+    rm -rf "$BATS_TEST_TMPDIR/cache"
+}
+
+build() { nvbuild --kernel 6.12 --driver "$DRIVER" "$@"; }
+resolve() { nvbuild resolve --kernel 6.12 --driver "$DRIVER" "$@"; }
+
+# Makes ./altered.run, from a tree that the shell command has changed.
+altered_runfile() { # COMMAND
+    "$TOP/tests/fixtures/make-runfile.sh" "$PWD/altered.run" "$DRIVER" zstd "$1"
+}
+
+build_altered() { # STATUS COMMAND [OPTION...]
+    altered_runfile "$2"
+    expect "$1" nvbuild --kernel 6.12 --runfile altered.run "${@:3}"
+}
+
+# No output, no work folder, no temporary file, and every cache entry is what its name says.
+left_nothing() {
+    local file
+    same "$(find out cache/work tmp -mindepth 1 2>/dev/null)" ""
+    for file in cache/sha256/*; do
+        [ ! -e "$file" ] || same "$(sha256 "$file")" "${file##*/}"
+    done
+}

@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+# What the compile can see and do, under bubblewrap and in the plain chroot.
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+# Builds a driver whose Makefile looks around, and checks what it found.
+check_confinement() { # PREFIX...
+    serve
+    cat >look.sh <<END
+echo "uid: \$(id -u)"
+echo "environment: \$(env | grep -c -e SECRET -e NVBUILD_)"
+[ -e "$FIXTURES/test.key" ] || [ -e /proc/self ] || [ -e /etc/passwd ] || echo "host files: hidden"
+touch /usr/bin/new || touch /usr/bin/make || touch /new || touch /dev/new || echo "buildroot: read-only"
+bash -c 'exec 3<>/dev/tcp/127.0.0.1/${URL##*:}' || echo "network: none"
+bash -c ': <&3 || : <&4 || : <&5 || : <&6 || : <&7' || echo "descriptors: closed"
+setsid sleep 0 || echo "process group: kept"
+touch /tmp/x /build/x && echo x >/dev/null && echo "scratch: writable"
+mkdir -p closed/inner && chmod 0 closed
+END
+    altered_runfile "cp '$PWD/look.sh' kernel-open/before.sh"
+    expect 0 "$@" env SECRET=1 nvbuild --kernel 6.12 --runfile altered.run --log compile.log
+    contains "$(cat compile.log)" "environment: 0" "host files: hidden" "buildroot: read-only" \
+        "network: none" "socket: Operation not permitted" "descriptors: closed" \
+        "process group: kept" "scratch: writable"
+    grep -q '^uid: [1-9]' compile.log
+    same "$(ls cache/work)" ""
+}
+
+sleepers() { pgrep -xf "sleep $SLEEP"; }
+no_sleepers() { ! sleepers; }
+
+# Stops a build in mid-compile, and checks that nothing of it goes on or stays behind.
+check_signal() { # SIGNAL PREFIX...
+    local pid status=0
+    SLEEP=60.$RANDOM
+    altered_runfile "echo 'nohup sleep $SLEEP & sleep $SLEEP' >kernel-open/before.sh"
+    "${@:2}" nvbuild --kernel 6.12 --runfile altered.run 2>messages 3>&- &
+    pid=$!
+    eventually sleepers
+    kill "-$1" "$pid"
+    wait "$pid" || status=$?
+    same "$status" $((128 + $(kill -l "$1")))
+    eventually no_sleepers
+    [ "$1" != KILL ] || nvbuild cache info
+    left_nothing
+}
+
+@test "under bubblewrap the compile is confined" {
+    as_user 65534
+    check_confinement "${AS_USER[@]}"
+    said "in bubblewrap"
+}
+
+@test "where namespaces are forbidden, root gets a plain chroot that is just as confined" {
+    needs_root
+    expect 1 like-docker unshare --user true
+    check_confinement like-docker
+    said "in plain chroot"
+}
+
+@test "both sandboxes compile the same bytes" {
+    needs_root
+    build -o bubblewrap
+    (umask 077 && like-docker nvbuild --kernel 6.12 --driver 900 -o chroot)
+    diff -r bubblewrap chroot
+}
+
+@test "with neither namespaces nor root, the error gives the cure before any big download" {
+    needs_root
+    serve
+    as_user 65534
+    expect 1 like-docker "${AS_USER[@]}" nvbuild --kernel 6.12 --driver 900
+    said "cannot make a sandbox" "run nvbuild as root"
+    same "$(requests /pool/)" ""
+    expect 1 like-docker setpriv --bounding-set -sys_chroot nvbuild --kernel 6.12 --driver 900
+    said "--cap-add SYS_CHROOT"
+}
+
+@test "a link planted as the compile's output is not followed" {
+    build_altered 5 "echo 'ln -sf $FIXTURES/test.key nvidia.ko' >kernel-open/after.sh"
+    build_altered 5 "echo 'cp nvidia.ko /tmp; ln -sf /tmp/nvidia.ko .' >kernel-open/after.sh"
+    said "nvidia.ko is not a regular file"
+    left_nothing
+}
+
+@test "SIGTERM in mid-compile leaves no process, work folder or output" {
+    check_signal TERM
+}
+
+@test "after kill -9 under bubblewrap no process is left, and the next run clears the rest" {
+    check_signal KILL
+}
+
+@test "after kill -9 in the plain chroot no process is left, and the next run clears the rest" {
+    needs_root
+    check_signal KILL like-docker
+}

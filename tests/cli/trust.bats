@@ -1,0 +1,155 @@
+#!/usr/bin/env bats
+# Nothing is used unless a pinned key or a known hash vouches for it.
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+SUITE=www/debian/dists/trixie
+
+resign() { # KEY CODENAME [FIELD]
+    "$TOP/tests/fixtures/sign-suite.sh" "$FIXTURES/gnupg" "$1" "$SUITE" "${@:2}"
+}
+
+@test "an altered InRelease exits 6, and is not kept for --offline" {
+    serve
+    sed -i 's/^Acquire-By-Hash: yes/Acquire-By-Hash: no/' "$SUITE/InRelease"
+    expect 6 build
+    said "InRelease has a bad signature"
+    left_nothing
+    expect 4 resolve --offline
+}
+
+@test "a key that is in the keyring but not pinned exits 6" {
+    serve
+    resign stranger trixie
+    expect 6 build
+    said "is not pinned by the recipe"
+}
+
+@test "a key that is not in the keyring exits 6, until --keyring has it" {
+    NVBUILD_RECIPES=recipes
+    cp -r "$FIXTURES/recipes" recipes
+    gpg --homedir "$FIXTURES/gnupg" --export stranger >stranger.gpg
+    sed -i "s|$FIXTURES/keyring.gpg|$PWD/stranger.gpg|" recipes/debian.yaml
+    expect 6 resolve
+    said "is not in the keyring"
+    expect 0 resolve --keyring "$FIXTURES/keyring.gpg"
+}
+
+@test "text outside the signature is never read" {
+    serve
+    resolve >clean.lock
+    printf 'Valid-Until: Sat, 01 Jan 2000 00:00:00 UTC\n' | cat "$SUITE/InRelease" - >padded
+    mv padded "$SUITE/InRelease"
+    expect 0 resolve
+    same "$output" "$(cat clean.lock)"
+    printf 'Codename: trixie\n' | cat - "$FIXTURES/$SUITE/InRelease" >"$SUITE/InRelease"
+    expect 6 resolve
+}
+
+@test "another suite's signed index exits 6" {
+    serve
+    resign archive bookworm
+    expect 6 resolve
+    said "is the index of bookworm, not of trixie"
+}
+
+@test "an expired index exits 6, unless --allow-expired" {
+    serve
+    resign archive trixie "Valid-Until: Sat, 01 Jan 2000 00:00:00 UTC"
+    expect 6 resolve
+    said "expired on 2000-01-01" --allow-expired
+    expect 0 resolve --allow-expired
+}
+
+@test "a portal's page in place of an index exits 6" {
+    serve
+    misbehave "InRelease html"
+    expect 6 resolve
+    said "is not a signed index"
+}
+
+@test "a Packages file that does not match InRelease exits 6" {
+    serve
+    misbehave "trixie/main corrupt"
+    expect 6 build
+    said "Packages.xz does not match its hash"
+    left_nothing
+}
+
+@test "an index that moved on since InRelease is still found by hash" {
+    serve
+    misbehave "Packages.xz corrupt"
+    expect 0 resolve
+}
+
+@test "a package with a wrong hash exits 6, and the next run is clean" {
+    local fault
+    serve
+    for fault in corrupt html; do
+        misbehave "gcc-99 $fault"
+        expect 6 build
+        said "gcc-99_99.1.0-1_$ARCH.deb does not match its hash"
+        left_nothing
+        same "$(ls cache/partial)" ""
+    done
+    misbehave
+    expect 0 build
+}
+
+@test "a wrong hash in a lock exits 6, even for the file inside a good archive" {
+    resolve | jq '.inputs[0].sha256 = "0" * 64' >a.lock
+    expect 6 nvbuild --lock a.lock
+    said "NVIDIA-Linux-$MACHINE-$DRIVER.run in it has the SHA-256 $(sha256 "$RUNFILE")"
+    left_nothing
+}
+
+@test "a damaged cache entry is not trusted" {
+    resolve >a.lock
+    nvbuild fetch --lock a.lock
+    echo damage >>"cache/sha256/$(sha256 "$RUNFILE")"
+    use_mirror "$NOWHERE"
+    expect 4 nvbuild --lock a.lock --offline
+    said "is damaged"
+    left_nothing
+}
+
+@test "a damaged runfile exits 6" {
+    cp "$RUNFILE" flipped.run
+    printf XY | dd of=flipped.run bs=1 seek=2000 conv=notrunc status=none
+    head -c -100 "$RUNFILE" >short.run
+    head -n 7 "$RUNFILE" >header.run
+    for file in flipped.run short.run header.run; do
+        expect 6 nvbuild --kernel 6.12 --runfile "$file"
+        said "$file is damaged"
+    done
+    same "$(ls cache/sha256)" ""
+    sed '3s/=.*/=00000000000000000000000000000000/' short.run >unchecked.run
+    expect 6 nvbuild --kernel 6.12 --runfile unchecked.run
+    said "is damaged"
+    touch empty.run
+    for file in empty.run "$FIXTURES/test.crt"; do
+        expect 6 nvbuild --kernel 6.12 --runfile "$file"
+        said "is not an NVIDIA driver runfile"
+    done
+    left_nothing
+}
+
+@test "a driver with no published hash comes over HTTPS only, and its hash is locked" {
+    local path=xfree86/Linux-$MACHINE/900.30/NVIDIA-Linux-$MACHINE-900.30.run
+    serve
+    local plain=$URL
+    expect 4 nvbuild resolve --kernel 6.12 --driver 900.30
+    said "needs HTTPS"
+    openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 \
+        -keyout tls.key -out tls.crt 2>/dev/null
+    serve tls.crt tls.key
+    local command=(nvbuild resolve --kernel 6.12 --driver 900.30 --mirror "nvidia-xfree86=$URL/xfree86")
+    expect 4 "${command[@]}"
+    said "SSL_CERT_FILE can name a private CA"
+    expect 0 env -u CURL_CA_BUNDLE SSL_CERT_FILE=tls.crt "${command[@]}"
+    said "no hash is published"
+    json_is '.inputs[0].sha256' "$(sha256 "www/$path")"
+    echo "900.30 $plain/$path" >tls-server/rules
+    expect 4 env CURL_CA_BUNDLE=tls.crt "${command[@]}"
+    same "$(requests 900.30)" ""
+}

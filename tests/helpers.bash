@@ -1,0 +1,113 @@
+# Assertions and small tools for every bats suite.
+# shellcheck disable=SC2154 # bats sets status, output and stderr
+bats_require_minimum_version 1.5.0
+
+TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+PATH=$PATH:/usr/sbin:/sbin
+export TOP
+
+# Nothing listens here. Sources that a test must not contact point at it.
+export NOWHERE=http://127.0.0.1:9
+
+# Makes the run's folders reachable for other users, and drops the caller's settings.
+isolate() {
+    chmod 755 "$BATS_RUN_TMPDIR"
+    umask 022
+    unset CI KBUILD_SIGN_PIN "${!NVBUILD_@}"
+    export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99
+}
+
+# Runs a command, keeps its stdout in $output and its stderr in $stderr, and checks its status.
+expect() { # STATUS COMMAND...
+    run --separate-stderr "${@:2}"
+    [ "$status" -eq "$1" ] && return
+    printf 'status %s, not %s, from: %s\n%s\n%s\n' "$status" "$1" "${*:2}" "$output" "$stderr"
+    return 1
+}
+
+contains() { # TEXT PART...
+    local part
+    for part in "${@:2}"; do
+        [[ $1 == *"$part"* ]] && continue
+        printf 'expected "%s" in:\n%s\n' "$part" "$1"
+        return 1
+    done
+}
+
+lacks() { # TEXT PART...
+    local part
+    for part in "${@:2}"; do
+        [[ $1 != *"$part"* ]] && continue
+        printf 'did not expect "%s" in:\n%s\n' "$part" "$1"
+        return 1
+    done
+}
+
+said() { contains "$stderr" "$@"; }
+never_said() { lacks "$stderr" "$@"; }
+printed() { contains "$output" "$@"; }
+
+same() { # FOUND EXPECTED
+    [ "$1" = "$2" ] && return
+    printf 'found:    %s\nexpected: %s\n' "$1" "$2"
+    return 1
+}
+
+# Checks what a jq filter makes of the last command's stdout.
+json_is() { # FILTER EXPECTED
+    same "$(jq -cr "$1" <<<"$output")" "$2"
+}
+
+sha256() { sha256sum <"$1" | cut -c1-64; }
+
+needs_root() {
+    [ "$(id -u)" -eq 0 ] || skip "needs root"
+}
+
+# Sets AS_USER to the prefix that runs a command as this user id; empty unless we are root.
+as_user() { # UID
+    AS_USER=()
+    [ "$(id -u)" -ne 0 ] || AS_USER=(setpriv --reuid "$1" --regid "$1" --clear-groups)
+    export AS_USER
+}
+
+# Waits up to 20 seconds for a command to succeed.
+eventually() {
+    local attempt
+    for ((attempt = 0; attempt < 400; attempt++)); do
+        "$@" && return
+        sleep 0.05
+    done
+    echo "never came true: $*"
+    return 1
+}
+
+unpack() { # ARCHIVE FOLDER
+    mkdir -p "$2"
+    tar --zstd -xpf "$1" -C "$2"
+}
+
+# Writes a module as the kernel sees it after decompression.
+plain_module() { # MODULE
+    case $1 in
+    *.xz) xz -dc "$1" ;;
+    *.zst) zstd -dc "$1" ;;
+    *.gz) gzip -dc "$1" ;;
+    *) cat "$1" ;;
+    esac
+}
+
+# Splits a signed module into PREFIX.ko and PREFIX.p7s, by the kernel's description of the trailer.
+split_module() { # MODULE PREFIX
+    local size
+    plain_module "$1" >"$2.signed"
+    same "$(tail -c 28 "$2.signed")" "~Module signature appended~"
+    size=$(tail -c 32 "$2.signed" | od -An -N4 -tu4 --endian=big)
+    head -c -$((size + 40)) "$2.signed" >"$2.ko"
+    tail -c $((size + 40)) "$2.signed" | head -c $((size)) >"$2.p7s"
+}
+
+openssl_accepts() { # CONTENT SIGNATURE CERTIFICATE_PEM
+    openssl cms -verify -binary -inform DER -in "$2" -content "$1" -certfile "$3" -nointern \
+        -noverify -out /dev/null
+}

@@ -1,0 +1,47 @@
+#!/usr/bin/env bats
+# The README's command: the real driver's open modules for Debian 13, as an unprivileged user.
+# shellcheck source=tests/real.bash
+source "$BATS_TEST_DIRNAME/../real.bash"
+
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+    export BUILD=$WORK/build
+    real_build "$BUILD" "${AS_USER[@]}" nvbuild --kernel 6.12 --driver "$DRIVER"
+    unpack_target "$BUILD"
+}
+
+@test "the real driver builds for Debian 13 without root, from Debian's archive alone" {
+    [ "$(stat -c %u "$BUILD"/out/*.tar.zst)" -ne 0 ]
+    (cd "$BUILD/out" && sha256sum --strict -c SHA256SUMS)
+    same "$(manifest "$BUILD" '.lock.target.os.codename')" trixie
+    same "$(manifest "$BUILD" '.kernels[0].builds[0] | [.flavor, .fixes]')" '["open",["pci-resize-resource"]]'
+    contains "$(manifest "$BUILD" '.kernels[0].compiler')" gcc-14
+    same "$(modinfo -F version "$BUILD"/root/usr/lib/modules/6.12.*/updates/nvidia/nvidia.ko.xz)" "$DRIVER"
+    same "$(grep -c objtool "$BUILD/messages")" 1
+    expect 0 nvbuild verify "$BUILD"/out/*.tar.zst
+    expect 0 nvbuild verify "$BUILD/root"
+}
+
+@test "each signature equals what the kernel's sign-file makes" {
+    check_sign_file "$BUILD"
+}
+
+@test "depmod -e finds no unknown symbol" {
+    check_depmod "$BUILD"
+}
+
+@test "the loader finds libnvidia-ml by its link, and the firmware that the module names is there" {
+    local firmware count=0
+    expect 0 ldd "$BUILD"/root/usr/lib/*-linux-gnu/libnvidia-ml.so.1
+    lacks "$output" "not found"
+    for firmware in $(modinfo -F firmware "$BUILD"/root/usr/lib/modules/*/updates/nvidia/nvidia.ko.xz); do
+        [ -s "$BUILD/root/usr/lib/firmware/$firmware" ]
+        count=$((count + 1))
+    done
+    same "$count" 2
+    grep -q "NVIDIA Driver License Agreement" "$BUILD/root/usr/share/licenses/nvidia-driver/LICENSE"
+}
+
+@test "nvbuild's own peak memory stays under 400 MB" {
+    check_memory "$BUILD"
+}

@@ -1,0 +1,101 @@
+"""A file server on loopback that misbehaves on request.
+
+Usage: server.py ROOT STATE_FOLDER [CERTIFICATE KEY]
+
+It writes its port to STATE_FOLDER/port and each request to STATE_FOLDER/requests. Each line of
+STATE_FOLDER/rules is "PATH_PART ACTION [TIMES]". It also serves as its own HTTP proxy.
+"""
+
+import collections
+import http.server
+import os
+import pathlib
+import ssl
+import sys
+import threading
+import time
+import urllib.parse
+
+root, state = pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2])
+lock = threading.Lock()
+used = collections.Counter()
+active = 0
+
+
+def actions_for(path):
+    rules = state / "rules"
+    for rule in filter(None, rules.read_text().splitlines()) if rules.exists() else []:
+        part, action, *times = rule.split()
+        if part in path and (not times or used[rule] < int(times[0])):
+            used[rule] += 1
+            yield action
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def reply(self, status, body=b"", **headers):
+        self.send_response(status)
+        for name, value in {"Content_Length": len(body), **headers}.items():
+            self.send_header(name.replace("_", "-"), str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_GET(self):
+        global active
+        path = urllib.parse.unquote(urllib.parse.urlsplit(self.path).path)
+        with lock, open(state / "requests", "a") as log:
+            active += 1
+            actions = set(actions_for(path))
+            print(f"{time.time():.2f} active={active} range={self.headers['Range']}",
+                  urllib.parse.unquote(self.path), file=log)
+        try:
+            self.serve(root / path.lstrip("/"), actions)
+        except OSError:
+            pass
+        finally:
+            with lock:
+                active -= 1
+
+    def serve(self, file, actions):
+        if "slow" in actions:
+            time.sleep(0.3)
+        for action in actions:
+            if action.isdigit():
+                return self.reply(int(action), **({"Retry_After": 2} if action == "429" else {}))
+            if action.startswith("http:"):
+                return self.reply(302, Location=action)
+        if "loop" in actions:
+            return self.reply(302, Location=self.path)
+        if "html" in actions:
+            return self.reply(200, b"<html>Please sign in</html>")
+        if not file.is_file():
+            return self.reply(404)
+        body = file.read_bytes()
+        if "corrupt" in actions:
+            body = body[:-1] + bytes([body[-1] ^ 1])
+        status, headers = 200, {}
+        if self.headers["Range"] and "ignore-range" not in actions:
+            start = int(self.headers["Range"][len("bytes="):].rstrip("-"))
+            status, headers = 206, {"Content_Range": f"bytes {start}-{len(body) - 1}/{len(body)}"}
+            body = body[start:]
+        sent = body[: len(body) // 2] if actions & {"cut", "stall"} else body
+        self.reply(status, sent, Content_Length=len(body), **headers)
+        if "stall" in actions:
+            time.sleep(60)
+
+
+class Server(http.server.ThreadingHTTPServer):
+    request_queue_size = 64
+
+
+server = Server(("127.0.0.1", 0), Handler)
+if len(sys.argv) > 3:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(sys.argv[3], sys.argv[4])
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+(state / "port.new").write_text(str(server.server_port))
+os.rename(state / "port.new", state / "port")
+threading.Thread(target=server.serve_forever, daemon=True).start()
+time.sleep(900)

@@ -1,0 +1,193 @@
+#include "support.h"
+
+#include "archive/compress.h"
+#include "archive/extract.h"
+#include "archive/runfile.h"
+#include "crypto/digest.h"
+
+enum {
+    HARD_LINK = 0
+};
+
+struct member {
+    unsigned type;
+    const char *path, *text; /* the content, or a link's target */
+    mode_t mode;
+};
+
+static void write_member(struct archive *tar, const struct member *member)
+{
+    struct archive_entry *header = archive_entry_new();
+
+    archive_entry_set_pathname(header, member->path);
+    archive_entry_set_filetype(header, member->type == HARD_LINK ? AE_IFREG : member->type);
+    archive_entry_set_perm(header, member->mode);
+    if (member->type == AE_IFLNK)
+        archive_entry_set_symlink(header, member->text);
+    if (member->type == HARD_LINK)
+        archive_entry_set_hardlink(header, member->text);
+    if (member->type == AE_IFREG)
+        archive_entry_set_size(header, (la_int64_t)strlen(member->text));
+    assert_int_equal(archive_write_header(tar, header), ARCHIVE_OK);
+    if (member->type == AE_IFREG)
+        archive_write_data(tar, member->text, strlen(member->text));
+    archive_entry_free(header);
+}
+
+/* Unpacks into root/ of the scratch folder, beside a file that must stay as it is. */
+#define EXTRACT(...) extract((const struct member[]){__VA_ARGS__, {0}})
+static int extract(const struct member *members)
+{
+    static char bytes[65536];
+    struct archive *tar = archive_write_new();
+    autoclose int root_fd = tree_make_directories(scratch_fd, "root");
+    autoreader struct reader reader = {0};
+    size_t size = 0;
+
+    assert_ok(tree_write(scratch_fd, "outside", "safe", 4));
+    archive_write_set_format_gnutar(tar);
+    archive_write_open_memory(tar, bytes, sizeof(bytes), &size);
+    for (; members->path; members++)
+        write_member(tar, members);
+    archive_write_free(tar);
+    assert_ok(reader_open_memory(&reader, READER_TAR, "test.tar", bytes, size));
+    int result = extract_all(&reader, root_fd, NULL);
+    assert_string_equal(scratch_read("outside"), "safe");
+    return result;
+}
+
+TEST(climbing_and_absolute_names_are_refused)
+{
+    assert_fails(EXTRACT({AE_IFREG, "../outside", "x", 0644}), STATUS_INPUT, "unsafe name");
+    assert_fails(EXTRACT({AE_IFREG, "a/../../outside", "x", 0644}), STATUS_INPUT, "unsafe name");
+    assert_fails(EXTRACT({AE_IFREG, path_join(arena, scratch, "outside"), "x", 0644}), STATUS_INPUT,
+                 "unsafe name");
+}
+
+TEST(a_link_to_a_folder_outside_leads_back_inside)
+{
+    assert_ok(EXTRACT({AE_IFLNK, "up", "..", 0777}, {AE_IFREG, "up/outside", "x", 0644}));
+    assert_string_equal(scratch_read("root/outside"), "x");
+    assert_fails(EXTRACT({AE_IFLNK, "host", scratch, 0777}, {AE_IFREG, "host/outside", "x", 0644}),
+                 STATUS_INPUT, "cannot create the folder host");
+}
+
+TEST(a_file_replaces_a_link_and_is_not_written_through_it)
+{
+    assert_ok(EXTRACT({AE_IFLNK, "file", "../outside", 0777}, {AE_IFREG, "file", "x", 0644}));
+    assert_string_equal(scratch_read("root/file"), "x");
+}
+
+TEST(hard_links_stay_inside)
+{
+    assert_ok(EXTRACT({AE_IFREG, "./a", "x", 0644}, {HARD_LINK, "./b", "./a", 0644}));
+    assert_string_equal(scratch_read("root/b"), "x");
+    assert_fails(EXTRACT({HARD_LINK, "c", "../outside", 0644}), STATUS_INPUT, "not in the archive");
+    assert_fails(EXTRACT({AE_IFLNK, "up", "..", 0777}, {HARD_LINK, "c", "up/outside", 0644}),
+                 STATUS_INPUT, "cannot link");
+}
+
+TEST(a_merged_usr_survives_a_package_that_lists_lib)
+{
+    struct stat info;
+
+    assert_ok(EXTRACT({AE_IFDIR, "usr/lib/", NULL, 0755}, {AE_IFLNK, "lib", "/usr/lib", 0777},
+                      {AE_IFDIR, "./lib/", NULL, 0755}, {AE_IFREG, "./lib/new/é", "x", 0644}));
+    assert_int_equal(fstatat(scratch_fd, "root/lib", &info, AT_SYMLINK_NOFOLLOW), 0);
+    assert_true(S_ISLNK(info.st_mode));
+    assert_string_equal(scratch_read("root/usr/lib/new/é"), "x");
+}
+
+TEST(devices_are_refused_and_modes_are_tamed)
+{
+    struct stat info;
+
+    assert_fails(EXTRACT({AE_IFCHR, "null", NULL, 0666}), STATUS_INPUT, "is a device");
+    assert_ok(EXTRACT({AE_IFREG, "tool", "x", 06777}));
+    assert_int_equal(fstatat(scratch_fd, "root/tool", &info, 0), 0);
+    assert_int_equal(info.st_mode & 07777, 0755);
+}
+
+static struct hash compress_and_check(const char *method, int threads, const struct buffer *data)
+{
+    autoclose int fd = file_in_memory(NULL, 0);
+    autocompressor struct compressor *compressor = NULL;
+    autoreader struct reader reader = {0};
+    autobuffer struct buffer back = {0};
+    automapping struct mapping packed = {0};
+
+    assert_ok(compressor_open(compression_find(method), fd, method, threads, &compressor));
+    assert_ok(compressor_write(compressor, data->data, data->size));
+    assert_ok(compressor_finish(compressor));
+    assert_ok(mapping_open_whole(&packed, fd, method));
+    assert_string_equal(compression_detect(packed.data, packed.size), method);
+    assert_true(compression_suits_kernel(packed.data, packed.size));
+    assert_ok(reader_open_fd(&reader, READER_STREAM, method, fd, 0));
+    assert_int_equal(reader_next(&reader), 1);
+    assert_ok(reader_load(&reader, data->size, &back));
+    assert_string_equal(sha256_of(back.data, back.size).hex, sha256_of(data->data, data->size).hex);
+    return sha256_of(packed.data, packed.size);
+}
+
+TEST(compression_round_trips_and_ignores_the_thread_count)
+{
+    autobuffer struct buffer data = {0};
+
+    /* Large enough for several of zstd's jobs. */
+    for (unsigned i = 0; data.size < 20 << 20; i++)
+        buffer_printf(&data, "%u %64s", i * 2654435761U, "padding");
+    assert_string_equal(compress_and_check("zstd", 1, &data).hex,
+                        compress_and_check("zstd", 9, &data).hex);
+    data.size = 300000;
+    compress_and_check("xz", 1, &data);
+    compress_and_check("gzip", 1, &data);
+    compress_and_check("none", 1, &data);
+}
+
+static int parse_line(const char *line, struct runfile_item *ret)
+{
+    struct runfile_manifest manifest;
+    const char *text = arena_printf(arena, "title\n1.2\n \nnvidia  nvidia-uvm\n\n\n\n\n%s\n", line);
+
+    TRY(runfile_manifest_parse(arena, "test.run", text, &manifest));
+    *ret = manifest.items.items[0];
+    return 0;
+}
+
+TEST(manifest_fields_are_told_apart_by_shape)
+{
+    struct runfile_item item = {0};
+
+    assert_ok(
+        parse_line("libv.so.1 0000 VDPAU_SYMLINK NATIVE vdpau/ libv.so.2 MODULE:vdpau", &item));
+    assert_string_equal(item.directory, "vdpau");
+    assert_string_equal(item.target, "libv.so.2");
+    assert_string_equal(item.component, "vdpau");
+    assert_ok(parse_line("libg.so 0000 OPENGL_SYMLINK COMPAT32 libg.so.0", &item));
+    assert_true(item.compat32);
+    assert_string_equal(item.directory, "");
+    assert_ok(parse_line("firmware/a/gsp.bin 0444 FIRMWARE INHERIT_PATH_DEPTH:1", &item));
+    assert_string_equal(item.directory, "a");
+    assert_null(item.target);
+    assert_ok(parse_line("nvidia-modprobe 04755 NVIDIA_MODPROBE /usr/bin/", &item));
+    assert_int_equal(item.mode, 04755);
+    assert_fails(parse_line("../x 0644 CUDA_LIB", &item), STATUS_INPUT, ".manifest:9");
+    assert_fails(parse_line("x 0644 CUDA_LIB NATIVE ../..", &item), STATUS_INPUT, ".manifest:9");
+    assert_fails(parse_line("x 0000 CUDA_SYMLINK NATIVE", &item), STATUS_INPUT, ".manifest:9");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        UNIT(climbing_and_absolute_names_are_refused),
+        UNIT(a_link_to_a_folder_outside_leads_back_inside),
+        UNIT(a_file_replaces_a_link_and_is_not_written_through_it),
+        UNIT(hard_links_stay_inside),
+        UNIT(a_merged_usr_survives_a_package_that_lists_lib),
+        UNIT(devices_are_refused_and_modes_are_tamed),
+        UNIT(compression_round_trips_and_ignores_the_thread_count),
+        UNIT(manifest_fields_are_told_apart_by_shape),
+    };
+
+    return cmocka_run_group_tests_name("archive", tests, NULL, NULL);
+}
