@@ -33,17 +33,17 @@ static bool parse_date(const char *text, time_t *ret)
 /* Looks a path up in the SHA256 field, whose lines read " hash size path". */
 static bool find_file(struct arena *arena, const char *text, const char *path, struct blob *ret)
 {
-    const char *line = strstr(text, "\nSHA256:");
-    size_t path_length = strlen(path);
+    const char *heading = strstr(text, "\nSHA256:");
 
-    while (line) {
-        line = strchr(line + 1, '\n');
-        if (!line || line[1] != ' ')
-            break;
-        size_t length = strcspn(line + 1, "\n");
-        if (!memmem(line + 1, length, path, path_length))
+    if (!heading)
+        return false;
+    for (const char *end = strchrnul(heading + 1, '\n'); starts_with(end, "\n ");) {
+        const char *line = end + 1;
+        end = strchrnul(line, '\n');
+        size_t length = (size_t)(end - line);
+        if (!memmem(line, length, path, strlen(path)))
             continue;
-        struct strings words = text_split(arena, arena_strndup(arena, line + 1, length), " ");
+        struct strings words = text_split(arena, arena_strndup(arena, line, length), " ");
         if (words.count == 3 && text_equal(words.items[2], path) &&
             text_matches(words.items[0], "^[0-9a-f]{64}$") &&
             text_to_number(words.items[1], 10, &ret->size)) {
