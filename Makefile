@@ -13,12 +13,14 @@ INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)
 LINK = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 SOURCES := $(sort $(wildcard src/*/*.c))
-RECIPES := $(sort $(wildcard recipes/*.yaml recipes/*/*.yaml))
-OBJECTS := $(SOURCES:%.c=%.o) recipes.o
+EMBEDDED := $(sort $(shell find recipes systemd-units builder/vm ! -type d)) build/nvbuild-node
+OBJECTS := $(patsubst %.c,%.o,$(filter-out src/node/%,$(SOURCES))) embedded.o
+NODE_SOURCES := $(filter src/base/% src/node/%,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))
 TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c))
-C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h tests/unit/*.h tests/fixtures/*/*.[ch])
-SHELL_FILES := build.sh .ci/run $(wildcard scripts/*.sh tests/*.bash tests/*/*.bash tests/*/*.bats \
+C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h tests/unit/*.h tests/fixtures/*/*.[ch] \
+                                                  builder/*/*.c)
+SHELL_FILES := build.sh .ci/run $(wildcard scripts/*.sh builder/*/*.sh tests/*.bash tests/*/*.bash tests/*/*.bats \
                                            tests/fixtures/*.sh tests/fixtures/*/*.sh)
 
 .PHONY: all install clean format lint test test-unit test-cli test-real test-full
@@ -30,9 +32,14 @@ all: build/nvbuild
 build/nvbuild: $(addprefix build/objects/,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
 
-build/recipes.c: scripts/embed-recipes.sh $(RECIPES) $(sort $(dir $(RECIPES)))
+# It lands in artifacts, so neither the user's flags nor the checkout's path may shape it.
+build/nvbuild-node: $(NODE_SOURCES) $(wildcard src/base/*.h src/node/*.h)
 	@mkdir -p $(@D)
-	scripts/embed-recipes.sh $(RECIPES) >$@
+	$(CC) $(LANGUAGE) $(WARNINGS) -Os -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
+	    -ffunction-sections -Wl,--gc-sections -o $@ $(NODE_SOURCES)
+
+build/embedded.c: scripts/embed.sh $(EMBEDDED) $(filter-out build/,$(sort $(dir $(EMBEDDED))))
+	scripts/embed.sh $(EMBEDDED) >$@
 
 define compile
 @mkdir -p $(@D)
@@ -41,11 +48,11 @@ endef
 
 build/objects/%.o: %.c
 	$(call compile,$(CFLAGS))
-build/objects/recipes.o: build/recipes.c
+build/objects/embedded.o: build/embedded.c
 	$(call compile,$(CFLAGS))
 build/sanitized/%.o: %.c
 	$(call compile,$(SANITIZERS))
-build/sanitized/recipes.o: build/recipes.c
+build/sanitized/embedded.o: build/embedded.c
 	$(call compile,$(SANITIZERS))
 
 install: build/nvbuild
@@ -66,13 +73,16 @@ build/sanitized/tests/unit/test_%: build/sanitized/tests/unit/test_%.o \
                                    $(filter-out %/cli/main.o,$(SANITIZED))
 	$(CC) $(SANITIZERS) -o $@ $^ $(LINK) -lcmocka
 
+build/sanitized/nvbuild-node: $(NODE_SOURCES:%.c=build/sanitized/%.o)
+	$(CC) $(SANITIZERS) -o $@ $^
+
 build/like-docker: build/objects/tests/tools/like_docker.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lseccomp
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
-test-cli: build/nvbuild build/sanitized/nvbuild build/like-docker
+test-cli: build/nvbuild build/sanitized/nvbuild build/sanitized/nvbuild-node build/like-docker
 	bats --timing tests/cli
 
 test-real: build/nvbuild

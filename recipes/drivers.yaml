@@ -10,6 +10,9 @@ version: 1
 mirrors:
   nvidia-tesla: {url: 'https://us.download.nvidia.com/tesla'}
   nvidia-xfree86: {url: 'https://download.nvidia.com/XFree86'}
+  nvidia-redist: {url: 'https://developer.download.nvidia.com/compute/nvidia-driver/redist'}
+
+redist_mirror: nvidia-redist
 
 # The trees carry different sets of versions, so each is tried.
 trees:

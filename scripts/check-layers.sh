@@ -3,13 +3,14 @@
 set -eu
 cd "$(dirname "$0")/../src"
 
+# node/ is the agent: beside these rows, it includes base/ alone and nothing includes it.
 layers='base
-crypto doc
+builtin crypto doc
 archive net sandbox
 cache
 lock
 artifact recipe
-buildroot compile pack resolve verify
+buildroot compile install pack resolve verify vm
 cli'
 
 grep -Hn '^#include "' -- */*.[ch] | awk -F'[:"]' -v layers="$(echo "$layers" | tr '\n' ,)" '
@@ -21,6 +22,8 @@ grep -Hn '^#include "' -- */*.[ch] | awk -F'[:"]' -v layers="$(echo "$layers" | 
     {
         from = $1; sub("/.*", "", from)
         to = $4; sub("/.*", "", to)
+        if (from == "node" && (to == "node" || to == "base"))
+            next
         if (!(from in level) || !(to in level) || (from != to && level[to] >= level[from])) {
             printf "src/%s:%s: %s/ may not include %s\n", $1, $2, from, $4
             failed = 1

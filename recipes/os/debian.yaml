@@ -66,6 +66,20 @@ buildroot:
       sbin: usr/sbin
       usr/bin/awk: mawk
 
+# The system that `nvbuild test` boots, less its kernel.
+guest:
+  packages: [base-files, busybox-static, coreutils, crun, dash, grep, kmod, libc-bin, mawk, mount, podman,
+             procps, sed, systemd, udev, util-linux]
+  omit: [adduser, debconf, dpkg, init-system-helpers, iptables, netavark, perl-base]
+  skeleton:
+    directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+    links:
+      bin: usr/bin
+      lib: usr/lib
+      lib64: usr/lib64
+      sbin: usr/sbin
+      usr/bin/awk: mawk
+
 # `kernels` picks the release when there is no --os: the first pattern that matches --kernel, in
 # this order. If none does, the release marked `default` is searched.
 releases:

@@ -13,13 +13,18 @@
 #define ROLE_CONFIG "config" /* named as below /etc */
 #define ROLE_LICENSE "license"
 #define ROLE_GPU_TABLE "gpu-table"
-#define ROLE_METADATA "metadata" /* the certificate, the manifest and its signature */
+#define ROLE_AGENT "agent"
+#define ROLE_UNIT "unit"           /* named as below /usr/lib */
+#define ROLE_NODE_DATA "node-data" /* what the agent reads */
+#define ROLE_METADATA "metadata"   /* the certificate, the manifest and its signature */
 
 struct payload_entry {
     const char *role;
     const char *name; /* relative to wherever the format puts this role */
     mode_t mode;
     const char *kernel, *flavor; /* of a module */
+    struct strings depends;      /* of a module */
+    const char *soname;          /* of a library that the linker cache should show */
 
     /* One of these is set. */
     const char *source; /* the content's path below the payload's root */

@@ -148,8 +148,9 @@ static int add_item(struct selection *selection, const struct runfile_item *item
 }
 
 /* The .manifest leaves some SONAME links to ldconfig, which a read-only /usr never runs. */
-static int add_soname_link(struct selection *selection, struct payload_entry library)
+static int add_soname_link(struct selection *selection, size_t index)
 {
+    const struct payload_entry library = selection->payload->entries.items[index];
     autoclose int fd = tree_open_file(selection->payload->root_fd, library.source, O_RDONLY);
     automapping struct mapping content = {0};
     struct elf_facts elf;
@@ -159,6 +160,7 @@ static int add_soname_link(struct selection *selection, struct payload_entry lib
     if (!elf_read(selection->arena, content.data, content.size, &elf) || !elf.soname ||
         !text_is_word(elf.soname))
         return 0;
+    selection->payload->entries.items[index].soname = elf.soname;
     return add_entry(selection, (struct payload_entry){.role = ROLE_LIBRARY,
                                                        .name = elf.soname,
                                                        .mode = 0777,
@@ -195,7 +197,7 @@ int profile_select(struct arena *arena, const char *profile,
     for (size_t i = 0, count = payload->entries.count; i < count; i++) {
         struct payload_entry entry = payload->entries.items[i];
         if (text_equal(entry.role, ROLE_LIBRARY) && entry.source && !strchr(entry.name, '/'))
-            TRY(add_soname_link(&selection, entry));
+            TRY(add_soname_link(&selection, i));
     }
     list_each (notice, &selection.notices)
         log_note("%s", *notice);

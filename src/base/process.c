@@ -103,7 +103,7 @@ static int relay_output(const struct process *process, pid_t child, int fd)
         TRY(interrupt_check());
         bool ended = has_ended(child);
         /* A background process could hold the pipe open for ever. */
-        if (ended)
+        if (ended || (process->should_stop && process->should_stop(process->line_context)))
             kill(-child, SIGKILL);
         if (poll(&watched, 1, ended ? 0 : watched.fd < 0 ? 1 : POLL_MILLISECONDS) <= 0) {
             if (ended)
@@ -147,6 +147,21 @@ int process_run(const struct process *process)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+int process_expect(struct arena *arena, const char *const *argv, const char **ret_output)
+{
+    autobuffer struct buffer output = {0};
+    int status = process_run(
+        &(struct process){.argv = argv, .on_line = collect_lines, .line_context = &output});
+
+    TRY(status);
+    if (status != 0)
+        return fail(STATUS_OTHER, "%s failed with status %d\n%.2000s", path_name(argv[0]), status,
+                    buffer_text(&output));
+    if (ret_output)
+        *ret_output = arena_strdup(arena, buffer_text(&output));
+    return 0;
+}
+
 void collect_lines(void *buffer, const char *line)
 {
     struct buffer *lines = buffer;
@@ -160,12 +175,20 @@ const char *program_find(struct arena *arena, const char *name)
     const char *path = getenv("PATH");
     struct strings directories = text_split(arena, path ? path : "/usr/bin:/bin", ":");
 
+    strings_add(arena, &directories, "/usr/sbin", "/sbin");
     list_each (directory, &directories) {
         const char *candidate = path_join(arena, *directory, name);
         if (access(candidate, X_OK) == 0)
             return candidate;
     }
     return NULL;
+}
+
+int program_require(struct arena *arena, const char *name, const char *package, const char **ret)
+{
+    *ret = program_find(arena, name);
+    return *ret ? 0
+                : fail(STATUS_OTHER, "%s is not installed\nInstall the package %s.", name, package);
 }
 
 int usable_cpus(void)

@@ -22,6 +22,9 @@ struct process {
     /* Runs in the child just before exec. A failure ends the child with PROCESS_NOT_STARTED. */
     int (*prepare)(const void *context);
     const void *prepare_context;
+
+    /* Asked ten times a second, with line_context; true kills the process. May be NULL. */
+    bool (*should_stop)(void *context);
 };
 
 enum {
@@ -34,11 +37,17 @@ enum {
  */
 int process_run(const struct process *process);
 
+/* Runs a program, and fails with its output unless it exits 0. `ret_output` may be NULL. */
+int process_expect(struct arena *arena, const char *const *argv, const char **ret_output);
+
 /* A line_handler that appends to a struct buffer, up to a megabyte. */
 void collect_lines(void *buffer, const char *line);
 
-/* The program's path by $PATH, or NULL. */
+/* The program's path by $PATH or in the sbin folders, or NULL. */
 const char *program_find(struct arena *arena, const char *name);
+
+/* The same, failing with the name of the package to install. */
+int program_require(struct arena *arena, const char *name, const char *package, const char **ret);
 
 /* The number of CPUs that this process may run on. */
 int usable_cpus(void);

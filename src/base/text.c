@@ -121,6 +121,15 @@ bool text_to_number(const char *text, int base, int64_t *ret)
     return true;
 }
 
+bool text_to_flag(const char *text, bool *ret)
+{
+    autoarena struct arena arena = {0};
+    const char *lower = text_lower(&arena, text);
+
+    *ret = word_in(lower, "true yes on 1");
+    return *ret || word_in(lower, "false no off 0");
+}
+
 static char *trim_span(struct arena *arena, const char *text, size_t length)
 {
     for (; length > 0 && isspace((unsigned char)*text); length--)

@@ -44,6 +44,9 @@ bool pattern_is_valid(const char *pattern);
 /* Parses a whole, non-negative number. */
 bool text_to_number(const char *text, int base, int64_t *ret);
 
+/* Parses true/false, yes/no, on/off and 1/0 in any case. */
+bool text_to_flag(const char *text, bool *ret);
+
 char *text_trim(struct arena *arena, const char *text);
 char *text_lower(struct arena *arena, const char *text);
 const char *text_replace(struct arena *arena, const char *text, const char *find,

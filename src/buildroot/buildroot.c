@@ -26,22 +26,74 @@ static int make_skeleton(const struct skeleton *skeleton, int root_fd)
     return 0;
 }
 
-int buildroot_unpack(const struct cache *cache, const struct lock *lock,
-                     const struct lock_kernel *kernel, int root_fd)
+static int unpack_packages(const struct cache *cache, const struct lock *lock,
+                           const struct strings *names, int root_fd, extract_filter *wanted)
 {
-    const struct strings *names = &kernel->buildroot.inputs;
-    double began = seconds_now();
-
-    TRY(make_skeleton(&kernel->buildroot.skeleton, root_fd));
     for (size_t i = 0; i < names->count; i++) {
         const struct blob *blob = &lock_find_input(lock, names->items[i])->blob;
         autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
-        log_progress("buildroot", "%zu/%zu %s", i + 1, names->count, blob->name);
+        log_progress("unpack", "%zu/%zu %s", i + 1, names->count, blob->name);
         TRY(fd);
-        TRY(extract_deb(fd, blob->name, root_fd, is_needed));
+        TRY(extract_deb(fd, blob->name, root_fd, wanted));
     }
-    log_line("buildroot", "%zu packages for %s (%.1f s)", names->count, kernel->release,
-             seconds_now() - began);
+    return 0;
+}
+
+int buildroot_unpack(const struct cache *cache, const struct lock *lock,
+                     const struct lock_kernel *kernel, int root_fd)
+{
+    double began = seconds_now();
+
+    TRY(make_skeleton(&kernel->buildroot.skeleton, root_fd));
+    TRY(unpack_packages(cache, lock, &kernel->buildroot.inputs, root_fd, is_needed));
+    log_line("buildroot", "%zu packages for %s (%.1f s)", kernel->buildroot.inputs.count,
+             kernel->release, seconds_now() - began);
+    return 0;
+}
+
+/* depmod reads every module at each test, so those for hardware that no VM has are left out. */
+static bool is_needed_in_guest(const char *path)
+{
+    static const char *const unused[] = {
+        "sound/",
+        "net/",
+        "drivers/net/",
+        "drivers/scsi/",
+        "drivers/staging/",
+        "drivers/iio/",
+        "drivers/media/usb/",
+        "drivers/media/pci/",
+        "drivers/media/dvb",
+        "drivers/media/tuners/",
+        "drivers/gpu/drm/amd/",
+        "drivers/gpu/drm/i915/",
+        "drivers/gpu/drm/xe/",
+        "drivers/gpu/drm/radeon/",
+        "drivers/usb/",
+        "drivers/input/",
+        "drivers/hid/",
+        "drivers/hwmon/",
+        "drivers/comedi/",
+        "drivers/infiniband/hw/",
+    };
+    const char *module = strstr(path, "/kernel/");
+
+    for (size_t i = 0; module && i < ARRAY_SIZE(unused); i++)
+        if (starts_with(module + strlen("/kernel/"), unused[i]))
+            return false;
+    return is_needed(path);
+}
+
+int guest_unpack(const struct cache *cache, const struct lock *lock,
+                 const struct lock_kernel *kernel, int root_fd)
+{
+    double began = seconds_now();
+
+    TRY(make_skeleton(&lock->guest.skeleton, root_fd));
+    TRY(unpack_packages(cache, lock, &lock->guest.inputs, root_fd, is_needed));
+    TRY(unpack_packages(cache, lock, &kernel->image_inputs, root_fd, is_needed_in_guest));
+    log_line("guest", "%zu packages and the kernel %s (%.1f s)", lock->guest.inputs.count,
+             kernel->release, seconds_now() - began);
     return 0;
 }
 

@@ -3,11 +3,20 @@
 #pragma once
 
 #include "archive/runfile.h"
+#include "artifact/payload.h"
 #include "lock/lock.h"
 
 /* Unpacks a kernel's headers and toolchain into an empty folder. */
 int buildroot_unpack(const struct cache *cache, const struct lock *lock,
                      const struct lock_kernel *kernel, int root_fd);
+
+/* Unpacks the lock's guest, with this kernel, into an empty folder. */
+int guest_unpack(const struct cache *cache, const struct lock *lock,
+                 const struct lock_kernel *kernel, int root_fd);
+
+/* Unpacks the fabric manager below the payload's root, checks its version, and adds its files. */
+int fabric_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                  struct payload *payload);
 
 /* Unpacks the runfile into an empty folder, and checks that it is the driver that the lock names.
  */

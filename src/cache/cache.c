@@ -132,6 +132,28 @@ int cache_import(const struct cache *cache, int fd, const char *name, struct has
     return pending_commit(&copy);
 }
 
+int cache_remember(const struct cache *cache, const char *key, int fd)
+{
+    autoarena struct arena arena = {0};
+    struct hash hash;
+    int64_t size;
+
+    TRY(cache_import(cache, fd, key, &hash, &size));
+    return file_write(cache_path(&arena, cache, "derived", key), 0666, hash.hex, strlen(hash.hex));
+}
+
+int cache_recall(struct arena *arena, const struct cache *cache, const char *key, const char **ret)
+{
+    const char *note = cache_path(arena, cache, "derived", key);
+    autobuffer struct buffer hash = {0};
+
+    if (file_read(note, sizeof(struct hash), &hash) < 0 || !text_is_word(hash.data))
+        return 0;
+    utimensat(AT_FDCWD, note, NULL, 0);
+    *ret = cache_path(arena, cache, "sha256", hash.data);
+    return cache_has(cache, hash.data, key);
+}
+
 int work_folder_create(struct arena *arena, const struct cache *cache, struct work_folder *work)
 {
     char *path = arena_strdup(arena, cache_path(arena, cache, "work", "XXXXXX"));

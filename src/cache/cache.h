@@ -4,6 +4,7 @@
  *   sha256/HASH    downloads, written by rename only and hashed again on every use
  *   partial/HASH   downloads under way, each locked by the run that writes it
  *   index/NAME     the last signed index of each suite, for --offline; checked again on every use
+ *   derived/KEY    the hash of something made from downloads, such as a guest
  *   work/XXXXXX/   one locked folder for each running build
  *   logs/          compile logs
  */
@@ -35,6 +36,12 @@ int cache_open_blob(const struct cache *cache, const char *sha256, const char *n
 int cache_import(const struct cache *cache, int fd, const char *name, struct hash *ret_hash,
                  int64_t *ret_size);
 
+/* Keeps a file that was made from other inputs, under a key that stands for all of them. */
+int cache_remember(const struct cache *cache, const char *key, int fd);
+
+/* Returns 1 with the path of what was kept, or 0 if it is not there and intact. */
+int cache_recall(struct arena *arena, const struct cache *cache, const char *key, const char **ret);
+
 /* A private folder that is removed with its scope, or by a later run after kill -9. */
 struct work_folder {
     const char *path;
@@ -50,7 +57,7 @@ struct cache_usage {
     int64_t files, bytes;
 };
 
-#define CACHE_AREAS "sha256 partial index work logs"
+#define CACHE_AREAS "sha256 partial index derived work logs"
 int cache_measure(const struct cache *cache, const char *area, struct cache_usage *ret);
 
 /* Waits for other runs, then removes what has not been used for `age_seconds`. */

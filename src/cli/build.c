@@ -1,6 +1,4 @@
 /* nvbuild build: chains every stage. */
-#include <time.h>
-
 #include "artifact/profile.h"
 #include "base/log.h"
 #include "base/tree.h"
@@ -75,22 +73,6 @@ static int prepare(struct build *build)
     return outputs_open(build->arena, folder ? folder : "out", &build->outputs);
 }
 
-static int open_log(struct build *build)
-{
-    build->log_path = setting_text(build->invocation->settings, OPT_LOG);
-    if (!build->log_path)
-        build->log_path =
-            cache_path(build->arena, &build->context.cache, "logs",
-                       arena_printf(build->arena, "%lld-%s.log", (long long)time(NULL),
-                                    path_name(build->work.path)));
-    build->log_fd = open(build->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (build->log_fd < 0)
-        return fail(STATUS_OTHER, "cannot create the log %s: %m", build->log_path);
-    json_set_text(build->invocation->result, "log", build->log_path);
-    log_line("log", "%s", build->log_path);
-    return 0;
-}
-
 static int unpack_driver(struct build *build)
 {
     const struct lock *lock = &build->lock;
@@ -102,8 +84,11 @@ static int unpack_driver(struct build *build)
     TRY(compile_check_driver(lock, build->driver_fd));
     build->modules = profile_modules(build->arena, lock->profile, &manifest);
     build->pack.payload.root_fd = build->work.fd;
-    return profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER,
-                          &build->pack.payload);
+    TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER,
+                       &build->pack.payload));
+    if (lock_find_role(lock, ROLE_FABRIC_MANAGER))
+        TRY(fabric_unpack(build->arena, &build->context.cache, lock, &build->pack.payload));
+    return pack_add_node_files(&build->pack);
 }
 
 static int compile_for(struct build *build, const struct lock_kernel *kernel)
@@ -230,7 +215,8 @@ static int run_build(const struct invocation *invocation)
     TRY(context_fetch(&build.context, &build.lock, false, &totals));
     TRY(work_folder_create(build.arena, &build.context.cache, &build.work));
     TRY(unpack_driver(&build));
-    TRY(open_log(&build));
+    build.log_fd = context_open_log(invocation, &build.context, &build.work, &build.log_path);
+    TRY(build.log_fd);
     list_each (kernel, &build.lock.kernels)
         TRY(compile_for(&build, kernel));
     TRY(sign_modules(&build.pack));

@@ -23,7 +23,9 @@ struct command {
 #define COMMON_OPTIONS "config json help"
 #define SOURCE_OPTIONS "recipes mirror keyring allow-expired offline retries stall-timeout cache"
 #define REQUEST_OPTIONS                                                                            \
-    "kernel driver runfile os kernel-flavor arch modules profile format patch stock-build"
+    "kernel driver runfile os kernel-flavor arch modules profile format patch fabric-manager set " \
+    "stock-build"
 
 extern const struct command build_command, resolve_command, fetch_command, list_command,
-    keygen_command, inspect_command, verify_command, cache_command;
+    keygen_command, inspect_command, verify_command, test_command, install_command,
+    uninstall_command, cache_command;

@@ -1,6 +1,8 @@
 #include "cli/context.h"
 
 #include <ctype.h>
+#include <fcntl.h>
+#include <time.h>
 
 #include "base/log.h"
 #include "resolve/mirror_setup.h"
@@ -53,6 +55,8 @@ int read_request(const struct invocation *invocation, struct request *ret)
         .profile = setting_text(settings, OPT_PROFILE),
         .formats = settings->values[OPT_FORMAT],
         .patches = settings->values[OPT_PATCH],
+        .settings = settings->values[OPT_SET],
+        .fabric_manager = setting_flag(settings, OPT_FABRIC_MANAGER),
     };
 
     if (arch && !request.arch)
@@ -114,10 +118,10 @@ int context_lock(const struct invocation *invocation, struct context *context, s
     return mirrors_check_names(invocation->arena, &context->recipes, ret, &context->mirrors);
 }
 
-int context_fetch(const struct context *context, const struct lock *lock, bool images,
+int context_fetch(const struct context *context, const struct lock *lock, bool for_test,
                   struct fetch_totals *ret)
 {
-    struct blobs blobs = lock_blobs(context->resolver.arena, lock, images);
+    struct blobs blobs = lock_blobs(context->resolver.arena, lock, for_test);
     double began = seconds_now();
 
     TRY(fetch_blobs(&context->fetcher, &blobs, ret));
@@ -125,4 +129,22 @@ int context_fetch(const struct context *context, const struct lock *lock, bool i
              size_text(ret->bytes).text, (long long)ret->downloaded_files,
              size_text(ret->downloaded_bytes).text, seconds_now() - began);
     return 0;
+}
+
+int context_open_log(const struct invocation *invocation, const struct context *context,
+                     const struct work_folder *work, const char **ret_path)
+{
+    const char *path = setting_text(invocation->settings, OPT_LOG);
+
+    if (!path)
+        path = cache_path(invocation->arena, &context->cache, "logs",
+                          arena_printf(invocation->arena, "%lld-%s.log", (long long)time(NULL),
+                                       path_name(work->path)));
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return fail(STATUS_OTHER, "cannot create the log %s: %m", path);
+    json_set_text(invocation->result, "log", path);
+    log_line("log", "%s", path);
+    *ret_path = path;
+    return fd;
 }

@@ -23,8 +23,12 @@ void context_close(struct context *context);
 int context_lock(const struct invocation *invocation, struct context *context, struct lock *ret);
 
 /* Gets the lock's inputs into the cache, and reports on it. */
-int context_fetch(const struct context *context, const struct lock *lock, bool images,
+int context_fetch(const struct context *context, const struct lock *lock, bool for_test,
                   struct fetch_totals *ret);
+
+/* Creates --log, or a log in the cache, and reports its path. Returns the descriptor. */
+int context_open_log(const struct invocation *invocation, const struct context *context,
+                     const struct work_folder *work, const char **ret_path);
 
 /* The parts of context_open(), for commands that need no more. */
 int open_cache(const struct invocation *invocation, struct cache *cache);

@@ -7,8 +7,9 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &build_command,  &resolve_command, &fetch_command,  &list_command,
-    &keygen_command, &inspect_command, &verify_command, &cache_command,
+    &build_command,   &resolve_command,   &fetch_command,  &list_command,
+    &keygen_command,  &inspect_command,   &verify_command, &test_command,
+    &install_command, &uninstall_command, &cache_command,
 };
 
 static const char *options_of(struct arena *arena, const struct command *command)

@@ -151,7 +151,10 @@ static int read_variable(struct arena *arena, enum option_id id, struct settings
     if (!text || !*text || (traits & FLAG_ONLY))
         return 0;
     if (traits & IS_LIST)
-        pieces = text_split(arena, text, traits & IS_PATH ? ",\n" : ", \t\n");
+        pieces = text_split(arena, text,
+                            id == OPT_SET      ? "\n"
+                            : traits & IS_PATH ? ",\n"
+                                               : ", \t\n");
     else
         list_add(arena, &pieces, text);
     list_each (piece, &pieces)
@@ -180,10 +183,9 @@ static int read_config_entry(const struct node *entry, enum option_id id, struct
     const char *place = arena_printf(arena, "%s:%zu: %s", path, entry->line, entry->key);
     struct strings texts = {0};
 
-    if (id == OPT_MIRROR && entry->kind == NODE_MAP)
-        node_each (mirror, entry)
-            list_add(arena, &texts,
-                     arena_printf(arena, "%s=%s", mirror->key, node_text(mirror, NULL)));
+    if ((option_specs[id].traits & IS_MERGED) && entry->kind == NODE_MAP)
+        node_each (pair, entry)
+            list_add(arena, &texts, arena_printf(arena, "%s=%s", pair->key, node_text(pair, NULL)));
     else if (option_specs[id].traits & IS_LIST)
         texts = node_strings(entry->parent, entry->key);
     else if (entry->kind != NODE_NULL)

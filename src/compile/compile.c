@@ -102,6 +102,7 @@ static int collect_module(const struct compile_job *job, int build_fd, struct pa
                     error_message(), job->log_path);
     list_each (import, &facts.imports.list)
         strings_add_once(arena, imports, import->name);
+    entry.depends = facts.depends;
     entry.source = path_join(arena, folder, entry.name);
     TRY(mapping_open_whole(&content, built_fd, entry.name));
     TRY(tree_write(payload->root_fd, entry.source, content.data, content.size));
@@ -153,4 +154,30 @@ int compile_modules(const struct compile_job *job, struct kernel_record *record,
     }
     strings_sort(&imports);
     return kernel_record_symbols(job, &imports, record);
+}
+
+int compile_helper(const struct compile_job *job, const char *source, struct buffer *ret)
+{
+    static const char kbuild[] = "obj-m := helper.o\n";
+    const char *argv[] = {"make",
+                          "-C",
+                          path_join(job->arena, "/", job->kernel->build_dir),
+                          "M=/build",
+                          "modules",
+                          arena_printf(job->arena, "CC=%s", job->compiler),
+                          "CONFIG_DEBUG_INFO_BTF_MODULES=",
+                          NULL};
+    int root_fd = job->sandbox->root_fd;
+    autobuffer struct buffer output = {0};
+
+    TRY(tree_write(root_fd, "build/Kbuild", kbuild, strlen(kbuild)));
+    TRY(tree_write(root_fd, "build/helper.c", source, strlen(source)));
+    int status = sandbox_run(job->sandbox, argv, collect_lines, &output);
+    TRY(status);
+    if (status != 0)
+        return fail(STATUS_COMPILE, "nvbuild's helper module does not compile for %s\n%.3000s",
+                    job->kernel->release, buffer_text(&output));
+    autoclose int fd = tree_open_file(root_fd, "build/helper.ko", O_RDONLY);
+    TRY(fd);
+    return fd_read_all(fd, "helper.ko", DOCUMENT_SIZE_LIMIT, ret);
 }

@@ -32,3 +32,6 @@ int compile_inspect_kernel(struct compile_job *job, struct kernel_record *ret);
 /* Compiles each flavor. Adds the modules to the payload, and what was derived to the record. */
 int compile_modules(const struct compile_job *job, struct kernel_record *record,
                     struct payload *payload);
+
+/* Compiles one C file of nvbuild's own as a module, for the inspected kernel. */
+int compile_helper(const struct compile_job *job, const char *source, struct buffer *ret);

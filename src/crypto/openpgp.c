@@ -57,10 +57,9 @@ static struct verdict judge(struct arena *arena, const struct openpgp_trust *tru
 
 static int make_command(struct arena *arena, const struct openpgp_trust *trust, struct strings *ret)
 {
-    const char *gpgv = program_find(arena, "gpgv");
+    const char *gpgv;
 
-    if (!gpgv)
-        return fail(STATUS_OTHER, "gpgv is not installed\nInstall the package gpgv.");
+    TRY(program_require(arena, "gpgv", "gpgv", &gpgv));
     strings_add(arena, ret, gpgv, "--status-fd", "3", "--weak-digest", "SHA1", "--output", "-");
     size_t without_keyrings = ret->count;
     list_each (keyring, &trust->keyrings) {

@@ -225,15 +225,6 @@ int64_t node_number(const struct node *map, const char *key)
     return number;
 }
 
-bool text_to_flag(const char *text, bool *ret)
-{
-    autoarena struct arena arena = {0};
-    const char *lower = text_lower(&arena, text);
-
-    *ret = word_in(lower, "true yes on 1");
-    return *ret || word_in(lower, "false no off 0");
-}
-
 bool node_flag(const struct node *map, const char *key)
 {
     const struct node *found = node_optional(scalar, map, key);

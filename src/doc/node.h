@@ -93,6 +93,3 @@ int64_t node_number(const struct node *map, const char *key);
 
 /* False if the key is absent. */
 bool node_flag(const struct node *map, const char *key);
-
-/* Parses true/false, yes/no, on/off and 1/0 in any case. */
-bool text_to_flag(const char *text, bool *ret);

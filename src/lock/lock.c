@@ -13,12 +13,17 @@ const struct lock_input *lock_find_input(const struct lock *lock, const char *na
     return NULL;
 }
 
-const struct lock_input *lock_driver(const struct lock *lock)
+const struct lock_input *lock_find_role(const struct lock *lock, const char *role)
 {
     list_each (input, &lock->inputs)
-        if (text_equal(input->role, ROLE_DRIVER))
+        if (text_equal(input->role, role))
             return input;
     return NULL;
+}
+
+const struct lock_input *lock_driver(const struct lock *lock)
+{
+    return lock_find_role(lock, ROLE_DRIVER);
 }
 
 struct strings lock_flavors(struct arena *arena, const struct lock *lock)
@@ -27,12 +32,12 @@ struct strings lock_flavors(struct arena *arena, const struct lock *lock)
                       " ");
 }
 
-struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool images)
+struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_test)
 {
     struct blobs blobs = {0};
 
     list_each (input, &lock->inputs)
-        if (images || !text_equal(input->role, ROLE_KERNEL_IMAGE))
+        if (for_test || !word_in(input->role, ROLE_KERNEL_IMAGE " " ROLE_GUEST))
             list_add(arena, &blobs.list, &input->blob);
     return blobs;
 }
@@ -50,20 +55,31 @@ static const char *kernels_part(struct arena *arena, const struct lock *lock)
                         sha256_of(all, strlen(all)).hex);
 }
 
-static const char *patches_part(struct arena *arena, const struct lock *lock)
+/* The label, and a hash that tells this text from another; "" for no text. */
+static const char *hashed_part(struct arena *arena, const char *label, const struct buffer *text)
 {
-    autobuffer struct buffer all = {0};
+    return text->size > 0
+               ? arena_printf(arena, "-%s.%.8s", label, sha256_of(text->data, text->size).hex)
+               : "";
+}
 
-    if (lock->patches.count == 0)
-        return "";
+static const char *variant_part(struct arena *arena, const struct lock *lock)
+{
+    autobuffer struct buffer patches = {0};
+    autobuffer struct buffer settings = {0};
+
     list_each (patch, &lock->patches)
-        buffer_printf(&all, "%s\n%s\n", patch->flavor ? patch->flavor : "", patch->text);
-    return arena_printf(arena, "-patched.%.8s", sha256_of(all.data, all.size).hex);
+        buffer_printf(&patches, "%s\n%s\n", patch->flavor ? patch->flavor : "", patch->text);
+    list_each (setting, &lock->settings.list)
+        buffer_printf(&settings, "%s=%s\n", setting->key, setting->value);
+    return arena_printf(arena, "%s%s%s", lock_find_role(lock, ROLE_FABRIC_MANAGER) ? "-fabric" : "",
+                        hashed_part(arena, "patched", &patches),
+                        hashed_part(arena, "set", &settings));
 }
 
 const char *lock_build_name(struct arena *arena, const struct lock *lock)
 {
     return arena_printf(arena, "nvidia-%s-%s-%s-%s%s-%s-%s%s", lock->driver_version, lock->modules,
                         lock->profile, lock->os_id, lock->os_version, kernels_part(arena, lock),
-                        lock->arch->name, patches_part(arena, lock));
+                        lock->arch->name, variant_part(arena, lock));
 }

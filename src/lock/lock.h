@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/arch.h"
+#include "base/node_files.h"
 #include "cache/fetch.h"
 #include "lock/fix.h"
 
@@ -21,12 +22,14 @@ enum {
 #define ROLE_HEADERS "headers"
 #define ROLE_TOOLCHAIN "toolchain"
 #define ROLE_KERNEL_IMAGE "kernel-image"
+#define ROLE_GUEST "guest"
+#define ROLE_FABRIC_MANAGER "fabric-manager"
 
 struct lock_input {
     struct blob blob; /* its name is unique in the lock */
     const char *role;
-    const char *type;    /* "runfile" or "deb" */
-    const char *package; /* NULL for a runfile */
+    const char *type;    /* "runfile", "deb" or "tar" */
+    const char *package; /* of a deb, else NULL */
     const char *version;
 };
 
@@ -40,16 +43,19 @@ struct skeleton {
     LIST(struct link) links;
 };
 
+/* A root file system, made by unpacking packages. */
+struct root_plan {
+    const struct arch *arch; /* that its programs run on */
+    struct skeleton skeleton;
+    struct strings inputs; /* by name, in the order of unpacking */
+};
+
 struct lock_kernel {
     const char *release; /* uname -r */
     const char *version; /* upstream's */
     const char *flavor;
     const char *build_dir, *source_dir; /* in the buildroot */
-    struct {
-        const struct arch *arch; /* that its programs run on */
-        struct skeleton skeleton;
-        struct strings inputs; /* by name, in the order of unpacking */
-    } buildroot;
+    struct root_plan buildroot;
     struct strings image_inputs; /* the bootable kernel; no build reads it */
 };
 
@@ -73,8 +79,10 @@ struct lock {
     struct strings formats;
     const char *build_mode; /* "stock" */
     bool btf;
+    struct node_settings settings;
     LIST(struct lock_kernel) kernels;
-    struct fixes fixes; /* candidates; the compile decides which apply */
+    struct root_plan guest; /* what `nvbuild test` boots, less the kernel; it may have no inputs */
+    struct fixes fixes;     /* candidates; the compile decides which apply */
     LIST(struct lock_patch) patches;
     LIST(struct lock_input) inputs;
 };
@@ -92,11 +100,14 @@ struct layout layout_from_node(const struct node *node);
 const struct lock_input *lock_find_input(const struct lock *lock, const char *name);
 const struct lock_input *lock_driver(const struct lock *lock);
 
+/* The first input with this role, or NULL. */
+const struct lock_input *lock_find_role(const struct lock *lock, const char *role);
+
 /* "open", "proprietary", or the two. */
 struct strings lock_flavors(struct arena *arena, const struct lock *lock);
 
-/* What a build reads; with `images`, the bootable kernels too. */
-struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool images);
+/* What a build reads; with `for_test`, the guest and the bootable kernels too. */
+struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_test);
 
 /* The outputs' name, without a suffix. */
 const char *lock_build_name(struct arena *arena, const struct lock *lock);

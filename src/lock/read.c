@@ -1,6 +1,9 @@
 /* A lock from its stored form. An unknown key is an error: it might change the build. */
 #include "lock/lock.h"
 
+#define BUILDROOT_ROLES ROLE_HEADERS " " ROLE_TOOLCHAIN
+#define PACKAGE_ROLES BUILDROOT_ROLES " " ROLE_KERNEL_IMAGE " " ROLE_GUEST
+
 static const struct arch *read_arch(const struct node *node)
 {
     const char *name = node_text(node, "arch");
@@ -61,9 +64,11 @@ static void read_input(const struct node *node, struct lock *lock)
 
     node_allow(node, "name role type package version sha256 size locations");
     input.blob.name = node_path(node, "name");
-    input.role = node_choice(node, "role",
-                             ROLE_DRIVER " " ROLE_HEADERS " " ROLE_TOOLCHAIN " " ROLE_KERNEL_IMAGE);
-    input.type = node_choice(node, "type", text_equal(input.role, ROLE_DRIVER) ? "runfile" : "deb");
+    input.role = node_choice(node, "role", ROLE_DRIVER " " ROLE_FABRIC_MANAGER " " PACKAGE_ROLES);
+    input.type = node_choice(node, "type",
+                             text_equal(input.role, ROLE_DRIVER)           ? "runfile"
+                             : text_equal(input.role, ROLE_FABRIC_MANAGER) ? "tar"
+                                                                           : "deb");
     input.package = node_optional(node_word, node, "package");
     input.version = node_text(node, "version");
     input.blob.sha256 = node_sha256(node, "sha256");
@@ -90,6 +95,17 @@ static struct strings read_references(const struct node *node, const struct lock
     return names;
 }
 
+static struct root_plan read_root(const struct node *node, const struct lock *lock,
+                                  const char *roles)
+{
+    node_allow(node, "arch skeleton inputs");
+    struct root_plan plan = {.arch = read_arch(node)};
+
+    plan.skeleton = skeleton_from_node(node_map(node, "skeleton"));
+    plan.inputs = read_references(node, lock, roles);
+    return plan;
+}
+
 /* These paths go into make variables, which NVIDIA's scripts expand in a shell. */
 static const char *read_make_path(const struct node *node, const char *key)
 {
@@ -102,7 +118,7 @@ static const char *read_make_path(const struct node *node, const char *key)
 
 static void read_kernel(const struct node *node, struct lock *lock)
 {
-    const struct node *buildroot = node_map(node, "buildroot"), *image = node_map(node, "image");
+    const struct node *image = node_map(node, "image");
     struct lock_kernel kernel = {0};
 
     node_allow(node, "release version flavor build_dir source_dir buildroot image");
@@ -111,10 +127,7 @@ static void read_kernel(const struct node *node, struct lock *lock)
     kernel.flavor = node_word(node, "flavor");
     kernel.build_dir = read_make_path(node, "build_dir");
     kernel.source_dir = read_make_path(node, "source_dir");
-    node_allow(buildroot, "arch skeleton inputs");
-    kernel.buildroot.arch = read_arch(buildroot);
-    kernel.buildroot.skeleton = skeleton_from_node(node_map(buildroot, "skeleton"));
-    kernel.buildroot.inputs = read_references(buildroot, lock, ROLE_HEADERS " " ROLE_TOOLCHAIN);
+    kernel.buildroot = read_root(node_map(node, "buildroot"), lock, BUILDROOT_ROLES);
     node_allow(image, "inputs");
     kernel.image_inputs = read_references(image, lock, ROLE_KERNEL_IMAGE);
     list_each (other, &lock->kernels)
@@ -138,7 +151,7 @@ static void read_target(const struct node *node, struct lock *lock)
 
 static void read_options(const struct node *node, struct lock *lock)
 {
-    node_allow(node, "modules profile formats build btf");
+    node_allow(node, "modules profile formats build btf settings");
     lock->modules = node_choice(node, "modules", MODULES_CHOICES);
     lock->profile = node_choice(node, "profile", PROFILE_CHOICES);
     node_each (format, node_list(node, "formats"))
@@ -148,6 +161,14 @@ static void read_options(const struct node *node, struct lock *lock)
         node_fail(node, "`formats` is empty");
     lock->build_mode = node_choice(node, "build", "stock");
     lock->btf = node_flag(node, "btf");
+    node_each (setting, node_map(node, "settings")) {
+        struct arena *arena = node->document->arena;
+        const char *fault =
+            node_settings_add(arena, &lock->settings,
+                              arena_printf(arena, "%s=%s", setting->key, node_text(setting, NULL)));
+        if (fault)
+            node_fail(setting, "%s", fault);
+    }
 }
 
 static struct lock_patch read_patch(const struct node *node)
@@ -168,7 +189,7 @@ int lock_from_node(const struct node *root, struct lock *ret)
     struct lock lock = {0};
 
     node_check_format(root, "nvbuild-lock", LOCK_VERSION);
-    node_allow(root, "format version target driver options kernels fixes patches inputs");
+    node_allow(root, "format version target driver options kernels guest fixes patches inputs");
     read_target(node_map(root, "target"), &lock);
     node_allow(driver, "version");
     lock.driver_version = node_version(driver, "version");
@@ -177,6 +198,8 @@ int lock_from_node(const struct node *root, struct lock *ret)
         read_input(input, &lock);
     node_each (kernel, node_list(root, "kernels"))
         read_kernel(kernel, &lock);
+    if (node_get(root, "guest"))
+        lock.guest = read_root(node_map(root, "guest"), &lock, PACKAGE_ROLES);
     node_each (fix, node_list(root, "fixes"))
         list_add(arena, &lock.fixes.list, fix_from_node(fix));
     node_each (patch, node_list(root, "patches"))

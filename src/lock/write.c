@@ -34,16 +34,19 @@ static json_t *skeleton_json(const struct skeleton *skeleton)
     return json_pack("{so so}", "directories", json_texts(&skeleton->directories), "links", links);
 }
 
+static json_t *root_json(const struct root_plan *plan)
+{
+    return json_pack("{ss so so}", "arch", plan->arch->name, "skeleton",
+                     skeleton_json(&plan->skeleton), "inputs", json_texts(&plan->inputs));
+}
+
 static json_t *kernel_json(const struct lock_kernel *kernel)
 {
-    json_t *buildroot = json_pack("{ss so so}", "arch", kernel->buildroot.arch->name, "skeleton",
-                                  skeleton_json(&kernel->buildroot.skeleton), "inputs",
-                                  json_texts(&kernel->buildroot.inputs));
-
-    return must_allocate(json_pack(
-        "{ss ss ss ss ss so s{so}}", "release", kernel->release, "version", kernel->version,
-        "flavor", kernel->flavor, "build_dir", kernel->build_dir, "source_dir", kernel->source_dir,
-        "buildroot", buildroot, "image", "inputs", json_texts(&kernel->image_inputs)));
+    return must_allocate(json_pack("{ss ss ss ss ss so s{so}}", "release", kernel->release,
+                                   "version", kernel->version, "flavor", kernel->flavor,
+                                   "build_dir", kernel->build_dir, "source_dir", kernel->source_dir,
+                                   "buildroot", root_json(&kernel->buildroot), "image", "inputs",
+                                   json_texts(&kernel->image_inputs)));
 }
 
 static json_t *target_json(const struct lock *lock)
@@ -58,9 +61,13 @@ static json_t *target_json(const struct lock *lock)
 
 static json_t *options_json(const struct lock *lock)
 {
-    return json_pack("{ss ss so ss sb}", "modules", lock->modules, "profile", lock->profile,
+    json_t *settings = json_object();
+
+    list_each (setting, &lock->settings.list)
+        json_set_text(settings, setting->key, setting->value);
+    return json_pack("{ss ss so ss sb so}", "modules", lock->modules, "profile", lock->profile,
                      "formats", json_texts(&lock->formats), "build", lock->build_mode, "btf",
-                     lock->btf);
+                     lock->btf, "settings", settings);
 }
 
 json_t *lock_to_json(const struct lock *lock)
@@ -78,9 +85,10 @@ json_t *lock_to_json(const struct lock *lock)
                                              "flavor", patch->flavor, "text", patch->text)));
     list_each (input, &lock->inputs)
         json_array_append_new(inputs, input_json(input));
-    return must_allocate(json_pack("{ss si so s{ss} so so so so so}", "format", "nvbuild-lock",
+    return must_allocate(json_pack("{ss si so s{ss} so so so* so so so}", "format", "nvbuild-lock",
                                    "version", LOCK_VERSION, "target", target_json(lock), "driver",
                                    "version", lock->driver_version, "options", options_json(lock),
-                                   "kernels", kernels, "fixes", fixes, "patches", patches, "inputs",
-                                   inputs));
+                                   "kernels", kernels, "guest",
+                                   lock->guest.inputs.count > 0 ? root_json(&lock->guest) : NULL,
+                                   "fixes", fixes, "patches", patches, "inputs", inputs));
 }

@@ -22,4 +22,8 @@ struct format {
     int (*write)(const struct placed_tree *tree, int threads, int fd, const char *name);
 };
 
+/* Tells the agent where this format has put things. The tree is still in the payload's order. */
+const char *node_index_text(struct arena *arena, const struct lock *lock,
+                            const struct placed_tree *tree);
+
 extern const struct format tar_format;

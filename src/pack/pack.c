@@ -44,10 +44,11 @@ static void place(struct packing *packing, const struct payload_entry *entry)
     list_add(arena, &packing->tree.entries, (struct placed_entry){path, *entry});
 }
 
-static int add_metadata(struct packing *packing, const char *name, const void *data, size_t size)
+static int add_generated(struct packing *packing, const char *role, const char *name,
+                         const void *data, size_t size)
 {
     const struct payload_entry entry = {
-        .role = ROLE_METADATA,
+        .role = role,
         .name = name,
         .mode = 0644,
         .source = path_join(packing->job->arena, "metadata", name),
@@ -65,7 +66,7 @@ static int add_certificate(struct packing *packing, const X509 *certificate)
     certificate_to_der(certificate, &der);
     packing->manifest.signer_subject = certificate_subject(arena, certificate);
     packing->manifest.signer_sha256 = arena_strdup(arena, certificate_fingerprint(certificate).hex);
-    return add_metadata(packing, CERTIFICATE_NAME, der.data, der.size);
+    return add_generated(packing, ROLE_METADATA, CERTIFICATE_NAME, der.data, der.size);
 }
 
 static int list_file(struct packing *packing, const struct placed_entry *placed)
@@ -102,11 +103,12 @@ static int add_manifest(struct packing *packing)
         TRY(list_file(packing, placed));
     autojson json_t *json = manifest_to_json(&packing->manifest);
     const char *text = json_render(packing->job->arena, json);
-    TRY(add_metadata(packing, MANIFEST_NAME, text, strlen(text)));
+    TRY(add_generated(packing, ROLE_METADATA, MANIFEST_NAME, text, strlen(text)));
     if (!signer)
         return 0;
     TRY(signature_make(signer, MANIFEST_HASH, text, strlen(text), &signature));
-    return add_metadata(packing, MANIFEST_SIGNATURE_NAME, signature.data, signature.size);
+    return add_generated(packing, ROLE_METADATA, MANIFEST_SIGNATURE_NAME, signature.data,
+                         signature.size);
 }
 
 static void add_folders(struct arena *arena, struct placed_tree *tree)
@@ -132,6 +134,8 @@ int pack_write(const struct pack_job *job, const char *format, int fd, const cha
                                             compression_versions(job->arena));
     list_each (entry, &job->payload.entries)
         place(&packing, entry);
+    const char *index = node_index_text(job->arena, &packing.manifest.lock, &packing.tree);
+    TRY(add_generated(&packing, ROLE_NODE_DATA, NODE_INDEX_NAME, index, strlen(index)));
     if (job->signer)
         TRY(add_certificate(&packing, job->signer->certificate));
     TRY(add_manifest(&packing));

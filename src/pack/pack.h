@@ -16,6 +16,9 @@ struct pack_job {
 /* Refuses a key that the kernel could not check. Cheap, so it can come before the compile. */
 int sign_check_key(const struct signer *signer, const struct kernel_record *kernel);
 
+/* Adds the agent, its data and the units to the payload. */
+int pack_add_node_files(struct pack_job *job);
+
 /* Replaces each module in the payload with its signed and compressed form. */
 int sign_modules(struct pack_job *job);
 

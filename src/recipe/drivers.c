@@ -48,10 +48,12 @@ void read_drivers_file(const struct node *root, struct recipes *recipes)
 {
     const struct node *open = node_map(root, "open_modules");
 
-    node_allow(root, "format version mirrors trees open_modules drivers");
+    node_allow(root, "format version mirrors trees redist_mirror open_modules drivers");
     read_mirrors(root, NULL, recipes);
     node_each (tree, node_map(root, "trees"))
         read_tree(tree, recipes);
+    if (!recipes->redist_mirror)
+        recipes->redist_mirror = node_optional(node_word, root, "redist_mirror");
     node_allow(open, "since leaves_out");
     if (node_get(root, "open_modules") && !recipes->open_since) {
         recipes->open_since = node_version(open, "since");

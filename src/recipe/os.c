@@ -52,12 +52,15 @@ static void read_kernel(const struct node *node, struct os_recipe *os)
         node_fail(node, "a kernel needs `flavors`");
 }
 
-static void read_buildroot(const struct node *node, struct os_recipe *os)
+static struct root_recipe read_root(const struct node *node)
 {
+    struct root_recipe recipe;
+
     node_allow(node, "packages omit skeleton");
-    os->buildroot.packages = node_strings(node, "packages");
-    os->buildroot.omit = node_strings(node, "omit");
-    os->buildroot.skeleton = skeleton_from_node(node_map(node, "skeleton"));
+    recipe.packages = node_strings(node, "packages");
+    recipe.omit = node_strings(node, "omit");
+    recipe.skeleton = skeleton_from_node(node_map(node, "skeleton"));
+    return recipe;
 }
 
 void read_os_file(const struct node *root, struct recipes *recipes)
@@ -66,7 +69,7 @@ void read_os_file(const struct node *root, struct recipes *recipes)
     struct os_recipe os = {0};
 
     node_allow(root, "format version id name kind mirrors architectures layout keyrings "
-                     "keyring_package suites kernel buildroot releases");
+                     "keyring_package suites kernel buildroot guest releases");
     os.id = text_lower(arena, node_word(root, "id"));
     os.name = node_text(root, "name");
     os.kind = node_choice(root, "kind", "apt");
@@ -84,7 +87,8 @@ void read_os_file(const struct node *root, struct recipes *recipes)
     node_each (suite, node_list(root, "suites"))
         list_add(arena, &os.suites, read_suite(suite));
     read_kernel(node_map(root, "kernel"), &os);
-    read_buildroot(node_map(root, "buildroot"), &os);
+    os.buildroot = read_root(node_map(root, "buildroot"));
+    os.guest = read_root(node_map(root, "guest"));
     node_each (release, node_list(root, "releases"))
         list_add(arena, &os.releases, read_release(release));
     if (os.architectures.count == 0 || os.suites.count == 0 || os.releases.count == 0)

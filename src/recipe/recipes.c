@@ -1,7 +1,7 @@
 #include "recipe/recipes.h"
 
 #include "base/tree.h"
-#include "recipe/builtin.h"
+#include "builtin/builtin.h"
 #include "recipe/read.h"
 
 enum {
@@ -118,8 +118,9 @@ int recipes_load(struct arena *arena, const struct strings *folders, struct reci
 
     list_each (folder, folders)
         TRY(read_folder(arena, *folder, &recipes));
-    for (const struct builtin_recipe *builtin = builtin_recipes; builtin->name; builtin++)
-        TRY(read_file(arena, builtin->name, builtin->text, strlen(builtin->text), &recipes));
+    for (const struct builtin_file *file = builtin_files; file->name; file++)
+        if (starts_with(file->name, "recipes/"))
+            TRY(read_file(arena, file->name, file->data, file->size, &recipes));
     *ret = recipes;
     return 0;
 }

@@ -26,6 +26,11 @@ struct flavor_recipe {
     const char *name, *suffix;
 };
 
+struct root_recipe {
+    struct strings packages, omit;
+    struct skeleton skeleton;
+};
+
 struct os_release {
     const char *version, *codename;
     bool is_default;
@@ -44,10 +49,7 @@ struct os_recipe {
         struct strings image_packages;
         LIST(struct flavor_recipe) flavors;
     } kernel;
-    struct {
-        struct strings packages, omit;
-        struct skeleton skeleton;
-    } buildroot;
+    struct root_recipe buildroot, guest;
     LIST(struct os_release) releases;
 };
 
@@ -86,6 +88,7 @@ struct recipes {
     LIST(struct driver_tree) trees;
     LIST(struct driver_release) drivers;
     const char *open_since, *open_leaves_out;
+    const char *redist_mirror; /* of NVIDIA's redist archives, which have the fabric manager */
     struct fixes fixes;
     LIST(struct diagnosis) diagnoses;
 };

@@ -40,7 +40,7 @@ static int apt_open(struct source *source)
     struct apt_pool *pool;
 
     TRY(apt_suites_load(source->resolver, source->target, &suites));
-    TRY(apt_pool_load(source->resolver, source->target->arch, &suites, &os->buildroot.omit, &pool));
+    TRY(apt_pool_load(source->resolver, source->target->arch, &suites, &pool));
     source->state = pool;
     struct apt_packages headers = apt_pool_search(pool, prefix);
     list_each (package, &headers.list) {
@@ -114,8 +114,7 @@ static int apt_lock_kernel(struct source *source, const struct kernel_offer *off
     struct apt_package headers = apt_pool_package(source->state, offer->handle);
     struct apt_packages closure;
 
-    TRY(apt_pool_closure(source->state, offer->handle, &source->target->os->buildroot.packages,
-                         &closure));
+    TRY(apt_pool_closure(source->state, offer->handle, &source->target->os->buildroot, &closure));
     list_each (package, &closure.list) {
         const char *role =
             text_equal(package->source, headers.source) ? ROLE_HEADERS : ROLE_TOOLCHAIN;
@@ -127,10 +126,20 @@ static int apt_lock_kernel(struct source *source, const struct kernel_offer *off
     return lock_image(source, kernel, lock);
 }
 
+static int apt_lock_guest(struct source *source, struct lock *lock)
+{
+    struct apt_packages closure;
+
+    TRY(apt_pool_closure(source->state, 0, &source->target->os->guest, &closure));
+    list_each (package, &closure.list)
+        TRY(lock_package(source, package, ROLE_GUEST, lock, &lock->guest.inputs));
+    return 0;
+}
+
 static void apt_close(struct source *source)
 {
     if (source->state)
         apt_pool_free(source->state);
 }
 
-const struct backend apt_backend = {"apt", apt_open, apt_lock_kernel, apt_close};
+const struct backend apt_backend = {"apt", apt_open, apt_lock_kernel, apt_lock_guest, apt_close};

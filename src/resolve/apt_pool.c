@@ -28,7 +28,6 @@ struct apt_index {
 
 struct apt_pool {
     struct arena *arena;
-    const struct strings *omit;
     Pool *solv;
     LIST(struct apt_index *) indexes;
 };
@@ -60,10 +59,11 @@ static int read_index(struct apt_pool *pool, const struct cache *cache,
     return 0;
 }
 
-static bool is_omitted(const struct apt_pool *pool, const Solvable *solvable)
+static bool is_omitted(const struct strings *omit, const Solvable *solvable)
 {
-    list_each (glob, pool->omit)
-        if (fnmatch(*glob, pool_id2str(pool->solv, solvable->name), 0) == 0)
+    list_each (glob, omit)
+        if (solvable->repo &&
+            fnmatch(*glob, pool_id2str(solvable->repo->pool, solvable->name), 0) == 0)
             return true;
     return false;
 }
@@ -81,23 +81,16 @@ static int read_indexes(struct apt_pool *pool, const struct resolver *resolver,
     list_each (suite, &suites->list)
         list_each (index, &suite->indexes)
             TRY(read_index(pool, resolver->fetcher->cache, suite, index));
-    /* An omitted package still satisfies those that need it, and itself needs nothing. */
-    for (Id id = SYSTEMSOLVABLE + 1; id < pool->solv->nsolvables; id++) {
-        Solvable *solvable = pool_id2solvable(pool->solv, id);
-        if (solvable->repo && is_omitted(pool, solvable))
-        solvable->requires = solvable->conflicts = 0;
-    }
     pool_createwhatprovides(pool->solv);
     return 0;
 }
 
 int apt_pool_load(const struct resolver *resolver, const struct arch *arch,
-                  const struct apt_suites *suites, const struct strings *omit,
-                  struct apt_pool **ret)
+                  const struct apt_suites *suites, struct apt_pool **ret)
 {
     struct apt_pool *pool = arena_alloc(resolver->arena, sizeof(*pool));
 
-    *pool = (struct apt_pool){.arena = resolver->arena, .omit = omit, .solv = pool_create()};
+    *pool = (struct apt_pool){.arena = resolver->arena, .solv = pool_create()};
     int result = pool_setdisttype(pool->solv, DISTTYPE_DEB) < 0
                      ? fail(STATUS_OTHER, "this libsolv was built without Debian's version rules")
                      : 0;
@@ -166,30 +159,52 @@ static int compare_packages(const void *a, const void *b)
     return strcmp(((const struct apt_package *)a)->name, ((const struct apt_package *)b)->name);
 }
 
-int apt_pool_closure(struct apt_pool *pool, int id, const struct strings *names,
-                     struct apt_packages *ret)
+static int solve(struct apt_pool *pool, int id, const struct root_recipe *recipe,
+                 struct apt_packages *ret)
 {
     scoped(queue_free) Queue job = {0};
 
-    queue_push2(&job, SOLVER_INSTALL | SOLVER_SOLVABLE, id);
-    list_each (name, names)
+    if (id)
+        queue_push2(&job, SOLVER_INSTALL | SOLVER_SOLVABLE, id);
+    list_each (name, &recipe->packages)
         queue_push2(&job, SOLVER_INSTALL | SOLVER_SOLVABLE_NAME, pool_str2id(pool->solv, *name, 1));
     scoped(solver_free_scoped) Solver *solver = solver_create(pool->solv);
     solver_set_flag(solver, SOLVER_FLAG_IGNORE_RECOMMENDED, 1);
     if (solver_solve(solver, &job) != 0)
         return fail(STATUS_TARGET,
-                    "cannot put together a buildroot for %s: %s\n"
+                    "cannot put together %s: %s\n"
                     "The mirror may be in mid-update; try again, or try another.",
-                    apt_pool_package(pool, id).name, solver_problem2str(solver, 1));
+                    id ? "the buildroot" : "the guest", solver_problem2str(solver, 1));
     scoped(transaction_free_scoped) Transaction *transaction = solver_create_transaction(solver);
     *ret = (struct apt_packages){0};
     for (int i = 0; i < transaction->steps.count; i++) {
         Id step = transaction->steps.elements[i];
-        if (!is_omitted(pool, pool_id2solvable(pool->solv, step)))
+        if (!is_omitted(&recipe->omit, pool_id2solvable(pool->solv, step)))
             list_add(pool->arena, &ret->list, apt_pool_package(pool, step));
     }
     list_sort(&ret->list, compare_packages);
     return 0;
+}
+
+int apt_pool_closure(struct apt_pool *pool, int id, const struct root_recipe *recipe,
+                     struct apt_packages *ret)
+{
+    LIST(Solvable) originals = {0};
+    LIST(Solvable *) changed = {0};
+
+    /* For this one question, an omitted package satisfies those that need it, and needs nothing. */
+    for (Id other = SYSTEMSOLVABLE + 1; other < pool->solv->nsolvables; other++) {
+        Solvable *solvable = pool_id2solvable(pool->solv, other);
+        if (!is_omitted(&recipe->omit, solvable))
+            continue;
+        list_add(pool->arena, &originals, *solvable);
+        list_add(pool->arena, &changed, solvable);
+        solvable->requires = solvable->conflicts = 0;
+    }
+    int result = solve(pool, id, recipe, ret);
+    for (size_t i = 0; i < changed.count; i++)
+        *changed.items[i] = originals.items[i];
+    return result;
 }
 
 /* The Size field of the paragraph that has this Filename. */

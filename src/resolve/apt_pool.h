@@ -7,11 +7,10 @@
 
 struct apt_pool;
 
-/* Fetches and reads the suites' indexes. `omit` has globs for packages that need not be unpacked.
+/* Fetches and reads the suites' indexes.
  */
 int apt_pool_load(const struct resolver *resolver, const struct arch *arch,
-                  const struct apt_suites *suites, const struct strings *omit,
-                  struct apt_pool **ret);
+                  const struct apt_suites *suites, struct apt_pool **ret);
 void apt_pool_free(struct apt_pool *pool);
 
 struct apt_package {
@@ -28,8 +27,8 @@ struct apt_packages {
 struct apt_packages apt_pool_search(struct apt_pool *pool, const char *prefix);
 struct apt_package apt_pool_package(struct apt_pool *pool, int id);
 
-/* The package, the named ones, and all that they depend on; sorted by name. */
-int apt_pool_closure(struct apt_pool *pool, int id, const struct strings *names,
+/* The package (unless `id` is 0), the recipe's, and all that they depend on; sorted by name. */
+int apt_pool_closure(struct apt_pool *pool, int id, const struct root_recipe *recipe,
                      struct apt_packages *ret);
 
 /* The package's file: its hash and size, and its path below the suite's mirror. */

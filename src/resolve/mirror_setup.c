@@ -1,6 +1,7 @@
 #include "resolve/mirror_setup.h"
 
 #include "base/process.h"
+#include "base/system.h"
 
 enum {
     SMALL_FILE_LIMIT = 1 << 20
@@ -23,13 +24,12 @@ static struct strings file_lines(struct arena *arena, const char *path)
 
 static struct strings program_lines(struct arena *arena, const char **argv)
 {
-    autobuffer struct buffer output = {0};
+    const char *output = "";
 
     argv[0] = program_find(arena, argv[0]);
-    if (!argv[0] || process_run(&(struct process){
-                        .argv = argv, .on_line = collect_lines, .line_context = &output}) != 0)
-        return (struct strings){0};
-    return text_split(arena, buffer_text(&output), "\n");
+    if (argv[0])
+        process_expect(arena, argv, &output);
+    return text_split(arena, output, "\n");
 }
 
 /* apt reads its own configuration best, and this works before any `apt-get update`. */
@@ -46,9 +46,7 @@ static void ask_apt(struct arena *arena, struct host_apt *host)
     struct strings release = file_lines(arena, "/etc/os-release");
 
     host->asked = true;
-    list_each (line, &release)
-        if (starts_with(*line, "ID="))
-            host->os_id = text_replace(arena, *line + strlen("ID="), "\"", "");
+    host->os_id = os_release_value(arena, strings_join(arena, &release, "\n"), "ID");
     host->sources = program_lines(arena, list_sources);
     struct strings setting = program_lines(arena, read_setting);
     host->allows_expired = strings_contain(&setting, "CHECK='false'");

@@ -55,6 +55,22 @@ static int check_patches(struct arena *arena, const struct request *request,
     return 0;
 }
 
+static int check_settings(struct arena *arena, const struct request *request,
+                          const struct lock *lock)
+{
+    struct node_settings given;
+
+    TRY(resolve_settings(arena, request, &given));
+    list_each (setting, &given.list) {
+        const char *locked = node_setting(&lock->settings, setting->key);
+        if (!text_equal(setting->value, locked))
+            return contradiction("set", setting->key, locked ? locked : "no such setting");
+    }
+    if (request->fabric_manager && !lock_find_role(lock, ROLE_FABRIC_MANAGER))
+        return contradiction("fabric-manager", "true", "none");
+    return 0;
+}
+
 static int check_request(struct arena *arena, const struct request *request,
                          const struct lock *lock)
 {
@@ -70,6 +86,7 @@ static int check_request(struct arena *arena, const struct request *request,
         if (!strings_contain(&lock->formats, *format))
             return contradiction("format", *format, strings_join(arena, &lock->formats, ","));
     TRY(check_kernels(arena, request, lock));
+    TRY(check_settings(arena, request, lock));
     return check_patches(arena, request, lock);
 }
 

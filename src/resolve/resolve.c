@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "resolve/driver.h"
+#include "resolve/fabric.h"
 #include "resolve/patches.h"
 #include "resolve/source.h"
 
@@ -49,6 +50,23 @@ static int choose_modules(const struct recipes *recipes, const char *wanted, str
     return 0;
 }
 
+static int compare_settings(const void *a, const void *b)
+{
+    return strcmp(((const struct node_setting *)a)->key, ((const struct node_setting *)b)->key);
+}
+
+int resolve_settings(struct arena *arena, const struct request *request, struct node_settings *ret)
+{
+    *ret = (struct node_settings){0};
+    list_each (assignment, &request->settings) {
+        const char *fault = node_settings_add(arena, ret, *assignment);
+        if (fault)
+            return fail(STATUS_USAGE, "--set: %s", fault);
+    }
+    list_sort(&ret->list, compare_settings);
+    return 0;
+}
+
 static int choose_options(const struct resolver *resolver, const struct request *request,
                           struct lock *lock)
 {
@@ -61,6 +79,7 @@ static int choose_options(const struct resolver *resolver, const struct request 
         strings_add_once(arena, &lock->formats, *format);
     if (lock->formats.count == 0)
         list_add(arena, &lock->formats, "tar");
+    TRY(resolve_settings(arena, request, &lock->settings));
     lock->build_mode = "stock";
     list_each (fix, &resolver->recipes->fixes.list)
         if (version_in_ranges(lock->driver_version, &fix->drivers))
@@ -95,7 +114,8 @@ static int refuse_known_failure(const struct recipes *recipes, const struct lock
                                 const struct kernel_offer *kernel)
 {
     list_each (known, &recipes->diagnoses) {
-        if (!known->refuses || !version_in_ranges(lock->driver_version, &known->drivers) ||
+        if (!known->refuses || !lock->driver_version ||
+            !version_in_ranges(lock->driver_version, &known->drivers) ||
             !version_in_ranges(kernel->version, &known->kernels) ||
             (known->kernel_flavors.count &&
              !strings_contain(&known->kernel_flavors, kernel->flavor)))
@@ -131,6 +151,20 @@ static int lock_kernel(struct source *source, const struct kernel_offer *offer, 
     return 0;
 }
 
+/* A build does not need the guest, so a mirror without it is no reason to fail. */
+static int lock_guest(struct source *source, struct lock *lock)
+{
+    const struct root_recipe *recipe = &source->target->os->guest;
+
+    lock->guest = (struct root_plan){.arch = source->target->arch, .skeleton = recipe->skeleton};
+    int result = recipe->packages.count > 0 ? source->backend->lock_guest(source, lock) : 0;
+    if (result != -STATUS_TARGET)
+        return result;
+    log_note("`nvbuild test` will not work with this lock: %.*s",
+             (int)strcspn(error_message(), "\n"), error_message());
+    return 0;
+}
+
 static int lock_kernels(const struct resolver *resolver, const struct request *request,
                         const struct target *target, struct lock *lock)
 {
@@ -149,7 +183,7 @@ static int lock_kernels(const struct resolver *resolver, const struct request *r
     list_each (offer, &source.offers.list)
         if (strings_contain(&chosen, offer->release))
             TRY(lock_kernel(&source, offer, lock));
-    return 0;
+    return lock_guest(&source, lock);
 }
 
 /* Through the stored form, so that a fresh lock is checked like a replayed one, and equals it. */
@@ -179,10 +213,27 @@ int resolve(const struct resolver *resolver, const struct request *request, stru
     TRY(choose_options(resolver, request, &lock));
     list_add(resolver->arena, &lock.inputs, driver);
     TRY(lock_kernels(resolver, request, &target, &lock));
+    if (request->fabric_manager)
+        TRY(fabric_lock(resolver, &lock));
     if (!driver.blob.sha256) {
         log_note("no hash is published for %s; downloading it over HTTPS to lock one",
                  driver.blob.name);
         TRY(fetch_unhashed(resolver->arena, resolver->fetcher, &lock.inputs.items[0].blob));
     }
     return reread(resolver->arena, &lock, ret);
+}
+
+int resolve_guest(const struct resolver *resolver, const struct lock *base, const char *kernel,
+                  struct lock *ret)
+{
+    struct request request = {
+        .os = arena_printf(resolver->arena, "%s:%s", base->os_id, base->os_version),
+        .arch = base->arch};
+    struct target target;
+
+    list_add(resolver->arena, &request.kernels, kernel);
+    TRY(target_choose(resolver, &request, &target));
+    *ret = (struct lock){0};
+    lock_target(resolver->arena, &target, ret);
+    return lock_kernels(resolver, &request, &target, ret);
 }

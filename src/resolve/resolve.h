@@ -13,6 +13,8 @@ struct request {
     const struct arch *arch;
     const char *modules, *profile;
     struct strings formats;
+    struct strings settings; /* "KEY=VALUE" */
+    bool fabric_manager;
     struct strings patches; /* "[open:|proprietary:]FILE" */
 };
 
@@ -25,6 +27,13 @@ struct resolver {
 };
 
 int resolve(const struct resolver *resolver, const struct request *request, struct lock *ret);
+
+/* Locks another kernel of the same system, with a guest, and no driver: enough to boot. */
+int resolve_guest(const struct resolver *resolver, const struct lock *base, const char *kernel,
+                  struct lock *ret);
+
+/* The request's --set values, sorted. */
+int resolve_settings(struct arena *arena, const struct request *request, struct node_settings *ret);
 
 /* Reads a lock, and checks that the request says nothing else. Caches the request's runfile. */
 int resolve_from_lock(const struct resolver *resolver, const struct request *request,

@@ -22,6 +22,9 @@ struct backend {
     int (*lock_kernel)(struct source *source, const struct kernel_offer *offer,
                        struct lock_kernel *kernel, struct lock *lock);
 
+    /* Likewise for the guest, after every kernel. STATUS_TARGET leaves the lock as it was. */
+    int (*lock_guest)(struct source *source, struct lock *lock);
+
     /* Also called after a failed open. */
     void (*close)(struct source *source);
 };

@@ -79,7 +79,7 @@ int check_userland(struct inspection *inspection)
             add_fault(inspection, "completeness", essentials[i].name, "the artifact lacks this %s",
                       essentials[i].role);
     list_each (file, &inspection->manifest->files)
-        if (word_in(file->role, ROLE_LIBRARY " " ROLE_TOOL " " ROLE_FIRMWARE))
+        if (word_in(file->role, ROLE_LIBRARY " " ROLE_TOOL " " ROLE_AGENT " " ROLE_FIRMWARE))
             TRY(check_file(inspection, file));
     return 0;
 }

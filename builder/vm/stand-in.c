@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0
+/*
+ * Makes each of QEMU's secondary-vga devices look like a Tesla T4, for `nvbuild test`. They have
+ * RAM behind BAR0, so a chip id written there is what the driver reads back.
+ */
+#include <linux/io.h>
+#include <linux/module.h>
+#include <linux/pci.h>
+
+static bool chip = true;
+module_param(chip, bool, 0);
+MODULE_PARM_DESC(chip, "Write a chip id; without one, the driver turns the device down");
+
+static int __init stand_in_init(void)
+{
+    struct pci_dev *device = NULL;
+
+    while ((device = pci_get_device(0x1234, 0x1111, device))) {
+        void __iomem *registers = pci_enable_device(device) ? NULL : pci_iomap(device, 0, 4096);
+
+        if (!registers)
+            continue;
+        /* TU104, in the two registers that identify a chip. */
+        writel(chip ? 0x164000a1 : 0, registers);
+        writel(chip ? 0x164a1000 : 0, registers + 0xa00);
+        pci_iounmap(device, registers);
+        device->vendor = PCI_VENDOR_ID_NVIDIA;
+        device->device = 0x1eb8;
+        device->class = PCI_CLASS_DISPLAY_3D << 8;
+        /* The driver refuses a device that has no interrupt. */
+        device->irq = 11;
+    }
+    return 0;
+}
+module_init(stand_in_init);
+
+MODULE_DESCRIPTION("Stand-in GPUs for nvbuild test");
+MODULE_LICENSE("GPL");

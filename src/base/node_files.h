@@ -1,0 +1,44 @@
+/*
+ * What nvbuild and nvbuild-node agree on: the files that the one packs and the other reads, and
+ * the settings. Paths are relative to the node's root. docs/node.md describes them.
+ */
+#pragma once
+
+#include "base/text.h"
+
+#define NODE_DATA_FOLDER "usr/lib/nvbuild"
+
+/*
+ * Lines of tab-separated fields:
+ *   driver VERSION
+ *   module PATH KERNEL FLAVOR NAME [DEPENDS]    in load order
+ *   library PATH [SONAME]; likewise tool and firmware
+ */
+#define NODE_INDEX_NAME "index"
+
+/* Lines of "DEVICE SUBSYSTEM SUPPORT NAME", with tabs; ids in lower-case hexadecimal, or "-". */
+#define NODE_GPUS_NAME "gpus"
+
+/* A GPU's SUPPORT is one of these, or the branch that last supported it, such as "470.xx". */
+#define SUPPORT_CHOICES "open proprietary both"
+
+/* The artifact's defaults. /etc/nvbuild has the node's own file of this name. */
+#define NODE_CONF_NAME "node.conf"
+
+#define FABRIC_MANAGER_NAME "nv-fabricmanager"
+
+struct node_setting {
+    const char *key, *value;
+};
+
+struct node_settings {
+    LIST(struct node_setting) list;
+};
+
+/* Adds "KEY=VALUE", or replaces that key's value. Returns NULL, or what is wrong with it. */
+const char *node_settings_add(struct arena *arena, struct node_settings *settings,
+                              const char *assignment);
+
+/* The value, else the default; NULL for a flavor.ID or options.MODULE that is not set. */
+const char *node_setting(const struct node_settings *settings, const char *key);
+bool node_setting_is_on(const struct node_settings *settings, const char *key);

@@ -1,0 +1,53 @@
+#include "base/system.h"
+
+const char *os_release_value(struct arena *arena, const char *text, const char *name)
+{
+    struct strings lines = text_split(arena, text, "\n");
+    const char *prefix = arena_printf(arena, "%s=", name);
+
+    list_each (line, &lines) {
+        const char *value = after_prefix(*line, prefix);
+        if (value) {
+            value += strspn(value, "\"'");
+            return arena_strndup(arena, value, strcspn(value, "\"'"));
+        }
+    }
+    return NULL;
+}
+
+struct installed_packages dpkg_installed(struct arena *arena, const char *status,
+                                         const char *pattern)
+{
+    struct installed_packages packages = {0};
+    const char *name = NULL;
+
+    for (const char *line = status, *end; *line; line = end + (*end != '\0')) {
+        end = strchrnul(line, '\n');
+        const char *value = after_prefix(line, "Package: ");
+        if (value)
+            name = arena_strndup(arena, value, (size_t)(end - value));
+        if (!name || !(value = after_prefix(line, "Status: ")))
+            continue;
+        const char *state = arena_strndup(arena, value, (size_t)(end - value));
+        if (!ends_with(state, "not-installed") && !ends_with(state, "config-files") &&
+            text_matches(name, pattern))
+            list_add(arena, &packages.list,
+                     (struct installed_package){name, starts_with(state, "hold ")});
+    }
+    return packages;
+}
+
+struct strings dpkg_nvidia_drivers(struct arena *arena, const char *status)
+{
+    /* Not the container toolkit, CUDA's libraries, or nouveau's firmware. */
+    static const char pattern[] =
+        "^(nvidia-(tesla-|legacy-|open-)?([0-9]+x*-)?"
+        "(driver|kernel|dkms|headless|utils|smi|persistenced|modprobe)|"
+        "nvidia-open$|cuda-drivers|libcuda1|libnvidia-(ml1|compute-)|linux-modules-nvidia-)";
+    struct installed_packages packages = dpkg_installed(arena, status, pattern);
+    struct strings names = {0};
+
+    list_each (package, &packages.list)
+        strings_add_once(arena, &names, package->name);
+    return names;
+}

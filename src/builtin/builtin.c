@@ -1,0 +1,11 @@
+#include "builtin/builtin.h"
+
+#include "base/text.h"
+
+const struct builtin_file *builtin_find(const char *name)
+{
+    for (const struct builtin_file *file = builtin_files; file->name; file++)
+        if (text_equal(file->name, name))
+            return file;
+    abort();
+}

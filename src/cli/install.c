@@ -1,0 +1,74 @@
+/* nvbuild install and uninstall */
+#include "install/install.h"
+
+#include "base/log.h"
+#include "cli/command.h"
+#include "verify/verify.h"
+
+static int find_root(const struct invocation *invocation, const char **ret)
+{
+    *ret = setting_text(invocation->settings, OPT_ROOT);
+    return *ret ? 0
+                : fail(STATUS_USAGE,
+                       "name the root file system with --root DIR\nThe running host is --root /.");
+}
+
+static void report(const struct invocation *invocation, const char *root,
+                   const struct install_report *done)
+{
+    log_line("root", "%s: %zu files written, %zu removed", root, done->written, done->removed);
+    list_each (command, &done->commands)
+        log_note("to finish, run: %s", *command);
+    json_object_update_new(invocation->result, json_pack("{so sI sI so}", "root", json_text(root),
+                                                         "written", (json_int_t)done->written,
+                                                         "removed", (json_int_t)done->removed,
+                                                         "commands", json_texts(&done->commands)));
+}
+
+static int run_install(const struct invocation *invocation)
+{
+    const char *certificate_path = setting_text(invocation->settings, OPT_CERT), *root;
+    autoartifact struct artifact artifact = ARTIFACT_INIT;
+    autocertificate X509 *trusted = NULL;
+    struct install_report done;
+    struct verdict verdict;
+
+    TRY(find_root(invocation, &root));
+    if (certificate_path)
+        TRY(certificate_load(certificate_path, &trusted));
+    TRY(artifact_open(invocation->arena, invocation->operand, ARTIFACT_CONTENT, &artifact));
+    TRY(verify_artifact(invocation->arena, &artifact, trusted, &verdict));
+    TRY(verdict_report(&verdict, invocation->operand));
+    if (!trusted)
+        log_note("the signer was not checked; pass --cert to check it");
+    TRY(install_artifact(invocation->arena, &artifact, root,
+                         setting_flag(invocation->settings, OPT_HOLD_KERNEL), &done));
+    report(invocation, root, &done);
+    return 0;
+}
+
+static int run_uninstall(const struct invocation *invocation)
+{
+    struct install_report done;
+    const char *root;
+
+    TRY(find_root(invocation, &root));
+    TRY(uninstall_artifact(invocation->arena, root, &done));
+    report(invocation, root, &done);
+    return 0;
+}
+
+const struct command install_command = {
+    .name = "install",
+    .operand = "ARTIFACT",
+    .summary = "Verify an artifact and put it into a root file system",
+    .options = "root cert hold-kernel",
+    .run = run_install,
+};
+
+const struct command uninstall_command = {
+    .name = "uninstall",
+    .summary = "Remove what install put there",
+    .options = "root",
+    .run = run_uninstall,
+};

@@ -1,0 +1,202 @@
+/* nvbuild test: one boot for each of the artifact's kernels and flavors. */
+#include "base/log.h"
+#include "cli/guest.h"
+#include "install/install.h"
+#include "resolve/target.h"
+#include "verify/verify.h"
+
+enum {
+    DEFAULT_GPUS = 2,
+    GPU_LIMIT = 8,
+    DEFAULT_TIMEOUT = 600,
+    SCRIPT_LIMIT = 1 << 20
+};
+
+static const char hardware_only[] =
+    "Only hardware can prove that the GSP starts, that CUDA runs, and that NVSwitches train.";
+
+struct test {
+    const struct invocation *invocation;
+    struct context context;
+    struct artifact artifact;
+    struct vm_tools tools;
+    struct work_folder work;
+    struct vm_boot boot; /* what all boots share */
+    const char *log_path;
+    struct checklist checklist;
+};
+
+static void test_release(struct test *test)
+{
+    X509_free(test->boot.certificate);
+    close_fd(&test->boot.log_fd);
+    work_folder_remove(&test->work);
+    artifact_close(&test->artifact);
+    context_close(&test->context);
+}
+
+/* --cert is what the nodes trust; without it, they trust the artifact's own. */
+static int choose_certificate(struct test *test)
+{
+    const char *path = setting_text(test->invocation->settings, OPT_CERT);
+    automapping struct mapping der = {0};
+
+    if (path)
+        return certificate_load(path, &test->boot.certificate);
+    int found = artifact_map(&test->artifact, METADATA_FOLDER "/" CERTIFICATE_NAME, &der);
+    if (found > 0)
+        test->boot.certificate = certificate_parse(der.data, der.size);
+    return found;
+}
+
+static int prepare(struct test *test)
+{
+    const struct invocation *invocation = test->invocation;
+    const char *script = setting_text(invocation->settings, OPT_SCRIPT);
+    autobuffer struct buffer text = {0};
+
+    if (test->boot.gpus > GPU_LIMIT)
+        return fail(STATUS_USAGE, "--gpus must be %d or fewer", GPU_LIMIT);
+    if (script)
+        TRY(file_read(script, SCRIPT_LIMIT, &text));
+    test->boot.script = text_replace(invocation->arena, buffer_text(&text), "\r\n", "\n");
+    TRY(context_open(invocation, &test->context));
+    TRY(artifact_open(invocation->arena, invocation->operand, ARTIFACT_CONTENT, &test->artifact));
+    TRY(vm_find_tools(invocation->arena, test->artifact.manifest.lock.arch, &test->tools));
+    TRY(choose_certificate(test));
+    TRY(work_folder_create(invocation->arena, &test->context.cache, &test->work));
+    test->boot.log_fd = context_open_log(invocation, &test->context, &test->work, &test->log_path);
+    return test->boot.log_fd;
+}
+
+/* A fault is reported and the boot goes ahead, to show what a node would make of it. */
+static int check_offline(struct test *test)
+{
+    struct arena *arena = test->invocation->arena;
+    struct verdict verdict;
+
+    TRY(verify_artifact(arena, &test->artifact, NULL, &verdict));
+    const struct fault *first = verdict.faults.count > 0 ? verdict.faults.items : NULL;
+    test->checklist.group = "Offline";
+    checklist_add(arena, &test->checklist, first ? "fail" : "pass", "The artifact passes verify",
+                  first ? arena_printf(arena, "%s: %s", first->path, first->message) : NULL);
+    return 0;
+}
+
+static int boot_once(struct test *test, const struct lock *lock, const struct lock_kernel *kernel,
+                     const char *flavor)
+{
+    struct arena *arena = test->invocation->arena;
+    autowork struct work_folder work = WORK_FOLDER_INIT;
+    struct vm_boot boot = test->boot;
+    struct install_report installed;
+
+    TRY(work_folder_create(arena, &test->context.cache, &work));
+    const char *root = path_join(arena, work.path, "root");
+    TRY(guest_provide(test->invocation, &test->context, &test->tools, lock, kernel, root));
+    TRY(install_artifact(arena, &test->artifact, root, false, &installed));
+    boot.folder = work.path;
+    boot.kernel = kernel->release;
+    boot.flavor = flavor;
+    test->checklist.group = arena_printf(arena, "%s, %s modules", kernel->release, flavor);
+    return vm_run(&boot, &test->checklist);
+}
+
+/* Boots the lock's kernels that `wanted` allows; NULL allows all. Returns how many. */
+static int boot_kernels(struct test *test, const struct lock *lock, const char *wanted)
+{
+    struct strings flavors = lock_flavors(test->invocation->arena, &test->artifact.manifest.lock);
+    int count = 0;
+
+    list_each (kernel, &lock->kernels) {
+        if (wanted && !kernel_matches(wanted, kernel->release, kernel->version))
+            continue;
+        list_each (flavor, &flavors)
+            TRY(boot_once(test, lock, kernel, *flavor));
+        count++;
+    }
+    return count;
+}
+
+static int boot_all(struct test *test)
+{
+    const struct lock *own = &test->artifact.manifest.lock;
+    const struct strings *wanted = &test->context.request.kernels;
+    struct lock other;
+
+    if (wanted->count == 0)
+        return boot_kernels(test, own, NULL);
+    list_each (kernel, wanted) {
+        int count = boot_kernels(test, own, *kernel);
+        TRY(count);
+        if (count > 0)
+            continue;
+        TRY(resolve_guest(&test->context.resolver, own, *kernel, &other));
+        TRY(boot_kernels(test, &other, NULL));
+    }
+    return 0;
+}
+
+static int report(const struct test *test)
+{
+    const struct invocation *invocation = test->invocation;
+    const char *junit = setting_text(invocation->settings, OPT_JUNIT);
+    const struct check *failed = NULL;
+    json_t *checks = json_array();
+
+    list_each (check, &test->checklist.checks) {
+        if (!failed && text_equal(check->result, "fail"))
+            failed = check;
+        json_array_append_new(checks,
+                              json_pack("{ss ss ss ss}", "group", check->group, "name", check->name,
+                                        "result", check->result, "detail", check->detail));
+    }
+    json_object_update_new(invocation->result,
+                           json_pack("{sb so}", "ok", !failed, "checks", checks));
+    if (!invocation->json) {
+        checklist_print(&test->checklist);
+        puts(hardware_only);
+        fflush(stdout);
+    }
+    if (junit)
+        TRY(checklist_write_junit(invocation->arena, &test->checklist, junit));
+    if (failed)
+        return fail(STATUS_INPUT,
+                    "%s fails %zu of the checks; the first: %s\n%s\nThe console log: %s",
+                    invocation->operand, checklist_count(&test->checklist, "fail"), failed->name,
+                    failed->detail, test->log_path);
+    return 0;
+}
+
+static int run_test(const struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    scoped(test_release) struct test test = {
+        .invocation = invocation,
+        .context = CONTEXT_INIT,
+        .artifact = ARTIFACT_INIT,
+        .work = WORK_FOLDER_INIT,
+        .boot =
+            {
+                .arena = invocation->arena,
+                .gpus = setting_number(settings, OPT_GPUS, DEFAULT_GPUS),
+                .timeout_seconds = setting_number(settings, OPT_TIMEOUT, DEFAULT_TIMEOUT),
+                .try_kvm = !setting_flag(settings, OPT_NO_KVM),
+                .log_fd = -1,
+            },
+    };
+
+    test.boot.tools = &test.tools;
+    TRY(prepare(&test));
+    TRY(check_offline(&test));
+    TRY(boot_all(&test));
+    return report(&test);
+}
+
+const struct command test_command = {
+    .name = "test",
+    .operand = "ARTIFACT",
+    .summary = "Boot the target in a VM and bring the driver up",
+    .options = "kernel cert gpus junit timeout no-kvm script log sandbox " SOURCE_OPTIONS,
+    .run = run_test,
+};

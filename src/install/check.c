@@ -1,0 +1,96 @@
+/* Whether an artifact fits a root file system. */
+#include "artifact/elf.h"
+#include "base/log.h"
+#include "base/system.h"
+#include "base/tree.h"
+#include "install/site.h"
+
+static int check_system(const struct site *site, const struct lock *lock)
+{
+    const char *release =
+        site_text(site, site_has(site, "etc/os-release") ? "etc/os-release" : "usr/lib/os-release");
+    const char *id = os_release_value(site->arena, release, "ID");
+    const char *version = os_release_value(site->arena, release, "VERSION_ID");
+
+    if (!id)
+        return fail(STATUS_TARGET, "%s is not a root file system: it has no os-release file",
+                    site->path);
+    if (!text_equal(id, lock->os_id) || !text_equal(version, lock->os_version))
+        return fail(STATUS_TARGET,
+                    "%s holds %s:%s, and the artifact is for %s:%s\nBuild one with the right --os.",
+                    site->path, id, version ? version : "unknown", lock->os_id, lock->os_version);
+    return 0;
+}
+
+static int check_architecture(const struct site *site, const struct lock *lock)
+{
+    autoclose int fd = tree_open(site->fd, "bin/sh", O_RDONLY | O_NONBLOCK);
+    automapping struct mapping shell = {0};
+    struct elf_facts elf;
+
+    if (fd < 0 || mapping_open_whole(&shell, fd, "bin/sh") < 0 ||
+        !elf_read(site->arena, shell.data, shell.size, &elf))
+        return fail(STATUS_TARGET, "cannot tell the architecture of %s: it has no readable /bin/sh",
+                    site->path);
+    if (elf.machine != lock->arch->elf_machine)
+        return fail(STATUS_TARGET,
+                    "%s is not an %s system\nBuild an artifact with the right --arch.", site->path,
+                    lock->arch->name);
+    return 0;
+}
+
+/* The kernel looks for firmware below /lib, and the artifact puts it below /usr/lib. */
+static int check_merged_usr(const struct site *site)
+{
+    autoclose int top = tree_open(site->fd, "lib", O_PATH),
+                  usr = tree_open(site->fd, "usr/lib", O_PATH);
+    struct stat a, b;
+
+    if (top < 0 || usr < 0 || fstat(top, &a) < 0 || fstat(usr, &b) < 0 || a.st_ino != b.st_ino)
+        return fail(STATUS_TARGET,
+                    "in %s, /lib is not a link to /usr/lib\nInstall the package usrmerge there.",
+                    site->path);
+    return 0;
+}
+
+static int check_rivals(const struct site *site, const struct manifest *manifest)
+{
+    struct strings rivals = dpkg_nvidia_drivers(site->arena, site_text(site, DPKG_STATUS_PATH));
+
+    if (rivals.count > 0)
+        return fail(STATUS_TARGET,
+                    "%s has the distribution's NVIDIA driver\nRemove it first: apt-get purge %s",
+                    site->path, strings_join(site->arena, &rivals, " "));
+    list_each (file, &manifest->files) {
+        autoclose int fd = tree_open(site->fd, file->path, O_RDONLY | O_NONBLOCK);
+        struct hash hash;
+        /* The same content is what unpacking this very artifact by hand leaves. */
+        if (fd < 0 || file->target || strings_contain(&site->record.files, file->path) ||
+            (sha256_of_file(fd, file->path, &hash) == 0 && text_equal(hash.hex, file->sha256)))
+            continue;
+        return fail(STATUS_TARGET,
+                    "%s exists, and nvbuild did not install it\n"
+                    "Remove the driver that it belongs to; nvidia-uninstall removes a runfile's.",
+                    path_join(site->arena, site->path, file->path));
+    }
+    return 0;
+}
+
+int site_check(const struct site *site, const struct manifest *manifest)
+{
+    const struct lock *lock = &manifest->lock;
+    bool has_kernel = false;
+
+    TRY(check_system(site, lock));
+    TRY(check_architecture(site, lock));
+    TRY(check_merged_usr(site));
+    TRY(check_rivals(site, manifest));
+    list_each (kernel, &lock->kernels)
+        has_kernel |= site_has(
+            site, arena_printf(site->arena, "lib/modules/%s/modules.order", kernel->release));
+    if (!has_kernel)
+        log_warning(
+            "%s has none of the artifact's kernels, such as %s; the driver loads with no other",
+            site->path, lock->kernels.items[0].release);
+    return 0;
+}

@@ -1,0 +1,18 @@
+/* Putting an artifact into a root file system, and taking it out. */
+#pragma once
+
+#include "artifact/artifact.h"
+
+struct install_report {
+    size_t written, removed;
+    struct strings commands; /* that are left for the user to run */
+};
+
+/*
+ * Checks first that the root fits. Every step can be repeated, and each path is recorded before it
+ * is written, so running an install or an uninstall again mends one that was interrupted. Files
+ * that the manifest lists and the artifact lacks are passed over: verifying is the caller's job.
+ */
+int install_artifact(struct arena *arena, const struct artifact *artifact, const char *root,
+                     bool hold_kernel, struct install_report *ret);
+int uninstall_artifact(struct arena *arena, const char *root, struct install_report *ret);

@@ -1,0 +1,95 @@
+/* The host's tools, run on a root file system. Nothing from an offline root is executed. */
+#include "base/process.h"
+#include "base/system.h"
+#include "install/site.h"
+
+static int run(const struct site *site, const char *package, const char **argv)
+{
+    TRY(program_require(site->arena, argv[0], package, &argv[0]));
+    return process_expect(site->arena, argv, NULL);
+}
+
+/* For a program that must be the root's own: runs it on the live system, else reports it. */
+static int run_or_report(struct site *site, const char *command)
+{
+    struct strings argv = text_split(site->arena, command, " ");
+
+    if (site->is_live)
+        return run(site, argv.items[0], argv.items);
+    list_add(site->arena, &site->report.commands,
+             arena_printf(site->arena, "chroot %s %s", site->path, command));
+    return 0;
+}
+
+static int update_indexes(const struct site *site)
+{
+    list_each (kernel, &site->record.kernels)
+        if (site_has(site, arena_printf(site->arena, "lib/modules/%s/modules.order", *kernel)))
+            TRY(run(site, "kmod",
+                    (const char *[]){"depmod", "--basedir", site->path, "--", *kernel, NULL}));
+    /* -X: the artifact has its own links. */
+    return run(site, "libc-bin", (const char *[]){"ldconfig", "-X", "-r", site->path, NULL});
+}
+
+int site_integrate(struct site *site)
+{
+    TRY(update_indexes(site));
+    /* The initramfs has its own copy of modprobe.d, and would load nouveau. */
+    if (site_has(site, "usr/sbin/update-initramfs"))
+        TRY(run_or_report(site, "update-initramfs -u -k all"));
+    else if (site_has(site, "usr/bin/dracut"))
+        TRY(run_or_report(site, "dracut --force --regenerate-all"));
+    if (text_matches(site_text(site, "etc/selinux/config"), "^SELINUX=(enforcing|permissive)"))
+        TRY(run_or_report(site, "restorecon -R /usr /etc /var/lib"));
+    if (site->is_live && site_has(site, "run/systemd/system"))
+        TRY(run_or_report(site, "systemctl daemon-reload"));
+    return 0;
+}
+
+static int select_packages(const struct site *site, const char *selection)
+{
+    const char *argv[] = {NULL,
+                          arena_printf(site->arena, "--root=%s", site->path),
+                          "--force-not-root",
+                          "--log=/dev/null",
+                          "--set-selections",
+                          NULL};
+    autobuffer struct buffer lines = {0};
+    autobuffer struct buffer output = {0};
+
+    if (site->record.held_packages.count == 0)
+        return 0;
+    list_each (package, &site->record.held_packages)
+        buffer_printf(&lines, "%s %s\n", *package, selection);
+    TRY(program_require(site->arena, "dpkg", "dpkg", &argv[0]));
+    autoclose int input = file_in_memory(lines.data, lines.size);
+    TRY(input);
+    int status = process_run(&(struct process){
+        .argv = argv, .input_fd = input, .on_line = collect_lines, .line_context = &output});
+    TRY(status);
+    if (status != 0)
+        return fail(STATUS_OTHER, "dpkg cannot mark the kernel packages\n%s", buffer_text(&output));
+    return 0;
+}
+
+/* The metapackage matters most: it is what pulls the next kernel in. */
+int site_hold_kernel(struct site *site)
+{
+    struct installed_packages packages =
+        dpkg_installed(site->arena, site_text(site, DPKG_STATUS_PATH), "^linux-image-");
+
+    if (packages.list.count == 0)
+        return fail(STATUS_TARGET, "--hold-kernel: dpkg knows of no kernel package in %s",
+                    site->path);
+    /* A hold that the user made stays theirs. */
+    list_each (package, &packages.list)
+        if (!package->held)
+            strings_add_once(site->arena, &site->record.held_packages, package->name);
+    TRY(site_save_record(site));
+    return select_packages(site, "hold");
+}
+
+int site_release_kernel(struct site *site)
+{
+    return select_packages(site, "install");
+}

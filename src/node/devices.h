@@ -1,0 +1,29 @@
+/* The driver's device nodes. It creates none itself, and some majors change from boot to boot. */
+#pragma once
+
+#include "node/node.h"
+
+struct device {
+    const char *name; /* below /dev */
+    unsigned major, minor;
+    mode_t mode;
+    uid_t user;
+    gid_t group;
+    bool is_gpu;
+    bool is_shared; /* every container with a GPU needs it */
+    bool managed;   /* else the module's options reserve its mode and owner to the administrator */
+};
+
+struct devices {
+    LIST(struct device) list;
+};
+
+/* What the loaded driver needs, by /proc. GPUs are in the order of their PCI addresses. */
+struct devices devices_expected(const struct node *node);
+
+/* Creates or mends each node, and the /dev/char link by which systemd's device rules find it. */
+int devices_create(const struct host *host, const struct devices *devices);
+int devices_remove(const struct host *host, const struct devices *devices);
+
+bool device_has_node(const struct host *host, const struct device *device);
+bool device_has_link(const struct host *host, const struct device *device);

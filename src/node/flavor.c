@@ -1,0 +1,90 @@
+#include "node/flavor.h"
+
+#include "base/log.h"
+
+struct demand {
+    const char *flavor; /* NULL if either will do */
+    const char *reason;
+    bool guessed;
+};
+
+static struct demand demand_of(const struct node *node, const struct pci_device *gpu)
+{
+    struct arena *arena = node->host.arena;
+    const char *key = arena_printf(arena, "flavor.%s", gpu->id);
+    const char *set = node_setting(&node->settings, key);
+
+    if (!set)
+        set = node_setting(&node->settings, key = "flavor");
+    if (!text_equal(set, "auto"))
+        return (struct demand){set, arena_printf(arena, "the setting %s asks for %s", key, set),
+                               false};
+    if (!gpu->support)
+        return (struct demand){
+            "open",
+            arena_printf(arena, "%s is not in the driver's table, and new GPUs need open",
+                         gpu->name),
+            true};
+    if (text_equal(gpu->support, "both"))
+        return (struct demand){NULL, arena_printf(arena, "%s works with either", gpu->name), false};
+    return (struct demand){
+        gpu->support, arena_printf(arena, "%s works only with %s", gpu->name, gpu->support), false};
+}
+
+static bool is_dropped(const struct pci_device *gpu)
+{
+    return gpu->support && !word_in(gpu->support, SUPPORT_CHOICES);
+}
+
+static int gather_demands(const struct node *node, bool has_open, struct demand *ret)
+{
+    struct demand agreed = {0};
+
+    list_each (gpu, &node->gpus.list) {
+        if (is_dropped(gpu)) {
+            log_warning("driver %s no longer supports %s at %s", node->version, gpu->name,
+                        gpu->address);
+            continue;
+        }
+        struct demand demand = demand_of(node, gpu);
+        if (demand.guessed && !has_open)
+            demand = (struct demand){NULL, "these are the only ones installed", false};
+        if (demand.flavor && agreed.flavor && !text_equal(demand.flavor, agreed.flavor))
+            return fail(STATUS_TARGET,
+                        "no one kind of module serves all GPUs: %s, but %s\n"
+                        "Choose with flavor=open or flavor=proprietary in /etc/nvbuild/node.conf.",
+                        agreed.reason, demand.reason);
+        if (!agreed.flavor)
+            agreed = demand;
+    }
+    *ret = agreed;
+    return 0;
+}
+
+int flavor_choose(const struct node *node, struct flavor_choice *ret)
+{
+    struct strings available = node_flavors(node, node->kernel), kernels = node_kernels(node);
+    bool has_open = strings_contain(&available, "open");
+    struct demand demand;
+
+    if (available.count == 0)
+        return fail(STATUS_TARGET,
+                    "there are no modules for the running kernel %s; the driver was built for %s\n"
+                    "Boot that kernel, or install an artifact built with --kernel %s.",
+                    node->kernel, strings_join(node->host.arena, &kernels, ", "), node->kernel);
+    TRY(gather_demands(node, has_open, &demand));
+    if (!demand.reason)
+        return fail(STATUS_TARGET,
+                    "driver %s no longer supports %s\nUse a driver of the branch %s.",
+                    node->version, node->gpus.list.items[0].name, node->gpus.list.items[0].support);
+    if (demand.flavor && !strings_contain(&available, demand.flavor))
+        return fail(STATUS_TARGET,
+                    "%s, and those modules are not installed\n"
+                    "Install an artifact built with --modules %s or both.",
+                    demand.reason, demand.flavor);
+    *ret = (struct flavor_choice){demand.flavor ? demand.flavor
+                                  : has_open    ? "open"
+                                                : "proprietary",
+                                  demand.reason};
+    return 0;
+}

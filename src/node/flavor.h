@@ -1,0 +1,11 @@
+/* Open or proprietary: one kind must serve all of a node's GPUs. */
+#pragma once
+
+#include "node/node.h"
+
+struct flavor_choice {
+    const char *flavor, *reason;
+};
+
+/* Fails if the running kernel has no modules, or none that can drive these GPUs. */
+int flavor_choose(const struct node *node, struct flavor_choice *ret);

@@ -1,0 +1,110 @@
+#include "node/host.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/process.h"
+
+enum {
+    FILE_LIMIT = 64 << 20
+};
+
+const char *host_path(const struct host *host, const char *path)
+{
+    return arena_printf(host->arena, "%s/%s", host->root, path);
+}
+
+bool host_has(const struct host *host, const char *path)
+{
+    return access(host_path(host, path), F_OK) == 0;
+}
+
+const char *host_read(const struct host *host, const char *path)
+{
+    autobuffer struct buffer text = {0};
+    autoclose int fd = open(host_path(host, path), O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0 || fd_read_all(fd, path, FILE_LIMIT, &text) < 0)
+        return NULL;
+    return text_trim(host->arena, text.data);
+}
+
+const char *host_text(const struct host *host, const char *path)
+{
+    const char *text = host_read(host, path);
+
+    return text ? text : "";
+}
+
+const char *host_link(const struct host *host, const char *path)
+{
+    char target[4096];
+    ssize_t length = readlink(host_path(host, path), target, sizeof(target));
+
+    return length < 0 ? NULL : arena_strndup(host->arena, target, (size_t)length);
+}
+
+struct strings host_list(const struct host *host, const char *path)
+{
+    autoclose int fd = open(host_path(host, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct strings names = {0};
+
+    if (fd >= 0)
+        directory_list(host->arena, fd, path, &names);
+    return names;
+}
+
+int host_write(const struct host *host, const char *path, const char *text)
+{
+    const char *full = host_path(host, path);
+
+    if (!text)
+        return !host_has(host, path) || unlink(full) == 0
+                   ? 0
+                   : fail(STATUS_OTHER, "cannot remove %s: %m", full);
+    if (text_equal(host_read(host, path), text_trim(host->arena, text)))
+        return 0;
+    TRY(make_directories(path_parent(host->arena, full), 0755));
+    return file_write(full, 0644, text, strlen(text));
+}
+
+const char *host_program(const struct host *host, const char *name)
+{
+    static const char *const folders[] = {"usr/local/sbin", "usr/local/bin", "usr/sbin", "usr/bin",
+                                          "sbin",           "bin",           "opt/bin"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+        const char *path = host_path(host, path_join(host->arena, folders[i], name));
+        if (access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+int host_run(const struct host *host, const char *const *argv, const char **ret_output)
+{
+    const char *program = host_program(host, argv[0]);
+    struct strings command = {0};
+
+    if (!program)
+        return fail(STATUS_TARGET, "this node has no %s", argv[0]);
+    list_add(host->arena, &command, program);
+    strings_add_all(host->arena, &command, argv + 1);
+    return process_expect(host->arena, command.items, ret_output);
+}
+
+bool host_systemctl_argv(const struct host *host, const char *const *argv)
+{
+    return host_has(host, "run/systemd/system") && host_run(host, argv, NULL) == 0;
+}
+
+const char *proc_field(struct arena *arena, const char *text, const char *name)
+{
+    const char *label = arena_printf(arena, "\n%s:", name);
+    const char *found = strstr(arena_printf(arena, "\n%s", text), label);
+
+    if (!found)
+        return NULL;
+    found += strlen(label);
+    return text_trim(arena, arena_strndup(arena, found, strcspn(found, "\n")));
+}

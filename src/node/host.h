@@ -1,0 +1,46 @@
+/*
+ * The node's files and programs. Paths are relative to its root, which is "/" unless --root names
+ * a scratch tree; then programs, too, are taken from that tree alone.
+ */
+#pragma once
+
+#include "base/file.h"
+
+#define STATE_FOLDER "run/nvbuild"
+
+struct host {
+    struct arena *arena;
+    const char *root; /* with no final slash, so "" for the running system */
+};
+
+const char *host_path(const struct host *host, const char *path);
+bool host_has(const struct host *host, const char *path);
+
+/* The content without outer white space; NULL if it cannot be read. */
+const char *host_read(const struct host *host, const char *path);
+
+/* The same, with "" for NULL. */
+const char *host_text(const struct host *host, const char *path) __attribute__((returns_nonnull));
+
+/* Where a link points; NULL if it is none. */
+const char *host_link(const struct host *host, const char *path);
+
+/* The sorted names in a folder; none if it cannot be read. */
+struct strings host_list(const struct host *host, const char *path);
+
+/* Replaces a file atomically, unless it holds this text already. NULL removes it. */
+int host_write(const struct host *host, const char *path, const char *text);
+
+/* A program's path; NULL if the node has none. */
+const char *host_program(const struct host *host, const char *name);
+
+/* Runs a program by name, and fails with its output unless it exits 0. `ret_output` may be NULL. */
+int host_run(const struct host *host, const char *const *argv, const char **ret_output);
+
+/* Runs systemctl if systemd is running. Returns whether that succeeded. */
+#define host_systemctl(host, ...)                                                                  \
+    host_systemctl_argv(host, (const char *const[]){"systemctl", __VA_ARGS__, NULL})
+bool host_systemctl_argv(const struct host *host, const char *const *argv);
+
+/* The value of a "Name: value" line in a file of /proc; NULL if there is none. */
+const char *proc_field(struct arena *arena, const char *text, const char *name);

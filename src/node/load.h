@@ -1,0 +1,27 @@
+/* Putting the driver into the kernel, and taking it out. */
+#pragma once
+
+#include "node/node.h"
+
+struct loaded_driver {
+    const char *version; /* NULL if none is loaded */
+    const char *flavor;
+};
+
+struct loaded_driver driver_loaded(const struct host *host);
+
+/* Fails for what would make a load fail or be useless: another driver on a GPU, missing firmware.
+ */
+int driver_check(const struct node *node, const char *flavor);
+
+/* Loads those of the flavor's modules that are wanted and not loaded yet. Returns how many. */
+int driver_load(const struct node *node, const char *flavor);
+
+/*
+ * Unloads whatever NVIDIA driver is loaded, after stopping its own daemons. If anything else uses
+ * it, this names the users, changes nothing, and fails with STATUS_OTHER.
+ */
+int driver_unload(const struct host *host);
+
+/* Starts the daemons that driver_unload() stops, without waiting for them. */
+void driver_start_daemons(const struct host *host);

@@ -1,0 +1,97 @@
+/* nvbuild-node: brings the driver up on a node. It is static, uses no network and never compiles.
+ */
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/release.h"
+#include "node/commands.h"
+#include "node/json.h"
+#include "node/kubelet.h"
+
+static const char help[] =
+    "Usage: nvbuild-node COMMAND [--root DIR]\n\n"
+    "  start            Load the driver; make device nodes, the CDI spec and labels\n"
+    "  stop             Unload the driver, if nothing uses it\n"
+    "  status [--json]  Show the driver and the GPUs\n"
+    "  doctor [--json]  Look for problems, and give the fix for each\n"
+    "  retry [--attempts N] [--deadline S] [--delay S] [--max-delay S] [--permanent N,N] -- "
+    "COMMAND...\n"
+    "                   Run a command until it succeeds (defaults: 5, 300, 1, 30; 2,3,6,126,127)\n"
+    "  gate UNIT        For units: fail until the driver is ready\n"
+    "  release          For units: start those that the gate turned away\n\n"
+    "Exit status: 0 done, 1 not now, 2 usage, 3 not on this node as it is, 6 bad settings.";
+
+struct invocation {
+    struct host host;
+    struct strings words;
+    bool json;
+};
+
+static int read_arguments(char *const *arguments, struct invocation *invocation)
+{
+    struct arena *arena = invocation->host.arena;
+
+    for (; *arguments; arguments++) {
+        const char *root = after_prefix(*arguments, "--root=");
+        if (text_equal(*arguments, "--root") && arguments[1])
+            root = *++arguments;
+        if (root) {
+            autofree char *absolute = realpath(root, NULL);
+            if (!absolute)
+                return fail(STATUS_USAGE, "--root %s: %m", root);
+            invocation->host.root = arena_strdup(arena, absolute + !absolute[1]);
+        } else if (text_equal(*arguments, "--json")) {
+            invocation->json = true;
+        } else {
+            list_add(arena, &invocation->words, *arguments);
+        }
+    }
+    return 0;
+}
+
+static int dispatch(char *const *arguments, struct invocation *invocation)
+{
+    const struct host *host = &invocation->host;
+
+    if (text_equal(arguments[0], "retry"))
+        return node_retry(host->arena, arguments + 1);
+    TRY(read_arguments(arguments, invocation));
+    const struct strings *words = &invocation->words;
+    if (strings_contain(words, "--help") || strings_contain(words, "-h"))
+        return puts(help) < 0;
+    if (words->count == 2 && text_equal(words->items[0], "gate"))
+        return gate_pass(host, words->items[1]);
+    const char *command = strings_join(host->arena, words, " ");
+    if (text_equal(command, "--version"))
+        return puts("nvbuild-node " NVBUILD_VERSION) < 0;
+    if (text_equal(command, "start"))
+        return node_start(host);
+    if (text_equal(command, "stop"))
+        return node_stop(host);
+    if (text_equal(command, "status"))
+        return node_status(host, invocation->json);
+    if (text_equal(command, "doctor"))
+        return node_doctor(host, invocation->json);
+    if (!text_equal(command, "release"))
+        return fail(STATUS_USAGE, "cannot understand \"%s\"\nSee `nvbuild-node --help`.", command);
+    gate_release(host);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    autoarena struct arena arena = {0};
+    struct invocation invocation = {.host = {&arena, ""}};
+
+    umask(022);
+    int result = argc > 0 ? dispatch(argv + 1, &invocation) : STATUS_USAGE;
+    if (result >= 0)
+        return result;
+    log_line("error:", "%s", error_message());
+    if (invocation.json)
+        puts(json_map(&arena, "error",
+                      json_map(&arena, "status", arena_printf(&arena, "%d", -result), "message",
+                               json_quote(&arena, error_message()))));
+    return -result;
+}

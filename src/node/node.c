@@ -1,0 +1,121 @@
+#include "node/node.h"
+
+#include <fcntl.h>
+
+static void read_index_line(struct node *node, const char *line)
+{
+    struct arena *arena = node->host.arena;
+    struct strings fields = text_split(arena, line, "\t");
+
+    if (fields.count < 2)
+        return;
+    const char *kind = fields.items[0], *value = fields.items[1];
+    if (text_equal(kind, "driver"))
+        node->version = value;
+    else if (text_equal(kind, "library"))
+        list_add(arena, &node->libraries, (struct shipped_library){value, fields.items[2]});
+    else if (text_equal(kind, "tool"))
+        list_add(arena, &node->tools, value);
+    else if (text_equal(kind, "firmware"))
+        list_add(arena, &node->firmware, value);
+    else if (text_equal(kind, "module") && fields.count >= 5)
+        list_add(arena, &node->modules,
+                 (struct shipped_module){
+                     value, fields.items[2], fields.items[3], fields.items[4],
+                     text_split(arena, fields.count > 5 ? fields.items[5] : "", ",")});
+}
+
+static int read_settings_file(struct node *node, const char *path)
+{
+    struct arena *arena = node->host.arena;
+    autobuffer struct buffer text = {0};
+    size_t number = 1;
+
+    if (!host_has(&node->host, path))
+        return 0;
+    TRY(file_read(host_path(&node->host, path), 1 << 20, &text));
+    if (memchr(text.data, '\0', text.size))
+        return fail(STATUS_INPUT, "/%s is not plain text\nSave it as UTF-8.", path);
+    char *rest = text.data + (starts_with(text.data, "\xef\xbb\xbf") ? 3 : 0);
+    for (const char *line; (line = strsep(&rest, "\n")); number++) {
+        line = text_trim(arena, arena_strndup(arena, line, strcspn(line, "#")));
+        const char *fault = *line ? node_settings_add(arena, &node->settings, line) : NULL;
+        if (fault)
+            return fail(STATUS_INPUT, "/%s:%zu: %s", path, number, fault);
+    }
+    return 0;
+}
+
+int node_read_settings(struct node *node)
+{
+    TRY(read_settings_file(node, NODE_DATA_FOLDER "/" NODE_CONF_NAME));
+    return read_settings_file(node, "etc/nvbuild/" NODE_CONF_NAME);
+}
+
+int node_open(const struct host *host, struct node *ret)
+{
+    struct node node = {.host = *host, .kernel = host_read(host, "proc/sys/kernel/osrelease")};
+    struct strings lines =
+        text_split(host->arena, host_text(host, NODE_DATA_FOLDER "/" NODE_INDEX_NAME), "\n");
+
+    list_each (line, &lines)
+        read_index_line(&node, *line);
+    if (!node.version)
+        return fail(STATUS_TARGET,
+                    "no driver is installed: %s is missing or damaged\n"
+                    "Run `nvbuild install`.",
+                    host_path(host, NODE_DATA_FOLDER "/" NODE_INDEX_NAME));
+    if (!node.kernel)
+        return fail(STATUS_OTHER, "cannot tell the running kernel: %s is not mounted",
+                    host_path(host, "proc"));
+    TRY(node_read_settings(&node));
+    node_scan_hardware(&node);
+    *ret = node;
+    return 0;
+}
+
+struct strings node_kernels(const struct node *node)
+{
+    struct strings kernels = {0};
+
+    list_each (module, &node->modules)
+        strings_add_once(node->host.arena, &kernels, module->kernel);
+    return kernels;
+}
+
+struct strings node_flavors(const struct node *node, const char *kernel)
+{
+    struct strings flavors = {0};
+
+    list_each (module, &node->modules)
+        if (text_equal(module->kernel, kernel))
+            strings_add_once(node->host.arena, &flavors, module->flavor);
+    return flavors;
+}
+
+const char *node_tool(const struct node *node, const char *name)
+{
+    list_each (tool, &node->tools)
+        if (text_equal(path_name(*tool), name))
+            return *tool;
+    return NULL;
+}
+
+struct strings node_unlisted_libraries(const struct node *node)
+{
+    autoclose int fd = open(host_path(&node->host, "etc/ld.so.cache"), O_RDONLY | O_CLOEXEC);
+    automapping struct mapping cache = {.data = (const unsigned char *)""};
+    struct strings unlisted = {0};
+
+    if (fd >= 0)
+        mapping_open_whole(&cache, fd, "the linker cache");
+    /* Every version of the cache's format holds the libraries' paths as C strings. */
+    list_each (library, &node->libraries) {
+        if (!library->soname)
+            continue;
+        const char *ending = arena_printf(node->host.arena, "/%s", library->soname);
+        if (!memmem(cache.data, cache.size, ending, strlen(ending) + 1))
+            list_add(node->host.arena, &unlisted, library->soname);
+    }
+    return unlisted;
+}

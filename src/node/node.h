@@ -1,0 +1,58 @@
+/* What the agent knows before it acts: the installed driver, the settings and the hardware. */
+#pragma once
+
+#include "base/node_files.h"
+#include "node/host.h"
+
+struct shipped_module {
+    const char *path, *kernel, *flavor;
+    const char *name; /* as the kernel spells it, with '_' */
+    struct strings depends;
+};
+
+struct shipped_library {
+    const char *path;
+    const char *soname; /* NULL for a link, and for a file that the linker cache need not show */
+};
+
+struct pci_device {
+    const char *address;
+    const char *id;     /* four hexadecimal digits */
+    const char *driver; /* that is bound to it, or NULL */
+    const char *name;
+    const char *support; /* as in the GPU table; NULL if the table lacks this id */
+};
+
+struct pci_devices {
+    LIST(struct pci_device) list;
+};
+
+struct node {
+    struct host host;
+    const char *kernel; /* the running one */
+    struct node_settings settings;
+
+    const char *version;
+    LIST(struct shipped_module) modules;
+    LIST(struct shipped_library) libraries;
+    struct strings tools, firmware;
+
+    /* Without those that vfio-pci keeps for virtual machines. */
+    struct pci_devices gpus, switches;
+};
+
+int node_open(const struct host *host, struct node *ret);
+
+/* The parts of node_open(). */
+int node_read_settings(struct node *node);
+void node_scan_hardware(struct node *node);
+
+/* The kernels that have modules, and the flavors that one of them has. */
+struct strings node_kernels(const struct node *node);
+struct strings node_flavors(const struct node *node, const char *kernel);
+
+/* A shipped tool's path, or NULL. */
+const char *node_tool(const struct node *node, const char *name);
+
+/* The SONAMEs that the linker cache does not show. */
+struct strings node_unlisted_libraries(const struct node *node);

@@ -1,0 +1,108 @@
+/* What an artifact holds for the node's agent; base/node_files.h gives the formats. */
+#include "base/tree.h"
+#include "builtin/builtin.h"
+#include "pack/format.h"
+
+/* Marks a GPU that the proprietary modules drive, in the tables of drivers where some need open. */
+static const char both_feature[] = "gsp_proprietary_supported";
+
+static int add(struct pack_job *job, const char *role, const char *name, const void *data,
+               size_t size)
+{
+    const struct payload_entry entry = {
+        .role = role,
+        .name = name,
+        .mode = text_equal(role, ROLE_AGENT) ? 0755 : 0644,
+        .source = path_join(job->arena, "node", name),
+    };
+
+    list_add(job->arena, &job->payload.entries, entry);
+    return tree_write(job->payload.root_fd, entry.source, data, size);
+}
+
+static const char *plain_id(struct arena *arena, const char *id)
+{
+    return id ? text_replace(arena, text_lower(arena, id), "0x", "") : "-";
+}
+
+static void add_gpu_row(const struct node *chip, bool marks_both, struct buffer *rows)
+{
+    struct arena *arena = chip->document->arena;
+    struct strings features = node_strings(chip, "features");
+    struct strings words = text_split(arena, node_text(chip, "name"), " \t\r\n");
+    const char *support = node_optional(node_word, chip, "legacybranch");
+
+    if (!support && !strings_contain(&features, "kernelopen"))
+        support = "proprietary";
+    else if (!support)
+        support = marks_both && !strings_contain(&features, both_feature) ? "open" : "both";
+    buffer_printf(rows, "%s\t%s\t%s\t%s\n", plain_id(arena, node_word(chip, "devid")),
+                  plain_id(arena, node_optional(node_word, chip, "subdevid")), support,
+                  strings_join(arena, &words, " "));
+}
+
+static int add_gpu_table(struct pack_job *job)
+{
+    autoarena struct arena arena = {0};
+    autobuffer struct buffer json = {0};
+    autobuffer struct buffer rows = {0};
+    const struct node *root;
+
+    list_each (entry, &job->payload.entries)
+        if (text_equal(entry->role, ROLE_GPU_TABLE))
+            TRY(tree_read(job->payload.root_fd, entry->source, DOCUMENT_SIZE_LIMIT, &json));
+    if (json.size == 0)
+        return 0;
+    bool marks_both = strstr(json.data, both_feature);
+    TRY(node_parse_json(&arena, "the runfile's supported-gpus.json", json.data, json.size, &root));
+    node_each (chip, node_list(root, "chips"))
+        add_gpu_row(chip, marks_both, &rows);
+    TRY(node_status(root));
+    return add(job, ROLE_NODE_DATA, NODE_GPUS_NAME, rows.data, rows.size);
+}
+
+int pack_add_node_files(struct pack_job *job)
+{
+    const struct lock *lock = &job->manifest.lock;
+    const struct builtin_file *agent = builtin_find(BUILTIN_AGENT);
+    autobuffer struct buffer defaults = {0};
+
+    TRY(add(job, ROLE_AGENT, path_name(agent->name), agent->data, agent->size));
+    for (const struct builtin_file *file = builtin_files; file->name; file++) {
+        const char *name = after_prefix(file->name, "systemd-units/");
+        /* Without its program, this unit would only shadow that of NVIDIA's package. */
+        if (name && (!strstr(name, "fabricmanager") || lock_find_role(lock, ROLE_FABRIC_MANAGER)))
+            TRY(add(job, ROLE_UNIT, name, file->data, file->size));
+    }
+    buffer_printf(&defaults,
+                  "# This artifact's defaults. Override them in /etc/nvbuild/node.conf.\n");
+    list_each (setting, &lock->settings.list)
+        buffer_printf(&defaults, "%s=%s\n", setting->key, setting->value);
+    TRY(add(job, ROLE_NODE_DATA, NODE_CONF_NAME, defaults.data, defaults.size));
+    return add_gpu_table(job);
+}
+
+const char *node_index_text(struct arena *arena, const struct lock *lock,
+                            const struct placed_tree *tree)
+{
+    autobuffer struct buffer text = {0};
+
+    buffer_printf(&text, "driver\t%s\n", lock->driver_version);
+    list_each (placed, &tree->entries) {
+        const struct payload_entry *entry = &placed->entry;
+        if (!word_in(entry->role, ROLE_MODULE " " ROLE_LIBRARY " " ROLE_TOOL " " ROLE_FIRMWARE))
+            continue;
+        buffer_printf(&text, "%s\t%s", entry->role, placed->path);
+        if (entry->soname)
+            buffer_printf(&text, "\t%s", entry->soname);
+        if (entry->kernel) {
+            const char *names =
+                arena_printf(arena, "%.*s\t%s", (int)strcspn(entry->name, "."), entry->name,
+                             strings_join(arena, &entry->depends, ","));
+            buffer_printf(&text, "\t%s\t%s\t%s", entry->kernel, entry->flavor,
+                          text_replace(arena, names, "-", "_"));
+        }
+        buffer_printf(&text, "\n");
+    }
+    return arena_strdup(arena, text.data);
+}

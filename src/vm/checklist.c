@@ -1,0 +1,92 @@
+#include "vm/checklist.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/file.h"
+
+static const char *printable(struct arena *arena, const char *text)
+{
+    char *copy = arena_strdup(arena, text ? text : "");
+
+    for (char *c = copy; *c; c++)
+        if (!isprint((unsigned char)*c))
+            *c = '?';
+    return copy;
+}
+
+void checklist_add(struct arena *arena, struct checklist *checklist, const char *result,
+                   const char *name, const char *detail)
+{
+    list_add(
+        arena, &checklist->checks,
+        (struct check){checklist->group, result, printable(arena, name), printable(arena, detail)});
+}
+
+bool checklist_read(struct arena *arena, struct checklist *checklist, const char *text)
+{
+    struct strings lines = text_split(arena, text, "\n");
+
+    list_each (line, &lines) {
+        struct strings fields = text_split(arena, *line, "\t");
+        if (fields.count >= 2 && word_in(fields.items[0], "pass fail skip"))
+            checklist_add(arena, checklist, fields.items[0], fields.items[1], fields.items[2]);
+    }
+    return strings_contain(&lines, "end");
+}
+
+size_t checklist_count(const struct checklist *checklist, const char *result)
+{
+    size_t count = 0;
+
+    list_each (check, &checklist->checks)
+        count += text_equal(check->result, result);
+    return count;
+}
+
+void checklist_print(const struct checklist *checklist)
+{
+    const char *group = NULL;
+
+    list_each (check, &checklist->checks) {
+        if (!text_equal(group, check->group))
+            puts(group = check->group);
+        printf("  %-5s %s\n", text_equal(check->result, "fail") ? "FAIL" : check->result,
+               check->name);
+        if (*check->detail)
+            printf("        %s\n", check->detail);
+    }
+}
+
+static const char *xml(struct arena *arena, const char *text)
+{
+    static const char *const escapes[][2] = {
+        {"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}};
+
+    for (size_t i = 0; i < ARRAY_SIZE(escapes); i++)
+        text = text_replace(arena, text, escapes[i][0], escapes[i][1]);
+    return text;
+}
+
+int checklist_write_junit(struct arena *arena, const struct checklist *checklist, const char *path)
+{
+    autobuffer struct buffer text = {0};
+
+    buffer_printf(
+        &text,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<testsuite name=\"nvbuild test\" tests=\"%zu\" failures=\"%zu\" skipped=\"%zu\">\n",
+        checklist->checks.count, checklist_count(checklist, "fail"),
+        checklist_count(checklist, "skip"));
+    list_each (check, &checklist->checks) {
+        buffer_printf(&text, "  <testcase classname=\"%s\" name=\"%s\">", xml(arena, check->group),
+                      xml(arena, check->name));
+        if (!text_equal(check->result, "pass"))
+            buffer_printf(&text, "<%s message=\"%s\"/>",
+                          text_equal(check->result, "fail") ? "failure" : "skipped",
+                          xml(arena, check->detail));
+        buffer_printf(&text, "</testcase>\n");
+    }
+    buffer_printf(&text, "</testsuite>\n");
+    return file_write(path, 0666, text.data, text.size);
+}

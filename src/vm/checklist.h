@@ -1,0 +1,28 @@
+/* The results of `nvbuild test`. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+struct check {
+    const char *group;  /* which boot it belongs to */
+    const char *result; /* "pass", "fail" or "skip" */
+    const char *name, *detail;
+};
+
+struct checklist {
+    const char *group; /* for the checks that are added next */
+    LIST(struct check) checks;
+};
+
+/* `detail` may be NULL. All but printable ASCII becomes '?'. */
+void checklist_add(struct arena *arena, struct checklist *checklist, const char *result,
+                   const char *name, const char *detail);
+
+/* Adds the guest's lines of "RESULT<tab>NAME[<tab>DETAIL]". Returns whether its last, "end", came.
+ */
+bool checklist_read(struct arena *arena, struct checklist *checklist, const char *text);
+
+size_t checklist_count(const struct checklist *checklist, const char *result);
+void checklist_print(const struct checklist *checklist);
+int checklist_write_junit(struct arena *arena, const struct checklist *checklist, const char *path);

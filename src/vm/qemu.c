@@ -1,0 +1,136 @@
+/* Running the VM. Its first serial port is the console, and its second reports the checks. */
+#include <fcntl.h>
+
+#include "base/log.h"
+#include "base/process.h"
+#include "vm/parts.h"
+
+#define RESULTS_NAME "results"
+
+/* Nested KVM can open and then never run a guest; a working one reaches the kernel well before
+ * this. */
+enum {
+    KVM_PATIENCE_SECONDS = 20,
+    RESULTS_LIMIT = 1 << 20
+};
+
+struct watch {
+    const struct vm_boot *boot;
+    double began;
+    bool kvm, kernel_started, timed_out;
+    int status;
+    struct buffer last_line;
+};
+
+static void watch_release(struct watch *watch)
+{
+    buffer_free(&watch->last_line);
+}
+
+static void take_console_line(void *context, const char *line)
+{
+    struct watch *watch = context;
+
+    watch->kernel_started |= strstr(line, "Linux version") != NULL;
+    watch->last_line.size = 0;
+    buffer_printf(&watch->last_line, "%.*s\n", (int)strlen(line) - ends_with(line, "\r"), line);
+    if (watch->status == 0)
+        watch->status = fd_write_all(watch->boot->log_fd, "the console log", watch->last_line.data,
+                                     watch->last_line.size);
+}
+
+static bool should_stop(void *context)
+{
+    struct watch *watch = context;
+    double elapsed = seconds_now() - watch->began;
+
+    log_progress("boot", "%s, %.0f s", watch->boot->kernel, elapsed);
+    watch->timed_out = elapsed > watch->boot->timeout_seconds;
+    return watch->timed_out ||
+           (watch->kvm && !watch->kernel_started && elapsed > KVM_PATIENCE_SECONDS);
+}
+
+/* In QEMU's option lists a comma is written twice. */
+static const char *with_path(const struct vm_boot *boot, const char *options, const char *path)
+{
+    return arena_printf(boot->arena, "%s%s", options, text_replace(boot->arena, path, ",", ",,"));
+}
+
+static struct strings command_line(const struct vm_boot *boot, bool kvm)
+{
+    /* sysfb would claim a stand-in's memory as the boot console's. */
+    static const char parameters[] =
+        "console=ttyS0 panic=-1 initcall_blacklist=sysfb_init firmware_class.dyndbg=+p "
+        "systemd.unit=multi-user.target systemd.mask=getty.target systemd.show_status=error "
+        "systemd.journald.forward_to_console=1 printk.devkmsg=on";
+    struct arena *arena = boot->arena;
+    struct strings argv = {0};
+
+    strings_add(arena, &argv, boot->tools->qemu, "-nodefaults", "-no-user-config", "-no-reboot",
+                "-display", "none");
+    strings_add(arena, &argv, "-machine", "q35,smm=on", "-m", "2048", "-smp",
+                usable_cpus() > 1 ? "2" : "1");
+    strings_add(arena, &argv, "-accel", kvm ? "kvm" : "tcg", "-cpu", kvm ? "host" : "Nehalem");
+    strings_add(arena, &argv, "-global", "driver=cfi.pflash01,property=secure,value=on");
+    strings_add(
+        arena, &argv, "-drive",
+        with_path(boot, "if=pflash,format=raw,readonly=on,file=", boot->tools->firmware_code));
+    strings_add(arena, &argv, "-drive",
+                with_path(boot, "if=pflash,format=raw,file=", boot_path(boot, VARIABLES_NAME)));
+    strings_add(
+        arena, &argv, "-drive",
+        with_path(boot, "if=virtio,format=raw,readonly=on,file=", boot_path(boot, DISK_NAME)));
+    strings_add(arena, &argv, "-kernel", boot_path(boot, KERNEL_NAME), "-initrd",
+                boot_path(boot, INITRAMFS_NAME));
+    strings_add(arena, &argv, "-append",
+                arena_printf(arena, "%s chip=%d", parameters, text_equal(boot->flavor, "open")));
+    strings_add(arena, &argv, "-serial", "stdio", "-serial", "chardev:results", "-chardev",
+                with_path(boot, "file,id=results,path=", boot_path(boot, RESULTS_NAME)));
+    strings_add(arena, &argv, "-device", "virtio-rng-pci");
+    for (int i = 0; i < boot->gpus; i++)
+        strings_add(arena, &argv, "-device", "secondary-vga");
+    return argv;
+}
+
+static int run_qemu(struct watch *watch, bool kvm)
+{
+    struct strings argv = command_line(watch->boot, kvm);
+
+    watch->kvm = kvm;
+    watch->began = seconds_now();
+    int status = process_run(&(struct process){.argv = argv.items,
+                                               .on_line = take_console_line,
+                                               .line_context = watch,
+                                               .should_stop = should_stop});
+    TRY(watch->status);
+    return status;
+}
+
+int vm_run(const struct vm_boot *boot, struct checklist *checklist)
+{
+    scoped(watch_release) struct watch watch = {.boot = boot};
+    autobuffer struct buffer results = {0};
+    bool kvm = boot->try_kvm && access("/dev/kvm", R_OK | W_OK) == 0;
+
+    TRY(boot_prepare(boot));
+    int status = run_qemu(&watch, kvm);
+    if (status >= 0 && kvm && !watch.kernel_started && !watch.timed_out) {
+        log_note("KVM does not work here; emulating instead (--no-kvm skips the attempt)");
+        status = run_qemu(&watch, false);
+    }
+    TRY(status);
+    log_line("boot", "%s, %s, %d stand-in GPUs, %s (%.0f s)", boot->kernel, boot->flavor,
+             boot->gpus, watch.kvm ? "KVM" : "emulated", seconds_now() - watch.began);
+    if (access(boot_path(boot, RESULTS_NAME), F_OK) == 0)
+        TRY(file_read(boot_path(boot, RESULTS_NAME), RESULTS_LIMIT, &results));
+    bool finished = checklist_read(boot->arena, checklist, buffer_text(&results));
+    const char *last = text_trim(boot->arena, buffer_text(&watch.last_line));
+    const char *fault =
+        watch.timed_out
+            ? arena_printf(boot->arena, "stopped after %d s, at: %s", boot->timeout_seconds, last)
+        : !finished || status != 0 ? arena_printf(boot->arena, "it ended early, at: %s", last)
+                                   : NULL;
+    checklist_add(boot->arena, checklist, fault ? "fail" : "pass",
+                  "The VM runs every check and shuts down", fault);
+    return 0;
+}

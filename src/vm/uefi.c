@@ -1,0 +1,109 @@
+/*
+ * Enrolls keys by appending to OVMF's blank variable store, as edk2's VariableFormat.h lays it out.
+ * virt-firmware does the same, and Debian 12 does not have it.
+ */
+#include "vm/parts.h"
+
+struct guid {
+    uint32_t first;
+    uint16_t second, third;
+    uint8_t rest[8];
+};
+
+struct variable_header {
+    uint16_t start;
+    uint8_t state, reserved;
+    uint32_t attributes;
+    uint64_t counter;
+    uint16_t year;
+    uint8_t month, day, rest_of_time[12];
+    uint32_t key_index, name_size, data_size;
+    struct guid vendor;
+} __attribute__((packed));
+
+/* An EFI_SIGNATURE_LIST with one entry, up to that entry's data. */
+struct signature_list {
+    struct guid type;
+    uint32_t list_size, header_size, entry_size;
+    struct guid owner;
+};
+
+enum {
+    VARIABLE_START = 0x55aa,
+    VARIABLE_ADDED = 0x3f,
+    BOOT_ONLY = 0x03,
+    AUTHENTICATED = 0x27
+};
+enum {
+    VOLUME_LENGTH_OFFSET = 48,
+    STORE_HEADER_SIZE = 28,
+    STORE_LIMIT = 64 << 20
+};
+
+static const struct guid
+    global = {0x8be4df61, 0x93ca, 0x11d2, {0xaa, 0x0d, 0x00, 0xe0, 0x98, 0x03, 0x2b, 0x8c}},
+    image_security = {0xd719b2cb, 0x3d3a, 0x4596, {0xa3, 0xbc, 0xda, 0xd0, 0x0e, 0x67, 0x65, 0x6f}},
+    secure_boot_switch = {0xf0a30bc7,
+                          0xaf08,
+                          0x4556,
+                          {0x99, 0xc4, 0x00, 0x10, 0x09, 0xc9, 0x3a, 0x44}},
+    x509 = {0xa5c059a1, 0x94e4, 0x4aa7, {0x87, 0xb5, 0xab, 0x15, 0x5c, 0x2b, 0xf0, 0x72}};
+
+static void add_certificate(struct buffer *database, const X509 *certificate)
+{
+    autobuffer struct buffer der = {0};
+
+    certificate_to_der(certificate, &der);
+    const struct signature_list list = {x509, (uint32_t)(sizeof(list) + der.size), 0,
+                                        (uint32_t)(sizeof(struct guid) + der.size), global};
+    buffer_append(database, &list, sizeof(list));
+    buffer_append(database, der.data, der.size);
+}
+
+static void add_variable(struct buffer *store, const char *name, struct guid vendor,
+                         uint32_t attributes, const void *data, size_t size)
+{
+    const struct variable_header header = {
+        .start = VARIABLE_START,
+        .state = VARIABLE_ADDED,
+        .attributes = attributes,
+        .year = 2000,
+        .month = 1,
+        .day = 1,
+        .name_size = 2 * ((uint32_t)strlen(name) + 1),
+        .data_size = (uint32_t)size,
+        .vendor = vendor,
+    };
+
+    buffer_append(store, &header, sizeof(header));
+    for (size_t i = 0; i <= strlen(name); i++)
+        buffer_append(store, (const char[]){name[i], 0}, 2);
+    buffer_append(store, data, size);
+    while (store->size % 4 != 0)
+        buffer_append(store, "\xff", 1);
+}
+
+int uefi_write_variables(const struct vm_boot *boot, const X509 *owner)
+{
+    const char *blank = boot->tools->firmware_variables;
+    autobuffer struct buffer image = {0};
+    autobuffer struct buffer keys = {0};
+    autobuffer struct buffer variables = {0};
+    uint16_t volume_header_size = 0;
+
+    add_certificate(&keys, owner);
+    add_variable(&variables, "PK", global, AUTHENTICATED, keys.data, keys.size);
+    add_variable(&variables, "KEK", global, AUTHENTICATED, keys.data, keys.size);
+    if (boot->certificate)
+        add_certificate(&keys, boot->certificate);
+    add_variable(&variables, "db", image_security, AUTHENTICATED, keys.data, keys.size);
+    add_variable(&variables, "SecureBootEnable", secure_boot_switch, BOOT_ONLY, "\1", 1);
+    TRY(file_read(blank, STORE_LIMIT, &image));
+    if (image.size > VOLUME_LENGTH_OFFSET + sizeof(volume_header_size))
+        memcpy(&volume_header_size, image.data + VOLUME_LENGTH_OFFSET, sizeof(volume_header_size));
+    size_t first = (size_t)volume_header_size + STORE_HEADER_SIZE;
+    if (first + variables.size > image.size || strspn(image.data + first, "\xff") < variables.size)
+        return fail(STATUS_OTHER, "%s is not a blank UEFI variable store", blank);
+    memcpy(image.data + first, variables.data, variables.size);
+    return file_write(boot_path(boot, VARIABLES_NAME), 0600, image.data, image.size);
+}

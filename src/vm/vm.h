@@ -1,0 +1,40 @@
+/* Booting a root file system under QEMU with Secure Boot, and reading the checks that it runs. */
+#pragma once
+
+#include "base/arch.h"
+#include "crypto/key.h"
+#include "vm/checklist.h"
+
+/* Where the guest keeps what the test brings. */
+#define GUEST_FOLDER "usr/lib/nvbuild-test"
+#define STAND_IN_PATH GUEST_FOLDER "/stand-in.ko"
+
+/* This host's programs and firmware. */
+struct vm_tools {
+    const char *qemu, *sbsign, *mksquashfs, *unsquashfs, *modprobe;
+    const char *firmware_code, *firmware_variables;
+};
+
+int vm_find_tools(struct arena *arena, const struct arch *arch, struct vm_tools *ret);
+
+/* A tree as a squashfs whose files belong to root, and back. */
+int vm_pack_root(struct arena *arena, const struct vm_tools *tools, const char *root,
+                 const char *image, bool compress);
+int vm_unpack_root(struct arena *arena, const struct vm_tools *tools, const char *image,
+                   const char *root);
+
+struct vm_boot {
+    struct arena *arena;
+    const struct vm_tools *tools;
+    const char *folder; /* an empty one for this boot's files; the guest is in its root/ */
+    const char *kernel; /* the release */
+    const char *flavor; /* of the modules to load */
+    X509 *certificate;  /* to enroll beside the boot's throwaway key; may be NULL */
+    const char *script; /* the text of the user's checks, or NULL */
+    int gpus, timeout_seconds;
+    bool try_kvm;
+    int log_fd;
+};
+
+/* Adds the test's units and scripts to the guest, boots it, and adds what it reports. */
+int vm_run(const struct vm_boot *boot, struct checklist *checklist);
