@@ -11,7 +11,7 @@ needed="bubblewrap ca-certificates debian-archive-keyring gcc gpgv libarchive-de
     libcurl4-openssl-dev libelf-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev libsolvext-dev
     libssl-dev libyaml-dev libzstd-dev make pkgconf zlib1g-dev"
 for_tests="apt-utils bats faketime gpg gpg-agent jq kmod libcmocka-dev libseccomp-dev mawk openssl
-    patch procps python3 xz-utils zstd"
+    ovmf patch procps python3 qemu-system-x86 sbsigntool squashfs-tools strace xz-utils zstd"
 for_lint="clang-format clang-tidy cppcheck libcmocka-dev libseccomp-dev shellcheck"
 
 install_missing() {

@@ -10,7 +10,8 @@ enter() { # FOLDER
     local mirrors=${TEST_MIRRORS-${NVBUILD_MIRROR:-}}
     isolate
     export TEST_MIRRORS=$mirrors WORK=$BATS_FILE_TMPDIR
-    export NVBUILD_MIRROR="$mirrors debian-snapshot=$NOWHERE nvidia-tesla=$NOWHERE nvidia-xfree86=$NOWHERE"
+    export NVBUILD_MIRROR="$mirrors debian-snapshot=$NOWHERE nvidia-tesla=$NOWHERE nvidia-xfree86=$NOWHERE
+        nvidia-redist=$NOWHERE"
     export HOME=$WORK NVBUILD_CACHE=$WORK/cache NVBUILD_KEY=$WORK/test.key NVBUILD_CERT=$WORK/test.crt
     PATH=$WORK/bin:$PATH
     cd "$1" || return
@@ -53,7 +54,7 @@ unpack_target() { # FOLDER
     "${AS_USER[@]}" nvbuild fetch --lock "$1"/out/*.lock.json
     mkdir -p "$1"/target/usr/{bin,lib,lib64,sbin} "$1/target/work"
     ln -s usr/{bin,lib,lib64,sbin} "$1/target"
-    for hash in $(jq -r '.inputs[] | select(.type == "deb") | .sha256' "$1"/out/*.lock.json); do
+    for hash in $(jq -r '.inputs[] | select(.type == "deb" and .role != "guest") | .sha256' "$1"/out/*.lock.json); do
         dpkg-deb --fsys-tarfile "$NVBUILD_CACHE/sha256/$hash" | tar -x --keep-directory-symlink -C "$1/target"
     done
 }

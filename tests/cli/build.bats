@@ -25,11 +25,14 @@ manifest() { tar --zstd -xOf out/*.tar.zst "$MANIFEST" | jq -cr "$1"; }
     build
     same "$(files_in out/*.tar.zst)" "$(LC_ALL=C sort <<END
 etc/OpenCL/vendors/nvidia.icd
+usr/bin/nvbuild-node
+$(printf "usr/lib/nvbuild/%s\n" gpus index node.conf)
+$(cd "$TOP/systemd-units" && find . ! -type d ! -name '*fabricmanager*' -printf 'usr/lib/%P\n')
 usr/bin/nvidia-modprobe
 usr/bin/nvidia-persistenced
 usr/bin/nvidia-smi
 usr/lib/firmware/nvidia/$DRIVER/gsp_tu10x.bin
-$(printf "$MODULES/%s.ko.xz\n" nvidia nvidia-modeset nvidia-uvm)
+$(printf "$MODULES/%s.ko.xz\n" nvidia nvidia-modeset nvidia-peermem nvidia-uvm)
 $(printf "$LIBRARIES/%s\n" lib{cuda,nvcuvid,nvidia-{allocator,cfg,encode,ml}}.so.{1,"$DRIVER"})
 $LIBRARIES/libcuda.so
 $LIBRARIES/libvdpau_nvidia.so

@@ -25,7 +25,8 @@ enter() { # FOLDER
 
 use_mirror() { # URL
     export NVBUILD_MIRROR="debian=$1/debian debian-security=$1/debian-security
-        debian-snapshot=$1/snapshot nvidia-tesla=$1/tesla nvidia-xfree86=$1/xfree86"
+        debian-snapshot=$1/snapshot nvidia-tesla=$1/tesla nvidia-xfree86=$1/xfree86
+        nvidia-redist=$1/redist"
 }
 
 # Serves a private copy of the mirror, ./www, and sets URL.

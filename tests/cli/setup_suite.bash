@@ -8,7 +8,7 @@ setup_suite() {
     # Copies, as other users may not be able to enter the checkout.
     install -D "$TOP/build/sanitized/nvbuild" "$FIXTURES/bin/nvbuild"
     install "$TOP/build/nvbuild" "$FIXTURES/bin/nvbuild-release"
-    install "$TOP/build/like-docker" "$FIXTURES/bin"
+    install "$TOP/build/like-docker" "$TOP/build/sanitized/nvbuild-node" "$FIXTURES/bin"
     local name
     for name in test other; do
         openssl req -x509 -newkey rsa:2048 -nodes -subj "/CN=$name key" \

@@ -57,7 +57,7 @@ finds() { # CHECK PART...
 
 @test "another certificate fails the manifest and every module" {
     expect 6 nvbuild verify "$GOOD" --cert "$FIXTURES/other.crt"
-    same "$(grep -c 'signed by another key' <<<"$stderr")" 4
+    same "$(grep -c 'signed by another key' <<<"$stderr")" 5
 }
 
 @test "an edited manifest fails its signature" {
@@ -165,7 +165,7 @@ finds() { # CHECK PART...
 
 @test "inspect describes the archive and an unpacked copy alike" {
     expect 0 nvbuild inspect "$GOOD"
-    printed "$DRIVER, open modules" debian:13 "$KERNEL" pci-resize-resource "CN=test key" "3 module"
+    printed "$DRIVER, open modules" debian:13 "$KERNEL" pci-resize-resource "CN=test key" "4 module"
     same "$output" "$(nvbuild inspect root)"
     nvbuild inspect "$GOOD" --json | cmp - "root/$MANIFEST"
 }

@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+    build -o old --profile full
+    "$TOP/tests/fixtures/make-runfile.sh" "$PWD/new.run" 901.1
+    nvbuild --kernel 6.12 --runfile new.run -o new
+}
+
+make_root() { # FOLDER
+    mkdir -p "$1"/{usr/{bin,sbin,"lib/modules/$KERNEL"},etc,var/lib/dpkg/{info,updates}}
+    ln -s usr/{bin,lib} "$1"
+    cp /bin/sh "$1/usr/bin"
+    printf 'ID=debian\nVERSION_ID="13"\n' >"$1/usr/lib/os-release"
+    ln -s /usr/lib/os-release "$1/etc"
+    touch "$1/usr/lib/modules/$KERNEL"/modules.{order,builtin,builtin.modinfo} "$1/var/lib/dpkg/status"
+    depmod -b "$1" "$KERNEL"
+    ldconfig -r "$1"
+}
+
+setup() {
+    enter "$BATS_TEST_TMPDIR"
+    OLD=$(echo "$BATS_FILE_TMPDIR"/old/*.tar.zst) NEW=$(echo "$BATS_FILE_TMPDIR"/new/*.tar.zst)
+    make_root root
+}
+
+listing() { find "$1" -path '*/var/cache' -prune -o -printf '%P %y %m %l\n' | sort; }
+
+has_package() { # NAME [SELECTION]
+    printf '%s\n' "Package: $1" "Status: ${2:-install} ok installed" "Architecture: $ARCH" "Version: 1" \
+        "Maintainer: none" "Description: test" "" >>root/var/lib/dpkg/status
+}
+
+@test "after an unprivileged install, modinfo and the linker find the driver, and the unit is enabled" {
+    as_user 65534
+    [ "${#AS_USER[@]}" -eq 0 ] || chown -R 65534 root
+    expect 0 "${AS_USER[@]}" nvbuild install "$NEW" --root root
+    same "$(modinfo -b root -k "$KERNEL" -F version nvidia)" 901.1
+    contains "$(ldconfig -p -C root/etc/ld.so.cache)" libcuda.so.1
+    same "$(readlink root/lib root/etc/systemd/system/multi-user.target.wants/nvidia-start.service | xargs)" \
+        "usr/lib /usr/lib/systemd/system/nvidia-start.service"
+    contains "$(modprobe -c -S none -C root/usr/lib/modprobe.d)" "blacklist nouveau" "blacklist nova_core"
+    expect 0 "${AS_USER[@]}" nvbuild install "$NEW" --root root --json
+    json_is '[.written, .removed]' '[0,0]'
+}
+
+@test "an upgrade leaves no stale file, and uninstall leaves the root as it was" {
+    listing root >pristine
+    make_root fresh
+    nvbuild install "$NEW" --root fresh
+    nvbuild install "$OLD" --root root
+    nvbuild install "$NEW" --root root
+    diff <(listing fresh) <(listing root)
+    expect 0 nvbuild uninstall --root root
+    listing root | diff pristine -
+    lacks "$(cat root/usr/lib/modules/*/modules.dep)$(ldconfig -p -C root/etc/ld.so.cache)" nvidia
+    expect 0 nvbuild uninstall --root root
+}
+
+@test "an upgrade that is killed at any rename is mended by running it again" {
+    local count
+    make_root fresh
+    nvbuild install "$NEW" --root fresh
+    nvbuild install "$OLD" --root root
+    for count in 1 2 5 11 17; do
+        rm -rf cut
+        cp -a root cut
+        run -137 strace -o /dev/null -e "inject=?renameat,?renameat2:signal=KILL:when=$count" \
+            nvbuild-release install "$NEW" --root cut
+        nvbuild install "$NEW" --root cut
+        diff <(listing fresh) <(listing cut)
+    done
+}
+
+@test "a root that does not fit is refused, and left alone" {
+    refused() {
+        listing root >before
+        expect 3 nvbuild install "$NEW" --root root
+        said "$@"
+        listing root | diff before -
+        rm -r root
+        make_root root
+    }
+    sed -i s/13/12/ root/usr/lib/os-release
+    refused "holds debian:12, and the artifact is for debian:13"
+    printf '\x15\x00' | dd of=root/usr/bin/sh bs=1 seek=18 conv=notrunc status=none
+    refused "is not an $MACHINE system"
+    rm root/lib
+    mkdir root/lib
+    refused usrmerge
+    has_package nvidia-driver
+    refused "apt-get purge nvidia-driver"
+    echo other >root/usr/bin/nvidia-smi
+    refused "nvidia-smi exists, and nvbuild did not install it"
+    expect 6 nvbuild install "$NEW" --root root --cert "$FIXTURES/other.crt"
+    [ ! -e root/var/lib/nvbuild ]
+    expect 2 nvbuild install "$NEW"
+}
+
+@test "a link in the root cannot send files out of it" {
+    mkdir outside
+    ln -s "$PWD/outside" root/usr/share
+    expect 6 nvbuild install "$NEW" --root root
+    same "$(ls -A outside)" ""
+}
+
+@test "for an offline root, the initramfs and SELinux commands are printed" {
+    touch root/usr/sbin/update-initramfs
+    echo SELINUX=enforcing | install -D /dev/stdin root/etc/selinux/config
+    expect 0 nvbuild install "$NEW" --root root
+    said "chroot $PWD/root update-initramfs -u -k all" "chroot $PWD/root restorecon"
+}
+
+@test "--hold-kernel holds the kernel packages, and uninstall releases only its own holds" {
+    selections() { dpkg --root=root --get-selections | xargs; }
+    has_package linux-image-cloud
+    has_package linux-image-old hold
+    has_package make
+    nvbuild install "$NEW" --root root --hold-kernel
+    same "$(selections)" "linux-image-cloud hold linux-image-old hold make install"
+    nvbuild uninstall --root root
+    same "$(selections)" "linux-image-cloud install linux-image-old hold make install"
+}
