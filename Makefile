@@ -21,9 +21,9 @@ TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c))
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h tests/unit/*.h tests/fixtures/*/*.[ch] \
                                                   builder/*/*.c)
 SHELL_FILES := build.sh .ci/run $(wildcard scripts/*.sh builder/*/*.sh tests/*.bash tests/*/*.bash tests/*/*.bats \
-                                           tests/fixtures/*.sh tests/fixtures/*/*.sh)
+                                           tests/*/*.sh tests/fixtures/*/*.sh)
 
-.PHONY: all install clean format lint test test-unit test-cli test-real test-full
+.PHONY: all install clean format lint test test-unit test-cli test-real test-full bench
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -96,6 +96,9 @@ test:
 
 test-full: test build/like-docker
 	bats --timing tests/full
+
+bench: build/nvbuild
+	tests/bench/run.sh
 
 # Checks
 

@@ -2,7 +2,7 @@
 # Installs the packages that are missing, compiles nvbuild, and runs it with these arguments.
 #
 #   ./build.sh --kernel 6.12 --driver 550.163.01
-#   ./build.sh test          runs the tests; likewise test-full and lint
+#   ./build.sh test          runs the tests; likewise test-full, bench and lint
 set -eu
 
 top=$(dirname "$0")
@@ -44,7 +44,7 @@ run_make() {
 
 # shellcheck disable=SC2086 # the lists are split on purpose
 case "$*" in
-test | test-full)
+test | test-full | bench)
     install_missing $needed $for_tests
     run_make "$1"
     ;;

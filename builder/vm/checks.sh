@@ -156,5 +156,8 @@ fi
 check "systemd-analyze verify is clean" units_are_valid
 # In a subshell, so that an exit in it is a failed check and not a silent end.
 # shellcheck source=/dev/null # the user's
-(. "$here/script.sh") || report fail "The script runs to its end" "it exited with status $?"
+(
+    . "$here/script.sh"
+    true
+) || report fail "The script runs to its end" "it exited with status $?"
 echo end >&9

@@ -68,17 +68,18 @@ buildroot:
 
 # The system that `nvbuild test` boots, less its kernel.
 guest:
-  packages: [base-files, busybox-static, coreutils, crun, dash, grep, kmod, libc-bin, mawk, mount, podman,
-             procps, sed, systemd, udev, util-linux]
+  packages: [base-files, busybox-static, coreutils, crun, dash, grep, kmod, libc-bin, liblzma5, mawk,
+             mount, podman, procps, sed, systemd, udev, util-linux]
   omit: [adduser, debconf, dpkg, init-system-helpers, iptables, netavark, perl-base]
   skeleton:
-    directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+    directories: [run, usr/bin, usr/lib, usr/lib64, usr/sbin]
     links:
       bin: usr/bin
       lib: usr/lib
       lib64: usr/lib64
       sbin: usr/sbin
       usr/bin/awk: mawk
+      var/run: ../run
 
 # `kernels` picks the release when there is no --os: the first pattern that matches --kernel, in
 # this order. If none does, the release marked `default` is searched.

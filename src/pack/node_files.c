@@ -6,6 +6,10 @@
 /* Marks a GPU that the proprietary modules drive, in the tables of drivers where some need open. */
 static const char both_feature[] = "gsp_proprietary_supported";
 
+/* Turing boards that the README of 550.163.01 names, and that its table leaves out. */
+static const char *const omitted_gpus[][2] = {
+    {"1eb4", "NVIDIA T4G"}, {"1eb8", "Tesla T4"}, {"1eb9", "NVIDIA T4 32GB"}};
+
 static int add(struct pack_job *job, const char *role, const char *name, const void *data,
                size_t size)
 {
@@ -58,6 +62,9 @@ static int add_gpu_table(struct pack_job *job)
     node_each (chip, node_list(root, "chips"))
         add_gpu_row(chip, marks_both, &rows);
     TRY(node_status(root));
+    for (size_t i = 0; i < ARRAY_SIZE(omitted_gpus); i++)
+        if (!text_matches(buffer_text(&rows), arena_printf(&arena, "^%s\t", omitted_gpus[i][0])))
+            buffer_printf(&rows, "%s\t-\tboth\t%s\n", omitted_gpus[i][0], omitted_gpus[i][1]);
     return add(job, ROLE_NODE_DATA, NODE_GPUS_NAME, rows.data, rows.size);
 }
 

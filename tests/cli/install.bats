@@ -123,3 +123,29 @@ has_package() { # NAME [SELECTION]
     nvbuild uninstall --root root
     same "$(selections)" "linux-image-cloud install linux-image-old hold make install"
 }
+
+@test "on the running host, the initramfs is rebuilt and the next step is named" {
+    needs_root
+    grep -qx 'ID=debian' /etc/os-release || skip "needs a Debian host"
+    nvbuild --kernel 6.12 --driver 900
+    # A throwaway copy of this host, in a mount namespace of its own.
+    cat >inside.sh <<END
+mkdir layers host
+mount -t tmpfs none layers
+mkdir layers/upper layers/work
+mount -t overlay -o lowerdir=/,upperdir=layers/upper,workdir=layers/work none host
+mount -t proc none host/proc
+mount --rbind /dev host/dev
+cp out/*.tar.zst host/artifact
+cp "$FIXTURES/bin/nvbuild-release" host/nvbuild
+cp --remove-destination root/usr/lib/os-release host/etc/os-release
+: >host/var/lib/dpkg/status
+printf '#!/bin/sh\necho "\$*" >/rebuilt\n' | install /dev/stdin host/usr/sbin/update-initramfs
+chroot host env -u TMPDIR -u NVBUILD_CERT /nvbuild install /artifact --root /
+cat host/rebuilt
+chroot host ldconfig -p | grep -o libnvidia-ml.so.1 | head -n 1
+END
+    expect 0 unshare --mount sh -e inside.sh
+    same "$output" $'-u -k all\nlibnvidia-ml.so.1'
+    said "to finish, run: systemctl restart nvidia-start"
+}

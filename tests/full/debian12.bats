@@ -31,3 +31,8 @@ setup_file() {
 @test "nvbuild's own peak memory stays under 400 MB with the largest payload" {
     check_memory "$BUILD"
 }
+
+@test "in a VM, Debian 12's kernel accepts the proprietary module" {
+    expect 0 "${AS_USER[@]}" nvbuild test "$BUILD"/out/*.tar.zst
+    printed "pass  The kernel accepts the module, which then says: No such device"
+}

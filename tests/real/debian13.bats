@@ -8,6 +8,7 @@ setup_file() {
     export BUILD=$WORK/build
     real_build "$BUILD" "${AS_USER[@]}" nvbuild --kernel 6.12 --driver "$DRIVER"
     unpack_target "$BUILD"
+    cp "$TOP/tests/fixtures/vm-lifecycle.sh" "$WORK"
 }
 
 @test "the real driver builds for Debian 13 without root, from Debian's archive alone" {
@@ -44,4 +45,13 @@ setup_file() {
 
 @test "nvbuild's own peak memory stays under 400 MB" {
     check_memory "$BUILD"
+}
+
+@test "in a VM with two stand-in GPUs, the real driver comes up before kubelet" {
+    expect 0 "${AS_USER[@]}" nvbuild test "$BUILD"/out/*.tar.zst --json --junit junit.xml --offline \
+        --script "$WORK/vm-lifecycle.sh"
+    jq -r '.checks[] | "#   \(.result) \(.name)"' <<<"$output" >&3
+    json_is '[.checks[].result] | [unique, length]' '[["pass"],20]'
+    same "$(python3 -c 'import xml.etree.ElementTree as x; print(len(x.parse("junit.xml").findall("testcase")))')" 20
+    grep -q "Secure boot enabled" "$(jq -r .log <<<"$output")"
 }
