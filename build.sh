@@ -10,8 +10,9 @@ top=$(dirname "$0")
 needed="bubblewrap ca-certificates debian-archive-keyring gcc gpgv libarchive-dev libc6-dev
     libcurl4-openssl-dev libelf-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev libsolvext-dev
     libssl-dev libyaml-dev libzstd-dev make pkgconf zlib1g-dev"
-for_tests="apt-utils bats faketime gpg gpg-agent jq kmod libcmocka-dev libseccomp-dev mawk openssl
-    ovmf patch procps python3 qemu-system-x86 sbsigntool squashfs-tools strace xz-utils zstd"
+for_vm="kmod ovmf qemu-system-x86 sbsigntool squashfs-tools"
+for_tests="apt-utils bats faketime gpg gpg-agent jq libcmocka-dev libseccomp-dev mawk openssl patch
+    procps python3 strace xz-utils zstd"
 for_lint="clang-format clang-tidy cppcheck libcmocka-dev libseccomp-dev shellcheck"
 
 install_missing() {
@@ -45,7 +46,7 @@ run_make() {
 # shellcheck disable=SC2086 # the lists are split on purpose
 case "$*" in
 test | test-full | bench)
-    install_missing $needed $for_tests
+    install_missing $needed $for_vm $for_tests
     run_make "$1"
     ;;
 lint)
@@ -53,6 +54,7 @@ lint)
     run_make lint
     ;;
 *)
+    [ "${1:-}" != test ] || needed="$needed $for_vm"
     install_missing $needed
     # stdout is nvbuild's alone, for --json.
     run_make >&2

@@ -47,7 +47,8 @@ modules_bound() {
     done
     [ ! -e /sys/module/nouveau ] || refute "nouveau is loaded" || return
     set -- /sys/bus/pci/drivers/nvidia/0000:*
-    [ -e "$1" ] && [ $# -eq "$GPUS" ] || refute "it has bound $*"
+    [ -e "$1" ] || set --
+    [ $# -eq "$GPUS" ] || refute "it has bound $# of $GPUS"
 }
 
 firmware_found() {
@@ -115,8 +116,9 @@ restart_is_free() {
 }
 
 units_are_valid() {
-    complaints=$(systemd-analyze verify --man=no /usr/lib/systemd/system/nvidia-*.service kubelet.service 2>&1) &&
-        [ -z "$complaints" ] || refute "$complaints"
+    complaints=$(systemd-analyze verify --man=no /usr/lib/systemd/system/nvidia-*.service kubelet.service 2>&1 ||
+        echo "it failed")
+    [ -z "$complaints" ] || refute "$complaints"
 }
 
 # An artifact's --set may have turned a feature off.

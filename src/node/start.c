@@ -98,9 +98,11 @@ int node_start(const struct host *host)
     TRY(lock_fd);
     TRY(node_open(host, &node));
     if (node.gpus.list.count > 0) {
-        /* The mark of an earlier start with no GPU says nothing about these. */
-        if (!host_has(host, GPU_MARK))
+        /* What a start with no GPU left, or an earlier boot, says nothing about these. */
+        if (!host_has(host, GPU_MARK)) {
             TRY(host_write(host, READY_MARK, NULL));
+            TRY(labels_publish(&node, NULL));
+        }
         TRY(bring_up(&node));
     } else if (node_setting_is_on(&node.settings, "require_gpu")) {
         /* A GPU can show late on some clouds, so this is worth a retry. */

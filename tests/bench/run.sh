@@ -1,0 +1,10 @@
+#!/bin/bash
+# make bench. ARTIFACT may name an open-modules tarball to use; else the real driver is built.
+set -euo pipefail
+top=$(realpath "$(dirname "$0")/../..")
+nvbuild=$top/build/nvbuild
+
+if [ -z "${ARTIFACT:-}" ]; then
+    ARTIFACT=$("$nvbuild" --kernel 6.12 --driver 550.163.01 -o "$top/build/bench" --json | jq -r '.artifacts[0].path')
+fi
+"$nvbuild" test "$ARTIFACT" --script "$top/tests/bench/start-in-vm.sh"

@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# nvbuild test with the real driver: each thing that breaks a node must fail it, with its cause.
+# shellcheck source=tests/real.bash
+source "$BATS_TEST_DIRNAME/../real.bash"
+
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+    export BUILD=$WORK/build
+    real_build "$BUILD" "${AS_USER[@]}" nvbuild --kernel 6.12 --kernel-flavor cloud --driver "$DRIVER"
+}
+
+boot() { # STATUS ARTIFACT [OPTION...]
+    expect "$1" "${AS_USER[@]}" env -u NVBUILD_KEY -u NVBUILD_CERT nvbuild test --json "${@:2}"
+}
+
+start_fails_with() {
+    contains "$(jq -r '.checks[] | select(.name == "nvidia-start succeeds") | .result + ": " + .detail' <<<"$output")" \
+        "fail: " "$@"
+    json_is '.checks[] | select(.name == "kubelet waits for the driver") | .result' pass
+    json_is '.checks[-1].result' pass
+}
+
+@test "a boot with no GPU reaches kubelet" {
+    boot 0 "$BUILD"/out/*.tar.zst --gpus 0
+    json_is '.checks[] | select(.name == "kubelet starts") | .result' pass
+}
+
+@test "a wrong key fails the test" {
+    openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=other -keyout other.key -out other.crt 2>/dev/null
+    boot 6 "$BUILD"/out/*.tar.zst --cert other.crt
+    said "from the cache"
+    start_fails_with "Key was rejected by service" "mokutil --import"
+}
+
+@test "missing firmware fails the test" {
+    cp -a "$BUILD/root" copy
+    rm copy/usr/lib/firmware/nvidia/*/gsp_tu10x.bin
+    boot 6 copy
+    start_fails_with "the GSP firmware /usr/lib/firmware/nvidia/$DRIVER/gsp_tu10x.bin is missing"
+}
+
+@test "another kernel fails the test" {
+    local other
+    other=$(manifest "$BUILD" '.kernels[0].release | sub("-cloud"; "")')
+    boot 6 "$BUILD"/out/*.tar.zst --kernel "$other"
+    start_fails_with "no modules for the running kernel $other"
+}
+
+@test "a VM that does not finish is stopped, and fails the test" {
+    boot 6 "$BUILD"/out/*.tar.zst --timeout 3
+    contains "$(jq -r '.checks[-1].detail' <<<"$output")" "stopped after 3 s"
+    same "$(ls "$NVBUILD_CACHE/work")" ""
+}
