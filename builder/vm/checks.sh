@@ -104,8 +104,13 @@ container_runs() {
     mkdir -p /usr/lib/podman
     ln -sf /bin/true /usr/lib/podman/netavark
     set -- podman --storage-driver=vfs --cgroup-manager=cgroupfs --events-backend=none run --rm \
-        --network=none --log-driver=none --device=nvidia.com/gpu=all --rootfs /run/bare
-    has "$("$@" /usr/bin/nvidia-smi 2>&1)" "No devices were found"
+        --network=none --log-driver=none --device=nvidia.com/gpu=all --env=LD_PRELOAD=libcuda.so.1 \
+        --rootfs /run/bare
+    printed=$("$@" /usr/bin/nvidia-smi 2>&1)
+    case $printed in
+    *libcuda*) refute "$printed" ;;
+    *) has "$printed" "No devices were found" && echo "No devices were found, as is right for stand-ins" ;;
+    esac
 }
 
 restart_is_free() {
@@ -137,7 +142,7 @@ with_driver() {
     check "nvidia-persistenced runs as its own user" persistenced_runs
     check "All that precedes kubelet's start" kubelet_came_last
     unless_off labels "kubelet gets the labels and keeps its own arguments" labels_passed
-    unless_off cdi "A container started through the CDI spec runs nvidia-smi" container_runs
+    unless_off cdi "A container started through the CDI spec finds libcuda and runs nvidia-smi" container_runs
     check "With /dev/nvidiactl open, restarting nvidia-start unloads nothing" restart_is_free
     check "nvbuild-node doctor finds no problem" nvbuild-node doctor
 }

@@ -50,7 +50,7 @@ static int list_drivers(const struct invocation *invocation, struct recipes *rec
                                         "open_modules", has_open, "sha256", driver->sha256));
         if (!invocation->json)
             printf("%-12s %-8s %-12s %s%s\n", driver->version, driver->arch->name,
-                   driver->data_center ? "data-center" : "desktop",
+                   driver->data_center ? "data-center" : "other",
                    has_open ? "open,proprietary" : "proprietary",
                    driver->sha256 ? "" : " (no published hash)");
     }

@@ -36,8 +36,9 @@ static int read_settings_file(struct node *node, const char *path)
     TRY(file_read(host_path(&node->host, path), 1 << 20, &text));
     if (memchr(text.data, '\0', text.size))
         return fail(STATUS_INPUT, "/%s is not plain text\nSave it as UTF-8.", path);
-    char *rest = text.data + (starts_with(text.data, "\xef\xbb\xbf") ? 3 : 0);
-    for (const char *line; (line = strsep(&rest, "\n")); number++) {
+    char *rest = arena_strdup(arena, text_replace(arena, text.data, "\r\n", "\n"));
+    rest += starts_with(rest, "\xef\xbb\xbf") ? 3 : 0;
+    for (const char *line; (line = strsep(&rest, "\r\n")); number++) {
         line = text_trim(arena, arena_strndup(arena, line, strcspn(line, "#")));
         const char *fault = *line ? node_settings_add(arena, &node->settings, line) : NULL;
         if (fault)

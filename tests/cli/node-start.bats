@@ -83,9 +83,12 @@ loaded_flavor() { calls insmod | head -n 1 | cut -d/ -f7; }
 }
 
 @test "a faulty node.conf exits 6 with its line" {
-    configure "# comment" "kubelet_wait=no"
-    expect 6 node start
-    said "/etc/nvbuild/node.conf:2" "did you mean kubelet_waits?"
+    local end
+    for end in '\n' '\r\n' '\r'; do
+        printf '# comment%bkubelet_wait=no%b' "$end" "$end" >root/etc/nvbuild/node.conf
+        expect 6 node start
+        said "/etc/nvbuild/node.conf:2" "did you mean kubelet_waits?"
+    done
     expect 2 resolve --set flavor=closed
 }
 
