@@ -13,7 +13,7 @@ INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)
 LINK = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 SOURCES := $(sort $(wildcard src/*/*.c))
-EMBEDDED := $(sort $(shell find recipes systemd-units builder/vm ! -type d)) build/nvbuild-node
+EMBEDDED := $(sort $(shell find recipes systemd-units builder/vm builder/formats ! -type d)) build/nvbuild-node
 OBJECTS := $(patsubst %.c,%.o,$(filter-out src/node/%,$(SOURCES))) embedded.o
 NODE_SOURCES := $(filter src/base/% src/node/%,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))

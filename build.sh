@@ -9,10 +9,12 @@ top=$(dirname "$0")
 
 needed="bubblewrap ca-certificates debian-archive-keyring gcc gpgv libarchive-dev libc6-dev
     libcurl4-openssl-dev libelf-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev libsolvext-dev
-    libssl-dev libyaml-dev libzstd-dev make pkgconf zlib1g-dev"
-for_vm="kmod ovmf qemu-system-x86 sbsigntool squashfs-tools"
-for_tests="apt-utils bats faketime gpg gpg-agent jq libcmocka-dev libseccomp-dev mawk openssl patch
-    procps python3 strace xz-utils zstd"
+    libssl-dev libyaml-dev libzstd-dev make pkgconf squashfs-tools zlib1g-dev"
+for_vm="kmod ovmf qemu-system-x86 sbsigntool"
+for_tests="apache2-utils apt-utils bats cryptsetup-bin faketime fdisk gpg gpg-agent jq
+    libcmocka-dev libseccomp-dev mawk openssl patch procps python3 python3-yaml skopeo softhsm2 strace umoci
+    xz-utils zstd"
+for_full_tests="bc bison busybox-static clang-19 cpio flex linux-source-6.12 lld-19 llvm-19"
 for_lint="clang-format clang-tidy cppcheck libcmocka-dev libseccomp-dev shellcheck"
 
 install_missing() {
@@ -45,8 +47,14 @@ run_make() {
 
 # shellcheck disable=SC2086 # the lists are split on purpose
 case "$*" in
-test | test-full | bench)
+test | bench)
     install_missing $needed $for_vm $for_tests
+    "$top/scripts/test-tools.sh"
+    run_make "$1"
+    ;;
+test-full)
+    install_missing $needed $for_vm $for_tests $for_full_tests
+    "$top/scripts/test-tools.sh" etcd kubernetes-client kubernetes-server
     run_make "$1"
     ;;
 lint)
@@ -55,6 +63,7 @@ lint)
     ;;
 *)
     [ "${1:-}" != test ] || needed="$needed $for_vm"
+    case " $* " in *" --verity "*) needed="$needed cryptsetup-bin" ;; esac
     install_missing $needed
     # stdout is nvbuild's alone, for --json.
     run_make >&2

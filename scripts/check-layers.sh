@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../src"
 layers='base
 builtin crypto doc
 archive net sandbox
-cache
+cache oci
 lock
 artifact recipe
 buildroot compile install pack resolve verify vm

@@ -111,3 +111,33 @@ openssl_accepts() { # CONTENT SIGNATURE CERTIFICATE_PEM
     openssl cms -verify -binary -inform DER -in "$2" -content "$1" -certfile "$3" -nointern \
         -noverify -out /dev/null
 }
+
+# Puts a program from scripts/test-tools.sh on PATH, or skips the test.
+needs_tool() { # NAME
+    local found=("$TOP"/build/tools/*/bin/"$1")
+    [ -x "${found[0]}" ] || skip "needs $1, from scripts/test-tools.sh"
+    PATH=$PATH:${found[0]%/*}
+}
+
+# Copies the key into a new SoftHSM token with the PIN in ./pin, and sets TOKEN.
+make_token() { # KEY
+    local provider=("$TOP"/build/tools/debian/lib/*/ossl-modules/pkcs11.so)
+    [ -e "${provider[0]}" ] || skip "needs pkcs11-provider, from scripts/test-tools.sh"
+    mkdir -m 777 tokens
+    install -D "${provider[0]}" providers/pkcs11.so
+    echo "directories.tokendir = $PWD/tokens" >softhsm.conf
+    echo pin-4821 >pin
+    export SOFTHSM2_CONF=$PWD/softhsm.conf OPENSSL_MODULES=$PWD/providers
+    export TOKEN="pkcs11:token=fleet;object=modules?module-path=/usr/lib/softhsm/libsofthsm2.so"
+    softhsm2-util --init-token --free --label fleet --so-pin 9999 --pin pin-4821 >/dev/null
+    softhsm2-util --import "$1" --token fleet --label modules --id 01 --pin pin-4821 >/dev/null
+    chmod -R a+rwX tokens
+}
+
+yaml() { /usr/bin/python3 -c 'import json, sys, yaml; print(json.dumps(list(yaml.safe_load_all(sys.stdin))))'; }
+
+flip_byte() { # FILE OFFSET
+    python3 -c 'import sys
+with open(sys.argv[1], "r+b") as f:
+    f.seek(int(sys.argv[2])); byte = f.read(1)[0]; f.seek(int(sys.argv[2])); f.write(bytes([byte ^ 1]))' "$@"
+}

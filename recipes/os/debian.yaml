@@ -66,10 +66,19 @@ buildroot:
       sbin: usr/sbin
       usr/bin/awk: mawk
 
+# Added to the buildroot for a --kernel-tree, whose own helper programs need the libraries.
+tree_toolchain:
+  packages: [bash, libc6-dev, libelf1, libssl-dev]
+  gcc: ['gcc-{major}']
+  clang: ['clang-{major}', 'lld-{major}', 'llvm-{major}']
+
+# The C library and shell of the formats talos and operator.
+runtime: [busybox-static, libc-bin, libc6]
+
 # The system that `nvbuild test` boots, less its kernel.
 guest:
-  packages: [base-files, busybox-static, coreutils, crun, dash, grep, kmod, libc-bin, liblzma5, mawk,
-             mount, podman, procps, sed, systemd, udev, util-linux]
+  packages: [base-files, busybox-static, coreutils, crun, dash, grep, kmod, libc-bin, libcryptsetup12,
+             liblzma5, mawk, mount, podman, procps, sed, systemd, udev, util-linux]
   omit: [adduser, debconf, dpkg, init-system-helpers, iptables, netavark, perl-base]
   skeleton:
     directories: [run, usr/bin, usr/lib, usr/lib64, usr/sbin]

@@ -84,6 +84,14 @@ int extract_all(struct reader *reader, int root_fd, extract_filter *wanted)
     return result;
 }
 
+int extract_tar(int fd, const char *name, int root_fd, extract_filter *wanted)
+{
+    autoreader struct reader reader = {0};
+
+    TRY(reader_open_fd(&reader, READER_TAR, name, fd, 0));
+    return extract_all(&reader, root_fd, wanted);
+}
+
 int extract_deb(int fd, const char *name, int root_fd, extract_filter *wanted)
 {
     autoreader struct reader package = {0};

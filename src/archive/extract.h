@@ -12,6 +12,8 @@ typedef bool extract_filter(const char *path);
 
 int extract_all(struct reader *reader, int root_fd, extract_filter *wanted);
 
+int extract_tar(int fd, const char *name, int root_fd, extract_filter *wanted);
+
 /* Unpacks a Debian package's files. Its scripts are never read. */
 int extract_deb(int fd, const char *name, int root_fd, extract_filter *wanted);
 

@@ -1,15 +1,18 @@
 #include "artifact/artifact.h"
 
+#include "archive/gpt.h"
 #include "archive/reader.h"
+#include "archive/squashfs.h"
 #include "base/tree.h"
 
 enum {
     ENTRY_LIMIT = 20000
 };
 
-struct folder_scan {
+struct scan {
     struct arena *arena;
     struct artifact *artifact;
+    enum artifact_depth depth;
 };
 
 const struct artifact_entry *artifact_find(const struct artifact *artifact, const char *path)
@@ -26,7 +29,7 @@ int artifact_map(const struct artifact *artifact, const char *path, struct mappi
 
     if (!entry || !S_ISREG(entry->mode) || entry->offset < 0)
         return 0;
-    if (!artifact->is_folder) {
+    if (artifact->container != CONTAINER_FOLDER) {
         TRY(mapping_open(ret, artifact->fd, path, entry->offset, (size_t)entry->size));
         return 1;
     }
@@ -34,6 +37,27 @@ int artifact_map(const struct artifact *artifact, const char *path, struct mappi
     TRY(fd);
     TRY(mapping_open_whole(ret, fd, path));
     return 1;
+}
+
+int artifact_map_metadata(const struct artifact *artifact, const char *name, struct mapping *ret)
+{
+    autoarena struct arena arena = {0};
+
+    return artifact_map(artifact, path_join(&arena, artifact->metadata_folder, name), ret);
+}
+
+int artifact_plain_module(const char *path, const struct mapping *stored)
+{
+    autoclose int fd = file_temporary();
+    autoreader struct reader reader = {0};
+
+    TRY(fd);
+    TRY(reader_open_memory(&reader, READER_STREAM, "it", stored->data, stored->size));
+    int found = reader_next(&reader);
+    TRY(found);
+    if (found)
+        TRY(reader_copy(&reader, fd, path));
+    return take_fd(&fd);
 }
 
 static int add_entry(struct arena *arena, struct artifact *artifact, struct artifact_entry entry)
@@ -57,8 +81,12 @@ static int fail_no_manifest(const struct artifact *artifact)
 static int read_manifest(struct arena *arena, struct artifact *artifact)
 {
     automapping struct mapping text = {0};
-    int found = artifact_map(artifact, METADATA_FOLDER "/" MANIFEST_NAME, &text);
+    int found = 0;
 
+    for (const struct shape *shape = shapes; shape->format && found == 0; shape++) {
+        artifact->metadata_folder = shape->metadata_folder;
+        found = artifact_map_metadata(artifact, MANIFEST_NAME, &text);
+    }
     TRY(found);
     if (!found)
         return fail_no_manifest(artifact);
@@ -69,26 +97,27 @@ static int read_manifest(struct arena *arena, struct artifact *artifact)
                           (const char *)text.data, text.size, &artifact->manifest);
 }
 
-static int spool_content(struct reader *reader, int spool_fd, struct artifact_entry *entry)
+/* Moves the spool's position to where the entry's content goes, if that is wanted. */
+static bool begin_content(const struct scan *scan, struct artifact_entry *entry)
 {
-    off_t end = lseek(spool_fd, 0, SEEK_END);
+    off_t end = lseek(scan->artifact->fd, 0, SEEK_END);
 
+    entry->offset = -1;
+    if (!S_ISREG(entry->mode) ||
+        (scan->depth == ARTIFACT_METADATA && !strstr(entry->path, "/share/nvbuild/")))
+        return false;
     entry->offset = (end + MAPPING_ALIGNMENT - 1) / MAPPING_ALIGNMENT * MAPPING_ALIGNMENT;
-    lseek(spool_fd, entry->offset, SEEK_SET);
-    TRY(reader_copy(reader, spool_fd, "a temporary file"));
-    entry->size = lseek(spool_fd, 0, SEEK_CUR) - entry->offset;
-    return 0;
+    lseek(scan->artifact->fd, entry->offset, SEEK_SET);
+    return true;
 }
 
-int artifact_open_archive(struct arena *arena, int fd, const char *name, int spool_fd,
-                          enum artifact_depth depth, struct artifact *artifact)
+static int scan_tar(const struct scan *scan, int fd)
 {
+    struct artifact *artifact = scan->artifact;
     autoreader struct reader reader = {0};
     int result;
 
-    *artifact = (struct artifact){.name = name, .fd = spool_fd};
-    TRY(spool_fd);
-    TRY(reader_open_fd(&reader, READER_TAR, name, fd, 0));
+    TRY(reader_open_fd(&reader, READER_TAR, artifact->name, fd, 0));
     while ((result = reader_next(&reader)) > 0) {
         struct archive_entry *header = reader.entry;
         struct artifact_entry entry = {
@@ -96,21 +125,67 @@ int artifact_open_archive(struct arena *arena, int fd, const char *name, int spo
             .mode = archive_entry_hardlink(header) ? 0 : archive_entry_mode(header),
             .owned_by_root = archive_entry_uid(header) == 0 && archive_entry_gid(header) == 0,
             .target = archive_entry_symlink(header),
-            .offset = -1,
         };
-        if (S_ISREG(entry.mode) &&
-            (depth == ARTIFACT_CONTENT || starts_with(entry.path, METADATA_FOLDER "/")))
-            TRY(spool_content(&reader, spool_fd, &entry));
+        if (begin_content(scan, &entry)) {
+            TRY(reader_copy(&reader, artifact->fd, "a temporary file"));
+            entry.size = lseek(artifact->fd, 0, SEEK_CUR) - entry.offset;
+        }
         if (*entry.path)
-            TRY(add_entry(arena, artifact, entry));
+            TRY(add_entry(scan->arena, artifact, entry));
     }
-    TRY(result);
+    return result;
+}
+
+static int scan_squashed_entry(void *context, const struct squashfs_entry *found)
+{
+    const struct scan *scan = context;
+    struct artifact_entry entry = {found->path,         found->mode,   found->owned_by_root,
+                                   found->content.size, found->target, -1};
+
+    if (begin_content(scan, &entry))
+        TRY(extent_copy(found->content, "a temporary file", scan->artifact->fd));
+    return *entry.path ? add_entry(scan->arena, scan->artifact, entry) : 0;
+}
+
+static int scan_verity(struct scan *scan)
+{
+    struct artifact *artifact = scan->artifact;
+    autoclose int data_fd = file_temporary();
+
+    TRY(data_fd);
+    TRY(verity_unwrap(scan->arena, artifact->file_fd, artifact->name, data_fd, &artifact->verity));
+    return squashfs_walk(data_fd, artifact->name, scan_squashed_entry, scan);
+}
+
+int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_fd,
+                       enum artifact_depth depth, struct artifact *artifact)
+{
+    struct scan scan = {arena, artifact, depth};
+
+    *artifact = ARTIFACT_INIT;
+    artifact->name = name;
+    artifact->fd = spool_fd;
+    artifact->file_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    TRY(spool_fd);
+    if (squashfs_detect(fd) || gpt_detect(fd)) {
+        artifact->container = CONTAINER_SQUASHFS;
+        TRY(gpt_detect(fd) ? scan_verity(&scan)
+                           : squashfs_walk(fd, name, scan_squashed_entry, &scan));
+    } else if (oci_layout_detect(fd)) {
+        artifact->container = CONTAINER_OCI;
+        TRY(oci_layout_read(arena, fd, name, &artifact->image));
+        TRY(scan_tar(&scan, artifact->image.layer.fd));
+    } else {
+        artifact->container = CONTAINER_TAR;
+        TRY(scan_tar(&scan, fd));
+    }
     return read_manifest(arena, artifact);
 }
 
-static int scan_entry(void *context, int parent_fd, const char *path, const struct stat *info)
+static int scan_folder_entry(void *context, int parent_fd, const char *path,
+                             const struct stat *info)
 {
-    const struct folder_scan *scan = context;
+    const struct scan *scan = context;
     struct artifact_entry entry = {.path = path, .mode = info->st_mode, .size = info->st_size};
     char target[4096] = "";
 
@@ -126,22 +201,36 @@ int artifact_open(struct arena *arena, const char *path, enum artifact_depth dep
                   struct artifact *artifact)
 {
     struct stat info;
+    bool is_folder = stat(path, &info) == 0 && S_ISDIR(info.st_mode), has_manifest = false;
+    autoclose int fd = is_folder ? tree_open_root(path) : file_open(path);
 
-    if (stat(path, &info) < 0 || !S_ISDIR(info.st_mode)) {
-        autoclose int fd = file_open(path);
-        TRY(fd);
-        return artifact_open_archive(arena, fd, path, file_temporary(), depth, artifact);
-    }
-    *artifact = (struct artifact){.name = path, .is_folder = true, .fd = tree_open_root(path)};
-    TRY(artifact->fd);
+    TRY(fd);
+    if (!is_folder || oci_layout_detect(fd))
+        return artifact_open_file(arena, fd, path, file_temporary(), depth, artifact);
+    *artifact = ARTIFACT_INIT;
+    artifact->name = path;
+    artifact->fd = take_fd(&fd);
     /* Look before walking what may be someone's whole disk. */
-    if (faccessat(artifact->fd, METADATA_FOLDER "/" MANIFEST_NAME, F_OK, 0) < 0)
+    for (const struct shape *shape = shapes; shape->format; shape++)
+        has_manifest |=
+            faccessat(artifact->fd, path_join(arena, shape->metadata_folder, MANIFEST_NAME), F_OK,
+                      0) == 0;
+    if (!has_manifest)
         return fail_no_manifest(artifact);
-    TRY(tree_walk(artifact->fd, scan_entry, &(struct folder_scan){arena, artifact}));
+    TRY(tree_walk(artifact->fd, scan_folder_entry, &(struct scan){arena, artifact, depth}));
     return read_manifest(arena, artifact);
+}
+
+bool artifact_is_file(const struct artifact *artifact)
+{
+    struct stat info;
+
+    return artifact->file_fd >= 0 && fstat(artifact->file_fd, &info) == 0 && S_ISREG(info.st_mode);
 }
 
 void artifact_close(struct artifact *artifact)
 {
+    close_fd(&artifact->file_fd);
     close_fd(&artifact->fd);
+    close_fd(&artifact->image.layer.fd);
 }

@@ -1,7 +1,9 @@
-/* Reading a finished artifact: the archive, or a folder that it was unpacked into. */
+/* Reading a finished artifact of any format, or a folder that it was unpacked into. */
 #pragma once
 
-#include "artifact/manifest.h"
+#include "archive/verity.h"
+#include "artifact/shape.h"
+#include "oci/image.h"
 
 struct artifact_entry {
     const char *path;
@@ -14,25 +16,33 @@ struct artifact_entry {
 
 struct artifact {
     const char *name;
-    bool is_folder;
-    int fd; /* the folder, or a nameless file that holds the archive's content unpacked */
+    enum container container;
+    int file_fd; /* what was opened: the file, or a folder */
+    int fd;      /* the folder, or a nameless file that holds the content unpacked */
     LIST(struct artifact_entry) entries;
     struct manifest manifest;
+    const char *metadata_folder;
+    struct oci_image image;    /* of CONTAINER_OCI */
+    struct verity_seal verity; /* its root hash is NULL without verity */
 };
 
-#define ARTIFACT_INIT ((struct artifact){.fd = -1})
+#define ARTIFACT_INIT ((struct artifact){.file_fd = -1, .fd = -1, .image = {.layer = {.fd = -1}}})
 
 enum artifact_depth {
-    ARTIFACT_METADATA, /* only files in METADATA_FOLDER can be mapped */
+    ARTIFACT_METADATA, /* only files in the metadata folder can be mapped */
     ARTIFACT_CONTENT,
 };
 
+/* An image whose digests or verity hashes do not hold is bad input. */
 int artifact_open(struct arena *arena, const char *path, enum artifact_depth depth,
                   struct artifact *artifact);
 
-/* For an archive that has no name yet. `spool_fd` is an empty file, which this takes over. */
-int artifact_open_archive(struct arena *arena, int fd, const char *name, int spool_fd,
-                          enum artifact_depth depth, struct artifact *artifact);
+/* Whether it came from one file, which `file_fd` then is. */
+bool artifact_is_file(const struct artifact *artifact);
+
+/* For a file that has no name yet. `spool_fd` is an empty file, which this takes over. */
+int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_fd,
+                       enum artifact_depth depth, struct artifact *artifact);
 void artifact_close(struct artifact *artifact);
 #define autoartifact scoped(artifact_close)
 
@@ -40,3 +50,9 @@ const struct artifact_entry *artifact_find(const struct artifact *artifact, cons
 
 /* Returns 1 with a regular file's content, or 0 if the artifact has no such regular file. */
 int artifact_map(const struct artifact *artifact, const char *path, struct mapping *ret);
+
+/* The same, by its name in the metadata folder. */
+int artifact_map_metadata(const struct artifact *artifact, const char *name, struct mapping *ret);
+
+/* Returns a descriptor for a module's content, decompressed. */
+int artifact_plain_module(const char *path, const struct mapping *stored);

@@ -61,6 +61,8 @@ static json_t *kernel_json(const struct kernel_record *kernel)
     json_set_text(object, "signature_hash", kernel->signature_hash);
     json_object_set_new(object, "accepts_ecdsa", json_boolean(kernel->accepts_ecdsa));
     json_set_text(object, "compression", kernel->compression);
+    if (kernel->squashfs_zstd)
+        json_object_set_new(object, "squashfs_zstd", json_true());
     json_set_text(object, "kernel_compiler", kernel->kernel_compiler);
     json_set_text(object, "compiler", kernel->compiler);
     json_set_text(object, "linker", kernel->linker);
@@ -98,11 +100,12 @@ json_t *manifest_to_json(const struct manifest *manifest)
     if (manifest->signer_sha256)
         signer = json_pack("{so ss}", "subject", json_text(manifest->signer_subject), "sha256",
                            manifest->signer_sha256);
-    return must_allocate(json_pack("{ss si ss s{ss ss} so so so so}", "format", "nvbuild-manifest",
-                                   "version", MANIFEST_VERSION, "artifact", manifest->format,
-                                   "tools", "nvbuild", manifest->nvbuild_version, "packers",
-                                   manifest->packers, "signer", signer, "kernels", kernels, "files",
-                                   files, "lock", lock_to_json(&manifest->lock)));
+    return must_allocate(json_pack("{ss si ss s{ss ss} so ss* so so so}", "format",
+                                   "nvbuild-manifest", "version", MANIFEST_VERSION, "artifact",
+                                   manifest->format, "tools", "nvbuild", manifest->nvbuild_version,
+                                   "packers", manifest->packers, "signer", signer,
+                                   "image_config_sha256", manifest->image_config_sha256, "kernels",
+                                   kernels, "files", files, "lock", lock_to_json(&manifest->lock)));
 }
 
 static uint32_t read_in_base(const struct node *node, const char *key, int base, uint32_t limit)
@@ -144,6 +147,7 @@ static struct kernel_record read_kernel(const struct node *node)
     kernel.signature_hash = node_word(node, "signature_hash");
     kernel.accepts_ecdsa = node_flag(node, "accepts_ecdsa");
     kernel.compression = node_choice(node, "compression", "none gzip xz zstd");
+    kernel.squashfs_zstd = node_flag(node, "squashfs_zstd");
     kernel.kernel_compiler = node_text(node, "kernel_compiler");
     kernel.compiler = node_text(node, "compiler");
     kernel.linker = node_text(node, "linker");
@@ -182,7 +186,8 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
 
     TRY(node_parse_json(arena, name, text, size, &root));
     node_check_format(root, "nvbuild-manifest", MANIFEST_VERSION);
-    manifest.format = node_word(root, "artifact");
+    manifest.format = node_choice(root, "artifact", FORMAT_CHOICES);
+    manifest.image_config_sha256 = node_optional(node_sha256, root, "image_config_sha256");
     manifest.nvbuild_version = node_text(node_map(root, "tools"), "nvbuild");
     manifest.packers = node_text(node_map(root, "tools"), "packers");
     if (node_get(root, "signer")) {

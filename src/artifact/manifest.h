@@ -12,7 +12,6 @@ enum {
     MANIFEST_VERSION = 1
 };
 
-#define METADATA_FOLDER "usr/share/nvbuild"
 #define MANIFEST_NAME "manifest.json"
 #define MANIFEST_SIGNATURE_NAME "manifest.json.p7s"
 #define CERTIFICATE_NAME "signing-cert.der"
@@ -40,6 +39,7 @@ struct kernel_record {
     const char *signature_hash;
     bool accepts_ecdsa;
     const char *compression; /* what the kernel can decompress by itself, or "none" */
+    bool squashfs_zstd;      /* it can mount a squashfs that zstd compressed */
     const char *kernel_compiler, *compiler, *linker;
     LIST(struct kernel_symbol) symbols; /* those that the modules import */
     LIST(struct module_build) builds;
@@ -57,6 +57,7 @@ struct manifest_file {
 struct manifest {
     const char *nvbuild_version, *packers, *format;
     const char *signer_subject, *signer_sha256; /* NULL if unsigned */
+    const char *image_config_sha256;            /* of an OCI image: see image_config_hash() */
     struct lock lock;
     LIST(struct kernel_record) kernels;
     LIST(struct manifest_file) files; /* all but the manifest and its signature */

@@ -16,7 +16,13 @@
 #define ROLE_AGENT "agent"
 #define ROLE_UNIT "unit"           /* named as below /usr/lib */
 #define ROLE_NODE_DATA "node-data" /* what the agent reads */
-#define ROLE_METADATA "metadata"   /* the certificate, the manifest and its signature */
+#define ROLE_METADATA "metadata"   /* made anew by each signing: certificate, manifest, release */
+#define ROLE_GLUE "glue"           /* a format's own links and files, named by their whole path */
+
+/* For formats that bring their own C library. */
+#define ROLE_RUNTIME_LIBRARY "runtime-library"
+#define ROLE_RUNTIME_TOOL "runtime-tool"
+#define ROLE_RUNTIME_LICENSE "runtime-license"
 
 struct payload_entry {
     const char *role;

@@ -8,6 +8,8 @@ struct arch {
     const char *alias;       /* Debian and OCI */
     const char *kbuild;      /* ARCH= */
     const char *source_name; /* the folder under arch/ in the kernel's headers */
+    const char *systemd;     /* ARCHITECTURE= */
+    const char *loader;      /* glibc's, where programs look for it */
     uint16_t elf_machine;
 };
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
@@ -47,6 +48,36 @@ int fd_write_all(int fd, const char *name, const void *data, size_t size)
                                         : "");
         next += count;
         size -= (size_t)count;
+    }
+    return 0;
+}
+
+struct extent extent_of_file(int fd)
+{
+    struct stat info;
+
+    return (struct extent){fd, 0, fstat(fd, &info) == 0 ? info.st_size : 0};
+}
+
+int extent_read(struct extent extent, const char *name, off_t offset, void *data, size_t size)
+{
+    bool inside = offset >= 0 && offset <= extent.size && size <= (uint64_t)(extent.size - offset);
+    ssize_t count = inside ? pread(extent.fd, data, size, extent.offset + offset) : 0;
+
+    if (count < 0)
+        return fail(STATUS_OTHER, "cannot read %s: %m", name);
+    return (size_t)count == size ? 0 : fail(STATUS_INPUT, "%s is damaged: it ends too early", name);
+}
+
+int extent_copy(struct extent extent, const char *name, int to_fd)
+{
+    char block[131072];
+
+    for (off_t done = 0; done < extent.size; done += (off_t)sizeof(block)) {
+        size_t size = MIN(sizeof(block), (size_t)(extent.size - done));
+        TRY(interrupt_check());
+        TRY(extent_read(extent, name, done, block, size));
+        TRY(fd_write_all(to_fd, name, block, size));
     }
     return 0;
 }

@@ -10,6 +10,21 @@
 int fd_read_all(int fd, const char *name, size_t limit, struct buffer *ret);
 int fd_write_all(int fd, const char *name, const void *data, size_t size);
 
+/* A run of bytes in an open file. */
+struct extent {
+    int fd; /* borrowed */
+    off_t offset;
+    int64_t size;
+};
+
+struct extent extent_of_file(int fd);
+
+/* Reads `size` bytes from `offset` within the extent. Bytes that are not there are bad input. */
+int extent_read(struct extent extent, const char *name, off_t offset, void *data, size_t size);
+
+/* Writes it at the position of `to_fd`. */
+int extent_copy(struct extent extent, const char *name, int to_fd);
+
 /* Reads a file that the user named: a missing or unreadable one is bad input. */
 int file_read(const char *path, size_t limit, struct buffer *ret);
 

@@ -8,9 +8,18 @@
 
 #define NODE_DATA_FOLDER "usr/lib/nvbuild"
 
+/* Talos and GKE keep /usr to themselves, so their formats have lib/nvbuild below these. */
+#define TALOS_PREFIX "usr/local"
+#define GKE_PREFIX "home/kubernetes/bin/nvidia"
+
+/* Where `install` keeps an agent for a system extension, which may fail to merge. */
+#define HOST_AGENT_PATH "opt/nvbuild/nvbuild-node"
+#define EXTENSIONS_FOLDER "var/lib/extensions"
+
 /*
  * Lines of tab-separated fields:
  *   driver VERSION
+ *   format NAME
  *   module PATH KERNEL FLAVOR NAME [DEPENDS]    in load order
  *   library PATH [SONAME]; likewise tool and firmware
  */

@@ -149,14 +149,20 @@ int process_run(const struct process *process)
 
 int process_expect(struct arena *arena, const char *const *argv, const char **ret_output)
 {
-    autobuffer struct buffer output = {0};
-    int status = process_run(
-        &(struct process){.argv = argv, .on_line = collect_lines, .line_context = &output});
+    return process_expect_of(arena, (struct process){.argv = argv}, ret_output);
+}
 
+int process_expect_of(struct arena *arena, struct process process, const char **ret_output)
+{
+    autobuffer struct buffer output = {0};
+
+    process.on_line = collect_lines;
+    process.line_context = &output;
+    int status = process_run(&process);
     TRY(status);
     if (status != 0)
-        return fail(STATUS_OTHER, "%s failed with status %d\n%.2000s", path_name(argv[0]), status,
-                    buffer_text(&output));
+        return fail(STATUS_OTHER, "%s failed with status %d\n%.2000s", path_name(process.argv[0]),
+                    status, buffer_text(&output));
     if (ret_output)
         *ret_output = arena_strdup(arena, buffer_text(&output));
     return 0;

@@ -40,6 +40,9 @@ int process_run(const struct process *process);
 /* Runs a program, and fails with its output unless it exits 0. `ret_output` may be NULL. */
 int process_expect(struct arena *arena, const char *const *argv, const char **ret_output);
 
+/* The same, for a process with more set up than its argv. It takes over `on_line`. */
+int process_expect_of(struct arena *arena, struct process process, const char **ret_output);
+
 /* A line_handler that appends to a struct buffer, up to a megabyte. */
 void collect_lines(void *buffer, const char *line);
 

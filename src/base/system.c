@@ -51,3 +51,30 @@ struct strings dpkg_nvidia_drivers(struct arena *arena, const char *status)
         strings_add_once(arena, &names, package->name);
     return names;
 }
+
+const char *kernel_config_value(struct arena *arena, const char *config, const char *option)
+{
+    const char *line = arena_printf(arena, "\nCONFIG_%s=", option);
+    const char *value = after_prefix(config, line + 1), *found = strstr(config, line);
+
+    if (!value && !found)
+        return NULL;
+    value = value ? value : found + strlen(line);
+    value += *value == '"';
+    return arena_strndup(arena, value, strcspn(value, "\"\n"));
+}
+
+bool kernel_config_enabled(struct arena *arena, const char *config, const char *option)
+{
+    return text_equal(kernel_config_value(arena, config, option), "y");
+}
+
+long compiler_major_version(struct arena *arena, const char *description)
+{
+    struct strings words = text_split(arena, description, " ");
+
+    list_each (word, &words)
+        if (text_matches(*word, "^[0-9]+\\.[0-9]+\\.[0-9]+(-[^)]*|git)?$"))
+            return strtol(*word, NULL, 10);
+    return -1;
+}

@@ -6,6 +6,14 @@
 /* A variable of an os-release file, without quotes; NULL if it is not set. */
 const char *os_release_value(struct arena *arena, const char *text, const char *name);
 
+/* An option's value in the text of a kernel's .config, without quotes; NULL if it is not set. */
+const char *kernel_config_value(struct arena *arena, const char *config, const char *option);
+bool kernel_config_enabled(struct arena *arena, const char *config, const char *option);
+
+/* The 14 of "gcc-14 (Debian 14.2.0-19) 14.2.0" or of "clang version 14.0.6"; -1 if there is none.
+ */
+long compiler_major_version(struct arena *arena, const char *description);
+
 #define DPKG_STATUS_PATH "var/lib/dpkg/status"
 
 struct installed_package {

@@ -30,13 +30,21 @@ static int unpack_packages(const struct cache *cache, const struct lock *lock,
                            const struct strings *names, int root_fd, extract_filter *wanted)
 {
     for (size_t i = 0; i < names->count; i++) {
-        const struct blob *blob = &lock_find_input(lock, names->items[i])->blob;
+        const struct lock_input *input = lock_find_input(lock, names->items[i]);
+        const struct blob *blob = &input->blob;
         autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
         log_progress("unpack", "%zu/%zu %s", i + 1, names->count, blob->name);
         TRY(fd);
-        TRY(extract_deb(fd, blob->name, root_fd, wanted));
+        TRY(text_equal(input->type, "deb") ? extract_deb(fd, blob->name, root_fd, wanted)
+                                           : extract_tar(fd, blob->name, root_fd, wanted));
     }
     return 0;
+}
+
+int root_unpack(const struct cache *cache, const struct lock *lock, const struct strings *inputs,
+                int root_fd)
+{
+    return unpack_packages(cache, lock, inputs, root_fd, NULL);
 }
 
 int buildroot_unpack(const struct cache *cache, const struct lock *lock,

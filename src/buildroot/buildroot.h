@@ -6,6 +6,15 @@
 #include "artifact/payload.h"
 #include "lock/lock.h"
 
+/* Unpacks these inputs whole. */
+int root_unpack(const struct cache *cache, const struct lock *lock, const struct strings *inputs,
+                int root_fd);
+
+/* Unpacks the lock's runtime below the payload's root, and adds the little that images need of it.
+ */
+int runtime_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                   struct payload *payload);
+
 /* Unpacks a kernel's headers and toolchain into an empty folder. */
 int buildroot_unpack(const struct cache *cache, const struct lock *lock,
                      const struct lock_kernel *kernel, int root_fd);

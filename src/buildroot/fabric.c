@@ -51,13 +51,11 @@ int fabric_unpack(struct arena *arena, const struct cache *cache, const struct l
     autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
     autoclose int folder_fd = tree_make_directories(payload->root_fd, FOLDER);
     struct gathering gathering = {arena, payload, NULL};
-    autoreader struct reader reader = {0};
     automapping struct mapping program = {0};
 
     TRY(fd);
     TRY(folder_fd);
-    TRY(reader_open_fd(&reader, READER_TAR, blob->name, fd, 0));
-    TRY(extract_all(&reader, folder_fd, NULL));
+    TRY(extract_tar(fd, blob->name, folder_fd, NULL));
     TRY(tree_walk(folder_fd, gather, &gathering));
     if (!gathering.program)
         return fail(STATUS_INPUT, "%s holds no bin/" FABRIC_MANAGER_NAME, blob->name);

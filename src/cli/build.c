@@ -1,14 +1,11 @@
 /* nvbuild build: chains every stage. */
 #include "artifact/profile.h"
-#include "base/log.h"
 #include "base/tree.h"
 #include "buildroot/buildroot.h"
 #include "cli/context.h"
-#include "cli/outputs.h"
+#include "cli/publish.h"
 #include "cli/signing.h"
 #include "compile/compile.h"
-#include "pack/pack.h"
-#include "verify/verify.h"
 
 /* Folders of the work folder. */
 #define DRIVER_FOLDER "driver"
@@ -19,7 +16,6 @@ struct build {
     struct arena *arena;
     struct context context;
     struct lock lock;
-    const char *name;
     struct sandbox sandbox;
     struct signer signer;
     struct outputs outputs;
@@ -60,13 +56,14 @@ static int prepare(struct build *build)
                         arch_host()->name, kernel->buildroot.arch->name,
                         kernel->buildroot.arch->name);
     TRY(sandbox_choose(build->arena, sandbox ? sandbox : "auto", &build->sandbox));
-    int signing = signing_load(build->invocation, &build->signer);
+    TRY(pack_check(build->arena, &build->lock));
+    int signing =
+        signing_load(build->invocation, build->context.request.kernel_tree, &build->signer);
     TRY(signing);
-    build->name = arena_printf(build->arena, "%s%s", lock_build_name(build->arena, &build->lock),
-                               signing ? "" : "-unsigned");
     build->pack = (struct pack_job){
         .arena = build->arena,
         .manifest = {.lock = build->lock},
+        .name = publish_name(build->arena, &build->lock, signing),
         .signer = signing ? &build->signer : NULL,
         .threads = threads,
     };
@@ -88,6 +85,8 @@ static int unpack_driver(struct build *build)
                        &build->pack.payload));
     if (lock_find_role(lock, ROLE_FABRIC_MANAGER))
         TRY(fabric_unpack(build->arena, &build->context.cache, lock, &build->pack.payload));
+    if (lock_needs_runtime(lock))
+        TRY(runtime_unpack(build->arena, &build->context.cache, lock, &build->pack.payload));
     return pack_add_node_files(&build->pack);
 }
 
@@ -121,84 +120,6 @@ static int compile_for(struct build *build, const struct lock_kernel *kernel)
     return 0;
 }
 
-/* Reads back the very bytes that are to be published. */
-static int verify_output(const struct build *build, const struct output *output)
-{
-    autoartifact struct artifact artifact = ARTIFACT_INIT;
-    struct verdict verdict;
-
-    log_progress("verify", "%s", path_name(output->path));
-    TRY(artifact_open_archive(build->arena, output->file.fd, output->path,
-                              tree_create(build->work.fd, "spool"), ARTIFACT_CONTENT, &artifact));
-    TRY(verify_artifact(build->arena, &artifact, build->signer.certificate, &verdict));
-    if (verdict_report(&verdict, output->path) < 0)
-        return fail(STATUS_INPUT,
-                    "what this build made does not pass verification, so nothing was written");
-    log_line("verify", "%zu files, %zu modules, %zu symbols", artifact.manifest.files.count,
-             verdict.modules, verdict.symbols);
-    return 0;
-}
-
-static int pack_format(struct build *build, const char *format)
-{
-    const char *name = arena_printf(build->arena, "%s%s", build->name, pack_suffix(format));
-    double began = seconds_now();
-    struct output *output;
-
-    TRY(outputs_add(&build->outputs, name, format, &output));
-    TRY(pack_write(&build->pack, format, output->file.fd, output->path));
-    log_line("pack", "%s, %s (%.1f s)", format, size_text(lseek(output->file.fd, 0, SEEK_END)).text,
-             seconds_now() - began);
-    return verify_output(build, output);
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-
-    return a && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-static int add_lock(struct build *build)
-{
-    const char *given = setting_text(build->invocation->settings, OPT_LOCK);
-    autojson json_t *json = lock_to_json(&build->lock);
-    autobuffer struct buffer text = {0};
-    struct output *output;
-
-    TRY(outputs_add(&build->outputs, arena_printf(build->arena, "%s.lock.json", build->name), NULL,
-                    &output));
-    /* A --lock is only ever read, even if it lies where this build's lock would go. */
-    output->exists = is_same_file(given, output->path);
-    if (output->exists)
-        TRY(file_read(given, DOCUMENT_SIZE_LIMIT, &text));
-    else
-        buffer_printf(&text, "%s", json_render(build->arena, json));
-    return fd_write_all(output->file.fd, output->path, text.data, text.size);
-}
-
-static void report(const struct build *build)
-{
-    json_t *result = build->invocation->result, *artifacts = json_array();
-
-    list_each (item, &build->outputs.list) {
-        const struct output *output = *item;
-        log_line("wrote", "%s", output->path);
-        if (!output->format) {
-            json_set_text(result, "lock", output->path);
-            continue;
-        }
-        json_array_append_new(artifacts,
-                              json_pack("{ss so ss sI}", "format", output->format, "path",
-                                        json_text(output->path), "sha256", output->sha256.hex,
-                                        "size", (json_int_t)output->size));
-    }
-    json_set_text(result, "checksums",
-                  path_join(build->arena, build->outputs.folder, CHECKSUMS_NAME));
-    json_object_set_new(result, "artifacts", artifacts);
-}
-
 static int run_build(const struct invocation *invocation)
 {
     scoped(build_release) struct build build = {
@@ -221,11 +142,8 @@ static int run_build(const struct invocation *invocation)
         TRY(compile_for(&build, kernel));
     TRY(sign_modules(&build.pack));
     list_each (format, &build.lock.formats)
-        TRY(pack_format(&build, *format));
-    TRY(add_lock(&build));
-    TRY(outputs_publish(&build.outputs));
-    report(&build);
-    return 0;
+        TRY(publish_add(&build.outputs, &build.pack, *format, false));
+    return publish_finish(invocation, &build.outputs, &build.pack);
 }
 
 const struct command build_command = {

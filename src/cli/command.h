@@ -7,14 +7,15 @@
 struct invocation {
     struct arena *arena;
     const struct settings *settings;
-    const char *operand; /* NULL for a command that takes none */
-    bool json;           /* then print nothing on stdout; main() prints `result` */
+    const char *operand; /* NULL for a command that takes none; the last, for one that takes more */
+    struct strings leading_operands;
+    bool json; /* then print nothing on stdout; main() prints `result` */
     json_t *result;
 };
 
 struct command {
     const char *name;
-    const char *operand; /* for --help; with '|' in it, the choices; NULL if there is none */
+    const char *operand; /* for --help: "A|B" are choices, "A... B" is two or more; or NULL */
     const char *summary;
     const char *options; /* space-separated, beside COMMON_OPTIONS */
     int (*run)(const struct invocation *invocation);
@@ -23,9 +24,9 @@ struct command {
 #define COMMON_OPTIONS "config json help"
 #define SOURCE_OPTIONS "recipes mirror keyring allow-expired offline retries stall-timeout cache"
 #define REQUEST_OPTIONS                                                                            \
-    "kernel driver runfile os kernel-flavor arch modules profile format patch fabric-manager set " \
-    "stock-build"
+    "kernel driver runfile kernel-tree toolchain os kernel-flavor arch modules profile format "    \
+    "verity patch fabric-manager set stock-build"
 
 extern const struct command build_command, resolve_command, fetch_command, list_command,
-    keygen_command, inspect_command, verify_command, test_command, install_command,
-    uninstall_command, cache_command;
+    keygen_command, sign_command, inspect_command, verify_command, test_command, push_command,
+    install_command, uninstall_command, cache_command;

@@ -48,6 +48,8 @@ int read_request(const struct invocation *invocation, struct request *ret)
     struct request request = {
         .driver = plain_version(setting_text(settings, OPT_DRIVER)),
         .runfile = setting_text(settings, OPT_RUNFILE),
+        .kernel_tree = setting_text(settings, OPT_KERNEL_TREE),
+        .toolchain = setting_text(settings, OPT_TOOLCHAIN),
         .os = lower_setting(invocation, OPT_OS),
         .kernel_flavor = lower_setting(invocation, OPT_KERNEL_FLAVOR),
         .arch = arch ? arch_find(arch) : NULL,
@@ -57,6 +59,7 @@ int read_request(const struct invocation *invocation, struct request *ret)
         .patches = settings->values[OPT_PATCH],
         .settings = settings->values[OPT_SET],
         .fabric_manager = setting_flag(settings, OPT_FABRIC_MANAGER),
+        .verity = setting_flag(settings, OPT_VERITY),
     };
 
     if (arch && !request.arch)
@@ -67,10 +70,19 @@ int read_request(const struct invocation *invocation, struct request *ret)
         request.runfile = NULL;
     else if (settings->origins[OPT_DRIVER] < settings->origins[OPT_RUNFILE])
         request.driver = NULL;
+    if (settings->origins[OPT_KERNEL] > settings->origins[OPT_KERNEL_TREE] && request.kernel_tree)
+        request.kernel_tree = request.toolchain = NULL;
     list_each (kernel, &settings->values[OPT_KERNEL])
-        list_add(invocation->arena, &request.kernels, plain_version(*kernel));
+        if (settings->origins[OPT_KERNEL] >= settings->origins[OPT_KERNEL_TREE])
+            list_add(invocation->arena, &request.kernels, plain_version(*kernel));
     *ret = request;
     return 0;
+}
+
+struct net_options read_net_options(const struct settings *settings)
+{
+    return (struct net_options){setting_number(settings, OPT_RETRIES, DEFAULT_RETRIES),
+                                setting_number(settings, OPT_STALL_TIMEOUT, DEFAULT_STALL_SECONDS)};
 }
 
 int context_open(const struct invocation *invocation, struct context *context)
@@ -89,8 +101,7 @@ int context_open(const struct invocation *invocation, struct context *context)
     context->fetcher = (struct fetcher){
         .cache = &context->cache,
         .mirrors = &context->mirrors,
-        .net = {setting_number(settings, OPT_RETRIES, DEFAULT_RETRIES),
-                setting_number(settings, OPT_STALL_TIMEOUT, DEFAULT_STALL_SECONDS)},
+        .net = read_net_options(settings),
         .offline = setting_flag(settings, OPT_OFFLINE),
     };
     context->resolver = (struct resolver){

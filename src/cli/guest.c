@@ -26,7 +26,8 @@ static const char *key_for(struct arena *arena, const struct lock *lock, const s
 {
     autobuffer struct buffer all = {0};
 
-    buffer_printf(&all, NVBUILD_VERSION "\n%s\n", builtin_find(STAND_IN_SOURCE)->data);
+    buffer_printf(&all, NVBUILD_VERSION " with module index\n%s\n",
+                  builtin_find(STAND_IN_SOURCE)->data);
     list_each (blob, &blobs->list)
         buffer_printf(&all, "%s\n", (*blob)->sha256);
     list_each (directory, &lock->guest.skeleton.directories)
@@ -61,6 +62,7 @@ static int make_guest(const struct invocation *invocation, const struct context 
                       const struct lock *lock, const struct lock_kernel *kernel, const char *root)
 {
     autobuffer struct buffer stand_in = {0};
+    const char *depmod;
 
     TRY(compile_stand_in(invocation, context, lock, kernel, &stand_in));
     if (mkdir(root, 0700) < 0 || chmod(root, 0755) < 0)
@@ -68,7 +70,11 @@ static int make_guest(const struct invocation *invocation, const struct context 
     autoclose int root_fd = tree_open_root(root);
     TRY(root_fd);
     TRY(guest_unpack(&context->cache, lock, kernel, root_fd));
-    return tree_write(root_fd, STAND_IN_PATH, stand_in.data, stand_in.size);
+    TRY(tree_write(root_fd, STAND_IN_PATH, stand_in.data, stand_in.size));
+    TRY(program_require(invocation->arena, "depmod", "kmod", &depmod));
+    return process_expect(invocation->arena,
+                          (const char *[]){depmod, "--basedir", root, "--", kernel->release, NULL},
+                          NULL);
 }
 
 int guest_provide(const struct invocation *invocation, const struct context *context,

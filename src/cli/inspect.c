@@ -75,6 +75,12 @@ static int run_inspect(const struct invocation *invocation)
     print_row(arena, "signer", manifest->signer_sha256 ? manifest->signer_subject : "none");
     if (manifest->signer_sha256)
         print_row(arena, "  sha256", manifest->signer_sha256);
+    if (artifact.verity.root_hash)
+        print_row(arena, "verity", artifact.verity.root_hash);
+    if (artifact.container == CONTAINER_OCI)
+        print_row(arena, "image",
+                  arena_printf(arena, "%s, tagged %s", artifact.image.manifest.digest,
+                               strings_join(arena, &artifact.image.tags, ", ")));
     print_row(
         arena, "made by",
         arena_printf(arena, "nvbuild %s, as %s", manifest->nvbuild_version, manifest->format));

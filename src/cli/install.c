@@ -41,7 +41,7 @@ static int run_install(const struct invocation *invocation)
     TRY(verdict_report(&verdict, invocation->operand));
     if (!trusted)
         log_note("the signer was not checked; pass --cert to check it");
-    TRY(install_artifact(invocation->arena, &artifact, root,
+    TRY(install_artifact(invocation->arena, &artifact, root, INSTALL_WHOLE,
                          setting_flag(invocation->settings, OPT_HOLD_KERNEL), &done));
     report(invocation, root, &done);
     return 0;

@@ -1,6 +1,7 @@
 /* nvbuild keygen */
 #include "base/log.h"
 #include "cli/signing.h"
+#include "crypto/token.h"
 
 /* A variable or a --config names these for builds; a private key must not land in their output. */
 static const char *flag_text(const struct settings *settings, enum option_id id)
@@ -17,6 +18,9 @@ static int run_keygen(const struct invocation *invocation)
     const char *certificate = (folder ? flag_text : setting_text)(settings, OPT_CERT), *passphrase;
     autocertificate X509 *made = NULL;
 
+    if (token_is_uri(key) || token_is_uri(certificate))
+        return fail(STATUS_USAGE,
+                    "keygen writes files\nMake a token's key with that token's own tools.");
     if (!folder && key)
         folder = path_parent(arena, key);
     if (!folder)

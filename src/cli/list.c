@@ -13,13 +13,14 @@ static int list_systems(const struct invocation *invocation, const struct recipe
         list_each (flavor, &os->kernel.flavors)
             list_add(arena, &flavors, flavor->name);
         list_each (release, &os->releases) {
+            const char *codename = release->codename ? release->codename : "";
             json_array_append_new(rows, json_pack("{ss ss ss so so}", "id", os->id, "version",
-                                                  release->version, "codename", release->codename,
+                                                  release->version, "codename", codename,
                                                   "architectures", json_texts(&os->architectures),
                                                   "kernel_flavors", json_texts(&flavors)));
             if (!invocation->json)
                 printf("%-14s %-10s %-16s %s\n",
-                       arena_printf(arena, "%s:%s", os->id, release->version), release->codename,
+                       arena_printf(arena, "%s:%s", os->id, release->version), codename,
                        strings_join(arena, &os->architectures, ","),
                        strings_join(arena, &flavors, ","));
         }
@@ -70,8 +71,7 @@ static bool is_asked_for(const struct request *request, const struct kernel_offe
 static int list_kernels_of(const struct invocation *invocation, const struct context *context,
                            const struct target *target, json_t *rows)
 {
-    const char *os =
-        arena_printf(invocation->arena, "%s:%s", target->os->id, target->release->version);
+    const char *os = arena_printf(invocation->arena, "%s:%s", target->os->id, target->version);
     autosource struct source source = {0};
 
     TRY(kernel_check_flavor(invocation->arena, target, context->request.kernel_flavor));
@@ -96,19 +96,15 @@ static int list_kernels(const struct invocation *invocation, json_t *rows)
     struct target target;
 
     TRY(context_open(invocation, &context));
-    /* For its check of --os and --arch; every release that --os allows is listed. */
     TRY(target_choose(&context.resolver,
                       &(struct request){.os = context.request.os, .arch = context.request.arch},
                       &target));
-    list_each (os, &context.recipes.systems) {
-        list_each (release, &os->releases) {
-            target.os = os;
-            target.release = release;
-            if (strings_contain(&os->architectures, target.arch->name) &&
-                os_matches(invocation->arena, context.request.os, os->id, release->version,
-                           release->codename))
-                TRY(list_kernels_of(invocation, &context, &target, rows));
-        }
+    /* Every release of that OS that --os allows. */
+    list_each (release, &target.os->releases) {
+        struct target each;
+        if (target_of(invocation->arena, context.request.os, target.os, release, target.arch,
+                      &each))
+            TRY(list_kernels_of(invocation, &context, &each, rows));
     }
     return 0;
 }

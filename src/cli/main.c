@@ -1,5 +1,6 @@
 #include <curl/curl.h>
 #include <fcntl.h>
+#include <openssl/crypto.h>
 #include <signal.h>
 
 #include "base/log.h"
@@ -7,8 +8,8 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &build_command,   &resolve_command,   &fetch_command,  &list_command,
-    &keygen_command,  &inspect_command,   &verify_command, &test_command,
+    &build_command,   &resolve_command,   &fetch_command,  &list_command, &keygen_command,
+    &sign_command,    &inspect_command,   &verify_command, &test_command, &push_command,
     &install_command, &uninstall_command, &cache_command,
 };
 
@@ -63,12 +64,17 @@ static int take_operand(const struct command *command, struct invocation *invoca
     const struct strings *words = &invocation->settings->operands;
     size_t expected = command->operand ? 2 : 1;
 
+    if (command->operand && strstr(command->operand, "...")) {
+        for (size_t i = 1; i + 1 < words->count; i++)
+            list_add(arena, &invocation->leading_operands, words->items[i]);
+        expected = words->count < 3 ? 3 : words->count;
+    }
     if (words->count > expected)
         return fail(STATUS_USAGE, "unexpected argument \"%s\"\nUsage: nvbuild %s [options]",
                     words->items[expected], synopsis(arena, command));
     if (!command->operand)
         return 0;
-    invocation->operand = words->count == expected ? words->items[1] : NULL;
+    invocation->operand = words->count == expected ? words->items[expected - 1] : NULL;
     if (!invocation->operand ||
         (strchr(command->operand, '|') &&
          !word_in(invocation->operand, text_replace(arena, command->operand, "|", " "))))
@@ -147,6 +153,8 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     interrupt_catch();
+    /* OpenSSL 3.0's clean-up at exit crashes once a PKCS#11 module has been loaded. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     if (argc < 1 || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return STATUS_OTHER;
     int status = run((const char *const *)argv + 1);

@@ -5,8 +5,9 @@
 #include "crypto/digest.h"
 
 struct output {
-    const char *format; /* NULL for the lock */
+    const char *format; /* NULL for all but artifacts */
     const char *path;
+    struct strings companions; /* paths */
     struct pending_file file;
     bool exists; /* it is in place already, and is only listed */
     struct hash sha256;

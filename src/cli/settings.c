@@ -4,6 +4,7 @@
 #include <pwd.h>
 
 #include "base/file.h"
+#include "crypto/token.h"
 #include "doc/node.h"
 
 enum {
@@ -59,6 +60,9 @@ static int add_value(struct arena *arena, enum option_id id, const char *value, 
     const struct option_spec *spec = &option_specs[id];
     struct strings pieces = {0};
 
+    /* Before any message can repeat it. */
+    if (token_is_uri(value))
+        TRY(token_check_uri(value));
     /* A comma may be part of a path or a URL. */
     if (spec->traits == IS_LIST)
         pieces = text_split(arena, value, ",");
@@ -170,7 +174,8 @@ static const char *beside_config(struct arena *arena, const char *config, enum o
     bool has_flavor = id == OPT_PATCH && text_matches(value, "^(open|proprietary):");
     int skip = has_flavor ? (int)strcspn(value, ":") + 1 : 0;
 
-    if (!(option_specs[id].traits & IS_PATH) || value[skip] == '/' || !strchr(config, '/'))
+    if (!(option_specs[id].traits & IS_PATH) || value[skip] == '/' || token_is_uri(value) ||
+        !strchr(config, '/'))
         return value;
     return arena_printf(arena, "%.*s%s", skip, value,
                         path_join(arena, path_parent(arena, config), value + skip));

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/tree.h"
+#include "resolve/kernel_tree.h"
 
 enum {
     PASSPHRASE_LIMIT = 4096
@@ -65,8 +66,34 @@ static int ensure_default_key(const char *folder, const char *key, const char *c
     return 0;
 }
 
-int signing_load(const struct invocation *invocation, struct signer *signer)
+static int read_tree_key(struct arena *arena, const char *path, struct tree_key *ret)
 {
+    struct kernel_tree tree;
+
+    TRY(kernel_tree_open(arena, path, &tree));
+    *ret = kernel_tree_key(arena, &tree);
+    return 0;
+}
+
+static int warn_of_stranger(const struct tree_key *own, const struct signer *signer)
+{
+    autocertificate X509 *certificate = NULL;
+
+    if (!own->certificate)
+        return 0;
+    TRY(certificate_load(own->certificate, &certificate));
+    if (X509_cmp(certificate, signer->certificate) != 0)
+        log_warning(
+            "this is not the key of the kernel tree, whose kernel %s it unless it was built "
+            "to trust it",
+            own->forced ? "refuses" : "does not know");
+    return 0;
+}
+
+int signing_load(const struct invocation *invocation, const char *kernel_tree,
+                 struct signer *signer)
+{
+    struct tree_key own = {0};
     const struct settings *settings = invocation->settings;
     const char *key = setting_text(settings, OPT_KEY);
     const char *certificate = setting_text(settings, OPT_CERT), *passphrase, *folder;
@@ -79,18 +106,22 @@ int signing_load(const struct invocation *invocation, struct signer *signer)
     }
     if (!key && certificate)
         return fail(STATUS_USAGE, "--cert needs the --key that belongs to it");
+    if (kernel_tree)
+        TRY(read_tree_key(invocation->arena, kernel_tree, &own));
+    if (!key && own.key) {
+        key = own.key;
+        certificate = own.certificate;
+        log_line("key", "the kernel tree's own");
+    }
     if (!key) {
         TRY(signing_default_folder(invocation->arena, &folder));
         key = path_join(invocation->arena, folder, KEY_FILE_NAME);
         TRY(ensure_default_key(folder, key,
                                path_join(invocation->arena, folder, CERTIFICATE_FILE_NAME)));
     }
-    /* Such a URI may hold a PIN, so no message may repeat it. */
-    if (starts_with(key, "pkcs11:"))
-        return fail(STATUS_USAGE,
-                    "--key: this nvbuild reads keys from files only, not from PKCS#11");
     TRY(signing_passphrase(invocation, &passphrase));
     TRY(signer_load(signer, key, certificate, passphrase));
+    TRY(warn_of_stranger(&own, signer));
     if (!signer_is_rsa(signer))
         log_warning("ECDSA signatures are random, so this build will not be reproducible");
     return 1;

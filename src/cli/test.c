@@ -1,5 +1,7 @@
 /* nvbuild test: one boot for each of the artifact's kernels and flavors. */
+#include "archive/extract.h"
 #include "base/log.h"
+#include "base/tree.h"
 #include "cli/guest.h"
 #include "install/install.h"
 #include "resolve/target.h"
@@ -43,10 +45,29 @@ static int choose_certificate(struct test *test)
 
     if (path)
         return certificate_load(path, &test->boot.certificate);
-    int found = artifact_map(&test->artifact, METADATA_FOLDER "/" CERTIFICATE_NAME, &der);
+    int found = artifact_map_metadata(&test->artifact, CERTIFICATE_NAME, &der);
     if (found > 0)
         test->boot.certificate = certificate_parse(der.data, der.size);
     return found;
+}
+
+static int check_testable(struct test *test)
+{
+    const struct artifact *artifact = &test->artifact;
+
+    test->boot.format = artifact->manifest.format;
+    test->boot.verity = artifact->verity.root_hash != NULL;
+    test->boot.bare = setting_flag(test->invocation->settings, OPT_BARE);
+    if (test->boot.bare && !text_equal(test->boot.format, "sysext"))
+        return fail(STATUS_USAGE, "--bare is for a sysext");
+    if (text_equal(test->boot.format, "talos"))
+        return fail(STATUS_TARGET,
+                    "`nvbuild test` does not boot Talos\n"
+                    "Boot the imager's output instead; `nvbuild verify` checks the rest.");
+    if (!text_equal(test->boot.format, "tar") && artifact->container == CONTAINER_FOLDER)
+        return fail(STATUS_USAGE, "%s is an unpacked copy\nTest the artifact's own file.",
+                    artifact->name);
+    return 0;
 }
 
 static int prepare(struct test *test)
@@ -62,6 +83,7 @@ static int prepare(struct test *test)
     test->boot.script = text_replace(invocation->arena, buffer_text(&text), "\r\n", "\n");
     TRY(context_open(invocation, &test->context));
     TRY(artifact_open(invocation->arena, invocation->operand, ARTIFACT_CONTENT, &test->artifact));
+    TRY(check_testable(test));
     TRY(vm_find_tools(invocation->arena, test->artifact.manifest.lock.arch, &test->tools));
     TRY(choose_certificate(test));
     TRY(work_folder_create(invocation->arena, &test->context.cache, &test->work));
@@ -83,18 +105,40 @@ static int check_offline(struct test *test)
     return 0;
 }
 
+/* Puts the artifact into the guest as its users would. */
+static int deploy(const struct test *test, const char *root)
+{
+    static const char block[] = "blacklist nouveau\n";
+    struct arena *arena = test->invocation->arena;
+    const struct artifact *artifact = &test->artifact;
+    struct install_report installed;
+
+    if (word_in(test->boot.format, "tar sysext"))
+        return install_artifact(arena, artifact, root,
+                                test->boot.bare ? INSTALL_BARE : INSTALL_WHOLE, false, &installed);
+    autoclose int root_fd = tree_open_root(root);
+    TRY(root_fd);
+    TRY(tree_write(root_fd, "etc/modprobe.d/nouveau.conf", block, strlen(block)));
+    if (artifact->container != CONTAINER_OCI)
+        return extract_tar(artifact->file_fd, artifact->name, root_fd, NULL);
+    struct oci_image image = artifact->image;
+    autoclose int fd = tree_create(root_fd, GUEST_IMAGE_PATH);
+    TRY(fd);
+    image.tags = text_split(arena, "driver", " ");
+    return oci_layout_write(arena, &image, fd, GUEST_IMAGE_PATH);
+}
+
 static int boot_once(struct test *test, const struct lock *lock, const struct lock_kernel *kernel,
                      const char *flavor)
 {
     struct arena *arena = test->invocation->arena;
     autowork struct work_folder work = WORK_FOLDER_INIT;
     struct vm_boot boot = test->boot;
-    struct install_report installed;
 
     TRY(work_folder_create(arena, &test->context.cache, &work));
     const char *root = path_join(arena, work.path, "root");
     TRY(guest_provide(test->invocation, &test->context, &test->tools, lock, kernel, root));
-    TRY(install_artifact(arena, &test->artifact, root, false, &installed));
+    TRY(deploy(test, root));
     boot.folder = work.path;
     boot.kernel = kernel->release;
     boot.flavor = flavor;
@@ -122,16 +166,20 @@ static int boot_all(struct test *test)
 {
     const struct lock *own = &test->artifact.manifest.lock;
     const struct strings *wanted = &test->context.request.kernels;
+    const char *os = test->context.request.os;
+    const bool is_own_os =
+        os_matches(test->invocation->arena, os, own->os_id, own->os_version, own->os_codename);
     struct lock other;
 
     if (wanted->count == 0)
-        return boot_kernels(test, own, NULL);
+        return is_own_os ? boot_kernels(test, own, NULL)
+                         : fail(STATUS_USAGE, "with another --os, name its --kernel too");
     list_each (kernel, wanted) {
-        int count = boot_kernels(test, own, *kernel);
+        int count = is_own_os ? boot_kernels(test, own, *kernel) : 0;
         TRY(count);
         if (count > 0)
             continue;
-        TRY(resolve_guest(&test->context.resolver, own, *kernel, &other));
+        TRY(resolve_guest(&test->context.resolver, own, is_own_os ? NULL : os, *kernel, &other));
         TRY(boot_kernels(test, &other, NULL));
     }
     return 0;
@@ -197,6 +245,6 @@ const struct command test_command = {
     .name = "test",
     .operand = "ARTIFACT",
     .summary = "Boot the target in a VM and bring the driver up",
-    .options = "kernel cert gpus junit timeout no-kvm script log sandbox " SOURCE_OPTIONS,
+    .options = "kernel os cert gpus junit timeout no-kvm bare script log sandbox " SOURCE_OPTIONS,
     .run = run_test,
 };

@@ -46,7 +46,7 @@ static int run_verify(const struct invocation *invocation)
 const struct command verify_command = {
     .name = "verify",
     .operand = "ARTIFACT",
-    .summary = "Check an archive or an unpacked copy, offline",
+    .summary = "Check an artifact or an unpacked copy, offline",
     .options = "cert",
     .run = run_verify,
 };

@@ -39,11 +39,6 @@ static int count_source(void *context, int parent_fd, const char *path, const st
     return 0;
 }
 
-static const char *tool(const struct compile_job *job, const char *name)
-{
-    return arena_printf(job->arena, "%s%s", job->tool_prefix, name);
-}
-
 /* Left to itself, NVIDIA's Makefile takes the kernel and the architecture from uname. */
 static struct strings make_command(const struct compile_job *job)
 {
@@ -56,9 +51,12 @@ static struct strings make_command(const struct compile_job *job)
         arena_printf(arena, "SYSSRC=/%s", job->kernel->source_dir),
         arena_printf(arena, "SYSOUT=/%s", job->kernel->build_dir),
         arena_printf(arena, "ARCH=%s", job->lock->arch->kbuild),
-        arena_printf(arena, "CC=%s", job->compiler), arena_printf(arena, "LD=%s", tool(job, "ld")),
-        arena_printf(arena, "OBJDUMP=%s", tool(job, "objdump")),
+        arena_printf(arena, "CC=%s", job->tools.compiler),
+        arena_printf(arena, "LD=%s", job->tools.linker),
+        arena_printf(arena, "OBJDUMP=%s", job->tools.objdump),
         arena_printf(arena, "NV_KERNEL_MODULES=%s", strings_join(arena, &job->modules, " ")));
+    list_each (variable, &job->tools.variables)
+        list_add(arena, &argv, *variable);
     /* As a make variable this only skips pahole; the C side still sees the kernel's setting. */
     if (!job->lock->btf)
         list_add(arena, &argv, "CONFIG_DEBUG_INFO_BTF_MODULES=");
@@ -69,7 +67,7 @@ static struct strings strip_command(const struct compile_job *job)
 {
     struct strings argv = {0};
 
-    strings_add(job->arena, &argv, tool(job, "strip"), "--strip-debug");
+    strings_add(job->arena, &argv, job->tools.strip, "--strip-debug");
     list_each (module, &job->modules)
         list_add(job->arena, &argv, arena_printf(job->arena, "%s.ko", *module));
     return argv;
@@ -159,20 +157,19 @@ int compile_modules(const struct compile_job *job, struct kernel_record *record,
 int compile_helper(const struct compile_job *job, const char *source, struct buffer *ret)
 {
     static const char kbuild[] = "obj-m := helper.o\n";
-    const char *argv[] = {"make",
-                          "-C",
-                          path_join(job->arena, "/", job->kernel->build_dir),
-                          "M=/build",
-                          "modules",
-                          arena_printf(job->arena, "CC=%s", job->compiler),
-                          "CONFIG_DEBUG_INFO_BTF_MODULES=",
-                          NULL};
+    struct strings argv = {0};
     int root_fd = job->sandbox->root_fd;
     autobuffer struct buffer output = {0};
 
+    strings_add(job->arena, &argv, "make", "-C", path_join(job->arena, "/", job->kernel->build_dir),
+                "M=/build", "modules", arena_printf(job->arena, "ARCH=%s", job->lock->arch->kbuild),
+                arena_printf(job->arena, "CC=%s", job->tools.compiler),
+                "CONFIG_DEBUG_INFO_BTF_MODULES=");
+    list_each (variable, &job->tools.variables)
+        list_add(job->arena, &argv, *variable);
     TRY(tree_write(root_fd, "build/Kbuild", kbuild, strlen(kbuild)));
     TRY(tree_write(root_fd, "build/helper.c", source, strlen(source)));
-    int status = sandbox_run(job->sandbox, argv, collect_lines, &output);
+    int status = sandbox_run(job->sandbox, argv.items, collect_lines, &output);
     TRY(status);
     if (status != 0)
         return fail(STATUS_COMPILE, "nvbuild's helper module does not compile for %s\n%.3000s",

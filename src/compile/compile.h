@@ -19,8 +19,10 @@ struct compile_job {
     const char *log_path;
 
     /* Set by compile_inspect_kernel(). */
-    const char *compiler;    /* the command */
-    const char *tool_prefix; /* of binutils, such as "x86_64-linux-gnu-" */
+    struct toolchain {
+        const char *compiler, *linker, *objdump, *strip; /* commands */
+        struct strings variables;                        /* more for make */
+    } tools;
 };
 
 /* Checks that the runfile has the source of each flavor that the lock asks for. */

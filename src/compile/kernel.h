@@ -9,6 +9,3 @@ int kernel_read_file(const struct compile_job *job, const char *path, struct buf
 /* Records the kernel's own entry for each of the named symbols that it exports. */
 int kernel_record_symbols(const struct compile_job *job, const struct strings *names,
                           struct kernel_record *record);
-
-/* An option's value in the text of a .config, without quotes; NULL if it is not set. */
-const char *kernel_config_value(struct arena *arena, const char *config, const char *option);

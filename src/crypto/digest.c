@@ -88,3 +88,10 @@ int md5_of_file(int fd, const char *name, off_t offset, struct hash *ret)
     *ret = digest_result(&digest);
     return 0;
 }
+
+void hex_to_bytes(const char *hex, unsigned char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (unsigned char)(OPENSSL_hexchar2int((unsigned char)hex[2 * i]) * 16 +
+                                   OPENSSL_hexchar2int((unsigned char)hex[2 * i + 1]));
+}

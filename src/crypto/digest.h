@@ -29,5 +29,8 @@ void digest_release(struct digest *digest);
 struct hash sha256_of(const void *data, size_t size);
 int sha256_of_file(int fd, const char *name, struct hash *ret);
 
+/* Turns 2 * `size` hexadecimal digits into bytes. */
+void hex_to_bytes(const char *hex, unsigned char *bytes, size_t size);
+
 /* Only for the damage check that runfiles carry. */
 int md5_of_file(int fd, const char *name, off_t offset, struct hash *ret);

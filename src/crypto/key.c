@@ -5,9 +5,12 @@
 #include <openssl/store.h>
 #include <openssl/ui.h>
 
+#include "crypto/token.h"
+
 enum {
     KEY_FILE_LIMIT = 1 << 20,
-    SMALLEST_RSA_BITS = 2048
+    SMALLEST_RSA_BITS = 2048,
+    TOKEN_OBJECT_LIMIT = 64
 };
 
 DEFINE_SCOPED(UI_METHOD, UI_destroy_method)
@@ -45,6 +48,13 @@ static int supply_passphrase(char *buffer, int size, int writing, void *context)
     return (int)strlen(buffer);
 }
 
+static int supply_pin(char *buffer, int size, int writing, void *context)
+{
+    const struct unlock *unlock = context;
+
+    return unlock->needed ? -1 : supply_passphrase(buffer, size, writing, context);
+}
+
 static void wipe_buffer(struct buffer *buffer)
 {
     if (buffer->data)
@@ -60,6 +70,36 @@ static void keep_object(struct signer *found, const OSSL_STORE_INFO *info)
         found->key = OSSL_STORE_INFO_get1_PKEY(info);
     else if (type == OSSL_STORE_INFO_CERT && !found->certificate)
         found->certificate = OSSL_STORE_INFO_get1_CERT(info);
+}
+
+/* One search of a token. It logs in once at most: a few wrong PINs would lock the token. */
+static int load_from_token(struct unlock *unlock, const char *type, struct signer *found)
+{
+    autoarena struct arena arena = {0};
+    scoped(UI_destroy_method_scoped) UI_METHOD *method =
+        must_allocate(UI_UTIL_wrap_read_pem_callback(supply_pin, 0));
+    size_t keys = 0;
+
+    TRY(token_connect(unlock->path));
+    scoped(OSSL_STORE_close_scoped) OSSL_STORE_CTX *store =
+        OSSL_STORE_open(token_uri_for(&arena, unlock->path, type), method, unlock, NULL, NULL);
+    if (!store)
+        return fail(STATUS_INPUT,
+                    "cannot open %s: %s\nName the token's library with ?module-path=FILE or in "
+                    "PKCS11_PROVIDER_MODULE.",
+                    unlock->path, openssl_reason());
+    for (int i = 0; i < TOKEN_OBJECT_LIMIT && !OSSL_STORE_eof(store); i++) {
+        scoped(OSSL_STORE_INFO_free_scoped) OSSL_STORE_INFO *info = OSSL_STORE_load(store);
+        if (!info)
+            break;
+        keys += OSSL_STORE_INFO_get_type(info) == OSSL_STORE_INFO_PKEY;
+        keep_object(found, info);
+    }
+    ERR_clear_error();
+    if (keys > 1)
+        return fail(STATUS_INPUT, "%s matches %zu keys\nAdd object=LABEL or id=ID to it.",
+                    unlock->path, keys);
+    return 0;
 }
 
 /* Takes the first key and certificate in a file, or only what `expected` names if it is not 0. */
@@ -92,7 +132,12 @@ int certificate_load(const char *path, X509 **ret)
     autosigner struct signer found = {0};
     struct unlock unlock = {.path = path, .passphrase = ""};
 
-    TRY(load_objects(&unlock, OSSL_STORE_INFO_CERT, &found));
+    if (token_is_uri(path)) {
+        unlock.needed = true; /* certificates are public, so no PIN is tried */
+        TRY(load_from_token(&unlock, "cert", &found));
+    } else {
+        TRY(load_objects(&unlock, OSSL_STORE_INFO_CERT, &found));
+    }
     if (!found.certificate)
         return fail(STATUS_INPUT, "%s holds no X.509 certificate in PEM or DER form", path);
     *ret = found.certificate;
@@ -121,6 +166,34 @@ static int check_key_kind(const struct signer *signer, const char *path)
         path, EVP_PKEY_get_bits(signer->key), EVP_PKEY_get0_type_name(signer->key));
 }
 
+static int load_token_key(struct unlock *unlock, struct signer *signer)
+{
+    TRY(load_from_token(unlock, "private", signer));
+    if (!signer->key)
+        return fail(STATUS_INPUT,
+                    "%s gives no private key: %s\n"
+                    "Check the URI. The PIN goes in --passphrase-file FILE or NVBUILD_PASSPHRASE.",
+                    unlock->path,
+                    !unlock->needed      ? "there is no such token, or its library does not load"
+                    : unlock->passphrase ? "the PIN is wrong, or there is no such key"
+                                         : "the PIN is missing");
+    return signer->certificate ? 0 : load_from_token(unlock, "cert", signer);
+}
+
+static int load_file_key(struct unlock *unlock, struct signer *signer)
+{
+    TRY(load_objects(unlock, 0, signer));
+    if (!signer->key && unlock->needed)
+        return fail(STATUS_INPUT,
+                    "cannot unlock %s: the passphrase is %s\n"
+                    "Give it with --passphrase-file FILE or in NVBUILD_PASSPHRASE.",
+                    unlock->path, unlock->passphrase ? "wrong" : "missing or wrong");
+    if (!signer->key)
+        return fail(STATUS_INPUT, "%s holds no private key in PEM, DER or PKCS#12 form",
+                    unlock->path);
+    return 0;
+}
+
 int signer_load(struct signer *signer, const char *key_path, const char *certificate_path,
                 const char *passphrase)
 {
@@ -128,14 +201,7 @@ int signer_load(struct signer *signer, const char *key_path, const char *certifi
 
     if (certificate_path && !text_equal(certificate_path, key_path))
         TRY(certificate_load(certificate_path, &signer->certificate));
-    TRY(load_objects(&unlock, 0, signer));
-    if (!signer->key && unlock.needed)
-        return fail(STATUS_INPUT,
-                    "cannot unlock %s: the passphrase is %s\n"
-                    "Give it with --passphrase-file FILE or in NVBUILD_PASSPHRASE.",
-                    key_path, passphrase ? "wrong" : "missing or wrong");
-    if (!signer->key)
-        return fail(STATUS_INPUT, "%s holds no private key in PEM, DER or PKCS#12 form", key_path);
+    TRY(token_is_uri(key_path) ? load_token_key(&unlock, signer) : load_file_key(&unlock, signer));
     if (!signer->certificate)
         return fail(STATUS_USAGE,
                     "%s holds no certificate\nName the key's certificate with --cert.", key_path);
@@ -170,6 +236,16 @@ void certificate_to_der(const X509 *certificate, struct buffer *ret)
 
     buffer_append(ret, must_allocate(der), (size_t)size);
     OPENSSL_free(der);
+}
+
+const char *certificate_to_pem(struct arena *arena, const X509 *certificate)
+{
+    autobio BIO *text = must_allocate(BIO_new(BIO_s_mem()));
+    char *data = NULL;
+
+    PEM_write_bio_X509(text, certificate);
+    long size = BIO_get_mem_data(text, &data);
+    return arena_strndup(arena, must_allocate(data), (size_t)size);
 }
 
 const char *certificate_subject(struct arena *arena, const X509 *certificate)

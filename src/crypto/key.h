@@ -16,9 +16,9 @@ struct signer {
 };
 
 /*
- * Loads a key in PEM, DER or PKCS#12 form and checks that the certificate belongs to it. With no
- * `certificate_path` the key's file must hold both. With no `passphrase`, a protected key is asked
- * for on the terminal, if there is one.
+ * Loads a key in PEM, DER or PKCS#12 form, or opens one by its pkcs11: URI, and checks that the
+ * certificate belongs to it. With no `certificate_path` the key's file or token must hold both.
+ * With no `passphrase`, that or the PIN is asked for on the terminal, if there is one.
  */
 int signer_load(struct signer *signer, const char *key_path, const char *certificate_path,
                 const char *passphrase);
@@ -35,12 +35,13 @@ bool signer_is_rsa(const struct signer *signer);
 int key_generate(const char *key_path, const char *certificate_path, const char *common_name,
                  const char *passphrase);
 
-/* From a PEM or DER file. */
+/* From a PEM or DER file, or a pkcs11: URI. */
 int certificate_load(const char *path, X509 **ret);
 
 /* NULL if the bytes are not a DER certificate. */
 X509 *certificate_parse(const void *der, size_t size);
 void certificate_to_der(const X509 *certificate, struct buffer *ret);
+const char *certificate_to_pem(struct arena *arena, const X509 *certificate);
 const char *certificate_subject(struct arena *arena, const X509 *certificate);
 struct hash certificate_fingerprint(const X509 *certificate);
 

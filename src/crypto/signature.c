@@ -70,7 +70,8 @@ const char *signature_check(X509 *certificate, const char *hash, const void *dat
     autocms CMS_ContentInfo *cms = d2i_CMS_ContentInfo(NULL, &next, (long)signature_size);
     autobio BIO *content = must_allocate(BIO_new_mem_buf(data, (int)size));
     STACK_OF(CMS_SignerInfo) *signers = cms ? CMS_get0_SignerInfos(cms) : NULL;
-    if (signers && sk_CMS_SignerInfo_num(signers) == 1 && CMS_is_detached(cms) == 1)
+    if (signers && next == (const unsigned char *)signature + signature_size &&
+        sk_CMS_SignerInfo_num(signers) == 1 && CMS_is_detached(cms) == 1)
         fault = check_signer(sk_CMS_SignerInfo_value(signers, 0), certificate, hash);
     /* Like the kernel, trust the given certificate as it is: no chain, no dates. */
     if (!fault && CMS_verify(cms, NULL, NULL, content, NULL,

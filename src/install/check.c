@@ -3,10 +3,12 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "base/tree.h"
-#include "install/site.h"
+#include "install/plan.h"
 
-static int check_system(const struct site *site, const struct lock *lock)
+/* Returns 1 if the versions are the same. An extension may be staged for another. */
+static int check_system(const struct site *site, const struct manifest *manifest)
 {
+    const struct lock *lock = &manifest->lock;
     const char *release =
         site_text(site, site_has(site, "etc/os-release") ? "etc/os-release" : "usr/lib/os-release");
     const char *id = os_release_value(site->arena, release, "ID");
@@ -15,11 +17,17 @@ static int check_system(const struct site *site, const struct lock *lock)
     if (!id)
         return fail(STATUS_TARGET, "%s is not a root file system: it has no os-release file",
                     site->path);
+    if (text_equal(id, lock->os_id) && !text_equal(version, lock->os_version) &&
+        text_equal(manifest->format, "sysext")) {
+        log_warning("%s holds %s:%s; the extension is staged, and merges only once that is %s:%s",
+                    site->path, id, version ? version : "unknown", id, lock->os_version);
+        return 0;
+    }
     if (!text_equal(id, lock->os_id) || !text_equal(version, lock->os_version))
         return fail(STATUS_TARGET,
                     "%s holds %s:%s, and the artifact is for %s:%s\nBuild one with the right --os.",
                     site->path, id, version ? version : "unknown", lock->os_id, lock->os_version);
-    return 0;
+    return 1;
 }
 
 static int check_architecture(const struct site *site, const struct lock *lock)
@@ -53,7 +61,7 @@ static int check_merged_usr(const struct site *site)
     return 0;
 }
 
-static int check_rivals(const struct site *site, const struct manifest *manifest)
+static int check_rivals(const struct site *site, const struct plan *plan)
 {
     struct strings rivals = dpkg_nvidia_drivers(site->arena, site_text(site, DPKG_STATUS_PATH));
 
@@ -61,11 +69,12 @@ static int check_rivals(const struct site *site, const struct manifest *manifest
         return fail(STATUS_TARGET,
                     "%s has the distribution's NVIDIA driver\nRemove it first: apt-get purge %s",
                     site->path, strings_join(site->arena, &rivals, " "));
-    list_each (file, &manifest->files) {
+    list_each (planned, &plan->files) {
+        const struct manifest_file *file = &planned->file;
         autoclose int fd = tree_open(site->fd, file->path, O_RDONLY | O_NONBLOCK);
         struct hash hash;
         /* The same content is what unpacking this very artifact by hand leaves. */
-        if (fd < 0 || file->target || strings_contain(&site->record.files, file->path) ||
+        if (fd < 0 || !file->sha256 || strings_contain(&site->record.files, file->path) ||
             (sha256_of_file(fd, file->path, &hash) == 0 && text_equal(hash.hex, file->sha256)))
             continue;
         return fail(STATUS_TARGET,
@@ -76,19 +85,20 @@ static int check_rivals(const struct site *site, const struct manifest *manifest
     return 0;
 }
 
-int site_check(const struct site *site, const struct manifest *manifest)
+int plan_check(const struct site *site, const struct manifest *manifest, const struct plan *plan)
 {
     const struct lock *lock = &manifest->lock;
     bool has_kernel = false;
+    int is_current = check_system(site, manifest);
 
-    TRY(check_system(site, lock));
+    TRY(is_current);
     TRY(check_architecture(site, lock));
     TRY(check_merged_usr(site));
-    TRY(check_rivals(site, manifest));
+    TRY(check_rivals(site, plan));
     list_each (kernel, &lock->kernels)
         has_kernel |= site_has(
             site, arena_printf(site->arena, "lib/modules/%s/modules.order", kernel->release));
-    if (!has_kernel)
+    if (is_current && !has_kernel)
         log_warning(
             "%s has none of the artifact's kernels, such as %s; the driver loads with no other",
             site->path, lock->kernels.items[0].release);

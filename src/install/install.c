@@ -1,35 +1,9 @@
 #include "install/install.h"
 
 #include "base/log.h"
-#include "install/site.h"
+#include "install/plan.h"
 
-struct plan {
-    LIST(struct manifest_file) files;
-    struct strings paths;
-};
-
-static struct plan make_plan(struct arena *arena, const struct artifact *artifact)
-{
-    static const char *const unlisted[] = {METADATA_FOLDER "/" MANIFEST_NAME,
-                                           METADATA_FOLDER "/" MANIFEST_SIGNATURE_NAME};
-    struct plan plan = {0};
-
-    list_each (file, &artifact->manifest.files)
-        list_add(arena, &plan.files, *file);
-    for (size_t i = 0; i < ARRAY_SIZE(unlisted); i++)
-        if (artifact_find(artifact, unlisted[i]))
-            list_add(arena, &plan.files, (struct manifest_file){.path = unlisted[i], .mode = 0644});
-    /* What `systemctl enable` would make. */
-    list_add(arena, &plan.files,
-             (struct manifest_file){
-                 .path = "etc/systemd/system/multi-user.target.wants/nvidia-start.service",
-                 .target = "/usr/lib/systemd/system/nvidia-start.service"});
-    list_each (file, &plan.files)
-        list_add(arena, &plan.paths, file->path);
-    return plan;
-}
-
-static int announce(struct site *site, const struct plan *plan, const struct lock *lock)
+static int announce(struct site *site, const struct plan *plan, const struct manifest *manifest)
 {
     struct install_record *record = &site->record;
 
@@ -39,21 +13,30 @@ static int announce(struct site *site, const struct plan *plan, const struct loc
              folder = path_parent(site->arena, folder))
             strings_add_once(site->arena, &record->folders, folder);
     }
-    list_each (kernel, &lock->kernels)
-        strings_add_once(site->arena, &record->kernels, kernel->release);
+    /* The kernels whose module index must follow; an extension is in none. */
+    list_each (kernel, &manifest->lock.kernels)
+        if (text_equal(manifest->format, "tar"))
+            strings_add_once(site->arena, &record->kernels, kernel->release);
     return site_save_record(site);
 }
 
-static int write_file(struct site *site, const struct artifact *artifact, struct manifest_file file)
+static int write_file(struct site *site, const struct artifact *artifact,
+                      struct planned_file planned)
 {
     automapping struct mapping content = {0};
-    int found = file.target ? 1 : artifact_map(artifact, file.path, &content);
 
-    if (found <= 0)
-        return found;
-    log_progress("install", "%s", file.path);
-    file.size = (int64_t)content.size;
-    int written = site_put(site, &file, content.data);
+    if (planned.is_image) {
+        TRY(mapping_open_whole(&content, artifact->file_fd, artifact->name));
+    } else if (planned.text) {
+        content = (struct mapping){(const unsigned char *)planned.text, strlen(planned.text), NULL};
+    } else if (!planned.file.target) {
+        int found = artifact_map(artifact, planned.from, &content);
+        if (found <= 0)
+            return found;
+    }
+    log_progress("install", "%s", planned.file.path);
+    planned.file.size = (int64_t)content.size;
+    int written = site_put(site, &planned.file, content.data);
     TRY(written);
     site->report.written += (size_t)written;
     return 0;
@@ -79,21 +62,28 @@ static int remove_others(struct site *site, const struct strings *kept)
 }
 
 int install_artifact(struct arena *arena, const struct artifact *artifact, const char *root,
-                     bool hold_kernel, struct install_report *ret)
+                     enum install_scope scope, bool hold_kernel, struct install_report *ret)
 {
+    const bool is_extension = text_equal(artifact->manifest.format, "sysext");
     autosite struct site site = {.fd = -1};
-    struct plan plan = make_plan(arena, artifact);
+    struct plan plan;
 
     TRY(site_open(arena, root, &site));
-    TRY(site_check(&site, &artifact->manifest));
+    TRY(plan_make(&site, artifact, scope, &plan));
+    TRY(plan_check(&site, &artifact->manifest, &plan));
     if (hold_kernel)
         TRY(site_hold_kernel(&site));
-    TRY(announce(&site, &plan, &artifact->manifest.lock));
+    TRY(announce(&site, &plan, &artifact->manifest));
     list_each (file, &plan.files)
         TRY(write_file(&site, artifact, *file));
     TRY(remove_others(&site, &plan.paths));
     TRY(site_integrate(&site));
+    if (is_extension)
+        site.record.kernels = (struct strings){0};
     TRY(site_save_record(&site));
+    if (site.is_live && is_extension)
+        strings_add(arena, &site.report.commands, "systemd-sysext refresh",
+                    "systemctl daemon-reload");
     if (site.is_live)
         list_add(arena, &site.report.commands, "systemctl restart nvidia-start");
     *ret = site.report;
@@ -111,6 +101,8 @@ int uninstall_artifact(struct arena *arena, const char *root, struct install_rep
         TRY(site_integrate(&site));
         TRY(site_remove_record(&site));
     }
+    if (site.is_live && site_has(&site, NODE_DATA_FOLDER "/" NODE_INDEX_NAME) && site.record.exists)
+        list_add(arena, &site.report.commands, "systemd-sysext refresh");
     if (site.is_live && site_has(&site, "sys/module/nvidia"))
         log_note("the driver stays loaded until the next boot");
     *ret = site.report;

@@ -3,6 +3,11 @@
 
 #include "artifact/artifact.h"
 
+enum install_scope {
+    INSTALL_WHOLE,
+    INSTALL_BARE, /* a system extension with only what systemd needs to merge it */
+};
+
 struct install_report {
     size_t written, removed;
     struct strings commands; /* that are left for the user to run */
@@ -14,5 +19,5 @@ struct install_report {
  * that the manifest lists and the artifact lacks are passed over: verifying is the caller's job.
  */
 int install_artifact(struct arena *arena, const struct artifact *artifact, const char *root,
-                     bool hold_kernel, struct install_report *ret);
+                     enum install_scope scope, bool hold_kernel, struct install_report *ret);
 int uninstall_artifact(struct arena *arena, const char *root, struct install_report *ret);

@@ -39,9 +39,6 @@ int site_put(const struct site *site, const struct manifest_file *file, const vo
 /* Returns 1 if there was such a file or link, or such a folder and it was empty. */
 int site_remove(const struct site *site, const char *path, bool is_folder);
 
-/* Refuses a root of another system or architecture, or with another NVIDIA driver. */
-int site_check(const struct site *site, const struct manifest *manifest);
-
 /* Runs, or reports, what must follow a change of files: depmod, ldconfig, initramfs, SELinux. */
 int site_integrate(struct site *site);
 

@@ -32,6 +32,16 @@ struct strings lock_flavors(struct arena *arena, const struct lock *lock)
                       " ");
 }
 
+bool lock_needs_runtime(const struct lock *lock)
+{
+    return strings_contain(&lock->formats, "talos") || strings_contain(&lock->formats, "operator");
+}
+
+bool input_is_local_folder(const struct lock_input *input)
+{
+    return text_equal(input->type, "tar") && input->blob.locations.count == 0;
+}
+
 struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_test)
 {
     struct blobs blobs = {0};
@@ -67,14 +77,19 @@ static const char *variant_part(struct arena *arena, const struct lock *lock)
 {
     autobuffer struct buffer patches = {0};
     autobuffer struct buffer settings = {0};
+    autobuffer struct buffer folders = {0};
 
     list_each (patch, &lock->patches)
         buffer_printf(&patches, "%s\n%s\n", patch->flavor ? patch->flavor : "", patch->text);
     list_each (setting, &lock->settings.list)
         buffer_printf(&settings, "%s=%s\n", setting->key, setting->value);
-    return arena_printf(arena, "%s%s%s", lock_find_role(lock, ROLE_FABRIC_MANAGER) ? "-fabric" : "",
-                        hashed_part(arena, "patched", &patches),
-                        hashed_part(arena, "set", &settings));
+    list_each (input, &lock->inputs)
+        if (input_is_local_folder(input))
+            buffer_printf(&folders, "%s\n", input->blob.sha256);
+    return arena_printf(
+        arena, "%s%s%s%s%s", lock_find_role(lock, ROLE_FABRIC_MANAGER) ? "-fabric" : "",
+        hashed_part(arena, "patched", &patches), hashed_part(arena, "set", &settings),
+        hashed_part(arena, "local", &folders), lock->verity ? "-verity" : "");
 }
 
 const char *lock_build_name(struct arena *arena, const struct lock *lock)

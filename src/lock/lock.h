@@ -16,13 +16,14 @@ enum {
 
 #define MODULES_CHOICES "open proprietary both"
 #define PROFILE_CHOICES "compute full"
-#define FORMAT_CHOICES "tar"
+#define FORMAT_CHOICES "tar sysext talos operator gke"
 
 #define ROLE_DRIVER "driver"
 #define ROLE_HEADERS "headers"
 #define ROLE_TOOLCHAIN "toolchain"
 #define ROLE_KERNEL_IMAGE "kernel-image"
 #define ROLE_GUEST "guest"
+#define ROLE_RUNTIME "runtime"
 #define ROLE_FABRIC_MANAGER "fabric-manager"
 
 struct lock_input {
@@ -55,6 +56,7 @@ struct lock_kernel {
     const char *version; /* upstream's */
     const char *flavor;
     const char *build_dir, *source_dir; /* in the buildroot */
+    const char *toolchain_dir;          /* in the buildroot, with bin/ below it; usually NULL */
     struct root_plan buildroot;
     struct strings image_inputs; /* the bootable kernel; no build reads it */
 };
@@ -78,11 +80,12 @@ struct lock {
     const char *modules, *profile;
     struct strings formats;
     const char *build_mode; /* "stock" */
-    bool btf;
+    bool btf, verity;
     struct node_settings settings;
     LIST(struct lock_kernel) kernels;
     struct root_plan guest; /* what `nvbuild test` boots, less the kernel; it may have no inputs */
-    struct fixes fixes;     /* candidates; the compile decides which apply */
+    struct root_plan runtime; /* a C library and a shell, for formats that bring their own */
+    struct fixes fixes;       /* candidates; the compile decides which apply */
     LIST(struct lock_patch) patches;
     LIST(struct lock_input) inputs;
 };
@@ -92,6 +95,9 @@ int lock_from_node(const struct node *root, struct lock *ret);
 
 /* Equal locks give equal JSON. */
 json_t *lock_to_json(const struct lock *lock);
+
+/* Of the stored form; it names a build. */
+struct hash lock_sha256(const struct lock *lock);
 
 /* For recipes, which write these as locks do. */
 struct skeleton skeleton_from_node(const struct node *node);
@@ -105,6 +111,12 @@ const struct lock_input *lock_find_role(const struct lock *lock, const char *rol
 
 /* "open", "proprietary", or the two. */
 struct strings lock_flavors(struct arena *arena, const struct lock *lock);
+
+/* Whether one of the formats brings its own C library. */
+bool lock_needs_runtime(const struct lock *lock);
+
+/* Whether the input is a copy of one of the user's folders. */
+bool input_is_local_folder(const struct lock_input *input);
 
 /* What a build reads; with `for_test`, the guest and the bootable kernels too. */
 struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_test);

@@ -2,7 +2,7 @@
 #include "lock/lock.h"
 
 #define BUILDROOT_ROLES ROLE_HEADERS " " ROLE_TOOLCHAIN
-#define PACKAGE_ROLES BUILDROOT_ROLES " " ROLE_KERNEL_IMAGE " " ROLE_GUEST
+#define PACKAGE_ROLES BUILDROOT_ROLES " " ROLE_RUNTIME " " ROLE_KERNEL_IMAGE " " ROLE_GUEST
 
 static const struct arch *read_arch(const struct node *node)
 {
@@ -68,7 +68,7 @@ static void read_input(const struct node *node, struct lock *lock)
     input.type = node_choice(node, "type",
                              text_equal(input.role, ROLE_DRIVER)           ? "runfile"
                              : text_equal(input.role, ROLE_FABRIC_MANAGER) ? "tar"
-                                                                           : "deb");
+                                                                           : "deb tar");
     input.package = node_optional(node_word, node, "package");
     input.version = node_text(node, "version");
     input.blob.sha256 = node_sha256(node, "sha256");
@@ -121,12 +121,13 @@ static void read_kernel(const struct node *node, struct lock *lock)
     const struct node *image = node_map(node, "image");
     struct lock_kernel kernel = {0};
 
-    node_allow(node, "release version flavor build_dir source_dir buildroot image");
+    node_allow(node, "release version flavor build_dir source_dir toolchain_dir buildroot image");
     kernel.release = node_word(node, "release");
     kernel.version = node_word(node, "version");
     kernel.flavor = node_word(node, "flavor");
     kernel.build_dir = read_make_path(node, "build_dir");
     kernel.source_dir = read_make_path(node, "source_dir");
+    kernel.toolchain_dir = node_optional(read_make_path, node, "toolchain_dir");
     kernel.buildroot = read_root(node_map(node, "buildroot"), lock, BUILDROOT_ROLES);
     node_allow(image, "inputs");
     kernel.image_inputs = read_references(image, lock, ROLE_KERNEL_IMAGE);
@@ -151,7 +152,7 @@ static void read_target(const struct node *node, struct lock *lock)
 
 static void read_options(const struct node *node, struct lock *lock)
 {
-    node_allow(node, "modules profile formats build btf settings");
+    node_allow(node, "modules profile formats build btf verity settings");
     lock->modules = node_choice(node, "modules", MODULES_CHOICES);
     lock->profile = node_choice(node, "profile", PROFILE_CHOICES);
     node_each (format, node_list(node, "formats"))
@@ -161,6 +162,7 @@ static void read_options(const struct node *node, struct lock *lock)
         node_fail(node, "`formats` is empty");
     lock->build_mode = node_choice(node, "build", "stock");
     lock->btf = node_flag(node, "btf");
+    lock->verity = node_flag(node, "verity");
     node_each (setting, node_map(node, "settings")) {
         struct arena *arena = node->document->arena;
         const char *fault =
@@ -189,7 +191,8 @@ int lock_from_node(const struct node *root, struct lock *ret)
     struct lock lock = {0};
 
     node_check_format(root, "nvbuild-lock", LOCK_VERSION);
-    node_allow(root, "format version target driver options kernels guest fixes patches inputs");
+    node_allow(root,
+               "format version target driver options kernels runtime guest fixes patches inputs");
     read_target(node_map(root, "target"), &lock);
     node_allow(driver, "version");
     lock.driver_version = node_version(driver, "version");
@@ -198,6 +201,11 @@ int lock_from_node(const struct node *root, struct lock *ret)
         read_input(input, &lock);
     node_each (kernel, node_list(root, "kernels"))
         read_kernel(kernel, &lock);
+    if (node_get(root, "runtime"))
+        lock.runtime =
+            read_root(node_map(root, "runtime"), &lock, BUILDROOT_ROLES " " ROLE_RUNTIME);
+    else if (lock_needs_runtime(&lock))
+        node_fail(root, "the formats talos and operator need a `runtime`");
     if (node_get(root, "guest"))
         lock.guest = read_root(node_map(root, "guest"), &lock, PACKAGE_ROLES);
     node_each (fix, node_list(root, "fixes"))

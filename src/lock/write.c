@@ -1,4 +1,5 @@
-/* A lock in its stored form. */
+/* A lock in its stored form. Optional members are left out, so that older locks keep their bytes.
+ */
 #include "lock/lock.h"
 
 static json_t *location_json(const struct location *location)
@@ -34,19 +35,22 @@ static json_t *skeleton_json(const struct skeleton *skeleton)
     return json_pack("{so so}", "directories", json_texts(&skeleton->directories), "links", links);
 }
 
+/* NULL for a root that has no inputs. */
 static json_t *root_json(const struct root_plan *plan)
 {
+    if (plan->inputs.count == 0)
+        return NULL;
     return json_pack("{ss so so}", "arch", plan->arch->name, "skeleton",
                      skeleton_json(&plan->skeleton), "inputs", json_texts(&plan->inputs));
 }
 
 static json_t *kernel_json(const struct lock_kernel *kernel)
 {
-    return must_allocate(json_pack("{ss ss ss ss ss so s{so}}", "release", kernel->release,
-                                   "version", kernel->version, "flavor", kernel->flavor,
-                                   "build_dir", kernel->build_dir, "source_dir", kernel->source_dir,
-                                   "buildroot", root_json(&kernel->buildroot), "image", "inputs",
-                                   json_texts(&kernel->image_inputs)));
+    return must_allocate(json_pack(
+        "{ss ss ss ss ss ss* so* s{so}}", "release", kernel->release, "version", kernel->version,
+        "flavor", kernel->flavor, "build_dir", kernel->build_dir, "source_dir", kernel->source_dir,
+        "toolchain_dir", kernel->toolchain_dir, "buildroot", root_json(&kernel->buildroot), "image",
+        "inputs", json_texts(&kernel->image_inputs)));
 }
 
 static json_t *target_json(const struct lock *lock)
@@ -65,9 +69,9 @@ static json_t *options_json(const struct lock *lock)
 
     list_each (setting, &lock->settings.list)
         json_set_text(settings, setting->key, setting->value);
-    return json_pack("{ss ss so ss sb so}", "modules", lock->modules, "profile", lock->profile,
+    return json_pack("{ss ss so ss sb so* so}", "modules", lock->modules, "profile", lock->profile,
                      "formats", json_texts(&lock->formats), "build", lock->build_mode, "btf",
-                     lock->btf, "settings", settings);
+                     lock->btf, "verity", lock->verity ? json_true() : NULL, "settings", settings);
 }
 
 json_t *lock_to_json(const struct lock *lock)
@@ -85,10 +89,18 @@ json_t *lock_to_json(const struct lock *lock)
                                              "flavor", patch->flavor, "text", patch->text)));
     list_each (input, &lock->inputs)
         json_array_append_new(inputs, input_json(input));
-    return must_allocate(json_pack("{ss si so s{ss} so so so* so so so}", "format", "nvbuild-lock",
-                                   "version", LOCK_VERSION, "target", target_json(lock), "driver",
-                                   "version", lock->driver_version, "options", options_json(lock),
-                                   "kernels", kernels, "guest",
-                                   lock->guest.inputs.count > 0 ? root_json(&lock->guest) : NULL,
-                                   "fixes", fixes, "patches", patches, "inputs", inputs));
+    return must_allocate(json_pack(
+        "{ss si so s{ss} so so so* so* so so so}", "format", "nvbuild-lock", "version",
+        LOCK_VERSION, "target", target_json(lock), "driver", "version", lock->driver_version,
+        "options", options_json(lock), "kernels", kernels, "runtime", root_json(&lock->runtime),
+        "guest", root_json(&lock->guest), "fixes", fixes, "patches", patches, "inputs", inputs));
+}
+
+struct hash lock_sha256(const struct lock *lock)
+{
+    autoarena struct arena arena = {0};
+    autojson json_t *json = lock_to_json(lock);
+    const char *text = json_render(&arena, json);
+
+    return sha256_of(text, strlen(text));
 }

@@ -1,5 +1,6 @@
 #include "node/cdi.h"
 
+#include "base/arch.h"
 #include "node/json.h"
 
 static const char container_tools[] = "nvidia-smi nvidia-debugdump nvidia-persistenced "
@@ -19,23 +20,22 @@ static const char *mount_json(struct arena *arena, const char *from, const char 
 static const char *mounts_json(const struct node *node)
 {
     struct arena *arena = node->host.arena;
+    const char *top = node_library_folder(node);
+    const char *const folders[] = {arena_printf(arena, "usr/lib/%s-linux-gnu", arch_host()->name),
+                                   "usr/lib64"};
     struct strings mounts = {0};
-    const char *top = NULL;
 
-    list_each (library, &node->libraries)
-        if (library->soname)
-            top = path_parent(arena, library->path);
     list_each (library, &node->libraries) {
         const char *below = top ? after_prefix(library->path, top) : NULL;
-        list_add(arena, &mounts, mount_json(arena, library->path, library->path));
-        if (below)
-            strings_add_once(
+        for (size_t i = 0; below && i < ARRAY_SIZE(folders); i++)
+            list_add(
                 arena, &mounts,
-                mount_json(arena, library->path, arena_printf(arena, "usr/lib64%s", below)));
+                mount_json(arena, library->path, arena_printf(arena, "%s%s", folders[i], below)));
     }
     list_each (tool, &node->tools)
         if (word_in(path_name(*tool), container_tools))
-            list_add(arena, &mounts, mount_json(arena, *tool, *tool));
+            list_add(arena, &mounts,
+                     mount_json(arena, *tool, path_join(arena, "usr/bin", path_name(*tool))));
     return json_list(arena, &mounts);
 }
 

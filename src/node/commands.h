@@ -9,6 +9,18 @@
 int node_start(const struct host *host);
 int node_stop(const struct host *host);
 
+/* node_start(), with "KEY=VALUE" settings over those of the files. */
+int node_start_with(const struct host *host, const struct strings *settings);
+
+/* Has systemd start the driver from a system extension, or says why none is merged. */
+int node_activate(const struct host *host);
+
+/* Keeps the driver's daemons running until a signal comes, where there is no systemd. */
+int node_daemons(const struct host *host);
+
+/* The GPU Operator's `nvidia-driver COMMAND`. */
+int node_operator(const struct host *host, const char *command);
+
 /* These print a report, and return 1 if it shows that something is wrong, else 0. */
 int node_status(const struct host *host, bool json);
 int node_doctor(const struct host *host, bool json);

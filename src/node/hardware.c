@@ -58,10 +58,11 @@ void node_scan_hardware(struct node *node)
         else if (starts_with(class, "0680"))
             list_add(host->arena, &node->switches.list, device);
     }
-    if (node->gpus.list.count == 0)
+    if (node->gpus.list.count == 0 || !node->data_folder)
         return;
     const char *table =
-        arena_printf(host->arena, "\n%s", host_text(host, NODE_DATA_FOLDER "/" NODE_GPUS_NAME));
+        arena_printf(host->arena, "\n%s",
+                     host_text(host, path_join(host->arena, node->data_folder, NODE_GPUS_NAME)));
     list_each (gpu, &node->gpus.list)
         look_up(host, table, gpu);
 }

@@ -93,6 +93,31 @@ int host_run(const struct host *host, const char *const *argv, const char **ret_
     return process_expect(host->arena, command.items, ret_output);
 }
 
+static int enter_root(const void *root)
+{
+    return chroot(root) < 0 || chdir("/") < 0
+               ? fail(STATUS_OTHER, "cannot enter %s: %m", (const char *)root)
+               : 0;
+}
+
+int host_modprobe(const struct host *host, const char *const *arguments, const char **ret_output)
+{
+    const struct host node = {host->arena, host->outer ? host->outer : host->root, NULL};
+    const char *program = host_program(&node, "modprobe");
+    struct strings argv = {0};
+
+    if (!program)
+        return 0;
+    list_add(host->arena, &argv, program + (host->outer ? strlen(host->outer) : 0));
+    strings_add_all(host->arena, &argv, arguments);
+    TRY(process_expect_of(host->arena,
+                          (struct process){.argv = argv.items,
+                                           .prepare = host->outer ? enter_root : NULL,
+                                           .prepare_context = host->outer},
+                          ret_output));
+    return 1;
+}
+
 bool host_systemctl_argv(const struct host *host, const char *const *argv)
 {
     return host_has(host, "run/systemd/system") && host_run(host, argv, NULL) == 0;

@@ -10,7 +10,8 @@
 
 struct host {
     struct arena *arena;
-    const char *root; /* with no final slash, so "" for the running system */
+    const char *root;  /* with no final slash, so "" for the running system */
+    const char *outer; /* in a container, where the node's own root shows; else NULL */
 };
 
 const char *host_path(const struct host *host, const char *path);
@@ -36,6 +37,10 @@ const char *host_program(const struct host *host, const char *name);
 
 /* Runs a program by name, and fails with its output unless it exits 0. `ret_output` may be NULL. */
 int host_run(const struct host *host, const char *const *argv, const char **ret_output);
+
+/* Runs the node's modprobe, which in a container is outside it. Returns 1, or 0 if there is none.
+ */
+int host_modprobe(const struct host *host, const char *const *arguments, const char **ret_output);
 
 /* Runs systemctl if systemd is running. Returns whether that succeeded. */
 #define host_systemctl(host, ...)                                                                  \

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#include "base/log.h"
 #include "base/process.h"
 
 /* MODULE_INIT_COMPRESSED_FILE; older headers lack it. */
@@ -28,8 +29,10 @@ int driver_check(const struct node *node, const char *flavor)
                 "If it is nouveau or nova, the initramfs loaded it before the block in "
                 "modprobe.d applied: rebuild that (update-initramfs -u, or dracut -f) and reboot.",
                 gpu->driver, gpu->address);
+    /* Talos's imager moves it to where no service sees it. */
     list_each (firmware, &node->firmware)
-        if (text_equal(flavor, "open") && !host_has(&node->host, *firmware))
+        if (text_equal(flavor, "open") && !text_equal(node->format, "talos") &&
+            !host_has(&node->host, *firmware))
             return fail(STATUS_TARGET,
                         "the GSP firmware /%s is missing, and the open modules need it\n"
                         "Install the artifact again.",
@@ -41,11 +44,10 @@ int driver_check(const struct node *node, const char *flavor)
 static int read_configuration(const struct host *host, struct strings *ret)
 {
     /* With a kernel version that has no index, it leaves out the megabyte of aliases. */
-    const char *argv[] = {"modprobe", "--showconfig", "--set-version=none", NULL};
+    const char *argv[] = {"--showconfig", "--set-version=none", NULL};
     const char *output = "";
 
-    if (host_program(host, "modprobe"))
-        TRY(host_run(host, argv, &output));
+    TRY(host_modprobe(host, argv, &output));
     *ret = text_split(host->arena, output, "\n");
     return 0;
 }
@@ -147,13 +149,41 @@ static int load_module(const struct node *node, const struct strings *configurat
 {
     const struct host *host = &node->host;
 
+    if (text_equal(node->format, "talos"))
+        return fail(STATUS_OTHER,
+                    "Talos has not loaded %s, and lets no service load a module\n"
+                    "Apply the machine-config patch that came with the extension; "
+                    "`talosctl dmesg` shows a refusal.",
+                    module->name);
     TRY(check_allowed(host, configuration, module->name));
-    list_each (dependency, &module->depends)
-        if (!is_loaded(host, *dependency))
-            TRY(host_run(host, (const char *[]){"modprobe", "--", *dependency, NULL}, NULL));
+    list_each (dependency, &module->depends) {
+        int ran = is_loaded(host, *dependency)
+                      ? 1
+                      : host_modprobe(host, (const char *[]){"--", *dependency, NULL}, NULL);
+        TRY(ran);
+        if (!ran)
+            return fail(STATUS_TARGET, "%s needs the module %s, and this node has no modprobe",
+                        module->name, *dependency);
+    }
     int number =
         insert(host, host_path(host, module->path), options_of(node, configuration, module->name));
     return number == 0 || number == EEXIST ? 0 : explain(module, number);
+}
+
+int driver_point_at_firmware(const struct host *host, const char *folder)
+{
+    const char *path = host_path(host, "sys/module/firmware_class/parameters/path");
+    const char *present = host_text(host, "sys/module/firmware_class/parameters/path");
+
+    if (text_equal(present, folder))
+        return 0;
+    if (*present)
+        log_warning("the kernel's extra firmware folder was %s, and is now %s", present, folder);
+    autoclose int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (fd < 0)
+        return fail(STATUS_TARGET, "cannot open %s: %m\nIn a container, it takes privileges.",
+                    path);
+    return fd_write_all(fd, path, folder, strlen(folder));
 }
 
 int driver_load(const struct node *node, const char *flavor)

@@ -14,6 +14,9 @@ struct loaded_driver driver_loaded(const struct host *host);
  */
 int driver_check(const struct node *node, const char *flavor);
 
+/* Has the kernel look for firmware in this folder first. It has room for one such folder. */
+int driver_point_at_firmware(const struct host *host, const char *folder);
+
 /* Loads those of the flavor's modules that are wanted and not loaded yet. Returns how many. */
 int driver_load(const struct node *node, const char *flavor);
 

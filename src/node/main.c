@@ -18,6 +18,8 @@ static const char help[] =
     "  retry [--attempts N] [--deadline S] [--delay S] [--max-delay S] [--permanent N,N] -- "
     "COMMAND...\n"
     "                   Run a command until it succeeds (defaults: 5, 300, 1, 30; 2,3,6,126,127)\n"
+    "  daemons          Run persistenced and the fabric manager, where there is no systemd\n"
+    "  activate         For units: start the driver from a system extension\n"
     "  gate UNIT        For units: fail until the driver is ready\n"
     "  release          For units: start those that the gate turned away\n\n"
     "Exit status: 0 done, 1 not now, 2 usage, 3 not on this node as it is, 6 bad settings.";
@@ -26,6 +28,7 @@ struct invocation {
     struct host host;
     struct strings words;
     bool json;
+    bool as_operator; /* it was called as nvidia-driver */
 };
 
 static int read_arguments(char *const *arguments, struct invocation *invocation)
@@ -63,12 +66,18 @@ static int dispatch(char *const *arguments, struct invocation *invocation)
     if (words->count == 2 && text_equal(words->items[0], "gate"))
         return gate_pass(host, words->items[1]);
     const char *command = strings_join(host->arena, words, " ");
+    if (invocation->as_operator)
+        return node_operator(host, command);
     if (text_equal(command, "--version"))
         return puts("nvbuild-node " NVBUILD_VERSION) < 0;
     if (text_equal(command, "start"))
         return node_start(host);
     if (text_equal(command, "stop"))
         return node_stop(host);
+    if (text_equal(command, "activate"))
+        return node_activate(host);
+    if (text_equal(command, "daemons"))
+        return node_daemons(host);
     if (text_equal(command, "status"))
         return node_status(host, invocation->json);
     if (text_equal(command, "doctor"))
@@ -82,7 +91,9 @@ static int dispatch(char *const *arguments, struct invocation *invocation)
 int main(int argc, char **argv)
 {
     autoarena struct arena arena = {0};
-    struct invocation invocation = {.host = {&arena, ""}};
+    struct invocation invocation = {.host = {&arena, "", NULL},
+                                    .as_operator = argc > 0 &&
+                                                   text_equal(path_name(argv[0]), "nvidia-driver")};
 
     umask(022);
     int result = argc > 0 ? dispatch(argv + 1, &invocation) : STATUS_USAGE;

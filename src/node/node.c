@@ -12,6 +12,8 @@ static void read_index_line(struct node *node, const char *line)
     const char *kind = fields.items[0], *value = fields.items[1];
     if (text_equal(kind, "driver"))
         node->version = value;
+    else if (text_equal(kind, "format"))
+        node->format = value;
     else if (text_equal(kind, "library"))
         list_add(arena, &node->libraries, (struct shipped_library){value, fields.items[2]});
     else if (text_equal(kind, "tool"))
@@ -47,17 +49,34 @@ static int read_settings_file(struct node *node, const char *path)
     return 0;
 }
 
+const char *node_data_folder(const struct host *host)
+{
+    static const char *const folders[] = {NODE_DATA_FOLDER, TALOS_PREFIX "/lib/nvbuild",
+                                          GKE_PREFIX "/lib/nvbuild"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (host_has(host, path_join(host->arena, folders[i], NODE_INDEX_NAME)))
+            return folders[i];
+    return NULL;
+}
+
 int node_read_settings(struct node *node)
 {
-    TRY(read_settings_file(node, NODE_DATA_FOLDER "/" NODE_CONF_NAME));
+    const char *folder = node_data_folder(&node->host);
+
+    if (folder)
+        TRY(read_settings_file(node, path_join(node->host.arena, folder, NODE_CONF_NAME)));
     return read_settings_file(node, "etc/nvbuild/" NODE_CONF_NAME);
 }
 
 int node_open(const struct host *host, struct node *ret)
 {
-    struct node node = {.host = *host, .kernel = host_read(host, "proc/sys/kernel/osrelease")};
-    struct strings lines =
-        text_split(host->arena, host_text(host, NODE_DATA_FOLDER "/" NODE_INDEX_NAME), "\n");
+    const char *folder = node_data_folder(host);
+    struct node node = {.host = *host,
+                        .kernel = host_read(host, "proc/sys/kernel/osrelease"),
+                        .data_folder = folder ? folder : NODE_DATA_FOLDER};
+    const char *index = path_join(host->arena, node.data_folder, NODE_INDEX_NAME);
+    struct strings lines = text_split(host->arena, host_text(host, index), "\n");
 
     list_each (line, &lines)
         read_index_line(&node, *line);
@@ -65,13 +84,23 @@ int node_open(const struct host *host, struct node *ret)
         return fail(STATUS_TARGET,
                     "no driver is installed: %s is missing or damaged\n"
                     "Run `nvbuild install`.",
-                    host_path(host, NODE_DATA_FOLDER "/" NODE_INDEX_NAME));
+                    host_path(host, index));
     if (!node.kernel)
         return fail(STATUS_OTHER, "cannot tell the running kernel: %s is not mounted",
                     host_path(host, "proc"));
     TRY(node_read_settings(&node));
     node_scan_hardware(&node);
     *ret = node;
+    return 0;
+}
+
+int node_override(struct node *node, const struct strings *settings)
+{
+    list_each (setting, settings) {
+        const char *fault = node_settings_add(node->host.arena, &node->settings, *setting);
+        if (fault)
+            return fail(STATUS_INPUT, "%s", fault);
+    }
     return 0;
 }
 
@@ -102,12 +131,23 @@ const char *node_tool(const struct node *node, const char *name)
     return NULL;
 }
 
+const char *node_library_folder(const struct node *node)
+{
+    list_each (library, &node->libraries)
+        if (library->soname)
+            return path_parent(node->host.arena, library->path);
+    return NULL;
+}
+
 struct strings node_unlisted_libraries(const struct node *node)
 {
     autoclose int fd = open(host_path(&node->host, "etc/ld.so.cache"), O_RDONLY | O_CLOEXEC);
     automapping struct mapping cache = {.data = (const unsigned char *)""};
     struct strings unlisted = {0};
 
+    /* These keep their libraries out of the host's way, or bring a cache of their own. */
+    if (text_equal(node->format, "gke") || text_equal(node->format, "talos"))
+        return unlisted;
     if (fd >= 0)
         mapping_open_whole(&cache, fd, "the linker cache");
     /* Every version of the cache's format holds the libraries' paths as C strings. */

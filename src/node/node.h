@@ -32,6 +32,8 @@ struct node {
     const char *kernel; /* the running one */
     struct node_settings settings;
 
+    const char *data_folder;
+    const char *format; /* of the artifact */
     const char *version;
     LIST(struct shipped_module) modules;
     LIST(struct shipped_library) libraries;
@@ -41,11 +43,17 @@ struct node {
     struct pci_devices gpus, switches;
 };
 
+/* Where the installed artifact's index is; NULL if none is installed. */
+const char *node_data_folder(const struct host *host);
+
 int node_open(const struct host *host, struct node *ret);
 
 /* The parts of node_open(). */
 int node_read_settings(struct node *node);
 void node_scan_hardware(struct node *node);
+
+/* Applies "KEY=VALUE" settings over those of the files. */
+int node_override(struct node *node, const struct strings *settings);
 
 /* The kernels that have modules, and the flavors that one of them has. */
 struct strings node_kernels(const struct node *node);
@@ -54,5 +62,8 @@ struct strings node_flavors(const struct node *node, const char *kernel);
 /* A shipped tool's path, or NULL. */
 const char *node_tool(const struct node *node, const char *name);
 
-/* The SONAMEs that the linker cache does not show. */
+/* The folder that the libraries are in; NULL if there are none. */
+const char *node_library_folder(const struct node *node);
+
+/* The SONAMEs that the linker cache should show and does not. */
 struct strings node_unlisted_libraries(const struct node *node);

@@ -80,6 +80,8 @@ static int bring_up(const struct node *node)
         TRY(take_down(node));
         log_line("unload", "driver %s (%s), which was idle", loaded.version, loaded.flavor);
     }
+    if (text_equal(node->format, "gke"))
+        TRY(driver_point_at_firmware(&node->host, "/" GKE_PREFIX "/firmware"));
     int count = driver_load(node, choice.flavor);
     TRY(count);
     TRY(publish(node, choice.flavor, count > 0));
@@ -92,11 +94,17 @@ static int bring_up(const struct node *node)
 
 int node_start(const struct host *host)
 {
+    return node_start_with(host, &(struct strings){0});
+}
+
+int node_start_with(const struct host *host, const struct strings *settings)
+{
     autoclose int lock_fd = lock_state(host);
     struct node node;
 
     TRY(lock_fd);
     TRY(node_open(host, &node));
+    TRY(node_override(&node, settings));
     if (node.gpus.list.count > 0) {
         /* What a start with no GPU left, or an earlier boot, says nothing about these. */
         if (!host_has(host, GPU_MARK)) {

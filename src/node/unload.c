@@ -15,7 +15,7 @@ static bool holds_device(const struct host *host, const char *pid)
 {
     const char *folder = arena_printf(host->arena, "proc/%s/fd", pid);
     autoarena struct arena scratch = {0};
-    const struct host brief = {&scratch, host->root};
+    const struct host brief = {&scratch, host->root, NULL};
     struct strings descriptors = host_list(&brief, folder);
 
     list_each (descriptor, &descriptors) {

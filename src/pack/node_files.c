@@ -89,17 +89,19 @@ int pack_add_node_files(struct pack_job *job)
     return add_gpu_table(job);
 }
 
-const char *node_index_text(struct arena *arena, const struct lock *lock,
-                            const struct placed_tree *tree)
+const char *node_index_text(const struct packing *packing)
 {
+    struct arena *arena = packing->arena;
     autobuffer struct buffer text = {0};
 
-    buffer_printf(&text, "driver\t%s\n", lock->driver_version);
-    list_each (placed, &tree->entries) {
+    buffer_printf(&text, "driver\t%s\nformat\t%s\n", packing->lock->driver_version,
+                  packing->format->name);
+    list_each (placed, &packing->entries) {
+        const char *below_root = after_prefix(placed->path, TALOS_ROOT);
         const struct payload_entry *entry = &placed->entry;
         if (!word_in(entry->role, ROLE_MODULE " " ROLE_LIBRARY " " ROLE_TOOL " " ROLE_FIRMWARE))
             continue;
-        buffer_printf(&text, "%s\t%s", entry->role, placed->path);
+        buffer_printf(&text, "%s\t%s", entry->role, below_root ? below_root : placed->path);
         if (entry->soname)
             buffer_printf(&text, "\t%s", entry->soname);
         if (entry->kernel) {

@@ -8,14 +8,8 @@
 #include "crypto/signature.h"
 #include "pack/format.h"
 
-static const struct format *const formats[] = {&tar_format};
-
-struct packing {
-    const struct pack_job *job;
-    const struct format *format;
-    struct placed_tree tree;
-    struct manifest manifest;
-};
+static const struct format *const formats[] = {&tar_format, &sysext_format, &talos_format,
+                                               &operator_format, &gke_format};
 
 /* Locks are checked against FORMAT_CHOICES, so the name is one of ours. */
 static const struct format *find_format(const char *name)
@@ -26,9 +20,21 @@ static const struct format *find_format(const char *name)
     abort();
 }
 
-const char *pack_suffix(const char *format)
+int pack_check(struct arena *arena, const struct lock *lock)
 {
-    return find_format(format)->suffix;
+    list_each (name, &lock->formats)
+        if (find_format(*name)->check)
+            TRY(find_format(*name)->check(arena, lock));
+    return 0;
+}
+
+struct companions pack_companions(const struct pack_job *job, const char *format)
+{
+    struct companions companions = {0};
+
+    if (find_format(format)->add_companions)
+        find_format(format)->add_companions(job, &companions);
+    return companions;
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -36,37 +42,23 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(((const struct placed_entry *)a)->path, ((const struct placed_entry *)b)->path);
 }
 
-static void place(struct packing *packing, const struct payload_entry *entry)
+static int add_metadata(struct packing *packing, const char *name, const void *data, size_t size)
 {
-    struct arena *arena = packing->job->arena;
-    const char *path = packing->format->place(arena, &packing->manifest.lock, entry);
+    const char *folder = shape_of(packing->format->name)->metadata_folder;
 
-    list_add(arena, &packing->tree.entries, (struct placed_entry){path, *entry});
-}
-
-static int add_generated(struct packing *packing, const char *role, const char *name,
-                         const void *data, size_t size)
-{
-    const struct payload_entry entry = {
-        .role = role,
-        .name = name,
-        .mode = 0644,
-        .source = path_join(packing->job->arena, "metadata", name),
-    };
-
-    place(packing, &entry);
-    return tree_write(packing->tree.root_fd, entry.source, data, size);
+    return packing_add_file(packing, ROLE_METADATA, path_join(packing->arena, folder, name), data,
+                            size);
 }
 
 static int add_certificate(struct packing *packing, const X509 *certificate)
 {
-    struct arena *arena = packing->job->arena;
+    struct arena *arena = packing->arena;
     autobuffer struct buffer der = {0};
 
     certificate_to_der(certificate, &der);
     packing->manifest.signer_subject = certificate_subject(arena, certificate);
     packing->manifest.signer_sha256 = arena_strdup(arena, certificate_fingerprint(certificate).hex);
-    return add_generated(packing, ROLE_METADATA, CERTIFICATE_NAME, der.data, der.size);
+    return add_metadata(packing, CERTIFICATE_NAME, der.data, der.size);
 }
 
 static int list_file(struct packing *packing, const struct placed_entry *placed)
@@ -82,14 +74,14 @@ static int list_file(struct packing *packing, const struct placed_entry *placed)
     };
 
     if (entry->source) {
-        autoclose int fd = tree_open_file(packing->tree.root_fd, entry->source, O_RDONLY);
+        autoclose int fd = tree_open_file(packing->root_fd, entry->source, O_RDONLY);
         struct hash hash;
         TRY(fd);
         TRY(sha256_of_file(fd, entry->source, &hash));
-        file.sha256 = arena_strdup(packing->job->arena, hash.hex);
+        file.sha256 = arena_strdup(packing->arena, hash.hex);
         file.size = lseek(fd, 0, SEEK_END);
     }
-    list_add(packing->job->arena, &packing->manifest.files, file);
+    list_add(packing->arena, &packing->manifest.files, file);
     return 0;
 }
 
@@ -98,47 +90,91 @@ static int add_manifest(struct packing *packing)
     const struct signer *signer = packing->job->signer;
     autobuffer struct buffer signature = {0};
 
-    list_sort(&packing->tree.entries, compare_paths);
-    list_each (placed, &packing->tree.entries)
+    list_sort(&packing->entries, compare_paths);
+    list_each (placed, &packing->entries)
         TRY(list_file(packing, placed));
     autojson json_t *json = manifest_to_json(&packing->manifest);
-    const char *text = json_render(packing->job->arena, json);
-    TRY(add_generated(packing, ROLE_METADATA, MANIFEST_NAME, text, strlen(text)));
+    const char *text = json_render(packing->arena, json);
+    TRY(add_metadata(packing, MANIFEST_NAME, text, strlen(text)));
     if (!signer)
         return 0;
     TRY(signature_make(signer, MANIFEST_HASH, text, strlen(text), &signature));
-    return add_generated(packing, ROLE_METADATA, MANIFEST_SIGNATURE_NAME, signature.data,
-                         signature.size);
+    return add_metadata(packing, MANIFEST_SIGNATURE_NAME, signature.data, signature.size);
 }
 
-static void add_folders(struct arena *arena, struct placed_tree *tree)
+static void add_folders(struct packing *packing)
 {
     struct strings folders = {0};
 
-    list_each (placed, &tree->entries)
+    list_each (placed, &packing->entries)
         for (const char *path = placed->path; strchr(path, '/');)
-            strings_add_once(arena, &folders, path = path_parent(arena, path));
+            strings_add_once(packing->arena, &folders, path = path_parent(packing->arena, path));
     list_each (folder, &folders)
-        list_add(arena, &tree->entries, (struct placed_entry){*folder, {.mode = 0755}});
-    list_sort(&tree->entries, compare_paths);
+        list_add(packing->arena, &packing->entries, (struct placed_entry){*folder, {.mode = 0755}});
+    list_sort(&packing->entries, compare_paths);
+}
+
+static struct packing begin(const struct pack_job *job, const char *format)
+{
+    struct packing packing = {
+        .arena = job->arena,
+        .job = job,
+        .format = find_format(format),
+        .lock = &job->manifest.lock,
+        .manifest = {.format = format,
+                     .nvbuild_version = NVBUILD_VERSION,
+                     .lock = job->manifest.lock,
+                     .kernels = job->manifest.kernels},
+        .root_fd = job->payload.root_fd,
+    };
+
+    packing.manifest.packers = arena_printf(job->arena, "%s, %s", archive_version_string(),
+                                            compression_versions(job->arena));
+    return packing;
+}
+
+static int seal_and_write(struct packing *packing, int fd, const char *name)
+{
+    const struct format *format = packing->format;
+
+    if (format->image_config) {
+        autojson json_t *config = must_allocate(json_loads(format->image_config, 0, NULL));
+        packing->manifest.image_config_sha256 =
+            arena_strdup(packing->arena, image_config_hash(config).hex);
+    }
+    if (format->label)
+        TRY(format->label(packing));
+    if (packing->job->signer)
+        TRY(add_certificate(packing, packing->job->signer->certificate));
+    TRY(add_manifest(packing));
+    add_folders(packing);
+    return format->write(packing, fd, name);
 }
 
 int pack_write(const struct pack_job *job, const char *format, int fd, const char *name)
 {
-    struct packing packing = {
-        job, find_format(format), {.root_fd = job->payload.root_fd}, job->manifest};
+    const struct payload_entry index = {.role = ROLE_NODE_DATA, .name = NODE_INDEX_NAME};
+    struct packing packing = begin(job, format);
 
-    packing.manifest.format = format;
-    packing.manifest.nvbuild_version = NVBUILD_VERSION;
-    packing.manifest.packers = arena_printf(job->arena, "%s, %s", archive_version_string(),
-                                            compression_versions(job->arena));
+    list_each (entry, &job->payload.entries) {
+        const char *path = packing.format->place(job->arena, packing.lock, entry);
+        if (path)
+            list_add(job->arena, &packing.entries, (struct placed_entry){path, *entry});
+    }
+    const char *text = node_index_text(&packing);
+    TRY(packing_add_file(&packing, index.role,
+                         packing.format->place(job->arena, packing.lock, &index), text,
+                         strlen(text)));
+    if (packing.format->furnish)
+        TRY(packing.format->furnish(&packing));
+    return seal_and_write(&packing, fd, name);
+}
+
+int pack_rewrite(const struct pack_job *job, int fd, const char *name)
+{
+    struct packing packing = begin(job, job->manifest.format);
+
     list_each (entry, &job->payload.entries)
-        place(&packing, entry);
-    const char *index = node_index_text(job->arena, &packing.manifest.lock, &packing.tree);
-    TRY(add_generated(&packing, ROLE_NODE_DATA, NODE_INDEX_NAME, index, strlen(index)));
-    if (job->signer)
-        TRY(add_certificate(&packing, job->signer->certificate));
-    TRY(add_manifest(&packing));
-    add_folders(job->arena, &packing.tree);
-    return packing.format->write(&packing.tree, job->threads, fd, name);
+        list_add(job->arena, &packing.entries, (struct placed_entry){entry->name, *entry});
+    return seal_and_write(&packing, fd, name);
 }

@@ -1,12 +1,13 @@
 /* The sign and pack stages: a payload becomes an artifact. */
 #pragma once
 
-#include "artifact/manifest.h"
+#include "artifact/artifact.h"
 #include "artifact/payload.h"
 #include "crypto/key.h"
 
 struct pack_job {
     struct arena *arena;
+    const char *name;         /* of the outputs, without a suffix */
     struct manifest manifest; /* with the lock and the kernels; packing fills in the rest */
     struct payload payload;
     const struct signer *signer; /* NULL for --no-sign */
@@ -22,8 +23,32 @@ int pack_add_node_files(struct pack_job *job);
 /* Replaces each module in the payload with its signed and compressed form. */
 int sign_modules(struct pack_job *job);
 
-/* ".tar.zst" for "tar". */
-const char *pack_suffix(const char *format);
+/* Refuses a lock that one of its formats cannot serve, and looks for the packers. */
+int pack_check(struct arena *arena, const struct lock *lock);
 
 /* Writes one format, with its own signed manifest. */
 int pack_write(const struct pack_job *job, const char *format, int fd, const char *name);
+
+/*
+ * Makes a verified artifact the job's payload, in the empty folder that the payload's root is. Its
+ * modules lose their signatures, and each entry's name is its whole path.
+ */
+int pack_reopen(struct pack_job *job, const struct artifact *artifact);
+
+/* pack_write() for such a payload. With the same key, it gives the same bytes. */
+int pack_rewrite(const struct pack_job *job, int fd, const char *name);
+
+/* Text files that go beside an artifact, such as Helm values. */
+struct companion {
+    const char *suffix, *text;
+};
+
+struct companions {
+    LIST(struct companion) list;
+};
+
+struct companions pack_companions(const struct pack_job *job, const char *format);
+
+/* An SPDX 2.3 document for the artifact that has this name and hash. */
+const char *pack_sbom(const struct pack_job *job, const char *format, const char *name,
+                      const char *sha256);

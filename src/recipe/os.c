@@ -17,20 +17,21 @@ static struct suite_recipe read_suite(const struct node *node)
     return suite;
 }
 
-static struct os_release read_release(const struct node *node)
+static struct os_release read_release(const struct node *node, bool is_signed)
 {
     struct os_release release;
 
-    node_allow(node, "version codename default kernels fingerprints");
+    node_allow(node, "version also codename default kernels fingerprints");
     release.version = node_word(node, "version");
-    release.codename = node_word(node, "codename");
+    release.also = node_optional(node_pattern, node, "also");
+    release.codename = node_optional(node_word, node, "codename");
     release.is_default = node_flag(node, "default");
     release.kernel_patterns = read_patterns(node, "kernels");
     release.fingerprints = node_strings(node, "fingerprints");
     list_each (fingerprint, &release.fingerprints)
         if (!text_matches(*fingerprint, "^([0-9A-Fa-f]{40}|[0-9A-Fa-f]{64})$"))
             node_fail(node, "fingerprints: \"%s\" is not a whole key fingerprint", *fingerprint);
-    if (release.fingerprints.count == 0)
+    if (is_signed && release.fingerprints.count == 0)
         node_fail(node, "a release needs the `fingerprints` of the keys that sign it");
     return release;
 }
@@ -63,16 +64,39 @@ static struct root_recipe read_root(const struct node *node)
     return recipe;
 }
 
+static void read_repository(const struct node *root, struct os_recipe *os)
+{
+    const struct node *toolchain = node_map(root, "tree_toolchain");
+
+    os->keyrings = node_strings(root, "keyrings");
+    os->keyring_package = node_optional(node_text, root, "keyring_package");
+    node_each (suite, node_list(root, "suites"))
+        list_add(root->document->arena, &os->suites, read_suite(suite));
+    read_kernel(node_map(root, "kernel"), os);
+    os->buildroot = read_root(node_map(root, "buildroot"));
+    os->guest = read_root(node_map(root, "guest"));
+    os->runtime = node_strings(root, "runtime");
+    node_allow(toolchain, "packages gcc clang");
+    os->tree_toolchain.packages = node_strings(toolchain, "packages");
+    os->tree_toolchain.gcc = node_strings(toolchain, "gcc");
+    os->tree_toolchain.clang = node_strings(toolchain, "clang");
+    if (os->suites.count == 0)
+        node_fail(root, "an OS needs `suites`");
+}
+
 void read_os_file(const struct node *root, struct recipes *recipes)
 {
     struct arena *arena = root->document->arena;
     struct os_recipe os = {0};
 
-    node_allow(root, "format version id name kind mirrors architectures layout keyrings "
-                     "keyring_package suites kernel buildroot guest releases");
+    node_allow(root,
+               "format version id name kind artifact no_headers mirrors architectures layout "
+               "keyrings keyring_package suites kernel buildroot guest runtime tree_toolchain "
+               "releases");
     os.id = text_lower(arena, node_word(root, "id"));
     os.name = node_text(root, "name");
-    os.kind = node_choice(root, "kind", "apt");
+    os.kind = node_choice(root, "kind", "apt tree");
+    os.format = node_get(root, "artifact") ? node_choice(root, "artifact", FORMAT_CHOICES) : NULL;
     read_mirrors(root, os.id, recipes);
     node_each (name, node_list(root, "architectures")) {
         const struct arch *arch = arch_find(node_text(name, NULL));
@@ -82,17 +106,14 @@ void read_os_file(const struct node *root, struct recipes *recipes)
             node_fail(name, "expected x86_64 or aarch64");
     }
     os.layout = layout_from_node(node_map(root, "layout"));
-    os.keyrings = node_strings(root, "keyrings");
-    os.keyring_package = node_optional(node_text, root, "keyring_package");
-    node_each (suite, node_list(root, "suites"))
-        list_add(arena, &os.suites, read_suite(suite));
-    read_kernel(node_map(root, "kernel"), &os);
-    os.buildroot = read_root(node_map(root, "buildroot"));
-    os.guest = read_root(node_map(root, "guest"));
+    if (text_equal(os.kind, "tree"))
+        os.no_headers = node_text(root, "no_headers");
+    else
+        read_repository(root, &os);
     node_each (release, node_list(root, "releases"))
-        list_add(arena, &os.releases, read_release(release));
-    if (os.architectures.count == 0 || os.suites.count == 0 || os.releases.count == 0)
-        node_fail(root, "an OS needs `architectures`, `suites` and `releases`");
+        list_add(arena, &os.releases, read_release(release, !os.no_headers));
+    if (os.architectures.count == 0 || os.releases.count == 0)
+        node_fail(root, "an OS needs `architectures` and `releases`");
     RETURN_IF_LISTED(&recipes->systems, id, os.id);
     list_add(arena, &recipes->systems, os);
 }

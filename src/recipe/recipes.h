@@ -33,12 +33,15 @@ struct root_recipe {
 
 struct os_release {
     const char *version, *codename;
+    const char *also; /* a pattern for further versions that this release stands for, or NULL */
     bool is_default;
     struct strings kernel_patterns, fingerprints;
 };
 
 struct os_recipe {
     const char *id, *name, *kind;
+    const char *format;     /* the default one, or NULL for tar */
+    const char *no_headers; /* for the kind "tree": what to tell a user who gives none */
     struct strings architectures;
     struct layout layout;
     struct strings keyrings;
@@ -50,6 +53,10 @@ struct os_recipe {
         LIST(struct flavor_recipe) flavors;
     } kernel;
     struct root_recipe buildroot, guest;
+    struct strings runtime; /* packages; empty if this OS lends none */
+    struct {
+        struct strings packages, gcc, clang; /* beside the buildroot's; {major} is the compiler's */
+    } tree_toolchain;
     LIST(struct os_release) releases;
 };
 

@@ -126,13 +126,15 @@ static int apt_lock_kernel(struct source *source, const struct kernel_offer *off
     return lock_image(source, kernel, lock);
 }
 
-static int apt_lock_guest(struct source *source, struct lock *lock)
+static int apt_lock_packages(struct source *source, const struct root_recipe *recipe, bool closure,
+                             const char *role, struct lock *lock, struct strings *names)
 {
-    struct apt_packages closure;
+    struct apt_packages solution;
 
-    TRY(apt_pool_closure(source->state, 0, &source->target->os->guest, &closure));
-    list_each (package, &closure.list)
-        TRY(lock_package(source, package, ROLE_GUEST, lock, &lock->guest.inputs));
+    TRY(apt_pool_closure(source->state, 0, recipe, &solution));
+    list_each (package, &solution.list)
+        if (closure || strings_contain(&recipe->packages, package->name))
+            TRY(lock_package(source, package, role, lock, names));
     return 0;
 }
 
@@ -142,4 +144,4 @@ static void apt_close(struct source *source)
         apt_pool_free(source->state);
 }
 
-const struct backend apt_backend = {"apt", apt_open, apt_lock_kernel, apt_lock_guest, apt_close};
+const struct backend apt_backend = {"apt", apt_open, apt_lock_kernel, apt_lock_packages, apt_close};

@@ -174,7 +174,7 @@ static int solve(struct apt_pool *pool, int id, const struct root_recipe *recipe
         return fail(STATUS_TARGET,
                     "cannot put together %s: %s\n"
                     "The mirror may be in mid-update; try again, or try another.",
-                    id ? "the buildroot" : "the guest", solver_problem2str(solver, 1));
+                    id ? "the buildroot" : "the packages", solver_problem2str(solver, 1));
     scoped(transaction_free_scoped) Transaction *transaction = solver_create_transaction(solver);
     *ret = (struct apt_packages){0};
     for (int i = 0; i < transaction->steps.count; i++) {

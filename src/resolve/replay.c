@@ -3,7 +3,7 @@
 #include "base/version.h"
 #include "resolve/driver.h"
 #include "resolve/patches.h"
-#include "resolve/target.h"
+#include "resolve/tools.h"
 
 static int contradiction(const char *flag, const char *given, const char *locked)
 {
@@ -66,6 +66,8 @@ static int check_settings(struct arena *arena, const struct request *request,
         if (!text_equal(setting->value, locked))
             return contradiction("set", setting->key, locked ? locked : "no such setting");
     }
+    if (request->verity && !lock->verity)
+        return contradiction("verity", "true", "none");
     if (request->fabric_manager && !lock_find_role(lock, ROLE_FABRIC_MANAGER))
         return contradiction("fabric-manager", "true", "none");
     return 0;
@@ -90,6 +92,40 @@ static int check_request(struct arena *arena, const struct request *request,
     return check_patches(arena, request, lock);
 }
 
+static int expect_content(struct arena *arena, const char *flag, const char *path,
+                          const struct lock_input *given, const struct lock_input *locked)
+{
+    if (locked && text_equal(given->blob.sha256, locked->blob.sha256))
+        return 0;
+    return contradiction(
+        flag, path, locked ? arena_printf(arena, "the SHA-256 %s", locked->blob.sha256) : "none");
+}
+
+static int import_local_inputs(const struct resolver *resolver, const struct request *request,
+                               const struct lock *lock)
+{
+    struct arena *arena = resolver->arena;
+    struct kernel_tree tree;
+    struct lock_input given;
+
+    if (request->runfile) {
+        TRY(driver_import(resolver, request->runfile, lock->arch, &given));
+        TRY(expect_content(arena, "runfile", request->runfile, &given, lock_driver(lock)));
+    }
+    if (request->kernel_tree) {
+        TRY(kernel_tree_open(arena, request->kernel_tree, &tree));
+        TRY(kernel_tree_import(resolver, &tree, &given));
+        TRY(expect_content(arena, "kernel-tree", request->kernel_tree, &given,
+                           lock_find_input(lock, given.blob.name)));
+    }
+    if (request->toolchain) {
+        TRY(tools_import(resolver, request->toolchain, &given));
+        TRY(expect_content(arena, "toolchain", request->toolchain, &given,
+                           lock_find_input(lock, given.blob.name)));
+    }
+    return 0;
+}
+
 int resolve_from_lock(const struct resolver *resolver, const struct request *request,
                       const char *path, struct lock *ret)
 {
@@ -97,14 +133,7 @@ int resolve_from_lock(const struct resolver *resolver, const struct request *req
 
     TRY(lock_read(resolver->arena, path, &lock));
     TRY(check_request(resolver->arena, request, &lock));
-    if (request->runfile) {
-        const char *locked = lock_driver(&lock)->blob.sha256;
-        struct lock_input given;
-        TRY(driver_import(resolver, request->runfile, lock.arch, &given));
-        if (!text_equal(given.blob.sha256, locked))
-            return contradiction("runfile", request->runfile,
-                                 arena_printf(resolver->arena, "the SHA-256 %s", locked));
-    }
+    TRY(import_local_inputs(resolver, request, &lock));
     log_line("lock", "%s, from %s", lock_build_name(resolver->arena, &lock), path);
     *ret = lock;
     return 0;

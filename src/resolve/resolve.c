@@ -5,7 +5,7 @@
 #include "resolve/driver.h"
 #include "resolve/fabric.h"
 #include "resolve/patches.h"
-#include "resolve/source.h"
+#include "resolve/tools.h"
 
 static int choose_driver(const struct resolver *resolver, const struct request *request,
                          const struct arch *arch, struct lock_input *ret)
@@ -68,7 +68,7 @@ int resolve_settings(struct arena *arena, const struct request *request, struct 
 }
 
 static int choose_options(const struct resolver *resolver, const struct request *request,
-                          struct lock *lock)
+                          const struct os_recipe *os, struct lock *lock)
 {
     struct arena *arena = resolver->arena;
 
@@ -78,7 +78,10 @@ static int choose_options(const struct resolver *resolver, const struct request 
     list_each (format, &request->formats)
         strings_add_once(arena, &lock->formats, *format);
     if (lock->formats.count == 0)
-        list_add(arena, &lock->formats, "tar");
+        list_add(arena, &lock->formats, os->format ? os->format : "tar");
+    lock->verity = request->verity;
+    if (lock->verity && !strings_contain(&lock->formats, "sysext"))
+        return fail(STATUS_USAGE, "--verity is for --format sysext");
     TRY(resolve_settings(arena, request, &lock->settings));
     lock->build_mode = "stock";
     list_each (fix, &resolver->recipes->fixes.list)
@@ -97,7 +100,7 @@ static void lock_target(struct arena *arena, const struct target *target, struct
     const struct layout *layout = &target->os->layout;
 
     lock->os_id = target->os->id;
-    lock->os_version = target->release->version;
+    lock->os_version = target->version;
     lock->os_codename = target->release->codename;
     lock->arch = target->arch;
     lock->layout = (struct layout){
@@ -106,7 +109,8 @@ static void lock_target(struct arena *arena, const struct target *target, struct
         .firmware = target_expand(arena, target, layout->firmware),
     };
     log_line(
-        "os", "%s (%s) on %s%s", target_name(arena, target), lock->os_codename, lock->arch->name,
+        "os", "%s%s on %s%s", target_name(arena, target),
+        lock->os_codename ? arena_printf(arena, " (%s)", lock->os_codename) : "", lock->arch->name,
         target->inferred ? ", going by the kernel; the result fits this OS only (see --os)" : "");
 }
 
@@ -157,7 +161,10 @@ static int lock_guest(struct source *source, struct lock *lock)
     const struct root_recipe *recipe = &source->target->os->guest;
 
     lock->guest = (struct root_plan){.arch = source->target->arch, .skeleton = recipe->skeleton};
-    int result = recipe->packages.count > 0 ? source->backend->lock_guest(source, lock) : 0;
+    int result = recipe->packages.count > 0
+                     ? source->backend->lock_packages(source, recipe, true, ROLE_GUEST, lock,
+                                                      &lock->guest.inputs)
+                     : 0;
     if (result != -STATUS_TARGET)
         return result;
     log_note("`nvbuild test` will not work with this lock: %.*s",
@@ -183,7 +190,66 @@ static int lock_kernels(const struct resolver *resolver, const struct request *r
     list_each (offer, &source.offers.list)
         if (strings_contain(&chosen, offer->release))
             TRY(lock_kernel(&source, offer, lock));
+    if (lock_needs_runtime(lock))
+        TRY(tools_lock_runtime(resolver, target, &source, lock));
     return lock_guest(&source, lock);
+}
+
+static int lock_tree(const struct resolver *resolver, const struct request *request,
+                     const struct target *target, const struct kernel_tree *tree, struct lock *lock)
+{
+    const struct kernel_offer offer = {
+        .release = tree->release, .version = tree->version, .flavor = "local"};
+    struct lock_kernel kernel = {
+        .release = offer.release,
+        .version = offer.version,
+        .flavor = offer.flavor,
+        .build_dir = TREE_BUILD_DIR,
+        .source_dir = text_equal(tree->source, tree->build) ? TREE_BUILD_DIR : TREE_SOURCE_DIR,
+    };
+    struct lock_input input;
+
+    log_line("kernel", "%s (%s), from %s", tree->release, tree->version, request->kernel_tree);
+    TRY(refuse_known_failure(resolver->recipes, lock, &offer));
+    TRY(tools_lock_toolchain(resolver, target, tree, request->toolchain, &kernel, lock));
+    TRY(kernel_tree_import(resolver, tree, &input));
+    list_add(resolver->arena, &lock->inputs, input);
+    list_add(resolver->arena, &kernel.buildroot.inputs, input.blob.name);
+    list_add(resolver->arena, &lock->kernels, kernel);
+    return lock_needs_runtime(lock) ? tools_lock_runtime(resolver, target, NULL, lock) : 0;
+}
+
+/* A tree names its own kernel and architecture, which the flags may only repeat. */
+static int open_tree(struct arena *arena, struct request *request, struct kernel_tree *tree)
+{
+    TRY(kernel_tree_open(arena, request->kernel_tree, tree));
+    list_each (wanted, &request->kernels)
+        if (!kernel_matches(*wanted, tree->release, tree->version))
+            return fail(STATUS_USAGE, "%s holds the kernel %s, and --kernel says %s",
+                        request->kernel_tree, tree->release, *wanted);
+    if (request->arch && request->arch != tree->arch)
+        return fail(STATUS_USAGE, "%s is for %s, and --arch says %s", request->kernel_tree,
+                    tree->arch->name, request->arch->name);
+    request->arch = tree->arch;
+    request->kernels = (struct strings){0};
+    list_add(arena, &request->kernels, tree->release);
+    return 0;
+}
+
+static int choose_target(const struct resolver *resolver, struct request *request,
+                         struct kernel_tree *tree, struct target *ret)
+{
+    if (request->kernel_tree)
+        TRY(open_tree(resolver->arena, request, tree));
+    else if (request->toolchain)
+        return fail(STATUS_USAGE, "--toolchain goes with --kernel-tree");
+    TRY(target_choose(resolver, request, ret));
+    if (ret->os->no_headers && !request->kernel_tree)
+        return fail(STATUS_TARGET, "%s", ret->os->no_headers);
+    if (request->kernels.count == 0 || (!request->driver && !request->runfile))
+        return fail(STATUS_USAGE, "name a kernel and a driver, or a --lock\n"
+                                  "For example: nvbuild --kernel 6.12 --driver 550.163.01");
+    return 0;
 }
 
 /* Through the stored form, so that a fresh lock is checked like a replayed one, and equals it. */
@@ -197,22 +263,22 @@ static int reread(struct arena *arena, const struct lock *lock, struct lock *ret
     return lock_from_node(root, ret);
 }
 
-int resolve(const struct resolver *resolver, const struct request *request, struct lock *ret)
+int resolve(const struct resolver *resolver, const struct request *asked, struct lock *ret)
 {
+    struct request completed = *asked, *request = &completed;
+    struct kernel_tree tree = {0};
     struct lock_input driver;
     struct target target;
     struct lock lock = {0};
 
-    if (request->kernels.count == 0 || (!request->driver && !request->runfile))
-        return fail(STATUS_USAGE, "name a kernel and a driver, or a --lock\n"
-                                  "For example: nvbuild --kernel 6.12 --driver 550.163.01");
-    TRY(target_choose(resolver, request, &target));
+    TRY(choose_target(resolver, request, &tree, &target));
     lock_target(resolver->arena, &target, &lock);
     TRY(choose_driver(resolver, request, target.arch, &driver));
     lock.driver_version = driver.version;
-    TRY(choose_options(resolver, request, &lock));
+    TRY(choose_options(resolver, request, target.os, &lock));
     list_add(resolver->arena, &lock.inputs, driver);
-    TRY(lock_kernels(resolver, request, &target, &lock));
+    TRY(tree.release ? lock_tree(resolver, request, &target, &tree, &lock)
+                     : lock_kernels(resolver, request, &target, &lock));
     if (request->fabric_manager)
         TRY(fabric_lock(resolver, &lock));
     if (!driver.blob.sha256) {
@@ -223,11 +289,11 @@ int resolve(const struct resolver *resolver, const struct request *request, stru
     return reread(resolver->arena, &lock, ret);
 }
 
-int resolve_guest(const struct resolver *resolver, const struct lock *base, const char *kernel,
-                  struct lock *ret)
+int resolve_guest(const struct resolver *resolver, const struct lock *base, const char *os,
+                  const char *kernel, struct lock *ret)
 {
     struct request request = {
-        .os = arena_printf(resolver->arena, "%s:%s", base->os_id, base->os_version),
+        .os = os ? os : arena_printf(resolver->arena, "%s:%s", base->os_id, base->os_version),
         .arch = base->arch};
     struct target target;
 

@@ -8,13 +8,14 @@
 struct request {
     struct strings kernels;
     const char *driver, *runfile;
-    const char *os; /* "id" or "id:version" */
+    const char *kernel_tree, *toolchain; /* folders */
+    const char *os;                      /* "id" or "id:version" */
     const char *kernel_flavor;
     const struct arch *arch;
     const char *modules, *profile;
     struct strings formats;
     struct strings settings; /* "KEY=VALUE" */
-    bool fabric_manager;
+    bool fabric_manager, verity;
     struct strings patches; /* "[open:|proprietary:]FILE" */
 };
 
@@ -26,15 +27,15 @@ struct resolver {
     bool allow_expired;
 };
 
-int resolve(const struct resolver *resolver, const struct request *request, struct lock *ret);
+int resolve(const struct resolver *resolver, const struct request *asked, struct lock *ret);
 
-/* Locks another kernel of the same system, with a guest, and no driver: enough to boot. */
-int resolve_guest(const struct resolver *resolver, const struct lock *base, const char *kernel,
-                  struct lock *ret);
+/* Locks a kernel with a guest, and no driver: enough to boot. A NULL `os` means the base's. */
+int resolve_guest(const struct resolver *resolver, const struct lock *base, const char *os,
+                  const char *kernel, struct lock *ret);
 
 /* The request's --set values, sorted. */
 int resolve_settings(struct arena *arena, const struct request *request, struct node_settings *ret);
 
-/* Reads a lock, and checks that the request says nothing else. Caches the request's runfile. */
+/* Reads a lock, and checks that the request says nothing else. Caches its local inputs. */
 int resolve_from_lock(const struct resolver *resolver, const struct request *request,
                       const char *path, struct lock *ret);

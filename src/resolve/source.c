@@ -8,6 +8,8 @@ int source_open(struct source *source, const struct resolver *resolver, const st
     for (size_t i = 0; i < ARRAY_SIZE(backends); i++)
         if (text_equal(backends[i]->kind, target->os->kind))
             source->backend = backends[i];
+    if (target->os->no_headers)
+        return fail(STATUS_TARGET, "%s", target->os->no_headers);
     if (!source->backend)
         return fail(STATUS_INPUT, "no back end reads sources of the kind \"%s\"", target->os->kind);
     TRY(source->backend->open(source));

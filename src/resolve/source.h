@@ -22,8 +22,12 @@ struct backend {
     int (*lock_kernel)(struct source *source, const struct kernel_offer *offer,
                        struct lock_kernel *kernel, struct lock *lock);
 
-    /* Likewise for the guest, after every kernel. STATUS_TARGET leaves the lock as it was. */
-    int (*lock_guest)(struct source *source, struct lock *lock);
+    /*
+     * Adds the recipe's packages to the lock and to `names`; with `closure`, all that they depend
+     * on too. STATUS_TARGET leaves the lock as it was.
+     */
+    int (*lock_packages)(struct source *source, const struct root_recipe *recipe, bool closure,
+                         const char *role, struct lock *lock, struct strings *names);
 
     /* Also called after a failed open. */
     void (*close)(struct source *source);

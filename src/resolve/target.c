@@ -18,19 +18,33 @@ bool os_matches(struct arena *arena, const char *wanted, const char *id, const c
     if (parts.count == 0 || parts.count > 2 || !text_equal(parts.items[0], id))
         return false;
     return parts.count == 1 || text_equal(parts.items[1], version) ||
+           text_equal(after_prefix(parts.items[1], "v"), version) ||
            text_equal(parts.items[1], codename);
+}
+
+bool target_of(struct arena *arena, const char *wanted, const struct os_recipe *os,
+               const struct os_release *release, const struct arch *arch, struct target *ret)
+{
+    const char *colon = wanted ? strchr(wanted, ':') : NULL;
+    const char *version = colon ? text_trim(arena, colon + 1) : "";
+
+    version += *version == 'v';
+    if (!release->also || !text_matches(version, release->also))
+        version = release->version;
+    *ret = (struct target){os, release, version, arch, !colon};
+    return os_matches(arena, wanted, os->id, version, release->codename);
 }
 
 const char *target_name(struct arena *arena, const struct target *target)
 {
-    return arena_printf(arena, "%s %s", target->os->name, target->release->version);
+    return arena_printf(arena, "%s %s", target->os->name, target->version);
 }
 
 const char *target_expand(struct arena *arena, const struct target *target, const char *template)
 {
     return recipe_expand(arena, template, "arch", target->arch->name, "debian_arch",
-                         target->arch->alias, "version", target->release->version, "codename",
-                         target->release->codename);
+                         target->arch->alias, "version", target->version, "codename",
+                         target->release->codename ? target->release->codename : "");
 }
 
 static const struct target *target_for_kernel(const struct targets *candidates, const char *kernel)
@@ -73,10 +87,10 @@ int target_choose(const struct resolver *resolver, const struct request *request
     list_each (os, &resolver->recipes->systems) {
         list_each (release, &os->releases) {
             list_add(arena, &known, arena_printf(arena, "%s:%s", os->id, release->version));
-            if (os_matches(arena, request->os, os->id, release->version, release->codename))
-                list_add(arena, &candidates.list,
-                         (struct target){os, release, request->arch ? request->arch : arch_host(),
-                                         !request->os || !strchr(request->os, ':')});
+            struct target target;
+            if (target_of(arena, request->os, os, release,
+                          request->arch ? request->arch : arch_host(), &target))
+                list_add(arena, &candidates.list, target);
         }
     }
     if (candidates.list.count == 0)
@@ -124,7 +138,7 @@ static int fail_no_kernel(struct arena *arena, const struct target *target,
         "`nvbuild list kernels --os %s:%s` shows all, and `nvbuild list os` the other systems.",
         target_name(arena, target), flavor, wanted, target->arch->name,
         releases.count > 0 ? strings_join(arena, &releases, ", ") : "none", target->os->id,
-        target->release->version);
+        target->version);
 }
 
 int kernel_choose(struct arena *arena, const struct target *target,

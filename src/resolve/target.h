@@ -6,6 +6,7 @@
 struct target {
     const struct os_recipe *os;
     const struct os_release *release;
+    const char *version; /* the release's, or one that it stands for */
     const struct arch *arch;
     bool inferred; /* the user named no release */
 };
@@ -29,6 +30,10 @@ int target_choose(const struct resolver *resolver, const struct request *request
 /* Whether --os allows this system. */
 bool os_matches(struct arena *arena, const char *wanted, const char *id, const char *version,
                 const char *codename);
+
+/* The target for this release, if --os allows it. `wanted` may be NULL. */
+bool target_of(struct arena *arena, const char *wanted, const struct os_recipe *os,
+               const struct os_release *release, const struct arch *arch, struct target *ret);
 
 /* "Debian 13" */
 const char *target_name(struct arena *arena, const struct target *target);

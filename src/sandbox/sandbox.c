@@ -6,8 +6,10 @@
 #include "sandbox/chroot.h"
 #include "sandbox/seccomp.h"
 
+#define SEARCH_PATH "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"
+
 static const char *const environment[] = {
-    "PATH=/usr/bin:/bin:/usr/sbin:/sbin",
+    ("PATH=" SEARCH_PATH),
     "HOME=/tmp",
     "PWD=/build",
     "LC_ALL=C",
@@ -123,6 +125,12 @@ int sandbox_put(const struct sandbox *sandbox, const char *name, const char *tex
     return tree_write(sandbox->root_fd, path_join(&arena, "tmp", name), text, strlen(text));
 }
 
+const char *sandbox_search_path(struct arena *arena, const struct sandbox *sandbox)
+{
+    return sandbox->prefix ? arena_printf(arena, "/%s/bin:" SEARCH_PATH, sandbox->prefix)
+                           : SEARCH_PATH;
+}
+
 static int prepare_child(const void *context)
 {
     const struct sandbox *sandbox = context;
@@ -150,6 +158,11 @@ int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_han
         strings_add(&arena, &command, "--chdir", "/build", "--");
     }
     strings_add(&arena, &command, "/usr/bin/env", "--");
+    /* With no /proc, the loader cannot follow a program's $ORIGIN to its libraries. */
+    if (sandbox->prefix)
+        strings_add(&arena, &command,
+                    arena_printf(&arena, "PATH=%s", sandbox_search_path(&arena, sandbox)),
+                    arena_printf(&arena, "LD_LIBRARY_PATH=/%s/lib", sandbox->prefix));
     strings_add_all(&arena, &command, argv);
     return process_run(&(struct process){
         .argv = command.items,

@@ -15,7 +15,8 @@ struct sandbox {
     const char *bwrap; /* NULL for the plain chroot */
     uid_t owner;       /* of what programs may write; (uid_t)-1 means the caller */
     const char *root;
-    int root_fd; /* borrowed */
+    int root_fd;        /* borrowed */
+    const char *prefix; /* a folder inside whose bin/ and lib/ are searched first, or NULL */
 };
 
 /* Picks a kind that works on this host, or explains why none does. */
@@ -27,6 +28,9 @@ int sandbox_reset(struct sandbox *sandbox, const char *root, int root_fd);
 
 /* Puts a file in the sandbox's /tmp. */
 int sandbox_put(const struct sandbox *sandbox, const char *name, const char *text);
+
+/* The PATH inside. */
+const char *sandbox_search_path(struct arena *arena, const struct sandbox *sandbox);
 
 /* Runs argv in /build; argv[0] is looked up inside. Returns as process_run() does. */
 int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_handler *on_line,

@@ -26,3 +26,4 @@ const struct manifest_file *find_by_name(const struct inspection *inspection, co
 int check_files(struct inspection *inspection);
 int check_modules(struct inspection *inspection);
 int check_userland(struct inspection *inspection);
+void check_format(struct inspection *inspection);

@@ -33,7 +33,7 @@ static void check_link(struct inspection *inspection, const struct manifest_file
     for (int depth = 0; entry && entry->target && depth < LINK_DEPTH_LIMIT; depth++)
         entry = artifact_find(inspection->artifact,
                               follow(inspection->arena, entry->path, entry->target));
-    if (!entry || !S_ISREG(entry->mode))
+    if (!entry || !(S_ISREG(entry->mode) || S_ISDIR(entry->mode)))
         add_fault(inspection, "completeness", file->path,
                   "the link to %s leads to no file in the artifact", file->target);
 }
@@ -42,7 +42,7 @@ static void check_link(struct inspection *inspection, const struct manifest_file
 static bool mode_fits(const struct artifact *artifact, mode_t found, mode_t expected)
 {
     found &= 07777;
-    if (!artifact->is_folder)
+    if (artifact->container != CONTAINER_FOLDER)
         return found == expected;
     return (found & ~expected) == 0 && (found & S_IRWXU) == (expected & S_IRWXU);
 }
@@ -69,9 +69,11 @@ static int check_content(struct inspection *inspection, const struct manifest_fi
     return 0;
 }
 
-static bool is_expected(const struct manifest *manifest, const struct artifact_entry *entry)
+static bool is_expected(const struct inspection *inspection, const struct artifact_entry *entry)
 {
-    const char *metadata = after_prefix(entry->path, METADATA_FOLDER "/");
+    const struct manifest *manifest = inspection->manifest;
+    const char *folder = inspection->artifact->metadata_folder;
+    const char *metadata = after_prefix(entry->path, path_join(inspection->arena, folder, ""));
 
     if (!S_ISDIR(entry->mode))
         return manifest_find_file(manifest, entry->path) ||
@@ -82,16 +84,16 @@ static bool is_expected(const struct manifest *manifest, const struct artifact_e
         if (rest && *rest == '/')
             return true;
     }
-    return text_equal(entry->path, METADATA_FOLDER);
+    return text_equal(entry->path, folder);
 }
 
 static void check_entry(struct inspection *inspection, const struct artifact_entry *entry)
 {
     const struct artifact *artifact = inspection->artifact;
 
-    if (!is_expected(inspection->manifest, entry))
+    if (!is_expected(inspection, entry))
         add_fault(inspection, "files", entry->path, "it is not in the manifest");
-    if (artifact->is_folder)
+    if (artifact->container == CONTAINER_FOLDER)
         return;
     /* tar(1) would apply these to the node, and the last of two entries would win. */
     if (artifact_find(artifact, entry->path) != entry)

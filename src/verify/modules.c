@@ -1,6 +1,5 @@
 /* The checks that the kernel makes when it loads a module. */
 #include "archive/compress.h"
-#include "archive/reader.h"
 #include "artifact/module.h"
 #include "artifact/payload.h"
 #include "crypto/signature.h"
@@ -65,21 +64,6 @@ static void check_signature(struct inspection *inspection, const struct kernel_r
         add_fault(inspection, "signature", path, "%s", fault);
 }
 
-/* Returns a descriptor for the plain module. */
-static int decompress(const char *path, const struct mapping *stored)
-{
-    autoclose int fd = file_temporary();
-    autoreader struct reader reader = {0};
-
-    TRY(fd);
-    TRY(reader_open_memory(&reader, READER_STREAM, "it", stored->data, stored->size));
-    int found = reader_next(&reader);
-    TRY(found);
-    if (found)
-        TRY(reader_copy(&reader, fd, path));
-    return take_fd(&fd);
-}
-
 static int load_module(struct inspection *inspection, struct module_set *set, const char *path)
 {
     automapping struct mapping stored = {0};
@@ -91,7 +75,7 @@ static int load_module(struct inspection *inspection, struct module_set *set, co
     if (found <= 0)
         return found;
     check_compression(inspection, set->kernel, path, &stored);
-    autoclose int fd = decompress(path, &stored);
+    autoclose int fd = artifact_plain_module(path, &stored);
     TRY(fd);
     mapping_close(&stored);
     TRY(mapping_open_whole(&plain, fd, path));

@@ -14,6 +14,8 @@ static const struct {
 /* These hand their built-in version to the kernel module, which refuses any other. */
 static const char versioned_inside[] = "libcuda.so.1 libnvidia-ml.so.1";
 
+static const char images_programs[] = "nvidia-smi nvidia-persistenced " FABRIC_MANAGER_NAME;
+
 static const char drivers_own_library[] = "^lib(nvidia-|cuda\\.|nvcuvid\\.|(GLX|EGL)_nvidia\\.)";
 
 static void check_library(struct inspection *inspection, const char *path,
@@ -64,6 +66,14 @@ static int check_file(struct inspection *inspection, const struct manifest_file 
     check_architecture(inspection, file->path, &elf);
     if (text_equal(file->role, ROLE_LIBRARY))
         check_library(inspection, file->path, &content, &elf);
+    /* Nothing else is there to supply what an image's own programs need. */
+    if (inspection->manifest->image_config_sha256 &&
+        word_in(path_name(file->path), images_programs))
+        list_each (needed, &elf.needed)
+            if (!find_by_name(inspection, ROLE_RUNTIME_LIBRARY, *needed) &&
+                !text_matches(*needed, drivers_own_library))
+                add_fault(inspection, "completeness", file->path, "it needs %s, which is missing",
+                          *needed);
     list_each (needed, &elf.needed)
         if (text_matches(*needed, drivers_own_library) &&
             !find_by_name(inspection, ROLE_LIBRARY, *needed))
@@ -79,7 +89,8 @@ int check_userland(struct inspection *inspection)
             add_fault(inspection, "completeness", essentials[i].name, "the artifact lacks this %s",
                       essentials[i].role);
     list_each (file, &inspection->manifest->files)
-        if (word_in(file->role, ROLE_LIBRARY " " ROLE_TOOL " " ROLE_AGENT " " ROLE_FIRMWARE))
+        if (word_in(file->role, ROLE_LIBRARY " " ROLE_TOOL " " ROLE_AGENT " " ROLE_FIRMWARE
+                                             " " ROLE_RUNTIME_LIBRARY " " ROLE_RUNTIME_TOOL))
             TRY(check_file(inspection, file));
     return 0;
 }

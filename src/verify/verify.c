@@ -6,10 +6,6 @@
 #include "crypto/signature.h"
 #include "verify/checks.h"
 
-#define MANIFEST_PATH METADATA_FOLDER "/" MANIFEST_NAME
-#define SIGNATURE_PATH METADATA_FOLDER "/" MANIFEST_SIGNATURE_NAME
-#define CERTIFICATE_PATH METADATA_FOLDER "/" CERTIFICATE_NAME
-
 void add_fault(struct inspection *inspection, const char *check, const char *path,
                const char *format, ...)
 {
@@ -45,16 +41,21 @@ const struct manifest_file *find_by_name(const struct inspection *inspection, co
     return NULL;
 }
 
+static const char *metadata_path(const struct inspection *inspection, const char *name)
+{
+    return path_join(inspection->arena, inspection->artifact->metadata_folder, name);
+}
+
 static int read_own_certificate(struct inspection *inspection, X509 **ret)
 {
     const char *expected = inspection->manifest->signer_sha256;
     automapping struct mapping der = {0};
-    int found = artifact_map(inspection->artifact, CERTIFICATE_PATH, &der);
+    int found = artifact_map_metadata(inspection->artifact, CERTIFICATE_NAME, &der);
 
     TRY(found);
     *ret = found ? certificate_parse(der.data, der.size) : NULL;
     if (!text_equal(*ret ? certificate_fingerprint(*ret).hex : NULL, expected))
-        add_fault(inspection, "signature", CERTIFICATE_PATH,
+        add_fault(inspection, "signature", metadata_path(inspection, CERTIFICATE_NAME),
                   "it is not the certificate that the manifest names");
     return 0;
 }
@@ -64,8 +65,8 @@ static int check_manifest_signature(struct inspection *inspection)
     automapping struct mapping manifest = {0};
     automapping struct mapping signature = {0};
 
-    TRY(artifact_map(inspection->artifact, MANIFEST_PATH, &manifest));
-    int found = artifact_map(inspection->artifact, SIGNATURE_PATH, &signature);
+    TRY(artifact_map_metadata(inspection->artifact, MANIFEST_NAME, &manifest));
+    int found = artifact_map_metadata(inspection->artifact, MANIFEST_SIGNATURE_NAME, &signature);
     TRY(found);
     const char *fault = NULL;
     if (inspection->certificate)
@@ -75,7 +76,7 @@ static int check_manifest_signature(struct inspection *inspection)
     else if (found)
         fault = "it has a signature, and no certificate to check that with";
     if (fault)
-        add_fault(inspection, "signature", MANIFEST_PATH, "%s", fault);
+        add_fault(inspection, "signature", metadata_path(inspection, MANIFEST_NAME), "%s", fault);
     return 0;
 }
 
@@ -92,6 +93,7 @@ int verify_artifact(struct arena *arena, const struct artifact *artifact, X509 *
     TRY(check_files(&inspection));
     TRY(check_modules(&inspection));
     TRY(check_userland(&inspection));
+    check_format(&inspection);
     *ret = inspection.verdict;
     return 0;
 }

@@ -5,8 +5,8 @@
 #include "crypto/key.h"
 
 struct fault {
-    const char
-        *check; /* signature, files, architecture, vermagic, symbols, version, completeness */
+    /* signature, files, architecture, vermagic, symbols, version, completeness or format */
+    const char *check;
     const char *path;
     const char *message;
 };

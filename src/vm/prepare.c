@@ -26,7 +26,8 @@ static int furnish(const struct vm_boot *boot, int root_fd)
         {"etc/nvbuild/node.conf",
          text_equal(boot->flavor, "open") ? "flavor=auto\n" : "flavor=proprietary\n"},
         {GUEST_FOLDER "/facts",
-         arena_printf(boot->arena, "GPUS=%d\nFLAVOR=%s\n", boot->gpus, boot->flavor)},
+         arena_printf(boot->arena, "GPUS=%d\nFLAVOR=%s\nFORMAT=%s\nVERITY=%d\nBARE=%d\n",
+                      boot->gpus, boot->flavor, boot->format, boot->verity, boot->bare)},
         {GUEST_FOLDER "/script.sh", boot->script ? boot->script : ""},
     };
 

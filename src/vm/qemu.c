@@ -68,7 +68,8 @@ static struct strings command_line(const struct vm_boot *boot, bool kvm)
 
     strings_add(arena, &argv, boot->tools->qemu, "-nodefaults", "-no-user-config", "-no-reboot",
                 "-display", "none");
-    strings_add(arena, &argv, "-machine", "q35,smm=on", "-m", "2048", "-smp",
+    strings_add(arena, &argv, "-machine", "q35,smm=on", "-m",
+                text_equal(boot->format, "operator") ? "4096" : "2048", "-smp",
                 usable_cpus() > 1 ? "2" : "1");
     strings_add(arena, &argv, "-accel", kvm ? "kvm" : "tcg", "-cpu", kvm ? "host" : "Nehalem");
     strings_add(arena, &argv, "-global", "driver=cfi.pflash01,property=secure,value=on");

@@ -8,6 +8,7 @@
 /* Where the guest keeps what the test brings. */
 #define GUEST_FOLDER "usr/lib/nvbuild-test"
 #define STAND_IN_PATH GUEST_FOLDER "/stand-in.ko"
+#define GUEST_IMAGE_PATH GUEST_FOLDER "/image.tar"
 
 /* This host's programs and firmware. */
 struct vm_tools {
@@ -29,6 +30,8 @@ struct vm_boot {
     const char *folder; /* an empty one for this boot's files; the guest is in its root/ */
     const char *kernel; /* the release */
     const char *flavor; /* of the modules to load */
+    const char *format; /* of the artifact */
+    bool verity, bare;
     X509 *certificate;  /* to enroll beside the boot's throwaway key; may be NULL */
     const char *script; /* the text of the user's checks, or NULL */
     int gpus, timeout_seconds;

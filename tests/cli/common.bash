@@ -78,3 +78,33 @@ left_nothing() {
         [ ! -e "$file" ] || same "$(sha256 "$file")" "${file##*/}"
     done
 }
+
+# Makes a built kernel's folder, with its own key, out of the mirror's stand-in headers.
+make_kernel_tree() { # FOLDER RELEASE [CONFIG...]
+    local headers=unpacked/usr/src/linux-headers-$KERNEL
+    dpkg-deb -x "$FIXTURES"/www/debian-security/pool/*/"linux-headers-$KERNEL"_*.deb unpacked
+    mkdir -p "$1"/{certs,include/config,scripts/mod}
+    cp -r "$headers"/. "$headers-common"/. "$1"
+    printf 'VERSION = 6\nPATCHLEVEL = 18\nSUBLEVEL = 4\n' >"$1/Makefile"
+    printf 'CONFIG_%s\n' "${@:3}" MODULES=y PCI=y MODULE_SIG_FORCE=y 'MODULE_SIG_KEY="certs/signing_key.pem"' \
+        "$([ "$ARCH" = amd64 ] && echo X86_64 || echo ARM64)=y" | cat - "$headers/.config" |
+        awk -F= '!seen[$1]++' | tee "$1/include/config/auto.conf" >"$1/.config"
+    echo "#define UTS_RELEASE \"$2\"" >"$1/include/generated/utsrelease.h"
+    echo "/* generated */" >"$1/include/generated/autoconf.h"
+    printf '#!/bin/sh\n' | install /dev/stdin "$1/scripts/mod/modpost"
+    cat "$FIXTURES"/other.{key,crt} >"$1/certs/signing_key.pem"
+    openssl x509 -in "$FIXTURES/other.crt" -outform DER -out "$1/certs/signing_key.x509"
+    rm -r unpacked
+}
+
+# A root file system that `install` accepts.
+make_root() { # FOLDER [ID VERSION]
+    mkdir -p "$1"/{usr/{bin,sbin,"lib/modules/$KERNEL"},etc,var/lib/dpkg/{info,updates}}
+    ln -s usr/{bin,lib} "$1"
+    cp /bin/sh "$1/usr/bin"
+    printf 'ID=%s\nVERSION_ID="%s"\n' "${2:-debian}" "${3:-13}" >"$1/usr/lib/os-release"
+    ln -s /usr/lib/os-release "$1/etc"
+    touch "$1/usr/lib/modules/$KERNEL"/modules.{order,builtin,builtin.modinfo} "$1/var/lib/dpkg/status"
+    depmod -b "$1" "$KERNEL"
+    ldconfig -r "$1"
+}

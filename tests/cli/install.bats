@@ -9,17 +9,6 @@ setup_file() {
     nvbuild --kernel 6.12 --runfile new.run -o new
 }
 
-make_root() { # FOLDER
-    mkdir -p "$1"/{usr/{bin,sbin,"lib/modules/$KERNEL"},etc,var/lib/dpkg/{info,updates}}
-    ln -s usr/{bin,lib} "$1"
-    cp /bin/sh "$1/usr/bin"
-    printf 'ID=debian\nVERSION_ID="13"\n' >"$1/usr/lib/os-release"
-    ln -s /usr/lib/os-release "$1/etc"
-    touch "$1/usr/lib/modules/$KERNEL"/modules.{order,builtin,builtin.modinfo} "$1/var/lib/dpkg/status"
-    depmod -b "$1" "$KERNEL"
-    ldconfig -r "$1"
-}
-
 setup() {
     enter "$BATS_TEST_TMPDIR"
     OLD=$(echo "$BATS_FILE_TMPDIR"/old/*.tar.zst) NEW=$(echo "$BATS_FILE_TMPDIR"/new/*.tar.zst)

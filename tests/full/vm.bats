@@ -9,10 +9,6 @@ setup_file() {
     real_build "$BUILD" "${AS_USER[@]}" nvbuild --kernel 6.12 --kernel-flavor cloud --driver "$DRIVER"
 }
 
-boot() { # STATUS ARTIFACT [OPTION...]
-    expect "$1" "${AS_USER[@]}" env -u NVBUILD_KEY -u NVBUILD_CERT nvbuild test --json "${@:2}"
-}
-
 start_fails_with() {
     contains "$(jq -r '.checks[] | select(.name == "nvidia-start succeeds") | .result + ": " + .detail' <<<"$output")" \
         "fail: " "$@"

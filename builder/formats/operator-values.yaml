@@ -1,0 +1,14 @@
+# Helm values for NVIDIA's GPU Operator. Push the image, and name its registry below:
+#
+#   nvbuild push {name}.operator.tar registry.example.org/gpu/driver
+driver:
+  usePrecompiled: true
+  repository: registry.example.org/gpu
+  image: driver
+  version: "{branch}"
+  # The default first waits 60 seconds, for a compile that this image does not have.
+  startupProbe:
+    initialDelaySeconds: 2
+    periodSeconds: 2
+    timeoutSeconds: 60
+    failureThreshold: 300

@@ -1,0 +1,4 @@
+# talosctl patch machineconfig --patch @THIS_FILE
+machine:
+  kernel:
+    modules:{modules}

@@ -1,0 +1,34 @@
+#!/bin/sh
+# The checks for the tree that GKE's device plugin mounts.
+# shellcheck disable=SC2317 # the functions are called through check
+tree=/home/kubernetes/bin/nvidia
+
+start_agent() { "$tree/bin/nvbuild-node" start; }
+kernel_accepts() { has "$(start_agent 2>&1)" "No such device"; }
+
+daemon_runs() {
+    "$tree/bin/nvbuild-node" daemons >/run/daemons.log 2>&1 &
+    agent=$!
+    for _ in $(seq 60); do
+        grep -q '^daemon\|^error' /run/daemons.log || sleep 1
+    done
+    pidof nvidia-persistenced >/dev/null || refute "$(cat /run/daemons.log)" || return
+    kill "$agent"
+    wait "$agent" && ! pidof nvidia-persistenced
+}
+
+container_runs() {
+    smi_in_container /usr/local/nvidia/bin/nvidia-smi --volume="$tree:/usr/local/nvidia:ro" \
+        --env=LD_LIBRARY_PATH=/usr/local/nvidia/lib64 --device=/dev/nvidiactl --device=/dev/nvidia-uvm \
+        --device=/dev/nvidia0
+}
+
+if [ "$GPUS" -gt 0 ] && [ "$FLAVOR" = proprietary ]; then
+    check "The kernel accepts the module, which then says: No such device" kernel_accepts
+elif check "nvbuild-node start succeeds from the tree" start_agent && [ "$GPUS" -gt 0 ]; then
+    check "The modules load and bind every GPU" modules_bound
+    check "The kernel finds the GSP firmware in the tree" firmware_found
+    check "Device nodes and /dev/char links match /proc/devices" nodes_match
+    check "nvbuild-node daemons runs persistenced, and stops it" daemon_runs
+    check "A container with the device plugin's mounts finds libcuda and runs nvidia-smi" container_runs
+fi

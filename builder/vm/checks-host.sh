@@ -1,0 +1,98 @@
+#!/bin/sh
+# The checks for a driver that systemd starts: from a tarball, or from a system extension.
+# shellcheck disable=SC2317 # the functions are called through check
+
+property() { systemctl show --value -p "$2" "$1"; }
+start_error() { journalctl -b -o cat -u nvidia-start | sed -n '/^error:/{N;p;q}'; }
+
+driver_started() { systemctl -q is-active nvidia-start || refute "$(start_error)"; }
+kubelet_started() { systemctl -q is-active kubelet || refute "$(journalctl -b -o cat -u kubelet)"; }
+kubelet_held() { [ ! -e /run/kubelet-saw ] || refute "it started without the driver"; }
+kernel_accepts() { has "$(start_error)" "No such device"; }
+
+persistenced_runs() {
+    pid=$(property nvidia-persistenced MainPID)
+    [ "$pid" != 0 ] || refute "$(journalctl -b -o cat -u nvidia-persistenced | tail -n 3)" || return
+    has "$(ps -o user:32= -p "$pid")" nvidia-persistenced
+}
+
+kubelet_came_last() {
+    kubelet_started || return
+    for thing in /sys/module/nvidia_uvm /dev/nvidia0 /dev/nvidia-uvm /run/nvidia-persistenced/socket; do
+        grep -qx "$thing" /run/kubelet-saw || refute "it started before $thing was there" || return
+    done
+    [ "$(property nvidia-persistenced ActiveEnterTimestampMonotonic)" -le \
+        "$(property kubelet ExecMainStartTimestampMonotonic)" ] || refute "it started before persistenced"
+}
+
+labels_passed() {
+    arguments=$(grep ^arguments: /run/kubelet-saw)
+    has "$arguments" "gpu.product=Tesla-T4,nvidia.com/gpu.count=$GPUS," &&
+        has "$arguments" " --node-labels=users.own/label=kept --v=2"
+}
+
+container_runs() { smi_in_container /usr/bin/nvidia-smi --device=nvidia.com/gpu=all; }
+
+restart_is_free() {
+    before=$(stat -c %i /sys/module/nvidia /dev/nvidiactl && property kubelet InvocationID)
+    systemctl restart nvidia-start </dev/nvidiactl || refute "$(start_error)" || return
+    [ "$before" = "$(stat -c %i /sys/module/nvidia /dev/nvidiactl && property kubelet InvocationID)" ] ||
+        refute "the module was reloaded, or kubelet restarted"
+}
+
+units_are_valid() {
+    complaints=$(systemd-analyze verify --man=no /usr/lib/systemd/system/nv*.service kubelet.service 2>&1 ||
+        echo "it failed")
+    [ -z "$complaints" ] || refute "$complaints"
+}
+
+# An artifact's --set may have turned a feature off.
+unless_off() { # SETTING NAME COMMAND
+    if grep -qx "$1=no" /usr/lib/nvbuild/node.conf; then
+        report skip "$2" "the artifact sets $1=no"
+    else
+        check "$2" "$3"
+    fi
+}
+
+with_driver() {
+    check "The modules load and bind every GPU" modules_bound
+    check "The kernel finds the GSP firmware" firmware_found
+    check "Device nodes and /dev/char links match /proc/devices" nodes_match
+    check "nvidia-persistenced runs as its own user" persistenced_runs
+    check "All that precedes kubelet's start" kubelet_came_last
+    unless_off labels "kubelet gets the labels and keeps its own arguments" labels_passed
+    unless_off cdi "A container started through the CDI spec finds libcuda and runs nvidia-smi" container_runs
+    check "With /dev/nvidiactl open, restarting nvidia-start unloads nothing" restart_is_free
+    check "nvbuild-node doctor finds no problem" nvbuild-node doctor
+}
+
+is_merged() {
+    [ -e /usr/lib/nvbuild/index ] ||
+        refute "$(journalctl -b -o cat -u nvbuild-sysext -p err | grep -A1 ^error: || journalctl -b -o cat -u systemd-sysext)"
+}
+
+under_verity() { has "$(cat /sys/block/dm-*/dm/uuid)" CRYPT-VERITY; }
+
+from_installed_driver() {
+    if [ "$GPUS" -eq 0 ]; then
+        check "nvidia-start succeeds with no GPU" driver_started
+        check "Nothing is loaded" nothing_loaded
+        check "kubelet starts" kubelet_started
+    elif [ "$FLAVOR" = proprietary ]; then
+        check "The kernel accepts the module, which then says: No such device" kernel_accepts
+        report skip "Device nodes, persistenced, CDI and labels" "only the open modules bind stand-in GPUs"
+    elif check "nvidia-start succeeds" driver_started; then
+        with_driver
+    else
+        unless_off kubelet_waits "kubelet waits for the driver" kubelet_held
+    fi
+    check "systemd-analyze verify is clean" units_are_valid
+}
+
+if [ "$FORMAT" = tar ] || check "systemd-sysext merges the extension at boot" is_merged; then
+    [ "$VERITY" -eq 0 ] || check "It is read through dm-verity" under_verity
+    from_installed_driver
+elif [ "$GPUS" -gt 0 ] && [ "$BARE" -eq 0 ]; then
+    check "kubelet waits for the driver" kubelet_held
+fi

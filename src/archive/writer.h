@@ -1,0 +1,37 @@
+/* Writing a tar whose bytes depend only on what is added: root owns all, and all has one time. */
+#pragma once
+
+#include <archive.h>
+
+#include "archive/compress.h"
+#include "crypto/digest.h"
+
+/* 2000-01-01: fixed, and not 0, which makes tar(1) warn of an implausible time. */
+#define FIXED_TIME 946684800
+#define FIXED_TIME_TEXT "2000-01-01T00:00:00Z"
+
+/* It must stay where it was opened. */
+struct writer {
+    struct archive *archive;
+    struct compressor *compressor;
+    const char *name;
+    int status;
+    struct digest *plain; /* if set, it gets the bytes before compression */
+};
+
+struct writer_entry {
+    const char *path;
+    mode_t mode;            /* type and permissions */
+    const char *target;     /* of a symbolic link */
+    const char *text;       /* a file's content, or NULL for... */
+    struct extent content;  /* ...this */
+    const char *false_flag; /* an extended attribute to set to "0", or NULL */
+};
+
+/* `compression` is as for compression_find(). The descriptor stays the caller's. */
+int writer_open(struct writer *writer, const char *compression, int fd, const char *name,
+                int threads);
+int writer_add(struct writer *writer, const struct writer_entry *entry);
+int writer_finish(struct writer *writer);
+void writer_close(struct writer *writer);
+#define autowriter scoped(writer_close)

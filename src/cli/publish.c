@@ -1,0 +1,119 @@
+#include "cli/publish.h"
+
+#include "base/log.h"
+#include "base/tree.h"
+#include "verify/verify.h"
+
+#define SBOM_SUFFIX ".spdx.json"
+
+const char *publish_name(struct arena *arena, const struct lock *lock, bool is_signed)
+{
+    return arena_printf(arena, "%s%s", lock_build_name(arena, lock), is_signed ? "" : "-unsigned");
+}
+
+/* Reads back the very bytes that are to be published. */
+static int verify_output(const struct pack_job *job, const struct output *output)
+{
+    autoartifact struct artifact artifact = ARTIFACT_INIT;
+    struct verdict verdict;
+
+    log_progress("verify", "%s", path_name(output->path));
+    TRY(artifact_open_file(job->arena, output->file.fd, output->path,
+                           tree_create(job->payload.root_fd, "spool"), ARTIFACT_CONTENT,
+                           &artifact));
+    TRY(verify_artifact(job->arena, &artifact, job->signer ? job->signer->certificate : NULL,
+                        &verdict));
+    if (verdict_report(&verdict, output->path) < 0)
+        return fail(STATUS_INPUT,
+                    "what this build made does not pass verification, so nothing was written");
+    log_line("verify", "%zu files, %zu modules, %zu symbols", artifact.manifest.files.count,
+             verdict.modules, verdict.symbols);
+    return 0;
+}
+
+static int add_text(struct outputs *outputs, const char *name, const char *suffix, const char *text,
+                    struct strings *paths)
+{
+    struct output *output;
+
+    TRY(outputs_add(outputs, arena_printf(outputs->arena, "%s%s", name, suffix), NULL, &output));
+    list_add(outputs->arena, paths, output->path);
+    return fd_write_all(output->file.fd, output->path, text, strlen(text));
+}
+
+int publish_add(struct outputs *outputs, const struct pack_job *job, const char *format,
+                bool reopened)
+{
+    const char *name = arena_printf(job->arena, "%s%s", job->name, shape_of(format)->suffix);
+    struct companions companions = pack_companions(job, format);
+    double began = seconds_now();
+    struct strings sbom = {0};
+    struct output *output;
+    struct hash hash;
+
+    TRY(outputs_add(outputs, name, format, &output));
+    TRY(reopened ? pack_rewrite(job, output->file.fd, output->path)
+                 : pack_write(job, format, output->file.fd, output->path));
+    log_line("pack", "%s, %s (%.1f s)", format,
+             size_text(extent_of_file(output->file.fd).size).text, seconds_now() - began);
+    TRY(verify_output(job, output));
+    TRY(sha256_of_file(output->file.fd, output->path, &hash));
+    TRY(add_text(outputs, name, SBOM_SUFFIX, pack_sbom(job, format, name, hash.hex), &sbom));
+    list_each (companion, &companions.list)
+        TRY(add_text(outputs, job->name, companion->suffix, companion->text, &output->companions));
+    return 0;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+
+    return a && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static int add_lock(const struct invocation *invocation, struct outputs *outputs,
+                    const struct pack_job *job, const char **ret_path)
+{
+    const char *given = setting_text(invocation->settings, OPT_LOCK);
+    autojson json_t *json = lock_to_json(&job->manifest.lock);
+    autobuffer struct buffer text = {0};
+    struct output *output;
+
+    TRY(outputs_add(outputs, arena_printf(job->arena, "%s.lock.json", job->name), NULL, &output));
+    *ret_path = output->path;
+    /* A --lock is only ever read, even if it lies where this build's lock would go. */
+    output->exists = is_same_file(given, output->path);
+    if (output->exists)
+        TRY(file_read(given, DOCUMENT_SIZE_LIMIT, &text));
+    else
+        buffer_printf(&text, "%s", json_render(job->arena, json));
+    return fd_write_all(output->file.fd, output->path, text.data, text.size);
+}
+
+int publish_finish(const struct invocation *invocation, struct outputs *outputs,
+                   const struct pack_job *job)
+{
+    const char *lock_path;
+
+    TRY(add_lock(invocation, outputs, job, &lock_path));
+    TRY(outputs_publish(outputs));
+    json_t *artifacts = json_array();
+    list_each (item, &outputs->list) {
+        const struct output *output = *item;
+        log_line("wrote", "%s", output->path);
+        if (output->format)
+            json_array_append_new(
+                artifacts,
+                json_pack("{ss so ss sI so so}", "format", output->format, "path",
+                          json_text(output->path), "sha256", output->sha256.hex, "size",
+                          (json_int_t)output->size, "sbom",
+                          json_text(arena_printf(job->arena, "%s" SBOM_SUFFIX, output->path)),
+                          "companions", json_texts(&output->companions)));
+    }
+    json_set_text(invocation->result, "lock", lock_path);
+    json_set_text(invocation->result, "checksums",
+                  path_join(job->arena, outputs->folder, CHECKSUMS_NAME));
+    json_object_set_new(invocation->result, "artifacts", artifacts);
+    return 0;
+}

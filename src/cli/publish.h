@@ -1,0 +1,18 @@
+/* The end of `build` and of `sign`: pack, verify, describe, and only then give the files names. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/outputs.h"
+#include "pack/pack.h"
+
+/* The outputs' name, without a suffix. */
+const char *publish_name(struct arena *arena, const struct lock *lock, bool is_signed);
+
+/* Adds the artifact, its SBOM and its companions. `reopened` is for a payload from pack_reopen().
+ */
+int publish_add(struct outputs *outputs, const struct pack_job *job, const char *format,
+                bool reopened);
+
+/* Adds the lock, publishes everything, and reports it. */
+int publish_finish(const struct invocation *invocation, struct outputs *outputs,
+                   const struct pack_job *job);

@@ -1,0 +1,11 @@
+/* Finding, in the buildroot, the compiler and linker that the kernel was built with. */
+#pragma once
+
+#include "compile/compile.h"
+
+/* Sets the job's tools and the sandbox's search path, and records their versions. */
+int toolchain_find(struct compile_job *job, const char *config, struct kernel_record *record);
+
+/* Runs a program that must succeed and print something. */
+int toolchain_run(const struct compile_job *job, const char *const *argv,
+                  struct strings *ret_lines);

@@ -1,0 +1,176 @@
+#include "net/exchange.h"
+
+#include <strings.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+
+enum {
+    ANSWER_LIMIT = 4 << 20,
+    NAP_MICROSECONDS = 50000
+};
+
+DEFINE_SCOPED(CURL, curl_easy_cleanup)
+DEFINE_SCOPED(CURLU, curl_url_cleanup)
+DEFINE_SCOPED(char, curl_free)
+DEFINE_SCOPED(struct curl_slist, curl_slist_free_all)
+
+struct transfer {
+    struct arena *arena;
+    const struct exchange *exchange;
+    int64_t size, sent;
+    struct buffer received;
+    struct answer answer;
+};
+
+static void transfer_release(struct transfer *transfer)
+{
+    buffer_free(&transfer->received);
+}
+
+static const char *url_part(struct arena *arena, CURLU *url, CURLUPart part)
+{
+    scoped(curl_free_scoped) char *text = NULL;
+
+    curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
+    return arena_strdup(arena, text ? text : "");
+}
+
+const char *url_origin(struct arena *arena, const char *url)
+{
+    scoped(curl_url_cleanup_scoped) CURLU *parsed = must_allocate(curl_url());
+
+    if (curl_url_set(parsed, CURLUPART_URL, url, 0) != CURLUE_OK)
+        return "";
+    return text_lower(arena,
+                      arena_printf(arena, "%s://%s:%s", url_part(arena, parsed, CURLUPART_SCHEME),
+                                   url_part(arena, parsed, CURLUPART_HOST),
+                                   url_part(arena, parsed, CURLUPART_PORT)));
+}
+
+const char *url_escape(struct arena *arena, const char *text)
+{
+    scoped(curl_free_scoped) char *escaped = must_allocate(curl_easy_escape(NULL, text, 0));
+
+    return arena_strdup(arena, escaped);
+}
+
+static const char *url_resolve(struct arena *arena, const char *base, const char *relative)
+{
+    scoped(curl_url_cleanup_scoped) CURLU *url = must_allocate(curl_url());
+
+    if (curl_url_set(url, CURLUPART_URL, base, 0) != CURLUE_OK ||
+        curl_url_set(url, CURLUPART_URL, relative, 0) != CURLUE_OK)
+        return NULL;
+    return url_part(arena, url, CURLUPART_URL);
+}
+
+static size_t send_body(char *data, size_t unit, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    const struct exchange *exchange = transfer->exchange;
+    size_t size = MIN(unit * count, (size_t)(transfer->size - transfer->sent));
+
+    if (exchange->text)
+        memcpy(data, exchange->text + transfer->sent, size);
+    else if (size > 0 && extent_read(exchange->body, "a file", transfer->sent, data, size) < 0)
+        return CURL_READFUNC_ABORT;
+    transfer->sent += (int64_t)size;
+    if (exchange->label)
+        log_progress("push", "%s, %s of %s", exchange->label, size_text(transfer->sent).text,
+                     size_text(transfer->size).text);
+    return size;
+}
+
+static size_t take_body(char *data, size_t unit, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+
+    buffer_append(&transfer->received, data, unit * count);
+    return transfer->received.size > ANSWER_LIMIT ? 0 : unit * count;
+}
+
+static size_t take_header(char *data, size_t unit, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    const char *line = arena_strndup(transfer->arena, data, unit * count);
+    const char *colon = strchrnul(line, ':');
+    const char *value = text_trim(transfer->arena, colon + (*colon == ':'));
+
+    if (strncasecmp(line, "location:", strlen("location:")) == 0)
+        transfer->answer.location = url_resolve(transfer->arena, transfer->exchange->url, value);
+    if (strncasecmp(line, "www-authenticate:", strlen("www-authenticate:")) == 0 &&
+        (!transfer->answer.challenge || strncasecmp(value, "bearer", strlen("bearer")) == 0))
+        transfer->answer.challenge = value;
+    return unit * count;
+}
+
+static int check_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+{
+    (void)context, (void)a, (void)b, (void)c, (void)d;
+    return interrupt_signal();
+}
+
+static CURLcode perform(CURL *handle, struct transfer *transfer, char *detail)
+{
+    const struct exchange *exchange = transfer->exchange;
+    scoped(curl_slist_free_all_scoped) struct curl_slist *headers = NULL;
+
+    list_each (header, &exchange->headers)
+        headers = must_allocate(curl_slist_append(headers, *header));
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(handle, CURLOPT_FAILONERROR, 0L);
+    curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 0L);
+    curl_easy_setopt(handle, CURLOPT_NETRC, (long)CURL_NETRC_IGNORED);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, detail);
+    curl_easy_setopt(handle, CURLOPT_NOBODY, (long)text_equal(exchange->method, "HEAD"));
+    if (!word_in(exchange->method, "GET HEAD")) {
+        curl_easy_setopt(handle, CURLOPT_UPLOAD, 1L);
+        curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, exchange->method);
+        curl_easy_setopt(handle, CURLOPT_INFILESIZE_LARGE, (curl_off_t)transfer->size);
+        curl_easy_setopt(handle, CURLOPT_READFUNCTION, send_body);
+        curl_easy_setopt(handle, CURLOPT_READDATA, transfer);
+    }
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, check_progress);
+    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    CURLcode code = curl_easy_perform(handle);
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &transfer->answer.status);
+    return code;
+}
+
+int exchange_run(struct arena *arena, const struct net_options *options,
+                 const struct exchange *exchange, struct answer *ret)
+{
+    const char *origin = url_origin(arena, exchange->url);
+
+    if (!starts_with(origin, "http"))
+        return fail(STATUS_NETWORK, "a server named an address that is no HTTP URL");
+    for (int failures = 1;; failures++) {
+        scoped(curl_easy_cleanup_scoped) CURL *handle = request_new(options, exchange->url, false);
+        scoped(transfer_release) struct transfer transfer = {
+            .arena = arena,
+            .exchange = exchange,
+            .size = exchange->text ? (int64_t)strlen(exchange->text) : exchange->body.size,
+        };
+        char detail[CURL_ERROR_SIZE] = "";
+        CURLcode code = perform(handle, &transfer, detail);
+        TRY(interrupt_check());
+        if (code == CURLE_OK &&
+            request_classify(handle, CURLE_HTTP_RETURNED_ERROR) != REQUEST_TRANSIENT) {
+            *ret = transfer.answer;
+            ret->body = arena_strdup(arena, buffer_text(&transfer.received));
+            return 0;
+        }
+        code = code == CURLE_OK ? CURLE_HTTP_RETURNED_ERROR : code;
+        if (failures > options->retries || request_classify(handle, code) == REQUEST_REFUSED)
+            return fail(STATUS_NETWORK, "cannot talk to %s: %s", origin,
+                        request_reason(arena, handle, code, detail));
+        for (double until = seconds_now() + request_backoff(handle, failures);
+             seconds_now() < until && !interrupt_signal();)
+            usleep(NAP_MICROSECONDS);
+    }
+}

@@ -1,0 +1,110 @@
+#include "oci/image.h"
+
+#include <sys/stat.h>
+
+#include "archive/writer.h"
+
+struct oci_blob oci_blob_of_text(struct arena *arena, const char *media_type, const char *text)
+{
+    const char *digest = arena_printf(arena, "sha256:%s", sha256_of(text, strlen(text)).hex);
+
+    return (struct oci_blob){media_type, digest, (int64_t)strlen(text), text, -1, NULL};
+}
+
+struct oci_blob oci_blob_of_json(struct arena *arena, const char *media_type, const json_t *value)
+{
+    return oci_blob_of_text(arena, media_type, json_render(arena, value));
+}
+
+int oci_blob_of_file(struct arena *arena, const char *media_type, int fd, struct oci_blob *ret)
+{
+    struct hash hash;
+
+    TRY(sha256_of_file(fd, "a layer", &hash));
+    *ret = (struct oci_blob){
+        media_type, arena_printf(arena, "sha256:%s", hash.hex), extent_of_file(fd).size, NULL, fd,
+        NULL};
+    return 0;
+}
+
+json_t *oci_descriptor(const struct oci_blob *blob, const struct arch *arch)
+{
+    json_t *platform =
+        arch ? json_pack("{ss ss}", "architecture", arch->alias, "os", "linux") : NULL;
+    json_t *annotations =
+        blob->title ? json_pack("{so}", "org.opencontainers.image.title", json_text(blob->title))
+                    : NULL;
+
+    return must_allocate(json_pack("{ss ss sI so* so*}", "mediaType", blob->media_type, "digest",
+                                   blob->digest, "size", (json_int_t)blob->size, "platform",
+                                   platform, "annotations", annotations));
+}
+
+struct oci_blob oci_descriptor_from_node(const struct node *node)
+{
+    struct oci_blob blob = {.media_type = node_text(node, "mediaType"), .fd = -1};
+
+    blob.digest = node_text(node, "digest");
+    blob.size = node_number(node, "size");
+    if (!text_matches(blob.digest, "^sha256:[0-9a-f]{64}$") || strchr(blob.digest, '\n'))
+        node_fail(node, "digest: expected sha256: and 64 hexadecimal digits");
+    return blob;
+}
+
+json_t *oci_manifest(const struct oci_image *image, json_t *annotations)
+{
+    return must_allocate(json_pack("{si ss so s[o] so}", "schemaVersion", 2, "mediaType",
+                                   OCI_MANIFEST, "config", oci_descriptor(&image->config, NULL),
+                                   "layers", oci_descriptor(&image->layer, NULL), "annotations",
+                                   annotations));
+}
+
+json_t *oci_index(json_t *descriptors)
+{
+    return must_allocate(json_pack("{si ss so}", "schemaVersion", 2, "mediaType", OCI_INDEX,
+                                   "manifests", descriptors));
+}
+
+static int add_text(struct writer *writer, const char *path, const char *text)
+{
+    return writer_add(writer,
+                      &(struct writer_entry){.path = path, .mode = S_IFREG | 0644, .text = text});
+}
+
+static const char *index_text(struct arena *arena, const struct oci_image *image)
+{
+    json_t *descriptors = json_array();
+
+    list_each (tag, &image->tags) {
+        json_t *descriptor = oci_descriptor(&image->manifest, image->arch);
+        json_object_set_new(descriptor, "annotations",
+                            json_pack("{ss}", "org.opencontainers.image.ref.name", *tag));
+        json_array_append_new(descriptors, descriptor);
+    }
+    autojson json_t *index = oci_index(descriptors);
+    return json_render(arena, index);
+}
+
+int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd, const char *name)
+{
+    const struct oci_blob *blobs[] = {&image->manifest, &image->config, &image->layer};
+    static const char *const folders[] = {"blobs", "blobs/sha256"};
+    autowriter struct writer writer = {0};
+
+    TRY(writer_open(&writer, "none", fd, name, 1));
+    TRY(add_text(&writer, "oci-layout", "{\"imageLayoutVersion\": \"1.0.0\"}\n"));
+    TRY(add_text(&writer, "index.json", index_text(arena, image)));
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        TRY(writer_add(&writer,
+                       &(struct writer_entry){.path = folders[i], .mode = S_IFDIR | 0755}));
+    for (size_t i = 0; i < ARRAY_SIZE(blobs); i++)
+        TRY(writer_add(
+            &writer,
+            &(struct writer_entry){
+                .path = path_join(arena, "blobs", text_replace(arena, blobs[i]->digest, ":", "/")),
+                .mode = S_IFREG | 0644,
+                .text = blobs[i]->text,
+                .content = {blobs[i]->fd, 0, blobs[i]->size},
+            }));
+    return writer_finish(&writer);
+}

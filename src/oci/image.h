@@ -1,0 +1,51 @@
+/* OCI images of one layer, and their layout as a folder or as a tar of that folder. */
+#pragma once
+
+#include "base/arch.h"
+#include "base/file.h"
+#include "doc/json.h"
+#include "doc/node.h"
+
+#define OCI_MANIFEST "application/vnd.oci.image.manifest.v1+json"
+#define OCI_INDEX "application/vnd.oci.image.index.v1+json"
+#define OCI_CONFIG "application/vnd.oci.image.config.v1+json"
+#define OCI_LAYER "application/vnd.oci.image.layer.v1.tar+gzip"
+
+struct oci_blob {
+    const char *media_type;
+    const char *digest; /* "sha256:HEX" */
+    int64_t size;
+    const char *text;  /* the content, or NULL for... */
+    int fd;            /* ...that of this whole file */
+    const char *title; /* the name to save it under, or NULL */
+};
+
+struct oci_image {
+    const struct arch *arch;
+    struct strings tags;
+    struct oci_blob manifest, config, layer;
+};
+
+struct oci_blob oci_blob_of_text(struct arena *arena, const char *media_type, const char *text);
+struct oci_blob oci_blob_of_json(struct arena *arena, const char *media_type, const json_t *value);
+
+/* The descriptor stays the caller's. */
+int oci_blob_of_file(struct arena *arena, const char *media_type, int fd, struct oci_blob *ret);
+
+/* With a `platform` unless `arch` is NULL. */
+json_t *oci_descriptor(const struct oci_blob *blob, const struct arch *arch);
+struct oci_blob oci_descriptor_from_node(const struct node *node);
+
+/* Of the image's config and layer. It takes over `annotations`. */
+json_t *oci_manifest(const struct oci_image *image, json_t *annotations);
+
+/* It takes over `descriptors`. */
+json_t *oci_index(json_t *descriptors);
+
+int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd, const char *name);
+
+/* Whether a folder or a file is a layout. */
+bool oci_layout_detect(int fd);
+
+/* Checks each blob against its digest. Afterward `ret->layer.fd` is the caller's to close. */
+int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_image *ret);

@@ -1,0 +1,162 @@
+/* Reading a layout, which other tools may have copied, unpacked or packed again. */
+#include "archive/reader.h"
+#include "base/tree.h"
+#include "oci/image.h"
+
+enum {
+    MEMBER_LIMIT = 64
+};
+
+struct member {
+    const char *path;
+    int fd;
+};
+
+struct layout_source {
+    struct arena *arena;
+    const char *name;
+    int folder_fd; /* borrowed; -1 for a tar */
+    LIST(struct member) members;
+};
+
+static void source_release(struct layout_source *source)
+{
+    list_each (member, &source->members)
+        close_fd(&member->fd);
+}
+
+static bool is_folder(int fd)
+{
+    struct stat info;
+
+    return fstat(fd, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool oci_layout_detect(int fd)
+{
+    autoreader struct reader reader = {0};
+
+    if (is_folder(fd))
+        return faccessat(fd, "oci-layout", F_OK, 0) == 0;
+    if (reader_open_fd(&reader, READER_TAR, "", fd, 0) < 0)
+        return false;
+    while (reader_next(&reader) > 0)
+        if (*reader.path)
+            return word_in(reader.path, "oci-layout index.json blobs") ||
+                   starts_with(reader.path, "blobs/");
+    return false;
+}
+
+static int unpack_members(struct layout_source *source, int fd)
+{
+    autoreader struct reader reader = {0};
+    int result;
+
+    TRY(reader_open_fd(&reader, READER_TAR, source->name, fd, 0));
+    while ((result = reader_next(&reader)) > 0) {
+        if (archive_entry_filetype(reader.entry) == AE_IFDIR)
+            continue;
+        /* Of two members with one name, other tools might take the other. */
+        bool repeated = false;
+        list_each (member, &source->members)
+            repeated |= text_equal(member->path, reader.path);
+        if (repeated || source->members.count == MEMBER_LIMIT)
+            return fail(STATUS_INPUT, "%s is not an image of nvbuild: it has %s", source->name,
+                        repeated ? "a file twice" : "too many files");
+        const struct member member = {arena_strdup(source->arena, reader.path), file_temporary()};
+        TRY(member.fd);
+        list_add(source->arena, &source->members, member);
+        TRY(reader_copy(&reader, member.fd, "a temporary file"));
+    }
+    return result;
+}
+
+static int open_member(const struct layout_source *source, const char *path)
+{
+    int fd = source->folder_fd >= 0 ? tree_open_file(source->folder_fd, path, O_RDONLY) : -1;
+
+    list_each (member, &source->members)
+        if (text_equal(member->path, path) && lseek(member->fd, 0, SEEK_SET) == 0)
+            fd = fcntl(member->fd, F_DUPFD_CLOEXEC, 0);
+    return fd >= 0 ? fd : fail(STATUS_INPUT, "%s is damaged: it lacks %s", source->name, path);
+}
+
+static int open_blob(const struct layout_source *source, const struct oci_blob *blob)
+{
+    const char *path =
+        path_join(source->arena, "blobs", text_replace(source->arena, blob->digest, ":", "/"));
+    autoclose int fd = open_member(source, path);
+    struct oci_blob found;
+
+    TRY(fd);
+    TRY(oci_blob_of_file(source->arena, "", fd, &found));
+    if (!text_equal(found.digest, blob->digest) || found.size != blob->size)
+        return fail(STATUS_INPUT, "%s is damaged: %s does not match its digest", source->name,
+                    path);
+    return take_fd(&fd);
+}
+
+/* Takes over the descriptor, which may be a failure. */
+static int read_document(const struct layout_source *source, int opened, const char *label,
+                         const char **ret_text, const struct node **ret)
+{
+    const char *name = arena_printf(source->arena, "%s: %s", source->name, label);
+    autobuffer struct buffer text = {0};
+    autoclose int fd = opened;
+
+    TRY(fd);
+    lseek(fd, 0, SEEK_SET);
+    TRY(fd_read_all(fd, name, DOCUMENT_SIZE_LIMIT, &text));
+    *ret_text = arena_strdup(source->arena, buffer_text(&text));
+    return node_parse_json(source->arena, name, buffer_text(&text), text.size, ret);
+}
+
+static int read_index(const struct layout_source *source, struct oci_image *image)
+{
+    const struct node *index;
+    const char *text;
+
+    TRY(read_document(source, open_member(source, "index.json"), "index.json", &text, &index));
+    node_each (entry, node_list(index, "manifests")) {
+        const struct oci_blob blob = oci_descriptor_from_node(entry);
+        const char *tag = node_optional(node_text, node_map(entry, "annotations"),
+                                        "org.opencontainers.image.ref.name");
+        const char *arch = node_optional(node_text, node_map(entry, "platform"), "architecture");
+        if (image->manifest.digest && !text_equal(image->manifest.digest, blob.digest))
+            node_fail(entry, "it holds several images; copy one out with skopeo");
+        image->manifest = blob;
+        image->arch = arch ? arch_find(arch) : NULL;
+        if (tag)
+            list_add(source->arena, &image->tags, tag);
+    }
+    if (!text_equal(image->manifest.media_type, OCI_MANIFEST))
+        node_fail(index, "it names no OCI image manifest");
+    return node_status(index);
+}
+
+int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_image *ret)
+{
+    scoped(source_release) struct layout_source source = {
+        arena, name, is_folder(fd) ? fd : -1, {0}};
+    const struct node *manifest, *config;
+    struct oci_image image = {0};
+
+    if (source.folder_fd < 0)
+        TRY(unpack_members(&source, fd));
+    TRY(read_index(&source, &image));
+    TRY(read_document(&source, open_blob(&source, &image.manifest), "the image manifest",
+                      &image.manifest.text, &manifest));
+    const struct node *layers = node_list(manifest, "layers");
+    image.config = oci_descriptor_from_node(node_map(manifest, "config"));
+    if (layers->children.count == 1)
+        image.layer = oci_descriptor_from_node(layers->children.items[0]);
+    else
+        node_fail(manifest, "an image of nvbuild has one layer");
+    TRY(node_status(manifest));
+    TRY(read_document(&source, open_blob(&source, &image.config), "the image's configuration",
+                      &image.config.text, &config));
+    image.layer.fd = open_blob(&source, &image.layer);
+    TRY(image.layer.fd);
+    *ret = image;
+    return 0;
+}

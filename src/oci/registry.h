@@ -1,0 +1,31 @@
+/* A repository in a registry, by the OCI distribution protocol. */
+#pragma once
+
+#include "net/exchange.h"
+#include "oci/credentials.h"
+#include "oci/image.h"
+#include "oci/reference.h"
+
+struct registry {
+    struct arena *arena;
+    struct net_options net;
+    struct oci_reference reference;
+    bool plain_http;
+
+    /* Set once the registry has asked for them. */
+    struct credentials credentials;
+    const char *authorization; /* the whole header */
+};
+
+/* Returns 1 if it uploaded the blob, or 0 if the registry had it. */
+int registry_put_blob(struct registry *registry, const struct oci_blob *blob);
+
+/* `name` is a tag or a digest. */
+int registry_put_manifest(struct registry *registry, const char *name, const struct oci_blob *blob);
+
+/* Returns 1 with a manifest or an index, or 0 if there is none. */
+int registry_get_manifest(struct registry *registry, const char *name, struct oci_blob *ret_blob,
+                          const struct node **ret);
+
+/* For the above: answers a 401's challenge by setting `authorization`. */
+int registry_authorize(struct registry *registry, const char *challenge);

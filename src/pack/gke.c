@@ -1,0 +1,43 @@
+/* The gke format: the tree that GKE's device plugin mounts into containers, as a .tar.zst. */
+#include "pack/format.h"
+
+static const char *gke_place(struct arena *arena, const struct lock *lock,
+                             const struct payload_entry *entry)
+{
+    (void)lock;
+    if (entry->kernel)
+        return arena_printf(arena, GKE_PREFIX "/drivers/%s/%s/%s", entry->kernel, entry->flavor,
+                            entry->name);
+    if (text_equal(entry->role, ROLE_DATA) && starts_with(entry->name, "vulkan/"))
+        return path_join(arena, GKE_PREFIX, entry->name);
+    return place_by_role(arena, entry, ROLE_FIRMWARE, GKE_PREFIX "/firmware", ROLE_LIBRARY,
+                         GKE_PREFIX "/lib64", ROLE_TOOL, GKE_PREFIX "/bin", ROLE_AGENT,
+                         GKE_PREFIX "/bin", ROLE_NODE_DATA, GKE_PREFIX "/lib/nvbuild", ROLE_DATA,
+                         GKE_PREFIX "/share", ROLE_CONFIG, GKE_PREFIX "/etc", ROLE_GPU_TABLE,
+                         GKE_PREFIX "/share/nvidia", ROLE_LICENSE,
+                         GKE_PREFIX "/share/licenses/nvidia-driver");
+}
+
+/* The plugin mounts this folder into every GPU container, so it must exist. */
+static int gke_furnish(struct packing *packing)
+{
+    list_each (placed, &packing->entries)
+        if (starts_with(placed->path, GKE_PREFIX "/vulkan/icd.d/"))
+            return 0;
+    return packing_add_text(packing, GKE_PREFIX "/vulkan/icd.d/.keep", "");
+}
+
+static void gke_companions(const struct pack_job *job, struct companions *companions)
+{
+    list_add(
+        job->arena, &companions->list,
+        (struct companion){".gke-gfd.yaml", format_template(job->arena, "gke-gfd.yaml", NULL)});
+}
+
+const struct format gke_format = {
+    .name = "gke",
+    .place = gke_place,
+    .write = packing_write_tarball,
+    .furnish = gke_furnish,
+    .add_companions = gke_companions,
+};

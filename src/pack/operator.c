@@ -1,0 +1,64 @@
+/* The operator format: a precompiled driver image for NVIDIA's GPU Operator, as an OCI layout. */
+#include "pack/format.h"
+
+/* What the Operator's probes and hooks call, and enough besides to look around in the pod. */
+static const char applets[] =
+    "cat chroot cp dmesg grep ls lsmod mkdir mount mv ps rm sh sleep test";
+
+/* Debian's, whatever the node's OS, as that is where the image's own loader looks. */
+static const char *library_folder(struct arena *arena, const struct lock *lock)
+{
+    return arena_printf(arena, "usr/lib/%s-linux-gnu", lock->arch->name);
+}
+
+/* /lib is no link to /usr/lib here, so the pod's mount over /lib/firmware hides nothing. */
+static const char *operator_place(struct arena *arena, const struct lock *lock,
+                                  const struct payload_entry *entry)
+{
+    const char *libraries = library_folder(arena, lock);
+    const char *path = place_by_role(arena, entry, ROLE_LIBRARY, libraries, ROLE_RUNTIME_LIBRARY,
+                                     libraries, ROLE_RUNTIME_TOOL, "usr/sbin", ROLE_RUNTIME_LICENSE,
+                                     "usr/share/licenses", ROLE_FIRMWARE, "usr/lib/firmware");
+
+    return path || text_equal(entry->role, ROLE_UNIT) ? path : tar_format.place(arena, lock, entry);
+}
+
+static int operator_furnish(struct packing *packing)
+{
+    struct arena *arena = packing->arena;
+    const char *libraries = library_folder(arena, packing->lock),
+               *loader = packing->lock->arch->loader;
+    struct strings names = text_split(arena, applets, " ");
+
+    TRY(packing_add_loader_cache(packing, "", libraries));
+    list_each (name, &names)
+        packing_add_link(packing, path_join(arena, "usr/bin", *name), "usr/sbin/busybox");
+    packing_add_link(packing, "usr/bin/nvidia-driver", "usr/bin/nvbuild-node");
+    packing_add_link(packing, loader, path_join(arena, libraries, path_name(loader)));
+    packing_add_link(packing, "bin", "usr/bin");
+    packing_add_link(packing, "sbin", "usr/sbin");
+    return packing_add_text(packing, "etc/passwd", "root:x:0:0:root:/:/bin/sh\n");
+}
+
+static void operator_companions(const struct pack_job *job, struct companions *companions)
+{
+    struct arena *arena = job->arena;
+    const char *driver = job->manifest.lock.driver_version;
+    const char *branch = arena_strndup(arena, driver, strcspn(driver, "."));
+
+    list_add(arena, &companions->list,
+             (struct companion){".operator-values.yaml",
+                                format_template(arena, "operator-values.yaml", "branch", branch,
+                                                "name", job->name)});
+}
+
+const struct format operator_format = {
+    .name = "operator",
+    .place = operator_place,
+    .write = packing_write_image,
+    .furnish = operator_furnish,
+    .image_config =
+        "{\"Entrypoint\": [\"nvidia-driver\", \"init\"], \"Env\": "
+        "[\"PATH=/usr/local/bin:/usr/sbin:/usr/bin\", \"NVIDIA_VISIBLE_DEVICES=void\"]}",
+    .add_companions = operator_companions,
+};

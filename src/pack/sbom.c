@@ -1,0 +1,132 @@
+/* The SBOM: the lock's inputs, and how each relates to the artifact. */
+#include <ctype.h>
+
+#include "archive/writer.h"
+#include "artifact/shape.h"
+#include "base/release.h"
+#include "pack/pack.h"
+
+#define ARTIFACT_ID "SPDXRef-artifact"
+
+struct sbom {
+    struct arena *arena;
+    json_t *packages, *relationships;
+};
+
+static const char *purl_escape(struct arena *arena, const char *text)
+{
+    const char *escaped = "";
+
+    for (; *text; text++)
+        escaped = isalnum((unsigned char)*text) || strchr(".-_~", *text)
+                      ? arena_printf(arena, "%s%c", escaped, *text)
+                      : arena_printf(arena, "%s%%%02X", escaped, (unsigned char)*text);
+    return escaped;
+}
+
+static void relate(const struct sbom *sbom, const char *from, const char *type, const char *to)
+{
+    json_array_append_new(sbom->relationships,
+                          json_pack("{ss ss ss}", "spdxElementId", from, "relationshipType", type,
+                                    "relatedSpdxElement", to));
+}
+
+static json_t *add_package(const struct sbom *sbom, const char *id, const char *name,
+                           const char *version, const char *file, const char *sha256)
+{
+    json_t *package = must_allocate(
+        json_pack("{ss so so ss sb}", "SPDXID", id, "name", json_text(name), "versionInfo",
+                  json_text(version), "downloadLocation", "NOASSERTION", "filesAnalyzed", false));
+
+    json_set_text(package, "packageFileName", file);
+    json_object_set_new(package, "checksums",
+                        json_pack("[{ss ss}]", "algorithm", "SHA256", "checksumValue", sha256));
+    json_object_set_new(package, "externalRefs", json_array());
+    json_array_append_new(sbom->packages, package);
+    return package;
+}
+
+static void add_reference(json_t *package, const char *category, const char *type,
+                          const char *locator)
+{
+    json_array_append_new(json_object_get(package, "externalRefs"),
+                          json_pack("{ss ss ss}", "referenceCategory", category, "referenceType",
+                                    type, "referenceLocator", locator));
+}
+
+/* A package's namespace is its distribution, which its mirror's name starts with. */
+static const char *purl_of(struct arena *arena, const struct lock_input *input, const char *name)
+{
+    const char *mirror =
+        input->blob.locations.count > 0 ? input->blob.locations.items[0].mirror : "";
+    const char *kind = input->package && *mirror ? arena_printf(arena, "%s/%.*s", input->type,
+                                                                (int)strcspn(mirror, "-"), mirror)
+                                                 : "generic";
+
+    return arena_printf(arena, "pkg:%s/%s@%s", kind, purl_escape(arena, name),
+                        purl_escape(arena, input->version));
+}
+
+static void add_input(const struct sbom *sbom, const struct lock_input *input, const char *relation)
+{
+    struct arena *arena = sbom->arena;
+    bool is_nvidia = word_in(input->role, ROLE_DRIVER " " ROLE_FABRIC_MANAGER);
+    const char *name = is_nvidia        ? arena_printf(arena, "nvidia-%s", input->role)
+                       : input->package ? input->package
+                                        : input->blob.name;
+    const char *id = arena_printf(arena, "SPDXRef-input-%zu", json_array_size(sbom->packages));
+    json_t *package =
+        add_package(sbom, id, name, input->version, input->blob.name, input->blob.sha256);
+
+    add_reference(package, "PACKAGE-MANAGER", "purl", purl_of(arena, input, name));
+    if (is_nvidia)
+        json_set_text(package, "supplier", "Organization: NVIDIA Corporation");
+    if (text_equal(input->role, ROLE_DRIVER))
+        add_reference(package, "SECURITY", "cpe23Type",
+                      arena_printf(arena,
+                                   "cpe:2.3:a:nvidia:gpu_display_driver:%s:*:*:*:*:linux:*:*",
+                                   input->version));
+    if (relation)
+        relate(sbom, id, relation, ARTIFACT_ID);
+    else
+        relate(sbom, ARTIFACT_ID, "CONTAINS", id);
+}
+
+static void add_inputs(const struct sbom *sbom, const struct lock *lock, const char *format)
+{
+    list_each (input, &lock->inputs) {
+        bool in_runtime =
+            shape_of(format)->container == CONTAINER_OCI &&
+            strings_contain(&lock->runtime.inputs, input->blob.name) &&
+            !(text_equal(format, "talos") && starts_with(input->blob.name, "busybox"));
+        if (in_runtime || word_in(input->role, ROLE_DRIVER " " ROLE_FABRIC_MANAGER))
+            add_input(sbom, input, NULL);
+        else if (text_equal(input->role, ROLE_TOOLCHAIN))
+            add_input(sbom, input, "BUILD_TOOL_OF");
+        else if (text_equal(input->role, ROLE_HEADERS))
+            add_input(sbom, input, "BUILD_DEPENDENCY_OF");
+    }
+}
+
+const char *pack_sbom(const struct pack_job *job, const char *format, const char *name,
+                      const char *sha256)
+{
+    const struct lock *lock = &job->manifest.lock;
+    const struct sbom sbom = {job->arena, json_array(), json_array()};
+    json_t *artifact = add_package(&sbom, ARTIFACT_ID, name, lock->driver_version, name, sha256);
+
+    json_set_text(artifact, "primaryPackagePurpose",
+                  shape_of(format)->container == CONTAINER_OCI ? "CONTAINER" : "ARCHIVE");
+    json_set_text(artifact, "sourceInfo",
+                  arena_printf(job->arena, "built by nvbuild from the lock sha256:%s",
+                               lock_sha256(lock).hex));
+    relate(&sbom, "SPDXRef-DOCUMENT", "DESCRIBES", ARTIFACT_ID);
+    add_inputs(&sbom, lock, format);
+    autojson json_t *document = must_allocate(
+        json_pack("{ss ss ss ss so s{ss s[s]} so so}", "spdxVersion", "SPDX-2.3", "dataLicense",
+                  "CC0-1.0", "SPDXID", "SPDXRef-DOCUMENT", "name", name, "documentNamespace",
+                  json_sprintf("https://spdx.org/spdxdocs/nvbuild-%s", sha256), "creationInfo",
+                  "created", FIXED_TIME_TEXT, "creators", "Tool: nvbuild-" NVBUILD_VERSION,
+                  "packages", sbom.packages, "relationships", sbom.relationships));
+    return json_render(job->arena, document);
+}

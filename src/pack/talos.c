@@ -1,0 +1,155 @@
+/* The talos format: a system extension for Talos's imager, as an OCI layout. */
+#include "artifact/talos.h"
+
+#include "base/log.h"
+#include "pack/format.h"
+
+#define LOCAL TALOS_ROOT TALOS_PREFIX
+
+static int talos_check(struct arena *arena, const struct lock *lock)
+{
+    (void)arena;
+    if (text_equal(lock->modules, "both"))
+        return fail(
+            STATUS_USAGE,
+            "a Talos extension cannot hold both kinds of module, as Talos loads them by name\n"
+            "Build one with --modules open, and one with proprietary.");
+    if (!text_equal(lock->os_id, "talos"))
+        log_warning("the Talos extension gets modules for %s's kernel, which Talos does not run; "
+                    "see --os talos",
+                    lock->os_id);
+    return 0;
+}
+
+static const char *place_data(struct arena *arena, const struct payload_entry *entry)
+{
+    return path_join(arena,
+                     starts_with(entry->name, "vulkan/") ? TALOS_ROOT "etc"
+                     : starts_with(entry->name, "glvnd/") || starts_with(entry->name, "egl/")
+                         ? TALOS_ROOT "usr/share"
+                         : LOCAL "/share",
+                     entry->name);
+}
+
+static const char *talos_place(struct arena *arena, const struct lock *lock,
+                               const struct payload_entry *entry)
+{
+    const char *lib = talos_is_since(lock, 10) ? TALOS_ROOT "usr/lib" : TALOS_ROOT "lib";
+
+    if (entry->kernel)
+        return arena_printf(arena, "%s/modules/%s/extras/%s", lib, entry->kernel, entry->name);
+    if (text_equal(entry->role, ROLE_DATA))
+        return place_data(arena, entry);
+    if (starts_with(entry->name, "busybox") ||
+        (text_equal(entry->role, ROLE_UNIT) && !starts_with(entry->name, "modprobe.d/")))
+        return NULL;
+    return place_by_role(arena, entry, ROLE_FIRMWARE, path_join(arena, lib, "firmware"),
+                         ROLE_LIBRARY, LOCAL "/lib", ROLE_RUNTIME_LIBRARY, LOCAL "/lib", ROLE_UNIT,
+                         LOCAL "/lib", ROLE_TOOL, LOCAL "/bin", ROLE_AGENT, LOCAL "/bin",
+                         ROLE_RUNTIME_TOOL, LOCAL "/sbin", ROLE_NODE_DATA, LOCAL "/lib/nvbuild",
+                         ROLE_CONFIG, LOCAL "/etc", ROLE_GPU_TABLE, LOCAL "/share/nvidia",
+                         ROLE_LICENSE, LOCAL "/share/licenses/nvidia-driver", ROLE_RUNTIME_LICENSE,
+                         LOCAL "/share/licenses");
+}
+
+static int add_service(struct packing *packing, const char *name)
+{
+    struct arena *arena = packing->arena;
+    const char *text =
+        format_template(arena, arena_printf(arena, "talos-%s.yaml", name), "loader_folder",
+                        path_parent(arena, packing->lock->arch->loader));
+
+    TRY(packing_add_text(packing, arena_printf(arena, LOCAL "/etc/containers/%s.yaml", name),
+                         text));
+    /* The service's root must exist; all that it runs is mounted in. */
+    return packing_add_text(packing, arena_printf(arena, LOCAL "/lib/containers/%s/.keep", name),
+                            "");
+}
+
+/* Each link is made where this version of Talos allows its path. */
+static void add_links(struct packing *packing)
+{
+    struct arena *arena = packing->arena;
+    const char *loader = path_name(packing->lock->arch->loader);
+    const char *const links[][2] = {
+        {packing->lock->arch->loader, path_join(arena, "lib", loader)},
+        {path_join(arena, "usr/lib", loader), path_join(arena, "lib", loader)},
+        {"sbin/ldconfig", "sbin/ldconfig"},
+        {"usr/bin/ldconfig", "sbin/ldconfig"},
+        {"usr/bin/nvidia-smi", "bin/nvidia-smi"},
+        {"usr/bin/nvidia-modprobe", "bin/nvidia-modprobe"},
+        /* The GPU Operator's validator looks for libraries in lib64, and not in lib. */
+        {TALOS_PREFIX "/lib64", "lib"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(links); i++)
+        if (talos_allows(packing->lock, links[i][0]))
+            packing_add_link(packing, arena_printf(arena, TALOS_ROOT "%s", links[i][0]),
+                             path_join(arena, LOCAL, links[i][1]));
+}
+
+static int talos_furnish(struct packing *packing)
+{
+    struct arena *arena = packing->arena;
+    const struct lock *lock = packing->lock;
+    struct strings parts = text_split(arena, talos_version(arena, lock), ".");
+    long minor = strtol(parts.items[1], NULL, 10);
+
+    TRY(packing_add_text(
+        packing, "manifest.yaml",
+        format_template(arena, "talos-manifest.yaml", "version",
+                        talos_extension_version(arena, lock), "modules", lock->modules, "kernel",
+                        lock->kernels.items[0].release, "range",
+                        arena_printf(arena, ">= v1.%ld.0 < v1.%ld.0", minor, minor + 1))));
+    TRY(add_service(packing, "nvidia-start"));
+    TRY(add_service(packing, "nvidia-persistenced"));
+    if (talos_allows(lock, "etc/ld.so.cache"))
+        TRY(packing_add_loader_cache(packing, TALOS_ROOT, TALOS_PREFIX "/lib"));
+    add_links(packing);
+    return 0;
+}
+
+static const char *module_list(struct arena *arena, const struct manifest *manifest)
+{
+    const struct node_settings *settings = &manifest->lock.settings;
+    const char *list = "";
+
+    list_each (module, &manifest->kernels.items[0].builds.items[0].modules) {
+        const char *name = text_replace(arena, *module, "-", "_");
+        const char *options = node_setting(settings, arena_printf(arena, "options.%s", name));
+        if (text_equal(name, "nvidia_peermem") && !node_setting_is_on(settings, "peermem"))
+            continue;
+        list = arena_printf(arena, "%s\n      - name: %s", list, name);
+        /* Talos joins the parameters with spaces. In single quotes, only the quote is special. */
+        if (options)
+            list = arena_printf(arena, "%s\n        parameters: ['%s']", list,
+                                text_replace(arena, options, "'", "''"));
+    }
+    return list;
+}
+
+static void talos_companions(const struct pack_job *job, struct companions *companions)
+{
+    struct arena *arena = job->arena;
+    const struct lock *lock = &job->manifest.lock;
+
+    list_add(arena, &companions->list,
+             (struct companion){".talos-profile.yaml",
+                                format_template(arena, "talos-profile.yaml", "arch",
+                                                lock->arch->alias, "version",
+                                                talos_version(arena, lock), "name", job->name)});
+    list_add(arena, &companions->list,
+             (struct companion){".talos-patch.yaml",
+                                format_template(arena, "talos-patch.yaml", "modules",
+                                                module_list(arena, &job->manifest))});
+}
+
+const struct format talos_format = {
+    .name = "talos",
+    .place = talos_place,
+    .write = packing_write_image,
+    .check = talos_check,
+    .furnish = talos_furnish,
+    .image_config = "{}",
+    .add_companions = talos_companions,
+};

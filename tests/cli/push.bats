@@ -1,0 +1,144 @@
+#!/usr/bin/env bats
+# push, against Debian's docker-registry on loopback.
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+    build --format tar,sysext,talos,operator 2>/dev/null
+    openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=registry -addext subjectAltName=IP:127.0.0.1 \
+        -keyout tls.key -out ca.crt 2>/dev/null
+    htpasswd -Bbn -C4 ci secret-password >users
+}
+
+setup() {
+    enter "$BATS_TEST_TMPDIR"
+    FILES=$BATS_FILE_TMPDIR
+    unset REGISTRY_AUTH_FILE XDG_RUNTIME_DIR DOCKER_CONFIG CURL_CA_BUNDLE
+    needs_tool docker-registry
+    export SSL_CERT_FILE=$FILES/ca.crt
+    mkdir -p home/.docker
+}
+
+# Sets REGISTRY. With "secure", it has TLS and a password.
+start_registry() { # [secure]
+    printf '%s\n' "version: 0.1" "storage: {filesystem: {rootdirectory: $PWD/store}}" "http:" "  addr: 127.0.0.1:0" >registry.yml
+    [ $# -eq 0 ] || printf '%s\n' "  tls: {certificate: $FILES/ca.crt, key: $FILES/tls.key}" \
+        "auth: {htpasswd: {realm: test, path: $FILES/users}}" >>registry.yml
+    docker-registry serve registry.yml >registry.log 2>&1 3>&- &
+    echo $! >>started
+    eventually grep -q "listening on" registry.log
+    REGISTRY=$(grep -o 'listening on [0-9.:]*' registry.log | cut -d' ' -f3)
+}
+
+start_front() {
+    start_registry
+    mkdir front
+    python3 "$TOP/tests/tools/registry_front.py" "${REGISTRY#*:}" front >front/log 2>&1 3>&- &
+    echo $! >>started
+    eventually test -s front/port
+    REGISTRY=127.0.0.1:$(cat front/port)
+}
+
+configure() { echo "$1" >home/.docker/config.json; }
+log_in() { configure "{\"auths\": {\"https://$REGISTRY/v1/\": {\"auth\": \"$(printf "ci:%s" "${1:-secret-password}" | base64)\"}}}"; }
+pull() { skopeo --insecure-policy copy -q --src-creds ci:secret-password "$@"; }
+raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
+
+@test "an image goes up under the Operator's tag, with TLS and a password, and comes back the same" {
+    start_registry secure
+    log_in
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/gpu/driver"
+    local name=$REGISTRY/gpu/driver:900-6.12.10_deb13-$ARCH-debian13
+    same "$output" "$name@sha256:$(raw "$name" | sha256sum | cut -c1-64)"
+    same "${output#*@}" "$(tar -xOf "$FILES"/out/*.operator.tar index.json | jq -r '.manifests[0].digest')"
+    pull "docker://$name" oci:pulled:driver
+    expect 0 nvbuild verify pulled --cert "$FIXTURES/test.crt"
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/gpu/driver:again" --json
+    json_is '.pushed[0] | [.uploaded_blobs, .skipped_blobs]' '[0,2]'
+    same "$(grep -c '"POST .* 202 ' registry.log)" 2
+}
+
+@test "a tarball and a sysext go up as OCI artifacts, and come back byte for byte" {
+    local file
+    start_registry secure
+    log_in
+    for file in "$FILES"/out/*.{raw,tar.zst}; do
+        expect 0 nvbuild push "$file" "$REGISTRY/files"
+        rm -rf pulled
+        pull "docker://${output%@*}" dir:pulled
+        cmp "$file" "pulled/$(jq -r '.layers[0].digest[7:]' pulled/manifest.json)"
+        same "$(jq -r '.layers[0].annotations["org.opencontainers.image.title"]' pulled/manifest.json)" "${file##*/}"
+    done
+}
+
+@test "missing or wrong credentials, an unknown CA and a damaged artifact each push nothing" {
+    start_registry secure
+    expect 1 nvbuild push "$FILES"/out/*.raw "$REGISTRY/files"
+    said "docker login $REGISTRY"
+    log_in secret-mistake
+    expect 1 nvbuild push "$FILES"/out/*.raw "$REGISTRY/files" --json
+    said "config.json are wrong"
+    lacks "$stderr$output" secret "$(printf ci:secret-mistake | base64)"
+    configure '{"auths": {"x": secret-password}}'
+    expect 6 nvbuild push "$FILES"/out/*.raw "$REGISTRY/files"
+    never_said secret
+    log_in
+    expect 4 env -u SSL_CERT_FILE nvbuild push "$FILES"/out/*.raw "$REGISTRY/files"
+    said SSL_CERT_FILE
+    expect 6 nvbuild push "$FILES"/out/*.raw "$REGISTRY/files" --cert "$FIXTURES/other.crt"
+    expect 2 nvbuild push "$FILES"/out/*.raw "ci:secret-password@$REGISTRY/files"
+    never_said secret
+    expect 2 nvbuild push "$FILES"/out/*.raw "$REGISTRY/Files"
+    expect 2 nvbuild push "$FILES"/out/*.raw
+    expect 2 nvbuild push "$FILES"/out/*.{raw,tar.zst} "$REGISTRY/files:one"
+    said "cannot share the tag"
+    [ ! -e store/docker ]
+}
+
+@test "a credential helper's password buys a bearer token, and neither follows a redirect" {
+    start_front
+    # shellcheck disable=SC2016 # the script expands it
+    printf '#!/bin/sh\n[ "$1 $(cat)" = "get %s" ] && echo %s\n' "$REGISTRY" \
+        "'{\"Username\": \"ci\", \"Secret\": \"secret-password\"}'" | install -D /dev/stdin bin/docker-credential-test
+    configure "{\"credHelpers\": {\"$REGISTRY\": \"test\"}, \"credsStore\": \"absent\"}"
+    touch front/busy
+    PATH=$PWD/bin:$PATH expect 0 nvbuild push "$FILES"/out/*.talos.tar "$REGISTRY/extension" --plain-http --retries 1
+    printed "$REGISTRY/extension:$DRIVER-v1.13.0@sha256:"
+    lacks "$stderr$output" secret
+    same "$(awk '$1 == "storage" { print $2, $4 }' front/requests | sort -u | xargs)" "HEAD none PUT none"
+    same "$(grep Basic front/requests | cut -d' ' -f3 | sort -u)" /token
+    expect 1 nvbuild push "$FILES"/out/*.talos.tar "$REGISTRY/extension" --plain-http
+    said "docker-credential-test is not installed"
+}
+
+@test "an identity token buys a bearer token too" {
+    start_front
+    configure "{\"auths\": {\"$REGISTRY\": {\"identitytoken\": \"secret-refresh\"}}}"
+    expect 0 nvbuild push "$FILES"/out/*.raw "$REGISTRY/files" --plain-http
+    grep -q "^front POST /token" front/requests
+    configure "{\"auths\": {\"$REGISTRY\": {\"identitytoken\": \"secret-stale\"}}}"
+    expect 1 nvbuild push "$FILES"/out/*.raw "$REGISTRY/files" --plain-http
+    never_said secret
+}
+
+@test "a second architecture joins the first in an index, and another kind replaces both" {
+    local other=aarch64 digest
+    [ "$MACHINE" != $other ] || other=x86_64
+    start_registry secure
+    log_in
+    # What a build on the other architecture would have pushed.
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver:one"
+    digest=${output#*@}
+    pull "docker://$REGISTRY/driver:one" dir:foreign
+    sed -i "s/\"nvbuild.arch\": \"$MACHINE\"/\"nvbuild.arch\": \"$other\"/" foreign/manifest.json
+    skopeo --insecure-policy copy -q --dest-creds ci:secret-password dir:foreign "docker://$REGISTRY/driver:both"
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver:both"
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver:both"
+    same "${output#*@sha256:}" "$(raw "$REGISTRY/driver:both" | sha256sum | cut -c1-64)"
+    same "$(raw "$REGISTRY/driver:both" | jq -c '[.manifests[].platform.architecture]')" '["amd64","arm64"]'
+    pull "docker://$REGISTRY/driver:both" dir:pulled
+    same "sha256:$(sha256 pulled/manifest.json)" "$digest"
+    expect 0 nvbuild push "$FILES"/out/*.talos.tar "$REGISTRY/driver:both" --json
+    json_is '.pushed[0].architectures' "[\"$MACHINE\"]"
+}

@@ -1,0 +1,66 @@
+"""Stands before a registry, as hosted ones do: bearer tokens, and uploads sent to another origin.
+
+Usage: registry_front.py UPSTREAM_PORT STATE_FOLDER
+It writes its port to STATE/port, and "ROLE METHOD PATH AUTHORIZATION" lines to STATE/requests.
+"""
+import base64
+import http.client
+import http.server
+import json
+import pathlib
+import sys
+import threading
+
+UPSTREAM, STATE = int(sys.argv[1]), pathlib.Path(sys.argv[2])
+BASIC = "Basic " + base64.b64encode(b"ci:secret-password").decode()
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def answer(self, status, body=b"", **headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def forward(self, body):
+        upstream = http.client.HTTPConnection("127.0.0.1", UPSTREAM)
+        kept = {name: self.headers[name] for name in ("Accept", "Content-Type") if name in self.headers}
+        upstream.request(self.command, self.path, body, kept)
+        reply = upstream.getresponse()
+        location = reply.getheader("Location", "").replace(f":{UPSTREAM}/", f":{front.server_port}/")
+        self.answer(reply.status, reply.read(), **({"Location": location} if location else {}))
+
+    def serve(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        given = self.headers.get("Authorization", "none")
+        role = "front" if self.server is front else "storage"
+        with open(STATE / "requests", "a") as log:
+            print(role, self.command, self.path.split("?")[0], given, file=log)
+        if (STATE / "busy").exists():
+            (STATE / "busy").unlink()
+            self.answer(503)
+        elif role == "storage":
+            self.forward(body)
+        elif self.path.startswith("/token"):
+            allowed = given == BASIC or b"refresh_token=secret-refresh" in body
+            self.answer(200 if allowed else 401, json.dumps({"access_token": "secret-token"}).encode())
+        elif given != "Bearer secret-token":
+            realm = f"http://127.0.0.1:{front.server_port}/token"
+            self.answer(401, WWW_Authenticate=f'Bearer realm="{realm}",service="test",scope="a,b"')
+        elif "/blobs/" in self.path and self.command != "POST":
+            self.answer(307, Location=f"http://127.0.0.1:{storage.server_port}{self.path}")
+        else:
+            self.forward(body)
+
+    do_GET = do_HEAD = do_POST = do_PUT = serve
+
+
+front, storage = (http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) for _ in range(2))
+threading.Thread(target=storage.serve_forever, daemon=True).start()
+(STATE / "port").write_text(str(front.server_port))
+front.serve_forever()
