@@ -288,3 +288,30 @@ redist() { # INDEX_VERSION PROGRAM_VERSION
     contains "$(calls systemctl)" "start -- kubelet.service"
     expect 0 node gate kubelet.service
 }
+
+@test "activate says loudly that no extension is merged, unless the node has no GPU" {
+    rm -r root/usr/lib/nvbuild
+    printf 'ID=debian\nVERSION_ID="14"\n' >root/etc/os-release
+    install -D /dev/null root/var/lib/extensions/nvidia-for-debian13.raw
+    expect 0 node activate
+    expect 0 node gate kubelet.service
+    reboot
+    gpu "$T4"
+    expect 3 node activate
+    said "no NVIDIA system extension is merged on debian:14" nvidia-for-debian13.raw
+    expect 1 node gate kubelet.service
+}
+
+@test "from GKE's tree, start points the kernel at the firmware and mounts libraries where containers look" {
+    local tree=home/kubernetes/bin/nvidia
+    build --format gke
+    make_node out/*.gke.tar.zst
+    install -D -m 644 /dev/null root/sys/module/firmware_class/parameters/path
+    gpu "$T4"
+    expect 0 node start
+    same "$(cat root/sys/module/firmware_class/parameters/path)" "/$tree/firmware"
+    contains "$(calls insmod)" "/$tree/drivers/$KERNEL/open/nvidia.ko"
+    same "$(calls ldconfig)" ""
+    same "$(jq -r --arg path "/$tree/lib64/libcuda.so.1" '.containerEdits.mounts[] | select(.hostPath == $path).containerPath' \
+        root/run/cdi/nvbuild.json | xargs)" "/$LIBRARIES/libcuda.so.1 /usr/lib64/libcuda.so.1"
+}

@@ -18,7 +18,7 @@ setup() {
 make_node() { # ARTIFACT
     rm -rf root
     unpack "$1" root
-    mkdir -p root/{proc/{sys/kernel,driver/nvidia/capabilities/mig},sys/bus/pci/devices,usr/sbin} \
+    mkdir -p root/{proc/{sys/kernel,driver/nvidia/capabilities/mig},sys/bus/pci/devices,usr/{sbin,lib/modprobe.d}} \
         root/{etc/{nvbuild,modprobe.d},run/systemd/system}
     ln -s usr/lib root/lib
     echo "$KERNEL" >root/proc/sys/kernel/osrelease
