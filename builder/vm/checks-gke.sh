@@ -12,9 +12,9 @@ daemon_runs() {
     for _ in $(seq 60); do
         grep -q '^daemon\|^error' /run/daemons.log || sleep 1
     done
-    pidof nvidia-persistenced >/dev/null || refute "$(cat /run/daemons.log)" || return
+    pgrep -x nvidia-persiste >/dev/null || refute "$(cat /run/daemons.log)" || return
     kill "$agent"
-    wait "$agent" && ! pidof nvidia-persistenced
+    wait "$agent" && ! pgrep -x nvidia-persiste
 }
 
 container_runs() {

@@ -71,9 +71,10 @@ setup_file() {
 }
 
 @test "a real kube-apiserver admits the manifest for gpu-feature-discovery, and grants what that needs" {
-    local may=(auth can-i --as=system:serviceaccount:gpu-feature-discovery:gpu-feature-discovery -n gpu-feature-discovery)
     start_apiserver
     kubectl apply --validate=strict -f "$BUILD"/out/*.gke-gfd.yaml
-    eventually kubectl "${may[@]}" create nodefeatures.nfd.k8s-sigs.io
-    run ! kubectl "${may[@]}" get secrets
+    expect 0 kubectl auth can-i --list -n gpu-feature-discovery \
+        --as=system:serviceaccount:gpu-feature-discovery:gpu-feature-discovery
+    contains "$(grep ^nodefeatures.nfd.k8s-sigs.io <<<"$output")" create update
+    lacks "$output" secrets
 }
