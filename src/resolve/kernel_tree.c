@@ -73,7 +73,7 @@ static int check_prepared(struct arena *arena, const struct kernel_tree *tree)
         {"scripts/mod/modpost", "Build the kernel first, with CONFIG_MODULES=y."},
         {"Module.symvers", "`make modules_prepare` is not enough; run `make vmlinux modules`."},
     };
-    static const char *const options[] = {"MODULES", "PCI"};
+    static const char *const options[] = {"MODULES", "PCI", "MMU_NOTIFIER"};
     const char *built = text_of(arena, tree->build, "include/config/auto.conf");
 
     for (size_t i = 0; *tree->config && i < ARRAY_SIZE(options); i++)

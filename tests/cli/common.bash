@@ -86,7 +86,8 @@ make_kernel_tree() { # FOLDER RELEASE [CONFIG...]
     mkdir -p "$1"/{certs,include/config,scripts/mod}
     cp -r "$headers"/. "$headers-common"/. "$1"
     printf 'VERSION = 6\nPATCHLEVEL = 18\nSUBLEVEL = 4\n' >"$1/Makefile"
-    printf 'CONFIG_%s\n' "${@:3}" MODULES=y PCI=y MODULE_SIG_FORCE=y 'MODULE_SIG_KEY="certs/signing_key.pem"' \
+    printf 'CONFIG_%s\n' "${@:3}" MODULES=y PCI=y MMU_NOTIFIER=y MODULE_SIG_FORCE=y \
+        'MODULE_SIG_KEY="certs/signing_key.pem"' \
         "$([ "$ARCH" = amd64 ] && echo X86_64 || echo ARM64)=y" | cat - "$headers/.config" |
         awk -F= '!seen[$1]++' | tee "$1/include/config/auto.conf" >"$1/.config"
     echo "#define UTS_RELEASE \"$2\"" >"$1/include/generated/utsrelease.h"
