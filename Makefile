@@ -2,7 +2,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := jansson libarchive libcrypto libcurl libelf libkmod liblzma libsolv libsolvext \
+LIBRARIES := ext2fs jansson libarchive libcrypto libcurl libelf libkmod liblzma libsolv libsolvext \
              libzstd yaml-0.1 zlib
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Isrc
 WARNINGS := -Wall -Wextra $(if $(CI),-Werror)
@@ -12,8 +12,13 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno
 INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 LINK = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
+# The agent is also built for the other architecture, if there is a compiler for that.
+CROSS_CC ?= $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)-linux-gnu-gcc
+AGENTS := build/nvbuild-node $(if $(shell command -v $(CROSS_CC)),build/nvbuild-node-cross)
+
 SOURCES := $(sort $(wildcard src/*/*.c))
-EMBEDDED := $(sort $(shell find recipes systemd-units builder/vm builder/formats ! -type d)) build/nvbuild-node
+EMBEDDED := $(sort $(shell find recipes systemd-units builder/compile builder/formats builder/vm ! -type d)) \
+            $(AGENTS)
 OBJECTS := $(patsubst %.c,%.o,$(filter-out src/node/%,$(SOURCES))) embedded.o
 NODE_SOURCES := $(filter src/base/% src/node/%,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))
@@ -33,7 +38,8 @@ build/nvbuild: $(addprefix build/objects/,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
 
 # It lands in artifacts, so neither the user's flags nor the checkout's path may shape it.
-build/nvbuild-node: $(NODE_SOURCES) $(wildcard src/base/*.h src/node/*.h)
+build/nvbuild-node-cross: override CC = $(CROSS_CC)
+$(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/node/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
 	    -ffunction-sections -Wl,--gc-sections -o $@ $(NODE_SOURCES)
@@ -99,6 +105,7 @@ test-full: test build/like-docker
 
 bench: build/nvbuild
 	tests/bench/run.sh
+	tests/bench/cross.sh
 
 # Checks
 

@@ -8,13 +8,18 @@ set -eu
 top=$(dirname "$0")
 
 needed="bubblewrap ca-certificates debian-archive-keyring gcc gpgv libarchive-dev libc6-dev
-    libcurl4-openssl-dev libelf-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev libsolvext-dev
+    libcurl4-openssl-dev libelf-dev libext2fs-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev libsolvext-dev
     libssl-dev libyaml-dev libzstd-dev make pkgconf squashfs-tools zlib1g-dev"
+case $(uname -m) in
+aarch64) needed="$needed gcc-x86-64-linux-gnu libc6-dev-amd64-cross" ;;
+*) needed="$needed gcc-aarch64-linux-gnu libc6-dev-arm64-cross" ;;
+esac
 for_vm="kmod ovmf qemu-system-x86 sbsigntool"
-for_tests="apache2-utils apt-utils bats cryptsetup-bin faketime fdisk gpg gpg-agent jq
-    libcmocka-dev libseccomp-dev mawk openssl patch procps python3 python3-yaml skopeo softhsm2 strace umoci
+for_arm_vm="qemu-efi-aarch64 qemu-system-arm"
+for_tests="apache2-utils apt-utils bats bzip2 createrepo-c cryptsetup-bin e2fsprogs faketime fdisk gpg gpg-agent jq
+    libcmocka-dev libseccomp-dev mawk openssl patch procps python3 python3-yaml rpm skopeo softhsm2 strace umoci
     xz-utils zstd"
-for_full_tests="bc bison busybox-static clang-19 cpio flex linux-source-6.12 lld-19 llvm-19"
+for_full_tests="bc bison busybox-static clang-19 cpio flex linux-source-6.12 lld-19 llvm-19 qemu-user-static"
 for_lint="clang-format clang-tidy cppcheck libcmocka-dev libseccomp-dev shellcheck"
 
 install_missing() {
@@ -53,7 +58,7 @@ test | bench)
     run_make "$1"
     ;;
 test-full)
-    install_missing $needed $for_vm $for_tests $for_full_tests
+    install_missing $needed $for_vm $for_arm_vm $for_tests $for_full_tests
     "$top/scripts/test-tools.sh" etcd kubernetes-client kubernetes-server
     run_make "$1"
     ;;
@@ -63,7 +68,9 @@ lint)
     ;;
 *)
     [ "${1:-}" != test ] || needed="$needed $for_vm"
-    case " $* " in *" --verity "*) needed="$needed cryptsetup-bin" ;; esac
+    case "$*" in *--verity*) needed="$needed cryptsetup-bin" ;; esac
+    case "$*" in *fedora* | *fcos* | *.fc[0-9]* | *amzn* | *amazon* | *al2023*) needed="$needed rpm" ;; esac
+    case "$*" in test*arm64* | test*aarch64*) needed="$needed $for_arm_vm" ;; esac
     install_missing $needed
     # stdout is nvbuild's alone, for --json.
     run_make >&2

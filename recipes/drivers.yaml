@@ -10,9 +10,11 @@ version: 1
 mirrors:
   nvidia-tesla: {url: 'https://us.download.nvidia.com/tesla'}
   nvidia-xfree86: {url: 'https://download.nvidia.com/XFree86'}
+  nvidia-docs: {url: 'https://docs.nvidia.com'}
   nvidia-redist: {url: 'https://developer.download.nvidia.com/compute/nvidia-driver/redist'}
 
 redist_mirror: nvidia-redist
+release_index: {mirror: nvidia-docs, path: datacenter/tesla/drivers/releases.json}
 
 # The trees carry different sets of versions, so each is tried.
 trees:

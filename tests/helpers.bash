@@ -141,3 +141,8 @@ flip_byte() { # FILE OFFSET
 with open(sys.argv[1], "r+b") as f:
     f.seek(int(sys.argv[2])); byte = f.read(1)[0]; f.seek(int(sys.argv[2])); f.write(bytes([byte ^ 1]))' "$@"
 }
+
+# Prints NAME=URL/NAME for every mirror of the built-in recipes.
+every_mirror_at() { # URL
+    sed -n '/^mirrors:/,/^$/s|^  \([a-z0-9-]*\):.*|\1='"$1"'/\1|p' "$TOP"/recipes/*.yaml "$TOP"/recipes/os/*.yaml | sort -u
+}

@@ -10,8 +10,8 @@ enter() { # FOLDER
     local mirrors=${TEST_MIRRORS-${NVBUILD_MIRROR:-}}
     isolate
     export TEST_MIRRORS=$mirrors WORK=$BATS_FILE_TMPDIR
-    export NVBUILD_MIRROR="$mirrors debian-snapshot=$NOWHERE nvidia-tesla=$NOWHERE nvidia-xfree86=$NOWHERE
-        nvidia-redist=$NOWHERE"
+    export NVBUILD_MIRROR
+    NVBUILD_MIRROR="$(every_mirror_at "$NOWHERE" | grep -Ev '^debian(-security)?=') $mirrors"
     export HOME=$WORK NVBUILD_CACHE=$WORK/cache NVBUILD_KEY=$WORK/test.key NVBUILD_CERT=$WORK/test.crt
     PATH=$WORK/bin:$PATH
     cd "$1" || return

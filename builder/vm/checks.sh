@@ -4,7 +4,10 @@
 here=/usr/lib/nvbuild-test
 # shellcheck source=/dev/null # sets GPUS, FLAVOR, FORMAT, VERITY and BARE
 . "$here/facts"
-exec 9>/dev/ttyS1
+for port in /sys/class/tty/ttyS*; do
+    [ "$(cat "$port/type")" = 0 ] || results=/dev/${port##*/}
+done
+exec 9>"$results"
 
 report() { # RESULT NAME [DETAIL]
     printf '%s\t%s\t%s\n' "$1" "$2" "$(printf %s "${3:-}" | tr -s '\t\n ' ' ' | cut -c1-600)" >&9

@@ -52,6 +52,11 @@ kernel:
     rt: -rt-{debian_arch}
     16k: -{debian_arch}-16k
 
+# For a target of another architecture. {major} is that of the compiler in the headers' .config.
+cross:
+  compiler: ['gcc-{major}-{gnu_arch}-linux-gnu']
+  host_tools: ^linux-kbuild-
+
 buildroot:
   # The compiler is not listed: the headers depend on the one that built their kernel.
   packages: [binutils, coreutils, dash, diffutils, findutils, grep, make, mawk, patch, sed]
@@ -65,6 +70,8 @@ buildroot:
       lib64: usr/lib64
       sbin: usr/sbin
       usr/bin/awk: mawk
+
+extra_module_packages: [bash]
 
 # Added to the buildroot for a --kernel-tree, whose own helper programs need the libraries.
 tree_toolchain:
@@ -91,11 +98,16 @@ guest:
       var/run: ../run
 
 # `kernels` picks the release when there is no --os: the first pattern that matches --kernel, in
-# this order. If none does, the release marked `default` is searched.
+# this order. If none does, the release marked `default` is searched. A kernel that has left the
+# archive is looked for in the snapshots: at a time given here, else from `since` on.
 releases:
   - version: 12
     codename: bookworm
     kernels: ['\+deb12', '\+bpo', '^6\.[16]($|[.-])']
+    ships: [6.1, 6.6, 6.12]
+    since: 20230610
+    snapshots:
+      - {kernels: '^6\.6($|[.+-])', time: 20240501T000000Z} # the 6.6.13 backport
     fingerprints:
       - B8B80B5B623EAB6AD8775C45B7C5D7D6350947F8 # archive, 12
       - 05AB90340C0C5E797F44A8C8254CF3B5AEC0A8F0 # security, 12
@@ -106,6 +118,8 @@ releases:
     codename: trixie
     default: true
     kernels: ['\+deb13', '^6\.12($|[.-])']
+    ships: [6.12]
+    since: 20250809
     fingerprints:
       - 04B54C3CDCA79751B16BC6B5225629DF75B188BD # archive, 13
       - 5E04A1E3223A19A20706E20F9904613D4CCE68C6 # security, 13

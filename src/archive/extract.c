@@ -2,6 +2,10 @@
 
 #include "base/tree.h"
 
+enum {
+    MEMBER_LIMIT = 16 << 20
+};
+
 int extract_symlink(int root_fd, const char *path, const char *target)
 {
     autoclose int parent = tree_make_room(root_fd, path);
@@ -14,21 +18,32 @@ int extract_symlink(int root_fd, const char *path, const char *target)
     return 0;
 }
 
+int extract_finish_file(int fd, const char *path, mode_t mode)
+{
+    /* One time for all, so that make never thinks one unpacked file is newer than another. */
+    const struct timespec times[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
+
+    if ((mode & 0111) && fchmod(fd, 0755) < 0)
+        return fail(STATUS_OTHER, "cannot make %s executable: %m", path);
+    futimens(fd, times);
+    return 0;
+}
+
+static int fill_file(struct reader *reader, int fd)
+{
+    TRY(reader_copy(reader, fd, reader->path));
+    return extract_finish_file(fd, reader->path, archive_entry_perm(reader->entry));
+}
+
 static int extract_file(struct reader *reader, int root_fd)
 {
     autoclose int fd = tree_create(root_fd, reader->path);
 
     TRY(fd);
-    if ((archive_entry_perm(reader->entry) & 0111) && fchmod(fd, 0755) < 0)
-        return fail(STATUS_OTHER, "cannot make %s executable: %m", reader->path);
-    TRY(reader_copy(reader, fd, reader->path));
-    /* One time for all, so that make never thinks one unpacked file is newer than another. */
-    const struct timespec times[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
-    futimens(fd, times);
-    return 0;
+    return fill_file(reader, fd);
 }
 
-static int extract_hard_link(const struct reader *reader, int root_fd, const char *target)
+static int extract_hard_link(struct reader *reader, int root_fd, const char *target)
 {
     autoarena struct arena arena = {0};
     autoclose int from = tree_open(root_fd, path_parent(&arena, target), O_PATH | O_DIRECTORY);
@@ -41,7 +56,12 @@ static int extract_hard_link(const struct reader *reader, int root_fd, const cha
     if (linkat(from, path_name(target), to, path_name(reader->path), 0) < 0)
         return fail(errno == ENOSPC ? STATUS_OTHER : STATUS_INPUT, "cannot link %s to %s: %m",
                     reader->path, target);
-    return 0;
+    if (archive_entry_size(reader->entry) == 0)
+        return 0;
+    /* In an rpm, the last of a file's names brings its content. */
+    autoclose int fd = tree_open_file(to, path_name(reader->path), O_WRONLY);
+    TRY(fd);
+    return fill_file(reader, fd);
 }
 
 static int extract_directory(int root_fd, const char *path)
@@ -77,48 +97,76 @@ int extract_all(struct reader *reader, int root_fd, extract_filter *wanted)
         if (!*reader->path || (wanted && !wanted(reader->path)))
             continue;
         result = extract_entry(reader, root_fd);
-        if (result < 0 && !starts_with(error_message(), reader->name))
-            error_set("cannot unpack %s: %s", reader->name, error_message());
+        if (result < 0 && !starts_with(error_text(), reader->name))
+            error_set("cannot unpack %s: %s", reader->name, error_text());
         TRY(result);
     }
     return result;
 }
 
-int extract_tar(int fd, const char *name, int root_fd, extract_filter *wanted)
-{
-    autoreader struct reader reader = {0};
+struct package_reader {
+    struct reader outer, files;
+};
 
-    TRY(reader_open_fd(&reader, READER_TAR, name, fd, 0));
-    return extract_all(&reader, root_fd, wanted);
+static void package_close(struct package_reader *package)
+{
+    reader_close(&package->files);
+    reader_close(&package->outer);
 }
 
-int extract_deb(int fd, const char *name, int root_fd, extract_filter *wanted)
+static int package_open(struct package_reader *package, const char *type, int fd, const char *name)
 {
-    autoreader struct reader package = {0};
     int result;
 
-    TRY(reader_open_fd(&package, READER_AR, name, fd, 0));
-    while ((result = reader_next(&package)) > 0) {
-        if (!starts_with(package.path, "data.tar"))
-            continue;
-        autoreader struct reader data = {0};
-        TRY(reader_open_nested(&data, READER_TAR, &package));
-        return extract_all(&data, root_fd, wanted);
-    }
+    if (!text_equal(type, "deb"))
+        return reader_open_fd(&package->files, text_equal(type, "rpm") ? READER_RPM : READER_TAR,
+                              name, fd, 0);
+    TRY(reader_open_fd(&package->outer, READER_AR, name, fd, 0));
+    while ((result = reader_next(&package->outer)) > 0)
+        if (starts_with(package->outer.path, "data.tar"))
+            return reader_open_nested(&package->files, READER_TAR, &package->outer);
     TRY(result);
     return fail(STATUS_INPUT, "%s is not a Debian package: it has no data.tar", name);
+}
+
+int extract_package(const char *type, int fd, const char *name, int root_fd, extract_filter *wanted)
+{
+    scoped(package_close) struct package_reader package = {0};
+
+    TRY(package_open(&package, type, fd, name));
+    return extract_all(&package.files, root_fd, wanted);
+}
+
+/* Returns 1 with the reader at that file, or 0 at its end. */
+static int find_member(struct reader *reader, const char *member)
+{
+    int result;
+
+    while ((result = reader_next(reader)) > 0)
+        if (archive_entry_filetype(reader->entry) == AE_IFREG &&
+            archive_entry_size(reader->entry) > 0 && text_equal(path_name(reader->path), member))
+            break;
+    return result;
+}
+
+int extract_read(const char *type, int fd, const char *name, const char *member, struct buffer *ret)
+{
+    scoped(package_close) struct package_reader package = {0};
+
+    TRY(package_open(&package, type, fd, name));
+    int found = find_member(&package.files, member);
+    if (found > 0)
+        TRY(reader_load(&package.files, MEMBER_LIMIT, ret));
+    return found;
 }
 
 int extract_member(int fd, const char *name, const char *member, int to_fd)
 {
     autoreader struct reader reader = {0};
-    int result;
 
     TRY(reader_open_fd(&reader, READER_TAR, name, fd, 0));
-    while ((result = reader_next(&reader)) > 0)
-        if (archive_entry_filetype(reader.entry) == AE_IFREG &&
-            text_equal(path_name(reader.path), member))
-            return reader_copy(&reader, to_fd, member);
-    TRY(result);
-    return fail(STATUS_INPUT, "%s does not hold %s", name, member);
+    int found = find_member(&reader, member);
+    TRY(found);
+    return found ? reader_copy(&reader, to_fd, member)
+                 : fail(STATUS_INPUT, "%s does not hold %s", name, member);
 }

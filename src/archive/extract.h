@@ -12,13 +12,19 @@ typedef bool extract_filter(const char *path);
 
 int extract_all(struct reader *reader, int root_fd, extract_filter *wanted);
 
-int extract_tar(int fd, const char *name, int root_fd, extract_filter *wanted);
+/* Unpacks the files of a "deb", an "rpm" or a "tar". A package's scripts are never read. */
+int extract_package(const char *type, int fd, const char *name, int root_fd,
+                    extract_filter *wanted);
 
-/* Unpacks a Debian package's files. Its scripts are never read. */
-int extract_deb(int fd, const char *name, int root_fd, extract_filter *wanted);
+/* Returns 1 with the first regular file in such a package whose last path component is `member`. */
+int extract_read(const char *type, int fd, const char *name, const char *member,
+                 struct buffer *ret);
 
 /* Copies the first regular file in a tar whose last path component is `member`. */
 int extract_member(int fd, const char *name, const char *member, int to_fd);
 
 /* Creates or replaces a symbolic link below the root. */
 int extract_symlink(int root_fd, const char *path, const char *target);
+
+/* Gives a file that was just written the mode and the time that unpacked files have. */
+int extract_finish_file(int fd, const char *path, mode_t mode);

@@ -24,6 +24,9 @@ static void prepare(struct reader *reader, enum reader_format format, const char
         archive_read_support_format_tar(reader->archive);
         /* tar(1) stops at the end marker unless told otherwise. Nothing may hide behind it. */
         archive_read_set_format_option(reader->archive, "tar", "read_concatenated_archives", "1");
+    } else if (format == READER_RPM) {
+        archive_read_support_filter_rpm(reader->archive);
+        archive_read_support_format_cpio(reader->archive);
     } else if (format == READER_AR) {
         archive_read_support_format_ar(reader->archive);
     } else {

@@ -15,6 +15,7 @@ enum {
 enum reader_format {
     READER_TAR,
     READER_AR,
+    READER_RPM,
     READER_STREAM, /* one nameless entry */
 };
 

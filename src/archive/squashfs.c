@@ -153,8 +153,8 @@ int squashfs_walk(int fd, const char *name, squashfs_visitor *visit, void *conte
         (struct process){
             .argv = argv, .environment = environment, .input_fd = fd, .extra_fd = pseudo_fd},
         NULL);
-    if (result < 0 && !interrupt_signal() && !strstr(error_message(), "No space"))
-        return fail(STATUS_INPUT, "%s is damaged: %s", name, error_message());
+    if (result < 0 && !interrupt_signal() && !strstr(error_text(), "No space"))
+        return fail(STATUS_INPUT, "%s is damaged: %s", name, error_text());
     TRY(result);
     return read_pseudo_file(&arena, pseudo_fd, name, visit, context);
 }

@@ -51,10 +51,11 @@ static json_t *kernel_json(const struct kernel_record *kernel)
     json_t *object = json_object(), *builds = json_array();
 
     list_each (build, &kernel->builds)
-        json_array_append_new(builds, json_pack("{ss so so so}", "flavor", build->flavor, "modules",
-                                                json_texts(&build->modules), "fixes",
-                                                json_texts(&build->fixes), "patches",
-                                                json_texts(&build->patches)));
+        json_array_append_new(
+            builds, json_pack("{ss so so* so so}", "flavor", build->flavor, "modules",
+                              json_texts(&build->modules), "extra",
+                              build->extra.count > 0 ? json_texts(&build->extra) : NULL, "fixes",
+                              json_texts(&build->fixes), "patches", json_texts(&build->patches)));
     json_set_text(object, "release", kernel->release);
     json_set_text(object, "vermagic", kernel->vermagic);
     json_object_set_new(object, "modversions", json_boolean(kernel->modversions));
@@ -133,6 +134,7 @@ static struct module_build read_build(const struct node *node)
     struct module_build build = {.flavor = node_word(node, "flavor")};
 
     build.modules = node_strings(node, "modules");
+    build.extra = node_strings(node, "extra");
     build.fixes = node_strings(node, "fixes");
     build.patches = node_strings(node, "patches");
     return build;

@@ -29,6 +29,7 @@ struct kernel_symbol {
 struct module_build {
     const char *flavor;
     struct strings modules; /* in load order */
+    struct strings extra;   /* those of them that are not NVIDIA's */
     struct strings fixes, patches;
 };
 

@@ -110,7 +110,7 @@ static int add_entry(struct selection *selection, struct payload_entry entry)
     if (entry.source) {
         autoclose int fd = tree_open_file(selection->payload->root_fd, entry.source, O_RDONLY);
         if (fd < 0)
-            return fail(STATUS_INPUT, "the runfile is incomplete: %s", error_message());
+            return fail(STATUS_INPUT, "the runfile is incomplete: %s", error_text());
     }
     list_add(selection->arena, &selection->payload->entries, entry);
     return 0;

@@ -25,7 +25,7 @@ void error_set(const char *format, ...)
     errno = saved;
 }
 
-const char *error_message(void)
+const char *error_text(void)
 {
     return message;
 }

@@ -29,11 +29,11 @@ enum status {
             return try_result_;                                                                    \
     } while (0)
 
-/* Replaces the recorded message. An argument may be error_message(), to add context to it. */
+/* Replaces the recorded message. An argument may be error_text(), to add context to it. */
 void error_set(const char *format, ...) printf_like(1);
 
 /* The recorded message; valid until the next error_set(). */
-const char *error_message(void);
+const char *error_text(void);
 
 /* Makes SIGINT, SIGTERM and SIGHUP fail the next interrupt_check(), so that scopes unwind. */
 void interrupt_catch(void);

@@ -133,7 +133,7 @@ int process_run(const struct process *process)
         return fail(STATUS_OTHER, "cannot start %s: %m", process->argv[0]);
     if (child == 0) {
         become(process, write_end);
-        dprintf(STDERR_FILENO, "%s\n", error_message());
+        dprintf(STDERR_FILENO, "%s\n", error_text());
         _exit(PROCESS_NOT_STARTED);
     }
     close_fd(&write_end);

@@ -1,13 +1,14 @@
 #include "buildroot/buildroot.h"
 
-#include "archive/extract.h"
+#include "archive/disk.h"
 #include "base/log.h"
 #include "base/tree.h"
 
 static bool is_needed(const char *path)
 {
-    static const char *const unused[] = {"usr/share/doc/", "usr/share/info/", "usr/share/locale/",
-                                         "usr/share/man/"};
+    static const char *const unused[] = {"usr/share/doc/",  "usr/share/info/", "usr/share/locale/",
+                                         "usr/share/man/",  "usr/lib/debug/",  "var/db/",
+                                         "var/lib/portage/"};
 
     for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
         if (starts_with(path, unused[i]))
@@ -26,6 +27,16 @@ static int make_skeleton(const struct skeleton *skeleton, int root_fd)
     return 0;
 }
 
+/* Beside the root, since the cache has room for gigabytes where $TMPDIR may not. */
+static int unpack_disk(int fd, const char *name, int root_fd, extract_filter *wanted)
+{
+    autoclose int scratch_fd = tree_create(root_fd, ".disk");
+
+    TRY(scratch_fd);
+    unlinkat(root_fd, ".disk", 0);
+    return extract_disk(fd, name, scratch_fd, root_fd, wanted);
+}
+
 static int unpack_packages(const struct cache *cache, const struct lock *lock,
                            const struct strings *names, int root_fd, extract_filter *wanted)
 {
@@ -35,8 +46,9 @@ static int unpack_packages(const struct cache *cache, const struct lock *lock,
         autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
         log_progress("unpack", "%zu/%zu %s", i + 1, names->count, blob->name);
         TRY(fd);
-        TRY(text_equal(input->type, "deb") ? extract_deb(fd, blob->name, root_fd, wanted)
-                                           : extract_tar(fd, blob->name, root_fd, wanted));
+        TRY(text_equal(input->type, "disk")
+                ? unpack_disk(fd, blob->name, root_fd, wanted)
+                : extract_package(input->type, fd, blob->name, root_fd, wanted));
     }
     return 0;
 }

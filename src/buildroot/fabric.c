@@ -55,7 +55,7 @@ int fabric_unpack(struct arena *arena, const struct cache *cache, const struct l
 
     TRY(fd);
     TRY(folder_fd);
-    TRY(extract_tar(fd, blob->name, folder_fd, NULL));
+    TRY(extract_package("tar", fd, blob->name, folder_fd, NULL));
     TRY(tree_walk(folder_fd, gather, &gathering));
     if (!gathering.program)
         return fail(STATUS_INPUT, "%s holds no bin/" FABRIC_MANAGER_NAME, blob->name);

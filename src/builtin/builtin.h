@@ -6,7 +6,9 @@
 
 #include <stddef.h>
 
+/* For the host's architecture, and for the other if there was a cross compiler. */
 #define BUILTIN_AGENT "build/nvbuild-node"
+#define BUILTIN_CROSS_AGENT "build/nvbuild-node-cross"
 
 struct builtin_file {
     const char *name; /* its path in the source tree */

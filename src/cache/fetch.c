@@ -86,8 +86,8 @@ static int give_up(struct arena *arena, const struct fetcher *fetcher, const str
     if (want->blob->locations.count == 0)
         return fail(STATUS_INPUT,
                     "%s is not in the cache, and it came from a local file\n"
-                    "Give that file again with --%s.",
-                    name, ends_with(name, ".run") ? "runfile" : name);
+                    "Give that file again with --%.*s.",
+                    name, (int)strcspn(name, "/"), ends_with(name, ".run") ? "runfile" : name);
     if (want->saw_wrong_content)
         return fail(STATUS_INPUT,
                     "%s does not match its hash\n%s\n"
@@ -154,7 +154,7 @@ static int store_member(struct fetch *fetch, const struct want *want, struct dow
     if (result != -STATUS_INPUT)
         return result;
     download->outcome = DOWNLOAD_WRONG_CONTENT;
-    download->reason = arena_strdup(&fetch->arena, error_message());
+    download->reason = arena_strdup(&fetch->arena, error_text());
     return 0;
 }
 

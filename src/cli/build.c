@@ -48,14 +48,9 @@ static int prepare(struct build *build)
         return fail(STATUS_USAGE, "-j must be 1 or more");
     TRY(context_open(build->invocation, &build->context));
     TRY(context_lock(build->invocation, &build->context, &build->lock));
-    list_each (kernel, &build->lock.kernels)
-        if (kernel->buildroot.arch != arch_host())
-            return fail(STATUS_TARGET,
-                        "this %s host cannot run the %s compiler\n"
-                        "Build on an %s host; `nvbuild resolve` and `fetch` work here.",
-                        arch_host()->name, kernel->buildroot.arch->name,
-                        kernel->buildroot.arch->name);
     TRY(sandbox_choose(build->arena, sandbox ? sandbox : "auto", &build->sandbox));
+    TRY(sandbox_prepare_for(build->arena, &build->sandbox,
+                            build->lock.kernels.items[0].buildroot.arch));
     TRY(pack_check(build->arena, &build->lock));
     int signing =
         signing_load(build->invocation, build->context.request.kernel_tree, &build->signer);
@@ -109,6 +104,9 @@ static int compile_for(struct build *build, const struct lock_kernel *kernel)
 
     TRY(root_fd);
     TRY(buildroot_unpack(&build->context.cache, &build->lock, kernel, root_fd));
+    const struct strings companions =
+        lock_names_of(build->arena, &build->lock, ROLE_EXTRA_MODULE " " ROLE_SYMVERS);
+    TRY(root_unpack(&build->context.cache, &build->lock, &companions, root_fd));
     TRY(sandbox_reset(&build->sandbox, path_join(build->arena, build->work.path, ROOT_FOLDER),
                       root_fd));
     TRY(compile_inspect_kernel(&job, &record));

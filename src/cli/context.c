@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/log.h"
+#include "resolve/driver.h"
 #include "resolve/mirror_setup.h"
 
 enum {
@@ -23,7 +24,7 @@ int open_cache(const struct invocation *invocation, struct cache *cache)
                     "there is no home folder for the cache\nName one with --cache DIR.");
     int result = cache_open(invocation->arena, path, cache);
     if (result == -STATUS_OTHER && !interrupt_signal())
-        error_set("%s\nName a writable folder with --cache DIR.", error_message());
+        error_set("%s\nName a writable folder with --cache DIR.", error_text());
     return result;
 }
 
@@ -60,6 +61,9 @@ int read_request(const struct invocation *invocation, struct request *ret)
         .settings = settings->values[OPT_SET],
         .fabric_manager = setting_flag(settings, OPT_FABRIC_MANAGER),
         .verity = setting_flag(settings, OPT_VERITY),
+        .gpus = settings->values[OPT_GPU],
+        .extra_modules = settings->values[OPT_EXTRA_MODULE],
+        .symvers = setting_text(settings, OPT_SYMVERS),
     };
 
     if (arch && !request.arch)
@@ -95,6 +99,7 @@ int context_open(const struct invocation *invocation, struct context *context)
         if (access(*keyring, R_OK) < 0)
             return fail(STATUS_INPUT, "cannot read the keyring %s: %m", *keyring);
     TRY(recipes_load(arena, &settings->values[OPT_RECIPES], &context->recipes));
+    context->request.os = recipes_canonical_os(arena, &context->recipes, context->request.os);
     TRY(mirrors_setup(arena, &context->recipes, &settings->values[OPT_MIRROR], &context->mirrors));
     if (!setting_text(settings, OPT_LOCK))
         TRY(mirrors_check_names(arena, &context->recipes, NULL, &context->mirrors));
@@ -111,7 +116,9 @@ int context_open(const struct invocation *invocation, struct context *context)
         .keyrings = settings->values[OPT_KEYRING],
         .allow_expired = setting_flag(settings, OPT_ALLOW_EXPIRED),
     };
-    return open_cache(invocation, &context->cache);
+    TRY(open_cache(invocation, &context->cache));
+    return drivers_extend(&context->resolver, setting_flag(settings, OPT_REFRESH),
+                          &context->recipes);
 }
 
 void context_close(struct context *context)

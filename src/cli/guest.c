@@ -49,6 +49,7 @@ static int compile_stand_in(const struct invocation *invocation, const struct co
     struct kernel_record record;
 
     TRY(sandbox_choose(job.arena, kind ? kind : "auto", &sandbox));
+    TRY(sandbox_prepare_for(job.arena, &sandbox, kernel->buildroot.arch));
     TRY(work_folder_create(job.arena, &context->cache, &work));
     autoclose int root_fd = tree_make_directories(work.fd, "root");
     TRY(root_fd);
@@ -89,7 +90,7 @@ int guest_provide(const struct invocation *invocation, const struct context *con
     if (lock->guest.inputs.count == 0 || kernel->image_inputs.count == 0)
         return fail(STATUS_TARGET,
                     "the lock has no guest or no bootable kernel for %s\n"
-                    "Resolve it against a mirror and a recipe that have them.",
+                    "Of the built-in recipes only Debian's has them, and a --kernel-tree has none.",
                     kernel->release);
     int cached = cache_recall(arena, &context->cache, key, &image);
     TRY(cached);

@@ -19,7 +19,7 @@ static int list_systems(const struct invocation *invocation, const struct recipe
                                                   "architectures", json_texts(&os->architectures),
                                                   "kernel_flavors", json_texts(&flavors)));
             if (!invocation->json)
-                printf("%-14s %-10s %-16s %s\n",
+                printf("%-16s %-10s %-16s %s\n",
                        arena_printf(arena, "%s:%s", os->id, release->version), codename,
                        strings_join(arena, &os->architectures, ","),
                        strings_join(arena, &flavors, ","));
@@ -34,11 +34,17 @@ static int compare_drivers(const void *a, const void *b)
                            ((const struct driver_release *)b)->version);
 }
 
-static int list_drivers(const struct invocation *invocation, struct recipes *recipes, json_t *rows)
+static int list_drivers(const struct invocation *invocation, json_t *rows)
 {
-    struct request request;
+    autocontext struct context context = CONTEXT_INIT;
+    struct recipes *recipes = &context.recipes;
+    int opened = context_open(invocation, &context);
+    const struct request request = context.request;
 
-    TRY(read_request(invocation, &request));
+    /* The built-in catalog needs no cache. */
+    if (opened < 0 && (context.cache.lock_fd >= 0 || !context.resolver.recipes ||
+                       setting_flag(invocation->settings, OPT_REFRESH)))
+        return opened;
     list_sort(&recipes->drivers, compare_drivers);
     list_each (driver, &recipes->drivers) {
         if (driver->arch != (request.arch ? request.arch : arch_host()) ||
@@ -60,7 +66,7 @@ static int list_drivers(const struct invocation *invocation, struct recipes *rec
 
 static bool is_asked_for(const struct request *request, const struct kernel_offer *offer)
 {
-    if (request->kernel_flavor && !text_equal(request->kernel_flavor, offer->flavor))
+    if (request->kernel_flavor && !kernel_has_flavor(offer, request->kernel_flavor))
         return false;
     list_each (wanted, &request->kernels)
         if (kernel_matches(*wanted, offer->release, offer->version))
@@ -71,7 +77,6 @@ static bool is_asked_for(const struct request *request, const struct kernel_offe
 static int list_kernels_of(const struct invocation *invocation, const struct context *context,
                            const struct target *target, json_t *rows)
 {
-    const char *os = arena_printf(invocation->arena, "%s:%s", target->os->id, target->version);
     autosource struct source source = {0};
 
     TRY(kernel_check_flavor(invocation->arena, target, context->request.kernel_flavor));
@@ -79,6 +84,8 @@ static int list_kernels_of(const struct invocation *invocation, const struct con
     list_each (offer, &source.offers.list) {
         if (!is_asked_for(&context->request, offer))
             continue;
+        const char *os = arena_printf(invocation->arena, "%s:%s", target->os->id,
+                                      offer->os_version ? offer->os_version : target->version);
         json_array_append_new(rows,
                               json_pack("{ss ss ss ss ss ss}", "os", os, "arch", target->arch->name,
                                         "release", offer->release, "version", offer->version,
@@ -114,12 +121,12 @@ static int run_list(const struct invocation *invocation)
     autojson json_t *rows = json_array();
     struct recipes recipes;
 
-    if (text_equal(invocation->operand, "kernels")) {
-        TRY(list_kernels(invocation, rows));
-    } else {
+    if (text_equal(invocation->operand, "os")) {
         TRY(recipes_load(invocation->arena, &invocation->settings->values[OPT_RECIPES], &recipes));
-        TRY(text_equal(invocation->operand, "os") ? list_systems(invocation, &recipes, rows)
-                                                  : list_drivers(invocation, &recipes, rows));
+        TRY(list_systems(invocation, &recipes, rows));
+    } else {
+        TRY(text_equal(invocation->operand, "kernels") ? list_kernels(invocation, rows)
+                                                       : list_drivers(invocation, rows));
     }
     json_object_set(invocation->result, invocation->operand, rows);
     return 0;
@@ -129,6 +136,6 @@ const struct command list_command = {
     .name = "list",
     .operand = "os|kernels|drivers",
     .summary = "Show what can be built",
-    .options = "os arch kernel kernel-flavor driver " SOURCE_OPTIONS,
+    .options = "os arch kernel kernel-flavor driver refresh " SOURCE_OPTIONS,
     .run = run_list,
 };

@@ -107,7 +107,7 @@ static json_t *error_json(struct arena *arena, int status)
 {
     static const char *const kinds[] = {"",        "other",   "usage", "target",
                                         "network", "compile", "input"};
-    const char *message = error_message(), *newline = strchr(message, '\n');
+    const char *message = error_text(), *newline = strchr(message, '\n');
 
     return json_pack("{si ss so so}", "status", status, "kind", kinds[status], "message",
                      json_text(arena_strndup(arena, message, strcspn(message, "\n"))), "detail",
@@ -127,7 +127,7 @@ static int run(const char *const *arguments)
     else
         status = -dispatch(arguments, &settings, &invocation);
     if (status != 0) {
-        log_line("error:", "%s", error_message());
+        log_line("error:", "%s", error_text());
         json_object_set_new(result, "error", error_json(&arena, status));
     }
     if (setting_flag(&settings, OPT_JSON))

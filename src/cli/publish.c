@@ -94,7 +94,7 @@ static int add_lock(const struct invocation *invocation, struct outputs *outputs
 int publish_finish(const struct invocation *invocation, struct outputs *outputs,
                    const struct pack_job *job)
 {
-    const char *lock_path;
+    const char *lock_path = NULL;
 
     TRY(add_lock(invocation, outputs, job, &lock_path));
     TRY(outputs_publish(outputs));

@@ -123,7 +123,7 @@ int settings_read_flags(struct arena *arena, const char *const *arguments,
         if (**arguments != '-' || !(*arguments)[1])
             list_add(arena, &settings->operands, *arguments++);
         else if (read_flag(arena, &arguments, settings) < 0 && !first_fault)
-            first_fault = arena_strdup(arena, error_message());
+            first_fault = arena_strdup(arena, error_text());
     }
     return first_fault ? fail(STATUS_USAGE, "%s", first_fault) : 0;
 }

@@ -49,7 +49,7 @@ static int ensure_default_key(const char *folder, const char *key, const char *c
         return fail(STATUS_OTHER,
                     "cannot keep a signing key: %s\n"
                     "Set XDG_STATE_HOME, or pass --key.",
-                    error_message());
+                    error_text());
     /* Two first builds must end up with one key. */
     autoclose int folder_fd = tree_open_root(folder);
     TRY(folder_fd);

@@ -120,7 +120,7 @@ static int deploy(const struct test *test, const char *root)
     TRY(root_fd);
     TRY(tree_write(root_fd, "etc/modprobe.d/nouveau.conf", block, strlen(block)));
     if (artifact->container != CONTAINER_OCI)
-        return extract_tar(artifact->file_fd, artifact->name, root_fd, NULL);
+        return extract_package("tar", artifact->file_fd, artifact->name, root_fd, NULL);
     struct oci_image image = artifact->image;
     autoclose int fd = tree_create(root_fd, GUEST_IMAGE_PATH);
     TRY(fd);

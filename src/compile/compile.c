@@ -1,8 +1,10 @@
 #include "compile/compile.h"
 
+#include "archive/extract.h"
 #include "artifact/module.h"
 #include "base/log.h"
 #include "base/tree.h"
+#include "builtin/builtin.h"
 #include "compile/kernel.h"
 #include "compile/source.h"
 #include "compile/transcript.h"
@@ -63,16 +65,6 @@ static struct strings make_command(const struct compile_job *job)
     return argv;
 }
 
-static struct strings strip_command(const struct compile_job *job)
-{
-    struct strings argv = {0};
-
-    strings_add(job->arena, &argv, job->tools.strip, "--strip-debug");
-    list_each (module, &job->modules)
-        list_add(job->arena, &argv, arena_printf(job->arena, "%s.ko", *module));
-    return argv;
-}
-
 static int run_logged(const struct compile_job *job, struct transcript *transcript,
                       struct strings argv)
 {
@@ -85,26 +77,118 @@ static int run_logged(const struct compile_job *job, struct transcript *transcri
     return status == 0 ? 0 : transcript_fail(transcript);
 }
 
-/* Copies a module out of the sandbox's reach, and notes what it imports. */
-static int collect_module(const struct compile_job *job, int build_fd, struct payload_entry entry,
-                          struct payload *payload, struct strings *imports)
+/* One flavor's compile, and where its results go. */
+struct harvest {
+    const struct compile_job *job;
+    struct transcript *transcript;
+    int build_fd;
+    struct module_build *build;
+    struct payload *payload;
+    struct strings *imports;
+};
+
+/* Strips a module, copies it out of the sandbox's reach, and notes what it imports. */
+static int collect_module(const struct harvest *harvest, const char *path)
 {
+    const struct compile_job *job = harvest->job;
     struct arena *arena = job->arena;
-    const char *folder = arena_printf(arena, "modules/%s/%s", entry.kernel, entry.flavor);
-    autoclose int built_fd = tree_open_file(build_fd, entry.name, O_RDONLY);
+    struct payload_entry entry = {
+        .role = ROLE_MODULE,
+        .name = path_name(path),
+        .mode = 0644,
+        .kernel = job->kernel->release,
+        .flavor = harvest->build->flavor,
+    };
     automapping struct mapping content = {0};
+    struct strings strip = {0};
     struct module_facts facts;
 
+    strings_add(arena, &strip, job->tools.strip, "--strip-debug", path);
+    TRY(run_logged(job, harvest->transcript, strip));
+    autoclose int built_fd = tree_open_file(harvest->build_fd, path, O_RDONLY);
     if (built_fd < 0 || module_read(arena, built_fd, entry.name, &facts) < 0)
         return fail(STATUS_COMPILE, "the compile left no usable module: %s\nThe whole log: %s",
-                    error_message(), job->log_path);
+                    error_text(), job->log_path);
     list_each (import, &facts.imports.list)
-        strings_add_once(arena, imports, import->name);
+        strings_add_once(arena, harvest->imports, import->name);
     entry.depends = facts.depends;
-    entry.source = path_join(arena, folder, entry.name);
+    entry.source = arena_printf(arena, "modules/%s/%s/%s", entry.kernel, entry.flavor, entry.name);
     TRY(mapping_open_whole(&content, built_fd, entry.name));
-    TRY(tree_write(payload->root_fd, entry.source, content.data, content.size));
-    list_add(arena, &payload->entries, entry);
+    TRY(tree_write(harvest->payload->root_fd, entry.source, content.data, content.size));
+    list_add(arena, &harvest->payload->entries, entry);
+    list_add(arena, &harvest->build->modules,
+             arena_strndup(arena, entry.name, strlen(entry.name) - strlen(".ko")));
+    return 0;
+}
+
+static struct strings extra_command(const struct compile_job *job, const char *name)
+{
+    struct arena *arena = job->arena;
+    struct strings argv = {0};
+
+    strings_add(arena, &argv, "bash", "/tmp/extra-module.sh", name, job->kernel->release,
+                job->lock->arch->name, path_join(arena, "/", job->kernel->build_dir),
+                arena_printf(arena, "%d", job->jobs), job->tools.compiler,
+                arena_printf(arena, "ARCH=%s", job->lock->arch->kbuild),
+                "CONFIG_DEBUG_INFO_BTF_MODULES=");
+    list_each (variable, &job->tools.variables)
+        list_add(arena, &argv, *variable);
+    return argv;
+}
+
+static int compile_extra(const struct harvest *harvest, const char *name)
+{
+    const struct compile_job *job = harvest->job;
+    const char *folder = path_join(job->arena, "built", name);
+    struct strings files = {0};
+
+    TRY(sandbox_put(job->sandbox, "extra-module.sh",
+                    builtin_find("builder/compile/extra-module.sh")->data));
+    int result = run_logged(job, harvest->transcript, extra_command(job, name));
+    if (result == -STATUS_COMPILE)
+        error_set("the extra module %s does not compile for %s\n%s\nThe whole log: %s", name,
+                  job->kernel->release,
+                  harvest->transcript->errors.count > 0
+                      ? strings_join(job->arena, &harvest->transcript->errors, "\n")
+                      : buffer_text(&harvest->transcript->last_line),
+                  job->log_path);
+    TRY(result);
+    autoclose int fd = tree_open(harvest->build_fd, folder, O_RDONLY | O_DIRECTORY);
+    if (fd < 0 || directory_list(job->arena, fd, folder, &files) < 0 || files.count == 0)
+        return fail(STATUS_COMPILE, "the build of %s left no .ko file\nThe whole log: %s", name,
+                    job->log_path);
+    list_each (file, &files) {
+        const char *module = arena_strndup(job->arena, *file, strcspn(*file, "."));
+        if (!text_is_word(module) || !text_equal(*file + strlen(module), ".ko") ||
+            strings_contain(&harvest->build->modules, module))
+            return fail(STATUS_COMPILE, "%s builds %s, a name that is taken or unusable", name,
+                        *file);
+        TRY(collect_module(harvest, path_join(job->arena, folder, *file)));
+        list_add(job->arena, &harvest->build->extra, module);
+    }
+    return 0;
+}
+
+static int compile_extras(const struct harvest *harvest)
+{
+    const struct compile_job *job = harvest->job;
+    const struct strings names = lock_names_of(job->arena, job->lock, ROLE_EXTRA_MODULE);
+    const char *usual = arena_printf(job->arena, "lib/modules/%s/build", job->kernel->release);
+    autoclose int usual_fd = tree_open(job->sandbox->root_fd, usual, O_PATH);
+
+    if (names.count == 0)
+        return 0;
+    if (text_equal(job->lock->modules, "both") && !text_equal(harvest->build->flavor, "open")) {
+        log_note("the extra modules go with the open modules only: Linux lets no GPL module use a "
+                 "proprietary one");
+        return 0;
+    }
+    /* Where every module's Makefile looks for the headers. */
+    if (usual_fd < 0)
+        TRY(extract_symlink(job->sandbox->root_fd, usual,
+                            path_join(job->arena, "/", job->kernel->build_dir)));
+    list_each (name, &names)
+        TRY(compile_extra(harvest, path_name(*name)));
     return 0;
 }
 
@@ -117,23 +201,16 @@ static int compile_flavor(const struct compile_job *job, struct module_build *bu
 
     TRY(sandbox_reset(job->sandbox, job->sandbox->root, job->sandbox->root_fd));
     autoclose int build_fd = tree_make_directories(job->sandbox->root_fd, "build");
+    const struct harvest harvest = {job, &transcript, build_fd, build, payload, imports};
     TRY(build_fd);
     TRY(source_prepare(job, build_fd, build));
     TRY(tree_walk(build_fd, count_source, &count));
     transcript_open(&transcript, job, build->flavor, count.files);
     TRY(run_logged(job, &transcript, make_command(job)));
-    TRY(run_logged(job, &transcript, strip_command(job)));
     list_each (module, &job->modules)
-        TRY(collect_module(job, build_fd,
-                           (struct payload_entry){
-                               .role = ROLE_MODULE,
-                               .name = arena_printf(job->arena, "%s.ko", *module),
-                               .mode = 0644,
-                               .kernel = job->kernel->release,
-                               .flavor = build->flavor,
-                           },
-                           payload, imports));
-    log_line("compile", "%zu %s modules for %s, -j%d in %s (%.0f s)", job->modules.count,
+        TRY(collect_module(&harvest, arena_printf(job->arena, "%s.ko", *module)));
+    TRY(compile_extras(&harvest));
+    log_line("compile", "%zu %s modules for %s, -j%d in %s (%.0f s)", build->modules.count,
              build->flavor, job->kernel->release, job->jobs, sandbox_name(job->sandbox),
              seconds_now() - began);
     transcript_report_warnings(&transcript);
@@ -146,7 +223,7 @@ int compile_modules(const struct compile_job *job, struct kernel_record *record,
     struct strings flavors = lock_flavors(job->arena, job->lock), imports = {0};
 
     list_each (flavor, &flavors) {
-        struct module_build build = {.flavor = *flavor, .modules = job->modules};
+        struct module_build build = {.flavor = *flavor};
         TRY(compile_flavor(job, &build, payload, &imports));
         list_add(job->arena, &record->builds, build);
     }

@@ -132,6 +132,9 @@ int kernel_record_symbols(const struct compile_job *job, const struct strings *n
 {
     autobuffer struct buffer table = {0};
 
+    /* An OFED stack replaces some of the kernel's modules, so its table goes first. */
+    TRY(tree_read(job->sandbox->root_fd, SYMVERS_PATH, KERNEL_FILE_LIMIT, &table));
+    buffer_printf(&table, "\n");
     TRY(require_file(job, "Module.symvers", &table));
     list_each (name, names) {
         autoarena struct arena scratch = {0};

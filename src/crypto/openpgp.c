@@ -37,16 +37,19 @@ static struct verdict judge(struct arena *arena, const struct openpgp_trust *tru
         const char *keyword = words.items[1], *key = words.items[2], *reason = NULL;
         /* An expired or revoked key gets VALIDSIG too, but no GOODSIG before it. */
         if (text_equal(keyword, "VALIDSIG") && good) {
+            /* Judged here, as gpgv would also refuse the old keys that certify themselves so. */
+            bool is_weak = words.count < 10 || word_in(words.items[9], "1 2 3");
             key = words.items[words.count - 1];
-            verdict.trusted |= is_pinned(trust, key);
-            reason = "is not pinned by the recipe";
+            verdict.trusted |= !is_weak && is_pinned(trust, key);
+            reason = is_weak ? "signed with SHA-1 or MD5" : "is not pinned by the recipe";
         } else if (text_equal(keyword, "ERRSIG")) {
             reason = "is not in the keyring";
         } else if (word_in(keyword, "EXPSIG EXPKEYSIG REVKEYSIG")) {
             reason = "is expired or revoked";
         }
         if (word_in(keyword, "GOODSIG VALIDSIG BADSIG ERRSIG EXPSIG EXPKEYSIG REVKEYSIG"))
-            good = text_equal(keyword, "GOODSIG");
+            good = text_equal(keyword, "GOODSIG") ||
+                   (trust->allow_expired_keys && text_equal(keyword, "EXPKEYSIG"));
         if (reason)
             list_add(arena, &verdict.others, arena_printf(arena, "Key %s %s.", key, reason));
         verdict.bad |= text_equal(keyword, "BADSIG");
@@ -60,7 +63,7 @@ static int make_command(struct arena *arena, const struct openpgp_trust *trust, 
     const char *gpgv;
 
     TRY(program_require(arena, "gpgv", "gpgv", &gpgv));
-    strings_add(arena, ret, gpgv, "--status-fd", "3", "--weak-digest", "SHA1", "--output", "-");
+    strings_add(arena, ret, gpgv, "--status-fd", "3");
     size_t without_keyrings = ret->count;
     list_each (keyring, &trust->keyrings) {
         /* gpgv looks for a relative path in its home folder. */
@@ -83,29 +86,26 @@ static int read_back(int fd, size_t limit, struct buffer *ret)
     return fd_read_all(fd, "gpgv's output", limit, ret);
 }
 
-int openpgp_verify(const struct openpgp_trust *trust, const char *name,
-                   const struct buffer *message, struct buffer *ret)
+/* `process` has all but the command and the status descriptor. */
+static int run_gpgv(const struct openpgp_trust *trust, const char *name, struct process process,
+                    const char *const *arguments, int plaintexts)
 {
     autoarena struct arena arena = {0};
     autobuffer struct buffer status = {0};
+    autoclose int status_fd = file_in_memory(NULL, 0);
     struct strings argv = {0};
 
-    if (!starts_with(buffer_text(message), "-----BEGIN PGP SIGNED MESSAGE-----"))
-        return fail(STATUS_INPUT,
-                    "%s is not a signed index\n"
-                    "Check the mirror's address, and any proxy on the way.",
-                    name);
+    TRY(status_fd);
     TRY(make_command(&arena, trust, &argv));
-    autoclose int input = file_in_memory(message->data, message->size);
-    autoclose int output = file_in_memory(NULL, 0), status_fd = file_in_memory(NULL, 0);
-    if (input < 0 || output < 0 || status_fd < 0)
-        return -STATUS_OTHER;
+    strings_add_all(&arena, &argv, arguments);
+    process.argv = argv.items;
+    process.extra_fd = status_fd;
     /* Its exit status is no guide: one signature by an unknown key makes it fail. */
-    TRY(process_run(&(struct process){
-        .argv = argv.items, .input_fd = input, .output_fd = output, .extra_fd = status_fd}));
+    TRY(process_run(&process));
     TRY(read_back(status_fd, STATUS_TEXT_LIMIT, &status));
     struct verdict verdict = judge(&arena, trust, buffer_text(&status));
-    if (verdict.bad || verdict.plaintexts != 1 || (!verdict.trusted && !verdict.others.count))
+    if (verdict.bad || verdict.plaintexts != plaintexts ||
+        (!verdict.trusted && !verdict.others.count))
         return fail(STATUS_INPUT,
                     "%s has a bad signature\n"
                     "It was altered or damaged on the way; try another mirror.",
@@ -113,7 +113,36 @@ int openpgp_verify(const struct openpgp_trust *trust, const char *name,
     if (!verdict.trusted)
         return fail(STATUS_INPUT,
                     "%s has no signature by a trusted key\n%s\n"
-                    "Update the keyring, or pass --keyring FILE (binary, not armored).",
+                    "Update the keyring, or pass --keyring FILE.",
                     name, strings_join(&arena, &verdict.others, "\n"));
+    return 0;
+}
+
+int openpgp_verify(const struct openpgp_trust *trust, const char *name,
+                   const struct buffer *message, struct buffer *ret)
+{
+    if (!starts_with(buffer_text(message), "-----BEGIN PGP SIGNED MESSAGE-----"))
+        return fail(STATUS_INPUT,
+                    "%s is not a signed index\n"
+                    "Check the mirror's address, and any proxy on the way.",
+                    name);
+    autoclose int input = file_in_memory(message->data, message->size),
+                  output = file_in_memory(NULL, 0);
+    TRY(input);
+    TRY(output);
+    TRY(run_gpgv(trust, name, (struct process){.input_fd = input, .output_fd = output},
+                 (const char *[]){"--output", "-", NULL}, 1));
     return read_back(output, message->size, ret);
+}
+
+int openpgp_verify_detached(const struct openpgp_trust *trust, const char *name, int fd,
+                            const struct buffer *signature)
+{
+    autoclose int signature_fd = file_in_memory(signature->data, signature->size);
+
+    TRY(signature_fd);
+    lseek(fd, 0, SEEK_SET);
+    /* gpgv writes nothing to stdout here, so the signature can come in by that descriptor. */
+    return run_gpgv(trust, name, (struct process){.input_fd = fd, .output_fd = signature_fd},
+                    (const char *[]){"--enable-special-filenames", "--", "-&1", "-", NULL}, 0);
 }

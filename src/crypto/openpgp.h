@@ -7,6 +7,7 @@ struct openpgp_trust {
     struct strings keyrings;     /* files; those that do not exist are passed over */
     struct strings fingerprints; /* of the primary keys that may sign */
     const char *keyring_package; /* to name when no keyring exists; may be NULL */
+    bool allow_expired_keys;     /* for what was signed long ago; never a revoked one */
 };
 
 /*
@@ -15,3 +16,7 @@ struct openpgp_trust {
  */
 int openpgp_verify(const struct openpgp_trust *trust, const char *name,
                    const struct buffer *message, struct buffer *ret);
+
+/* The same for a file and its detached signature, armored or not. */
+int openpgp_verify_detached(const struct openpgp_trust *trust, const char *name, int fd,
+                            const struct buffer *signature);

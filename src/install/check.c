@@ -1,5 +1,4 @@
 /* Whether an artifact fits a root file system. */
-#include "artifact/elf.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/tree.h"
@@ -32,15 +31,10 @@ static int check_system(const struct site *site, const struct manifest *manifest
 
 static int check_architecture(const struct site *site, const struct lock *lock)
 {
-    autoclose int fd = tree_open(site->fd, "bin/sh", O_RDONLY | O_NONBLOCK);
-    automapping struct mapping shell = {0};
-    struct elf_facts elf;
-
-    if (fd < 0 || mapping_open_whole(&shell, fd, "bin/sh") < 0 ||
-        !elf_read(site->arena, shell.data, shell.size, &elf))
+    if (site->machine == 0)
         return fail(STATUS_TARGET, "cannot tell the architecture of %s: it has no readable /bin/sh",
                     site->path);
-    if (elf.machine != lock->arch->elf_machine)
+    if (site->machine != lock->arch->elf_machine)
         return fail(STATUS_TARGET,
                     "%s is not an %s system\nBuild an artifact with the right --arch.", site->path,
                     lock->arch->name);

@@ -27,6 +27,9 @@ static int update_indexes(const struct site *site)
         if (site_has(site, arena_printf(site->arena, "lib/modules/%s/modules.order", *kernel)))
             TRY(run(site, "kmod",
                     (const char *[]){"depmod", "--basedir", site->path, "--", *kernel, NULL}));
+    /* This host's ldconfig would pass over every library; the agent runs the node's own at boot. */
+    if (site->machine != arch_host()->elf_machine)
+        return 0;
     /* -X: the artifact has its own links. */
     return run(site, "libc-bin", (const char *[]){"ldconfig", "-X", "-r", site->path, NULL});
 }
@@ -78,6 +81,11 @@ int site_hold_kernel(struct site *site)
     struct installed_packages packages =
         dpkg_installed(site->arena, site_text(site, DPKG_STATUS_PATH), "^linux-image-");
 
+    if (packages.list.count == 0 && site_has(site, "usr/bin/dnf")) {
+        list_add(site->arena, &site->report.commands,
+                 arena_printf(site->arena, "chroot %s dnf versionlock add 'kernel*'", site->path));
+        return 0;
+    }
     if (packages.list.count == 0)
         return fail(STATUS_TARGET, "--hold-kernel: dpkg knows of no kernel package in %s",
                     site->path);

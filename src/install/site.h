@@ -13,6 +13,7 @@ struct site {
     struct arena *arena;
     const char *path; /* absolute */
     bool is_live;     /* it is the running system */
+    uint16_t machine; /* the ELF machine of its /bin/sh; 0 if there is none */
     int fd;           /* locked */
     struct install_record record;
     struct install_report report;

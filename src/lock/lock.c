@@ -21,6 +21,16 @@ const struct lock_input *lock_find_role(const struct lock *lock, const char *rol
     return NULL;
 }
 
+struct strings lock_names_of(struct arena *arena, const struct lock *lock, const char *roles)
+{
+    struct strings names = {0};
+
+    list_each (input, &lock->inputs)
+        if (word_in(input->role, roles))
+            list_add(arena, &names, input->blob.name);
+    return names;
+}
+
 const struct lock_input *lock_driver(const struct lock *lock)
 {
     return lock_find_role(lock, ROLE_DRIVER);

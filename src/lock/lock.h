@@ -25,12 +25,18 @@ enum {
 #define ROLE_GUEST "guest"
 #define ROLE_RUNTIME "runtime"
 #define ROLE_FABRIC_MANAGER "fabric-manager"
+#define ROLE_EXTRA_MODULE "extra-module"
+#define ROLE_SYMVERS "symvers"
+
+/* Where the last two unpack to. The second is where NVIDIA's build looks for an OFED stack. */
+#define EXTRA_MODULES_DIR "usr/src/extra-modules"
+#define SYMVERS_PATH "usr/src/ofa_kernel/default/Module.symvers"
 
 struct lock_input {
     struct blob blob; /* its name is unique in the lock */
     const char *role;
-    const char *type;    /* "runfile", "deb" or "tar" */
-    const char *package; /* of a deb, else NULL */
+    const char *type;    /* "runfile", "deb", "rpm", "tar" or "disk" */
+    const char *package; /* of a deb or an rpm, else NULL */
     const char *version;
 };
 
@@ -79,6 +85,7 @@ struct lock {
     const char *driver_version;
     const char *modules, *profile;
     struct strings formats;
+    struct strings gpus;    /* PCI device ids that the driver must serve */
     const char *build_mode; /* "stock" */
     bool btf, verity;
     struct node_settings settings;
@@ -108,6 +115,9 @@ const struct lock_input *lock_driver(const struct lock *lock);
 
 /* The first input with this role, or NULL. */
 const struct lock_input *lock_find_role(const struct lock *lock, const char *role);
+
+/* The names of the inputs that have one of these roles. */
+struct strings lock_names_of(struct arena *arena, const struct lock *lock, const char *roles);
 
 /* "open", "proprietary", or the two. */
 struct strings lock_flavors(struct arena *arena, const struct lock *lock);

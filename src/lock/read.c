@@ -64,11 +64,15 @@ static void read_input(const struct node *node, struct lock *lock)
 
     node_allow(node, "name role type package version sha256 size locations");
     input.blob.name = node_path(node, "name");
-    input.role = node_choice(node, "role", ROLE_DRIVER " " ROLE_FABRIC_MANAGER " " PACKAGE_ROLES);
+    input.role = node_choice(node, "role",
+                             ROLE_DRIVER " " ROLE_FABRIC_MANAGER " " ROLE_EXTRA_MODULE
+                                         " " ROLE_SYMVERS " " PACKAGE_ROLES);
     input.type = node_choice(node, "type",
-                             text_equal(input.role, ROLE_DRIVER)           ? "runfile"
-                             : text_equal(input.role, ROLE_FABRIC_MANAGER) ? "tar"
-                                                                           : "deb tar");
+                             text_equal(input.role, ROLE_DRIVER)  ? "runfile"
+                             : word_in(input.role, PACKAGE_ROLES) ? "deb rpm tar disk"
+                                                                  : "tar");
+    if (text_equal(input.role, ROLE_EXTRA_MODULE) && !text_is_word(path_name(input.blob.name)))
+        node_fail(node, "name: only letters, digits and ._+~- are safe in a module's folder");
     input.package = node_optional(node_word, node, "package");
     input.version = node_text(node, "version");
     input.blob.sha256 = node_sha256(node, "sha256");
@@ -152,7 +156,7 @@ static void read_target(const struct node *node, struct lock *lock)
 
 static void read_options(const struct node *node, struct lock *lock)
 {
-    node_allow(node, "modules profile formats build btf verity settings");
+    node_allow(node, "modules profile formats gpus build btf verity settings");
     lock->modules = node_choice(node, "modules", MODULES_CHOICES);
     lock->profile = node_choice(node, "profile", PROFILE_CHOICES);
     node_each (format, node_list(node, "formats"))
@@ -160,6 +164,8 @@ static void read_options(const struct node *node, struct lock *lock)
                          node_choice(format, NULL, FORMAT_CHOICES));
     if (lock->formats.count == 0)
         node_fail(node, "`formats` is empty");
+    node_each (gpu, node_list(node, "gpus"))
+        list_add(node->document->arena, &lock->gpus, node_word(gpu, NULL));
     lock->build_mode = node_choice(node, "build", "stock");
     lock->btf = node_flag(node, "btf");
     lock->verity = node_flag(node, "verity");

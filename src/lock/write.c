@@ -69,9 +69,11 @@ static json_t *options_json(const struct lock *lock)
 
     list_each (setting, &lock->settings.list)
         json_set_text(settings, setting->key, setting->value);
-    return json_pack("{ss ss so ss sb so* so}", "modules", lock->modules, "profile", lock->profile,
-                     "formats", json_texts(&lock->formats), "build", lock->build_mode, "btf",
-                     lock->btf, "verity", lock->verity ? json_true() : NULL, "settings", settings);
+    return json_pack("{ss ss so so* ss sb so* so}", "modules", lock->modules, "profile",
+                     lock->profile, "formats", json_texts(&lock->formats), "gpus",
+                     lock->gpus.count > 0 ? json_texts(&lock->gpus) : NULL, "build",
+                     lock->build_mode, "btf", lock->btf, "verity",
+                     lock->verity ? json_true() : NULL, "settings", settings);
 }
 
 json_t *lock_to_json(const struct lock *lock)

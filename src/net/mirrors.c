@@ -53,6 +53,23 @@ int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, 
     return 0;
 }
 
+void mirrors_add_credentials(struct arena *arena, struct mirrors *mirrors, const char *name,
+                             const char *secret)
+{
+    const char *user = arena_strndup(arena, secret, strcspn(secret, ":"));
+    const char *password = secret + strlen(user) + (secret[strlen(user)] == ':');
+
+    list_each (mirror, &mirrors->list) {
+        if (!text_equal(mirror->name, name) || !mirror->url || url_is_local(mirror->url) ||
+            url_redact(arena, mirror->url) != mirror->url)
+            continue;
+        int scheme = (int)(strcspn(mirror->url, ":") + strlen("://"));
+        mirror->url =
+            arena_printf(arena, "%.*s%s:%s@%s", scheme, mirror->url, encode(arena, user, "._~-"),
+                         encode(arena, password, "._~-"), mirror->url + scheme);
+    }
+}
+
 const struct mirror *mirrors_find(const struct mirrors *mirrors, const char *name)
 {
     list_each (mirror, &mirrors->list)

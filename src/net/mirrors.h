@@ -17,6 +17,11 @@ struct mirrors {
 /* Adds or replaces one. `address` is an http, https or file URL, an absolute path, or "off". */
 int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, const char *address,
                 bool allow_expired);
+
+/* Puts "USER:PASSWORD" into an HTTP mirror's URL, unless that has credentials. */
+void mirrors_add_credentials(struct arena *arena, struct mirrors *mirrors, const char *name,
+                             const char *secret);
+
 const struct mirror *mirrors_find(const struct mirrors *mirrors, const char *name);
 
 /* Percent-encodes the path. The mirror must be on. */

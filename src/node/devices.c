@@ -112,6 +112,9 @@ struct devices devices_expected(const struct node *node)
     add_gpus(&survey, parameters);
     add(&survey, device, "nvidia-uvm", 0);
     add(&survey, device, "nvidia-uvm-tools", 1);
+    /* GDRCopy's module makes no node of its own either. */
+    device.major = major_of(&survey, "gdrdrv");
+    add(&survey, device, "gdrdrv", 0);
     device.is_shared = false;
     add_capabilities(&survey, "proc/driver/nvidia/capabilities");
     device.major = major_of(&survey, "nvidia-caps-imex-channels");

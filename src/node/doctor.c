@@ -31,7 +31,7 @@ void add_finding(struct examination *examination, const char *check, const char 
 /* An error's first line is the problem, and the rest its fix. */
 static void add_error(struct examination *examination, const char *check)
 {
-    const char *message = arena_strdup(examination->arena, error_message());
+    const char *message = arena_strdup(examination->arena, error_text());
     const char *newline = strchrnul(message, '\n');
 
     add_finding(examination, check, *newline ? newline + 1 : "Correct it.", "%.*s",

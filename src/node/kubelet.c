@@ -55,7 +55,7 @@ int labels_publish(const struct node *node, const char *flavor)
 
     /* A read-only /etc is no reason to leave the node without its GPUs. */
     if (host_write(&node->host, FEATURE_FILE, text) < 0)
-        log_warning("%s", error_message());
+        log_warning("%s", error_text());
     return host_write(&node->host, LABELS_FILE, text);
 }
 
@@ -100,7 +100,7 @@ int gate_pass(const struct host *host, const char *unit)
     const char *missing = missing_part(host);
     if (missing) {
         if (node_read_settings(&node) < 0)
-            log_warning("%s", error_message());
+            log_warning("%s", error_text());
         if (node_setting_is_on(&node.settings, "kubelet_waits"))
             return fail(STATUS_OTHER,
                         "%s waits for the NVIDIA driver, which is not ready\n"

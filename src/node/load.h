@@ -24,7 +24,7 @@ int driver_load(const struct node *node, const char *flavor);
  * Unloads whatever NVIDIA driver is loaded, after stopping its own daemons. If anything else uses
  * it, this names the users, changes nothing, and fails with STATUS_OTHER.
  */
-int driver_unload(const struct host *host);
+int driver_unload(const struct node *node);
 
 /* Starts the daemons that driver_unload() stops, without waiting for them. */
 void driver_start_daemons(const struct host *host);

@@ -99,10 +99,10 @@ int main(int argc, char **argv)
     int result = argc > 0 ? dispatch(argv + 1, &invocation) : STATUS_USAGE;
     if (result >= 0)
         return result;
-    log_line("error:", "%s", error_message());
+    log_line("error:", "%s", error_text());
     if (invocation.json)
         puts(json_map(&arena, "error",
                       json_map(&arena, "status", arena_printf(&arena, "%d", -result), "message",
-                               json_quote(&arena, error_message()))));
+                               json_quote(&arena, error_text()))));
     return -result;
 }

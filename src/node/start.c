@@ -34,7 +34,7 @@ static int take_down(const struct node *node)
 {
     struct devices devices = devices_expected(node);
 
-    TRY(driver_unload(&node->host));
+    TRY(driver_unload(node));
     TRY(host_write(&node->host, READY_MARK, NULL));
     TRY(devices_remove(&node->host, &devices));
     return withdraw(node);
@@ -56,7 +56,7 @@ static int publish(const struct node *node, const char *flavor, bool fresh)
     TRY(devices_create(host, &devices));
     if (node_unlisted_libraries(node).count > 0 &&
         host_run(host, (const char *[]){"ldconfig", NULL}, NULL) < 0)
-        log_warning("cannot refresh the linker cache: %s", error_message());
+        log_warning("cannot refresh the linker cache: %s", error_text());
     TRY(cdi_publish(node, &devices, fresh));
     TRY(labels_publish(node, flavor));
     TRY(host_write(host, SWITCH_MARK,

@@ -82,15 +82,22 @@ void driver_start_daemons(const struct host *host)
         host_systemctl(host, "--no-block", "start", daemon_units[i]);
 }
 
-int driver_unload(const struct host *host)
+int driver_unload(const struct node *node)
 {
-    struct strings modules = text_split(host->arena, unload_order, " ");
+    const struct host *host = &node->host;
+    struct strings modules = {0};
 
+    /* The artifact's extra modules first, and only those that use the driver. */
+    for (size_t i = node->modules.count; i-- > 0;)
+        if (!word_in(node->modules.items[i].name, unload_order) &&
+            strings_contain(&node->modules.items[i].depends, "nvidia"))
+            strings_add_once(host->arena, &modules, node->modules.items[i].name);
+    strings_add_all(host->arena, &modules, text_split(host->arena, unload_order, " ").items);
     TRY(check_idle(host, &modules, false));
     for (size_t i = 0; i < ARRAY_SIZE(daemon_units); i++)
         host_systemctl(host, "stop", daemon_units[i]);
     if (check_idle(host, &modules, true) < 0) {
-        const char *refusal = arena_strdup(host->arena, error_message());
+        const char *refusal = arena_strdup(host->arena, error_text());
         driver_start_daemons(host);
         return fail(STATUS_OTHER, "%s", refusal);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "artifact/shape.h"
+#include "builtin/builtin.h"
 #include "pack/pack.h"
 
 /* A payload entry at its place; or, with neither source nor target, a folder. */
@@ -66,6 +67,9 @@ void packing_add_link(struct packing *packing, const char *path, const char *to)
 #define format_template(arena, name, ...)                                                          \
     format_template_pairs(arena, name, (const char *const[]){__VA_ARGS__, NULL})
 const char *format_template_pairs(struct arena *arena, const char *name, const char *const *pairs);
+
+/* NULL if this nvbuild was made without one for that architecture. */
+const struct builtin_file *node_agent(const struct arch *arch);
 
 /* Tells the agent where this format has put things. The entries are still in the payload's order.
  */

@@ -1,4 +1,5 @@
 /* What an artifact holds for the node's agent; base/node_files.h gives the formats. */
+#include "base/log.h"
 #include "base/tree.h"
 #include "builtin/builtin.h"
 #include "pack/format.h"
@@ -45,6 +46,31 @@ static void add_gpu_row(const struct node *chip, bool marks_both, struct buffer 
                   strings_join(arena, &words, " "));
 }
 
+/* The driver's own table has the last word on what --gpu asked for. */
+static int check_gpu(struct arena *arena, const struct lock *lock, const char *rows, const char *id)
+{
+    const char *row = strstr(arena_printf(arena, "\n%s", rows), arena_printf(arena, "\n%s\t", id));
+    struct strings fields =
+        text_split(arena, row ? arena_strndup(arena, row + 1, strcspn(row + 1, "\n")) : "", "\t");
+
+    if (fields.count < 4) {
+        log_warning("the table of driver %s does not list the GPU 10de:%s", lock->driver_version,
+                    id);
+        return 0;
+    }
+    const char *support = fields.items[2], *name = fields.items[3];
+    if (!word_in(support, SUPPORT_CHOICES))
+        return fail(STATUS_TARGET,
+                    "driver %s no longer supports %s\nIts last branch: --driver %.*s.",
+                    lock->driver_version, name, (int)strcspn(support, "."), support);
+    if (!text_equal(support, "both") && !text_equal(lock->modules, "both") &&
+        !text_equal(support, lock->modules))
+        return fail(STATUS_TARGET,
+                    "with driver %s, %s works only with the %s modules\nAdd --modules %s or both.",
+                    lock->driver_version, name, support, support);
+    return 0;
+}
+
 static int add_gpu_table(struct pack_job *job)
 {
     autoarena struct arena arena = {0};
@@ -65,16 +91,26 @@ static int add_gpu_table(struct pack_job *job)
     for (size_t i = 0; i < ARRAY_SIZE(omitted_gpus); i++)
         if (!text_matches(buffer_text(&rows), arena_printf(&arena, "^%s\t", omitted_gpus[i][0])))
             buffer_printf(&rows, "%s\t-\tboth\t%s\n", omitted_gpus[i][0], omitted_gpus[i][1]);
+    list_each (id, &job->manifest.lock.gpus)
+        TRY(check_gpu(&arena, &job->manifest.lock, rows.data, *id));
     return add(job, ROLE_NODE_DATA, NODE_GPUS_NAME, rows.data, rows.size);
+}
+
+const struct builtin_file *node_agent(const struct arch *arch)
+{
+    for (const struct builtin_file *file = builtin_files; file->name; file++)
+        if (text_equal(file->name, arch == arch_host() ? BUILTIN_AGENT : BUILTIN_CROSS_AGENT))
+            return file;
+    return NULL;
 }
 
 int pack_add_node_files(struct pack_job *job)
 {
     const struct lock *lock = &job->manifest.lock;
-    const struct builtin_file *agent = builtin_find(BUILTIN_AGENT);
+    const struct builtin_file *agent = node_agent(lock->arch);
     autobuffer struct buffer defaults = {0};
 
-    TRY(add(job, ROLE_AGENT, path_name(agent->name), agent->data, agent->size));
+    TRY(add(job, ROLE_AGENT, path_name(BUILTIN_AGENT), agent->data, agent->size));
     for (const struct builtin_file *file = builtin_files; file->name; file++) {
         const char *name = after_prefix(file->name, "systemd-units/");
         /* Without its program, this unit would only shadow that of NVIDIA's package. */

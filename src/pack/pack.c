@@ -22,6 +22,11 @@ static const struct format *find_format(const char *name)
 
 int pack_check(struct arena *arena, const struct lock *lock)
 {
+    if (!node_agent(lock->arch))
+        return fail(STATUS_OTHER,
+                    "this nvbuild has no nvbuild-node for %s\nInstall %s-linux-gnu-gcc with its C "
+                    "library, and run `make` again.",
+                    lock->arch->name, lock->arch->name);
     list_each (name, &lock->formats)
         if (find_format(*name)->check)
             TRY(find_format(*name)->check(arena, lock));

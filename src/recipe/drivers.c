@@ -18,7 +18,7 @@ static struct driver_archive read_archive(const struct node *node)
     archive.place = read_place(node);
     archive.size = node_number(node, "size");
     archive.sha256 = node_sha256(node, "sha256");
-    archive.snapshot = read_snapshot(node);
+    archive.snapshot = read_optional_place(node, "snapshot");
     return archive;
 }
 
@@ -48,12 +48,15 @@ void read_drivers_file(const struct node *root, struct recipes *recipes)
 {
     const struct node *open = node_map(root, "open_modules");
 
-    node_allow(root, "format version mirrors trees redist_mirror open_modules drivers");
+    node_allow(root,
+               "format version mirrors trees redist_mirror release_index open_modules drivers");
     read_mirrors(root, NULL, recipes);
     node_each (tree, node_map(root, "trees"))
         read_tree(tree, recipes);
     if (!recipes->redist_mirror)
         recipes->redist_mirror = node_optional(node_word, root, "redist_mirror");
+    if (!recipes->release_index.mirror)
+        recipes->release_index = read_optional_place(root, "release_index");
     node_allow(open, "since leaves_out");
     if (node_get(root, "open_modules") && !recipes->open_since) {
         recipes->open_since = node_version(open, "since");

@@ -1,32 +1,75 @@
 /* A recipe of the format nvbuild-os. */
 #include "recipe/read.h"
 
-static struct suite_recipe read_suite(const struct node *node)
+static struct strings read_architectures(const struct node *node)
 {
+    struct strings names = {0};
+
+    node_each (name, node_list(node, "architectures")) {
+        const struct arch *arch = arch_find(node_text(name, NULL));
+        if (arch)
+            list_add(node->document->arena, &names, arch->name);
+        else
+            node_fail(name, "expected x86_64 or aarch64");
+    }
+    return names;
+}
+
+static struct suite_recipe read_suite(const struct node *node, const char *kind)
+{
+    const bool is_apt = text_equal(kind, "apt"), is_rpm = text_equal(kind, "rpm-md");
     struct suite_recipe suite;
 
-    node_allow(node, "name mirror components optional last_resort snapshot");
+    node_allow(node, is_apt ? "name mirror architectures optional last_resort components snapshot"
+                     : is_rpm
+                         ? "name mirror architectures optional last_resort path mirror_list vaults"
+                         : "name mirror architectures optional last_resort path feed vaults");
     suite.name = node_path(node, "name");
     suite.mirror = node_word(node, "mirror");
+    suite.path = is_apt ? NULL : node_path(node, "path");
+    suite.architectures = read_architectures(node);
     suite.components = node_strings(node, "components");
     suite.optional = node_flag(node, "optional");
     suite.last_resort = node_flag(node, "last_resort");
-    suite.snapshot = read_snapshot(node);
-    if (suite.components.count == 0)
-        node_fail(node, "a suite needs `components`");
+    suite.mirror_list = node_flag(node, "mirror_list");
+    suite.snapshot = read_optional_place(node, "snapshot");
+    suite.vaults = read_places(node, "vaults");
+    suite.feed = read_optional_place(node, "feed");
+    if (is_apt ? suite.components.count == 0 : !is_rpm && !suite.feed.mirror)
+        node_fail(node, "a suite needs `%s`", is_apt ? "components" : "feed");
     return suite;
+}
+
+static const char *read_time(const struct node *node, const char *key, const char *pattern,
+                             const char *example)
+{
+    const char *text = node_text(node, key);
+
+    if (!text_matches(text, pattern))
+        node_fail(node, "%s: expected a time such as %s", key, example);
+    return text;
 }
 
 static struct os_release read_release(const struct node *node, bool is_signed)
 {
-    struct os_release release;
+    struct os_release release = {0};
 
-    node_allow(node, "version also codename default kernels fingerprints");
+    node_allow(node, "version also codename default kernels ships since snapshots fingerprints");
     release.version = node_word(node, "version");
     release.also = node_optional(node_pattern, node, "also");
     release.codename = node_optional(node_word, node, "codename");
     release.is_default = node_flag(node, "default");
     release.kernel_patterns = read_patterns(node, "kernels");
+    release.ships = node_strings(node, "ships");
+    release.since =
+        node_get(node, "since") ? read_time(node, "since", "^[0-9]{8}$", "20230610") : NULL;
+    node_each (hint, node_list(node, "snapshots")) {
+        node_allow(hint, "kernels time");
+        list_add(node->document->arena, &release.hints,
+                 (struct snapshot_hint){
+                     node_pattern(hint, "kernels"),
+                     read_time(hint, "time", "^[0-9]{8}T[0-9]{6}Z$", "20240501T000000Z")});
+    }
     release.fingerprints = node_strings(node, "fingerprints");
     list_each (fingerprint, &release.fingerprints)
         if (!text_matches(*fingerprint, "^([0-9A-Fa-f]{40}|[0-9A-Fa-f]{64})$"))
@@ -36,19 +79,38 @@ static struct os_release read_release(const struct node *node, bool is_signed)
     return release;
 }
 
+/* Its suffix alone, or a map with that and a pattern for its package. */
+static struct flavor_recipe read_flavor(const struct node *node, bool needs_package)
+{
+    if (node->kind != NODE_MAP && !needs_package)
+        return (struct flavor_recipe){node->key, node_text(node, NULL), NULL};
+    node_allow(node, "suffix package");
+    return (struct flavor_recipe){
+        node->key, node_get(node, "suffix") ? node_text(node, "suffix") : "",
+        needs_package || node_get(node, "package") ? node_pattern(node, "package") : NULL};
+}
+
 static void read_kernel(const struct node *node, struct os_recipe *os)
 {
-    node_allow(node, "headers_package image_packages build_dir source_dir abi flavors");
-    os->kernel.headers_package = node_text(node, "headers_package");
+    if (text_equal(os->kind, "apt")) {
+        node_allow(node,
+                   "build_dir source_dir flavors compiler headers_package image_packages abi");
+        os->kernel.headers_package = node_text(node, "headers_package");
+        os->kernel.abi_pattern = node_pattern(node, "abi");
+        if (!ends_with(os->kernel.headers_package, "{release}"))
+            node_fail(node, "headers_package must end with {release}");
+    } else {
+        node_allow(node, "build_dir source_dir flavors compiler release minor");
+        os->kernel.release = node_text(node, "release");
+    }
     os->kernel.image_packages = node_strings(node, "image_packages");
     os->kernel.build_dir = node_path(node, "build_dir");
     os->kernel.source_dir = node_path(node, "source_dir");
-    os->kernel.abi_pattern = node_pattern(node, "abi");
+    os->kernel.compiler = node_strings(node, "compiler");
+    os->kernel.minor_pattern = node_optional(node_pattern, node, "minor");
     node_each (flavor, node_map(node, "flavors"))
         list_add(node->document->arena, &os->kernel.flavors,
-                 (struct flavor_recipe){flavor->key, node_text(flavor, NULL)});
-    if (!ends_with(os->kernel.headers_package, "{release}"))
-        node_fail(node, "headers_package must end with {release}");
+                 read_flavor(flavor, text_equal(os->kind, "rpm-md")));
     if (os->kernel.flavors.count == 0)
         node_fail(node, "a kernel needs `flavors`");
 }
@@ -66,15 +128,24 @@ static struct root_recipe read_root(const struct node *node)
 
 static void read_repository(const struct node *root, struct os_recipe *os)
 {
-    const struct node *toolchain = node_map(root, "tree_toolchain");
+    const struct node *toolchain = node_map(root, "tree_toolchain"),
+                      *cross = node_map(root, "cross");
 
     os->keyrings = node_strings(root, "keyrings");
+    os->keys = read_places(root, "keys");
     os->keyring_package = node_optional(node_text, root, "keyring_package");
+    os->signs_packages_only =
+        node_get(root, "signed") &&
+        text_equal(node_choice(root, "signed", "metadata packages"), "packages");
     node_each (suite, node_list(root, "suites"))
-        list_add(root->document->arena, &os->suites, read_suite(suite));
+        list_add(root->document->arena, &os->suites, read_suite(suite, os->kind));
     read_kernel(node_map(root, "kernel"), os);
+    node_allow(cross, "compiler host_tools");
+    os->cross.compiler = node_strings(cross, "compiler");
+    os->cross.host_tools = node_get(root, "cross") ? node_pattern(cross, "host_tools") : NULL;
     os->buildroot = read_root(node_map(root, "buildroot"));
     os->guest = read_root(node_map(root, "guest"));
+    os->extra_module_packages = node_strings(root, "extra_module_packages");
     os->runtime = node_strings(root, "runtime");
     node_allow(toolchain, "packages gcc clang");
     os->tree_toolchain.packages = node_strings(toolchain, "packages");
@@ -90,21 +161,17 @@ void read_os_file(const struct node *root, struct recipes *recipes)
     struct os_recipe os = {0};
 
     node_allow(root,
-               "format version id name kind artifact no_headers mirrors architectures layout "
-               "keyrings keyring_package suites kernel buildroot guest runtime tree_toolchain "
-               "releases");
+               "format version id aliases name kind artifact notice no_headers mirrors "
+               "architectures layout keyrings keys keyring_package signed suites kernel cross "
+               "buildroot guest extra_module_packages runtime tree_toolchain releases");
     os.id = text_lower(arena, node_word(root, "id"));
+    os.aliases = node_strings(root, "aliases");
     os.name = node_text(root, "name");
-    os.kind = node_choice(root, "kind", "apt tree");
+    os.kind = node_choice(root, "kind", "apt rpm-md disk-image tree");
     os.format = node_get(root, "artifact") ? node_choice(root, "artifact", FORMAT_CHOICES) : NULL;
+    os.notice = node_optional(node_text, root, "notice");
     read_mirrors(root, os.id, recipes);
-    node_each (name, node_list(root, "architectures")) {
-        const struct arch *arch = arch_find(node_text(name, NULL));
-        if (arch)
-            list_add(arena, &os.architectures, arch->name);
-        else
-            node_fail(name, "expected x86_64 or aarch64");
-    }
+    os.architectures = read_architectures(root);
     os.layout = layout_from_node(node_map(root, "layout"));
     if (text_equal(os.kind, "tree"))
         os.no_headers = node_text(root, "no_headers");

@@ -8,12 +8,23 @@ struct place read_place(const struct node *node)
     return place;
 }
 
-struct place read_snapshot(const struct node *node)
+struct place read_optional_place(const struct node *node, const char *key)
 {
-    const struct node *snapshot = node_map(node, "snapshot");
+    const struct node *place = node_map(node, key);
 
-    node_allow(snapshot, "mirror path");
-    return node_get(node, "snapshot") ? read_place(snapshot) : (struct place){0};
+    node_allow(place, "mirror path");
+    return node_get(node, key) ? read_place(place) : (struct place){0};
+}
+
+struct places read_places(const struct node *node, const char *key)
+{
+    struct places places = {0};
+
+    node_each (place, node_list(node, key)) {
+        node_allow(place, "mirror path");
+        list_add(node->document->arena, &places.list, read_place(place));
+    }
+    return places;
 }
 
 struct strings read_patterns(const struct node *map, const char *key)
@@ -29,11 +40,12 @@ struct strings read_patterns(const struct node *map, const char *key)
 
 static void read_mirror(const struct node *node, const char *os_id, struct recipes *recipes)
 {
-    node_allow(node, "url host_apt");
+    node_allow(node, "url host_apt credentials");
     struct mirror_recipe mirror = {
         .name = node->key, .url = node_text(node, "url"), .os_id = os_id};
 
     mirror.host_apt = read_patterns(node, "host_apt");
+    mirror.credentials = node_optional(node_word, node, "credentials");
     RETURN_IF_LISTED(&recipes->mirrors, name, mirror.name);
     list_add(node->document->arena, &recipes->mirrors, mirror);
 }

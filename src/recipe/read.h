@@ -13,14 +13,16 @@
 
 void read_os_file(const struct node *root, struct recipes *recipes);
 void read_drivers_file(const struct node *root, struct recipes *recipes);
+void read_gpus_file(const struct node *root, struct recipes *recipes);
 
 void read_mirrors(const struct node *root, const char *os_id, struct recipes *recipes);
 
 /* From a map's `mirror` and `path`. */
 struct place read_place(const struct node *node);
 
-/* From a map's optional `snapshot`. */
-struct place read_snapshot(const struct node *node);
+/* From such a map under an optional key, or from a list of them. */
+struct place read_optional_place(const struct node *node, const char *key);
+struct places read_places(const struct node *node, const char *key);
 
 /* node_strings(), each a regular expression. */
 struct strings read_patterns(const struct node *map, const char *key);

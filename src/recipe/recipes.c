@@ -56,10 +56,9 @@ static const struct {
     const char *format;
     void (*read)(const struct node *root, struct recipes *recipes);
 } readers[] = {
-    {"nvbuild-os", read_os_file},
-    {"nvbuild-drivers", read_drivers_file},
-    {"nvbuild-fixes", read_fixes_file},
-    {"nvbuild-diagnoses", read_diagnoses_file},
+    {"nvbuild-os", read_os_file},       {"nvbuild-drivers", read_drivers_file},
+    {"nvbuild-fixes", read_fixes_file}, {"nvbuild-diagnoses", read_diagnoses_file},
+    {"nvbuild-gpus", read_gpus_file},
 };
 
 static int read_file(struct arena *arena, const char *name, const char *text, size_t size,
@@ -107,7 +106,7 @@ static int read_folder(struct arena *arena, const char *folder, struct recipes *
     autoclose int fd = tree_open_root(folder);
 
     if (fd < 0)
-        return fail(STATUS_INPUT, "--recipes: %s", error_message());
+        return fail(STATUS_INPUT, "--recipes: %s", error_text());
     TRY(tree_walk(fd, visit_file, &walk));
     return walk.files > 0 ? 0 : fail(STATUS_INPUT, "--recipes: %s holds no .yaml file", folder);
 }
@@ -123,6 +122,30 @@ int recipes_load(struct arena *arena, const struct strings *folders, struct reci
             TRY(read_file(arena, file->name, file->data, file->size, &recipes));
     *ret = recipes;
     return 0;
+}
+
+struct root_recipe root_recipe_with(struct arena *arena, const struct root_recipe *recipe,
+                                    const struct strings *more)
+{
+    struct root_recipe copy = {.omit = recipe->omit, .skeleton = recipe->skeleton};
+
+    list_each (name, &recipe->packages)
+        strings_add_once(arena, &copy.packages, *name);
+    list_each (name, more)
+        strings_add_once(arena, &copy.packages, *name);
+    return copy;
+}
+
+const char *recipes_canonical_os(struct arena *arena, const struct recipes *recipes, const char *os)
+{
+    const char *version = os ? strchrnul(os, ':') : NULL;
+
+    list_each (system, &recipes->systems)
+        if (os &&
+            strings_contain(&system->aliases,
+                            text_trim(arena, arena_strndup(arena, os, (size_t)(version - os)))))
+            return arena_printf(arena, "%s%s", system->id, version);
+    return os;
 }
 
 const char *recipe_expand_pairs(struct arena *arena, const char *template, const char *const *pairs)

@@ -1,13 +1,8 @@
 #include "resolve/apt_pool.h"
 
-#include <fnmatch.h>
-#include <solv/evr.h>
 #include <solv/poolarch.h>
-#include <solv/problems.h>
 #include <solv/repo.h>
 #include <solv/repo_deb.h>
-#include <solv/solver.h>
-#include <solv/transaction.h>
 
 #include "archive/reader.h"
 
@@ -17,20 +12,6 @@ enum {
 };
 
 DEFINE_SCOPED(FILE, fclose)
-DEFINE_SCOPED(Solver, solver_free)
-DEFINE_SCOPED(Transaction, transaction_free)
-
-struct apt_index {
-    const struct apt_suite *suite;
-    const char *name;
-    struct buffer text; /* kept for the Size fields, which libsolv does not read */
-};
-
-struct apt_pool {
-    struct arena *arena;
-    Pool *solv;
-    LIST(struct apt_index *) indexes;
-};
 
 static int read_index(struct apt_pool *pool, const struct cache *cache,
                       const struct apt_suite *suite, const struct blob *blob)
@@ -57,15 +38,6 @@ static int read_index(struct apt_pool *pool, const struct cache *cache,
     if (repo_add_debpackages(repo, stream, 0) != 0)
         return fail(STATUS_INPUT, "cannot read %s: %s", blob->name, pool_errstr(pool->solv));
     return 0;
-}
-
-static bool is_omitted(const struct strings *omit, const Solvable *solvable)
-{
-    list_each (glob, omit)
-        if (solvable->repo &&
-            fnmatch(*glob, pool_id2str(solvable->repo->pool, solvable->name), 0) == 0)
-            return true;
-    return false;
 }
 
 static int read_indexes(struct apt_pool *pool, const struct resolver *resolver,
@@ -109,102 +81,6 @@ void apt_pool_free(struct apt_pool *pool)
     list_each (index, &pool->indexes)
         buffer_free(&(*index)->text);
     pool_free(pool->solv);
-}
-
-struct apt_package apt_pool_package(struct apt_pool *pool, int id)
-{
-    Solvable *solvable = pool_id2solvable(pool->solv, id);
-    const struct apt_index *index = solvable->repo->appdata;
-    const char *name = arena_strdup(pool->arena, pool_id2str(pool->solv, solvable->name));
-    const char *source = solvable_lookup_str(solvable, SOLVABLE_SOURCENAME);
-
-    return (struct apt_package){
-        .id = id,
-        .name = name,
-        .version = arena_strdup(pool->arena, pool_id2str(pool->solv, solvable->evr)),
-        .source = source ? arena_strdup(pool->arena, source) : name,
-        .suite = index->suite,
-    };
-}
-
-static void keep_newest(struct apt_pool *pool, struct apt_packages *packages,
-                        const struct apt_package *package)
-{
-    list_each (kept, &packages->list) {
-        if (!text_equal(kept->name, package->name))
-            continue;
-        if (pool_evrcmp_str(pool->solv, package->version, kept->version, EVRCMP_COMPARE) > 0)
-            *kept = *package;
-        return;
-    }
-    list_add(pool->arena, &packages->list, *package);
-}
-
-struct apt_packages apt_pool_search(struct apt_pool *pool, const char *prefix)
-{
-    struct apt_packages packages = {0};
-
-    for (Id id = SYSTEMSOLVABLE + 1; id < pool->solv->nsolvables; id++) {
-        const Solvable *solvable = pool_id2solvable(pool->solv, id);
-        if (!solvable->repo || !starts_with(pool_id2str(pool->solv, solvable->name), prefix))
-            continue;
-        struct apt_package package = apt_pool_package(pool, id);
-        keep_newest(pool, &packages, &package);
-    }
-    return packages;
-}
-
-static int compare_packages(const void *a, const void *b)
-{
-    return strcmp(((const struct apt_package *)a)->name, ((const struct apt_package *)b)->name);
-}
-
-static int solve(struct apt_pool *pool, int id, const struct root_recipe *recipe,
-                 struct apt_packages *ret)
-{
-    scoped(queue_free) Queue job = {0};
-
-    if (id)
-        queue_push2(&job, SOLVER_INSTALL | SOLVER_SOLVABLE, id);
-    list_each (name, &recipe->packages)
-        queue_push2(&job, SOLVER_INSTALL | SOLVER_SOLVABLE_NAME, pool_str2id(pool->solv, *name, 1));
-    scoped(solver_free_scoped) Solver *solver = solver_create(pool->solv);
-    solver_set_flag(solver, SOLVER_FLAG_IGNORE_RECOMMENDED, 1);
-    if (solver_solve(solver, &job) != 0)
-        return fail(STATUS_TARGET,
-                    "cannot put together %s: %s\n"
-                    "The mirror may be in mid-update; try again, or try another.",
-                    id ? "the buildroot" : "the packages", solver_problem2str(solver, 1));
-    scoped(transaction_free_scoped) Transaction *transaction = solver_create_transaction(solver);
-    *ret = (struct apt_packages){0};
-    for (int i = 0; i < transaction->steps.count; i++) {
-        Id step = transaction->steps.elements[i];
-        if (!is_omitted(&recipe->omit, pool_id2solvable(pool->solv, step)))
-            list_add(pool->arena, &ret->list, apt_pool_package(pool, step));
-    }
-    list_sort(&ret->list, compare_packages);
-    return 0;
-}
-
-int apt_pool_closure(struct apt_pool *pool, int id, const struct root_recipe *recipe,
-                     struct apt_packages *ret)
-{
-    LIST(Solvable) originals = {0};
-    LIST(Solvable *) changed = {0};
-
-    /* For this one question, an omitted package satisfies those that need it, and needs nothing. */
-    for (Id other = SYSTEMSOLVABLE + 1; other < pool->solv->nsolvables; other++) {
-        Solvable *solvable = pool_id2solvable(pool->solv, other);
-        if (!is_omitted(&recipe->omit, solvable))
-            continue;
-        list_add(pool->arena, &originals, *solvable);
-        list_add(pool->arena, &changed, solvable);
-        solvable->requires = solvable->conflicts = 0;
-    }
-    int result = solve(pool, id, recipe, ret);
-    for (size_t i = 0; i < changed.count; i++)
-        *changed.items[i] = originals.items[i];
-    return result;
 }
 
 /* The Size field of the paragraph that has this Filename. */

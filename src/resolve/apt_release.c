@@ -1,11 +1,7 @@
 #include "resolve/apt_release.h"
 
 #include "base/log.h"
-#include "crypto/openpgp.h"
-
-enum {
-    RELEASE_SIZE_LIMIT = 32 << 20
-};
+#include "resolve/index.h"
 
 /* The value of a one-line field, or NULL. */
 static const char *field(struct arena *arena, const char *text, const char *name)
@@ -63,15 +59,17 @@ static bool add_index(struct arena *arena, const char *text, const char *folder,
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         if (!find_file(arena, text, path_join(arena, folder, names[i]), &index))
             continue;
-        index.name = arena_printf(arena, "dists/%s/%s/%s", suite->name, folder, names[i]);
+        index.name = arena_printf(arena, "%sdists/%s/%s/%s", suite->root.path, suite->name, folder,
+                                  names[i]);
         /* By hash first: the plain name may have moved on since InRelease was read. */
         if (text_equal(field(arena, text, "Acquire-By-Hash"), "yes"))
             list_add(arena, &index.locations,
-                     (struct location){.mirror = suite->recipe->mirror,
-                                       .path = arena_printf(arena, "dists/%s/%s/by-hash/SHA256/%s",
-                                                            suite->name, folder, index.sha256)});
+                     (struct location){.mirror = suite->root.mirror,
+                                       .path = arena_printf(
+                                           arena, "%sdists/%s/%s/by-hash/SHA256/%s",
+                                           suite->root.path, suite->name, folder, index.sha256)});
         list_add(arena, &index.locations,
-                 (struct location){.mirror = suite->recipe->mirror, .path = index.name});
+                 (struct location){.mirror = suite->root.mirror, .path = index.name});
         list_add(arena, &suite->indexes, index);
         return true;
     }
@@ -119,100 +117,59 @@ static int check_expiry(const struct resolver *resolver, const struct apt_suite 
     return 0;
 }
 
-static int accept_release(const struct resolver *resolver, const struct target *target,
-                          const char *name, const struct buffer *message, struct apt_suite *suite)
+/* Returns 1 if the suite was loaded, or 0 if it is left out. */
+static int load_suite(const struct resolver *resolver, const struct target *target,
+                      const struct openpgp_trust *trust, struct apt_suite *suite)
 {
-    struct openpgp_trust trust = {
-        .fingerprints = target->release->fingerprints,
-        .keyring_package = target->os->keyring_package,
+    struct arena *arena = resolver->arena;
+    const struct mirror *mirror = mirrors_find(resolver->fetcher->mirrors, suite->root.mirror);
+    autoindex struct index index = {
+        .place = {suite->root.mirror,
+                  arena_printf(arena, "%sdists/%s/InRelease", suite->root.path, suite->name)},
+        .optional = suite->recipe->optional || (mirror && !mirror->url),
+        .key = arena_printf(arena, "%s%s", suite->root.path, suite->name),
     };
     autobuffer struct buffer text = {0};
     time_t expiry = 0;
+    int found = index.optional ? index_load(resolver, &index) : index_require(resolver, &index);
 
-    strings_add_all(resolver->arena, &trust.keyrings, resolver->keyrings.items);
-    strings_add_all(resolver->arena, &trust.keyrings, target->os->keyrings.items);
-    TRY(openpgp_verify(&trust, name, message, &text));
-    TRY(apt_release_parse(resolver->arena, name, buffer_text(&text), target->arch, suite, &expiry));
-    return check_expiry(resolver, suite, name, expiry);
-}
-
-/* Returns 1 with the file, or 0 if the mirror has no such suite and the suite is optional. */
-static int download_release(const struct resolver *resolver, const struct apt_suite *suite,
-                            const char *url, struct buffer *ret)
-{
-    autoclose int fd = file_in_memory(NULL, 0);
-    struct download download = {.url = url, .fd = fd, .size = RELEASE_SIZE_LIMIT};
-    static const enum status statuses[] = {
-        [DOWNLOAD_NOT_FOUND] = STATUS_TARGET,
-        [DOWNLOAD_FAILED] = STATUS_NETWORK,
-        [DOWNLOAD_WRONG_CONTENT] = STATUS_INPUT,
-    };
-
-    TRY(fd);
-    TRY(download_all(resolver->arena, &resolver->fetcher->net, &download, 1));
-    if (download.outcome == DOWNLOAD_NOT_FOUND && suite->recipe->optional)
-        return 0;
-    if (download.outcome != DOWNLOAD_DONE)
-        return fail(
-            statuses[download.outcome],
-            "cannot download %s: %s\nTry again, or name another mirror with --mirror %s=URL.",
-            url_redact(resolver->arena, url), download.reason, suite->recipe->mirror);
-    lseek(fd, 0, SEEK_SET);
-    TRY(fd_read_all(fd, "InRelease", RELEASE_SIZE_LIMIT, ret));
-    return 1;
-}
-
-/* Returns 1 if the suite was loaded, or 0 if it is left out. */
-static int load_suite(const struct resolver *resolver, const struct target *target,
-                      struct apt_suite *suite)
-{
-    struct arena *arena = resolver->arena;
-    const struct fetcher *fetcher = resolver->fetcher;
-    const struct location location = {
-        .mirror = suite->recipe->mirror,
-        .path = arena_printf(arena, "dists/%s/InRelease", suite->name),
-    };
-    const char *saved = cache_path(
-        arena, fetcher->cache, "index",
-        arena_printf(arena, "%s_%s", location.mirror, text_replace(arena, suite->name, "/", "_")));
-    const char *url = NULL, *obstacle = fetcher_locate(arena, fetcher, &location, &url);
-    const struct mirror *mirror = mirrors_find(fetcher->mirrors, location.mirror);
-    autobuffer struct buffer message = {0};
-
-    if (!obstacle) {
-        int found = download_release(resolver, suite, url, &message);
-        if (found <= 0)
-            return found;
-        TRY(accept_release(resolver, target, url_redact(arena, url), &message, suite));
-        TRY(file_write(saved, 0666, message.data, message.size));
-        return 1;
-    }
-    if (!mirror)
-        return fail(STATUS_USAGE, "cannot read the suite %s: %s", suite->name, obstacle);
-    if (!mirror->url || (access(saved, F_OK) < 0 && suite->recipe->optional))
-        return 0;
-    if (access(saved, F_OK) < 0)
-        return fail(STATUS_NETWORK,
-                    "the index of %s is not in the cache, and --offline is set\n"
-                    "Resolve once with a network, or build from a --lock.",
-                    suite->name);
-    TRY(file_read(saved, RELEASE_SIZE_LIMIT, &message));
-    TRY(accept_release(resolver, target, saved, &message, suite));
+    if (found <= 0)
+        return found;
+    TRY(openpgp_verify(trust, index.name, &index.text, &text));
+    TRY(apt_release_parse(arena, index.name, buffer_text(&text), target->arch, suite, &expiry));
+    if (!target->snapshot_time)
+        TRY(check_expiry(resolver, suite, index.name, expiry));
+    TRY(index_keep(&index));
     return 1;
 }
 
 int apt_suites_load(const struct resolver *resolver, const struct target *target,
                     struct apt_suites *ret)
 {
+    struct arena *arena = resolver->arena;
+    const struct suite_recipes recipes = target_suites(arena, target);
+    const char *time = target->snapshot_time;
+    struct openpgp_trust trust;
+
     *ret = (struct apt_suites){0};
-    list_each (recipe, &target->os->suites) {
-        struct apt_suite suite = {
-            recipe, target_expand(resolver->arena, target, recipe->name), 0, {0}};
-        int loaded = load_suite(resolver, target, &suite);
+    TRY(trust_load(resolver, target, &trust));
+    trust.allow_expired_keys = time != NULL;
+    list_each (item, &recipes.list) {
+        const struct suite_recipe *recipe = *item;
+        struct apt_suite suite = {.recipe = recipe,
+                                  .name = target_expand(arena, target, recipe->name),
+                                  .root = {recipe->mirror, ""}};
+        if (time && !recipe->snapshot.mirror)
+            continue;
+        if (time)
+            suite.root = (struct place){
+                recipe->snapshot.mirror,
+                path_join(arena, recipe_expand(arena, recipe->snapshot.path, "time", time), "")};
+        int loaded = load_suite(resolver, target, &trust, &suite);
         TRY(loaded);
         if (loaded)
-            list_add(resolver->arena, &ret->list, suite);
-        else
+            list_add(arena, &ret->list, suite);
+        else if (!time)
             log_note("the mirror %s does not offer %s; going on without it", recipe->mirror,
                      suite.name);
     }

@@ -8,6 +8,7 @@
 struct apt_suite {
     const struct suite_recipe *recipe;
     const char *name;
+    struct place root; /* of the archive that it was read from; the path is "" or ends in a slash */
     time_t date;
     LIST(struct blob) indexes; /* a Packages file for each component */
 };

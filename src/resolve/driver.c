@@ -37,7 +37,8 @@ int driver_choose(struct arena *arena, const struct recipes *recipes, const char
         versions = versions_nearest(arena, &versions, wanted, NEAREST_DRIVERS);
         return fail(STATUS_TARGET,
                     "the catalog has no driver %s for %s\nThe nearest: %s.\n"
-                    "`nvbuild list drivers` shows all; --runfile FILE builds any other.",
+                    "`nvbuild list drivers` shows all, and with --refresh learns of new ones; "
+                    "--runfile FILE builds any other.",
                     wanted, arch->name, strings_join(arena, &versions, ", "));
     }
     *ret = best;

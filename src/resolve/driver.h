@@ -18,3 +18,9 @@ struct lock_input driver_input(struct arena *arena, const struct recipes *recipe
  */
 int driver_import(const struct resolver *resolver, const char *path, const struct arch *arch,
                   struct lock_input *ret);
+
+/*
+ * Adds NVIDIA's data-center releases to the catalog: from its index as it is now, with `refresh`,
+ * or else as the last refresh left it in the cache, if there was one.
+ */
+int drivers_extend(const struct resolver *resolver, bool refresh, struct recipes *recipes);

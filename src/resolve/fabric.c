@@ -14,7 +14,7 @@ static int read_index(const struct resolver *resolver, const char *version, cons
     if (result == -STATUS_TARGET)
         error_set("NVIDIA publishes no fabric manager for driver %s\n"
                   "Only data-center releases have one; `nvbuild list drivers` marks them.\n%s",
-                  version, error_message());
+                  version, error_text());
     TRY(result);
     TRY(file_read(cache_path(arena, resolver->fetcher->cache, "sha256", index.sha256),
                   DOCUMENT_SIZE_LIMIT, &text));

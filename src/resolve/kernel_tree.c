@@ -1,5 +1,6 @@
 #include "resolve/kernel_tree.h"
 
+#include "artifact/elf.h"
 #include "base/system.h"
 #include "crypto/token.h"
 #include "resolve/folder.h"
@@ -95,6 +96,19 @@ static int check_prepared(struct arena *arena, const struct kernel_tree *tree)
     return 0;
 }
 
+static const struct arch *arch_of_helpers(struct arena *arena, const struct kernel_tree *tree)
+{
+    autoclose int fd = file_open(path_join(arena, tree->build, "scripts/mod/modpost"));
+    automapping struct mapping program = {0};
+    struct elf_facts elf;
+
+    return fd >= 0 && mapping_open_whole(&program, fd, "modpost") == 0 &&
+                   elf_read(arena, program.data, program.size, &elf) &&
+                   elf.machine == arch_host()->elf_machine
+               ? arch_host()
+               : tree->arch;
+}
+
 int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *ret)
 {
     struct kernel_tree tree = {0};
@@ -119,6 +133,7 @@ int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *
     tree.version =
         arena_printf(arena, "%s.%s.%s", major ? major : "0",
                      line_after(arena, makefile, "PATCHLEVEL =", "\n"), sublevel ? sublevel : "0");
+    tree.helpers_arch = arch_of_helpers(arena, &tree);
     *ret = tree;
     return 0;
 }

@@ -12,6 +12,7 @@ struct kernel_tree {
     const char *release, *version;
     const char *compiler; /* as it describes itself */
     const struct arch *arch;
+    const struct arch *helpers_arch; /* that its own programs run on */
 };
 
 /* Checks that modules can be built against it. */

@@ -110,6 +110,11 @@ int mirrors_setup(struct arena *arena, const struct recipes *recipes,
         TRY(mirrors_set(arena, &mirrors, recipe->name, address ? address : recipe->url,
                         address && host.allows_expired));
     }
+    list_each (recipe, &recipes->mirrors) {
+        const char *secret = recipe->credentials ? getenv(recipe->credentials) : NULL;
+        if (secret && *secret)
+            mirrors_add_credentials(arena, &mirrors, recipe->name, secret);
+    }
     *ret = mirrors;
     return 0;
 }

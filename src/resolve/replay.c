@@ -1,7 +1,9 @@
 /* Building from a given lock. A setting may repeat what the lock says, and may not change it. */
 #include "base/log.h"
 #include "base/version.h"
+#include "resolve/companions.h"
 #include "resolve/driver.h"
+#include "resolve/gpus.h"
 #include "resolve/patches.h"
 #include "resolve/tools.h"
 
@@ -76,7 +78,10 @@ static int check_settings(struct arena *arena, const struct request *request,
 static int check_request(struct arena *arena, const struct request *request,
                          const struct lock *lock)
 {
-    if (!os_matches(arena, request->os, lock->os_id, lock->os_version, lock->os_codename))
+    /* A channel moves on, so only its OS is compared. */
+    bool by_channel = request->os && text_matches(request->os, ":(stable|lts|beta|alpha)$");
+    if (!os_matches(arena, by_channel ? text_split(arena, request->os, ":").items[0] : request->os,
+                    lock->os_id, lock->os_version, lock->os_codename))
         return contradiction("os", request->os,
                              arena_printf(arena, "%s:%s", lock->os_id, lock->os_version));
     if (request->driver && !version_has_prefix(lock->driver_version, request->driver))
@@ -106,8 +111,13 @@ static int import_local_inputs(const struct resolver *resolver, const struct req
 {
     struct arena *arena = resolver->arena;
     struct kernel_tree tree;
+    struct lock_inputs companions;
     struct lock_input given;
 
+    TRY(companions_import(resolver, request, &companions));
+    list_each (input, &companions.list)
+        TRY(expect_content(arena, input->role, path_name(input->blob.name), input,
+                           lock_find_input(lock, input->blob.name)));
     if (request->runfile) {
         TRY(driver_import(resolver, request->runfile, lock->arch, &given));
         TRY(expect_content(arena, "runfile", request->runfile, &given, lock_driver(lock)));
@@ -126,12 +136,25 @@ static int import_local_inputs(const struct resolver *resolver, const struct req
     return 0;
 }
 
+static int check_gpus(const struct resolver *resolver, const struct request *request,
+                      const struct lock *lock)
+{
+    struct gpu_list gpus;
+
+    TRY(gpus_find(resolver->arena, resolver->recipes, &request->gpus, &gpus));
+    list_each (gpu, &gpus.list)
+        if (!strings_contain(&lock->gpus, gpu->id))
+            return contradiction("gpu", gpu->name, lock->gpus.count > 0 ? "other GPUs" : "none");
+    return 0;
+}
+
 int resolve_from_lock(const struct resolver *resolver, const struct request *request,
                       const char *path, struct lock *ret)
 {
     struct lock lock;
 
     TRY(lock_read(resolver->arena, path, &lock));
+    TRY(check_gpus(resolver, request, &lock));
     TRY(check_request(resolver->arena, request, &lock));
     TRY(import_local_inputs(resolver, request, &lock));
     log_line("lock", "%s, from %s", lock_build_name(resolver->arena, &lock), path);

@@ -2,10 +2,12 @@
 
 #include "base/log.h"
 #include "base/version.h"
+#include "resolve/companions.h"
 #include "resolve/driver.h"
 #include "resolve/fabric.h"
+#include "resolve/gpus.h"
+#include "resolve/kernels.h"
 #include "resolve/patches.h"
-#include "resolve/tools.h"
 
 static int choose_driver(const struct resolver *resolver, const struct request *request,
                          const struct arch *arch, struct lock_input *ret)
@@ -58,6 +60,8 @@ static int compare_settings(const void *a, const void *b)
 int resolve_settings(struct arena *arena, const struct request *request, struct node_settings *ret)
 {
     *ret = (struct node_settings){0};
+    if (request->gpus.count > 0)
+        node_settings_add(arena, ret, "require_gpu=yes");
     list_each (assignment, &request->settings) {
         const char *fault = node_settings_add(arena, ret, *assignment);
         if (fault)
@@ -71,8 +75,13 @@ static int choose_options(const struct resolver *resolver, const struct request 
                           const struct os_recipe *os, struct lock *lock)
 {
     struct arena *arena = resolver->arena;
+    const char *modules = request->modules;
+    struct gpu_list gpus;
 
-    TRY(choose_modules(resolver->recipes, request->modules, lock));
+    TRY(gpus_find(arena, resolver->recipes, &request->gpus, &gpus));
+    TRY(gpus_check(&gpus, lock->driver_version, &modules));
+    lock->gpus = gpus_ids(arena, &gpus);
+    TRY(choose_modules(resolver->recipes, modules, lock));
     lock->profile = request->profile ? request->profile : "compute";
     log_line("profile", "%s", lock->profile);
     list_each (format, &request->formats)
@@ -114,111 +123,6 @@ static void lock_target(struct arena *arena, const struct target *target, struct
         target->inferred ? ", going by the kernel; the result fits this OS only (see --os)" : "");
 }
 
-static int refuse_known_failure(const struct recipes *recipes, const struct lock *lock,
-                                const struct kernel_offer *kernel)
-{
-    list_each (known, &recipes->diagnoses) {
-        if (!known->refuses || !lock->driver_version ||
-            !version_in_ranges(lock->driver_version, &known->drivers) ||
-            !version_in_ranges(kernel->version, &known->kernels) ||
-            (known->kernel_flavors.count &&
-             !strings_contain(&known->kernel_flavors, kernel->flavor)))
-            continue;
-        if (lock->patches.count == 0)
-            return fail(STATUS_TARGET,
-                        "driver %s does not build for the kernel %s\n%s\n%s\n"
-                        "With a --patch of your own, nvbuild tries anyway.",
-                        lock->driver_version, kernel->release, known->cause, known->remedy);
-        log_warning("%s Going on, as a --patch may cure that.", known->cause);
-    }
-    return 0;
-}
-
-static int lock_kernel(struct source *source, const struct kernel_offer *offer, struct lock *lock)
-{
-    struct arena *arena = source->resolver->arena;
-    const struct os_recipe *os = source->target->os;
-    struct lock_kernel kernel = {
-        .release = offer->release,
-        .version = offer->version,
-        .flavor = offer->flavor,
-        .build_dir = recipe_expand(arena, os->kernel.build_dir, "release", offer->release),
-        .source_dir = recipe_expand(arena, os->kernel.source_dir, "release", offer->release),
-        .buildroot = {.arch = source->target->arch, .skeleton = os->buildroot.skeleton},
-    };
-
-    log_line("kernel", "%s (%s, %s flavor), from %s", offer->release, offer->version, offer->flavor,
-             offer->origin);
-    TRY(refuse_known_failure(source->resolver->recipes, lock, offer));
-    TRY(source->backend->lock_kernel(source, offer, &kernel, lock));
-    list_add(arena, &lock->kernels, kernel);
-    return 0;
-}
-
-/* A build does not need the guest, so a mirror without it is no reason to fail. */
-static int lock_guest(struct source *source, struct lock *lock)
-{
-    const struct root_recipe *recipe = &source->target->os->guest;
-
-    lock->guest = (struct root_plan){.arch = source->target->arch, .skeleton = recipe->skeleton};
-    int result = recipe->packages.count > 0
-                     ? source->backend->lock_packages(source, recipe, true, ROLE_GUEST, lock,
-                                                      &lock->guest.inputs)
-                     : 0;
-    if (result != -STATUS_TARGET)
-        return result;
-    log_note("`nvbuild test` will not work with this lock: %.*s",
-             (int)strcspn(error_message(), "\n"), error_message());
-    return 0;
-}
-
-static int lock_kernels(const struct resolver *resolver, const struct request *request,
-                        const struct target *target, struct lock *lock)
-{
-    autosource struct source source = {0};
-    struct strings chosen = {0};
-
-    TRY(kernel_check_flavor(resolver->arena, target, request->kernel_flavor));
-    TRY(source_open(&source, resolver, target));
-    list_each (wanted, &request->kernels) {
-        const struct kernel_offer *offer;
-        TRY(kernel_choose(resolver->arena, target, &source.offers, *wanted, request->kernel_flavor,
-                          &offer));
-        list_add(resolver->arena, &chosen, offer->release);
-    }
-    /* In the offers' order, so that the order of the flags does not change the lock. */
-    list_each (offer, &source.offers.list)
-        if (strings_contain(&chosen, offer->release))
-            TRY(lock_kernel(&source, offer, lock));
-    if (lock_needs_runtime(lock))
-        TRY(tools_lock_runtime(resolver, target, &source, lock));
-    return lock_guest(&source, lock);
-}
-
-static int lock_tree(const struct resolver *resolver, const struct request *request,
-                     const struct target *target, const struct kernel_tree *tree, struct lock *lock)
-{
-    const struct kernel_offer offer = {
-        .release = tree->release, .version = tree->version, .flavor = "local"};
-    struct lock_kernel kernel = {
-        .release = offer.release,
-        .version = offer.version,
-        .flavor = offer.flavor,
-        .build_dir = TREE_BUILD_DIR,
-        .source_dir = text_equal(tree->source, tree->build) ? TREE_BUILD_DIR : TREE_SOURCE_DIR,
-    };
-    struct lock_input input;
-
-    log_line("kernel", "%s (%s), from %s", tree->release, tree->version, request->kernel_tree);
-    TRY(refuse_known_failure(resolver->recipes, lock, &offer));
-    TRY(tools_lock_toolchain(resolver, target, tree, request->toolchain, &kernel, lock));
-    TRY(kernel_tree_import(resolver, tree, &input));
-    list_add(resolver->arena, &lock->inputs, input);
-    list_add(resolver->arena, &kernel.buildroot.inputs, input.blob.name);
-    list_add(resolver->arena, &lock->kernels, kernel);
-    return lock_needs_runtime(lock) ? tools_lock_runtime(resolver, target, NULL, lock) : 0;
-}
-
 /* A tree names its own kernel and architecture, which the flags may only repeat. */
 static int open_tree(struct arena *arena, struct request *request, struct kernel_tree *tree)
 {
@@ -246,7 +150,9 @@ static int choose_target(const struct resolver *resolver, struct request *reques
     TRY(target_choose(resolver, request, ret));
     if (ret->os->no_headers && !request->kernel_tree)
         return fail(STATUS_TARGET, "%s", ret->os->no_headers);
-    if (request->kernels.count == 0 || (!request->driver && !request->runfile))
+    /* A release of an image-based OS has one kernel. */
+    bool names_kernel = request->kernels.count > 0 || text_equal(ret->os->kind, "disk-image");
+    if (!names_kernel || (!request->driver && !request->runfile))
         return fail(STATUS_USAGE, "name a kernel and a driver, or a --lock\n"
                                   "For example: nvbuild --kernel 6.12 --driver 550.163.01");
     return 0;
@@ -267,18 +173,27 @@ int resolve(const struct resolver *resolver, const struct request *asked, struct
 {
     struct request completed = *asked, *request = &completed;
     struct kernel_tree tree = {0};
+    struct lock_inputs companions;
     struct lock_input driver;
     struct target target;
     struct lock lock = {0};
 
     TRY(choose_target(resolver, request, &tree, &target));
     lock_target(resolver->arena, &target, &lock);
+    list_each (kernel, &asked->kernels)
+        if (!request->os)
+            target_note_others(resolver, &target, *kernel);
+    if (target.os->notice)
+        log_note("%s", target.os->notice);
     TRY(choose_driver(resolver, request, target.arch, &driver));
     lock.driver_version = driver.version;
     TRY(choose_options(resolver, request, target.os, &lock));
     list_add(resolver->arena, &lock.inputs, driver);
-    TRY(tree.release ? lock_tree(resolver, request, &target, &tree, &lock)
-                     : lock_kernels(resolver, request, &target, &lock));
+    TRY(companions_import(resolver, request, &companions));
+    list_each (input, &companions.list)
+        list_add(resolver->arena, &lock.inputs, *input);
+    TRY(tree.release ? kernels_lock_tree(resolver, request, &target, &tree, &lock)
+                     : kernels_lock(resolver, request, &target, &lock));
     if (request->fabric_manager)
         TRY(fabric_lock(resolver, &lock));
     if (!driver.blob.sha256) {
@@ -301,5 +216,5 @@ int resolve_guest(const struct resolver *resolver, const struct lock *base, cons
     TRY(target_choose(resolver, &request, &target));
     *ret = (struct lock){0};
     lock_target(resolver->arena, &target, ret);
-    return lock_kernels(resolver, &request, &target, ret);
+    return kernels_lock(resolver, &request, &target, ret);
 }

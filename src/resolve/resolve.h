@@ -13,6 +13,9 @@ struct request {
     const char *kernel_flavor;
     const struct arch *arch;
     const char *modules, *profile;
+    struct strings gpus;
+    struct strings extra_modules; /* folders */
+    const char *symvers;
     struct strings formats;
     struct strings settings; /* "KEY=VALUE" */
     bool fabric_manager, verity;

@@ -1,10 +1,10 @@
 #include "resolve/source.h"
 
-static const struct backend *const backends[] = {&apt_backend};
+static const struct backend *const backends[] = {&apt_backend, &rpm_backend, &disk_image_backend};
 
 int source_open(struct source *source, const struct resolver *resolver, const struct target *target)
 {
-    *source = (struct source){.resolver = resolver, .target = target};
+    *source = (struct source){.resolver = resolver, .target = *target};
     for (size_t i = 0; i < ARRAY_SIZE(backends); i++)
         if (text_equal(backends[i]->kind, target->os->kind))
             source->backend = backends[i];
@@ -19,7 +19,7 @@ int source_open(struct source *source, const struct resolver *resolver, const st
 
 void source_close(struct source *source)
 {
-    if (source->backend)
+    if (source->backend && source->backend->close)
         source->backend->close(source);
     source->backend = NULL;
 }

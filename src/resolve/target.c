@@ -1,5 +1,6 @@
 #include "resolve/target.h"
 
+#include "base/log.h"
 #include "base/version.h"
 
 enum {
@@ -17,9 +18,8 @@ bool os_matches(struct arena *arena, const char *wanted, const char *id, const c
 
     if (parts.count == 0 || parts.count > 2 || !text_equal(parts.items[0], id))
         return false;
-    return parts.count == 1 || text_equal(parts.items[1], version) ||
-           text_equal(after_prefix(parts.items[1], "v"), version) ||
-           text_equal(parts.items[1], codename);
+    return parts.count == 1 || text_equal(parts.items[1], codename) ||
+           version_has_prefix(version, parts.items[1] + (*parts.items[1] == 'v'));
 }
 
 bool target_of(struct arena *arena, const char *wanted, const struct os_recipe *os,
@@ -31,38 +31,87 @@ bool target_of(struct arena *arena, const char *wanted, const struct os_recipe *
     version += *version == 'v';
     if (!release->also || !text_matches(version, release->also))
         version = release->version;
-    *ret = (struct target){os, release, version, arch, !colon};
+    *ret = (struct target){
+        .os = os, .release = release, .version = version, .arch = arch, .inferred = !colon};
     return os_matches(arena, wanted, os->id, version, release->codename);
 }
 
 const char *target_name(struct arena *arena, const struct target *target)
 {
-    return arena_printf(arena, "%s %s", target->os->name, target->version);
+    return text_equal(target->version, "any")
+               ? target->os->name
+               : arena_printf(arena, "%s %s", target->os->name, target->version);
 }
 
 const char *target_expand(struct arena *arena, const struct target *target, const char *template)
 {
-    return recipe_expand(arena, template, "arch", target->arch->name, "debian_arch",
-                         target->arch->alias, "version", target->version, "codename",
-                         target->release->codename ? target->release->codename : "");
+    const char *name = target->arch->name, *version = target->version,
+               *codename = target->release->codename;
+
+    return recipe_expand(arena, template, "arch", name, "debian_arch", target->arch->alias,
+                         "gnu_arch", text_replace(arena, name, "_", "-"), "version", version,
+                         "major", arena_strndup(arena, version, strcspn(version, ".")), "codename",
+                         codename ? codename : "");
 }
 
-static const struct target *target_for_kernel(const struct targets *candidates, const char *kernel)
+struct suite_recipes target_suites(struct arena *arena, const struct target *target)
+{
+    struct suite_recipes suites = {0};
+
+    list_each (suite, &target->os->suites)
+        if (suite->architectures.count == 0 ||
+            strings_contain(&suite->architectures, target->arch->name))
+            list_add(arena, &suites.list, suite);
+    return suites;
+}
+
+const char *kernel_series(struct arena *arena, const char *kernel)
+{
+    size_t length = strspn(kernel, "0123456789");
+
+    if (kernel[length] == '.')
+        length += 1 + strspn(kernel + length + 1, "0123456789");
+    return arena_strndup(arena, kernel, length);
+}
+
+static bool has_default(const struct os_recipe *os)
+{
+    list_each (release, &os->releases)
+        if (release->is_default)
+            return true;
+    return false;
+}
+
+static const struct target *target_by_pattern(const struct targets *candidates, const char *kernel,
+                                              bool of_default_os)
 {
     list_each (target, &candidates->list)
         list_each (pattern, &target->release->kernel_patterns)
-            if (text_matches(kernel, *pattern))
+            if (has_default(target->os) == of_default_os && text_matches(kernel, *pattern))
                 return target;
     return NULL;
 }
 
+/* The default OS's patterns come last, as they claim whole series. */
+static const struct target *target_for_kernel(struct arena *arena, const struct targets *candidates,
+                                              const char *kernel, bool os_is_named)
+{
+    const struct target *found = target_by_pattern(candidates, kernel, false), *shipping = NULL;
+
+    found = found ? found : target_by_pattern(candidates, kernel, true);
+    list_each (target, &candidates->list)
+        if (os_is_named && strings_contain(&target->release->ships, kernel_series(arena, kernel)))
+            shipping = target;
+    return found ? found : shipping;
+}
+
 static int infer_target(struct arena *arena, const struct targets *candidates,
-                        const struct strings *kernels, struct target *ret)
+                        const struct request *request, struct target *ret)
 {
     const struct target *chosen = NULL;
 
-    list_each (kernel, kernels) {
-        const struct target *found = target_for_kernel(candidates, *kernel);
+    list_each (kernel, &request->kernels) {
+        const struct target *found = target_for_kernel(arena, candidates, *kernel, request->os);
         if (found && chosen && found != chosen)
             return fail(STATUS_USAGE,
                         "these kernels suggest both %s and %s, and an artifact is for one OS\n"
@@ -75,6 +124,22 @@ static int infer_target(struct arena *arena, const struct targets *candidates,
             chosen = target;
     *ret = chosen ? *chosen : candidates->list.items[candidates->list.count - 1];
     return 0;
+}
+
+void target_note_others(const struct resolver *resolver, const struct target *target,
+                        const char *wanted)
+{
+    struct arena *arena = resolver->arena;
+    const char *series = kernel_series(arena, wanted);
+    struct strings others = {0};
+
+    list_each (os, &resolver->recipes->systems)
+        list_each (release, &os->releases)
+            if (os != target->os && strings_contain(&release->ships, series))
+                strings_add_once(arena, &others, os->id);
+    if (others.count > 0 && text_equal(wanted, series))
+        log_note("other systems that ship %s, for --os: %s", series,
+                 strings_join(arena, &others, ", "));
 }
 
 int target_choose(const struct resolver *resolver, const struct request *request,
@@ -98,7 +163,7 @@ int target_choose(const struct resolver *resolver, const struct request *request
                     "no recipe for the OS \"%s\"\n"
                     "Known: %s. --recipes DIR adds your own.",
                     request->os ? request->os : "", strings_join(arena, &known, ", "));
-    TRY(infer_target(arena, &candidates, &request->kernels, ret));
+    TRY(infer_target(arena, &candidates, request, ret));
     if (!strings_contain(&ret->os->architectures, ret->arch->name))
         return fail(STATUS_TARGET, "%s has no %s port", ret->os->name, ret->arch->name);
     return 0;
@@ -129,8 +194,8 @@ static int fail_no_kernel(struct arena *arena, const struct target *target,
     struct strings releases = {0};
 
     list_each (offer, &offers->list)
-        if (text_equal(offer->flavor, flavor))
-            list_add(arena, &releases, offer->release);
+        if (kernel_has_flavor(offer, flavor))
+            strings_add_once(arena, &releases, offer->release);
     releases = versions_nearest(arena, &releases, wanted, NEAREST_KERNELS);
     return fail(
         STATUS_TARGET,
@@ -141,29 +206,40 @@ static int fail_no_kernel(struct arena *arena, const struct target *target,
         target->version);
 }
 
+bool kernel_has_flavor(const struct kernel_offer *offer, const char *flavor)
+{
+    return text_equal(offer->flavor, flavor) || text_equal(offer->also_flavor, flavor);
+}
+
+const struct kernel_offer *kernel_find(const struct target *target,
+                                       const struct kernel_offers *offers, const char *wanted,
+                                       const char *flavor)
+{
+    const char *searched = flavor ? flavor : target->os->kernel.flavors.items[0].name;
+    const struct kernel_offer *newest = NULL, *exact = NULL;
+
+    list_each (offer, &offers->list) {
+        /* A whole release names its own flavor. */
+        if (text_equal(offer->release, wanted))
+            exact = offer;
+        if (kernel_has_flavor(offer, searched) &&
+            (!wanted || kernel_matches(wanted, offer->release, offer->version)))
+            newest = offer;
+    }
+    return exact ? exact : newest;
+}
+
 int kernel_choose(struct arena *arena, const struct target *target,
                   const struct kernel_offers *offers, const char *wanted, const char *flavor,
                   const struct kernel_offer **ret)
 {
-    const char *searched = flavor ? flavor : target->os->kernel.flavors.items[0].name;
-    const struct kernel_offer *newest = NULL;
-
-    list_each (offer, &offers->list) {
-        /* A whole release names its own flavor. */
-        if (text_equal(offer->release, wanted)) {
-            if (flavor && !text_equal(offer->flavor, flavor))
-                return fail(STATUS_USAGE, "%s is a %s kernel, and --kernel-flavor says %s", wanted,
-                            offer->flavor, flavor);
-            *ret = offer;
-            return 0;
-        }
-        if (text_equal(offer->flavor, searched) &&
-            kernel_matches(wanted, offer->release, offer->version))
-            newest = offer;
-    }
-    if (!newest)
-        return fail_no_kernel(arena, target, offers, wanted, searched);
-    *ret = newest;
+    *ret = kernel_find(target, offers, wanted, flavor);
+    if (!*ret)
+        return fail_no_kernel(arena, target, offers, wanted ? wanted : "at all",
+                              flavor ? flavor : target->os->kernel.flavors.items[0].name);
+    if (flavor && !kernel_has_flavor(*ret, flavor))
+        return fail(STATUS_USAGE, "%s is a %s kernel, and --kernel-flavor says %s", wanted,
+                    (*ret)->flavor, flavor);
     return 0;
 }
 
@@ -172,7 +248,10 @@ static int compare_offers(const void *left, const void *right)
     const struct kernel_offer *a = left, *b = right;
     int order = version_compare(a->version, b->version);
 
-    return order != 0 ? order : version_compare(a->release, b->release);
+    order = order != 0 ? order : version_compare(a->release, b->release);
+    return order != 0 || !a->os_version || !b->os_version
+               ? order
+               : version_compare(a->os_version, b->os_version);
 }
 
 void kernel_offers_sort(struct kernel_offers *offers)

@@ -9,14 +9,20 @@ struct target {
     const char *version; /* the release's, or one that it stands for */
     const struct arch *arch;
     bool inferred; /* the user named no release */
+
+    /* For a kernel that has left the archive. */
+    const char *snapshot_time; /* YYYYMMDDTHHMMSSZ, or NULL */
+    bool prefer_vaults;
 };
 
 struct kernel_offer {
     const char *release; /* uname -r */
     const char *version; /* upstream's */
     const char *flavor;
-    const char *origin; /* the suite that has it */
-    int handle;         /* the back end's */
+    const char *origin;      /* the suite that has it */
+    int handle;              /* the back end's */
+    const char *also_flavor; /* the one that its flavor is a part of, or NULL */
+    const char *os_version;  /* of the systems that run it, where that is finer than the target's */
 };
 
 struct kernel_offers {
@@ -38,13 +44,33 @@ bool target_of(struct arena *arena, const char *wanted, const struct os_recipe *
 /* "Debian 13" */
 const char *target_name(struct arena *arena, const struct target *target);
 
-/* Expands {arch}, {debian_arch}, {version} and {codename}. */
+/* Expands {arch}, {debian_arch}, {gnu_arch}, {version}, {major} and {codename}. */
 const char *target_expand(struct arena *arena, const struct target *target, const char *template);
 
 /* Whether --kernel allows this kernel: as a series, a version, an ABI name or the whole release. */
 bool kernel_matches(const char *wanted, const char *release, const char *version);
 
-/* The newest offer that fits, or an error that lists the nearest. `flavor` may be NULL. */
+/* The newest offer that fits, or NULL. `wanted` and `flavor` may be NULL. */
+const struct kernel_offer *kernel_find(const struct target *target,
+                                       const struct kernel_offers *offers, const char *wanted,
+                                       const char *flavor);
+
+bool kernel_has_flavor(const struct kernel_offer *offer, const char *flavor);
+
+/* "6.12" of a kernel's version or release. */
+const char *kernel_series(struct arena *arena, const char *kernel);
+
+/* Says which other systems ship the series that the user asked for. */
+void target_note_others(const struct resolver *resolver, const struct target *target,
+                        const char *wanted);
+
+/* The suites of its recipe that are for its architecture. */
+struct suite_recipes {
+    LIST(const struct suite_recipe *) list;
+};
+struct suite_recipes target_suites(struct arena *arena, const struct target *target);
+
+/* kernel_find(), or an error that lists the nearest. */
 int kernel_choose(struct arena *arena, const struct target *target,
                   const struct kernel_offers *offers, const char *wanted, const char *flavor,
                   const struct kernel_offer **ret);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "base/tree.h"
+#include "resolve/companions.h"
 #include "resolve/folder.h"
 
 #define PREFIX_DIR "opt/toolchain"
@@ -16,7 +17,7 @@ struct lenders {
 
 static bool lends(const struct os_recipe *os)
 {
-    return os->runtime.count > 0;
+    return os->runtime.count > 0 && word_in(os->kind, "apt rpm-md");
 }
 
 /* The target itself, then each lending OS's default release, then its others. */
@@ -102,39 +103,57 @@ int tools_import(const struct resolver *resolver, const char *folder, struct loc
     return is_root;
 }
 
-/* `compiler` is NULL where the user brings it. */
+struct need {
+    const char *compiler; /* NULL where the user brings it */
+    const struct arch *compiles_for;
+    const struct request *request;
+};
+
+static struct strings compilers_of(struct arena *arena, const struct target *lender,
+                                   const struct need *need)
+{
+    const struct os_recipe *os = lender->os;
+    struct target target = *lender;
+    struct strings names = {0};
+
+    if (!need->compiler)
+        return names;
+    const char *major = arena_printf(arena, "%ld", compiler_major_version(arena, need->compiler));
+    const struct strings *templates = strstr(need->compiler, "clang") ? &os->tree_toolchain.clang
+                                      : need->compiles_for != lender->arch
+                                          ? &os->cross.compiler
+                                          : &os->tree_toolchain.gcc;
+    target.arch = need->compiles_for;
+    list_each (name, templates)
+        list_add(arena, &names,
+                 target_expand(arena, &target, recipe_expand(arena, *name, "major", major)));
+    return names;
+}
+
 static int borrow_buildroot(const struct resolver *resolver, const struct target *lender,
-                            const char *compiler, struct root_plan *plan, struct lock *lock)
+                            const struct need *need, struct root_plan *plan, struct lock *lock)
 {
     struct arena *arena = resolver->arena;
     const struct os_recipe *os = lender->os;
-    struct root_recipe recipe = {.omit = os->buildroot.omit};
-    struct strings compilers = {0};
+    const struct strings compilers = compilers_of(arena, lender, need),
+                         more = companions_packages(arena, os, need->request);
+    struct root_recipe recipe =
+        root_recipe_with(arena, &os->buildroot, &os->tree_toolchain.packages);
     autosource struct source source = {0};
 
-    if (compiler)
-        list_each (name,
-                   strstr(compiler, "clang") ? &os->tree_toolchain.clang : &os->tree_toolchain.gcc)
-            list_add(
-                arena, &compilers,
-                recipe_expand(arena, *name, "major",
-                              arena_printf(arena, "%ld", compiler_major_version(arena, compiler))));
-    const struct strings *lists[] = {&os->buildroot.packages, &os->tree_toolchain.packages,
-                                     &compilers};
-    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-        list_each (name, lists[i])
-            strings_add_once(arena, &recipe.packages, *name);
+    recipe = root_recipe_with(arena, &recipe, &compilers);
+    recipe = root_recipe_with(arena, &recipe, &more);
     TRY(source_open(&source, resolver, lender));
     TRY(source.backend->lock_packages(&source, &recipe, true, ROLE_TOOLCHAIN, lock, &plan->inputs));
     plan->skeleton = os->buildroot.skeleton;
-    if (compiler)
+    if (need->compiler)
         log_line("compiler", "%s from %s, for a tree built with %s",
-                 strings_join(arena, &compilers, ", "), target_name(arena, lender), compiler);
+                 strings_join(arena, &compilers, ", "), target_name(arena, lender), need->compiler);
     return 0;
 }
 
 static int borrow_from_any(const struct resolver *resolver, const struct target *target,
-                           const char *compiler, struct root_plan *plan, struct lock *lock)
+                           const struct need *need, struct root_plan *plan, struct lock *lock)
 {
     const struct lenders lenders = find_lenders(resolver, target, plan->arch);
     struct strings tried = {0};
@@ -142,8 +161,8 @@ static int borrow_from_any(const struct resolver *resolver, const struct target 
     if (lenders.list.count == 0)
         return fail_no_lender();
     list_each (lender, &lenders.list) {
-        int result = borrow_buildroot(resolver, lender, compiler, plan, lock);
-        if (result != -STATUS_TARGET || !compiler)
+        int result = borrow_buildroot(resolver, lender, need, plan, lock);
+        if (result != -STATUS_TARGET || !need->compiler)
             return result;
         list_add(resolver->arena, &tried, target_name(resolver->arena, lender));
     }
@@ -151,25 +170,27 @@ static int borrow_from_any(const struct resolver *resolver, const struct target 
         STATUS_TARGET,
         "the tree was built with %s, and none of %s has that\n"
         "Give it with --toolchain DIR: its prefix, or the root of the image that built the kernel.",
-        compiler, strings_join(resolver->arena, &tried, ", "));
+        need->compiler, strings_join(resolver->arena, &tried, ", "));
 }
 
 int tools_lock_toolchain(const struct resolver *resolver, const struct target *target,
-                         const struct kernel_tree *tree, const char *folder,
+                         const struct kernel_tree *tree, const struct request *request,
                          struct lock_kernel *kernel, struct lock *lock)
 {
+    const char *folder = request->toolchain;
+    const struct need need = {folder ? NULL : tree->compiler, tree->arch, request};
     struct lock_input input;
 
-    kernel->buildroot.arch = tree->arch;
+    kernel->buildroot.arch = tree->helpers_arch;
     if (!folder)
-        return borrow_from_any(resolver, target, tree->compiler, &kernel->buildroot, lock);
+        return borrow_from_any(resolver, target, &need, &kernel->buildroot, lock);
     int is_root = tools_import(resolver, folder, &input);
     TRY(is_root);
     log_line("compiler", "from %s (%s), %s", folder, size_text(input.blob.size).text,
              is_root ? "which is the whole buildroot" : "over a borrowed buildroot");
     if (!is_root) {
         kernel->toolchain_dir = PREFIX_DIR;
-        TRY(borrow_from_any(resolver, target, NULL, &kernel->buildroot, lock));
+        TRY(borrow_from_any(resolver, target, &need, &kernel->buildroot, lock));
     }
     list_add(resolver->arena, &lock->inputs, input);
     list_add(resolver->arena, &kernel->buildroot.inputs, input.blob.name);

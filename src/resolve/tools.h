@@ -4,9 +4,9 @@
 #include "resolve/kernel_tree.h"
 #include "resolve/source.h"
 
-/* Gives the kernel a buildroot with the tree's compiler: from `folder`, if that is not NULL. */
+/* Gives the kernel a buildroot with the tree's compiler: the request's, or a borrowed one. */
 int tools_lock_toolchain(const struct resolver *resolver, const struct target *target,
-                         const struct kernel_tree *tree, const char *folder,
+                         const struct kernel_tree *tree, const struct request *request,
                          struct lock_kernel *kernel, struct lock *lock);
 
 /* Copies a --toolchain into the cache. Returns 1 for a whole root, or 0 for a compiler's prefix. */

@@ -4,6 +4,7 @@
 
 #include "base/tree.h"
 #include "sandbox/chroot.h"
+#include "sandbox/emulation.h"
 #include "sandbox/seccomp.h"
 
 #define SEARCH_PATH "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"
@@ -73,7 +74,9 @@ int sandbox_choose(struct arena *arena, const char *kind, struct sandbox *ret)
 
 const char *sandbox_name(const struct sandbox *sandbox)
 {
-    return sandbox->bwrap ? "bubblewrap" : "plain chroot";
+    return sandbox->emulation ? "bubblewrap under qemu-user"
+           : sandbox->bwrap   ? "bubblewrap"
+                              : "plain chroot";
 }
 
 /* Whatever a package or an earlier program left under the name goes first: it may be a link. */
@@ -136,6 +139,8 @@ static int prepare_child(const void *context)
     const struct sandbox *sandbox = context;
 
     umask(022);
+    if (sandbox->emulation)
+        return emulation_enter(sandbox->emulation);
     return sandbox->bwrap ? 0 : chroot_enter(sandbox->root, "/build", sandbox->owner);
 }
 

@@ -7,13 +7,15 @@
 
 #include <sys/types.h>
 
+#include "base/arch.h"
 #include "base/process.h"
 
 #define SANDBOX_KINDS "auto bubblewrap chroot"
 
 struct sandbox {
-    const char *bwrap; /* NULL for the plain chroot */
-    uid_t owner;       /* of what programs may write; (uid_t)-1 means the caller */
+    const char *bwrap;     /* NULL for the plain chroot */
+    uid_t owner;           /* of what programs may write; (uid_t)-1 means the caller */
+    const char *emulation; /* a binfmt_misc rule to register for each run, or NULL */
     const char *root;
     int root_fd;        /* borrowed */
     const char *prefix; /* a folder inside whose bin/ and lib/ are searched first, or NULL */
@@ -22,6 +24,9 @@ struct sandbox {
 /* Picks a kind that works on this host, or explains why none does. */
 int sandbox_choose(struct arena *arena, const char *kind, struct sandbox *ret);
 const char *sandbox_name(const struct sandbox *sandbox);
+
+/* Arranges for qemu-user where a root's programs are of another architecture than the host. */
+int sandbox_prepare_for(struct arena *arena, struct sandbox *sandbox, const struct arch *arch);
 
 /* Gives the sandbox a root, and makes an empty /build, /tmp and /dev in it. */
 int sandbox_reset(struct sandbox *sandbox, const char *root, int root_fd);

@@ -89,6 +89,14 @@ static int load_module(struct inspection *inspection, struct module_set *set, co
     return 0;
 }
 
+static bool is_extra(const struct module_set *set, const char *name)
+{
+    list_each (build, &set->kernel->builds)
+        if (text_equal(build->flavor, set->flavor) && strings_contain(&build->extra, name))
+            return true;
+    return false;
+}
+
 static void check_identity(struct inspection *inspection, const struct module_set *set,
                            const struct module *module)
 {
@@ -104,7 +112,7 @@ static void check_identity(struct inspection *inspection, const struct module_se
         add_fault(inspection, "vermagic", module->path, "its vermagic is \"%s\", not \"%s\"",
                   facts->vermagic ? facts->vermagic : "", set->kernel->vermagic);
     /* In old drivers, some of the other modules carry no version. */
-    if ((facts->version || is_core) && !text_equal(facts->version, version))
+    if ((facts->version || is_core) && !is_extra(set, name) && !text_equal(facts->version, version))
         add_fault(inspection, "version", module->path, "its version is %s, not %s",
                   facts->version ? facts->version : "missing", version);
     if (is_core && module_is_gpl_compatible(facts) != text_equal(set->flavor, "open"))
@@ -170,6 +178,27 @@ static void check_import(struct inspection *inspection, const struct module_set 
                   name, export.provider);
 }
 
+/* A module that uses a proprietary one counts as proprietary itself. */
+static void check_taint(struct inspection *inspection, const struct module_set *set,
+                        const struct module *module)
+{
+    const char *gpl_only = NULL, *proprietary = NULL;
+
+    list_each (import, &module->facts.imports.list) {
+        const struct kernel_symbol *symbol = kernel_find_symbol(set->kernel, import->name);
+        gpl_only = symbol && symbol->gpl_only ? import->name : gpl_only;
+        list_each (other, &set->modules)
+            if (!module_is_gpl_compatible(&other->facts) &&
+                module_find_symbol(&other->facts.exports, import->name))
+                proprietary = import->name;
+    }
+    if (gpl_only && proprietary && module_is_gpl_compatible(&module->facts))
+        add_fault(inspection, "symbols", module->path,
+                  "it needs both %s, which is for GPL modules only, and a proprietary module's %s; "
+                  "use --modules open",
+                  gpl_only, proprietary);
+}
+
 static void check_presence(struct inspection *inspection, const struct module_set *set)
 {
     struct strings needed = text_split(inspection->arena, "nvidia nvidia-uvm", " "), present = {0};
@@ -194,13 +223,15 @@ static int check_set(struct inspection *inspection, struct module_set *set)
             continue;
         int result = load_module(inspection, set, file->path);
         if (result == -STATUS_INPUT)
-            add_fault(inspection, "files", file->path, "%s", error_message());
+            add_fault(inspection, "files", file->path, "%s", error_text());
         else
             TRY(result);
     }
     check_presence(inspection, set);
     list_each (module, &set->modules) {
         check_identity(inspection, set, module);
+        if (is_extra(set, name_in_path(inspection->arena, module->path)))
+            check_taint(inspection, set, module);
         if (set->kernel->modversions &&
             !module_find_symbol(&module->facts.imports, "module_layout"))
             add_fault(inspection, "symbols", module->path, "it has no symbol versions");

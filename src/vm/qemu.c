@@ -56,11 +56,32 @@ static const char *with_path(const struct vm_boot *boot, const char *options, co
     return arena_printf(boot->arena, "%s%s", options, text_replace(boot->arena, path, ",", ",,"));
 }
 
+/* Returns the console's name. The results go to the last 16550 port, which checks.sh finds. */
+static const char *add_machine(const struct vm_boot *boot, bool kvm, struct strings *argv)
+{
+    struct arena *arena = boot->arena;
+    const bool is_x86 = text_equal(boot->tools->arch->name, "x86_64");
+
+    strings_add(arena, argv, "-accel", kvm ? "kvm" : "tcg", "-cpu",
+                kvm      ? "host"
+                : is_x86 ? "Nehalem"
+                         : "neoverse-n1",
+                "-serial", "stdio");
+    if (!is_x86) {
+        strings_add(arena, argv, "-machine", "virt,gic-version=max", "-device",
+                    "pci-serial,chardev=results");
+        return "ttyAMA0";
+    }
+    strings_add(arena, argv, "-machine", "q35,smm=on", "-global",
+                "driver=cfi.pflash01,property=secure,value=on", "-serial", "chardev:results");
+    return "ttyS0";
+}
+
 static struct strings command_line(const struct vm_boot *boot, bool kvm)
 {
     /* sysfb would claim a stand-in's memory as the boot console's. */
     static const char parameters[] =
-        "console=ttyS0 panic=-1 initcall_blacklist=sysfb_init firmware_class.dyndbg=+p "
+        "panic=-1 initcall_blacklist=sysfb_init firmware_class.dyndbg=+p "
         "systemd.unit=multi-user.target systemd.mask=getty.target systemd.show_status=error "
         "systemd.journald.forward_to_console=1 printk.devkmsg=on";
     struct arena *arena = boot->arena;
@@ -68,11 +89,9 @@ static struct strings command_line(const struct vm_boot *boot, bool kvm)
 
     strings_add(arena, &argv, boot->tools->qemu, "-nodefaults", "-no-user-config", "-no-reboot",
                 "-display", "none");
-    strings_add(arena, &argv, "-machine", "q35,smm=on", "-m",
-                text_equal(boot->format, "operator") ? "4096" : "2048", "-smp",
+    const char *console = add_machine(boot, kvm, &argv);
+    strings_add(arena, &argv, "-m", text_equal(boot->format, "operator") ? "4096" : "2048", "-smp",
                 usable_cpus() > 1 ? "2" : "1");
-    strings_add(arena, &argv, "-accel", kvm ? "kvm" : "tcg", "-cpu", kvm ? "host" : "Nehalem");
-    strings_add(arena, &argv, "-global", "driver=cfi.pflash01,property=secure,value=on");
     strings_add(
         arena, &argv, "-drive",
         with_path(boot, "if=pflash,format=raw,readonly=on,file=", boot->tools->firmware_code));
@@ -84,8 +103,9 @@ static struct strings command_line(const struct vm_boot *boot, bool kvm)
     strings_add(arena, &argv, "-kernel", boot_path(boot, KERNEL_NAME), "-initrd",
                 boot_path(boot, INITRAMFS_NAME));
     strings_add(arena, &argv, "-append",
-                arena_printf(arena, "%s chip=%d", parameters, text_equal(boot->flavor, "open")));
-    strings_add(arena, &argv, "-serial", "stdio", "-serial", "chardev:results", "-chardev",
+                arena_printf(arena, "console=%s %s chip=%d", console, parameters,
+                             text_equal(boot->flavor, "open")));
+    strings_add(arena, &argv, "-chardev",
                 with_path(boot, "file,id=results,path=", boot_path(boot, RESULTS_NAME)));
     strings_add(arena, &argv, "-device", "virtio-rng-pci");
     for (int i = 0; i < boot->gpus; i++)
@@ -111,7 +131,8 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
 {
     scoped(watch_release) struct watch watch = {.boot = boot};
     autobuffer struct buffer results = {0};
-    bool kvm = boot->try_kvm && access("/dev/kvm", R_OK | W_OK) == 0;
+    bool kvm =
+        boot->try_kvm && boot->tools->arch == arch_host() && access("/dev/kvm", R_OK | W_OK) == 0;
 
     TRY(boot_prepare(boot));
     int status = run_qemu(&watch, kvm);

@@ -3,30 +3,38 @@
 #include "base/process.h"
 #include "vm/vm.h"
 
-/* OVMF with Secure Boot and blank variables, where Debian, Fedora and Arch keep it. */
-static const char *const firmware[][2] = {
-    {"/usr/share/OVMF/OVMF_CODE_4M.secboot.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd"},
-    {"/usr/share/edk2/ovmf/OVMF_CODE.secboot.fd", "/usr/share/edk2/ovmf/OVMF_VARS.fd"},
-    {"/usr/share/edk2/x64/OVMF_CODE.secboot.4m.fd", "/usr/share/edk2/x64/OVMF_VARS.4m.fd"},
+/* Firmware with Secure Boot and a formatted variable store, where Debian, Fedora and Arch keep it.
+ */
+static const struct {
+    const char *arch, *code, *variables;
+} firmware[] = {
+    {"x86_64", "/usr/share/OVMF/OVMF_CODE_4M.secboot.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd"},
+    {"x86_64", "/usr/share/edk2/ovmf/OVMF_CODE.secboot.fd", "/usr/share/edk2/ovmf/OVMF_VARS.fd"},
+    {"x86_64", "/usr/share/edk2/x64/OVMF_CODE.secboot.4m.fd",
+     "/usr/share/edk2/x64/OVMF_VARS.4m.fd"},
+    {"aarch64", "/usr/share/AAVMF/AAVMF_CODE.ms.fd", "/usr/share/AAVMF/AAVMF_VARS.ms.fd"},
 };
 
 int vm_find_tools(struct arena *arena, const struct arch *arch, struct vm_tools *ret)
 {
-    if (arch != arch_host() || !text_equal(arch->name, "x86_64"))
-        return fail(STATUS_TARGET, "`nvbuild test` boots only x86_64 artifacts, on an x86_64 host");
-    TRY(program_require(arena, "qemu-system-x86_64", "qemu-system-x86", &ret->qemu));
+    const bool is_x86 = text_equal(arch->name, "x86_64");
+
+    ret->arch = arch;
+    TRY(program_require(arena, arena_printf(arena, "qemu-system-%s", arch->name),
+                        is_x86 ? "qemu-system-x86" : "qemu-system-arm", &ret->qemu));
     TRY(program_require(arena, "sbsign", "sbsigntool", &ret->sbsign));
     TRY(program_require(arena, "mksquashfs", "squashfs-tools", &ret->mksquashfs));
     TRY(program_require(arena, "unsquashfs", "squashfs-tools", &ret->unsquashfs));
     TRY(program_require(arena, "modprobe", "kmod", &ret->modprobe));
     for (size_t i = 0; i < ARRAY_SIZE(firmware); i++) {
-        ret->firmware_code = firmware[i][0];
-        ret->firmware_variables = firmware[i][1];
-        if (access(firmware[i][0], R_OK) == 0 && access(firmware[i][1], R_OK) == 0)
+        ret->firmware_code = firmware[i].code;
+        ret->firmware_variables = firmware[i].variables;
+        if (text_equal(firmware[i].arch, arch->name) && access(firmware[i].code, R_OK) == 0 &&
+            access(firmware[i].variables, R_OK) == 0)
             return 0;
     }
-    return fail(STATUS_OTHER, "there is no UEFI firmware at %s\nInstall the package ovmf.",
-                firmware[0][0]);
+    return fail(STATUS_OTHER, "there is no UEFI firmware for %s\nInstall the package %s.",
+                arch->name, is_x86 ? "ovmf" : "qemu-efi-aarch64");
 }
 
 int vm_pack_root(struct arena *arena, const struct vm_tools *tools, const char *root,

@@ -1,5 +1,5 @@
 /*
- * Enrolls keys by appending to OVMF's blank variable store, as edk2's VariableFormat.h lays it out.
+ * Enrolls keys by rewriting the firmware's variable store, as edk2's VariableFormat.h lays it out.
  * virt-firmware does the same, and Debian 12 does not have it.
  */
 #include "vm/parts.h"
@@ -36,6 +36,7 @@ enum {
 };
 enum {
     VOLUME_LENGTH_OFFSET = 48,
+    STORE_SIZE_OFFSET = 16,
     STORE_HEADER_SIZE = 28,
     STORE_LIMIT = 64 << 20
 };
@@ -85,11 +86,12 @@ static void add_variable(struct buffer *store, const char *name, struct guid ven
 
 int uefi_write_variables(const struct vm_boot *boot, const X509 *owner)
 {
-    const char *blank = boot->tools->firmware_variables;
+    const char *template = boot->tools->firmware_variables;
     autobuffer struct buffer image = {0};
     autobuffer struct buffer keys = {0};
     autobuffer struct buffer variables = {0};
     uint16_t volume_header_size = 0;
+    uint32_t store_size = 0;
 
     add_certificate(&keys, owner);
     add_variable(&variables, "PK", global, AUTHENTICATED, keys.data, keys.size);
@@ -98,12 +100,18 @@ int uefi_write_variables(const struct vm_boot *boot, const X509 *owner)
         add_certificate(&keys, boot->certificate);
     add_variable(&variables, "db", image_security, AUTHENTICATED, keys.data, keys.size);
     add_variable(&variables, "SecureBootEnable", secure_boot_switch, BOOT_ONLY, "\1", 1);
-    TRY(file_read(blank, STORE_LIMIT, &image));
+    TRY(file_read(template, STORE_LIMIT, &image));
     if (image.size > VOLUME_LENGTH_OFFSET + sizeof(volume_header_size))
         memcpy(&volume_header_size, image.data + VOLUME_LENGTH_OFFSET, sizeof(volume_header_size));
     size_t first = (size_t)volume_header_size + STORE_HEADER_SIZE;
-    if (first + variables.size > image.size || strspn(image.data + first, "\xff") < variables.size)
-        return fail(STATUS_OTHER, "%s is not a blank UEFI variable store", blank);
+    if (first <= image.size)
+        memcpy(&store_size, image.data + volume_header_size + STORE_SIZE_OFFSET,
+               sizeof(store_size));
+    if (store_size < STORE_HEADER_SIZE + variables.size ||
+        (size_t)volume_header_size + store_size > image.size)
+        return fail(STATUS_OTHER, "%s is not a UEFI variable store", template);
+    /* Whatever keys it came with go. */
+    memset(image.data + first, 0xff, store_size - STORE_HEADER_SIZE);
     memcpy(image.data + first, variables.data, variables.size);
     return file_write(boot_path(boot, VARIABLES_NAME), 0600, image.data, image.size);
 }

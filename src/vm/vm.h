@@ -12,6 +12,7 @@
 
 /* This host's programs and firmware. */
 struct vm_tools {
+    const struct arch *arch; /* of the guest */
     const char *qemu, *sbsign, *mksquashfs, *unsquashfs, *modprobe;
     const char *firmware_code, *firmware_variables;
 };

@@ -24,7 +24,8 @@ enter() { # FOLDER
 }
 
 use_mirror() { # URL
-    export NVBUILD_MIRROR="debian=$1/debian debian-security=$1/debian-security
+    export NVBUILD_MIRROR
+    NVBUILD_MIRROR="$(every_mirror_at "$1") debian=$1/debian debian-security=$1/debian-security
         debian-snapshot=$1/snapshot nvidia-tesla=$1/tesla nvidia-xfree86=$1/xfree86
         nvidia-redist=$1/redist"
 }

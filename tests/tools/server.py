@@ -6,10 +6,12 @@ It writes its port to STATE_FOLDER/port and each request to STATE_FOLDER/request
 STATE_FOLDER/rules is "PATH_PART ACTION [TIMES]". It also serves as its own HTTP proxy.
 """
 
+import base64
 import collections
 import http.server
 import os
 import pathlib
+import re
 import ssl
 import sys
 import threading
@@ -17,6 +19,7 @@ import time
 import urllib.parse
 
 root, state = pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2])
+LOGIN = "Basic " + base64.b64encode(b"ci:s3cr3t/@ word").decode()
 lock = threading.Lock()
 used = collections.Counter()
 active = 0
@@ -29,6 +32,14 @@ def actions_for(path):
         if part in path and (not times or used[rule] < int(times[0])):
             used[rule] += 1
             yield action
+
+
+def at_snapshot(path):
+    """As a snapshot service does, answers for a time with its last copy before that."""
+    found = re.fullmatch(r"(.*)/(\d{8}T\d{6}Z)(/.*)", path)
+    copies = (root / found[1].lstrip("/")).glob("*Z") if found else []
+    earlier = [copy.name for copy in copies if copy.name <= found[2]]
+    return f"{found[1]}/{max(earlier)}{found[3]}" if earlier else path
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -51,7 +62,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             print(f"{time.time():.2f} active={active} range={self.headers['Range']}",
                   urllib.parse.unquote(self.path), file=log)
         try:
-            self.serve(root / path.lstrip("/"), actions)
+            self.serve(root / at_snapshot(path).lstrip("/"), actions)
         except OSError:
             pass
         finally:
@@ -66,6 +77,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 return self.reply(int(action), **({"Retry_After": 2} if action == "429" else {}))
             if action.startswith("http:"):
                 return self.reply(302, Location=action)
+        if "private" in actions and self.headers["Authorization"] != LOGIN:
+            return self.reply(401, WWW_Authenticate="Basic")
         if "loop" in actions:
             return self.reply(302, Location=self.path)
         if "html" in actions:

@@ -25,10 +25,9 @@ int support_teardown(void **state)
 
 void assert_outcome(int result, enum status status, const char *part, const char *file, int line)
 {
-    if (status == STATUS_OK ? result >= 0 : result == -(int)status && strstr(error_message(), part))
+    if (status == STATUS_OK ? result >= 0 : result == -(int)status && strstr(error_text(), part))
         return;
-    print_error("got %d, \"%s\"; expected status %d, \"%s\"\n", result, error_message(), status,
-                part);
+    print_error("got %d, \"%s\"; expected status %d, \"%s\"\n", result, error_text(), status, part);
     _fail(file, line);
 }
 

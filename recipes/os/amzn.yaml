@@ -1,0 +1,50 @@
+format: nvbuild-os
+version: 1
+
+id: amzn
+aliases: [amazonlinux, al2023]
+name: Amazon Linux
+kind: rpm-md
+
+mirrors:
+  amazon: {url: 'https://cdn.amazonlinux.com'}
+  distribution-keys: {url: 'https://raw.githubusercontent.com/rpm-software-management/distribution-gpg-keys/main/keys'}
+
+architectures: [x86_64, aarch64]
+
+layout:
+  libraries: usr/lib64
+  modules: usr/lib/modules
+  firmware: usr/lib/firmware
+
+signed: packages
+keyrings:
+  - /usr/share/distribution-gpg-keys/amazon-linux/RPM-GPG-KEY-amazon-linux-{version}
+keys:
+  - {mirror: distribution-keys, path: 'amazon-linux/RPM-GPG-KEY-amazon-linux-{version}'}
+keyring_package: distribution-gpg-keys
+
+suites:
+  - {name: core, mirror: amazon, path: 'al{version}/core/mirrors/latest/{arch}/mirror.list', mirror_list: true}
+
+kernel:
+  release: '{package_version}.{arch}{suffix}'
+  build_dir: usr/src/kernels/{release}
+  source_dir: usr/src/kernels/{release}
+  compiler: ['/usr/bin/{called}']
+  flavors:
+    general: {package: '^kernel([0-9]+\.[0-9]+)?-devel$'}
+
+buildroot:
+  packages: [bash, binutils, coreutils, diffutils, findutils, gawk, grep, make, patch, sed]
+  # What only a running system or a whole kernel's build needs.
+  omit: [kernel, 'kernel*-core', 'kernel*-modules*', bison, flex, 'perl*', 'python*', 'glibc-*langpack*']
+  skeleton:
+    directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+    links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/bin/ld: ld.bfd}
+
+releases:
+  - version: 2023
+    kernels: ['\.amzn2023']
+    ships: [6.1, 6.12, 6.18]
+    fingerprints: [B21C50FA44A99720EAA72F7FE951904AD832C631]

@@ -1,0 +1,52 @@
+format: nvbuild-os
+version: 1
+
+id: azurelinux
+aliases: [azl]
+name: Azure Linux
+kind: rpm-md
+
+mirrors:
+  azurelinux: {url: 'https://packages.microsoft.com/azurelinux'}
+  distribution-keys: {url: 'https://raw.githubusercontent.com/rpm-software-management/distribution-gpg-keys/main/keys'}
+
+architectures: [x86_64, aarch64]
+
+layout:
+  libraries: usr/lib
+  modules: usr/lib/modules
+  firmware: usr/lib/firmware
+
+keyrings:
+  - /usr/share/distribution-gpg-keys/azure-linux/MICROSOFT-METADATA-GPG-KEY
+  - /usr/share/distribution-gpg-keys/azure-linux/MICROSOFT-RPM-GPG-KEY
+keys:
+  - {mirror: distribution-keys, path: 'azure-linux/MICROSOFT-METADATA-GPG-KEY'}
+  - {mirror: distribution-keys, path: 'azure-linux/MICROSOFT-RPM-GPG-KEY'}
+keyring_package: distribution-gpg-keys
+
+suites:
+  - {name: base, mirror: azurelinux, path: '{version}/prod/base/{arch}'}
+
+kernel:
+  release: '{package_version}'
+  build_dir: usr/src/linux-headers-{release}
+  source_dir: usr/src/linux-headers-{release}
+  compiler: ['/usr/bin/{called}']
+  flavors:
+    general: {package: ^kernel-devel$}
+    hwe: {package: ^kernel-hwe-devel$}
+
+buildroot:
+  packages: [bash, binutils, coreutils, diffutils, elfutils-libelf, findutils, gawk, grep, make, patch, sed]
+  # What only a running system or a whole kernel's build needs.
+  omit: [kernel, 'kernel*-core', 'kernel*-modules*', bison, flex, 'perl*', 'python*', 'glibc-*langpack*']
+  skeleton:
+    directories: [usr/bin, usr/lib, usr/sbin]
+    links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib, usr/lib64: lib, sbin: usr/sbin, usr/bin/ld: ld.bfd}
+
+releases:
+  - version: 3.0
+    kernels: ['\.azl3']
+    ships: [6.6, 6.12]
+    fingerprints: [BC528686B50D79E339D3721CEB3E94ADBE1229CF, 2BC94FFF7015A5F28F1537AD0CD9FED33135CE90]

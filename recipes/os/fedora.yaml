@@ -1,0 +1,64 @@
+# Fedora CoreOS runs Fedora's kernels, and its os-release has the same ID and VERSION_ID.
+format: nvbuild-os
+version: 1
+
+id: fedora
+aliases: [fedora-coreos, fcos]
+name: Fedora
+kind: rpm-md
+
+mirrors:
+  fedora: {url: 'https://dl.fedoraproject.org/pub/fedora/linux'}
+  fedora-archive: {url: 'https://archives.fedoraproject.org/pub/archive/fedora/linux'}
+  fedora-updates-archive: {url: 'https://fedoraproject-updates-archive.fedoraproject.org/fedora'}
+  distribution-keys: {url: 'https://raw.githubusercontent.com/rpm-software-management/distribution-gpg-keys/main/keys'}
+
+architectures: [x86_64, aarch64]
+
+layout:
+  libraries: usr/lib64
+  modules: usr/lib/modules
+  firmware: usr/lib/firmware
+
+signed: packages
+keyrings:
+  - /usr/share/distribution-gpg-keys/fedora/RPM-GPG-KEY-fedora-{version}-primary
+keys:
+  - {mirror: distribution-keys, path: 'fedora/RPM-GPG-KEY-fedora-{version}-primary'}
+keyring_package: distribution-gpg-keys
+
+suites:
+  - name: fedora
+    mirror: fedora
+    path: releases/{version}/Everything/{arch}/os
+    vaults: [{mirror: fedora-archive, path: 'releases/{version}/Everything/{arch}/os'}]
+  - name: updates
+    mirror: fedora
+    path: updates/{version}/Everything/{arch}
+    vaults:
+      # Every update that there ever was, in one folder.
+      - {mirror: fedora-updates-archive, path: '{version}/{arch}/{file}'}
+      - {mirror: fedora-updates-archive, path: '{version}/{arch}'}
+      - {mirror: fedora-archive, path: 'updates/{version}/Everything/{arch}'}
+
+kernel:
+  release: '{package_version}.{arch}{suffix}'
+  build_dir: usr/src/kernels/{release}
+  source_dir: usr/src/kernels/{release}
+  compiler: ['/usr/bin/{called}']
+  flavors:
+    general: {package: ^kernel-devel$}
+
+buildroot:
+  packages: [bash, binutils, coreutils, diffutils, findutils, gawk, grep, make, patch, sed]
+  # What only a running system or a whole kernel's build needs.
+  omit: [kernel, 'kernel*-core', 'kernel*-modules*', bison, flex, 'perl*', 'python*', 'glibc-*langpack*']
+  skeleton:
+    directories: [usr/bin, usr/lib, usr/lib64]
+    links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/sbin: bin, usr/bin/ld: ld.bfd}
+
+releases:
+  - {version: 42, kernels: ['\.fc42\.'], fingerprints: [B0F4950458F69E1150C6C5EDC8AC4916105EF944]}
+  - {version: 43, kernels: ['\.fc43\.'], fingerprints: [C6E7F081CF80E13146676E88829B606631645531]}
+  - {version: 44, kernels: ['\.fc44\.'], fingerprints: [36F612DCF27F7D1A48A835E4DBFCF71C6D9F90A6]}
+  - {version: 45, kernels: ['\.fc45\.'], fingerprints: [4F50A6114CD5C6976A7F1179655A4B02F577861E]}

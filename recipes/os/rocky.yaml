@@ -1,0 +1,64 @@
+format: nvbuild-os
+version: 1
+
+id: rocky
+name: Rocky Linux
+kind: rpm-md
+
+mirrors:
+  rocky: {url: 'https://download.rockylinux.org/pub/rocky'}
+  rocky-vault: {url: 'https://download.rockylinux.org/vault/rocky'}
+  distribution-keys: {url: 'https://raw.githubusercontent.com/rpm-software-management/distribution-gpg-keys/main/keys'}
+
+architectures: [x86_64, aarch64]
+
+layout:
+  libraries: usr/lib64
+  modules: usr/lib/modules
+  firmware: usr/lib/firmware
+
+keyrings:
+  - /usr/share/distribution-gpg-keys/rocky/RPM-GPG-KEY-Rocky-{major}
+keys:
+  - {mirror: distribution-keys, path: 'rocky/RPM-GPG-KEY-Rocky-{major}'}
+keyring_package: distribution-gpg-keys
+
+suites:
+  - name: BaseOS
+    mirror: rocky
+    path: '{version}/BaseOS/{arch}/os'
+    vaults: [{mirror: rocky-vault, path: '{version}/BaseOS/{arch}/os'}]
+  - name: AppStream
+    mirror: rocky
+    path: '{version}/AppStream/{arch}/os'
+    vaults: [{mirror: rocky-vault, path: '{version}/AppStream/{arch}/os'}]
+
+kernel:
+  release: '{package_version}.{arch}{suffix}'
+  build_dir: usr/src/kernels/{release}
+  source_dir: usr/src/kernels/{release}
+  minor: '\.el[0-9]+_([0-9]+)'
+  compiler: ['/usr/bin/{called}']
+  flavors:
+    general: {package: ^kernel-devel$}
+    64k: {package: ^kernel-64k-devel$, suffix: +64k}
+
+buildroot:
+  packages: [bash, binutils, coreutils, diffutils, findutils, gawk, grep, make, patch, sed]
+  # What only a running system or a whole kernel's build needs.
+  omit: [kernel, 'kernel*-core', 'kernel*-modules*', bison, flex, 'perl*', 'python*', 'glibc-*langpack*']
+  skeleton:
+    directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+    links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/bin/ld: ld.bfd}
+
+releases:
+  - version: 9
+    also: '^9\.[0-9]+$'
+    kernels: ['\.el9_[0-9]']
+    ships: [5.14]
+    fingerprints: [21CB256AE16FC54C6E652949702D426D350D275D]
+  - version: 10
+    also: '^10\.[0-9]+$'
+    kernels: ['\.el10_[0-9]']
+    ships: [6.12]
+    fingerprints: [FC226859C0860BF0DDB95B085B106C736FEDFC85]

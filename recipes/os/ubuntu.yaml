@@ -1,0 +1,91 @@
+format: nvbuild-os
+version: 1
+
+id: ubuntu
+name: Ubuntu
+kind: apt
+
+mirrors:
+  ubuntu: {url: 'http://archive.ubuntu.com/ubuntu', host_apt: ['/ubuntu/ [a-z]+-updates main$']}
+  ubuntu-security: {url: 'http://security.ubuntu.com/ubuntu', host_apt: ['/ubuntu/ [a-z]+-security main$']}
+  ubuntu-ports: {url: 'http://ports.ubuntu.com/ubuntu-ports', host_apt: ['/ubuntu-ports/ [a-z]+-updates main$']}
+  ubuntu-snapshot: {url: 'https://snapshot.ubuntu.com'}
+
+architectures: [x86_64, aarch64]
+
+layout:
+  libraries: usr/lib/{arch}-linux-gnu
+  modules: usr/lib/modules
+  firmware: usr/lib/firmware
+
+keyrings: [/usr/share/keyrings/ubuntu-archive-keyring.gpg]
+keys: [{mirror: ubuntu, path: project/ubuntu-archive-keyring.gpg}]
+keyring_package: ubuntu-keyring
+
+suites:
+  - {name: '{codename}', mirror: ubuntu, architectures: [x86_64], components: [main, universe],
+     snapshot: {mirror: ubuntu-snapshot, path: 'ubuntu/{time}'}}
+  - {name: '{codename}-updates', mirror: ubuntu, architectures: [x86_64], components: [main, universe],
+     snapshot: {mirror: ubuntu-snapshot, path: 'ubuntu/{time}'}}
+  - {name: '{codename}-security', mirror: ubuntu-security, architectures: [x86_64], components: [main, universe],
+     snapshot: {mirror: ubuntu-snapshot, path: 'ubuntu/{time}'}}
+  - {name: '{codename}', mirror: ubuntu-ports, architectures: [aarch64], components: [main, universe],
+     snapshot: {mirror: ubuntu-snapshot, path: 'ubuntu-ports/{time}'}}
+  - {name: '{codename}-updates', mirror: ubuntu-ports, architectures: [aarch64], components: [main, universe],
+     snapshot: {mirror: ubuntu-snapshot, path: 'ubuntu-ports/{time}'}}
+  - {name: '{codename}-security', mirror: ubuntu-ports, architectures: [aarch64], components: [main, universe],
+     snapshot: {mirror: ubuntu-snapshot, path: 'ubuntu-ports/{time}'}}
+
+kernel:
+  headers_package: linux-headers-{release}
+  build_dir: usr/src/linux-headers-{release}
+  source_dir: usr/src/linux-headers-{release}
+  # The headers do not depend on it, and an HWE kernel's is not the release's default.
+  compiler: ['gcc-{major}']
+  abi: '^[0-9]+\.[0-9]+\.[0-9]+-[0-9]+$'
+  flavors: # the first is the default, and includes hwe
+    generic: -generic
+    hwe: {suffix: -generic, package: ^linux-hwe}
+    generic-64k: -generic-64k
+    aws: -aws
+    azure: -azure
+    gcp: -gcp
+    gke: -gke
+    nvidia: -nvidia
+    nvidia-64k: -nvidia-64k
+    oracle: -oracle
+
+# There is no `cross`: the headers hold kbuild's programs for the target alone.
+buildroot:
+  packages: [bash, binutils, coreutils, dash, diffutils, findutils, grep, make, mawk, patch, sed]
+  omit: ['linux-image-*', 'linux-lib-rust-*', 'linux-*-lib-rust-*']
+  skeleton:
+    directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+    links:
+      bin: usr/bin
+      lib: usr/lib
+      lib64: usr/lib64
+      sbin: usr/sbin
+      usr/bin/awk: mawk
+
+# One release string can exist in two series, built with different compilers. Without a version in
+# --os, it is taken for the series that it is not a backport to.
+releases:
+  - version: 22.04
+    codename: jammy
+    kernels: ['^(5\.15|5\.19|6\.2|6\.5)\.0-[0-9]+-(generic|aws|azure|gcp|gke|nvidia|oracle)']
+    ships: [5.15, 5.19, 6.2, 6.5, 6.8]
+    since: 20230301
+    fingerprints: [F6ECB3762474EDA9D21B7022871920D1991BC93C] # archive, 2018
+  - version: 24.04
+    codename: noble
+    kernels: ['^(6\.8|6\.11|6\.14|6\.17)\.0-[0-9]+-(generic|aws|azure|gcp|gke|nvidia|oracle)']
+    ships: [6.8, 6.11, 6.14, 6.17]
+    since: 20240425
+    fingerprints: [F6ECB3762474EDA9D21B7022871920D1991BC93C] # archive, 2018
+  - version: 26.04
+    codename: resolute
+    kernels: ['^(7\.[0-9]+)\.0-[0-9]+-(generic|aws|azure|gcp|gke|nvidia|oracle)']
+    ships: [7.0]
+    since: 20260423
+    fingerprints: [F6ECB3762474EDA9D21B7022871920D1991BC93C] # archive, 2018

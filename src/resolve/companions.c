@@ -1,0 +1,92 @@
+#include "resolve/companions.h"
+
+#include "base/log.h"
+#include "resolve/folder.h"
+
+static bool has(struct arena *arena, const char *folder, const char *name)
+{
+    return access(path_join(arena, folder, name), F_OK) == 0;
+}
+
+static int import_module(const struct resolver *resolver, const char *folder,
+                         struct lock_inputs *inputs)
+{
+    struct arena *arena = resolver->arena;
+    struct lock_input input = {.role = ROLE_EXTRA_MODULE, .version = "local"};
+    struct folder_copy copy = {.skip_objects = true};
+
+    TRY(folder_find(arena, "extra-module", folder, &copy.top));
+    if (!has(arena, copy.top, "dkms.conf") && !has(arena, copy.top, "Kbuild") &&
+        !has(arena, copy.top, "Makefile"))
+        return fail(STATUS_INPUT,
+                    "--extra-module %s has no dkms.conf, Kbuild or Makefile\nName the folder of "
+                    "the module's source.",
+                    folder);
+    /* It becomes part of a path that make sees. */
+    char *name = arena_strdup(arena, path_name(copy.top));
+    for (char *c = name; *c; c++)
+        if (!text_is_word((char[]){c == name ? *c : 'a', *c, '\0'}))
+            *c = 'x';
+    input.blob.name = path_join(arena, ROLE_EXTRA_MODULE, name);
+    list_each (other, &inputs->list)
+        if (text_equal(other->blob.name, input.blob.name))
+            return fail(STATUS_USAGE, "two folders of --extra-module are named %s\nRename one.",
+                        name);
+    list_add(arena, &copy.parts,
+             (struct folder_part){copy.top, path_join(arena, EXTRA_MODULES_DIR, name), NULL});
+    TRY(folder_import(resolver, &copy, &input));
+    log_line("extra", "%s, from %s", name, folder);
+    list_add(arena, &inputs->list, input);
+    return 0;
+}
+
+static int import_symvers(const struct resolver *resolver, const char *path,
+                          struct lock_inputs *inputs)
+{
+    struct lock_input input = {
+        .blob = {.name = ROLE_SYMVERS}, .role = ROLE_SYMVERS, .version = "local"};
+    autobuffer struct buffer text = {0};
+    struct folder_copy copy = {0};
+
+    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
+    if (!text_matches(buffer_text(&text), "^0x[0-9a-f]+\t[A-Za-z0-9_]+\t[^\t]+\tEXPORT_"))
+        return fail(STATUS_INPUT,
+                    "--symvers %s is not a Module.symvers\nAn OFED stack keeps its own below "
+                    "/usr/src/ofa_kernel.",
+                    path);
+    if (!strstr(text.data, "\tib_register_peer_memory_client\t"))
+        log_warning("%s has no ib_register_peer_memory_client, so nvidia-peermem will not load",
+                    path);
+    list_add(resolver->arena, &copy.parts,
+             (struct folder_part){.to = SYMVERS_PATH,
+                                  .text = text_replace(resolver->arena, text.data, "\r\n", "\n")});
+    TRY(folder_import(resolver, &copy, &input));
+    list_add(resolver->arena, &inputs->list, input);
+    return 0;
+}
+
+int companions_import(const struct resolver *resolver, const struct request *request,
+                      struct lock_inputs *ret)
+{
+    *ret = (struct lock_inputs){0};
+    list_each (folder, &request->extra_modules)
+        TRY(import_module(resolver, *folder, ret));
+    if (request->symvers && request->kernels.count > 1)
+        return fail(STATUS_USAGE,
+                    "--symvers holds the symbols for one kernel\nRun one build for each.");
+    return request->symvers ? import_symvers(resolver, request->symvers, ret) : 0;
+}
+
+struct strings companions_packages(struct arena *arena, const struct os_recipe *os,
+                                   const struct request *request)
+{
+    struct strings packages = {0};
+
+    list_each (folder, &request->extra_modules) {
+        list_each (name, &os->extra_module_packages)
+            strings_add_once(arena, &packages, *name);
+        if (has(arena, *folder, "CMakeLists.txt"))
+            strings_add_once(arena, &packages, "cmake");
+    }
+    return packages;
+}

@@ -1,0 +1,140 @@
+/* The back end for Flatcar: each release has one signed disk image, with headers and compiler. */
+#include "base/log.h"
+#include "base/version.h"
+#include "resolve/index.h"
+#include "resolve/packages.h"
+
+static bool is_channel(const struct target *target, const char *name)
+{
+    list_each (suite, &target->os->suites)
+        if (text_equal(suite->name, name))
+            return true;
+    return false;
+}
+
+static void add_release(struct source *source, const struct suite_recipe *channel,
+                        const struct node *release)
+{
+    struct arena *arena = source->resolver->arena;
+    const struct target *target = &source->target;
+    struct strings kernels = node_strings(node_map(release, "major_software"), "kernel");
+    struct strings architectures = node_strings(release, "architectures");
+
+    /* The feed also has entries such as "current". */
+    if (!version_is_numeric(release->key) || kernels.count == 0 ||
+        !version_is_numeric(kernels.items[0]) ||
+        !strings_contain(&architectures, target->arch->alias) ||
+        (version_is_numeric(target->version) && !version_has_prefix(release->key, target->version)))
+        return;
+    list_add(arena, &source->offers.list,
+             (struct kernel_offer){
+                 .release = recipe_expand(arena, target->os->kernel.release, "package_version",
+                                          kernels.items[0]),
+                 .version = arena_strdup(arena, kernels.items[0]),
+                 .flavor = target->os->kernel.flavors.items[0].name,
+                 .origin = arena_printf(arena, "%s %s", channel->name, release->key),
+                 .handle = (int)(channel - target->os->suites.items),
+                 .os_version = arena_strdup(arena, release->key),
+             });
+}
+
+static int read_feed(struct source *source, const struct suite_recipe *channel)
+{
+    autoindex struct index feed = {.place = channel->feed, .https_only = true};
+    autoarena struct arena scratch = {0};
+    const struct node *root;
+
+    TRY(index_require(source->resolver, &feed));
+    TRY(node_parse_json(&scratch, feed.name, buffer_text(&feed.text), feed.text.size, &root));
+    node_each (release, root)
+        add_release(source, channel, release);
+    TRY(node_status(root));
+    return index_keep(&feed);
+}
+
+static int disk_image_open(struct source *source)
+{
+    const struct target *target = &source->target;
+    const struct suite_recipes channels = target_suites(source->resolver->arena, target);
+
+    list_each (channel, &channels.list)
+        if (is_channel(target, target->version)
+                ? text_equal((*channel)->name, target->version)
+                : !(*channel)->last_resort ||
+                      (version_is_numeric(target->version) && source->offers.list.count == 0))
+            TRY(read_feed(source, *channel));
+    return 0;
+}
+
+static int load_signature(const struct resolver *resolver, const struct blob *image,
+                          struct index *signature)
+{
+    list_each (location, &image->locations) {
+        signature->place = (struct place){location->mirror,
+                                          arena_printf(resolver->arena, "%s.sig", location->path)};
+        signature->optional = location + 1 < image->locations.items + image->locations.count;
+        int found = signature->optional ? index_load(resolver, signature)
+                                        : index_require(resolver, signature);
+        if (found != 0)
+            return found;
+    }
+    return 0;
+}
+
+/* No hash is signed, only the image itself. The cache remembers which image a signature was for. */
+static int fetch_signed(const struct source *source, struct blob *image)
+{
+    const struct resolver *resolver = source->resolver;
+    const struct cache *cache = resolver->fetcher->cache;
+    autoindex struct index signature = {0};
+    struct openpgp_trust trust;
+    const char *path;
+
+    TRY(trust_load(resolver, &source->target, &trust));
+    /* Its signing subkeys last a year or two, and old releases keep their signatures. */
+    trust.allow_expired_keys = true;
+    TRY(load_signature(resolver, image, &signature));
+    const char *key = arena_printf(resolver->arena, "signed-%s",
+                                   sha256_of(signature.text.data, signature.text.size).hex);
+    int known = cache_recall(resolver->arena, cache, key, &path);
+    TRY(known);
+    if (known) {
+        image->sha256 = path_name(path);
+    } else {
+        log_note("downloading %s, to check its signature and lock its hash", image->name);
+        TRY(fetch_unhashed(resolver->arena, resolver->fetcher, image));
+    }
+    autoclose int fd = cache_open_blob(cache, image->sha256, image->name);
+    TRY(fd);
+    image->size = extent_of_file(fd).size;
+    TRY(openpgp_verify_detached(&trust, image->name, fd, &signature.text));
+    if (!known)
+        TRY(cache_remember(cache, key, fd));
+    return index_keep(&signature);
+}
+
+static int disk_image_lock_kernel(struct source *source, const struct kernel_offer *offer,
+                                  const struct strings *more, struct lock_kernel *kernel,
+                                  struct lock *lock)
+{
+    struct arena *arena = source->resolver->arena;
+    const struct suite_recipe *channel = &source->target.os->suites.items[offer->handle];
+    struct lock_input input = {.role = ROLE_HEADERS, .type = "disk", .version = offer->os_version};
+    struct target target = source->target;
+
+    (void)more;
+    target.version = offer->os_version;
+    const char *path = target_expand(arena, &target, channel->path);
+    input.blob.name = path_name(path);
+    list_add(arena, &input.blob.locations,
+             (struct location){.mirror = channel->mirror, .path = path});
+    list_each (vault, &channel->vaults.list)
+        list_add(arena, &input.blob.locations,
+                 (struct location){.mirror = vault->mirror,
+                                   .path = target_expand(arena, &target, vault->path)});
+    TRY(fetch_signed(source, &input.blob));
+    return input_add(arena, &input, lock, &kernel->buildroot.inputs);
+}
+
+const struct backend disk_image_backend = {
+    .kind = "disk-image", .open = disk_image_open, .lock_kernel = disk_image_lock_kernel};

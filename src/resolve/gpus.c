@@ -1,0 +1,134 @@
+#include "resolve/gpus.h"
+
+#include "base/log.h"
+#include "base/version.h"
+
+static const struct gpu_recipe *by_name(const struct recipes *recipes, const char *name)
+{
+    list_each (gpu, &recipes->gpus)
+        if (gpu->id && (text_equal(gpu->name, name) || text_equal(gpu->id, name)))
+            return gpu;
+    return NULL;
+}
+
+static const struct gpu_recipe *by_range(const struct recipes *recipes, const char *id)
+{
+    list_each (gpu, &recipes->gpus)
+        list_each (range, &gpu->ranges)
+            if (strncmp(id, *range, 4) >= 0 && strcmp(id, *range + 5) <= 0)
+                return gpu;
+    return NULL;
+}
+
+static int fail_unknown(struct arena *arena, const struct recipes *recipes, const char *wanted)
+{
+    struct strings models = {0};
+
+    list_each (gpu, &recipes->gpus)
+        if (gpu->id)
+            strings_add_once(arena, &models, gpu->name);
+    return fail(STATUS_TARGET,
+                "--gpu %s: no such model, PCI id or instance type is known%s\n"
+                "Give a PCI id such as 10de:1eb8, or one of: %s.",
+                wanted, text_suggest(arena, wanted, &models), strings_join(arena, &models, ", "));
+}
+
+static int find_one(struct arena *arena, const struct recipes *recipes, const char *wanted,
+                    struct gpu_recipe *ret)
+{
+    static const char *const prefixes[] = {"nvidia-", "tesla-", "0x10de:", "10de:", "0x"};
+    const char *name = text_replace(arena, text_lower(arena, wanted), " ", "-");
+
+    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+        name += starts_with(name, prefixes[i]) ? strlen(prefixes[i]) : 0;
+    const struct gpu_recipe *gpu = by_name(recipes, name);
+    list_each (instance, &recipes->instances) {
+        if (gpu || !text_matches(name, instance->pattern))
+            continue;
+        if (!instance->gpu)
+            return fail(
+                STATUS_TARGET,
+                "the instance type %s has no NVIDIA GPU\n"
+                "Name one that has, or drop --gpu: an artifact also serves nodes with none.",
+                wanted);
+        gpu = by_name(recipes, instance->gpu);
+    }
+    if (!gpu && text_matches(name, "^[0-9a-f]{4}$"))
+        gpu = by_range(recipes, name);
+    if (!gpu)
+        return fail_unknown(arena, recipes, wanted);
+    *ret = *gpu;
+    ret->id = gpu->id ? gpu->id : name;
+    if (!text_equal(gpu->name, name))
+        ret->name = arena_printf(arena, "%s (%s)", wanted, gpu->name);
+    return 0;
+}
+
+int gpus_find(struct arena *arena, const struct recipes *recipes, const struct strings *wanted,
+              struct gpu_list *ret)
+{
+    *ret = (struct gpu_list){0};
+    list_each (name, wanted) {
+        struct gpu_recipe gpu;
+        TRY(find_one(arena, recipes, *name, &gpu));
+        list_add(arena, &ret->list, gpu);
+    }
+    return 0;
+}
+
+struct strings gpus_ids(struct arena *arena, const struct gpu_list *gpus)
+{
+    struct strings ids = {0};
+
+    list_each (gpu, &gpus->list)
+        strings_add_once(arena, &ids, gpu->id);
+    strings_sort(&ids);
+    return ids;
+}
+
+static bool is_dropped(const struct gpu_recipe *gpu, const char *driver)
+{
+    return gpu->last && version_compare(driver, gpu->last) > 0 &&
+           !version_has_prefix(driver, gpu->last);
+}
+
+static int check_driver(const struct gpu_list *gpus, const char *driver)
+{
+    list_each (old, &gpus->list)
+        list_each (new, &gpus->list)
+            if (new->since && is_dropped(old, new->since))
+                return fail(STATUS_TARGET,
+                            "no one driver runs both %s and %s\nBuild twice: --driver %s for the "
+                            "first, and %s or later for the second.",
+                            old->name, new->name, old->last, new->since);
+    list_each (gpu, &gpus->list) {
+        if (is_dropped(gpu, driver))
+            return fail(STATUS_TARGET,
+                        "driver %s no longer supports %s\nIts last branch: --driver %s.", driver,
+                        gpu->name, gpu->last);
+        if (gpu->since && version_compare(driver, gpu->since) < 0)
+            return fail(STATUS_TARGET, "driver %s is too old for %s\nUse --driver %s or later.",
+                        driver, gpu->name, gpu->since);
+    }
+    return 0;
+}
+
+int gpus_check(const struct gpu_list *gpus, const char *driver, const char **modules)
+{
+    const char *given = *modules;
+
+    TRY(check_driver(gpus, driver));
+    list_each (gpu, &gpus->list) {
+        log_line("gpu", "%s, 10de:%s, for %s modules", gpu->name, gpu->id,
+                 gpu->modules ? gpu->modules : "either kind of");
+        if (!gpu->modules || text_equal(*modules, gpu->modules) || text_equal(*modules, "both"))
+            continue;
+        if (given)
+            return fail(STATUS_TARGET,
+                        "%s works only with the %s modules, and --modules says %s\nDrop --modules, "
+                        "or make it both.",
+                        gpu->name, gpu->modules, given);
+        *modules = *modules ? "both" : gpu->modules;
+    }
+    return 0;
+}

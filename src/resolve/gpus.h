@@ -1,0 +1,20 @@
+/* --gpu: from models, PCI ids and instance types to what they need of a driver. */
+#pragma once
+
+#include "resolve/resolve.h"
+
+struct gpu_list {
+    LIST(struct gpu_recipe) list; /* each with its id */
+};
+
+int gpus_find(struct arena *arena, const struct recipes *recipes, const struct strings *wanted,
+              struct gpu_list *ret);
+
+/* Sorted, each once. */
+struct strings gpus_ids(struct arena *arena, const struct gpu_list *gpus);
+
+/*
+ * Refuses a driver that cannot run one of them, and `*modules` if that does not serve them all.
+ * Sets a NULL `*modules` where they need something other than the default.
+ */
+int gpus_check(const struct gpu_list *gpus, const char *driver, const char **modules);

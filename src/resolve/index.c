@@ -1,0 +1,168 @@
+#include "resolve/index.h"
+
+#include "base/log.h"
+#include "crypto/keyring.h"
+
+enum {
+    INDEX_SIZE_LIMIT = 32 << 20
+};
+
+static int download(const struct resolver *resolver, struct index *index, const char *url)
+{
+    static const enum status statuses[] = {
+        [DOWNLOAD_FAILED] = STATUS_NETWORK, [DOWNLOAD_WRONG_CONTENT] = STATUS_INPUT};
+    autoclose int fd = file_in_memory(NULL, 0);
+    struct download download = {
+        .url = url, .fd = fd, .size = INDEX_SIZE_LIMIT, .https_only = index->https_only};
+
+    TRY(fd);
+    if (index->https_only && starts_with(url, "http:"))
+        return fail(
+            STATUS_USAGE,
+            "%s is not signed, so it must come over HTTPS\nGive --mirror %s an https:// address.",
+            index->name, index->place.mirror);
+    TRY(download_all(resolver->arena, &resolver->fetcher->net, &download, 1));
+    if (download.outcome == DOWNLOAD_NOT_FOUND)
+        return 0;
+    if (download.outcome != DOWNLOAD_DONE)
+        return fail(
+            statuses[download.outcome],
+            "cannot download %s: %s\nTry again, or name another mirror with --mirror %s=URL.",
+            index->name, download.reason, index->place.mirror);
+    lseek(fd, 0, SEEK_SET);
+    TRY(fd_read_all(fd, index->name, INDEX_SIZE_LIMIT, &index->text));
+    return 1;
+}
+
+const char *index_saved_path(const struct resolver *resolver, const struct index *index)
+{
+    struct arena *arena = resolver->arena;
+    const char *key = arena_printf(arena, "%s_%s", index->place.mirror,
+                                   index->key ? index->key : index->place.path);
+
+    return cache_path(arena, resolver->fetcher->cache, "index", text_replace(arena, key, "/", "_"));
+}
+
+int index_load(const struct resolver *resolver, struct index *index)
+{
+    struct arena *arena = resolver->arena;
+    const struct fetcher *fetcher = resolver->fetcher;
+    const struct location location = {.mirror = index->place.mirror, .path = index->place.path};
+    const char *saved = index_saved_path(resolver, index);
+    const char *url = NULL, *obstacle = fetcher_locate(arena, fetcher, &location, &url);
+    const struct mirror *mirror = mirrors_find(fetcher->mirrors, location.mirror);
+
+    index->text.size = 0;
+    index->name = url ? url_redact(arena, url) : saved;
+    index->unsaved_path = url ? saved : NULL;
+    if (!obstacle)
+        return download(resolver, index, url);
+    if (!mirror)
+        return fail(STATUS_USAGE, "cannot read %s: %s", location.path, obstacle);
+    if (!mirror->url || (access(saved, F_OK) < 0 && index->optional))
+        return 0;
+    if (access(saved, F_OK) < 0)
+        return fail(STATUS_NETWORK,
+                    "the index of %s is not in the cache, and --offline is set\n"
+                    "Resolve once with a network, or build from a --lock.",
+                    index->key ? index->key : location.path);
+    TRY(file_read(saved, INDEX_SIZE_LIMIT, &index->text));
+    return 1;
+}
+
+int index_require(const struct resolver *resolver, struct index *index)
+{
+    int found = index_load(resolver, index);
+
+    if (found != 0)
+        return found;
+    if (!index->unsaved_path)
+        return fail(STATUS_TARGET, "%s is on the mirror %s, which is turned off", index->place.path,
+                    index->place.mirror);
+    return fail(
+        STATUS_TARGET,
+        "cannot download %s: there is no such file\nName another mirror with --mirror %s=URL.",
+        index->name, index->place.mirror);
+}
+
+int index_keep(const struct index *index)
+{
+    return index->unsaved_path
+               ? file_write(index->unsaved_path, 0666, buffer_text(&index->text), index->text.size)
+               : 0;
+}
+
+void index_release(struct index *index)
+{
+    buffer_free(&index->text);
+}
+
+/* gpgv reads only binary keyrings, and only from files. */
+static int add_keyring(const struct resolver *resolver, const char *name,
+                       const struct buffer *content, struct openpgp_trust *trust)
+{
+    autobuffer struct buffer binary = {0};
+    struct hash hash;
+    int64_t size;
+
+    if (!keyring_is_armored(content))
+        buffer_append(&binary, buffer_text(content), content->size);
+    else if (!keyring_dearmor(content, &binary))
+        return fail(STATUS_INPUT, "the keyring %s is damaged", name);
+    autoclose int fd = file_in_memory(binary.data, binary.size);
+    TRY(fd);
+    TRY(cache_import(resolver->fetcher->cache, fd, name, &hash, &size));
+    list_add(resolver->arena, &trust->keyrings,
+             cache_path(resolver->arena, resolver->fetcher->cache, "sha256", hash.hex));
+    return 0;
+}
+
+static int add_local_keyring(const struct resolver *resolver, const char *path,
+                             struct openpgp_trust *trust)
+{
+    autobuffer struct buffer content = {0};
+
+    if (access(path, R_OK) == 0)
+        TRY(file_read(path, INDEX_SIZE_LIMIT, &content));
+    if (keyring_is_armored(&content))
+        return add_keyring(resolver, path, &content, trust);
+    list_add(resolver->arena, &trust->keyrings, path);
+    return 0;
+}
+
+/* The fingerprints are pinned, so it does not matter who serves the keys, or how. */
+static int download_keys(const struct resolver *resolver, const struct target *target,
+                         struct openpgp_trust *trust)
+{
+    list_each (place, &target->os->keys.list) {
+        autoindex struct index index = {
+            .place = {place->mirror, target_expand(resolver->arena, target, place->path)}};
+        TRY(index_require(resolver, &index));
+        TRY(add_keyring(resolver, index.name, &index.text, trust));
+        TRY(index_keep(&index));
+    }
+    return 0;
+}
+
+int trust_load(const struct resolver *resolver, const struct target *target,
+               struct openpgp_trust *ret)
+{
+    bool on_host = false;
+
+    *ret = (struct openpgp_trust){.fingerprints = target->release->fingerprints,
+                                  .keyring_package = target->os->keyring_package};
+    list_each (path, &resolver->keyrings)
+        TRY(add_local_keyring(resolver, *path, ret));
+    list_each (template, &target->os->keyrings) {
+        const char *path = target_expand(resolver->arena, target, *template);
+        on_host |= access(path, R_OK) == 0;
+        TRY(add_local_keyring(resolver, path, ret));
+    }
+    int result = on_host ? 0 : download_keys(resolver, target, ret);
+    if (result == 0 || interrupt_signal())
+        return result;
+    if (resolver->keyrings.count > 0)
+        return 0;
+    error_set("%s\nOr pass %s's public key with --keyring FILE.", error_text(), target->os->name);
+    return result;
+}

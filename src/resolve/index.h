@@ -1,0 +1,36 @@
+/* Small files that change in place and have no hash: signed indexes, feeds and public keys. */
+#pragma once
+
+#include "crypto/openpgp.h"
+#include "resolve/target.h"
+
+struct index {
+    struct place place;
+    bool optional;   /* with --offline, a missing one is then no error */
+    bool https_only; /* for one that no signature vouches for */
+    const char *key; /* its name in the cache; NULL derives one */
+
+    const char *name; /* for messages */
+    struct buffer text;
+    const char *unsaved_path;
+};
+
+/*
+ * Downloads it, or with --offline reads the copy that index_keep() saved. Returns 1, or 0 if the
+ * mirror is off or has no such file.
+ */
+int index_load(const struct resolver *resolver, struct index *index);
+
+/* The same, where a missing file is an error. */
+int index_require(const struct resolver *resolver, struct index *index);
+
+const char *index_saved_path(const struct resolver *resolver, const struct index *index);
+
+/* Saves it, once it has been accepted. */
+int index_keep(const struct index *index);
+void index_release(struct index *index);
+#define autoindex scoped(index_release)
+
+/* The target's keys, from --keyring, the host and its mirrors. Only pinned ones will count. */
+int trust_load(const struct resolver *resolver, const struct target *target,
+               struct openpgp_trust *ret);

@@ -1,0 +1,175 @@
+#include "resolve/kernels.h"
+
+#include "base/log.h"
+#include "base/version.h"
+#include "resolve/companions.h"
+#include "resolve/tools.h"
+
+static int refuse_known_failure(const struct recipes *recipes, const struct lock *lock,
+                                const struct kernel_offer *kernel)
+{
+    list_each (known, &recipes->diagnoses) {
+        if (!known->refuses || !lock->driver_version ||
+            !version_in_ranges(lock->driver_version, &known->drivers) ||
+            !version_in_ranges(kernel->version, &known->kernels) ||
+            (known->kernel_flavors.count &&
+             !strings_contain(&known->kernel_flavors, kernel->flavor)))
+            continue;
+        if (lock->patches.count == 0)
+            return fail(STATUS_TARGET,
+                        "driver %s does not build for the kernel %s\n%s\n%s\n"
+                        "With a --patch of your own, nvbuild tries anyway.",
+                        lock->driver_version, kernel->release, known->cause, known->remedy);
+        log_warning("%s Going on, as a --patch may cure that.", known->cause);
+    }
+    return 0;
+}
+
+static void note_emulation(const struct lock_kernel *kernel)
+{
+    if (kernel->buildroot.arch != arch_host())
+        log_note("there is no cross compiler with kbuild's programs for this kernel, so its own %s "
+                 "compiler runs under qemu-user, many times slower",
+                 kernel->buildroot.arch->name);
+}
+
+static int take_os_version(const struct kernel_offer *offer, struct lock *lock)
+{
+    if (!offer->os_version || text_equal(offer->os_version, lock->os_version))
+        return 0;
+    if (lock->kernels.count > 0)
+        return fail(STATUS_USAGE,
+                    "these kernels belong to both %s:%s and %s:%s, and an artifact is for one\nRun "
+                    "one build for each.",
+                    lock->os_id, lock->os_version, lock->os_id, offer->os_version);
+    lock->os_version = offer->os_version;
+    log_line("os", "%s:%s, which has that kernel", lock->os_id, lock->os_version);
+    return 0;
+}
+
+static int lock_kernel(struct source *source, const struct request *request,
+                       const struct kernel_offer *offer, struct lock *lock)
+{
+    struct arena *arena = source->resolver->arena;
+    const struct os_recipe *os = source->target.os;
+    const struct strings more = companions_packages(arena, os, request);
+    struct lock_kernel kernel = {
+        .release = offer->release,
+        .version = offer->version,
+        .flavor = offer->flavor,
+        .build_dir = recipe_expand(arena, os->kernel.build_dir, "release", offer->release),
+        .source_dir = recipe_expand(arena, os->kernel.source_dir, "release", offer->release),
+        .buildroot = {.arch = source->target.arch, .skeleton = os->buildroot.skeleton},
+    };
+
+    list_each (locked, &lock->kernels)
+        if (text_equal(locked->release, offer->release))
+            return 0;
+    log_line("kernel", "%s (%s, %s flavor), from %s", offer->release, offer->version, offer->flavor,
+             offer->origin);
+    TRY(take_os_version(offer, lock));
+    TRY(refuse_known_failure(source->resolver->recipes, lock, offer));
+    TRY(source->backend->lock_kernel(source, offer, &more, &kernel, lock));
+    note_emulation(&kernel);
+    list_add(arena, &lock->kernels, kernel);
+    return 0;
+}
+
+static int lock_retired(const struct source *current, const struct request *request,
+                        const char *wanted, struct lock *lock)
+{
+    struct arena *arena = current->resolver->arena;
+    autosource struct source past = {0};
+    const struct kernel_offer *offer;
+    struct target target;
+    int found =
+        current->backend->find_retired
+            ? current->backend->find_retired(current, wanted, request->kernel_flavor, &target)
+            : 0;
+
+    TRY(found);
+    if (!found)
+        return kernel_choose(arena, &current->target, &current->offers, wanted,
+                             request->kernel_flavor, &offer);
+    TRY(source_open(&past, current->resolver, &target));
+    TRY(kernel_choose(arena, &target, &past.offers, wanted, request->kernel_flavor, &offer));
+    TRY(lock_kernel(&past, request, offer, lock));
+    log_note("that kernel has left the archive, and gets no security updates");
+    return 0;
+}
+
+/* A build does not need the guest, so a mirror without it is no reason to fail. */
+static int lock_guest(struct source *source, struct lock *lock)
+{
+    const struct root_recipe *recipe = &source->target.os->guest;
+
+    lock->guest = (struct root_plan){.arch = source->target.arch, .skeleton = recipe->skeleton};
+    int result = recipe->packages.count > 0 && source->backend->lock_packages
+                     ? source->backend->lock_packages(source, recipe, true, ROLE_GUEST, lock,
+                                                      &lock->guest.inputs)
+                     : 0;
+    if (result != -STATUS_TARGET)
+        return result;
+    log_note("`nvbuild test` will not work with this lock: %.*s", (int)strcspn(error_text(), "\n"),
+             error_text());
+    return 0;
+}
+
+int kernels_lock(const struct resolver *resolver, const struct request *request,
+                 const struct target *target, struct lock *lock)
+{
+    struct arena *arena = resolver->arena;
+    autosource struct source source = {0};
+    LIST(const struct kernel_offer *) chosen = {0};
+    struct strings retired = {0};
+
+    TRY(kernel_check_flavor(arena, target, request->kernel_flavor));
+    TRY(source_open(&source, resolver, target));
+    for (size_t i = 0; i == 0 || i < request->kernels.count; i++) {
+        const char *wanted = request->kernels.count > 0 ? request->kernels.items[i] : NULL;
+        const struct kernel_offer *offer;
+        if (wanted && !kernel_find(target, &source.offers, wanted, request->kernel_flavor)) {
+            list_add(arena, &retired, wanted);
+            continue;
+        }
+        TRY(kernel_choose(arena, target, &source.offers, wanted, request->kernel_flavor, &offer));
+        list_add(arena, &chosen, offer);
+    }
+    /* Oldest first, so that the order of the flags does not change the lock. */
+    versions_sort(&retired);
+    list_each (wanted, &retired)
+        TRY(lock_retired(&source, request, *wanted, lock));
+    list_each (offer, &source.offers.list)
+        list_each (wanted, &chosen)
+            if (*wanted == offer)
+                TRY(lock_kernel(&source, request, offer, lock));
+    if (lock_needs_runtime(lock))
+        TRY(tools_lock_runtime(resolver, target, &source, lock));
+    return lock_guest(&source, lock);
+}
+
+int kernels_lock_tree(const struct resolver *resolver, const struct request *request,
+                      const struct target *target, const struct kernel_tree *tree,
+                      struct lock *lock)
+{
+    const struct kernel_offer offer = {
+        .release = tree->release, .version = tree->version, .flavor = "local"};
+    struct lock_kernel kernel = {
+        .release = offer.release,
+        .version = offer.version,
+        .flavor = offer.flavor,
+        .build_dir = TREE_BUILD_DIR,
+        .source_dir = text_equal(tree->source, tree->build) ? TREE_BUILD_DIR : TREE_SOURCE_DIR,
+    };
+    struct lock_input input;
+
+    log_line("kernel", "%s (%s), from %s", tree->release, tree->version, request->kernel_tree);
+    TRY(refuse_known_failure(resolver->recipes, lock, &offer));
+    TRY(tools_lock_toolchain(resolver, target, tree, request, &kernel, lock));
+    note_emulation(&kernel);
+    TRY(kernel_tree_import(resolver, tree, &input));
+    list_add(resolver->arena, &lock->inputs, input);
+    list_add(resolver->arena, &kernel.buildroot.inputs, input.blob.name);
+    list_add(resolver->arena, &lock->kernels, kernel);
+    return lock_needs_runtime(lock) ? tools_lock_runtime(resolver, target, NULL, lock) : 0;
+}

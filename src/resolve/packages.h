@@ -1,0 +1,39 @@
+/* What the back ends on libsolv share: packages, and the dependency closure. */
+#pragma once
+
+#include <solv/pool.h>
+
+#include "resolve/source.h"
+
+struct package {
+    int id;
+    const char *name, *version, *arch, *source;
+    const void *index; /* its Repo's appdata */
+};
+
+struct packages {
+    LIST(struct package) list;
+};
+
+struct package package_of(struct arena *arena, Pool *pool, int id);
+
+/* The newest version of each package whose name has this prefix. */
+struct packages packages_search(struct arena *arena, Pool *pool, const char *prefix);
+
+/*
+ * The package (unless `id` is 0), the recipe's, and all that they depend on; sorted by name. In the
+ * recipe, a path stands for the package that has that file.
+ */
+int packages_closure(struct arena *arena, Pool *pool, int id, const struct root_recipe *recipe,
+                     struct packages *ret);
+
+/* "6.12.107" of "1:6.12.107-1~bpo12+1". */
+const char *upstream_version(struct arena *arena, const char *version);
+
+/* Adds it to the lock unless it is there, and its name to `names`. */
+int input_add(struct arena *arena, const struct lock_input *input, struct lock *lock,
+              struct strings *names);
+
+/* Fetches a headers package, and adds the templates for the compiler that its .config names. */
+int compiler_packages(const struct source *source, const struct lock_input *headers,
+                      const struct strings *templates, struct strings *packages);

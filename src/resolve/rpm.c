@@ -1,0 +1,264 @@
+/* The back end for rpm-md repositories. */
+#include <regex.h>
+#include <solv/poolarch.h>
+#include <solv/repo.h>
+
+#include "base/log.h"
+#include "base/version.h"
+#include "resolve/rpm_repository.h"
+
+struct rpm_state {
+    Pool *pool;
+    struct openpgp_trust trust;
+    const char *vault_version; /* the OS's, as its vaults spell it */
+};
+
+static const char *without_epoch(const char *version)
+{
+    return strchr(version, ':') ? strchr(version, ':') + 1 : version;
+}
+
+/* The 4 of "5.14.0-427.el9_4", by the recipe's pattern; -1 if there is none. */
+static long minor_in(const struct os_recipe *os, const char *release)
+{
+    regmatch_t groups[2];
+    regex_t pattern;
+
+    if (!os->kernel.minor_pattern || regcomp(&pattern, os->kernel.minor_pattern, REG_EXTENDED) != 0)
+        return -1;
+    bool found = regexec(&pattern, release, 2, groups, 0) == 0 && groups[1].rm_so >= 0;
+    regfree(&pattern);
+    return found ? strtol(release + groups[1].rm_so, NULL, 10) : -1;
+}
+
+static const char *version_with(struct arena *arena, const struct target *target, long minor)
+{
+    return minor < 0 ? NULL : arena_printf(arena, "%s.%ld", target->release->version, minor);
+}
+
+static void add_offer(struct source *source, const struct package *package,
+                      const struct flavor_recipe *flavor)
+{
+    struct arena *arena = source->resolver->arena;
+    const struct target *target = &source->target;
+    const struct rpm_repository *repository = package->index;
+    const char *release =
+        recipe_expand(arena, target_expand(arena, target, target->os->kernel.release),
+                      "package_version", without_epoch(package->version), "suffix", flavor->suffix);
+
+    list_each (offer, &source->offers.list)
+        if (text_equal(offer->release, release))
+            return;
+    list_add(arena, &source->offers.list,
+             (struct kernel_offer){
+                 .release = release,
+                 .version = upstream_version(arena, package->version),
+                 .flavor = flavor->name,
+                 .origin = arena_printf(arena, "%s%s", repository->recipe->name,
+                                        repository->in_vault ? " in the vault" : ""),
+                 .handle = package->id,
+                 .os_version = version_with(arena, target, minor_in(target->os, release)),
+             });
+}
+
+/* The primary index lists only some files. What needs another is a script, which never runs here.
+ */
+static void forgive_unlisted_files(Pool *pool)
+{
+    Solvable *system = pool_id2solvable(pool, SYSTEMSOLVABLE);
+    Offset provider = pool_ids2whatprovides(pool, (Id[]){pool_solvable2id(pool, system)}, 1);
+
+    for (Id id = 1; id < pool->ss.nstrings; id++)
+        if (*pool_id2str(pool, id) == '/' && !*pool_whatprovides_ptr(pool, id))
+            pool_set_whatprovides(pool, id, (Id)provider);
+}
+
+static int rpm_open(struct source *source)
+{
+    struct arena *arena = source->resolver->arena;
+    const struct target *target = &source->target;
+    const struct suite_recipes suites = target_suites(arena, target);
+    struct rpm_state *state = source->state = arena_alloc(arena, sizeof(*state));
+    Pool *pool = state->pool = pool_create();
+
+    pool_setdisttype(pool, DISTTYPE_RPM);
+    pool_set_flag(pool, POOL_FLAG_IMPLICITOBSOLETEUSESCOLORS, 1);
+    pool_setarchpolicy(pool, target->arch->name);
+    state->vault_version = target->version;
+    TRY(trust_load(source->resolver, target, &state->trust));
+    list_each (suite, &suites.list)
+        TRY(rpm_repository_load(source, &state->trust, *suite, pool));
+    pool_addfileprovides(pool);
+    pool_createwhatprovides(pool);
+    forgive_unlisted_files(pool);
+    for (Id id = SYSTEMSOLVABLE + 1; id < pool->nsolvables; id++) {
+        const Solvable *solvable = pool_id2solvable(pool, id);
+        if (!solvable->repo || !strstr(pool_id2str(pool, solvable->name), "kernel") ||
+            !text_equal(pool_id2str(pool, solvable->arch), target->arch->name))
+            continue;
+        const struct package package = package_of(arena, pool, id);
+        list_each (flavor, &target->os->kernel.flavors)
+            if (text_matches(package.name, flavor->package))
+                add_offer(source, &package, flavor);
+    }
+    return 0;
+}
+
+static void add_location(struct arena *arena, const char *mirror, const char *path,
+                         struct blob *blob)
+{
+    list_each (location, &blob->locations)
+        if (text_equal(location->mirror, mirror) && text_equal(location->path, path))
+            return;
+    if (path)
+        list_add(arena, &blob->locations, (struct location){.mirror = mirror, .path = path});
+}
+
+static const char *vault_path(const struct source *source, const struct package *package,
+                              const char *template, const char *location)
+{
+    struct arena *arena = source->resolver->arena;
+    const char *version = without_epoch(package->version), *dash = strchrnul(version, '-');
+    struct target target = source->target;
+
+    target.version = ((const struct rpm_state *)source->state)->vault_version;
+    const char *path =
+        recipe_expand(arena, target_expand(arena, &target, template), "source", package->source,
+                      "package_upstream", arena_strndup(arena, version, (size_t)(dash - version)),
+                      "package_release", dash + (*dash == '-'), "package_arch", package->arch,
+                      "file", path_name(location));
+    return strstr(template, "{file}") ? path : rpm_path(arena, path, location);
+}
+
+static int make_input(const struct source *source, const struct package *package, const char *role,
+                      struct lock_input *ret)
+{
+    struct arena *arena = source->resolver->arena;
+    const struct rpm_repository *repository = package->index;
+    Solvable *solvable = pool_id2solvable(((struct rpm_state *)source->state)->pool, package->id);
+    const char *found = solvable_lookup_location(solvable, NULL);
+    const char *location = arena_strdup(arena, found ? found : "");
+    const char *path = rpm_path(arena, repository->root.path, location);
+    Id type = 0;
+    const char *hash = solvable_lookup_checksum(solvable, SOLVABLE_CHECKSUM, &type);
+
+    if (!found || !path || !path_is_plain(path) || !hash || type != REPOKEY_TYPE_SHA256)
+        return fail(STATUS_INPUT, "the repository %s gives no usable location and SHA-256 for %s",
+                    repository->recipe->name, package->name);
+    *ret = (struct lock_input){
+        .blob = {path_name(path),
+                 arena_strdup(arena, hash),
+                 (int64_t)solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0),
+                 {0}},
+        .role = role,
+        .type = "rpm",
+        .package = package->name,
+        .version = package->version,
+    };
+    add_location(arena, repository->root.mirror, path, &ret->blob);
+    list_each (vault, &repository->recipe->vaults.list)
+        add_location(arena, vault->mirror, vault_path(source, package, vault->path, location),
+                     &ret->blob);
+    return 0;
+}
+
+static int lock_closure(struct source *source, int headers, const struct root_recipe *recipe,
+                        bool closure, const char *role, struct lock *lock, struct strings *names)
+{
+    struct arena *arena = source->resolver->arena;
+    const struct rpm_state *state = source->state;
+    struct packages solution;
+    struct lock_input input;
+
+    TRY(packages_closure(arena, state->pool, headers, recipe, &solution));
+    list_each (package, &solution.list) {
+        if (!closure && !strings_contain(&recipe->packages, package->name))
+            continue;
+        TRY(make_input(source, package, package->id == headers ? ROLE_HEADERS : role, &input));
+        TRY(input_add(arena, &input, lock, names));
+    }
+    return source->target.os->signs_packages_only
+               ? rpm_check_signatures(source->resolver, &state->trust, lock, names)
+               : 0;
+}
+
+static int rpm_lock_packages(struct source *source, const struct root_recipe *recipe, bool closure,
+                             const char *role, struct lock *lock, struct strings *names)
+{
+    return lock_closure(source, 0, recipe, closure, role, lock, names);
+}
+
+static int rpm_lock_kernel(struct source *source, const struct kernel_offer *offer,
+                           const struct strings *more, struct lock_kernel *kernel,
+                           struct lock *lock)
+{
+    struct arena *arena = source->resolver->arena;
+    const struct os_recipe *os = source->target.os;
+    struct rpm_state *state = source->state;
+    const struct package headers = package_of(arena, state->pool, offer->handle);
+    struct root_recipe recipe = root_recipe_with(arena, &os->buildroot, more);
+    struct lock_input input;
+
+    state->vault_version = offer->os_version ? offer->os_version : source->target.version;
+    TRY(make_input(source, &headers, ROLE_HEADERS, &input));
+    if (os->signs_packages_only) {
+        struct lock alone = {0};
+        struct strings name = {0};
+        TRY(input_add(arena, &input, &alone, &name));
+        TRY(rpm_check_signatures(source->resolver, &state->trust, &alone, &name));
+    }
+    if (os->kernel.compiler.count > 0)
+        TRY(compiler_packages(source, &input, &os->kernel.compiler, &recipe.packages));
+    return lock_closure(source, headers.id, &recipe, true, ROLE_TOOLCHAIN, lock,
+                        &kernel->buildroot.inputs);
+}
+
+static int has_kernel(const struct source *source, const struct target *target, const char *wanted,
+                      const char *flavor)
+{
+    autosource struct source vault = {0};
+
+    log_progress("search", "%s in the vault of %s", wanted,
+                 target_name(source->resolver->arena, target));
+    int result = source_open(&vault, source->resolver, target);
+    if (result < 0)
+        return result == -STATUS_TARGET ? 0 : result;
+    return kernel_find(target, &vault.offers, wanted, flavor) != NULL;
+}
+
+/* Where each minor version has a vault: the one that the kernel names, else each earlier one. */
+static int rpm_find_retired(const struct source *source, const char *wanted, const char *flavor,
+                            struct target *ret)
+{
+    const struct target *target = &source->target;
+    const struct kernel_offer *newest = kernel_find(target, &source->offers, NULL, flavor);
+    const long named = minor_in(target->os, wanted);
+    bool has_vault = false;
+
+    *ret = *target;
+    ret->prefer_vaults = true;
+    list_each (suite, &target->os->suites)
+        list_each (vault, &suite->vaults.list)
+            has_vault |= !strstr(vault->path, "{file}");
+    if (!has_vault || !newest || version_compare(wanted, newest->release) > 0)
+        return 0;
+    if (!target->os->kernel.minor_pattern || !text_equal(target->version, target->release->version))
+        return has_kernel(source, ret, wanted, flavor);
+    for (long minor = named >= 0 ? named : minor_in(target->os, newest->release) - 1; minor >= 0;
+         minor--) {
+        ret->version = version_with(source->resolver->arena, target, minor);
+        int found = has_kernel(source, ret, wanted, flavor);
+        if (found != 0 || named >= 0)
+            return found;
+    }
+    return 0;
+}
+
+static void rpm_close(struct source *source)
+{
+    if (source->state)
+        pool_free(((struct rpm_state *)source->state)->pool);
+}
+
+const struct backend rpm_backend = {"rpm-md",          rpm_open,         rpm_lock_kernel,
+                                    rpm_lock_packages, rpm_find_retired, rpm_close};

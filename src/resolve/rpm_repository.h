@@ -1,0 +1,23 @@
+/* An rpm-md repository in libsolv, and the signatures that vouch for it. */
+#pragma once
+
+#include "resolve/index.h"
+#include "resolve/packages.h"
+
+/* Its Repo's appdata. */
+struct rpm_repository {
+    const struct suite_recipe *recipe;
+    struct place root; /* where it was found */
+    bool in_vault;
+};
+
+/* From its mirror, or from a vault where that has dropped it. An optional one may be missing. */
+int rpm_repository_load(const struct source *source, const struct openpgp_trust *trust,
+                        const struct suite_recipe *recipe, Pool *pool);
+
+/* A package's path below the mirror; "../" in `location` climbs. NULL if it climbs out. */
+const char *rpm_path(struct arena *arena, const char *root, const char *location);
+
+/* Where metadata is not signed: fetches the named inputs, and checks each one's own signature. */
+int rpm_check_signatures(const struct resolver *resolver, const struct openpgp_trust *trust,
+                         const struct lock *lock, const struct strings *names);

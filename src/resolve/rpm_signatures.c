@@ -1,0 +1,72 @@
+/* Package signatures, checked by rpmkeys in a database that holds the pinned keys alone. */
+#include "base/log.h"
+#include "base/process.h"
+#include "crypto/keyring.h"
+#include "resolve/rpm_repository.h"
+
+static int import_keys(struct arena *arena, const struct openpgp_trust *trust, const char *rpmkeys,
+                       const char *database)
+{
+    const char *path = path_join(arena, database, "keys.asc");
+    autobuffer struct buffer armored = {0};
+
+    list_each (keyring, &trust->keyrings) {
+        autobuffer struct buffer binary = {0};
+        if (file_read(*keyring, DOCUMENT_SIZE_LIMIT, &binary) == 0)
+            keyring_armor_pinned(&binary, &trust->fingerprints, &armored);
+    }
+    if (armored.size == 0)
+        return fail(STATUS_INPUT,
+                    "no keyring has a key that the recipe pins: %s\nPass it with --keyring FILE.",
+                    strings_join(arena, &trust->fingerprints, ", "));
+    TRY(file_write(path, 0600, armored.data, armored.size));
+    return process_expect(
+        arena, (const char *[]){rpmkeys, "--dbpath", database, "--import", path, NULL}, NULL);
+}
+
+static int check_package(const struct cache *cache, const char *rpmkeys, const char *database,
+                         const struct blob *blob)
+{
+    autoarena struct arena arena = {0};
+    autobuffer struct buffer output = {0};
+    const char *argv[] = {rpmkeys,      "--dbpath",
+                          database,     "--define=_pkgverify_level all",
+                          "--checksig", cache_path(&arena, cache, "sha256", blob->sha256),
+                          NULL};
+    int status = process_run(&(struct process){.argv = argv,
+                                               .environment = (const char *[]){"LC_ALL=C", NULL},
+                                               .on_line = collect_lines,
+                                               .line_context = &output});
+
+    TRY(status);
+    /* A package with no signature at all can get "digests OK". */
+    if (status != 0 || !ends_with(buffer_text(&output), " signatures OK"))
+        return fail(STATUS_INPUT,
+                    "%s has no good signature by a key that the recipe pins\n"
+                    "It was altered or damaged on the way; try another mirror.",
+                    blob->name);
+    return 0;
+}
+
+int rpm_check_signatures(const struct resolver *resolver, const struct openpgp_trust *trust,
+                         const struct lock *lock, const struct strings *names)
+{
+    struct arena *arena = resolver->arena;
+    const struct cache *cache = resolver->fetcher->cache;
+    autowork struct work_folder database = WORK_FOLDER_INIT;
+    struct fetch_totals totals;
+    struct blobs blobs = {0};
+    const char *rpmkeys;
+
+    TRY(program_require(arena, "rpmkeys", "rpm", &rpmkeys));
+    TRY(work_folder_create(arena, cache, &database));
+    TRY(import_keys(arena, trust, rpmkeys, database.path));
+    list_each (name, names)
+        list_add(arena, &blobs.list, &lock_find_input(lock, *name)->blob);
+    TRY(fetch_blobs(resolver->fetcher, &blobs, &totals));
+    list_each (blob, &blobs.list)
+        TRY(check_package(cache, rpmkeys, database.path, *blob));
+    log_line("trust", "%zu packages, each by its own signature, as the indexes have none",
+             names->count);
+    return 0;
+}

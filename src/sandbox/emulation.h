@@ -1,0 +1,6 @@
+/* qemu-user through a binfmt_misc of one's own, which Linux has from 6.7 on. The host's is not
+ * touched. */
+#pragma once
+
+/* For a child, before it executes bubblewrap. */
+int emulation_enter(const char *rule);

@@ -1,0 +1,159 @@
+#!/usr/bin/env bats
+# Ubuntu, the RPM families and Flatcar, against look-alikes with the stand-in toolchain and headers.
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=tests/lookalikes.bash
+source "$BATS_TEST_DIRNAME/../lookalikes.bash"
+
+setup_file() {
+    local deb headers=toolchain/usr/src/linux-headers-$KERNEL
+    enter "$BATS_FILE_TMPDIR"
+    mkdir -p toolchain/usr/{lib,lib64}
+    ln -s usr/lib usr/lib64 toolchain
+    for deb in "$FIXTURES"/www/debian/pool/bookworm/[!l]*.deb "$FIXTURES"/www/debian/pool/bookworm/libc6_* \
+        "$FIXTURES"/www/debian-security/pool/*/linux-headers-*; do
+        dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C toolchain
+    done
+    cp -r "$headers-common"/. "$headers"
+    mv toolchain/usr/bin/{gcc,host-gcc}
+    sed 's/exec gcc/exec host-gcc/' toolchain/usr/bin/gcc-99 | install /dev/stdin toolchain/usr/bin/gcc
+    rm toolchain/usr/bin/gcc-99
+    "$TOP/tests/fixtures/make-lookalikes.sh" "$PWD/alike" toolchain "$headers"
+}
+
+setup() {
+    enter "$BATS_TEST_TMPDIR"
+    ALIKE=$BATS_FILE_TMPDIR/alike
+    cp -as "$ALIKE/www" www
+    NVBUILD_RECIPES=$ALIKE/recipes,$FIXTURES/recipes
+    use_mirror "file://$PWD/www"
+}
+
+build_for() { nvbuild --runfile "$RUNFILE" "$@"; }
+resolve_for() { nvbuild resolve --runfile "$RUNFILE" "$@"; }
+
+# Makes a file of the private mirror a copy that can be changed, and prints its path.
+own() { cp --remove-destination "$(realpath "$1")" "$1" && chmod u+w "$1" && echo "$1"; }
+their_gpg() { gpg --homedir "$ALIKE/gnupg" --quiet --batch --yes "$@" && gpgconf --homedir "$ALIKE/gnupg" --kill gpg-agent; }
+
+@test "Ubuntu builds with the compiler that its headers name, for HWE and cloud kernels" {
+    builds_for_ubuntu
+    expect 0 nvbuild list kernels --os ubuntu:jammy --kernel-flavor hwe --json
+    json_is '[.kernels[].release]' '["6.8.0-60-generic"]'
+    expect 0 resolve_for --os ubuntu --kernel 5.15
+    json_is '[.kernels[0].release, (.inputs[].package | select(. and startswith("gcc")))]' '["5.15.0-25-generic","gcc-99"]'
+    json_is '[.inputs[-1].locations[].mirror][1]' ubuntu-snapshot
+}
+
+@test "Rocky, Alma and CentOS Stream build from signed metadata" {
+    builds_for_enterprise_linux
+    same "$(jq -r '[.inputs[].package | select(. and test("perl|langpack|gcc14"))] | length' out/*.lock.json)" 0
+    contains "$(jq -r '.inputs[] | select(.role == "headers").locations[1].path' out/*.lock.json)" \
+        "packages/kernel-devel/5.14.0/600.el9/data/signed/8483c65d/$MACHINE/kernel-devel-5.14.0-600.el9.$MACHINE.rpm"
+}
+
+@test "Fedora and Amazon Linux build from signed packages, and Azure Linux from its own paths" {
+    builds_for_other_rpm_systems
+}
+
+@test "Flatcar builds in its developer container, which is read without root" {
+    as_user 65534
+    build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
+    builds_for_flatcar
+    expect 0 build_for --os flatcar:4081.3.9 --offline --mirror "flatcar-lts=$NOWHERE" -o again
+    contains "$(unsquashfs -cat again/*.raw 'usr/lib/extension-release.d/*')" ID=flatcar VERSION_ID=4081.3.9
+}
+
+@test "Flatcar is chosen by channel or version" {
+    newest() { nvbuild list kernels --json --os "$@" | jq -r '.kernels[-1] | .os + " " + .release'; }
+    same "$(newest flatcar)" "flatcar:4459.2.0 6.12.54-flatcar"
+    same "$(newest flatcar:stable --kernel 6.6)" "flatcar:4230.2.4 6.6.110-flatcar"
+    same "$(newest flatcar:beta)" "flatcar:4593.1.0 6.12.80-flatcar"
+    same "$(newest flatcar:4593)" "flatcar:4593.1.0 6.12.80-flatcar"
+    same "$(newest flatcar:4081.3.8)" "flatcar:4081.3.8 6.6.144-flatcar"
+    expect 3 resolve_for --os flatcar:lts --kernel 6.12
+    said "The nearest: 5.15.188-flatcar, 6.6.144-flatcar"
+}
+
+@test "an altered developer container, or one that a stranger signed, is refused" {
+    local image=www/flatcar-lts/$ARCH-usr/4081.3.9/flatcar_developer_container.bin.bz2
+    their_gpg --local-user stranger -o "$(own "$image.sig")" --detach-sign "$image"
+    expect 6 resolve_for --os flatcar:lts
+    said "is not pinned by the recipe"
+    ln -sf "$ALIKE/$image.sig" "$image.sig"
+    flip_byte "$(own "$image")" 1000
+    expect 6 resolve_for --os flatcar:lts
+    said "has a bad signature"
+}
+
+@test "repomd.xml needs a good signature by a pinned key, and vouches for the rest by hash" {
+    local folder=www/rocky/9/AppStream/$MACHINE/os
+    refused() { expect 6 resolve_for --os rocky:9 --kernel 5.14 && said "$1" && rm -r www cache && cp -as "$ALIKE/www" www; }
+    echo >>"$(own "$folder/repodata/repomd.xml")"
+    refused "has a bad signature"
+    their_gpg --local-user stranger --armor -o "$(own "$folder/repodata/repomd.xml.asc")" --detach-sign "$folder/repodata/repomd.xml"
+    refused "is not pinned by the recipe"
+    their_gpg --local-user distribution --digest-algo SHA1 -o "$(own "$folder/repodata/repomd.xml.asc")" --detach-sign "$folder/repodata/repomd.xml"
+    refused "signed with SHA-1"
+    rm "$folder/repodata/repomd.xml.asc"
+    refused "has no signature beside it"
+    flip_byte "$(own "$folder"/repodata/*primary.xml*)" 100
+    refused "does not match its hash"
+    flip_byte "$(own "$folder"/Packages/k/kernel-devel*)" 5000
+    refused "does not match its hash"
+}
+
+@test "where only packages are signed, an unsigned one or a stranger's is refused, and so is plain HTTP" {
+    local folder=www/fedora/releases/43/Everything/$MACHINE/os package
+    package=$(own "$folder"/Packages/k/make-*)
+    rm -r "$folder/repodata"
+    rpmsign --delsign "$package"
+    createrepo_c --quiet "$folder"
+    expect 6 resolve_for --os fedora:43 --kernel 6.17
+    said "make-4.3-1.$MACHINE.rpm has no good signature"
+    GNUPGHOME=$ALIKE/gnupg rpmsign -D "__gpg $(command -v gpg)" -D "_gpg_name stranger" --addsign "$package"
+    gpgconf --homedir "$ALIKE/gnupg" --kill gpg-agent
+    createrepo_c --quiet "$folder"
+    expect 6 resolve_for --os fedora:43 --kernel 6.17
+    said "make-4.3-1.$MACHINE.rpm has no good signature"
+    expect 2 resolve_for --os fedora:43 --kernel 6.17 --mirror "fedora=$NOWHERE"
+    said "must come over HTTPS"
+}
+
+@test "a kernel that has left an rpm repository is found in the vault, and an old lock keeps building" {
+    builds_as rocky:9.4 "5.14.0-427.13.1.el9_4.$MACHINE" usr/lib64 --kernel "5.14.0-427.13.1.el9_4.$MACHINE"
+    said "AppStream in the vault"
+    expect 0 resolve_for --os rocky:9 --kernel 5.14.0-427
+    json_is .target.os.version 9.4
+    expect 0 resolve_for --os fedora:43 --kernel 6.17.5
+    json_is '.inputs[] | select(.role == "headers").locations[0].mirror' fedora-updates-archive
+    expect 3 resolve_for --os rocky:9 --kernel 5.14.0-428
+    said "The nearest: 5.14.0-570"
+
+    expect 0 resolve_for --os rocky:9 --kernel 5.14 --write-lock old.json
+    mv www/rocky/9 www/rocky-vault/9.6
+    expect 0 build_for --lock old.json --os rocky:9 --cache empty
+}
+
+@test "a further distribution is one YAML file, with a private mirror and its credentials" {
+    serve
+    mkdir mine
+    sed -e 's/^id: rocky/id: acme/; s/mirror: rocky$/mirror: acme/' \
+        -e "s|^mirrors:|&\n  acme: {url: '$URL/rocky', credentials: ACME_LOGIN}|" "$ALIKE/recipes/rocky.yaml" >mine/acme.yaml
+    misbehave "/rocky/9/ private"
+    expect 4 build_for --recipes mine --os acme:9 --kernel 5.14
+    said "HTTP 401"
+    export ACME_LOGIN='ci:s3cr3t/@ word'
+    builds_as acme:9.6 "5.14.0-570.17.1.el9_6.$MACHINE" usr/lib64 --recipes mine --os acme:9 --kernel 5.14
+    lacks "$stderr$(cat out/*.lock.json)" s3cr3t
+}
+
+@test "the scheduled pipeline is valid, and its plan has every system that has kernels" {
+    needs_tool actionlint
+    actionlint "$TOP/ci/live-recipes.yml"
+    printf '#!/bin/sh\nexec nvbuild "$@"\n' | install /dev/stdin build.sh
+    GITHUB_OUTPUT=plan bash -ec "$(yaml <"$TOP/ci/live-recipes.yml" | jq -r '.[0].jobs.plan.steps[-1].run')"
+    output=$(sed 's/^targets=//' plan)
+    json_is 'map(.os | split(":")[0]) | unique | join(" ")' "almalinux amzn azurelinux centos debian fedora flatcar rocky ubuntu"
+    expect 0 nvbuild list kernels --os "$(jq -r 'map(.os | select(startswith("flatcar")))[0]' <<<"$output")"
+}
