@@ -75,10 +75,10 @@ static int read_content(struct unpacking *unpacking, ext2_ino_t number, const ch
         if (unpacking->bytes > ARCHIVE_SIZE_LIMIT)
             return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", unpacking->name,
                         size_text(ARCHIVE_SIZE_LIMIT).text);
-        if (fd >= 0)
-            TRY(fd_write_all(fd, path, block, count));
-        else
+        if (buffer)
             buffer_append(buffer, block, count);
+        else
+            TRY(fd_write_all(fd, path, block, count));
     }
     return 0;
 }

@@ -128,11 +128,11 @@ int gpt_write(const struct partitions *partitions, const char *disk_id, int fd, 
         TRY(extent_copy(partition->content, name, fd));
         store_guid(entry->type, partition->type);
         store_guid(entry->id, partition->id);
-        for (size_t i = 0; partition->label[i] && i < ARRAY_SIZE(entry->label); i++)
+        for (size_t i = 0; i < ARRAY_SIZE(entry->label) && partition->label[i]; i++)
             entry->label[i] = (unsigned char)partition->label[i];
         entry->attributes = 1ULL << 60; /* read-only */
         entry->first_sector = end / SECTOR;
-        end += roundup((uint64_t)partition->content.size, ALIGNMENT);
+        end += roundup((uint64_t)partition->content.size, (uint64_t)ALIGNMENT);
         entry++->last_sector = end / SECTOR - 1;
     }
     const uint64_t sectors = (end + MARGIN) / SECTOR;

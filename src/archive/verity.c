@@ -42,7 +42,7 @@ static int make_hash_tree(struct arena *arena, int data_fd, int tree_fd, const c
 
     TRY(find_program(arena, &program));
     TRY(sha256_of_file(data_fd, "a file system", &salt));
-    strings_add(arena, &argv, program, "format", "--format=1", "--hash=" VERITY_HASH,
+    strings_add(arena, &argv, program, "format", "--format=1", ("--hash=" VERITY_HASH),
                 "--data-block-size=4096", "--hash-block-size=4096",
                 arena_printf(arena, "--salt=%s", salt.hex),
                 arena_printf(arena, "--uuid=%.8s-%.4s-%.4s-%.4s-%.12s", salt.hex, salt.hex + 8,
@@ -111,7 +111,7 @@ static int read_seal(struct arena *arena, const struct partitions *partitions, c
     for (size_t i = 0; found && i < ARRAY_SIZE(types); i++)
         if (text_equal(found->type, types[i].seal))
             ret->arch = arch_find(types[i].arch);
-    if (!ret->arch || found->content.size > SEAL_LIMIT)
+    if (!found || !ret->arch || found->content.size > SEAL_LIMIT)
         return fail(STATUS_INPUT, "%s is a disk image, and not a system extension of nvbuild",
                     name);
     char *text = arena_alloc(arena, (size_t)found->content.size + 1);

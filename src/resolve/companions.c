@@ -25,7 +25,7 @@ static int import_module(const struct resolver *resolver, const char *folder,
     /* It becomes part of a path that make sees. */
     char *name = arena_strdup(arena, path_name(copy.top));
     for (char *c = name; *c; c++)
-        if (!text_is_word((char[]){c == name ? *c : 'a', *c, '\0'}))
+        if (!text_is_word((char[]){'a', *c, '\0'} + (c == name)))
             *c = 'x';
     input.blob.name = path_join(arena, ROLE_EXTRA_MODULE, name);
     list_each (other, &inputs->list)

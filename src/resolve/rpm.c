@@ -66,11 +66,11 @@ static void add_offer(struct source *source, const struct package *package,
 static void forgive_unlisted_files(Pool *pool)
 {
     Solvable *system = pool_id2solvable(pool, SYSTEMSOLVABLE);
-    Offset provider = pool_ids2whatprovides(pool, (Id[]){pool_solvable2id(pool, system)}, 1);
+    Id provider = pool_ids2whatprovides(pool, (Id[]){pool_solvable2id(pool, system)}, 1);
 
     for (Id id = 1; id < pool->ss.nstrings; id++)
         if (*pool_id2str(pool, id) == '/' && !*pool_whatprovides_ptr(pool, id))
-            pool_set_whatprovides(pool, id, (Id)provider);
+            pool_set_whatprovides(pool, id, provider);
 }
 
 static int rpm_open(struct source *source)

@@ -103,7 +103,7 @@ partition() { # IMAGE NUMBER FIELD: in bytes
     expect 0 nvbuild install "$VERITY" --root root
     said "the extension is staged"
     expect 0 nvbuild install "$TWELVE" --root root
-    [ -s root/etc/verity.d/nvbuild-*.crt ]
+    openssl x509 -noout -in root/etc/verity.d/nvbuild-*.crt
     expect 0 nvbuild install "$PLAIN" --root root
     same "$(cd root/var/lib/extensions && echo *)" "${TWELVE##*/} ${PLAIN##*/}"
     make_root other ubuntu 13

@@ -29,6 +29,7 @@ setup() {
     use_mirror "file://$PWD/www"
 }
 
+# shellcheck disable=SC2317 # `expect` calls it
 build_for() { nvbuild --runfile "$RUNFILE" "$@"; }
 resolve_for() { nvbuild resolve --runfile "$RUNFILE" "$@"; }
 
@@ -58,7 +59,8 @@ their_gpg() { gpg --homedir "$ALIKE/gnupg" --quiet --batch --yes "$@" && gpgconf
 
 @test "Flatcar builds in its developer container, which is read without root" {
     as_user 65534
-    build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
+    # shellcheck disable=SC2317 # `expect` calls it
+build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     builds_for_flatcar
     expect 0 build_for --os flatcar:4081.3.9 --offline --mirror "flatcar-lts=$NOWHERE" -o again
     contains "$(unsquashfs -cat again/*.raw 'usr/lib/extension-release.d/*')" ID=flatcar VERSION_ID=4081.3.9

@@ -24,7 +24,7 @@ open_extension() {
 @test "--os talos without a tree says why, in a few lines" {
     expect 3 nvbuild --os talos --driver "$DRIVER"
     said "Talos publishes no kernel headers" "--kernel-tree DIR"
-    [ "${#stderr_lines[@]}" -le 4 ]
+    [ "$(wc -l <<<"$stderr")" -le 4 ]
     expect 3 nvbuild --os talos:1.13.2 --kernel 6.18 --driver "$DRIVER"
     said "Talos publishes no kernel headers"
 }
