@@ -18,9 +18,10 @@ AGENTS := build/nvbuild-node $(if $(shell command -v $(CROSS_CC)),build/nvbuild-
 
 SOURCES := $(sort $(wildcard src/*/*.c))
 EMBEDDED := $(sort $(shell find recipes systemd-units builder/compile builder/formats builder/vm ! -type d)) \
-            $(AGENTS)
-OBJECTS := $(patsubst %.c,%.o,$(filter-out src/node/%,$(SOURCES))) embedded.o
+            $(AGENTS) build/nvbuild-cc
+OBJECTS := $(patsubst %.c,%.o,$(filter-out src/node/% src/cc/%,$(SOURCES))) embedded.o
 NODE_SOURCES := $(filter src/base/% src/node/%,$(SOURCES))
+CC_SOURCES := $(filter src/base/% src/cc/%,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))
 TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c))
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h tests/unit/*.h tests/fixtures/*/*.[ch] \
@@ -43,6 +44,12 @@ $(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/node/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
 	    -ffunction-sections -Wl,--gc-sections -o $@ $(NODE_SOURCES)
+
+# It runs in buildroots, whose C library may be any.
+build/nvbuild-cc: $(CC_SOURCES) $(wildcard src/base/*.h src/cc/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
+	    -ffunction-sections -Wl,--gc-sections -o $@ $(CC_SOURCES)
 
 build/embedded.c: scripts/embed.sh $(EMBEDDED) $(filter-out build/,$(sort $(dir $(EMBEDDED))))
 	scripts/embed.sh $(EMBEDDED) >$@
@@ -82,13 +89,17 @@ build/sanitized/tests/unit/test_%: build/sanitized/tests/unit/test_%.o \
 build/sanitized/nvbuild-node: $(NODE_SOURCES:%.c=build/sanitized/%.o)
 	$(CC) $(SANITIZERS) -o $@ $^
 
+build/sanitized/nvbuild-cc: $(CC_SOURCES:%.c=build/sanitized/%.o)
+	$(CC) $(SANITIZERS) -o $@ $^
+
 build/like-docker: build/objects/tests/tools/like_docker.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lseccomp
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
-test-cli: build/nvbuild build/sanitized/nvbuild build/sanitized/nvbuild-node build/like-docker
+test-cli: build/nvbuild build/sanitized/nvbuild build/sanitized/nvbuild-node \
+          build/sanitized/nvbuild-cc build/like-docker
 	bats --timing tests/cli
 
 test-real: build/nvbuild

@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/../src"
 
-# node/ is the agent: beside these rows, it includes base/ alone and nothing includes it.
+# node/ and cc/ are programs of their own: they include base/ alone, and nothing includes them.
 layers='base
 builtin crypto doc
 archive net sandbox
@@ -22,7 +22,7 @@ grep -Hn '^#include "' -- */*.[ch] | awk -F'[:"]' -v layers="$(echo "$layers" | 
     {
         from = $1; sub("/.*", "", from)
         to = $4; sub("/.*", "", to)
-        if (from == "node" && (to == "node" || to == "base"))
+        if ((from == "node" || from == "cc") && (to == from || to == "base"))
             next
         if (!(from in level) || !(to in level) || (from != to && level[to] >= level[from])) {
             printf "src/%s:%s: %s/ may not include %s\n", $1, $2, from, $4

@@ -46,13 +46,14 @@ static json_t *symbols_json(const struct kernel_record *kernel)
     return symbols;
 }
 
-static json_t *kernel_json(const struct kernel_record *kernel)
+json_t *kernel_record_to_json(const struct kernel_record *kernel)
 {
     json_t *object = json_object(), *builds = json_array();
 
     list_each (build, &kernel->builds)
         json_array_append_new(
-            builds, json_pack("{ss so so* so so}", "flavor", build->flavor, "modules",
+            builds, json_pack("{ss so* so so* so so}", "flavor", build->flavor, "accelerated",
+                              build->accelerated ? json_true() : NULL, "modules",
                               json_texts(&build->modules), "extra",
                               build->extra.count > 0 ? json_texts(&build->extra) : NULL, "fixes",
                               json_texts(&build->fixes), "patches", json_texts(&build->patches)));
@@ -95,7 +96,7 @@ json_t *manifest_to_json(const struct manifest *manifest)
     json_t *kernels = json_array(), *files = json_array(), *signer = json_null();
 
     list_each (kernel, &manifest->kernels)
-        json_array_append_new(kernels, kernel_json(kernel));
+        json_array_append_new(kernels, kernel_record_to_json(kernel));
     list_each (file, &manifest->files)
         json_array_append_new(files, file_json(file));
     if (manifest->signer_sha256)
@@ -133,6 +134,7 @@ static struct module_build read_build(const struct node *node)
 {
     struct module_build build = {.flavor = node_word(node, "flavor")};
 
+    build.accelerated = node_flag(node, "accelerated");
     build.modules = node_strings(node, "modules");
     build.extra = node_strings(node, "extra");
     build.fixes = node_strings(node, "fixes");
@@ -140,7 +142,7 @@ static struct module_build read_build(const struct node *node)
     return build;
 }
 
-static struct kernel_record read_kernel(const struct node *node)
+struct kernel_record kernel_record_from_node(const struct node *node)
 {
     struct kernel_record kernel = {.release = node_word(node, "release")};
 
@@ -197,7 +199,7 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
         manifest.signer_sha256 = node_sha256(node_map(root, "signer"), "sha256");
     }
     node_each (kernel, node_list(root, "kernels"))
-        list_add(arena, &manifest.kernels, read_kernel(kernel));
+        list_add(arena, &manifest.kernels, kernel_record_from_node(kernel));
     node_each (file, node_list(root, "files"))
         list_add(arena, &manifest.files, read_file(file));
     if (manifest.files.count > FILE_LIMIT)

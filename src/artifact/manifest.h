@@ -28,6 +28,7 @@ struct kernel_symbol {
 
 struct module_build {
     const char *flavor;
+    bool accelerated;
     struct strings modules; /* in load order */
     struct strings extra;   /* those of them that are not NVIDIA's */
     struct strings fixes, patches;
@@ -67,6 +68,9 @@ struct manifest {
 json_t *manifest_to_json(const struct manifest *manifest);
 int manifest_parse(struct arena *arena, const char *name, const char *text, size_t size,
                    struct manifest *ret);
+
+json_t *kernel_record_to_json(const struct kernel_record *kernel);
+struct kernel_record kernel_record_from_node(const struct node *node);
 
 const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path);
 const struct kernel_record *manifest_find_kernel(const struct manifest *manifest,

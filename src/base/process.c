@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -195,11 +194,4 @@ int program_require(struct arena *arena, const char *name, const char *package, 
     *ret = program_find(arena, name);
     return *ret ? 0
                 : fail(STATUS_OTHER, "%s is not installed\nInstall the package %s.", name, package);
-}
-
-int usable_cpus(void)
-{
-    cpu_set_t set;
-
-    return sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1;
 }

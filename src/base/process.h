@@ -51,6 +51,3 @@ const char *program_find(struct arena *arena, const char *name);
 
 /* The same, failing with the name of the package to install. */
 int program_require(struct arena *arena, const char *name, const char *package, const char **ret);
-
-/* The number of CPUs that this process may run on. */
-int usable_cpus(void);

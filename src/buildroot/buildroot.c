@@ -117,29 +117,41 @@ int guest_unpack(const struct cache *cache, const struct lock *lock,
     return 0;
 }
 
-int driver_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
-                  int root_fd, struct runfile_manifest *ret)
+static int expect_driver(const struct lock *lock, const char *version, const struct arch *arch)
+{
+    if (arch == lock->arch && text_equal(version, lock->driver_version))
+        return 0;
+    return fail(STATUS_INPUT, "%s holds driver %s for %s, and the lock wants %s for %s",
+                lock_driver(lock)->blob.name, version, arch->name, lock->driver_version,
+                lock->arch->name);
+}
+
+int driver_unpack(const struct cache *cache, const struct lock *lock, int root_fd)
 {
     const struct blob *blob = &lock_driver(lock)->blob;
+    autoarena struct arena arena = {0};
     autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
-    autobuffer struct buffer text = {0};
     struct runfile runfile;
     double began = seconds_now();
 
     TRY(fd);
-    log_progress("unpack", "%s", blob->name);
-    TRY(runfile_open(arena, fd, blob->name, &runfile));
+    TRY(runfile_open(&arena, fd, blob->name, &runfile));
+    TRY(expect_driver(lock, runfile.version, runfile.arch));
     TRY(runfile_extract(&runfile, root_fd));
-    int found = tree_read(root_fd, ".manifest", DOCUMENT_SIZE_LIMIT, &text);
-    TRY(found);
-    if (!found)
-        return fail(STATUS_INPUT, "%s has no .manifest", blob->name);
-    TRY(runfile_manifest_parse(arena, blob->name, text.data, ret));
-    if (runfile.arch != lock->arch || !text_equal(runfile.version, lock->driver_version) ||
-        !text_equal(ret->version, lock->driver_version))
-        return fail(STATUS_INPUT, "%s holds driver %s for %s, and the lock wants %s for %s",
-                    blob->name, ret->version, runfile.arch->name, lock->driver_version,
-                    lock->arch->name);
     log_line("unpack", "%s (%.1f s)", blob->name, seconds_now() - began);
     return 0;
+}
+
+int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_fd,
+                         struct runfile_manifest *ret)
+{
+    const char *name = lock_driver(lock)->blob.name;
+    autobuffer struct buffer text = {0};
+    int found = tree_read(root_fd, ".manifest", DOCUMENT_SIZE_LIMIT, &text);
+
+    TRY(found);
+    if (!found)
+        return fail(STATUS_INPUT, "%s has no .manifest", name);
+    TRY(runfile_manifest_parse(arena, name, text.data, ret));
+    return expect_driver(lock, ret->version, lock->arch);
 }

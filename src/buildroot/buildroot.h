@@ -27,7 +27,9 @@ int guest_unpack(const struct cache *cache, const struct lock *lock,
 int fabric_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
                   struct payload *payload);
 
-/* Unpacks the runfile into an empty folder, and checks that it is the driver that the lock names.
- */
-int driver_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
-                  int root_fd, struct runfile_manifest *ret);
+/* Unpacks the runfile into an empty folder, if it is the driver that the lock names. */
+int driver_unpack(const struct cache *cache, const struct lock *lock, int root_fd);
+
+/* Reads the .manifest of the unpacked runfile. */
+int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_fd,
+                         struct runfile_manifest *ret);

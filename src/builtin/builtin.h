@@ -10,6 +10,9 @@
 #define BUILTIN_AGENT "build/nvbuild-node"
 #define BUILTIN_CROSS_AGENT "build/nvbuild-node-cross"
 
+/* The compiler's wrapper, for the host's architecture. */
+#define BUILTIN_CC "build/nvbuild-cc"
+
 struct builtin_file {
     const char *name; /* its path in the source tree */
     const char *data; /* followed by a NUL */

@@ -154,6 +154,45 @@ int cache_recall(struct arena *arena, const struct cache *cache, const char *key
     return cache_has(cache, hash.data, key);
 }
 
+int cache_remember_json(const struct cache *cache, const char *key, const json_t *document)
+{
+    autoarena struct arena arena = {0};
+    const char *text = json_render(&arena, document);
+    autoclose int fd = file_in_memory(text, strlen(text));
+
+    TRY(fd);
+    return cache_remember(cache, key, fd);
+}
+
+int cache_recall_json(struct arena *arena, const struct cache *cache, const char *key,
+                      const struct node **ret)
+{
+    autobuffer struct buffer text = {0};
+    const char *path = NULL;
+    int found = cache_recall(arena, cache, key, &path);
+
+    if (found <= 0)
+        return found;
+    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
+    TRY(node_parse_json(arena, path, buffer_text(&text), text.size, ret));
+    return 1;
+}
+
+/* The program's own bytes stand for its code, its glue and the tools that it carries. */
+int cache_key(struct arena *arena, const char *kind, const char *what, const char **ret)
+{
+    autoclose int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    autodigest struct digest digest = {0};
+
+    if (fd < 0)
+        return fail(STATUS_OTHER, "cannot read /proc/self/exe: %m\nnvbuild needs /proc mounted.");
+    digest_start(&digest);
+    TRY(digest_add_file(&digest, fd, "nvbuild", 0));
+    digest_add(&digest, what, strlen(what));
+    *ret = arena_printf(arena, "%s-%s", kind, digest_result(&digest).hex);
+    return 0;
+}
+
 int work_folder_create(struct arena *arena, const struct cache *cache, struct work_folder *work)
 {
     char *path = arena_strdup(arena, cache_path(arena, cache, "work", "XXXXXX"));

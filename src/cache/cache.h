@@ -4,13 +4,15 @@
  *   sha256/HASH    downloads, written by rename only and hashed again on every use
  *   partial/HASH   downloads under way, each locked by the run that writes it
  *   index/NAME     the last signed index of each suite, for --offline; checked again on every use
- *   derived/KEY    the hash of something made from downloads, such as a guest
+ *   derived/KEY    the hash of something made from downloads, such as modules or a guest
  *   work/XXXXXX/   one locked folder for each running build
  *   logs/          compile logs
  */
 #pragma once
 
 #include "crypto/digest.h"
+#include "doc/json.h"
+#include "doc/node.h"
 
 struct cache {
     const char *path; /* absolute */
@@ -41,6 +43,15 @@ int cache_remember(const struct cache *cache, const char *key, int fd);
 
 /* Returns 1 with the path of what was kept, or 0 if it is not there and intact. */
 int cache_recall(struct arena *arena, const struct cache *cache, const char *key, const char **ret);
+
+/* The same two, for a small JSON document. */
+int cache_remember_json(const struct cache *cache, const char *key, const json_t *document);
+int cache_recall_json(struct arena *arena, const struct cache *cache, const char *key,
+                      const struct node **ret);
+
+/* A key for something that this very build of nvbuild makes from the inputs that `what` stands for.
+ */
+int cache_key(struct arena *arena, const char *kind, const char *what, const char **ret);
 
 /* A private folder that is removed with its scope, or by a later run after kill -9. */
 struct work_folder {

@@ -1,15 +1,18 @@
 /* nvbuild build: chains every stage. */
 #include "artifact/profile.h"
+#include "base/capacity.h"
+#include "base/log.h"
+#include "base/task.h"
 #include "base/tree.h"
 #include "buildroot/buildroot.h"
 #include "cli/context.h"
 #include "cli/publish.h"
+#include "cli/repeat.h"
 #include "cli/signing.h"
-#include "compile/compile.h"
+#include "compile/reuse.h"
 
-/* Folders of the work folder. */
+/* In the work folder. */
 #define DRIVER_FOLDER "driver"
-#define ROOT_FOLDER "root"
 
 struct build {
     const struct invocation *invocation;
@@ -20,6 +23,9 @@ struct build {
     struct signer signer;
     struct outputs outputs;
     struct work_folder work;
+    bool rebuilds, keeps_work;
+    struct task unpacking; /* of the driver */
+    bool has_driver;
     int driver_fd, log_fd;
     const char *log_path;
     struct strings modules;
@@ -28,8 +34,11 @@ struct build {
 
 static void build_release(struct build *build)
 {
+    task_cancel(&build->unpacking);
     close_fd(&build->driver_fd);
     close_fd(&build->log_fd);
+    if (build->keeps_work)
+        build->work.path = NULL;
     work_folder_remove(&build->work);
     outputs_close(&build->outputs);
     signer_release(&build->signer);
@@ -42,10 +51,12 @@ static int prepare(struct build *build)
     const struct settings *settings = build->invocation->settings;
     const char *folder = setting_text(settings, OPT_OUTPUT);
     const char *sandbox = setting_text(settings, OPT_SANDBOX);
-    int threads = setting_number(settings, OPT_JOBS, usable_cpus());
+    int threads = setting_number(settings, OPT_JOBS, usable_jobs());
 
     if (threads < 1)
         return fail(STATUS_USAGE, "-j must be 1 or more");
+    build->keeps_work = setting_flag(settings, OPT_KEEP_WORK);
+    build->rebuilds = build->keeps_work || setting_flag(settings, OPT_REBUILD);
     TRY(context_open(build->invocation, &build->context));
     TRY(context_lock(build->invocation, &build->context, &build->lock));
     TRY(sandbox_choose(build->arena, sandbox ? sandbox : "auto", &build->sandbox));
@@ -65,17 +76,27 @@ static int prepare(struct build *build)
     return outputs_open(build->arena, folder ? folder : "out", &build->outputs);
 }
 
-static int unpack_driver(struct build *build)
+static int unpack_driver(const void *context)
+{
+    const struct build *build = context;
+
+    return driver_unpack(&build->context.cache, &build->lock, build->driver_fd);
+}
+
+/* Waits for the unpacked driver, and puts all but the modules into the payload. */
+static int need_driver(struct build *build)
 {
     const struct lock *lock = &build->lock;
     struct runfile_manifest manifest;
 
-    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_FOLDER);
-    TRY(build->driver_fd);
-    TRY(driver_unpack(build->arena, &build->context.cache, lock, build->driver_fd, &manifest));
+    if (build->has_driver)
+        return 0;
+    build->has_driver = true;
+    TRY(task_wait(&build->unpacking));
+    TRY(driver_read_manifest(build->arena, lock, build->driver_fd, &manifest));
     TRY(compile_check_driver(lock, build->driver_fd));
     build->modules = profile_modules(build->arena, lock->profile, &manifest);
-    build->pack.payload.root_fd = build->work.fd;
+
     TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER,
                        &build->pack.payload));
     if (lock_find_role(lock, ROLE_FABRIC_MANAGER))
@@ -85,9 +106,25 @@ static int unpack_driver(struct build *build)
     return pack_add_node_files(&build->pack);
 }
 
-static int compile_for(struct build *build, const struct lock_kernel *kernel)
+static int compile_for(struct build *build, const struct lock_kernel *kernel,
+                       struct kernel_record *ret)
 {
-    autoclose int root_fd = tree_make_directories(build->work.fd, ROOT_FOLDER);
+    const struct cache *cache = &build->context.cache;
+    const char *folder = arena_printf(build->arena, "root-%s", kernel->release);
+    const char *root = path_join(build->arena, build->work.path, folder);
+    const struct strings companions =
+        lock_names_of(build->arena, &build->lock, ROLE_EXTRA_MODULE " " ROLE_SYMVERS);
+    autoclose int root_fd = tree_make_directories(build->work.fd, folder);
+
+    TRY(root_fd);
+    TRY(buildroot_unpack(cache, &build->lock, kernel, root_fd));
+    TRY(root_unpack(cache, &build->lock, &companions, root_fd));
+    TRY(need_driver(build));
+    TRY(sandbox_reset(&build->sandbox, root, root_fd));
+    if (build->keeps_work) {
+        log_line("work", "%s", root);
+        json_set_text(build->invocation->result, "work", build->work.path);
+    }
     struct compile_job job = {
         .arena = build->arena,
         .recipes = &build->context.recipes,
@@ -97,24 +134,47 @@ static int compile_for(struct build *build, const struct lock_kernel *kernel)
         .driver_fd = build->driver_fd,
         .modules = build->modules,
         .jobs = build->pack.threads,
+        .keeps_work = build->keeps_work,
         .log_fd = build->log_fd,
         .log_path = build->log_path,
     };
-    struct kernel_record record;
-
-    TRY(root_fd);
-    TRY(buildroot_unpack(&build->context.cache, &build->lock, kernel, root_fd));
-    const struct strings companions =
-        lock_names_of(build->arena, &build->lock, ROLE_EXTRA_MODULE " " ROLE_SYMVERS);
-    TRY(root_unpack(&build->context.cache, &build->lock, &companions, root_fd));
-    TRY(sandbox_reset(&build->sandbox, path_join(build->arena, build->work.path, ROOT_FOLDER),
-                      root_fd));
-    TRY(compile_inspect_kernel(&job, &record));
-    TRY(sign_check_key(build->pack.signer, &record));
-    TRY(compile_modules(&job, &record, &build->pack.payload));
-    list_add(build->arena, &build->pack.manifest.kernels, record);
-    if (!tree_remove(build->work.fd, ROOT_FOLDER))
+    TRY(compile_inspect_kernel(&job, ret));
+    TRY(sign_check_key(build->pack.signer, ret));
+    TRY(compile_modules(&job, ret, &build->pack.payload));
+    if (!build->keeps_work && !tree_remove(build->work.fd, folder))
         return fail(STATUS_OTHER, "cannot remove the buildroot in %s: %m", build->work.path);
+    return modules_remember(&job, cache, &build->pack.payload, ret);
+}
+
+static int get_modules(struct build *build, const struct lock_kernel *kernel)
+{
+    struct kernel_record record;
+    int cached = build->rebuilds ? 0
+                                 : modules_recall(build->arena, &build->context.cache, &build->lock,
+                                                  kernel, &build->pack.payload, &record);
+
+    TRY(cached);
+    TRY(cached ? sign_check_key(build->pack.signer, &record) : compile_for(build, kernel, &record));
+    list_add(build->arena, &build->pack.manifest.kernels, record);
+    return 0;
+}
+
+/* The driver unpacks while a buildroot does, or while cached modules are signed. */
+static int make_outputs(struct build *build)
+{
+    struct fetch_totals totals;
+
+    TRY(context_fetch(&build->context, &build->lock, false, &totals));
+    build->pack.payload.root_fd = build->work.fd;
+    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_FOLDER);
+    TRY(build->driver_fd);
+    TRY(task_start(&build->unpacking, unpack_driver, build));
+    list_each (kernel, &build->lock.kernels)
+        TRY(get_modules(build, kernel));
+    TRY(sign_modules(&build->pack));
+    TRY(need_driver(build));
+    list_each (format, &build->lock.formats)
+        TRY(publish_add(&build->outputs, &build->pack, *format, false));
     return 0;
 }
 
@@ -128,26 +188,27 @@ static int run_build(const struct invocation *invocation)
         .driver_fd = -1,
         .log_fd = -1,
     };
-    struct fetch_totals totals;
+    const struct cache *cache = &build.context.cache;
 
     TRY(prepare(&build));
-    TRY(context_fetch(&build.context, &build.lock, false, &totals));
-    TRY(work_folder_create(build.arena, &build.context.cache, &build.work));
-    TRY(unpack_driver(&build));
+    TRY(work_folder_create(build.arena, cache, &build.work));
     build.log_fd = context_open_log(invocation, &build.context, &build.work, &build.log_path);
     TRY(build.log_fd);
-    list_each (kernel, &build.lock.kernels)
-        TRY(compile_for(&build, kernel));
-    TRY(sign_modules(&build.pack));
-    list_each (format, &build.lock.formats)
-        TRY(publish_add(&build.outputs, &build.pack, *format, false));
-    return publish_finish(invocation, &build.outputs, &build.pack);
+    int repeated = build.rebuilds ? 0 : repeat_recall(cache, &build.pack, &build.outputs);
+    TRY(repeated);
+    if (repeated)
+        log_line("build", "the outputs are there already, and intact (--rebuild compiles anew)");
+    else
+        TRY(make_outputs(&build));
+    TRY(publish_finish(invocation, &build.outputs, &build.pack));
+    return repeated ? 0 : repeat_remember(cache, &build.pack, &build.outputs);
 }
 
 const struct command build_command = {
     .name = "build",
     .summary = "Compile, sign, pack and verify a driver",
-    .options = REQUEST_OPTIONS " " SOURCE_OPTIONS
-                               " lock key cert passphrase-file no-sign output jobs sandbox log",
+    .options = REQUEST_OPTIONS
+    " " SOURCE_OPTIONS
+    " lock key cert passphrase-file no-sign output jobs sandbox log rebuild keep-work",
     .run = run_build,
 };

@@ -25,7 +25,7 @@ struct command {
 #define SOURCE_OPTIONS "recipes mirror keyring allow-expired offline retries stall-timeout cache"
 #define REQUEST_OPTIONS                                                                            \
     "kernel driver runfile kernel-tree toolchain os kernel-flavor arch modules profile format "    \
-    "verity patch gpu extra-module symvers fabric-manager set stock-build"
+    "verity patch gpu extra-module symvers fabric-manager set stock-build btf debug-symbols"
 
 extern const struct command build_command, resolve_command, fetch_command, list_command,
     keygen_command, sign_command, inspect_command, verify_command, test_command, push_command,

@@ -67,7 +67,7 @@ static int finish(struct output *output)
     output->size = lseek(output->file.fd, 0, SEEK_END);
     if (fsync(output->file.fd) < 0)
         return fail(STATUS_OTHER, "cannot write %s: %m", output->path);
-    return sha256_of_file(output->file.fd, output->path, &output->sha256);
+    return *output->sha256.hex ? 0 : sha256_of_file(output->file.fd, output->path, &output->sha256);
 }
 
 int outputs_publish(struct outputs *outputs)
@@ -78,7 +78,8 @@ int outputs_publish(struct outputs *outputs)
 
     TRY(folder_fd);
     list_each (output, &outputs->list)
-        TRY(finish(*output));
+        if ((*output)->file.fd >= 0)
+            TRY(finish(*output));
     TRY(file_lock(folder_fd, LOCK_EX, outputs->folder));
     TRY(merge_checksums(outputs, folder_fd, &text));
     TRY(pending_fill(&checksums, path_join(outputs->arena, outputs->folder, CHECKSUMS_NAME), 0666,

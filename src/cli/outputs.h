@@ -9,8 +9,8 @@ struct output {
     const char *path;
     struct strings companions; /* paths */
     struct pending_file file;
-    bool exists; /* it is in place already, and is only listed */
-    struct hash sha256;
+    bool exists;        /* it is in place already, and is only listed */
+    struct hash sha256; /* empty until it is known */
     int64_t size;
 };
 

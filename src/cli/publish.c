@@ -16,6 +16,7 @@ static int verify_output(const struct pack_job *job, const struct output *output
 {
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     struct verdict verdict;
+    double began = seconds_now();
 
     log_progress("verify", "%s", path_name(output->path));
     TRY(artifact_open_file(job->arena, output->file.fd, output->path,
@@ -26,8 +27,9 @@ static int verify_output(const struct pack_job *job, const struct output *output
     if (verdict_report(&verdict, output->path) < 0)
         return fail(STATUS_INPUT,
                     "what this build made does not pass verification, so nothing was written");
-    log_line("verify", "%zu files, %zu modules, %zu symbols", artifact.manifest.files.count,
-             verdict.modules, verdict.symbols);
+    log_line("verify", "%zu files, %zu modules, %zu symbols (%.1f s)",
+             artifact.manifest.files.count, verdict.modules, verdict.symbols,
+             seconds_now() - began);
     return 0;
 }
 
@@ -49,7 +51,6 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const char 
     double began = seconds_now();
     struct strings sbom = {0};
     struct output *output;
-    struct hash hash;
 
     TRY(outputs_add(outputs, name, format, &output));
     TRY(reopened ? pack_rewrite(job, output->file.fd, output->path)
@@ -57,8 +58,9 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const char 
     log_line("pack", "%s, %s (%.1f s)", format,
              size_text(extent_of_file(output->file.fd).size).text, seconds_now() - began);
     TRY(verify_output(job, output));
-    TRY(sha256_of_file(output->file.fd, output->path, &hash));
-    TRY(add_text(outputs, name, SBOM_SUFFIX, pack_sbom(job, format, name, hash.hex), &sbom));
+    TRY(sha256_of_file(output->file.fd, output->path, &output->sha256));
+    TRY(add_text(outputs, name, SBOM_SUFFIX, pack_sbom(job, format, name, output->sha256.hex),
+                 &sbom));
     list_each (companion, &companions.list)
         TRY(add_text(outputs, job->name, companion->suffix, companion->text, &output->companions));
     return 0;
@@ -80,7 +82,7 @@ static int add_lock(const struct invocation *invocation, struct outputs *outputs
     autobuffer struct buffer text = {0};
     struct output *output;
 
-    TRY(outputs_add(outputs, arena_printf(job->arena, "%s.lock.json", job->name), NULL, &output));
+    TRY(outputs_add(outputs, arena_printf(job->arena, "%s" LOCK_SUFFIX, job->name), NULL, &output));
     *ret_path = output->path;
     /* A --lock is only ever read, even if it lies where this build's lock would go. */
     output->exists = is_same_file(given, output->path);
@@ -101,7 +103,7 @@ int publish_finish(const struct invocation *invocation, struct outputs *outputs,
     json_t *artifacts = json_array();
     list_each (item, &outputs->list) {
         const struct output *output = *item;
-        log_line("wrote", "%s", output->path);
+        log_line(output->exists ? "kept" : "wrote", "%s", output->path);
         if (output->format)
             json_array_append_new(
                 artifacts,

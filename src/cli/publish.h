@@ -5,6 +5,8 @@
 #include "cli/outputs.h"
 #include "pack/pack.h"
 
+#define LOCK_SUFFIX ".lock.json"
+
 /* The outputs' name, without a suffix. */
 const char *publish_name(struct arena *arena, const struct lock *lock, bool is_signed);
 

@@ -1,4 +1,5 @@
 /* nvbuild sign: for a job that holds the key, and neither downloads nor compiles. */
+#include "base/capacity.h"
 #include "base/process.h"
 #include "cli/context.h"
 #include "cli/publish.h"
@@ -41,7 +42,7 @@ static int run_sign(const struct invocation *invocation)
     autooutputs struct outputs outputs = {0};
     scoped(cache_close) struct cache cache = CACHE_INIT;
     autowork struct work_folder work = WORK_FOLDER_INIT;
-    struct pack_job job = {.arena = arena, .signer = &signer, .threads = usable_cpus()};
+    struct pack_job job = {.arena = arena, .signer = &signer, .threads = usable_jobs()};
 
     TRY(open_expected(invocation, &artifact));
     TRY(signing_load(invocation, NULL, &signer));

@@ -1,10 +1,12 @@
 #include "compile/compile.h"
 
+#include <stdio.h>
+
 #include "archive/extract.h"
-#include "artifact/module.h"
 #include "base/log.h"
 #include "base/tree.h"
 #include "builtin/builtin.h"
+#include "compile/accelerate.h"
 #include "compile/kernel.h"
 #include "compile/source.h"
 #include "compile/transcript.h"
@@ -42,10 +44,9 @@ static int count_source(void *context, int parent_fd, const char *path, const st
 }
 
 /* Left to itself, NVIDIA's Makefile takes the kernel and the architecture from uname. */
-static struct strings make_command(const struct compile_job *job)
+static struct strings make_command(const struct compile_job *job, struct strings argv)
 {
     struct arena *arena = job->arena;
-    struct strings argv = {0};
 
     strings_add(
         arena, &argv, "make", arena_printf(arena, "-j%d", job->jobs), "modules",
@@ -87,37 +88,51 @@ struct harvest {
     struct strings *imports;
 };
 
+int compile_add_module(struct arena *arena, const struct module_place *place, int fd,
+                       struct payload *payload, struct module_facts *ret)
+{
+    struct payload_entry entry = {
+        .role = ROLE_MODULE,
+        .name = place->name,
+        .mode = 0644,
+        .kernel = place->kernel,
+        .flavor = place->flavor,
+        .source =
+            arena_printf(arena, "modules/%s/%s/%s", place->kernel, place->flavor, place->name),
+    };
+
+    TRY(module_read(arena, fd, entry.name, ret));
+    entry.depends = ret->depends;
+    autoclose int copy_fd = tree_create(payload->root_fd, entry.source);
+    TRY(copy_fd);
+    TRY(extent_copy(extent_of_file(fd), entry.name, copy_fd));
+    list_add(arena, &payload->entries, entry);
+    return 0;
+}
+
 /* Strips a module, copies it out of the sandbox's reach, and notes what it imports. */
 static int collect_module(const struct harvest *harvest, const char *path)
 {
     const struct compile_job *job = harvest->job;
     struct arena *arena = job->arena;
-    struct payload_entry entry = {
-        .role = ROLE_MODULE,
-        .name = path_name(path),
-        .mode = 0644,
-        .kernel = job->kernel->release,
-        .flavor = harvest->build->flavor,
-    };
-    automapping struct mapping content = {0};
+    const struct module_place place = {job->kernel->release, harvest->build->flavor,
+                                       path_name(path)};
     struct strings strip = {0};
     struct module_facts facts;
 
     strings_add(arena, &strip, job->tools.strip, "--strip-debug", path);
-    TRY(run_logged(job, harvest->transcript, strip));
-    autoclose int built_fd = tree_open_file(harvest->build_fd, path, O_RDONLY);
-    if (built_fd < 0 || module_read(arena, built_fd, entry.name, &facts) < 0)
+    if (!job->lock->debug_symbols)
+        TRY(run_logged(job, harvest->transcript, strip));
+    autoclose int fd = tree_open_file(harvest->build_fd, path, O_RDONLY);
+    int result = fd < 0 ? fd : compile_add_module(arena, &place, fd, harvest->payload, &facts);
+    if (result == -STATUS_INPUT)
         return fail(STATUS_COMPILE, "the compile left no usable module: %s\nThe whole log: %s",
                     error_text(), job->log_path);
+    TRY(result);
     list_each (import, &facts.imports.list)
         strings_add_once(arena, harvest->imports, import->name);
-    entry.depends = facts.depends;
-    entry.source = arena_printf(arena, "modules/%s/%s/%s", entry.kernel, entry.flavor, entry.name);
-    TRY(mapping_open_whole(&content, built_fd, entry.name));
-    TRY(tree_write(harvest->payload->root_fd, entry.source, content.data, content.size));
-    list_add(arena, &harvest->payload->entries, entry);
     list_add(arena, &harvest->build->modules,
-             arena_strndup(arena, entry.name, strlen(entry.name) - strlen(".ko")));
+             arena_strndup(arena, place.name, strlen(place.name) - strlen(".ko")));
     return 0;
 }
 
@@ -196,24 +211,34 @@ static int compile_flavor(const struct compile_job *job, struct module_build *bu
                           struct payload *payload, struct strings *imports)
 {
     struct source_count count = {.modules = &job->modules};
+    struct strings prefix;
     autotranscript struct transcript transcript = {0};
     double began = seconds_now();
 
-    TRY(sandbox_reset(job->sandbox, job->sandbox->root, job->sandbox->root_fd));
+    TRY(sandbox_clear_build(job->sandbox));
     autoclose int build_fd = tree_make_directories(job->sandbox->root_fd, "build");
     const struct harvest harvest = {job, &transcript, build_fd, build, payload, imports};
     TRY(build_fd);
     TRY(source_prepare(job, build_fd, build));
     TRY(tree_walk(build_fd, count_source, &count));
+    TRY(accelerate_prepare(job, build_fd, &prefix));
+    build->accelerated = prefix.count > 0;
     transcript_open(&transcript, job, build->flavor, count.files);
-    TRY(run_logged(job, &transcript, make_command(job)));
+    int result = run_logged(job, &transcript, make_command(job, prefix));
+    TRY(accelerate_check(job));
+    TRY(result);
     list_each (module, &job->modules)
         TRY(collect_module(&harvest, arena_printf(job->arena, "%s.ko", *module)));
     TRY(compile_extras(&harvest));
-    log_line("compile", "%zu %s modules for %s, -j%d in %s (%.0f s)", build->modules.count,
+    log_line("compile", "%zu %s modules for %s, -j%d in %s (%.1f s)", build->modules.count,
              build->flavor, job->kernel->release, job->jobs, sandbox_name(job->sandbox),
              seconds_now() - began);
+    if (build->accelerated)
+        log_line("compile", "%zu of the files used a precompiled header", transcript.precompiled);
     transcript_report_warnings(&transcript);
+    if (job->keeps_work && renameat(job->sandbox->root_fd, "build", job->sandbox->root_fd,
+                                    arena_printf(job->arena, "build-%s", build->flavor)) < 0)
+        return fail(STATUS_OTHER, "cannot keep the build folder: %m");
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "artifact/manifest.h"
+#include "artifact/module.h"
 #include "artifact/payload.h"
 #include "recipe/recipes.h"
 #include "sandbox/sandbox.h"
@@ -15,6 +16,7 @@ struct compile_job {
     int driver_fd;           /* the unpacked runfile */
     struct strings modules;
     int jobs;
+    bool keeps_work; /* each flavor's /build stays, as /build-FLAVOR */
     int log_fd;
     const char *log_path;
 
@@ -34,6 +36,14 @@ int compile_inspect_kernel(struct compile_job *job, struct kernel_record *ret);
 /* Compiles each flavor. Adds the modules to the payload, and what was derived to the record. */
 int compile_modules(const struct compile_job *job, struct kernel_record *record,
                     struct payload *payload);
+
+struct module_place {
+    const char *kernel, *flavor, *name;
+};
+
+/* Copies an unsigned module below the payload's root, and lists it. */
+int compile_add_module(struct arena *arena, const struct module_place *place, int fd,
+                       struct payload *payload, struct module_facts *ret);
 
 /* Compiles one C file of nvbuild's own as a module, for the inspected kernel. */
 int compile_helper(const struct compile_job *job, const char *source, struct buffer *ret);

@@ -84,6 +84,22 @@ static int read_vermagic(const struct compile_job *job, const char *config,
     return 0;
 }
 
+/* Without one of these, kbuild would leave BTF out and still succeed. */
+static int check_btf(const struct compile_job *job, const char *config)
+{
+    autoclose int image_fd = tree_open(
+        job->sandbox->root_fd, path_join(job->arena, job->kernel->build_dir, "vmlinux"), O_PATH);
+    const char *lack = !kernel_config_enabled(job->arena, config, "DEBUG_INFO_BTF_MODULES")
+                           ? "it lacks CONFIG_DEBUG_INFO_BTF_MODULES"
+                       : image_fd < 0                     ? "its headers come without vmlinux"
+                       : !toolchain_locate(job, "pahole") ? "its buildroot has no pahole"
+                                                          : NULL;
+
+    return lack ? fail(STATUS_TARGET, "modules for %s cannot have BTF: %s\nBuild without --btf.",
+                       job->kernel->release, lack)
+                : 0;
+}
+
 int compile_inspect_kernel(struct compile_job *job, struct kernel_record *ret)
 {
     struct arena *arena = job->arena;
@@ -105,6 +121,8 @@ int compile_inspect_kernel(struct compile_job *job, struct kernel_record *ret)
     };
     TRY(toolchain_find(job, config, &record));
     TRY(read_vermagic(job, config, &record));
+    if (job->lock->btf)
+        TRY(check_btf(job, config));
     *ret = record;
     return 0;
 }

@@ -4,18 +4,23 @@
 #include "base/system.h"
 #include "base/tree.h"
 
-static bool has_program(const struct compile_job *job, const char *name)
+const char *toolchain_locate(const struct compile_job *job, const char *name)
 {
     struct strings folders =
         text_split(job->arena, sandbox_search_path(job->arena, job->sandbox), ":");
 
     list_each (folder, &folders) {
-        autoclose int fd =
-            tree_open(job->sandbox->root_fd, path_join(job->arena, *folder, name), O_PATH);
+        const char *path = path_join(job->arena, *folder, name);
+        autoclose int fd = tree_open(job->sandbox->root_fd, path, O_PATH);
         if (fd >= 0)
-            return true;
+            return path;
     }
-    return false;
+    return NULL;
+}
+
+static bool has_program(const struct compile_job *job, const char *name)
+{
+    return toolchain_locate(job, name) != NULL;
 }
 
 static const char *remedy(const struct compile_job *job)

@@ -9,3 +9,6 @@ int toolchain_find(struct compile_job *job, const char *config, struct kernel_re
 /* Runs a program that must succeed and print something. */
 int toolchain_run(const struct compile_job *job, const char *const *argv,
                   struct strings *ret_lines);
+
+/* A program's path in the buildroot, or NULL. */
+const char *toolchain_locate(const struct compile_job *job, const char *name);

@@ -1,5 +1,6 @@
 #include "compile/transcript.h"
 
+#include "base/cc_protocol.h"
 #include "base/log.h"
 
 enum {
@@ -88,6 +89,8 @@ void transcript_add(void *context, const char *line)
         transcript->objtool_warnings++;
     } else if (strstr(line, " CONFTEST: ")) {
         transcript->probes++;
+    } else if (starts_with(line, CC_PRECOMPILED)) {
+        transcript->precompiled++;
     } else if (strstr(line, " CC [M] ")) {
         transcript->objects++;
     } else {

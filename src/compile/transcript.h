@@ -8,7 +8,7 @@
 struct transcript {
     const struct compile_job *job;
     const char *flavor;
-    size_t source_files, objects, probes, objtool_warnings, other_warnings;
+    size_t source_files, objects, precompiled, probes, objtool_warnings, other_warnings;
     int status;            /* negative once the log could not be written */
     struct strings errors; /* the first few */
     struct buffer last_line;

@@ -97,7 +97,9 @@ static const char *variant_part(struct arena *arena, const struct lock *lock)
         if (input_is_local_folder(input))
             buffer_printf(&folders, "%s\n", input->blob.sha256);
     return arena_printf(
-        arena, "%s%s%s%s%s", lock_find_role(lock, ROLE_FABRIC_MANAGER) ? "-fabric" : "",
+        arena, "%s%s%s%s%s%s%s%s", text_equal(lock->build_mode, "stock") ? "-stock" : "",
+        lock->btf ? "-btf" : "", lock->debug_symbols ? "-debug" : "",
+        lock_find_role(lock, ROLE_FABRIC_MANAGER) ? "-fabric" : "",
         hashed_part(arena, "patched", &patches), hashed_part(arena, "set", &settings),
         hashed_part(arena, "local", &folders), lock->verity ? "-verity" : "");
 }

@@ -86,8 +86,8 @@ struct lock {
     const char *modules, *profile;
     struct strings formats;
     struct strings gpus;    /* PCI device ids that the driver must serve */
-    const char *build_mode; /* "stock" */
-    bool btf, verity;
+    const char *build_mode; /* "accelerated" or "stock" */
+    bool btf, debug_symbols, verity;
     struct node_settings settings;
     LIST(struct lock_kernel) kernels;
     struct root_plan guest; /* what `nvbuild test` boots, less the kernel; it may have no inputs */
@@ -105,6 +105,9 @@ json_t *lock_to_json(const struct lock *lock);
 
 /* Of the stored form; it names a build. */
 struct hash lock_sha256(const struct lock *lock);
+
+/* Of all that bears on one kernel's unsigned modules. */
+struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kernel *kernel);
 
 /* For recipes, which write these as locks do. */
 struct skeleton skeleton_from_node(const struct node *node);

@@ -156,7 +156,7 @@ static void read_target(const struct node *node, struct lock *lock)
 
 static void read_options(const struct node *node, struct lock *lock)
 {
-    node_allow(node, "modules profile formats gpus build btf verity settings");
+    node_allow(node, "modules profile formats gpus build btf debug_symbols verity settings");
     lock->modules = node_choice(node, "modules", MODULES_CHOICES);
     lock->profile = node_choice(node, "profile", PROFILE_CHOICES);
     node_each (format, node_list(node, "formats"))
@@ -166,8 +166,9 @@ static void read_options(const struct node *node, struct lock *lock)
         node_fail(node, "`formats` is empty");
     node_each (gpu, node_list(node, "gpus"))
         list_add(node->document->arena, &lock->gpus, node_word(gpu, NULL));
-    lock->build_mode = node_choice(node, "build", "stock");
+    lock->build_mode = node_choice(node, "build", "accelerated stock");
     lock->btf = node_flag(node, "btf");
+    lock->debug_symbols = node_flag(node, "debug_symbols");
     lock->verity = node_flag(node, "verity");
     node_each (setting, node_map(node, "settings")) {
         struct arena *arena = node->document->arena;

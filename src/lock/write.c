@@ -69,10 +69,11 @@ static json_t *options_json(const struct lock *lock)
 
     list_each (setting, &lock->settings.list)
         json_set_text(settings, setting->key, setting->value);
-    return json_pack("{ss ss so so* ss sb so* so}", "modules", lock->modules, "profile",
+    return json_pack("{ss ss so so* ss sb so* so* so}", "modules", lock->modules, "profile",
                      lock->profile, "formats", json_texts(&lock->formats), "gpus",
                      lock->gpus.count > 0 ? json_texts(&lock->gpus) : NULL, "build",
-                     lock->build_mode, "btf", lock->btf, "verity",
+                     lock->build_mode, "btf", lock->btf, "debug_symbols",
+                     lock->debug_symbols ? json_true() : NULL, "verity",
                      lock->verity ? json_true() : NULL, "settings", settings);
 }
 
@@ -105,4 +106,31 @@ struct hash lock_sha256(const struct lock *lock)
     const char *text = json_render(&arena, json);
 
     return sha256_of(text, strlen(text));
+}
+
+/* It takes away what is known not to matter, so that a new member of the lock counts by default. */
+struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kernel *kernel)
+{
+    autoarena struct arena arena = {0};
+    struct lock_kernel alone = *kernel;
+    struct lock part = *lock;
+
+    alone.image_inputs = part.formats = part.gpus = (struct strings){0};
+    part.settings = (struct node_settings){0};
+    part.guest = part.runtime = (struct root_plan){0};
+    part.verity = false;
+    part.kernels.items = &alone;
+    part.kernels.count = 1;
+    memset(&part.inputs, 0, sizeof(part.inputs));
+    list_each (input, &lock->inputs) {
+        const struct blob *blob = &input->blob;
+        if (strings_contain(&kernel->buildroot.inputs, blob->name) ||
+            word_in(input->role, ROLE_DRIVER " " ROLE_EXTRA_MODULE " " ROLE_SYMVERS))
+            list_add(&arena, &part.inputs,
+                     (struct lock_input){.blob = {.name = blob->name, .sha256 = blob->sha256},
+                                         .role = "",
+                                         .type = input->type,
+                                         .version = ""});
+    }
+    return lock_sha256(&part);
 }

@@ -5,39 +5,68 @@
 #include <solv/repo_deb.h>
 
 #include "archive/reader.h"
+#include "resolve/parsed_index.h"
 
 /* Debian's largest index is under 60 MB. */
 enum {
     INDEX_SIZE_LIMIT = 1 << 30
 };
 
-DEFINE_SCOPED(FILE, fclose)
+/* libsolv skips the Size field. The packages stand in the order of their paragraphs. */
+static void add_sizes(Repo *repo, const char *text)
+{
+    Solvable *solvable;
+    Id id;
+
+    FOR_REPO_SOLVABLES(repo, id, solvable)
+    {
+        const char *path = solvable_lookup_location(solvable, NULL);
+        const char *found = path ? strstr(text, path) : NULL;
+        if (!found)
+            continue;
+        while (found > text && !(found[0] == '\n' && found[-1] == '\n'))
+            found--;
+        const char *end = strstr(found + 1, "\n\n");
+        text = end ? end : found + strlen(found);
+        const char *size = memmem(found, (size_t)(text - found), "\nSize:", strlen("\nSize:"));
+        if (size)
+            repo_set_num(repo, id, SOLVABLE_DOWNLOADSIZE,
+                         strtoull(size + strlen("\nSize:"), NULL, 10));
+    }
+    repo_internalize(repo);
+}
+
+static int parse_index(Repo *repo, const struct cache *cache, const struct blob *blob)
+{
+    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+    autoreader struct reader reader = {0};
+    autobuffer struct buffer text = {0};
+
+    TRY(fd);
+    TRY(reader_open_fd(&reader, READER_STREAM, blob->name, fd, 0));
+    int found = reader_next(&reader);
+    TRY(found);
+    if (found)
+        TRY(reader_load(&reader, INDEX_SIZE_LIMIT, &text));
+    if (text.size == 0)
+        return 0;
+    scoped(fclose_scoped) FILE *stream = must_allocate(fmemopen(text.data, text.size, "r"));
+    if (repo_add_debpackages(repo, stream, 0) != 0)
+        return fail(STATUS_INPUT, "cannot read %s: %s", blob->name, pool_errstr(repo->pool));
+    add_sizes(repo, text.data);
+    return 0;
+}
 
 static int read_index(struct apt_pool *pool, const struct cache *cache,
                       const struct apt_suite *suite, const struct blob *blob)
 {
     struct apt_index *index = arena_alloc(pool->arena, sizeof(*index));
-    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
-    autoreader struct reader reader = {0};
-
-    TRY(fd);
-    *index = (struct apt_index){.suite = suite, .name = blob->name};
-    list_add(pool->arena, &pool->indexes, index);
-    TRY(reader_open_fd(&reader, READER_STREAM, blob->name, fd, 0));
-    int found = reader_next(&reader);
-    TRY(found);
-    if (found)
-        TRY(reader_load(&reader, INDEX_SIZE_LIMIT, &index->text));
-    if (index->text.size == 0)
-        return 0;
-    scoped(fclose_scoped) FILE *stream =
-        must_allocate(fmemopen(index->text.data, index->text.size, "r"));
     Repo *repo = repo_create(pool->solv, suite->name);
+
+    *index = (struct apt_index){.suite = suite, .name = blob->name};
     repo->appdata = index;
     repo->priority = suite->recipe->last_resort ? 0 : 1;
-    if (repo_add_debpackages(repo, stream, 0) != 0)
-        return fail(STATUS_INPUT, "cannot read %s: %s", blob->name, pool_errstr(pool->solv));
-    return 0;
+    return parsed_index_load(repo, cache, blob, parse_index);
 }
 
 static int read_indexes(struct apt_pool *pool, const struct resolver *resolver,
@@ -78,29 +107,8 @@ int apt_pool_load(const struct resolver *resolver, const struct arch *arch,
 
 void apt_pool_free(struct apt_pool *pool)
 {
-    list_each (index, &pool->indexes)
-        buffer_free(&(*index)->text);
+
     pool_free(pool->solv);
-}
-
-/* The Size field of the paragraph that has this Filename. */
-static bool find_size(struct arena *arena, const struct buffer *text, const char *path,
-                      int64_t *ret)
-{
-    const char *line = arena_printf(arena, "\nFilename: %s\n", path);
-    const char *start = memmem(text->data, text->size, line, strlen(line));
-
-    if (!start)
-        return false;
-    const char *end = strstr(start, "\n\n");
-    while (start > text->data && !(start[0] == '\n' && start[-1] == '\n'))
-        start--;
-    const char *size = strstr(start, "\nSize:");
-    if (!size || (end && size > end))
-        return false;
-    size += strlen("\nSize:");
-    return text_to_number(text_trim(arena, arena_strndup(arena, size, strcspn(size, "\n"))), 10,
-                          ret);
 }
 
 int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const char **ret_path)
@@ -111,10 +119,10 @@ int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const ch
     const char *path = arena_strdup(pool->arena, location ? location : "");
     Id type = 0;
     const char *hash = solvable_lookup_checksum(solvable, SOLVABLE_CHECKSUM, &type);
-    struct blob blob = {0};
+    struct blob blob = {.size = (int64_t)solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0)};
 
     if (!hash || type != REPOKEY_TYPE_SHA256 || !path_is_plain(archive_path_clean(path)) ||
-        !find_size(pool->arena, &index->text, path, &blob.size))
+        blob.size <= 0)
         return fail(STATUS_INPUT, "%s gives no usable Filename, Size and SHA256 for %s",
                     index->name, pool_id2str(pool->solv, solvable->name));
     blob.name = path_name(path);

@@ -8,13 +8,11 @@
 struct apt_index {
     const struct apt_suite *suite;
     const char *name;
-    struct buffer text; /* kept for the Size fields, which libsolv does not read */
 };
 
 struct apt_pool {
     struct arena *arena;
     Pool *solv;
-    LIST(struct apt_index *) indexes;
 };
 
 /* Fetches and reads the suites' indexes. */

@@ -68,6 +68,12 @@ static int check_settings(struct arena *arena, const struct request *request,
         if (!text_equal(setting->value, locked))
             return contradiction("set", setting->key, locked ? locked : "no such setting");
     }
+    if (request->stock_build && !text_equal(lock->build_mode, "stock"))
+        return contradiction("stock-build", "true", "the accelerated build");
+    if (request->btf && !lock->btf)
+        return contradiction("btf", "true", "none");
+    if (request->debug_symbols && !lock->debug_symbols)
+        return contradiction("debug-symbols", "true", "none");
     if (request->verity && !lock->verity)
         return contradiction("verity", "true", "none");
     if (request->fabric_manager && !lock_find_role(lock, ROLE_FABRIC_MANAGER))

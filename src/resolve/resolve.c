@@ -92,7 +92,9 @@ static int choose_options(const struct resolver *resolver, const struct request 
     if (lock->verity && !strings_contain(&lock->formats, "sysext"))
         return fail(STATUS_USAGE, "--verity is for --format sysext");
     TRY(resolve_settings(arena, request, &lock->settings));
-    lock->build_mode = "stock";
+    lock->build_mode = request->stock_build ? "stock" : "accelerated";
+    lock->btf = request->btf;
+    lock->debug_symbols = request->debug_symbols;
     list_each (fix, &resolver->recipes->fixes.list)
         if (version_in_ranges(lock->driver_version, &fix->drivers))
             list_add(arena, &lock->fixes.list, *fix);

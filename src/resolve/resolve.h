@@ -19,6 +19,7 @@ struct request {
     struct strings formats;
     struct strings settings; /* "KEY=VALUE" */
     bool fabric_manager, verity;
+    bool stock_build, btf, debug_symbols;
     struct strings patches; /* "[open:|proprietary:]FILE" */
 };
 

@@ -5,8 +5,8 @@
 #include <solv/repo_rpmmd.h>
 
 #include "archive/reader.h"
+#include "resolve/parsed_index.h"
 
-DEFINE_SCOPED(FILE, fclose)
 DEFINE_SCOPED(Pool, pool_free)
 
 const char *rpm_path(struct arena *arena, const char *root, const char *location)
@@ -140,15 +140,11 @@ static ssize_t read_stream(void *reader, char *data, size_t size)
 }
 
 /* Streamed, as Fedora's is some 200 MB of XML. */
-static int read_primary(const struct resolver *resolver, const struct blob *primary, Repo *repo)
+static int parse_primary(Repo *repo, const struct cache *cache, const struct blob *primary)
 {
+    autoclose int fd = cache_open_blob(cache, primary->sha256, primary->name);
     autoreader struct reader reader = {0};
-    struct fetch_totals totals;
-    struct blobs blobs = {0};
 
-    list_add(resolver->arena, &blobs.list, primary);
-    TRY(fetch_blobs(resolver->fetcher, &blobs, &totals));
-    autoclose int fd = cache_open_blob(resolver->fetcher->cache, primary->sha256, primary->name);
     TRY(fd);
     TRY(reader_open_fd(&reader, READER_STREAM, primary->name, fd, 0));
     TRY(reader_next(&reader));
@@ -167,6 +163,8 @@ int rpm_repository_load(const struct source *source, const struct openpgp_trust 
     struct rpm_repository *repository = arena_alloc(resolver->arena, sizeof(*repository));
     autoindex struct index repomd = {.https_only = source->target.os->signs_packages_only};
     struct blob primary = {0};
+    struct blobs blobs = {0};
+    struct fetch_totals totals;
 
     repository->recipe = recipe;
     int found = find_repomd(source, repository, &repomd);
@@ -184,6 +182,8 @@ int rpm_repository_load(const struct source *source, const struct openpgp_trust 
     Repo *repo = repo_create(pool, recipe->name);
     repo->appdata = repository;
     repo->priority = recipe->last_resort ? 0 : 1;
-    TRY(read_primary(resolver, &primary, repo));
+    list_add(resolver->arena, &blobs.list, &primary);
+    TRY(fetch_blobs(resolver->fetcher, &blobs, &totals));
+    TRY(parsed_index_load(repo, resolver->fetcher->cache, &primary, parse_primary));
     return index_keep(&repomd);
 }

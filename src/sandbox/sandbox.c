@@ -111,11 +111,16 @@ static int make_null_device(const struct sandbox *sandbox)
     return 0;
 }
 
+int sandbox_clear_build(const struct sandbox *sandbox)
+{
+    return fresh_directory(sandbox, "build", sandbox->owner);
+}
+
 int sandbox_reset(struct sandbox *sandbox, const char *root, int root_fd)
 {
     sandbox->root = root;
     sandbox->root_fd = root_fd;
-    TRY(fresh_directory(sandbox, "build", sandbox->owner));
+    TRY(sandbox_clear_build(sandbox));
     TRY(fresh_directory(sandbox, "tmp", sandbox->owner));
     TRY(fresh_directory(sandbox, "dev", (uid_t)-1));
     return make_null_device(sandbox);

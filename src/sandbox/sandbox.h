@@ -31,6 +31,9 @@ int sandbox_prepare_for(struct arena *arena, struct sandbox *sandbox, const stru
 /* Gives the sandbox a root, and makes an empty /build, /tmp and /dev in it. */
 int sandbox_reset(struct sandbox *sandbox, const char *root, int root_fd);
 
+/* Empties /build alone. */
+int sandbox_clear_build(const struct sandbox *sandbox);
+
 /* Puts a file in the sandbox's /tmp. */
 int sandbox_put(const struct sandbox *sandbox, const char *name, const char *text);
 

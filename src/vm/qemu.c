@@ -1,6 +1,7 @@
 /* Running the VM. Its first serial port is the console, and its second reports the checks. */
 #include <fcntl.h>
 
+#include "base/capacity.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "vm/parts.h"
@@ -91,7 +92,7 @@ static struct strings command_line(const struct vm_boot *boot, bool kvm)
                 "-display", "none");
     const char *console = add_machine(boot, kvm, &argv);
     strings_add(arena, &argv, "-m", text_equal(boot->format, "operator") ? "4096" : "2048", "-smp",
-                usable_cpus() > 1 ? "2" : "1");
+                usable_jobs() > 1 ? "2" : "1");
     strings_add(
         arena, &argv, "-drive",
         with_path(boot, "if=pflash,format=raw,readonly=on,file=", boot->tools->firmware_code));

@@ -3,6 +3,10 @@
 # shellcheck source=tests/real.bash
 source "$BATS_TEST_DIRNAME/../real.bash"
 
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+}
+
 # Unpacks a package from contrib or non-free into ./NAME.
 debian_package() { # NAME
     "$TOP/scripts/debian-unpack.sh" "$PWD/$1" bookworm "$1"

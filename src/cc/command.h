@@ -1,0 +1,46 @@
+/* One call of the compiler, as make or NVIDIA's probe script made it, and ways to run it. */
+#pragma once
+
+#include "base/file.h"
+
+struct command {
+    struct arena *arena;
+    const char *compiler;  /* the real one */
+    struct strings flags;  /* all but the following */
+    struct strings forced; /* the files of -include */
+    struct strings own;    /* the flags that name this very file: -o, its dependencies, its name */
+    const char *source;
+    struct strings whole; /* the arguments as they came */
+};
+
+/* False unless the arguments compile one C file to an object. */
+bool command_parse(struct arena *arena, const char *compiler, const struct strings *arguments,
+                   struct command *ret);
+
+/* The folders of -I. */
+struct strings command_folders(const struct command *command);
+
+/* The forced includes, as lines of C. */
+const char *command_forced_text(const struct command *command);
+
+/* Reads a whole file; NULL if that fails. */
+const char *read_text(struct arena *arena, const char *path);
+
+/* Whether the file or folder is in the driver's source, and not in the buildroot. */
+bool is_in_driver(const char *path);
+
+/* Becomes the real compiler. Returns only if that fails. */
+int compiler_become(const struct command *command, const struct strings *arguments);
+
+/*
+ * Runs the real compiler on `input`, which may be NULL, and returns its exit status. What it
+ * printed on stdout and stderr is in `ret_output` and `ret_messages`; either may be NULL.
+ */
+int compiler_run(const struct command *command, const struct strings *arguments, const char *input,
+                 const char **ret_output, const char **ret_messages);
+
+/*
+ * Whether a failure may be the machine's (memory, disk) and not the program's. Such a one must fail
+ * the build: going another way would make the modules depend on chance.
+ */
+bool failure_is_accidental(int status, const char *messages);

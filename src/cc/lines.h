@@ -1,0 +1,29 @@
+/* Just enough reading of C to propose what to precompile. The compiler itself judges a proposal. */
+#pragma once
+
+#include "base/text.h"
+
+/* FNV-1a. */
+uint64_t text_hash(const char *data, size_t size);
+
+struct line {
+    const char *text;      /* without comments, continuations and white space around it */
+    const char *directive; /* "include", "if" and so on; "" for a line of code */
+    const char *operand;   /* what follows the directive */
+    const char *rest;      /* the source after this line */
+};
+
+/* Moves to the next line that is not empty. Start with only `rest` set. False at the end. */
+bool line_next(struct arena *arena, struct line *line);
+
+/* 1 if it opens a conditional, -1 if it closes one, else 0. */
+int line_nesting(const struct line *line);
+
+/* The name in an #include, or NULL. */
+const char *line_included(struct arena *arena, const struct line *line);
+
+/*
+ * Whether two outputs of `-E -P -dD` hold the same lines, in whatever order, and leave the same
+ * macros defined.
+ */
+bool preprocessed_alike(struct arena *arena, const char *a, const char *b);

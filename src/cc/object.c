@@ -1,0 +1,260 @@
+/*
+ * Most of the driver's files reach one of two headers of its own, which bring in some 800 of the
+ * kernel's. That header is precompiled and put first. A file gets it only if the preprocessor shows
+ * that this changes nothing but the order of what the file has read up to there.
+ */
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "base/cc_protocol.h"
+#include "cc/compile.h"
+#include "cc/lines.h"
+#include "cc/slot.h"
+
+enum {
+    NESTING_LIMIT = 16
+};
+
+#define ANY_NAME "#define KBUILD_BASENAME \"any\"\n"
+
+/* What a file reads up to a hub, with the headers that lead to the hub opened up. */
+struct opening {
+    const struct command *command;
+    struct strings folders, seen;
+    struct strings lines;
+    size_t first_of_kernel; /* the first line that includes a header from outside the driver */
+    const char *hub;
+};
+
+/* The driver's file that the line includes, spelled as the compiler would; else NULL. */
+static const char *find_included(const struct opening *opening, const char *includer,
+                                 const struct line *line)
+{
+    struct arena *arena = opening->command->arena;
+    const char *name = line_included(arena, line);
+
+    if (!name)
+        return NULL;
+    const char *path = path_join(arena, path_parent(arena, includer), name);
+    bool found = *line->operand == '"' && access(path, F_OK) == 0;
+    for (size_t i = 0; !found && i < opening->folders.count; i++)
+        found = access(path = path_join(arena, opening->folders.items[i], name), F_OK) == 0;
+    return found && is_in_driver(path) ? path : NULL;
+}
+
+static const char *skip_guard(struct arena *arena, const char *text)
+{
+    struct line first = {.rest = text}, second;
+
+    line_next(arena, &first);
+    second = first;
+    line_next(arena, &second);
+    return text_equal(first.directive, "ifndef") && text_equal(second.directive, "define") &&
+                   text_equal(first.operand, second.operand)
+               ? second.rest
+               : text;
+}
+
+static bool is_guarded(struct arena *arena, const char *path)
+{
+    const char *text = read_text(arena, path);
+
+    return text && skip_guard(arena, text) != text;
+}
+
+/* Adds the file's lines as far as a hub. If it leads to none, adds nothing and returns false. */
+static bool open_up(struct opening *opening, const char *path, int nesting)
+{
+    struct arena *arena = opening->command->arena;
+    const char *text = nesting < NESTING_LIMIT ? read_text(arena, path) : NULL;
+    const size_t lines_before = opening->lines.count, first_before = opening->first_of_kernel;
+    int depth = 0;
+
+    for (struct line line = {.rest = text ? skip_guard(arena, text) : ""};
+         !opening->hub && line_next(arena, &line) && *line.directive;) {
+        const char *included = find_included(opening, path, &line);
+        const char *spelled = included ? arena_printf(arena, "#include \"%s\"", included) : NULL;
+        depth += line_nesting(&line);
+        if (included && word_in(path_name(included), CC_HUBS)) {
+            opening->hub = included;
+        } else if (included && !strings_contain(&opening->seen, included)) {
+            list_add(arena, &opening->seen, included);
+            if (open_up(opening, included, nesting + 1))
+                break;
+        } else if (!included && line_included(arena, &line) && depth == 0) {
+            opening->first_of_kernel = MIN(opening->first_of_kernel, opening->lines.count);
+        }
+        /* A guarded header counts once, which makes many files' openings the same. */
+        if (!spelled || depth > 0 || !strings_contain(&opening->lines, spelled) ||
+            !is_guarded(arena, included))
+            list_add(arena, &opening->lines, spelled ? spelled : line.text);
+    }
+    if (!opening->hub) {
+        opening->lines.count = lines_before;
+        opening->first_of_kernel = first_before;
+    }
+    for (; opening->hub && depth > 0; depth--)
+        list_add(arena, &opening->lines, "#endif");
+    return opening->hub != NULL;
+}
+
+/* The output, "" if the text has an error. `header` is a precompiled one to start with, or NULL. */
+static int preprocess(const struct command *command, const char *header, const char *text,
+                      const char **ret)
+{
+    struct arena *arena = command->arena;
+    struct strings arguments = {0};
+    const char *messages = "";
+
+    strings_add_all(arena, &arguments, command->flags.items);
+    if (header)
+        strings_add(arena, &arguments, "-fpch-preprocess", "-include", header);
+    strings_add(arena, &arguments, "-E", "-P", "-dD", "-ftrack-macro-expansion=0", "-x", "c", "-");
+    int status = compiler_run(command, &arguments, text, ret, &messages);
+    TRY(status);
+    if (failure_is_accidental(status, messages))
+        return fail(STATUS_OTHER, "cannot preprocess for %s\n%s", command->source, messages);
+    if (status != 0)
+        *ret = "";
+    return 0;
+}
+
+/* What the precompiled header stands for. */
+static int preprocess_hub(const struct command *command, const char *header, const char *hub_line,
+                          const char **ret)
+{
+    struct arena *arena = command->arena;
+    autoslot struct slot slot = SLOT_INIT;
+
+    TRY(slot_open(arena, AREA_DRIVER, arena_printf(arena, "text\n%s", header), &slot));
+    *ret = slot.result;
+    if (slot.result)
+        return 0;
+    TRY(preprocess(command, NULL,
+                   arena_printf(arena, "%s%s", command_forced_text(command), hub_line), ret));
+    return slot_finish(arena, &slot, *ret);
+}
+
+/* 1 if the opening is the same program after the precompiled header as without it. */
+static int hoisting_is_harmless(const struct command *command, const char *header,
+                                const char *hub_line, const char *opening)
+{
+    struct arena *arena = command->arena;
+    const char *stock = "", *hub = "", *rest = "";
+    autoslot struct slot slot = SLOT_INIT;
+
+    TRY(slot_open(arena, AREA_DRIVER, arena_printf(arena, "check\n%s\n%s", header, opening),
+                  &slot));
+    if (!slot.result) {
+        TRY(preprocess(command, NULL,
+                       arena_printf(arena, ANY_NAME "%s%s", command_forced_text(command), opening),
+                       &stock));
+        TRY(preprocess_hub(command, header, hub_line, &hub));
+        TRY(preprocess(command, header, arena_printf(arena, ANY_NAME "%s", opening), &rest));
+        /* Before this pragma stand only the command line's macros, which the hub's text has too. */
+        rest = strstr(rest, "#pragma GCC pch_preprocess");
+        const bool alike =
+            *stock && rest &&
+            preprocessed_alike(arena, stock,
+                               arena_printf(arena, "%s%s", hub, strchrnul(rest, '\n')));
+        TRY(slot_finish(arena, &slot, alike ? "alike" : "different"));
+    }
+    return text_equal(slot.result, "alike");
+}
+
+/* A module's srcversion sums the headers beside each file, in the order that it opened them. */
+static bool hides_neighbors(const struct command *command, const char *header, const char *hub)
+{
+    struct arena *arena = command->arena;
+    const char *folder = path_name(path_parent(arena, command->source));
+    const char *text =
+        read_text(arena, path_join(arena, path_parent(arena, header), "dependencies"));
+    const struct strings files = text_split(arena, text ? text : "", " \\\n");
+
+    list_each (file, &files)
+        if (text_equal(path_name(path_parent(arena, *file)), folder) &&
+            !text_equal(path_name(*file), path_name(hub)) && is_in_driver(*file))
+            return true;
+    return !text;
+}
+
+/* One header serves a whole module, so a small module's would cost more than it saves. */
+static bool header_pays(const struct command *command)
+{
+    return word_in(path_name(path_parent(command->arena, command->source)), CC_FOLDERS);
+}
+
+/* Returns 1 with the precompiled header, or 0 with the reason why there is none. */
+static int find_header(const struct command *command, const char **ret)
+{
+    struct arena *arena = command->arena;
+    struct opening opening = {
+        .command = command, .folders = command_folders(command), .first_of_kernel = SIZE_MAX};
+    const char *header = NULL;
+
+    *ret = "it does not open with one of the driver's main headers";
+    if (!header_pays(command) || !open_up(&opening, command->source, 0))
+        return 0;
+    *ret = "it reads a header of the kernel before the driver's main header";
+    /* That would never pass the check, so it is not worth one. */
+    if (opening.first_of_kernel < opening.lines.count)
+        return 0;
+    const char *hub_line = arena_printf(arena, "#include \"%s\"\n", opening.hub);
+    int usable = slot_precompile(command, AREA_DRIVER, &command->flags, hub_line, "", &header);
+    TRY(usable);
+    *ret = "the main header cannot stand alone";
+    if (!usable || hides_neighbors(command, header, opening.hub))
+        return 0;
+    *ret = "what it reads first bears on the main header";
+    usable = hoisting_is_harmless(
+        command, header, hub_line,
+        arena_printf(arena, "%s\n", strings_join(arena, &opening.lines, "\n")));
+    if (usable <= 0)
+        return usable;
+    *ret = header;
+    return 1;
+}
+
+/* GCC refuses a precompiled header when a macro that it mentions differs on the command line. */
+static int compile_with(const struct command *command, const char *header,
+                        const char **ret_messages)
+{
+    struct arena *arena = command->arena;
+    struct strings arguments = {0};
+    autoslot struct slot slot = SLOT_INIT;
+    const char *definition = "";
+
+    strings_add_all(arena, &arguments, command->flags.items);
+    list_each (flag, &command->own) {
+        const char *value = after_prefix(*flag, "-DKBUILD_BASENAME=");
+        if (value)
+            definition = arena_printf(arena, "#define KBUILD_BASENAME %s\n", value);
+        else
+            list_add(arena, &arguments, *flag);
+    }
+    TRY(slot_open(arena, AREA_DRIVER, command->source, &slot));
+    TRY(slot_put(arena, &slot, "name.h", definition));
+    strings_add(arena, &arguments, "-include", header, "-include",
+                path_join(arena, slot.path, "name.h"), "-c", command->source);
+    return compiler_run(command, &arguments, NULL, NULL, ret_messages);
+}
+
+int compile_object(const struct command *command)
+{
+    const char *found = NULL, *messages = "";
+    int has_header = find_header(command, &found);
+
+    TRY(has_header);
+    if (has_header) {
+        int status = compile_with(command, found, &messages);
+        TRY(status);
+        if (status == 0 || failure_is_accidental(status, messages)) {
+            fprintf(stderr, "%s" CC_PRECOMPILED "%s %s\n", messages, command->source, found);
+            return status;
+        }
+        /* So an error that the user sees is always the stock build's. */
+        found = "it does not compile with the precompiled header";
+    }
+    fprintf(stderr, CC_PLAIN "%s: %s\n", command->source, found);
+    return compiler_become(command, &command->whole);
+}

@@ -1,0 +1,79 @@
+#include "cli/repeat.h"
+
+#include <fcntl.h>
+
+#include "cli/publish.h"
+
+static int make_key(const struct pack_job *job, const char **ret)
+{
+    return cache_key(
+        job->arena, "outputs",
+        arena_printf(job->arena, "%s %s", lock_sha256(&job->manifest.lock).hex,
+                     job->signer ? certificate_fingerprint(job->signer->certificate).hex : ""),
+        ret);
+}
+
+/* Returns 1 if the file is there with the remembered hash. */
+static int find_output(const struct outputs *outputs, const struct node *node, struct output *ret)
+{
+    struct arena *arena = outputs->arena;
+    const struct strings companions = node_strings(node, "companions");
+
+    *ret = (struct output){
+        .format = node_optional(node_word, node, "format"),
+        .path = path_join(arena, outputs->folder, node_word(node, "name")),
+        .file = PENDING_FILE_INIT,
+        .exists = true,
+    };
+    list_each (name, &companions)
+        list_add(arena, &ret->companions, path_join(arena, outputs->folder, *name));
+    TRY(node_status(node));
+    autoclose int fd = file_open(ret->path);
+    if (fd < 0)
+        return 0;
+    ret->size = extent_of_file(fd).size;
+    TRY(sha256_of_file(fd, ret->path, &ret->sha256));
+    return text_equal(ret->sha256.hex, node_text(node, "sha256"));
+}
+
+int repeat_recall(const struct cache *cache, const struct pack_job *job, struct outputs *outputs)
+{
+    struct outputs intact = *outputs;
+    const struct node *root = NULL;
+    const char *key;
+
+    TRY(make_key(job, &key));
+    int found = cache_recall_json(job->arena, cache, key, &root);
+    if (found <= 0)
+        return found;
+    node_each (node, node_list(root, "outputs")) {
+        struct output *output = arena_alloc(job->arena, sizeof(*output));
+        found = find_output(outputs, node, output);
+        if (found <= 0)
+            return found;
+        list_add(job->arena, &intact.list, output);
+    }
+    *outputs = intact;
+    return intact.list.count > 0;
+}
+
+int repeat_remember(const struct cache *cache, const struct pack_job *job,
+                    const struct outputs *outputs)
+{
+    autojson json_t *document = must_allocate(json_pack("{s[]}", "outputs"));
+    const char *key;
+
+    list_each (item, &outputs->list) {
+        const struct output *output = *item;
+        struct strings companions = {0};
+        list_each (path, &output->companions)
+            list_add(job->arena, &companions, path_name(*path));
+        if (!ends_with(output->path, LOCK_SUFFIX))
+            json_array_append_new(json_object_get(document, "outputs"),
+                                  json_pack("{ss ss* ss so}", "name", path_name(output->path),
+                                            "format", output->format, "sha256", output->sha256.hex,
+                                            "companions", json_texts(&companions)));
+    }
+    TRY(make_key(job, &key));
+    return cache_remember_json(cache, key, document);
+}

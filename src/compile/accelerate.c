@@ -1,0 +1,79 @@
+#include "compile/accelerate.h"
+
+#include "base/cc_protocol.h"
+#include "base/log.h"
+#include "base/tree.h"
+#include "builtin/builtin.h"
+#include "compile/toolchain.h"
+
+/* /tmp lasts from one flavor to the next, and /build does not. */
+#define WRAPPER_FOLDER "tmp/nvbuild-cc"
+#define KERNEL_STATE "tmp/nvbuild-probes"
+#define DRIVER_STATE "build/.nvbuild"
+
+static const char *obstacle(const struct compile_job *job, int build_fd, const char *kbuild)
+{
+    static const char *const needed[] = {"conftest.sh", "common/inc/nv-linux.h"};
+
+    if (!strstr(job->tools.compiler, "gcc"))
+        return "the kernel's compiler is not GCC";
+    for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+        autoclose int fd = tree_open(build_fd, needed[i], O_PATH);
+        if (fd < 0)
+            return arena_printf(job->arena, "this driver has no %s", needed[i]);
+    }
+    return strstr(kbuild, "NV_CONFTEST_CFLAGS") ? NULL : "this driver's Kbuild has another shape";
+}
+
+static int install_wrapper(const struct compile_job *job)
+{
+    const struct builtin_file *wrapper = builtin_find(BUILTIN_CC);
+    const char *path = path_join(job->arena, WRAPPER_FOLDER, job->tools.compiler);
+    autoclose int fd = tree_create(job->sandbox->root_fd, path);
+
+    TRY(fd);
+    TRY(fd_write_all(fd, path, wrapper->data, wrapper->size));
+    return fchmod(fd, 0755) < 0 ? fail(STATUS_OTHER, "cannot make %s executable: %m", path) : 0;
+}
+
+int accelerate_prepare(const struct compile_job *job, int build_fd, struct strings *ret_prefix)
+{
+    struct arena *arena = job->arena;
+    autobuffer struct buffer kbuild = {0};
+
+    *ret_prefix = (struct strings){0};
+    if (text_equal(job->lock->build_mode, "stock"))
+        return 0;
+    TRY(tree_read(build_fd, "Kbuild", DOCUMENT_SIZE_LIMIT, &kbuild));
+    const char *reason = obstacle(job, build_fd, buffer_text(&kbuild));
+    if (reason) {
+        log_note("using NVIDIA's stock build, since %s", reason);
+        return 0;
+    }
+    buffer_printf(&kbuild, "\n%s", builtin_find("builder/compile/accelerate.mk")->data);
+    TRY(tree_write(build_fd, "Kbuild", kbuild.data, kbuild.size));
+    TRY(install_wrapper(job));
+    strings_add(arena, ret_prefix, "env",
+                arena_printf(arena, "PATH=/" WRAPPER_FOLDER ":%s",
+                             sandbox_search_path(arena, job->sandbox)),
+                arena_printf(arena, CC_COMPILER "=%s", toolchain_locate(job, job->tools.compiler)),
+                (CC_SOURCE "=/build"), (AREA_DRIVER "=/" DRIVER_STATE),
+                (AREA_KERNEL "=/" KERNEL_STATE));
+    if (job->lock->btf || job->lock->debug_symbols)
+        list_add(arena, ret_prefix, CC_DEBUG "=1");
+    return 0;
+}
+
+int accelerate_check(const struct compile_job *job)
+{
+    autobuffer struct buffer message = {0};
+    int found = tree_read(job->sandbox->root_fd, KERNEL_STATE "/" CC_FAILURE_NAME,
+                          DOCUMENT_SIZE_LIMIT, &message);
+
+    if (found <= 0)
+        return found;
+    return fail(STATUS_OTHER,
+                "the compile broke off: %.1000s\n"
+                "Check the room in the cache's file system and in memory, or pass --stock-build.",
+                buffer_text(&message));
+}

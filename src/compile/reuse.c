@@ -1,0 +1,57 @@
+#include "compile/reuse.h"
+
+#include "base/log.h"
+#include "base/tree.h"
+
+int modules_recall(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                   const struct lock_kernel *kernel, struct payload *payload,
+                   struct kernel_record *ret)
+{
+    const struct node *root = NULL;
+    struct module_facts facts;
+    const char *key;
+
+    TRY(cache_key(arena, "modules", lock_compile_sha256(lock, kernel).hex, &key));
+    int found = cache_recall_json(arena, cache, key, &root);
+    if (found <= 0)
+        return found;
+    node_each (module, node_list(root, "modules")) {
+        found = cache_has(cache, node_sha256(module, "sha256"), node_word(module, "name"));
+        if (found <= 0)
+            return found;
+    }
+    node_each (module, node_list(root, "modules")) {
+        const struct module_place place = {kernel->release, node_word(module, "flavor"),
+                                           node_word(module, "name")};
+        autoclose int fd = cache_open_blob(cache, node_sha256(module, "sha256"), place.name);
+        TRY(fd);
+        TRY(compile_add_module(arena, &place, fd, payload, &facts));
+    }
+    *ret = kernel_record_from_node(node_map(root, "kernel"));
+    TRY(node_status(root));
+    log_line("compile", "the modules for %s are in the cache", kernel->release);
+    return 1;
+}
+
+int modules_remember(const struct compile_job *job, const struct cache *cache,
+                     const struct payload *payload, const struct kernel_record *record)
+{
+    autojson json_t *document =
+        must_allocate(json_pack("{so s[]}", "kernel", kernel_record_to_json(record), "modules"));
+    const char *key;
+
+    list_each (entry, &payload->entries) {
+        if (!text_equal(entry->role, ROLE_MODULE) || !text_equal(entry->kernel, record->release))
+            continue;
+        autoclose int fd = tree_open_file(payload->root_fd, entry->source, O_RDONLY);
+        struct hash hash;
+        int64_t size;
+        TRY(fd);
+        TRY(cache_import(cache, fd, entry->name, &hash, &size));
+        json_array_append_new(json_object_get(document, "modules"),
+                              json_pack("{ss ss ss}", "flavor", entry->flavor, "name", entry->name,
+                                        "sha256", hash.hex));
+    }
+    TRY(cache_key(job->arena, "modules", lock_compile_sha256(job->lock, job->kernel).hex, &key));
+    return cache_remember_json(cache, key, document);
+}
