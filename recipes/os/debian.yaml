@@ -60,8 +60,9 @@ cross:
 buildroot:
   # The compiler is not listed: the headers depend on the one that built their kernel.
   packages: [binutils, coreutils, dash, diffutils, findutils, grep, make, mawk, patch, sed]
-  # Dependencies that only a running system needs.
-  omit: ['linux-image-*', linux-base]
+  # Dependencies that only a running system needs, or only programs outside the kernel.
+  omit: ['linux-image-*', linux-base, 'lib*san[0-9]*', 'libatomic1*', libcc1-0, 'libgomp1*', libgprofng0, 'libitm1*',
+         'libquadmath0*']
   skeleton:
     directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
     links:

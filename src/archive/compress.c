@@ -6,14 +6,16 @@
 
 #define ZLIB_CONST
 #include <lzma.h>
+#include <sys/param.h>
 #include <zlib.h>
 #include <zstd.h>
 
 /* xz preset 1 has the 1 MiB dictionary that the kernel's own modules use. */
 enum {
     XZ_PRESET = 1,
+    XZ_BLOCK_SIZE = 3 << 20,
     ZSTD_LEVEL = 3,
-    ZSTD_THREAD_LIMIT = 4,
+    THREAD_LIMIT = 4,
     GZIP_WINDOW = 15 + 16
 };
 enum {
@@ -78,8 +80,13 @@ static int gzip_step(struct compressor *compressor, bool last)
 
 static bool xz_start(struct compressor *compressor, int threads)
 {
-    (void)threads;
-    return lzma_easy_encoder(&compressor->xz, XZ_PRESET, LZMA_CHECK_CRC32) == LZMA_OK;
+    /* With a fixed block size, any number of threads gives the same bytes. */
+    const lzma_mt options = {.threads = (uint32_t)MIN(threads, THREAD_LIMIT),
+                             .block_size = XZ_BLOCK_SIZE,
+                             .preset = XZ_PRESET,
+                             .check = LZMA_CHECK_CRC32};
+
+    return lzma_stream_encoder_mt(&compressor->xz, &options) == LZMA_OK;
 }
 
 static int xz_step(struct compressor *compressor, bool last)
@@ -101,8 +108,7 @@ static bool zstd_start(struct compressor *compressor, int threads)
     ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
     ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_checksumFlag, 1);
     /* One worker or more all give the same bytes; none would give others. */
-    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_nbWorkers,
-                           threads < ZSTD_THREAD_LIMIT ? threads : ZSTD_THREAD_LIMIT);
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_nbWorkers, MIN(threads, THREAD_LIMIT));
     return threads > 0;
 }
 

@@ -47,7 +47,7 @@ int squashfs_from_tar(struct arena *arena, int tar_fd, const char *compression, 
                 "-no-progress", "-exit-on-error", "-mem", "128M");
     strings_add(arena, &argv, "-all-root", "-root-mode", "755", "-all-time", time, "-root-time",
                 time, "-mkfs-time", time, "-processors", arena_printf(arena, "%d", threads));
-    strings_add(arena, &argv, "-comp", compression, "-Xcompression-level", "6");
+    strings_add(arena, &argv, "-comp", compression, "-Xcompression-level", "3");
     lseek(tar_fd, 0, SEEK_SET);
     allow_reopening(to_fd);
     return process_expect_of(

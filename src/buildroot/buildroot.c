@@ -1,6 +1,7 @@
 #include "buildroot/buildroot.h"
 
 #include "archive/disk.h"
+#include "archive/extract.h"
 #include "base/log.h"
 #include "base/tree.h"
 
@@ -115,43 +116,4 @@ int guest_unpack(const struct cache *cache, const struct lock *lock,
     log_line("guest", "%zu packages and the kernel %s (%.1f s)", lock->guest.inputs.count,
              kernel->release, seconds_now() - began);
     return 0;
-}
-
-static int expect_driver(const struct lock *lock, const char *version, const struct arch *arch)
-{
-    if (arch == lock->arch && text_equal(version, lock->driver_version))
-        return 0;
-    return fail(STATUS_INPUT, "%s holds driver %s for %s, and the lock wants %s for %s",
-                lock_driver(lock)->blob.name, version, arch->name, lock->driver_version,
-                lock->arch->name);
-}
-
-int driver_unpack(const struct cache *cache, const struct lock *lock, int root_fd)
-{
-    const struct blob *blob = &lock_driver(lock)->blob;
-    autoarena struct arena arena = {0};
-    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
-    struct runfile runfile;
-    double began = seconds_now();
-
-    TRY(fd);
-    TRY(runfile_open(&arena, fd, blob->name, &runfile));
-    TRY(expect_driver(lock, runfile.version, runfile.arch));
-    TRY(runfile_extract(&runfile, root_fd));
-    log_line("unpack", "%s (%.1f s)", blob->name, seconds_now() - began);
-    return 0;
-}
-
-int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_fd,
-                         struct runfile_manifest *ret)
-{
-    const char *name = lock_driver(lock)->blob.name;
-    autobuffer struct buffer text = {0};
-    int found = tree_read(root_fd, ".manifest", DOCUMENT_SIZE_LIMIT, &text);
-
-    TRY(found);
-    if (!found)
-        return fail(STATUS_INPUT, "%s has no .manifest", name);
-    TRY(runfile_manifest_parse(arena, name, text.data, ret));
-    return expect_driver(lock, ret->version, lock->arch);
 }

@@ -2,7 +2,6 @@
  * runs. */
 #pragma once
 
-#include "archive/runfile.h"
 #include "artifact/payload.h"
 #include "lock/lock.h"
 
@@ -26,10 +25,3 @@ int guest_unpack(const struct cache *cache, const struct lock *lock,
 /* Unpacks the fabric manager below the payload's root, checks its version, and adds its files. */
 int fabric_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
                   struct payload *payload);
-
-/* Unpacks the runfile into an empty folder, if it is the driver that the lock names. */
-int driver_unpack(const struct cache *cache, const struct lock *lock, int root_fd);
-
-/* Reads the .manifest of the unpacked runfile. */
-int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_fd,
-                         struct runfile_manifest *ret);

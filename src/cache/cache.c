@@ -132,6 +132,37 @@ int cache_import(const struct cache *cache, int fd, const char *name, struct has
     return pending_commit(&copy);
 }
 
+int cache_adopt(const struct cache *cache, int root_fd, const char *path, struct hash *ret)
+{
+    autoarena struct arena arena = {0};
+    autoclose int fd = tree_open_file(root_fd, path, O_RDONLY);
+    int64_t size;
+
+    TRY(fd);
+    TRY(sha256_of_file(fd, path, ret));
+    futimens(fd, NULL); /* prune goes by this */
+    if (linkat(AT_FDCWD, arena_printf(&arena, "/proc/self/fd/%d", fd), AT_FDCWD,
+               cache_path(&arena, cache, "sha256", ret->hex), AT_SYMLINK_FOLLOW) == 0)
+        return 0;
+    return cache_import(cache, fd, path, ret, &size);
+}
+
+int cache_lend(const struct cache *cache, const char *sha256, int root_fd, const char *path)
+{
+    autoarena struct arena arena = {0};
+    autoclose int parent = tree_make_room(root_fd, path);
+
+    TRY(parent);
+    if (linkat(AT_FDCWD, cache_path(&arena, cache, "sha256", sha256), parent, path_name(path), 0) ==
+        0)
+        return 0;
+    autoclose int from_fd = cache_open_blob(cache, sha256, path);
+    TRY(from_fd);
+    autoclose int to_fd = tree_create(root_fd, path);
+    TRY(to_fd);
+    return extent_copy(extent_of_file(from_fd), path, to_fd);
+}
+
 int cache_remember(const struct cache *cache, const char *key, int fd)
 {
     autoarena struct arena arena = {0};

@@ -1,7 +1,7 @@
 /*
  * The cache folder. It is safe for concurrent runs and can be copied to another host.
  *
- *   sha256/HASH    downloads, written by rename only and hashed again on every use
+ *   sha256/HASH    downloads and products, named only once whole, and hashed again on every use
  *   partial/HASH   downloads under way, each locked by the run that writes it
  *   index/NAME     the last signed index of each suite, for --offline; checked again on every use
  *   derived/KEY    the hash of something made from downloads, such as modules or a guest
@@ -37,6 +37,13 @@ int cache_open_blob(const struct cache *cache, const char *sha256, const char *n
 /* Copies a file in. */
 int cache_import(const struct cache *cache, int fd, const char *name, struct hash *ret_hash,
                  int64_t *ret_size);
+
+/*
+ * Shares content with a work folder, by a hard link where the file system has them. The file must
+ * not change afterward. cache_lend() is for content that cache_has() has just vouched for.
+ */
+int cache_adopt(const struct cache *cache, int root_fd, const char *path, struct hash *ret);
+int cache_lend(const struct cache *cache, const char *sha256, int root_fd, const char *path);
 
 /* Keeps a file that was made from other inputs, under a key that stands for all of them. */
 int cache_remember(const struct cache *cache, const char *key, int fd);

@@ -200,7 +200,8 @@ static int find_header(const struct command *command, const char **ret)
     if (opening.first_of_kernel < opening.lines.count)
         return 0;
     const char *hub_line = arena_printf(arena, "#include \"%s\"\n", opening.hub);
-    int usable = slot_precompile(command, AREA_DRIVER, &command->flags, hub_line, "", &header);
+    int usable = slot_precompile(
+        command, &(struct precompile){AREA_DRIVER, &command->flags, hub_line, "", false}, &header);
     TRY(usable);
     *ret = "the main header cannot stand alone";
     if (!usable || hides_neighbors(command, header, opening.hub))

@@ -84,8 +84,11 @@ static int ask_compiler(const struct command *command, const char *text, const c
         strings_add_all(arena, &flags, command->flags.items);
         list_each (flag, &command->own)
             list_add(arena, &flags, *flag);
-        int made = slot_precompile(command, AREA_KERNEL, &flags, start,
-                                   local_includes(command, start), &header);
+        /* Only the answer leaves here, so it may depend on timing which way it is found. */
+        int made = slot_precompile(
+            command,
+            &(struct precompile){AREA_KERNEL, &flags, start, local_includes(command, start), true},
+            &header);
         TRY(made);
         strings_add(arena, &flags, "-include", header, "-c", "-o", object, "-x", "c", "-");
         int status = made ? compiler_run(command, &flags, rest, NULL, ret_messages) : 0;

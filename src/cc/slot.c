@@ -14,7 +14,9 @@ int slot_put(struct arena *arena, const struct slot *slot, const char *name, con
                   : fd_write_all(fd, path, text, strlen(text));
 }
 
-int slot_open(struct arena *arena, const char *area, const char *key, struct slot *slot)
+/* Returns 1 with the slot locked, or 0 if `operation` has LOCK_NB and another call holds it. */
+static int lock_slot(struct arena *arena, const char *area, const char *key, int operation,
+                     struct slot *slot)
 {
     const char *parent = getenv(area), *stored = NULL;
 
@@ -26,13 +28,19 @@ int slot_open(struct arena *arena, const char *area, const char *key, struct slo
         slot->path = arena_printf(arena, "%s/%016llx", parent, (unsigned long long)number);
         TRY(make_directories(slot->path, 0777));
         slot->lock_fd = open(slot->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (slot->lock_fd < 0 || flock(slot->lock_fd, LOCK_EX) < 0)
-            return fail(STATUS_OTHER, "cannot lock %s: %m", slot->path);
+        if (slot->lock_fd < 0 || flock(slot->lock_fd, operation) < 0)
+            return errno == EWOULDBLOCK ? 0 : fail(STATUS_OTHER, "cannot lock %s: %m", slot->path);
         stored = read_text(arena, path_join(arena, slot->path, "key"));
         if (!stored)
             TRY(slot_put(arena, slot, "key", stored = key));
     }
     slot->result = read_text(arena, path_join(arena, slot->path, "result"));
+    return 1;
+}
+
+int slot_open(struct arena *arena, const char *area, const char *key, struct slot *slot)
+{
+    TRY(lock_slot(arena, area, key, LOCK_EX, slot));
     return 0;
 }
 
@@ -47,25 +55,27 @@ void slot_close(struct slot *slot)
     close_fd(&slot->lock_fd);
 }
 
-int slot_precompile(const struct command *command, const char *area, const struct strings *flags,
-                    const char *text, const char *context, const char **ret)
+int slot_precompile(const struct command *command, const struct precompile *what, const char **ret)
 {
     struct arena *arena = command->arena;
     autoslot struct slot slot = SLOT_INIT;
     struct strings arguments = {0};
     const char *messages = "";
 
-    strings_add_all(arena, &arguments, flags->items);
+    strings_add_all(arena, &arguments, what->flags->items);
     list_each (file, &command->forced)
         strings_add(arena, &arguments, "-include", *file);
-    TRY(slot_open(arena, area,
+    int locked =
+        lock_slot(arena, what->area,
                   arena_printf(arena, "header\n%s\n%s\n%s", strings_join(arena, &arguments, "\n"),
-                               context, text),
-                  &slot));
+                               what->context, what->text),
+                  what->impatient ? LOCK_EX | LOCK_NB : LOCK_EX, &slot);
+    if (locked <= 0)
+        return locked;
     *ret = path_join(arena, slot.path, "precompiled.h");
     if (slot.result)
         return text_equal(slot.result, "made");
-    TRY(slot_put(arena, &slot, "text", text));
+    TRY(slot_put(arena, &slot, "text", what->text));
     TRY(slot_put(arena, &slot, "precompiled.h", "#error GCC refused the precompiled header\n"));
     /* From a file right here, relative paths are found and spelled as the stock build has them. */
     const char *source = path_join(arena, slot.path, "text");

@@ -22,10 +22,16 @@ void slot_close(struct slot *slot);
 /* Writes a file that no other process reads before the slot is finished. */
 int slot_put(struct arena *arena, const struct slot *slot, const char *name, const char *text);
 
+struct precompile {
+    const char *area;
+    const struct strings *flags;
+    const char *text;    /* what follows the command's forced includes */
+    const char *context; /* whatever else the result depends on */
+    bool impatient;      /* do without it while another call is making it */
+};
+
 /*
- * Precompiles the command's forced includes and then `text`, once. `context` is whatever else the
- * result depends on. Returns 1 with a path for -include, or 0 if the text does not compile. Beside
+ * Precompiles, once. Returns 1 with a path for -include, or 0 if the text does not compile. Beside
  * the header are `text`, and `dependencies` as make would list them.
  */
-int slot_precompile(const struct command *command, const char *area, const struct strings *flags,
-                    const char *text, const char *context, const char **ret);
+int slot_precompile(const struct command *command, const struct precompile *what, const char **ret);

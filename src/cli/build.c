@@ -5,6 +5,7 @@
 #include "base/task.h"
 #include "base/tree.h"
 #include "buildroot/buildroot.h"
+#include "buildroot/driver.h"
 #include "cli/context.h"
 #include "cli/publish.h"
 #include "cli/repeat.h"
@@ -24,10 +25,11 @@ struct build {
     struct outputs outputs;
     struct work_folder work;
     bool rebuilds, keeps_work;
-    struct task unpacking; /* of the driver */
-    bool has_driver;
+    bool has_inputs, has_source, has_payload;
+    struct task unpacking, tidying;
     int driver_fd, log_fd;
     const char *log_path;
+    const char *root_folder; /* of the latest buildroot, in the work folder */
     struct strings modules;
     struct pack_job pack;
 };
@@ -35,6 +37,7 @@ struct build {
 static void build_release(struct build *build)
 {
     task_cancel(&build->unpacking);
+    task_cancel(&build->tidying);
     close_fd(&build->driver_fd);
     close_fd(&build->log_fd);
     if (build->keeps_work)
@@ -76,6 +79,16 @@ static int prepare(struct build *build)
     return outputs_open(build->arena, folder ? folder : "out", &build->outputs);
 }
 
+static int need_inputs(struct build *build)
+{
+    struct fetch_totals totals;
+
+    if (!build->has_inputs)
+        TRY(context_fetch(&build->context, &build->lock, false, &totals));
+    build->has_inputs = true;
+    return 0;
+}
+
 static int unpack_driver(const void *context)
 {
     const struct build *build = context;
@@ -83,27 +96,64 @@ static int unpack_driver(const void *context)
     return driver_unpack(&build->context.cache, &build->lock, build->driver_fd);
 }
 
-/* Waits for the unpacked driver, and puts all but the modules into the payload. */
-static int need_driver(struct build *build)
+/* Starts to unpack the whole runfile. */
+static int need_source(struct build *build)
+{
+    TRY(need_inputs(build));
+    if (!build->has_source)
+        TRY(task_start(&build->unpacking, unpack_driver, build));
+    build->has_source = true;
+    return 0;
+}
+
+static int remember_driver(const struct build *build)
+{
+    struct strings paths = {0};
+
+    list_add(build->arena, &paths, DRIVER_MANIFEST);
+    list_each (entry, &build->pack.payload.entries)
+        if (entry->source && starts_with(entry->source, DRIVER_FOLDER "/"))
+            list_add(build->arena, &paths, after_prefix(entry->source, DRIVER_FOLDER "/"));
+    return driver_remember(&build->context.cache, &build->lock, build->driver_fd, &paths);
+}
+
+/* Puts all but the modules into the payload. */
+static int need_payload(struct build *build)
 {
     const struct lock *lock = &build->lock;
+    const struct cache *cache = &build->context.cache;
+    struct payload *payload = &build->pack.payload;
     struct runfile_manifest manifest;
 
-    if (build->has_driver)
+    if (build->has_payload)
         return 0;
-    build->has_driver = true;
+    build->has_payload = true;
+    int cached = build->has_source ? 0 : driver_recall(cache, lock, build->driver_fd);
+    TRY(cached);
+    if (!cached)
+        TRY(need_source(build));
     TRY(task_wait(&build->unpacking));
     TRY(driver_read_manifest(build->arena, lock, build->driver_fd, &manifest));
-    TRY(compile_check_driver(lock, build->driver_fd));
     build->modules = profile_modules(build->arena, lock->profile, &manifest);
-
-    TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER,
-                       &build->pack.payload));
+    TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER, payload));
+    if (!cached)
+        TRY(remember_driver(build));
+    if (lock_find_role(lock, ROLE_FABRIC_MANAGER) || lock_needs_runtime(lock))
+        TRY(need_inputs(build));
     if (lock_find_role(lock, ROLE_FABRIC_MANAGER))
-        TRY(fabric_unpack(build->arena, &build->context.cache, lock, &build->pack.payload));
+        TRY(fabric_unpack(build->arena, cache, lock, payload));
     if (lock_needs_runtime(lock))
-        TRY(runtime_unpack(build->arena, &build->context.cache, lock, &build->pack.payload));
-    return pack_add_node_files(&build->pack);
+        TRY(runtime_unpack(build->arena, cache, lock, payload));
+    return 0;
+}
+
+/* What is left of it goes with the work folder. */
+static int remove_buildroot(const void *context)
+{
+    const struct build *build = context;
+
+    tree_remove(build->work.fd, build->root_folder);
+    return 0;
 }
 
 static int compile_for(struct build *build, const struct lock_kernel *kernel,
@@ -117,9 +167,11 @@ static int compile_for(struct build *build, const struct lock_kernel *kernel,
     autoclose int root_fd = tree_make_directories(build->work.fd, folder);
 
     TRY(root_fd);
+    TRY(need_source(build));
     TRY(buildroot_unpack(cache, &build->lock, kernel, root_fd));
     TRY(root_unpack(cache, &build->lock, &companions, root_fd));
-    TRY(need_driver(build));
+    TRY(need_payload(build));
+    TRY(compile_check_driver(&build->lock, build->driver_fd));
     TRY(sandbox_reset(&build->sandbox, root, root_fd));
     if (build->keeps_work) {
         log_line("work", "%s", root);
@@ -141,8 +193,10 @@ static int compile_for(struct build *build, const struct lock_kernel *kernel,
     TRY(compile_inspect_kernel(&job, ret));
     TRY(sign_check_key(build->pack.signer, ret));
     TRY(compile_modules(&job, ret, &build->pack.payload));
-    if (!build->keeps_work && !tree_remove(build->work.fd, folder))
-        return fail(STATUS_OTHER, "cannot remove the buildroot in %s: %m", build->work.path);
+    TRY(task_wait(&build->tidying));
+    build->root_folder = folder;
+    if (!build->keeps_work)
+        TRY(task_start(&build->tidying, remove_buildroot, build));
     return modules_remember(&job, cache, &build->pack.payload, ret);
 }
 
@@ -159,20 +213,16 @@ static int get_modules(struct build *build, const struct lock_kernel *kernel)
     return 0;
 }
 
-/* The driver unpacks while a buildroot does, or while cached modules are signed. */
 static int make_outputs(struct build *build)
 {
-    struct fetch_totals totals;
-
-    TRY(context_fetch(&build->context, &build->lock, false, &totals));
     build->pack.payload.root_fd = build->work.fd;
     build->driver_fd = tree_make_directories(build->work.fd, DRIVER_FOLDER);
     TRY(build->driver_fd);
-    TRY(task_start(&build->unpacking, unpack_driver, build));
     list_each (kernel, &build->lock.kernels)
         TRY(get_modules(build, kernel));
+    TRY(need_payload(build));
+    TRY(pack_add_node_files(&build->pack));
     TRY(sign_modules(&build->pack));
-    TRY(need_driver(build));
     list_each (format, &build->lock.formats)
         TRY(publish_add(&build->outputs, &build->pack, *format, false));
     return 0;

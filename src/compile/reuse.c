@@ -1,7 +1,6 @@
 #include "compile/reuse.h"
 
 #include "base/log.h"
-#include "base/tree.h"
 
 int modules_recall(struct arena *arena, const struct cache *cache, const struct lock *lock,
                    const struct lock_kernel *kernel, struct payload *payload,
@@ -43,11 +42,8 @@ int modules_remember(const struct compile_job *job, const struct cache *cache,
     list_each (entry, &payload->entries) {
         if (!text_equal(entry->role, ROLE_MODULE) || !text_equal(entry->kernel, record->release))
             continue;
-        autoclose int fd = tree_open_file(payload->root_fd, entry->source, O_RDONLY);
         struct hash hash;
-        int64_t size;
-        TRY(fd);
-        TRY(cache_import(cache, fd, entry->name, &hash, &size));
+        TRY(cache_adopt(cache, payload->root_fd, entry->source, &hash));
         json_array_append_new(json_object_get(document, "modules"),
                               json_pack("{ss ss ss}", "flavor", entry->flavor, "name", entry->name,
                                         "sha256", hash.hex));

@@ -35,12 +35,11 @@ static struct strings program_lines(struct arena *arena, const char **argv)
 /* apt reads its own configuration best, and this works before any `apt-get update`. */
 static void ask_apt(struct arena *arena, struct host_apt *host)
 {
-    const char *list_sources[] = {"apt-get",
-                                  "indextargets",
-                                  "--no-release-info",
-                                  "--format",
-                                  "$(REPO_URI) $(RELEASE) $(COMPONENT)",
-                                  NULL};
+    const char *list_sources[] = {"apt-get", "indextargets", "--no-release-info",
+                                  /* With lists to read, apt would spend a second on them. */
+                                  "-oDir::State::Lists=/nonexistent",
+                                  "-oDir::State::status=/dev/null", "-oDir::Cache=/nonexistent",
+                                  "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)", NULL};
     const char *read_setting[] = {"apt-config", "shell", "CHECK", "Acquire::Check-Valid-Until/b",
                                   NULL};
     struct strings release = file_lines(arena, "/etc/os-release");

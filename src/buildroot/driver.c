@@ -1,0 +1,90 @@
+#include "buildroot/driver.h"
+
+#include "base/log.h"
+#include "base/tree.h"
+
+static int expect_driver(const struct lock *lock, const char *version, const struct arch *arch)
+{
+    if (arch == lock->arch && text_equal(version, lock->driver_version))
+        return 0;
+    return fail(STATUS_INPUT, "%s holds driver %s for %s, and the lock wants %s for %s",
+                lock_driver(lock)->blob.name, version, arch->name, lock->driver_version,
+                lock->arch->name);
+}
+
+int driver_unpack(const struct cache *cache, const struct lock *lock, int root_fd)
+{
+    const struct blob *blob = &lock_driver(lock)->blob;
+    autoarena struct arena arena = {0};
+    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+    struct runfile runfile;
+    double began = seconds_now();
+
+    TRY(fd);
+    TRY(runfile_open(&arena, fd, blob->name, &runfile));
+    TRY(expect_driver(lock, runfile.version, runfile.arch));
+    TRY(runfile_extract(&runfile, root_fd));
+    log_line("unpack", "%s (%.1f s)", blob->name, seconds_now() - began);
+    return 0;
+}
+
+int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_fd,
+                         struct runfile_manifest *ret)
+{
+    const char *name = lock_driver(lock)->blob.name;
+    autobuffer struct buffer text = {0};
+    int found = tree_read(root_fd, DRIVER_MANIFEST, DOCUMENT_SIZE_LIMIT, &text);
+
+    TRY(found);
+    if (!found)
+        return fail(STATUS_INPUT, "%s has no .manifest", name);
+    TRY(runfile_manifest_parse(arena, name, text.data, ret));
+    return expect_driver(lock, ret->version, lock->arch);
+}
+
+static int make_key(struct arena *arena, const struct lock *lock, const char **ret)
+{
+    return cache_key(arena, "driver",
+                     arena_printf(arena, "%s %s %s", lock_driver(lock)->blob.sha256,
+                                  lock->arch->name, lock->profile),
+                     ret);
+}
+
+int driver_remember(const struct cache *cache, const struct lock *lock, int root_fd,
+                    const struct strings *paths)
+{
+    autoarena struct arena arena = {0};
+    autojson json_t *document = must_allocate(json_object());
+    const char *key;
+    struct hash hash;
+
+    list_each (path, paths) {
+        TRY(cache_adopt(cache, root_fd, *path, &hash));
+        /* A name that JSON cannot hold only means unpacking again. */
+        if (json_object_set_new(document, *path, json_string(hash.hex)) < 0)
+            return 0;
+    }
+    TRY(make_key(&arena, lock, &key));
+    return cache_remember_json(cache, key, document);
+}
+
+int driver_recall(const struct cache *cache, const struct lock *lock, int root_fd)
+{
+    autoarena struct arena arena = {0};
+    const struct node *root = NULL;
+    const char *key;
+    double began = seconds_now();
+
+    TRY(make_key(&arena, lock, &key));
+    int found = cache_recall_json(&arena, cache, key, &root);
+    if (found <= 0)
+        return found;
+    node_each (file, root) {
+        found = cache_has(cache, node_sha256(file, NULL), file->key);
+        if (found <= 0)
+            return found;
+        TRY(cache_lend(cache, file->text, root_fd, file->key));
+    }
+    log_line("unpack", "the driver's files are in the cache (%.1f s)", seconds_now() - began);
+    return 1;
+}
