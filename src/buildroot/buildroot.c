@@ -3,6 +3,7 @@
 #include "archive/disk.h"
 #include "archive/extract.h"
 #include "base/log.h"
+#include "base/task.h"
 #include "base/tree.h"
 
 static bool is_needed(const char *path)
@@ -60,13 +61,40 @@ int root_unpack(const struct cache *cache, const struct lock *lock, const struct
     return unpack_packages(cache, lock, inputs, root_fd, NULL);
 }
 
+struct share {
+    const struct cache *cache;
+    const struct lock *lock;
+    struct strings names;
+    int root_fd;
+};
+
+static int unpack_share(const void *context)
+{
+    const struct share *share = context;
+
+    return unpack_packages(share->cache, share->lock, &share->names, share->root_fd, is_needed);
+}
+
 int buildroot_unpack(const struct cache *cache, const struct lock *lock,
                      const struct lock_kernel *kernel, int root_fd)
 {
+    struct share headers = {cache, lock, {0}, root_fd}, others = headers;
+    autoarena struct arena arena = {0};
+    autotask struct task task = {0};
     double began = seconds_now();
 
+    /* The debs of a kernel share no path with its toolchain's, so the two can go side by side. */
+    list_each (name, &kernel->buildroot.inputs) {
+        const struct lock_input *input = lock_find_input(lock, *name);
+        struct share *share =
+            text_equal(input->type, "deb") && text_equal(input->role, ROLE_HEADERS) ? &headers
+                                                                                    : &others;
+        list_add(&arena, &share->names, *name);
+    }
     TRY(make_skeleton(&kernel->buildroot.skeleton, root_fd));
-    TRY(unpack_packages(cache, lock, &kernel->buildroot.inputs, root_fd, is_needed));
+    TRY(task_start(&task, unpack_share, &headers));
+    TRY(unpack_share(&others));
+    TRY(task_wait(&task));
     log_line("buildroot", "%zu packages for %s (%.1f s)", kernel->buildroot.inputs.count,
              kernel->release, seconds_now() - began);
     return 0;

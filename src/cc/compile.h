@@ -1,10 +1,14 @@
-/* The two kinds of call that are worth speeding up. Each returns the compiler's exit status. */
+/* The calls that are worth speeding up. Each returns the compiler's exit status. */
 #pragma once
 
 #include "cc/command.h"
 
 /* One of conftest.sh's questions about the kernel. */
 int compile_probe(const struct command *command);
+
+/* Its other kind of question: whether the header that stdin includes is there. */
+bool is_header_probe(const struct command *command);
+int compile_header_probe(const struct command *command);
 
 /* One file of a module. */
 int compile_object(const struct command *command);

@@ -13,22 +13,43 @@ static bool is_debug_flag(const char *flag)
     return word_in(flag, "-g -gsplit-dwarf -gz -gz=zlib -gz=zstd") || starts_with(flag, "-gdwarf");
 }
 
+/* Where warnings cannot fail the compile, looking for the optional ones is wasted time. */
+static bool warnings_matter(const struct strings *arguments)
+{
+    bool fatal = false;
+
+    list_each (argument, arguments)
+        if (word_in(*argument, "-Werror -Wno-error"))
+            fatal = text_equal(*argument, "-Werror");
+    return fatal;
+}
+
+static struct strings tune(struct arena *arena, const struct strings *arguments)
+{
+    const bool keeps_warnings = warnings_matter(arguments), keeps_debug = getenv(CC_DEBUG);
+    struct strings tuned = {0};
+
+    /* Few files of the driver fill this much, so GCC hardly stops to collect its garbage. */
+    strings_add(arena, &tuned, "--param=ggc-min-heapsize=393216");
+    list_each (argument, arguments)
+        if ((keeps_debug || !is_debug_flag(*argument)) &&
+            (keeps_warnings || !word_in(*argument, "-Wall -Wextra")))
+            list_add(arena, &tuned, *argument);
+    return tuned;
+}
+
 static int run(struct arena *arena, const char *compiler, const struct strings *arguments)
 {
-    struct strings tuned = {0};
+    const struct strings tuned = tune(arena, arguments);
     struct command command;
+    const bool compiles = command_parse(arena, compiler, &tuned, &command);
 
-    if (!command_parse(arena, compiler, arguments, &command) || !is_in_driver(command.source))
-        return compiler_become(&command, arguments);
-    if (starts_with(command.source, "conftest"))
-        return compile_probe(&command);
-    /* No file of the driver fills this much, so GCC never stops to collect its garbage. */
-    strings_add(arena, &tuned, "--param=ggc-min-heapsize=524288");
-    list_each (argument, arguments)
-        if (getenv(CC_DEBUG) || !is_debug_flag(*argument))
-            list_add(arena, &tuned, *argument);
-    command_parse(arena, compiler, &tuned, &command);
-    return compile_object(&command);
+    if (compiles && is_in_driver(command.source))
+        return starts_with(command.source, "conftest") ? compile_probe(&command)
+                                                       : compile_object(&command);
+    if (is_header_probe(&command))
+        return compile_header_probe(&command);
+    return compiler_become(&command, arguments);
 }
 
 int main(int argc, char **argv)

@@ -9,9 +9,10 @@
 #include "cc/lines.h"
 #include "cc/slot.h"
 
-/* Making a precompiled header costs three plain compiles. */
+/* Making a precompiled header costs five plain compiles. */
 enum {
-    PROBES_WORTH_A_HEADER = 5
+    PROBES_WORTH_A_HEADER = 7,
+    PROBE_SIZE_LIMIT = 1 << 20
 };
 
 /* The content of each file in the driver that one of the probe's includes could name. */
@@ -144,4 +145,34 @@ int compile_probe(const struct command *command)
         TRY(copy_file(object, kept));
     TRY(slot_finish(arena, &slot, status == 0 ? "compiles" : "fails"));
     return status;
+}
+
+bool is_header_probe(const struct command *command)
+{
+    const struct strings *flags = &command->flags;
+
+    return strings_contain(flags, "-E") && strings_contain(flags, "-M") &&
+           text_equal(flags->items[flags->count - 1], "-") && command->own.count == 1 &&
+           strstr(command->own.items[0], "conftest");
+}
+
+int compile_header_probe(const struct command *command)
+{
+    struct arena *arena = command->arena;
+    autobuffer struct buffer text = {0};
+    autoslot struct slot slot = SLOT_INIT;
+    const char *output = "", *messages = "";
+
+    TRY(fd_read_all(STDIN_FILENO, "a probe", PROBE_SIZE_LIMIT, &text));
+    TRY(slot_open(arena, AREA_KERNEL, answer_key(command, buffer_text(&text)), &slot));
+    if (!slot.result) {
+        int status = compiler_run(command, &command->whole, buffer_text(&text), &output, &messages);
+        TRY(status);
+        if (failure_is_accidental(status, messages))
+            return fail(STATUS_OTHER, "the compiler failed on a probe\n%s", messages);
+        fputs(messages, stderr);
+        TRY(slot_finish(arena, &slot, arena_printf(arena, "%d%s", status, output)));
+    }
+    fputs(slot.result + 1, stdout);
+    return *slot.result != '0';
 }

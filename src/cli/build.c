@@ -106,8 +106,9 @@ static int need_source(struct build *build)
     return 0;
 }
 
-static int remember_driver(const struct build *build)
+static int remember_driver(const void *context)
 {
+    const struct build *build = context;
     struct strings paths = {0};
 
     list_add(build->arena, &paths, DRIVER_MANIFEST);
@@ -137,7 +138,7 @@ static int need_payload(struct build *build)
     build->modules = profile_modules(build->arena, lock->profile, &manifest);
     TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER, payload));
     if (!cached)
-        TRY(remember_driver(build));
+        TRY(task_start(&build->tidying, remember_driver, build));
     if (lock_find_role(lock, ROLE_FABRIC_MANAGER) || lock_needs_runtime(lock))
         TRY(need_inputs(build));
     if (lock_find_role(lock, ROLE_FABRIC_MANAGER))
@@ -225,7 +226,7 @@ static int make_outputs(struct build *build)
     TRY(sign_modules(&build->pack));
     list_each (format, &build->lock.formats)
         TRY(publish_add(&build->outputs, &build->pack, *format, false));
-    return 0;
+    return task_wait(&build->tidying);
 }
 
 static int run_build(const struct invocation *invocation)

@@ -57,8 +57,10 @@ int accelerate_prepare(const struct compile_job *job, int build_fd, struct strin
                 arena_printf(arena, "PATH=/" WRAPPER_FOLDER ":%s",
                              sandbox_search_path(arena, job->sandbox)),
                 arena_printf(arena, CC_COMPILER "=%s", toolchain_locate(job, job->tools.compiler)),
-                /* Fewer calls of brk. */ "MALLOC_TOP_PAD_=16777216", (CC_SOURCE "=/build"),
-                (AREA_DRIVER "=/" DRIVER_STATE), (AREA_KERNEL "=/" KERNEL_STATE));
+                /* Fewer page faults in the compiler. */
+                "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304",
+                (CC_SOURCE "=/build"), (AREA_DRIVER "=/" DRIVER_STATE),
+                (AREA_KERNEL "=/" KERNEL_STATE));
     if (job->lock->btf || job->lock->debug_symbols)
         list_add(arena, ret_prefix, CC_DEBUG "=1");
     return 0;
