@@ -115,8 +115,7 @@ test-full: test build/like-docker
 	bats --timing tests/full
 
 bench: build/nvbuild
-	tests/bench/run.sh
-	tests/bench/cross.sh
+	@status=0; for bench in dkms.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
 
 # Checks
 

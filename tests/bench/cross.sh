@@ -10,7 +10,7 @@ for arch in x86_64 aarch64; do
     "$nvbuild" resolve --kernel 6.12 --kernel-flavor cloud --driver 550.163.01 --arch $arch --write-lock "$work/$arch.json"
     "$nvbuild" fetch --lock "$work/$arch.json"
     SECONDS=0
-    "$nvbuild" --lock "$work/$arch.json" --offline --no-sign -o "$work"
+    "$nvbuild" --lock "$work/$arch.json" --offline --rebuild --no-sign -o "$work"
     seconds[$arch]=$SECONDS
 done
 awk -v native="${seconds[x86_64]}" -v cross="${seconds[aarch64]}" 'BEGIN {

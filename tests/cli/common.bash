@@ -19,6 +19,8 @@ enter() { # FOLDER
     export HOME=$PWD/home TMPDIR=$PWD/tmp no_proxy=127.0.0.1
     unset XDG_CACHE_HOME XDG_STATE_HOME http_proxy https_proxy all_proxy HTTPS_PROXY ALL_PROXY NO_PROXY
     export NVBUILD_CACHE=$PWD/cache NVBUILD_RECIPES=$FIXTURES/recipes NVBUILD_RETRIES=0
+    # A test that builds twice means to compile twice. cache-reuse.bats turns this off.
+    export NVBUILD_REBUILD=true
     export NVBUILD_KEY=$FIXTURES/test.key NVBUILD_CERT=$FIXTURES/test.crt
     use_mirror "file://$FIXTURES/www"
 }

@@ -10,11 +10,13 @@ setup_file() {
 
 carry_cache() { # FOLDER
     cp -r "$NVBUILD_CACHE" "$1"
+    rm -r "$1/derived"
     chmod -R a+rwX "$1"
 }
 
 same_as_first() { # FOLDER
     echo "# $(sha256 "$WORK"/first/out/*.tar.zst) $(sha256 "$1"/out/*.tar.zst)" >&3
+    grep -q "used a precompiled header" "$1/messages"
     diff -r "$WORK/first/out" "$1/out"
 }
 

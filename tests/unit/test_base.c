@@ -2,7 +2,9 @@
 
 #include <signal.h>
 
+#include "base/capacity.h"
 #include "base/process.h"
+#include "base/task.h"
 #include "base/version.h"
 
 TEST(versions_order_by_number)
@@ -116,6 +118,46 @@ TEST(a_background_child_cannot_hold_a_process_open)
     assert_string_equal(output.data, "early");
 }
 
+static void put_limit(const char *path, const char *text)
+{
+    assert_ok(tree_write(scratch_fd, path, text, strlen(text)));
+}
+
+TEST(jobs_follow_the_tightest_limit_of_a_cgroup_and_its_parents)
+{
+    put_limit("pods/cpu.max", "650000 100000\n");
+    put_limit("pods/one/cpu.max", "max 100000\n");
+    put_limit("pods/one/memory.max", "max\n");
+    put_limit("pods/small/memory.max", "2147483648\n");
+    put_limit("pods/tiny/memory.max", "1000\n");
+    put_limit("cpu,cpuacct/cpu.cfs_quota_us", "300000\n");
+    put_limit("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+    put_limit("memory/memory.limit_in_bytes", "9223372036854771712\n");
+    assert_int_equal(jobs_within(64, "0::/\n", scratch), 64);
+    assert_int_equal(jobs_within(64, "0::/pods/one\n", scratch), 7);
+    assert_int_equal(jobs_within(4, "0::/pods/one\n", scratch), 4);
+    assert_int_equal(jobs_within(64, "0::/pods/small\n", scratch), 2);
+    assert_int_equal(jobs_within(64, "0::/pods/tiny\n", scratch), 1);
+    assert_int_equal(jobs_within(64, "4:memory:/docker/x\n3:cpu,cpuacct:/docker/x\n", scratch), 3);
+}
+
+static int write_and_fail(const void *message)
+{
+    TRY(tree_write(scratch_fd, "made", "yes", 3));
+    error_set("%s", (const char *)message);
+    return -STATUS_INPUT;
+}
+
+TEST(a_task_leaves_its_files_and_hands_over_its_failure)
+{
+    autotask struct task task = {0};
+
+    assert_ok(task_start(&task, write_and_fail, "it went wrong"));
+    assert_fails(task_wait(&task), STATUS_INPUT, "it went wrong");
+    assert_string_equal(scratch_read("made"), "yes");
+    assert_ok(task_wait(&task));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +170,8 @@ int main(void)
         UNIT(removing_a_tree_follows_no_link),
         UNIT(a_process_gives_its_lines_and_its_status),
         UNIT(a_background_child_cannot_hold_a_process_open),
+        UNIT(jobs_follow_the_tightest_limit_of_a_cgroup_and_its_parents),
+        UNIT(a_task_leaves_its_files_and_hands_over_its_failure),
     };
 
     return cmocka_run_group_tests_name("base", tests, NULL, NULL);

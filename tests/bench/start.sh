@@ -1,5 +1,5 @@
 #!/bin/bash
-# make bench. ARTIFACT may name an open-modules tarball to use; else the real driver is built.
+# The agent's start against bare insmod. ARTIFACT may name an open-modules tarball to use; else the real driver is built.
 set -euo pipefail
 top=$(realpath "$(dirname "$0")/../..")
 nvbuild=$top/build/nvbuild
