@@ -24,7 +24,8 @@ bool command_parse(struct arena *arena, const char *compiler, const struct strin
             list_add(arena, &command.forced, arguments->items[++i]);
         } else if (next && text_equal(argument, "-o")) {
             strings_add(arena, &command.own, argument, arguments->items[++i]);
-        } else if (starts_with(argument, "-Wp,-M") || starts_with(argument, "-DKBUILD_BASENAME=")) {
+        } else if (starts_with(argument, "-Wp,-M") || word_in(argument, "-MD -MMD -MP") ||
+                   starts_with(argument, "-DKBUILD_BASENAME=")) {
             list_add(arena, &command.own, argument);
         } else if (!next && *argument != '-' && ends_with(argument, ".c")) {
             command.source = argument;

@@ -152,8 +152,8 @@ bool is_header_probe(const struct command *command)
     const struct strings *flags = &command->flags;
 
     return strings_contain(flags, "-E") && strings_contain(flags, "-M") &&
-           text_equal(flags->items[flags->count - 1], "-") && command->own.count == 1 &&
-           strstr(command->own.items[0], "conftest");
+           text_equal(flags->items[flags->count - 1], "-") &&
+           strstr(strings_join(command->arena, &command->own, " "), "conftest");
 }
 
 int compile_header_probe(const struct command *command)

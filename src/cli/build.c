@@ -31,6 +31,7 @@ struct build {
     const char *log_path;
     const char *root_folder; /* of the latest buildroot, in the work folder */
     struct strings modules;
+    struct payload compiled;
     struct pack_job pack;
 };
 
@@ -145,7 +146,7 @@ static int need_payload(struct build *build)
         TRY(fabric_unpack(build->arena, cache, lock, payload));
     if (lock_needs_runtime(lock))
         TRY(runtime_unpack(build->arena, cache, lock, payload));
-    return 0;
+    return pack_add_node_files(&build->pack);
 }
 
 /* What is left of it goes with the work folder. */
@@ -193,12 +194,12 @@ static int compile_for(struct build *build, const struct lock_kernel *kernel,
     };
     TRY(compile_inspect_kernel(&job, ret));
     TRY(sign_check_key(build->pack.signer, ret));
-    TRY(compile_modules(&job, ret, &build->pack.payload));
+    TRY(compile_modules(&job, ret, &build->compiled));
     TRY(task_wait(&build->tidying));
     build->root_folder = folder;
     if (!build->keeps_work)
         TRY(task_start(&build->tidying, remove_buildroot, build));
-    return modules_remember(&job, cache, &build->pack.payload, ret);
+    return modules_remember(&job, cache, &build->compiled, ret);
 }
 
 static int get_modules(struct build *build, const struct lock_kernel *kernel)
@@ -206,7 +207,7 @@ static int get_modules(struct build *build, const struct lock_kernel *kernel)
     struct kernel_record record;
     int cached = build->rebuilds ? 0
                                  : modules_recall(build->arena, &build->context.cache, &build->lock,
-                                                  kernel, &build->pack.payload, &record);
+                                                  kernel, &build->compiled, &record);
 
     TRY(cached);
     TRY(cached ? sign_check_key(build->pack.signer, &record) : compile_for(build, kernel, &record));
@@ -216,13 +217,15 @@ static int get_modules(struct build *build, const struct lock_kernel *kernel)
 
 static int make_outputs(struct build *build)
 {
-    build->pack.payload.root_fd = build->work.fd;
+    build->pack.payload.root_fd = build->compiled.root_fd = build->work.fd;
     build->driver_fd = tree_make_directories(build->work.fd, DRIVER_FOLDER);
     TRY(build->driver_fd);
     list_each (kernel, &build->lock.kernels)
         TRY(get_modules(build, kernel));
     TRY(need_payload(build));
-    TRY(pack_add_node_files(&build->pack));
+    /* Last, whether they were compiled or cached: the payload's order shows in the artifact. */
+    list_each (module, &build->compiled.entries)
+        list_add(build->arena, &build->pack.payload.entries, *module);
     TRY(sign_modules(&build->pack));
     list_each (format, &build->lock.formats)
         TRY(publish_add(&build->outputs, &build->pack, *format, false));

@@ -25,17 +25,6 @@ static const char *obstacle(const struct compile_job *job, int build_fd, const c
     return strstr(kbuild, "NV_CONFTEST_CFLAGS") ? NULL : "this driver's Kbuild has another shape";
 }
 
-static int install_wrapper(const struct compile_job *job)
-{
-    const struct builtin_file *wrapper = builtin_find(BUILTIN_CC);
-    const char *path = path_join(job->arena, WRAPPER_FOLDER, job->tools.compiler);
-    autoclose int fd = tree_create(job->sandbox->root_fd, path);
-
-    TRY(fd);
-    TRY(fd_write_all(fd, path, wrapper->data, wrapper->size));
-    return fchmod(fd, 0755) < 0 ? fail(STATUS_OTHER, "cannot make %s executable: %m", path) : 0;
-}
-
 int accelerate_prepare(const struct compile_job *job, int build_fd, struct strings *ret_prefix)
 {
     struct arena *arena = job->arena;
@@ -52,7 +41,8 @@ int accelerate_prepare(const struct compile_job *job, int build_fd, struct strin
     }
     buffer_printf(&kbuild, "\n%s", builtin_find("builder/compile/accelerate.mk")->data);
     TRY(tree_write(build_fd, "Kbuild", kbuild.data, kbuild.size));
-    TRY(install_wrapper(job));
+    TRY(sandbox_install(job->sandbox, path_join(arena, WRAPPER_FOLDER, job->tools.compiler),
+                        BUILTIN_CC));
     strings_add(arena, ret_prefix, "env",
                 arena_printf(arena, "PATH=/" WRAPPER_FOLDER ":%s",
                              sandbox_search_path(arena, job->sandbox)),

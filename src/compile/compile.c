@@ -202,6 +202,7 @@ static int compile_extras(const struct harvest *harvest)
     if (usual_fd < 0)
         TRY(extract_symlink(job->sandbox->root_fd, usual,
                             path_join(job->arena, "/", job->kernel->build_dir)));
+    TRY(sandbox_install(job->sandbox, "sbin/modinfo", "builder/compile/modinfo.sh"));
     list_each (name, &names)
         TRY(compile_extra(harvest, path_name(*name)));
     return 0;

@@ -79,6 +79,10 @@ void transcript_add(void *context, const char *line)
     struct transcript *transcript = context;
     struct buffer *last = &transcript->last_line;
 
+    /* A script that fails says why just before make does, in words of its own. */
+    if (transcript->errors.count == 0 && strstr(line, ": *** [") && last->size > 0)
+        strings_add(transcript->job->arena, &transcript->errors, shown(transcript, last->data),
+                    shown(transcript, line));
     last->size = 0;
     buffer_printf(last, "%s\n", line);
     if (transcript->status == 0)

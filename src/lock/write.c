@@ -112,6 +112,8 @@ struct hash lock_sha256(const struct lock *lock)
 struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kernel *kernel)
 {
     autoarena struct arena arena = {0};
+    struct strings names =
+        lock_names_of(&arena, lock, ROLE_DRIVER " " ROLE_EXTRA_MODULE " " ROLE_SYMVERS);
     struct lock_kernel alone = *kernel;
     struct lock part = *lock;
 
@@ -122,15 +124,14 @@ struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kerne
     part.kernels.items = &alone;
     part.kernels.count = 1;
     memset(&part.inputs, 0, sizeof(part.inputs));
-    list_each (input, &lock->inputs) {
-        const struct blob *blob = &input->blob;
-        if (strings_contain(&kernel->buildroot.inputs, blob->name) ||
-            word_in(input->role, ROLE_DRIVER " " ROLE_EXTRA_MODULE " " ROLE_SYMVERS))
-            list_add(&arena, &part.inputs,
-                     (struct lock_input){.blob = {.name = blob->name, .sha256 = blob->sha256},
-                                         .role = "",
-                                         .type = input->type,
-                                         .version = ""});
+    strings_add_all(&arena, &names, kernel->buildroot.inputs.items);
+    list_each (name, &names) {
+        const struct lock_input *input = lock_find_input(lock, *name);
+        list_add(&arena, &part.inputs,
+                 (struct lock_input){.blob = {.name = *name, .sha256 = input->blob.sha256},
+                                     .role = "",
+                                     .type = input->type,
+                                     .version = ""});
     }
     return lock_sha256(&part);
 }

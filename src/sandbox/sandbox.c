@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/tree.h"
+#include "builtin/builtin.h"
 #include "sandbox/chroot.h"
 #include "sandbox/emulation.h"
 #include "sandbox/seccomp.h"
@@ -131,6 +132,16 @@ int sandbox_put(const struct sandbox *sandbox, const char *name, const char *tex
     autoarena struct arena arena = {0};
 
     return tree_write(sandbox->root_fd, path_join(&arena, "tmp", name), text, strlen(text));
+}
+
+int sandbox_install(const struct sandbox *sandbox, const char *path, const char *builtin_name)
+{
+    const struct builtin_file *program = builtin_find(builtin_name);
+    autoclose int fd = tree_create(sandbox->root_fd, path);
+
+    TRY(fd);
+    TRY(fd_write_all(fd, path, program->data, program->size));
+    return fchmod(fd, 0755) < 0 ? fail(STATUS_OTHER, "cannot make %s executable: %m", path) : 0;
 }
 
 const char *sandbox_search_path(struct arena *arena, const struct sandbox *sandbox)

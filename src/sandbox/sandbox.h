@@ -37,6 +37,9 @@ int sandbox_clear_build(const struct sandbox *sandbox);
 /* Puts a file in the sandbox's /tmp. */
 int sandbox_put(const struct sandbox *sandbox, const char *name, const char *text);
 
+/* Puts one of nvbuild's built-in programs at this path. */
+int sandbox_install(const struct sandbox *sandbox, const char *path, const char *builtin_name);
+
 /* The PATH inside. */
 const char *sandbox_search_path(struct arena *arena, const struct sandbox *sandbox);
 

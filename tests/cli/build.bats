@@ -12,7 +12,7 @@ manifest() { tar --zstd -xOf out/*.tar.zst "$MANIFEST" | jq -cr "$1"; }
     as_user 65534
     expect 0 "${AS_USER[@]}" nvbuild --kernel 6.12 --driver 900 --json
     said "in bubblewrap" "verify "
-    same "$(LC_ALL=C ls -A out)" "$(printf '%s\n' SHA256SUMS "$NAME.lock.json" "$NAME.tar.zst")"
+    same "$(LC_ALL=C ls -A out)" "$(printf '%s\n' SHA256SUMS "$NAME.lock.json" "$NAME.tar.zst"{,.spdx.json})"
     json_is .artifacts "[{\"format\":\"tar\",\"path\":\"out/$NAME.tar.zst\",\"sha256\":\"$(sha256 "out/$NAME.tar.zst")\",\"size\":$(stat -c %s "out/$NAME.tar.zst")}]"
     (cd out && sha256sum --strict -c SHA256SUMS)
     same "$(manifest .lock)" "$(jq -c . "out/$NAME.lock.json")"
@@ -155,7 +155,7 @@ END
     build
     build --modules proprietary
     build --no-sign
-    same "$(cd out && sha256sum --strict -c SHA256SUMS | grep -c OK)" 6
+    same "$(cd out && sha256sum --strict -c SHA256SUMS | grep -c OK)" 9
     cp -a out before
     build_altered 5 'echo "exit 1" >kernel-open/after.sh'
     diff -r before out

@@ -37,7 +37,7 @@ refused() { # MESSAGE OPTION...
 @test "the driver's own table has the last word on a GPU, before the compile" {
     build_altered 3 'sed -i "s/\"name\": \"Tesla T4\",/& \"legacybranch\": \"890.xx\",/" supported-gpus/*.json' --gpu t4
     said "no longer supports Tesla T4" "--driver 890."
-    never_said buildroot
+    never_said "compile "
     expect 0 build --gpu l4
     said "does not list the GPU 10de:27b8"
     expect 0 nvbuild --lock out/*.lock.json --gpu 27b8

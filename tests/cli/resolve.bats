@@ -147,7 +147,8 @@ source "$BATS_TEST_DIRNAME/common.bash"
 
 @test "list shows systems, kernels and drivers" {
     expect 0 nvbuild list os --json
-    json_is '[.os[] | .id + ":" + .version]' '["debian:12","debian:13"]'
+    json_is '[.os[] | select(.id == "debian" or .id == "rocky") | .id + ":" + .version]' \
+        '["debian:12","debian:13","rocky:9","rocky:10"]'
     expect 0 nvbuild list kernels --kernel-flavor general --json
     json_is '[.kernels[].version] | join(" ")' "6.1.100 6.12.1 6.12.2 6.12.3 6.12.4 6.12.9 6.12.10 7.3.1"
     expect 0 nvbuild list kernels --os debian:12

@@ -21,6 +21,7 @@ wrap() { # PACKAGE FOLDER COMPRESSOR
     "$TOP/tests/fixtures/make-runfile.sh" "$PWD/driver.run" "$VERSION" "$3" "
         rm -r kernel kernel-open
         cp -r '$source' $2
+        sed -i 's/.legacybranch.: .470.xx., //' supported-gpus/*.json
         for name in gsp gsp_ga10x; do
             cp firmware/gsp_tu10x.bin firmware/\$name.bin
             echo firmware/\$name.bin 0444 FIRMWARE INHERIT_PATH_DEPTH:1 MODULE:gsp >>.manifest
@@ -31,6 +32,7 @@ wrap() { # PACKAGE FOLDER COMPRESSOR
     wrap nvidia-tesla-470-kernel-dkms kernel xz
     expect 0 "${AS_USER[@]}" nvbuild --kernel 6.1 --kernel-flavor cloud --runfile driver.run --gpu k80
     said "4 proprietary modules"
+    never_said "stock build" " 0 of the files"
     unpack out/*.tar.zst root
     same "$(modinfo -F version root/usr/lib/modules/*/updates/nvidia/nvidia.ko)" "$VERSION"
 }
