@@ -84,8 +84,9 @@ def compare_object(name):
 
 def preprocessed(root, argv):
     """Each file's own lines, and the order in which the kernel's files gave theirs."""
-    text = run("bwrap", "--unshare-all", "--ro-bind", root, "/", "--ro-bind", root / f"build-{FLAVOR}", "/build",
-               "--chdir", "/" + str(next(root.glob("lib/modules/*/build")).relative_to(root)), *argv)
+    text = run("bwrap", "--unshare-all", "--setenv", "PATH", "/usr/bin", "--ro-bind", root, "/",
+               "--ro-bind", root / f"build-{FLAVOR}", "/build",
+               "--chdir", f"/lib/modules/{next(root.glob('lib/modules/*')).name}/build", *argv)
     lines, order = defaultdict(list), []
     for name, chunk in re.findall(r'^# \d+ "([^"]*)".*\n((?:(?!# \d).*\n)*)', text, re.M):
         if words := chunk.split():
@@ -107,6 +108,8 @@ def compare_text(line):
 
 
 def main():
+    for root in STOCK_ROOT, FAST_ROOT:
+        (root / "build").mkdir(exist_ok=True)
     faults = []
     answers = probes(STOCK)
     assert len(answers) > 200, "no probes were found"
