@@ -17,17 +17,18 @@ bool command_parse(struct arena *arena, const char *compiler, const struct strin
     bool compiles = false, is_plain = true;
 
     for (size_t i = 0; i < arguments->count; i++) {
-        const char *argument = arguments->items[i], *next = arguments->items[i + 1];
+        const char *argument = arguments->items[i];
+        const bool is_last = i + 1 == arguments->count;
         if (text_equal(argument, "-c")) {
             compiles = true;
-        } else if (next && text_equal(argument, "-include")) {
+        } else if (!is_last && text_equal(argument, "-include")) {
             list_add(arena, &command.forced, arguments->items[++i]);
-        } else if (next && text_equal(argument, "-o")) {
+        } else if (!is_last && text_equal(argument, "-o")) {
             strings_add(arena, &command.own, argument, arguments->items[++i]);
         } else if (starts_with(argument, "-Wp,-M") || word_in(argument, "-MD -MMD -MP") ||
                    starts_with(argument, "-DKBUILD_BASENAME=")) {
             list_add(arena, &command.own, argument);
-        } else if (!next && *argument != '-' && ends_with(argument, ".c")) {
+        } else if (is_last && *argument != '-' && ends_with(argument, ".c")) {
             command.source = argument;
         } else {
             /* A plugin keeps state that no precompiled header holds. */
@@ -90,7 +91,7 @@ int compiler_become(const struct command *command, const struct strings *argumen
 {
     struct strings all = {0};
 
-    list_add(command->arena, &all, command->compiler);
+    strings_add(command->arena, &all, command->compiler);
     list_each (argument, arguments)
         list_add(command->arena, &all, *argument);
     /* execv() predates const. */
