@@ -89,17 +89,13 @@ bool is_in_driver(const char *path)
 
 int compiler_become(const struct command *command, const struct strings *arguments)
 {
-    struct strings all = {0};
+    /* execv() predates const, so it gets copies. */
+    char **argv = arena_alloc(command->arena, (arguments->count + 2) * sizeof(*argv));
 
-    strings_add(command->arena, &all, command->compiler);
-    list_each (argument, arguments)
-        list_add(command->arena, &all, *argument);
-    /* execv() predates const. */
-    const union {
-        const char *const *constant;
-        char *const *plain;
-    } argv = {all.items};
-    execv(command->compiler, argv.plain);
+    argv[0] = arena_strdup(command->arena, command->compiler);
+    for (size_t i = 0; i < arguments->count; i++)
+        argv[i + 1] = arena_strdup(command->arena, arguments->items[i]);
+    execv(command->compiler, argv);
     return fail(STATUS_OTHER, "cannot run %s: %m", command->compiler);
 }
 
