@@ -51,7 +51,7 @@ modules_bound() {
 firmware_found() {
     (: <"${1:-/dev}/nvidia0") 2>/dev/null
     dmesg | grep -m1 -oE 'direct-loading (firmware )?nvidia/[^ ]*gsp[^ ]*' ||
-        refute "the kernel loaded no GSP firmware: $(dmesg | grep -i firmware | tail -n 2)"
+        refute "the kernel loaded no GSP firmware: $(dmesg | grep -E 'NVRM|nvidia/' | tail -n 3)"
 }
 
 node_is() { # NAME DRIVER MINOR

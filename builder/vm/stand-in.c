@@ -11,6 +11,17 @@ static bool chip = true;
 module_param(chip, bool, 0);
 MODULE_PARM_DESC(chip, "Write a chip id; without one, the driver turns the device down");
 
+/* The driver refuses a device that has no interrupt. On arm64, 11 is the timer's and cannot be
+ * shared, so the VM's PCI serial port lends its own. */
+static unsigned int shared_interrupt(void)
+{
+    struct pci_dev *serial = pci_get_device(PCI_VENDOR_ID_REDHAT, 0x0002, NULL);
+    unsigned int irq = serial ? serial->irq : 11;
+
+    pci_dev_put(serial);
+    return irq;
+}
+
 static int __init stand_in_init(void)
 {
     struct pci_dev *device = NULL;
@@ -27,8 +38,7 @@ static int __init stand_in_init(void)
         device->vendor = PCI_VENDOR_ID_NVIDIA;
         device->device = 0x1eb8;
         device->class = PCI_CLASS_DISPLAY_3D << 8;
-        /* The driver refuses a device that has no interrupt. */
-        device->irq = 11;
+        device->irq = shared_interrupt();
     }
     return 0;
 }

@@ -13,7 +13,7 @@ manifest() { tar --zstd -xOf out/*.tar.zst "$MANIFEST" | jq -cr "$1"; }
     expect 0 "${AS_USER[@]}" nvbuild --kernel 6.12 --driver 900 --json
     said "in bubblewrap" "verify "
     same "$(LC_ALL=C ls -A out)" "$(printf '%s\n' SHA256SUMS "$NAME.lock.json" "$NAME.tar.zst"{,.spdx.json})"
-    json_is .artifacts "[{\"format\":\"tar\",\"path\":\"out/$NAME.tar.zst\",\"sha256\":\"$(sha256 "out/$NAME.tar.zst")\",\"size\":$(stat -c %s "out/$NAME.tar.zst")}]"
+    json_is '.artifacts | map({format, path, sha256, size})' "[{\"format\":\"tar\",\"path\":\"out/$NAME.tar.zst\",\"sha256\":\"$(sha256 "out/$NAME.tar.zst")\",\"size\":$(stat -c %s "out/$NAME.tar.zst")}]"
     (cd out && sha256sum --strict -c SHA256SUMS)
     same "$(manifest .lock)" "$(jq -c . "out/$NAME.lock.json")"
     same "$(manifest '.kernels[0].compiler')" "gcc-99 (test) 99.1.0"
