@@ -57,3 +57,8 @@ int interrupt_signal(void)
 {
     return caught_signal;
 }
+
+void interrupt_forget(void)
+{
+    caught_signal = 0;
+}

@@ -41,3 +41,6 @@ int interrupt_check(void);
 
 /* The signal that was caught, or 0. */
 int interrupt_signal(void);
+
+/* For clean-up that must read and write files after a signal. */
+void interrupt_forget(void);

@@ -93,6 +93,7 @@ int daemons_watch(const struct node *node)
 
 void daemons_stop(void)
 {
+    interrupt_forget();
     signal_children(SIGTERM);
     for (double until = seconds_now() + STOP_SECONDS; seconds_now() < until;
          usleep(NAP_MICROSECONDS))

@@ -315,3 +315,19 @@ redist() { # INDEX_VERSION PROGRAM_VERSION
     same "$(jq -r --arg path "/$tree/lib64/libcuda.so.1" '.containerEdits.mounts[] | select(.hostPath == $path).containerPath' \
         root/run/cdi/nvbuild.json | xargs)" "/$LIBRARIES/libcuda.so.1 /usr/lib64/libcuda.so.1"
 }
+
+@test "daemons ends its daemons when it is terminated" {
+    local agent
+    gpu "$T4"
+    node start
+    printf '#!/bin/sh\nsetsid sh -c "echo \\$\\$ >%s/daemon; exec sleep 100" >/dev/null 2>&1 &\nsleep 1\n' "$PWD" \
+        >root/usr/bin/nvidia-persistenced
+    nvbuild-node --root root daemons >messages 2>&1 3>&- &
+    agent=$!
+    eventually grep -q ^daemon messages
+    cat daemon >>started
+    kill -0 "$(cat daemon)"
+    kill "$agent"
+    wait "$agent"
+    run -1 kill -0 "$(cat daemon)"
+}
