@@ -15,7 +15,8 @@ printf 'deb %s %s main contrib non-free\n' "${source% *}" "$release" "${source% 
 
 own_apt() {
     apt-get -qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=- \
-        -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o APT::Sandbox::User=root "$@" >&2
+        -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Dir::State::status=/dev/null \
+        -o APT::Sandbox::User=root "$@" >&2
 }
 
 (cd "$apt" && own_apt update && own_apt download "$@")
