@@ -17,7 +17,8 @@ CROSS_CC ?= $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)-linux-gnu-g
 AGENTS := build/nvbuild-node $(if $(shell command -v $(CROSS_CC)),build/nvbuild-node-cross)
 
 SOURCES := $(sort $(wildcard src/*/*.c))
-EMBEDDED := $(sort $(shell find recipes systemd-units builder/compile builder/formats builder/vm ! -type d)) \
+EMBEDDED := $(sort $(shell find recipes systemd-units builder/bootstrap builder/compile builder/formats builder/image \
+                                builder/vm ! -type d)) \
             $(AGENTS) build/nvbuild-cc
 OBJECTS := $(patsubst %.c,%.o,$(filter-out src/node/% src/cc/%,$(SOURCES))) embedded.o
 NODE_SOURCES := $(filter src/base/% src/node/%,$(SOURCES))
@@ -26,7 +27,7 @@ UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test
 TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c))
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h tests/unit/*.h tests/fixtures/*/*.[ch] \
                                                   builder/*/*.c)
-SHELL_FILES := build.sh .ci/run $(wildcard scripts/*.sh builder/*/*.sh tests/*.bash tests/*/*.bash tests/*/*.bats \
+SHELL_FILES := build.sh .ci/run $(wildcard ci/*.sh scripts/*.sh builder/*/*.sh tests/*.bash tests/*/*.bash tests/*/*.bats \
                                            tests/*/*.sh tests/fixtures/*/*.sh)
 
 .PHONY: all install clean format lint test test-unit test-cli test-real test-full bench
@@ -115,7 +116,7 @@ test-full: test build/like-docker
 	bats --timing tests/full
 
 bench: build/nvbuild
-	@status=0; for bench in dkms.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
+	@status=0; for bench in dkms.py matrix.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
 
 # Checks
 

@@ -15,11 +15,13 @@ aarch64) needed="$needed gcc-x86-64-linux-gnu libc6-dev-amd64-cross" ;;
 *) needed="$needed gcc-aarch64-linux-gnu libc6-dev-arm64-cross" ;;
 esac
 for_vm="kmod ovmf qemu-system-x86 sbsigntool"
+for_images="e2fsprogs fdisk kmod qemu-utils sbsigntool"
 for_arm_vm="qemu-efi-aarch64 qemu-system-arm"
-for_tests="apache2-utils apt-utils bats bzip2 createrepo-c cryptsetup-bin e2fsprogs faketime fdisk gpg gpg-agent jq
+for_tests="apache2-utils apt-utils bats bzip2 createrepo-c cryptsetup-bin e2fsprogs faketime fdisk gpg gpg-agent ignition jq
     libcmocka-dev libseccomp-dev mawk openssl patch procps python3 python3-yaml rpm skopeo softhsm2 strace umoci
     xz-utils zstd"
-for_full_tests="bc bison busybox-static clang-19 cpio flex linux-source-6.12 lld-19 llvm-19 qemu-user-static"
+for_full_tests="bc bison buildah busybox-static clang-19 cpio crun flex linux-source-6.12 lld-19 llvm-19 mmdebstrap podman
+    qemu-user-static vagrant"
 for_lint="clang-format clang-tidy cppcheck libcmocka-dev libseccomp-dev shellcheck"
 
 install_missing() {
@@ -53,13 +55,13 @@ run_make() {
 # shellcheck disable=SC2086 # the lists are split on purpose
 case "$*" in
 test | bench)
-    install_missing $needed $for_vm $for_tests
+    install_missing $needed $for_vm $for_images $for_tests
     "$top/scripts/test-tools.sh"
     run_make "$1"
     ;;
 test-full)
-    install_missing $needed $for_vm $for_arm_vm $for_tests $for_full_tests
-    "$top/scripts/test-tools.sh" etcd kubernetes-client kubernetes-server
+    install_missing $needed $for_vm $for_images $for_arm_vm $for_tests $for_full_tests
+    "$top/scripts/test-tools.sh" etcd kubernetes-client kubernetes-node kubernetes-server packer
     run_make "$1"
     ;;
 lint)
@@ -67,7 +69,10 @@ lint)
     run_make lint
     ;;
 *)
-    [ "${1:-}" != test ] || needed="$needed $for_vm"
+    case ${1:-} in
+    test) needed="$needed $for_vm $for_images" ;;
+    image) needed="$needed $for_images" ;;
+    esac
     case "$*" in *--verity*) needed="$needed cryptsetup-bin" ;; esac
     case "$*" in *fedora* | *fcos* | *.fc[0-9]* | *amzn* | *amazon* | *al2023*) needed="$needed rpm" ;; esac
     case "$*" in test*arm64* | test*aarch64*) needed="$needed $for_arm_vm" ;; esac

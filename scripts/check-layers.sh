@@ -11,6 +11,7 @@ cache oci
 lock
 artifact recipe
 buildroot compile install pack resolve verify vm
+image
 cli'
 
 grep -Hn '^#include "' -- */*.[ch] | awk -F'[:"]' -v layers="$(echo "$layers" | tr '\n' ,)" '

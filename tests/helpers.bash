@@ -146,3 +146,15 @@ with open(sys.argv[1], "r+b") as f:
 every_mirror_at() { # URL
     sed -n '/^mirrors:/,/^$/s|^  \([a-z0-9-]*\):.*|\1='"$1"'/\1|p' "$TOP"/recipes/*.yaml "$TOP"/recipes/os/*.yaml | sort -u
 }
+
+# Sets REGISTRY. With "secure", it has TLS and a password, from the files in $FILES.
+start_registry() { # [secure]
+    printf '%s\n' "version: 0.1" "storage: {filesystem: {rootdirectory: $PWD/store}}" "http:" "  addr: 127.0.0.1:0" >registry.yml
+    [ $# -eq 0 ] || printf '%s\n' "  tls: {certificate: $FILES/ca.crt, key: $FILES/tls.key}" \
+        "auth: {htpasswd: {realm: test, path: $FILES/users}}" >>registry.yml
+    docker-registry serve registry.yml >registry.log 2>&1 3>&- &
+    echo $! >>started
+    eventually grep -q "listening on" registry.log
+    REGISTRY=$(grep -o 'listening on [0-9.:]*' registry.log | cut -d' ' -f3)
+    export REGISTRY
+}

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The checks for a driver that systemd starts: from a tarball, or from a system extension.
+# The checks for a driver that systemd starts: from a tarball, a system extension or a node image.
 # shellcheck disable=SC2317 # the functions are called through check
 
 property() { systemctl show --value -p "$2" "$1"; }
@@ -31,6 +31,7 @@ labels_passed() {
         has "$arguments" " --node-labels=users.own/label=kept --v=2"
 }
 
+has_cdi_spec() { grep -q nvidia.com/gpu /run/cdi/nvbuild.json; }
 container_runs() { smi_in_container /usr/bin/nvidia-smi --device=nvidia.com/gpu=all; }
 
 restart_is_free() {
@@ -62,7 +63,13 @@ with_driver() {
     check "nvidia-persistenced runs as its own user" persistenced_runs
     check "All that precedes kubelet's start" kubelet_came_last
     unless_off labels "kubelet gets the labels and keeps its own arguments" labels_passed
-    unless_off cdi "A container started through the CDI spec finds libcuda and runs nvidia-smi" container_runs
+    if [ "$FORMAT" != image ]; then
+        unless_off cdi "A container started through the CDI spec finds libcuda and runs nvidia-smi" container_runs
+    elif command -v nvidia-ctk >/dev/null; then
+        report skip "The CDI spec is written" "NVIDIA's generator needs a real GPU"
+    else
+        unless_off cdi "The CDI spec is written" has_cdi_spec
+    fi
     check "With /dev/nvidiactl open, restarting nvidia-start unloads nothing" restart_is_free
     check "nvbuild-node doctor finds no problem" nvbuild-node doctor
 }
@@ -90,9 +97,11 @@ from_installed_driver() {
     check "systemd-analyze verify is clean" units_are_valid
 }
 
-if [ "$FORMAT" = tar ] || check "systemd-sysext merges the extension at boot" is_merged; then
-    [ "$VERITY" -eq 0 ] || check "It is read through dm-verity" under_verity
-    from_installed_driver
-elif [ "$GPUS" -gt 0 ] && [ "$BARE" -eq 0 ]; then
-    check "kubelet waits for the driver" kubelet_held
-fi
+from_artifact() {
+    if [ "$FORMAT" = tar ] || check "systemd-sysext merges the extension at boot" is_merged; then
+        [ "$VERITY" -eq 0 ] || check "It is read through dm-verity" under_verity
+        from_installed_driver
+    elif [ "$GPUS" -gt 0 ] && [ "$BARE" -eq 0 ]; then
+        check "kubelet waits for the driver" kubelet_held
+    fi
+}

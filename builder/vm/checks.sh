@@ -2,7 +2,7 @@
 # Runs in the VM once kubelet's unit has had its turn. Results go to the second serial port.
 # shellcheck disable=SC2317 # the functions are called through check
 here=/usr/lib/nvbuild-test
-# shellcheck source=/dev/null # sets GPUS, FLAVOR, FORMAT, VERITY and BARE
+# shellcheck source=/dev/null # sets GPUS, FLAVOR, FORMAT, VERITY and BARE; for an image, OWN, KUBELET and SECURE_BOOT
 . "$here/facts"
 for port in /sys/class/tty/ttyS*; do
     [ "$(cat "$port/type")" = 0 ] || results=/dev/${port##*/}
@@ -96,10 +96,15 @@ smi_in_container() { # PATH OPTION...
     esac
 }
 
-check "Secure Boot is on, so the kernel enforces signatures" secure_boot
+if [ "${SECURE_BOOT:-1}" -eq 1 ]; then
+    check "Secure Boot is on, so the kernel enforces signatures" secure_boot
+else
+    report skip "Secure Boot is on, so the kernel enforces signatures" "nvbuild did not sign this image's kernel"
+fi
 # shellcheck source=/dev/null # one file for each way to deploy
 case $FORMAT in
-tar | sysext) . "$here/checks-host.sh" ;;
+tar | sysext) . "$here/checks-host.sh" && from_artifact ;;
+image) . "$here/checks-host.sh" && . "$here/checks-image.sh" ;;
 *) . "$here/checks-$FORMAT.sh" ;;
 esac
 # In a subshell, so that an exit in it is a failed check and not a silent end.

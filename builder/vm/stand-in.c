@@ -6,6 +6,11 @@
 #include <linux/io.h>
 #include <linux/module.h>
 #include <linux/pci.h>
+#if __has_include(<linux/aperture.h>)
+#include <linux/aperture.h>
+#else
+#define aperture_remove_conflicting_pci_devices(device, name)
+#endif
 
 static bool chip = true;
 module_param(chip, bool, 0);
@@ -27,8 +32,12 @@ static int __init stand_in_init(void)
     struct pci_dev *device = NULL;
 
     while ((device = pci_get_device(0x1234, 0x1111, device))) {
-        void __iomem *registers = pci_enable_device(device) ? NULL : pci_iomap(device, 0, 4096);
+        void __iomem *registers;
 
+        /* In a node image, the boot console or a display driver may have come first. */
+        device_release_driver(&device->dev);
+        aperture_remove_conflicting_pci_devices(device, "stand-in");
+        registers = pci_enable_device(device) ? NULL : pci_iomap(device, 0, 4096);
         if (!registers)
             continue;
         /* TU104, in the two registers that identify a chip. */

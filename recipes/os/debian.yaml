@@ -16,6 +16,8 @@ mirrors:
     host_apt: [' [a-z]+-security main$']
   debian-snapshot:
     url: https://snapshot.debian.org/archive
+  kubernetes: {url: 'https://dl.k8s.io/release'}
+  nvidia-container-toolkit: {url: 'https://nvidia.github.io/libnvidia-container'}
 
 architectures: [x86_64, aarch64]
 
@@ -97,6 +99,32 @@ guest:
       sbin: usr/sbin
       usr/bin/awk: mawk
       var/run: ../run
+
+# A node image: `essential` is unpacked so that dpkg can run, and `tools` make the disk.
+image:
+  releases: [13] # the containerd of 12 has no CDI
+  essential:
+    packages: [apt, base-files, base-passwd, bash, bsdutils, coreutils, dash, debconf, debianutils, diffutils, dpkg,
+               findutils, grep, gzip, hostname, init-system-helpers, libc-bin, login, mawk, ncurses-base,
+               ncurses-bin, perl-base, sed, sysvinit-utils, tar, util-linux]
+    skeleton:
+      directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+      links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/bin/awk: mawk}
+  packages: [apparmor, ca-certificates, cloud-init, conntrack, containerd, containernetworking-plugins, curl, dbus,
+             e2fsprogs, ethtool, initramfs-tools, iproute2, iptables, kmod, less, libpam-systemd, linux-base, mount,
+             netbase, netplan.io, openssh-server, passwd, procps, socat, sudo, systemd, systemd-resolved,
+             systemd-sysv, systemd-timesyncd, tzdata, udev, zstd, systemd-repart]
+  tools:
+    packages: [coreutils, dash, dosfstools, dpkg, fakeroot, mtools, systemd-boot-efi, systemd-ukify, tar, systemd-repart]
+    skeleton:
+      directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+      links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/bin/awk: mawk}
+  kubernetes: {mirror: kubernetes, path: 'v{kubernetes}/bin/linux/{debian_arch}/{program}'}
+  container_toolkit:
+    folder: {mirror: nvidia-container-toolkit, path: 'stable/deb/{debian_arch}'}
+    key: {mirror: nvidia-container-toolkit, path: gpgkey}
+    fingerprints: [C95B321B61E88C1809C4F759DDCAE044F796ECB0]
+    packages: [nvidia-container-toolkit]
 
 # `kernels` picks the release when there is no --os: the first pattern that matches --kernel, in
 # this order. If none does, the release marked `default` is searched. A kernel that has left the

@@ -10,6 +10,8 @@ mirrors:
   ubuntu-security: {url: 'http://security.ubuntu.com/ubuntu', host_apt: ['/ubuntu/ [a-z]+-security main$']}
   ubuntu-ports: {url: 'http://ports.ubuntu.com/ubuntu-ports', host_apt: ['/ubuntu-ports/ [a-z]+-updates main$']}
   ubuntu-snapshot: {url: 'https://snapshot.ubuntu.com'}
+  kubernetes: {url: 'https://dl.k8s.io/release'}
+  nvidia-container-toolkit: {url: 'https://nvidia.github.io/libnvidia-container'}
 
 architectures: [x86_64, aarch64]
 
@@ -38,6 +40,7 @@ suites:
 
 kernel:
   headers_package: linux-headers-{release}
+  image_packages: ['linux-image-{release}', 'linux-modules-{release}', 'linux-modules-extra-{release}']
   build_dir: usr/src/linux-headers-{release}
   source_dir: usr/src/linux-headers-{release}
   # The headers do not depend on it, and an HWE kernel's is not the release's default.
@@ -67,6 +70,32 @@ buildroot:
       lib64: usr/lib64
       sbin: usr/sbin
       usr/bin/awk: mawk
+
+# A node image: `essential` is unpacked so that dpkg can run, and `tools` make the disk.
+image:
+  releases: [24.04]
+  essential:
+    packages: [apt, base-files, base-passwd, bash, bsdutils, coreutils, dash, debconf, debianutils, diffutils, dpkg,
+               findutils, grep, gzip, hostname, init-system-helpers, libc-bin, login, mawk, ncurses-base,
+               ncurses-bin, perl-base, sed, sysvinit-utils, tar, util-linux, ubuntu-keyring]
+    skeleton:
+      directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+      links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/bin/awk: mawk}
+  packages: [apparmor, ca-certificates, cloud-init, conntrack, containerd, containernetworking-plugins, curl, dbus,
+             e2fsprogs, ethtool, initramfs-tools, iproute2, iptables, kmod, less, libpam-systemd, linux-base, mount,
+             netbase, netplan.io, openssh-server, passwd, procps, socat, sudo, systemd, systemd-resolved,
+             systemd-sysv, systemd-timesyncd, tzdata, udev, zstd]
+  tools:
+    packages: [coreutils, dash, dosfstools, dpkg, fakeroot, mtools, systemd-boot-efi, systemd-ukify, tar, systemd]
+    skeleton:
+      directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
+      links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/bin/awk: mawk}
+  kubernetes: {mirror: kubernetes, path: 'v{kubernetes}/bin/linux/{debian_arch}/{program}'}
+  container_toolkit:
+    folder: {mirror: nvidia-container-toolkit, path: 'stable/deb/{debian_arch}'}
+    key: {mirror: nvidia-container-toolkit, path: gpgkey}
+    fingerprints: [C95B321B61E88C1809C4F759DDCAE044F796ECB0]
+    packages: [nvidia-container-toolkit]
 
 # One release string can exist in two series, built with different compilers. Without a version in
 # --os, it is taken for the series that it is not a backport to.

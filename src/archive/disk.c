@@ -151,23 +151,53 @@ static int unpack_folder(struct unpacking *unpacking, ext2_ino_t number, const c
     return error ? fail_damaged(unpacking, path) : 0;
 }
 
+/* NULL unless it is ext2, ext3 or ext4. */
+static ext2_filsys open_system(struct extent partition)
+{
+    autoarena struct arena arena = {0};
+    ext2_filsys system = NULL;
+
+    return ext2fs_open2(arena_printf(&arena, "/proc/self/fd/%d", partition.fd),
+                        arena_printf(&arena, "offset=%lld", (long long)partition.offset),
+                        EXT2_FLAG_64BITS, 0, 0, unix_io_manager, &system) == 0
+               ? system
+               : NULL;
+}
+
+int64_t ext4_free_bytes(struct extent partition)
+{
+    scoped(ext2fs_free_scoped) struct struct_ext2_filsys *system = open_system(partition);
+
+    return system ? (int64_t)ext2fs_free_blocks_count(system->super) * system->blocksize : 0;
+}
+
+bool ext4_has(struct extent partition, const char *path)
+{
+    scoped(ext2fs_free_scoped) struct struct_ext2_filsys *system = open_system(partition);
+    ext2_ino_t number;
+
+    return system && ext2fs_namei_follow(system, EXT2_ROOT_INO, EXT2_ROOT_INO, path, &number) == 0;
+}
+
+int extract_ext4(struct extent partition, const char *name, int root_fd, extract_filter *wanted)
+{
+    scoped(ext2fs_free_scoped) struct struct_ext2_filsys *system = open_system(partition);
+
+    if (!system)
+        return fail(STATUS_INPUT, "%s has no readable ext4 file system for its root", name);
+    return unpack_folder(&(struct unpacking){system, name, root_fd, wanted, 0, 0}, EXT2_ROOT_INO,
+                         "", 0);
+}
+
 int extract_disk(int fd, const char *name, int scratch_fd, int root_fd, extract_filter *wanted)
 {
     autoarena struct arena arena = {0};
-    scoped(ext2fs_free_scoped) struct struct_ext2_filsys *system = NULL;
     struct partitions partitions;
 
     TRY(decompress(fd, name, scratch_fd));
     TRY(gpt_read(&arena, scratch_fd, name, &partitions));
-    list_each (partition, &partitions.list) {
-        if (!text_equal(partition->label, "ROOT"))
-            continue;
-        if (ext2fs_open2(arena_printf(&arena, "/proc/self/fd/%d", scratch_fd),
-                         arena_printf(&arena, "offset=%lld", (long long)partition->content.offset),
-                         EXT2_FLAG_64BITS, 0, 0, unix_io_manager, &system) != 0)
-            break;
-        return unpack_folder(&(struct unpacking){system, name, root_fd, wanted, 0, 0},
-                             EXT2_ROOT_INO, "", 0);
-    }
+    list_each (partition, &partitions.list)
+        if (text_equal(partition->label, "ROOT"))
+            return extract_ext4(partition->content, name, root_fd, wanted);
     return fail(STATUS_INPUT, "%s has no readable ext4 partition labeled ROOT", name);
 }

@@ -8,3 +8,9 @@
  * would. `scratch_fd` is an empty file with room for the image's used blocks.
  */
 int extract_disk(int fd, const char *name, int scratch_fd, int root_fd, extract_filter *wanted);
+
+int extract_ext4(struct extent partition, const char *name, int root_fd, extract_filter *wanted);
+
+/* False and 0 for what is not ext4. */
+bool ext4_has(struct extent partition, const char *path);
+int64_t ext4_free_bytes(struct extent partition);

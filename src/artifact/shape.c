@@ -59,7 +59,7 @@ json_t *artifact_annotations(struct arena *arena, const struct manifest *manifes
 
     return must_allocate(json_pack("{ss ss ss ss}", "org.opencontainers.image.version",
                                    lock->driver_version, ANNOTATION_KIND, kind, ANNOTATION_ARCH,
-                                   lock->arch->name, "nvbuild.lock", lock_sha256(lock).hex));
+                                   lock->arch->name, ANNOTATION_LOCK, lock_sha256(lock).hex));
 }
 
 struct hash image_config_hash(const json_t *config)

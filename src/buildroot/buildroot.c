@@ -18,7 +18,7 @@ static bool is_needed(const char *path)
     return true;
 }
 
-static int make_skeleton(const struct skeleton *skeleton, int root_fd)
+int skeleton_make(const struct skeleton *skeleton, int root_fd)
 {
     list_each (directory, &skeleton->directories) {
         autoclose int fd = tree_make_directories(root_fd, *directory);
@@ -91,7 +91,7 @@ int buildroot_unpack(const struct cache *cache, const struct lock *lock,
                                                                                     : &others;
         list_add(&arena, &share->names, *name);
     }
-    TRY(make_skeleton(&kernel->buildroot.skeleton, root_fd));
+    TRY(skeleton_make(&kernel->buildroot.skeleton, root_fd));
     TRY(task_start(&task, unpack_share, &headers));
     TRY(unpack_share(&others));
     TRY(task_wait(&task));
@@ -138,7 +138,7 @@ int guest_unpack(const struct cache *cache, const struct lock *lock,
 {
     double began = seconds_now();
 
-    TRY(make_skeleton(&lock->guest.skeleton, root_fd));
+    TRY(skeleton_make(&lock->guest.skeleton, root_fd));
     TRY(unpack_packages(cache, lock, &lock->guest.inputs, root_fd, is_needed));
     TRY(unpack_packages(cache, lock, &kernel->image_inputs, root_fd, is_needed_in_guest));
     log_line("guest", "%zu packages and the kernel %s (%.1f s)", lock->guest.inputs.count,

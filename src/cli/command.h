@@ -23,10 +23,13 @@ struct command {
 
 #define COMMON_OPTIONS "config json help"
 #define SOURCE_OPTIONS "recipes mirror keyring allow-expired offline retries stall-timeout cache"
+#define DRIVER_OPTIONS                                                                             \
+    "kernel-flavor modules profile patch gpu extra-module symvers fabric-manager set stock-build " \
+    "btf debug-symbols"
 #define REQUEST_OPTIONS                                                                            \
-    "kernel driver runfile kernel-tree toolchain os kernel-flavor arch modules profile format "    \
-    "verity patch gpu extra-module symvers fabric-manager set stock-build btf debug-symbols"
+    "kernel driver runfile kernel-tree toolchain from-root os arch format verity " DRIVER_OPTIONS
 
 extern const struct command build_command, resolve_command, fetch_command, list_command,
     keygen_command, sign_command, inspect_command, verify_command, test_command, push_command,
-    install_command, uninstall_command, cache_command;
+    install_command, uninstall_command, bootstrap_command, image_command, matrix_command,
+    cache_command;

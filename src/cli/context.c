@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "resolve/driver.h"
+#include "resolve/installed.h"
 #include "resolve/mirror_setup.h"
 
 enum {
@@ -103,6 +104,9 @@ int context_open(const struct invocation *invocation, struct context *context)
             return fail(STATUS_INPUT, "cannot read the keyring %s: %m", *keyring);
     TRY(recipes_load(arena, &settings->values[OPT_RECIPES], &context->recipes));
     context->request.os = recipes_canonical_os(arena, &context->recipes, context->request.os);
+    const char *root = setting_text(settings, OPT_FROM_ROOT);
+    if (root)
+        TRY(request_from_root(arena, root, root, &context->request));
     TRY(mirrors_setup(arena, &context->recipes, &settings->values[OPT_MIRROR], &context->mirrors));
     if (!setting_text(settings, OPT_LOCK))
         TRY(mirrors_check_names(arena, &context->recipes, NULL, &context->mirrors));

@@ -37,9 +37,9 @@ static const char *key_for(struct arena *arena, const struct lock *lock, const s
     return arena_printf(arena, "guest-%s", sha256_of(all.data, all.size).hex);
 }
 
-static int compile_stand_in(const struct invocation *invocation, const struct context *context,
-                            const struct lock *lock, const struct lock_kernel *kernel,
-                            struct buffer *ret)
+int guest_compile_stand_in(const struct invocation *invocation, const struct context *context,
+                           const struct lock *lock, const struct lock_kernel *kernel,
+                           struct buffer *ret)
 {
     const char *kind = setting_text(invocation->settings, OPT_SANDBOX);
     autowork struct work_folder work = WORK_FOLDER_INIT;
@@ -47,7 +47,12 @@ static int compile_stand_in(const struct invocation *invocation, const struct co
     struct compile_job job = {
         .arena = invocation->arena, .lock = lock, .kernel = kernel, .sandbox = &sandbox};
     struct kernel_record record;
+    struct fetch_totals totals;
+    struct blobs blobs = {0};
 
+    list_each (name, &kernel->buildroot.inputs)
+        list_add(job.arena, &blobs.list, &lock_find_input(lock, *name)->blob);
+    TRY(fetch_blobs(&context->fetcher, &blobs, &totals));
     TRY(sandbox_choose(job.arena, kind ? kind : "auto", &sandbox));
     TRY(sandbox_prepare_for(job.arena, &sandbox, kernel->buildroot.arch));
     TRY(work_folder_create(job.arena, &context->cache, &work));
@@ -65,7 +70,7 @@ static int make_guest(const struct invocation *invocation, const struct context 
     autobuffer struct buffer stand_in = {0};
     const char *depmod;
 
-    TRY(compile_stand_in(invocation, context, lock, kernel, &stand_in));
+    TRY(guest_compile_stand_in(invocation, context, lock, kernel, &stand_in));
     if (mkdir(root, 0700) < 0 || chmod(root, 0755) < 0)
         return fail(STATUS_OTHER, "cannot create %s: %m", root);
     autoclose int root_fd = tree_open_root(root);

@@ -8,3 +8,8 @@
 int guest_provide(const struct invocation *invocation, const struct context *context,
                   const struct vm_tools *tools, const struct lock *lock,
                   const struct lock_kernel *kernel, const char *root);
+
+/* The module that makes stand-in GPUs, unsigned. */
+int guest_compile_stand_in(const struct invocation *invocation, const struct context *context,
+                           const struct lock *lock, const struct lock_kernel *kernel,
+                           struct buffer *ret);

@@ -8,9 +8,10 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-    &build_command,   &resolve_command,   &fetch_command,  &list_command, &keygen_command,
-    &sign_command,    &inspect_command,   &verify_command, &test_command, &push_command,
-    &install_command, &uninstall_command, &cache_command,
+    &build_command,     &resolve_command, &fetch_command,   &list_command,
+    &keygen_command,    &sign_command,    &inspect_command, &verify_command,
+    &test_command,      &push_command,    &install_command, &uninstall_command,
+    &bootstrap_command, &image_command,   &matrix_command,  &cache_command,
 };
 
 static const char *options_of(struct arena *arena, const struct command *command)
@@ -103,17 +104,6 @@ static int dispatch(const char *const *arguments, struct settings *settings,
     return command->run(invocation);
 }
 
-static json_t *error_json(struct arena *arena, int status)
-{
-    static const char *const kinds[] = {"",        "other",   "usage", "target",
-                                        "network", "compile", "input"};
-    const char *message = error_text(), *newline = strchr(message, '\n');
-
-    return json_pack("{si ss so so}", "status", status, "kind", kinds[status], "message",
-                     json_text(arena_strndup(arena, message, strcspn(message, "\n"))), "detail",
-                     json_text(newline ? newline + 1 : ""));
-}
-
 static int run(const char *const *arguments)
 {
     autoarena struct arena arena = {0};
@@ -128,7 +118,7 @@ static int run(const char *const *arguments)
         status = -dispatch(arguments, &settings, &invocation);
     if (status != 0) {
         log_line("error:", "%s", error_text());
-        json_object_set_new(result, "error", error_json(&arena, status));
+        json_object_set_new(result, "error", json_error(&arena, status));
     }
     if (setting_flag(&settings, OPT_JSON))
         fputs(json_render(&arena, result), stdout);

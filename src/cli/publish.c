@@ -43,13 +43,23 @@ static int add_text(struct outputs *outputs, const char *name, const char *suffi
     return fd_write_all(output->file.fd, output->path, text, strlen(text));
 }
 
+int publish_add_sbom(struct outputs *outputs, const struct lock *lock, struct output *output)
+{
+    const char *name = path_name(output->path);
+    struct strings paths = {0};
+
+    TRY(sha256_of_file(output->file.fd, output->path, &output->sha256));
+    return add_text(outputs, name, SBOM_SUFFIX,
+                    pack_sbom(outputs->arena, lock, output->format, name, output->sha256.hex),
+                    &paths);
+}
+
 int publish_add(struct outputs *outputs, const struct pack_job *job, const char *format,
                 bool reopened)
 {
     const char *name = arena_printf(job->arena, "%s%s", job->name, shape_of(format)->suffix);
     struct companions companions = pack_companions(job, format);
     double began = seconds_now();
-    struct strings sbom = {0};
     struct output *output;
 
     TRY(outputs_add(outputs, name, format, &output));
@@ -58,9 +68,7 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const char 
     log_line("pack", "%s, %s (%.1f s)", format,
              size_text(extent_of_file(output->file.fd).size).text, seconds_now() - began);
     TRY(verify_output(job, output));
-    TRY(sha256_of_file(output->file.fd, output->path, &output->sha256));
-    TRY(add_text(outputs, name, SBOM_SUFFIX, pack_sbom(job, format, name, output->sha256.hex),
-                 &sbom));
+    TRY(publish_add_sbom(outputs, &job->manifest.lock, output));
     list_each (companion, &companions.list)
         TRY(add_text(outputs, job->name, companion->suffix, companion->text, &output->companions));
     return 0;

@@ -15,6 +15,9 @@ const char *publish_name(struct arena *arena, const struct lock *lock, bool is_s
 int publish_add(struct outputs *outputs, const struct pack_job *job, const char *format,
                 bool reopened);
 
+/* For an output that is written whole. It also sets the hash. */
+int publish_add_sbom(struct outputs *outputs, const struct lock *lock, struct output *output);
+
 /* Adds the lock, publishes everything, and reports it. */
 int publish_finish(const struct invocation *invocation, struct outputs *outputs,
                    const struct pack_job *job);

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "crypto/token.h"
-#include "doc/node.h"
 
 enum {
     NUMBER_LIMIT = 1000000
@@ -230,6 +229,33 @@ static int read_config(struct arena *arena, const char *path, const char *names,
     return 0;
 }
 
+int settings_read_map(const struct node *map, const char *names, struct settings *settings)
+{
+    struct arena *arena = map->document->arena;
+
+    node_each (entry, map) {
+        const char *name = text_replace(arena, entry->key, "_", "-");
+        enum option_id id = find_option(name, 0);
+        struct strings values = {0}, known = text_split(arena, names, " ");
+        if (!strings_contain(&known, name))
+            node_fail(entry, "unknown key%s\nKnown here: %s.", text_suggest(arena, name, &known),
+                      strings_join(arena, &known, ", "));
+        TRY(node_status(map));
+        TRY(read_config_entry(entry, id, &values));
+        offer(arena, settings, id, values, FROM_CONFIG);
+    }
+    return 0;
+}
+
+void setting_force(struct arena *arena, struct settings *settings, enum option_id id,
+                   const char *value)
+{
+    settings->values[id] = (struct strings){0};
+    settings->origins[id] = value ? FROM_FLAG : FROM_NOWHERE;
+    if (value)
+        list_add(arena, &settings->values[id], value);
+}
+
 int settings_complete(struct arena *arena, const char *command, const char *names,
                       struct settings *settings)
 {
@@ -265,6 +291,13 @@ int setting_number(const struct settings *settings, enum option_id id, int fallb
     int64_t number;
 
     return text && text_to_number(text, 10, &number) ? (int)number : fallback;
+}
+
+const char *output_folder(const struct settings *settings)
+{
+    const char *folder = setting_text(settings, OPT_OUTPUT);
+
+    return folder ? folder : "out";
 }
 
 const char *xdg_folder(struct arena *arena, const char *variable, const char *fallback)

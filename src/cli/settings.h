@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "doc/node.h"
 
 /* In rising precedence. */
 enum origin {
@@ -27,10 +28,20 @@ int settings_read_flags(struct arena *arena, const char *const *arguments,
 int settings_complete(struct arena *arena, const char *command, const char *names,
                       struct settings *settings);
 
+/* Fills in what is still unset from a map in a file, like --config; a key outside `names` is an
+ * error. */
+int settings_read_map(const struct node *map, const char *names, struct settings *settings);
+
+/* As if this one value had been given as a flag; NULL unsets the option. */
+void setting_force(struct arena *arena, struct settings *settings, enum option_id id,
+                   const char *value);
+
 /* NULL if not set. */
 const char *setting_text(const struct settings *settings, enum option_id id);
 bool setting_flag(const struct settings *settings, enum option_id id);
 int setting_number(const struct settings *settings, enum option_id id, int fallback);
+
+const char *output_folder(const struct settings *settings);
 
 /* $VARIABLE/nvbuild, else ~/FALLBACK/nvbuild; NULL if there is no home folder either. */
 const char *xdg_folder(struct arena *arena, const char *variable, const char *fallback);

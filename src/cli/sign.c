@@ -35,7 +35,6 @@ static int open_expected(const struct invocation *invocation, struct artifact *a
 
 static int run_sign(const struct invocation *invocation)
 {
-    const char *folder = setting_text(invocation->settings, OPT_OUTPUT);
     struct arena *arena = invocation->arena;
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     autosigner struct signer signer = {0};
@@ -46,7 +45,7 @@ static int run_sign(const struct invocation *invocation)
 
     TRY(open_expected(invocation, &artifact));
     TRY(signing_load(invocation, NULL, &signer));
-    TRY(outputs_open(arena, folder ? folder : "out", &outputs));
+    TRY(outputs_open(arena, output_folder(invocation->settings), &outputs));
     TRY(open_cache(invocation, &cache));
     TRY(work_folder_create(arena, &cache, &work));
     job.name = publish_name(arena, &artifact.manifest.lock, true);

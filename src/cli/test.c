@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "base/tree.h"
 #include "cli/guest.h"
+#include "cli/test_image.h"
+#include "image/disk.h"
 #include "install/install.h"
 #include "resolve/target.h"
 #include "verify/verify.h"
@@ -20,6 +22,7 @@ static const char hardware_only[] =
 struct test {
     const struct invocation *invocation;
     struct context context;
+    bool is_image;
     struct artifact artifact;
     struct vm_tools tools;
     struct work_folder work;
@@ -40,11 +43,10 @@ static void test_release(struct test *test)
 /* --cert is what the nodes trust; without it, they trust the artifact's own. */
 static int choose_certificate(struct test *test)
 {
-    const char *path = setting_text(test->invocation->settings, OPT_CERT);
     automapping struct mapping der = {0};
 
-    if (path)
-        return certificate_load(path, &test->boot.certificate);
+    if (test->boot.certificate)
+        return 0;
     int found = artifact_map_metadata(&test->artifact, CERTIFICATE_NAME, &der);
     if (found > 0)
         test->boot.certificate = certificate_parse(der.data, der.size);
@@ -70,10 +72,21 @@ static int check_testable(struct test *test)
     return 0;
 }
 
+static int open_artifact(struct test *test)
+{
+    const struct invocation *invocation = test->invocation;
+
+    TRY(artifact_open(invocation->arena, invocation->operand, ARTIFACT_CONTENT, &test->artifact));
+    TRY(check_testable(test));
+    TRY(vm_find_tools(invocation->arena, test->artifact.manifest.lock.arch, &test->tools));
+    return choose_certificate(test);
+}
+
 static int prepare(struct test *test)
 {
     const struct invocation *invocation = test->invocation;
     const char *script = setting_text(invocation->settings, OPT_SCRIPT);
+    const char *certificate = setting_text(invocation->settings, OPT_CERT);
     autobuffer struct buffer text = {0};
 
     if (test->boot.gpus > GPU_LIMIT)
@@ -82,10 +95,14 @@ static int prepare(struct test *test)
         TRY(file_read(script, SCRIPT_LIMIT, &text));
     test->boot.script = text_replace(invocation->arena, buffer_text(&text), "\r\n", "\n");
     TRY(context_open(invocation, &test->context));
-    TRY(artifact_open(invocation->arena, invocation->operand, ARTIFACT_CONTENT, &test->artifact));
-    TRY(check_testable(test));
-    TRY(vm_find_tools(invocation->arena, test->artifact.manifest.lock.arch, &test->tools));
-    TRY(choose_certificate(test));
+    if (certificate)
+        TRY(certificate_load(certificate, &test->boot.certificate));
+    if (test->is_image && (test->context.request.os || test->context.request.kernels.count > 0 ||
+                           setting_flag(invocation->settings, OPT_BARE)))
+        return fail(STATUS_USAGE,
+                    "an image boots its own system, so --os, --kernel and --bare do not apply");
+    if (!test->is_image)
+        TRY(open_artifact(test));
     TRY(work_folder_create(invocation->arena, &test->context.cache, &test->work));
     test->boot.log_fd = context_open_log(invocation, &test->context, &test->work, &test->log_path);
     return test->boot.log_fd;
@@ -143,6 +160,7 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
     boot.kernel = kernel->release;
     boot.flavor = flavor;
     test->checklist.group = arena_printf(arena, "%s, %s modules", kernel->release, flavor);
+    TRY(vm_prepare_guest(&boot));
     return vm_run(&boot, &test->checklist);
 }
 
@@ -207,7 +225,7 @@ static int report(const struct test *test)
         fflush(stdout);
     }
     if (junit)
-        TRY(checklist_write_junit(invocation->arena, &test->checklist, junit));
+        TRY(checklist_write_junit(invocation->arena, &test->checklist, "nvbuild test", junit));
     if (failed)
         return fail(STATUS_INPUT,
                     "%s fails %zu of the checks; the first: %s\n%s\nThe console log: %s",
@@ -222,6 +240,7 @@ static int run_test(const struct invocation *invocation)
     scoped(test_release) struct test test = {
         .invocation = invocation,
         .context = CONTEXT_INIT,
+        .is_image = disk_detect(invocation->operand),
         .artifact = ARTIFACT_INIT,
         .work = WORK_FOLDER_INIT,
         .boot =
@@ -236,15 +255,18 @@ static int run_test(const struct invocation *invocation)
 
     test.boot.tools = &test.tools;
     TRY(prepare(&test));
-    TRY(check_offline(&test));
-    TRY(boot_all(&test));
+    test.boot.folder = test.work.path;
+    if (!test.is_image)
+        TRY(check_offline(&test));
+    TRY(test.is_image ? test_image(invocation, &test.context, &test.boot, &test.checklist)
+                      : boot_all(&test));
     return report(&test);
 }
 
 const struct command test_command = {
     .name = "test",
     .operand = "ARTIFACT",
-    .summary = "Boot the target in a VM and bring the driver up",
+    .summary = "Boot the target, or a node image, in a VM and bring the driver up",
     .options = "kernel os cert gpus junit timeout no-kvm bare script log sandbox " SOURCE_OPTIONS,
     .run = run_test,
 };

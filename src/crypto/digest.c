@@ -95,3 +95,14 @@ void hex_to_bytes(const char *hex, unsigned char *bytes, size_t size)
         bytes[i] = (unsigned char)(OPENSSL_hexchar2int((unsigned char)hex[2 * i]) * 16 +
                                    OPENSSL_hexchar2int((unsigned char)hex[2 * i + 1]));
 }
+
+bool sha512_equals(const void *data, size_t size, const char *hex)
+{
+    unsigned char found[64], expected[sizeof(found)];
+
+    if (!text_matches(hex, "^[0-9a-f]{128}$"))
+        return false;
+    hex_to_bytes(hex, expected, sizeof(expected));
+    return EVP_Digest(data, size, found, NULL, EVP_sha512(), NULL) &&
+           memcmp(found, expected, sizeof(found)) == 0;
+}

@@ -34,3 +34,6 @@ void hex_to_bytes(const char *hex, unsigned char *bytes, size_t size);
 
 /* Only for the damage check that runfiles carry. */
 int md5_of_file(int fd, const char *name, off_t offset, struct hash *ret);
+
+/* For repositories that publish no other hash. */
+bool sha512_equals(const void *data, size_t size, const char *hex);

@@ -53,12 +53,7 @@ int site_open(struct arena *arena, const char *path, struct site *site)
     site->fd = tree_open_root(absolute);
     TRY(site->fd);
     TRY(file_lock(site->fd, LOCK_EX, site->path));
-    autoclose int fd = tree_open(site->fd, "bin/sh", O_RDONLY | O_NONBLOCK);
-    automapping struct mapping shell = {0};
-    struct elf_facts elf;
-    if (fd >= 0 && mapping_open_whole(&shell, fd, "bin/sh") == 0 &&
-        elf_read(arena, shell.data, shell.size, &elf))
-        site->machine = elf.machine;
+    site->machine = elf_machine_of_root(arena, site->fd);
     return read_record(site);
 }
 

@@ -36,6 +36,18 @@ const struct lock_input *lock_driver(const struct lock *lock)
     return lock_find_role(lock, ROLE_DRIVER);
 }
 
+struct lock lock_of_driver(struct arena *arena, const struct lock *lock)
+{
+    struct lock driver = *lock;
+
+    driver.image = (struct lock_image){0};
+    memset(&driver.inputs, 0, sizeof(driver.inputs));
+    list_each (input, &lock->inputs)
+        if (!word_in(input->role, ROLE_IMAGE " " ROLE_KUBERNETES))
+            list_add(arena, &driver.inputs, *input);
+    return driver;
+}
+
 struct strings lock_flavors(struct arena *arena, const struct lock *lock)
 {
     return text_split(arena, text_equal(lock->modules, "both") ? "open proprietary" : lock->modules,

@@ -24,6 +24,8 @@ enum {
 #define ROLE_KERNEL_IMAGE "kernel-image"
 #define ROLE_GUEST "guest"
 #define ROLE_RUNTIME "runtime"
+#define ROLE_IMAGE "image"
+#define ROLE_KUBERNETES "kubernetes"
 #define ROLE_FABRIC_MANAGER "fabric-manager"
 #define ROLE_EXTRA_MODULE "extra-module"
 #define ROLE_SYMVERS "symvers"
@@ -35,7 +37,7 @@ enum {
 struct lock_input {
     struct blob blob; /* its name is unique in the lock */
     const char *role;
-    const char *type;    /* "runfile", "deb", "rpm", "tar" or "disk" */
+    const char *type;    /* "runfile", "deb", "rpm", "tar", "disk" or "program" */
     const char *package; /* of a deb or an rpm, else NULL */
     const char *version;
 };
@@ -78,6 +80,17 @@ struct lock_patch {
     const char *text;
 };
 
+/* What a node image adds to its driver's lock: a base, or all that it is made of. */
+struct lock_image {
+    const char *request_sha256; /* of what its definition asked for; NULL in a driver's lock */
+    const char *base_name, *base_sha256;
+    struct root_plan essential; /* enough to run dpkg */
+    struct strings packages;    /* all of the system's, by their inputs' names */
+    struct root_plan tools;     /* that make the disk, and do not enter it */
+    struct strings apt_sources;
+    bool secure_boot;
+};
+
 struct lock {
     const char *os_id, *os_version, *os_codename;
     const struct arch *arch;
@@ -92,7 +105,8 @@ struct lock {
     LIST(struct lock_kernel) kernels;
     struct root_plan guest; /* what `nvbuild test` boots, less the kernel; it may have no inputs */
     struct root_plan runtime; /* a C library and a shell, for formats that bring their own */
-    struct fixes fixes;       /* candidates; the compile decides which apply */
+    struct lock_image image;
+    struct fixes fixes; /* candidates; the compile decides which apply */
     LIST(struct lock_patch) patches;
     LIST(struct lock_input) inputs;
 };
@@ -105,6 +119,9 @@ json_t *lock_to_json(const struct lock *lock);
 
 /* Of the stored form; it names a build. */
 struct hash lock_sha256(const struct lock *lock);
+
+/* Without what a node image added. */
+struct lock lock_of_driver(struct arena *arena, const struct lock *lock);
 
 /* Of all that bears on one kernel's unsigned modules. */
 struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kernel *kernel);

@@ -2,7 +2,8 @@
 #include "lock/lock.h"
 
 #define BUILDROOT_ROLES ROLE_HEADERS " " ROLE_TOOLCHAIN
-#define PACKAGE_ROLES BUILDROOT_ROLES " " ROLE_RUNTIME " " ROLE_KERNEL_IMAGE " " ROLE_GUEST
+#define PACKAGE_ROLES                                                                              \
+    BUILDROOT_ROLES " " ROLE_RUNTIME " " ROLE_KERNEL_IMAGE " " ROLE_GUEST " " ROLE_IMAGE
 
 static const struct arch *read_arch(const struct node *node)
 {
@@ -66,11 +67,12 @@ static void read_input(const struct node *node, struct lock *lock)
     input.blob.name = node_path(node, "name");
     input.role = node_choice(node, "role",
                              ROLE_DRIVER " " ROLE_FABRIC_MANAGER " " ROLE_EXTRA_MODULE
-                                         " " ROLE_SYMVERS " " PACKAGE_ROLES);
+                                         " " ROLE_SYMVERS " " ROLE_KUBERNETES " " PACKAGE_ROLES);
     input.type = node_choice(node, "type",
-                             text_equal(input.role, ROLE_DRIVER)  ? "runfile"
-                             : word_in(input.role, PACKAGE_ROLES) ? "deb rpm tar disk"
-                                                                  : "tar");
+                             text_equal(input.role, ROLE_DRIVER)       ? "runfile"
+                             : text_equal(input.role, ROLE_KUBERNETES) ? "program"
+                             : word_in(input.role, PACKAGE_ROLES)      ? "deb rpm tar disk"
+                                                                       : "tar");
     if (text_equal(input.role, ROLE_EXTRA_MODULE) && !text_is_word(path_name(input.blob.name)))
         node_fail(node, "name: only letters, digits and ._+~- are safe in a module's folder");
     input.package = node_optional(node_word, node, "package");
@@ -191,6 +193,28 @@ static struct lock_patch read_patch(const struct node *node)
     return patch;
 }
 
+static void read_image(const struct node *node, struct lock *lock)
+{
+    const struct node *base = node_map(node, "base"), *system = node_map(node, "system");
+    struct lock_image *image = &lock->image;
+
+    image->request_sha256 = node_sha256(node, "request_sha256");
+    if (node_get(node, "base")) {
+        node_allow(node, "request_sha256 base");
+        node_allow(base, "name sha256");
+        image->base_name = node_text(base, "name");
+        image->base_sha256 = node_sha256(base, "sha256");
+        return;
+    }
+    node_allow(node, "request_sha256 secure_boot apt_sources essential system tools");
+    node_allow(system, "inputs");
+    image->secure_boot = node_flag(node, "secure_boot");
+    image->apt_sources = node_strings(node, "apt_sources");
+    image->essential = read_root(node_map(node, "essential"), lock, PACKAGE_ROLES);
+    image->packages = read_references(system, lock, PACKAGE_ROLES);
+    image->tools = read_root(node_map(node, "tools"), lock, PACKAGE_ROLES);
+}
+
 int lock_from_node(const struct node *root, struct lock *ret)
 {
     struct arena *arena = root->document->arena;
@@ -198,8 +222,9 @@ int lock_from_node(const struct node *root, struct lock *ret)
     struct lock lock = {0};
 
     node_check_format(root, "nvbuild-lock", LOCK_VERSION);
-    node_allow(root,
-               "format version target driver options kernels runtime guest fixes patches inputs");
+    node_allow(
+        root,
+        "format version target driver options kernels runtime guest image fixes patches inputs");
     read_target(node_map(root, "target"), &lock);
     node_allow(driver, "version");
     lock.driver_version = node_version(driver, "version");
@@ -215,6 +240,8 @@ int lock_from_node(const struct node *root, struct lock *ret)
         node_fail(root, "the formats talos and operator need a `runtime`");
     if (node_get(root, "guest"))
         lock.guest = read_root(node_map(root, "guest"), &lock, PACKAGE_ROLES);
+    if (node_get(root, "image"))
+        read_image(node_map(root, "image"), &lock);
     node_each (fix, node_list(root, "fixes"))
         list_add(arena, &lock.fixes.list, fix_from_node(fix));
     node_each (patch, node_list(root, "patches"))

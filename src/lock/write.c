@@ -77,6 +77,21 @@ static json_t *options_json(const struct lock *lock)
                      lock->verity ? json_true() : NULL, "settings", settings);
 }
 
+/* NULL in a driver's lock. */
+static json_t *image_json(const struct lock_image *image)
+{
+    if (!image->request_sha256)
+        return NULL;
+    if (image->base_sha256)
+        return json_pack("{ss s{so ss}}", "request_sha256", image->request_sha256, "base", "name",
+                         json_text(image->base_name), "sha256", image->base_sha256);
+    return json_pack("{ss sb so so* s{so} so*}", "request_sha256", image->request_sha256,
+                     "secure_boot", image->secure_boot, "apt_sources",
+                     json_texts(&image->apt_sources), "essential", root_json(&image->essential),
+                     "system", "inputs", json_texts(&image->packages), "tools",
+                     root_json(&image->tools));
+}
+
 json_t *lock_to_json(const struct lock *lock)
 {
     json_t *kernels = json_array(), *fixes = json_array(), *patches = json_array();
@@ -92,11 +107,12 @@ json_t *lock_to_json(const struct lock *lock)
                                              "flavor", patch->flavor, "text", patch->text)));
     list_each (input, &lock->inputs)
         json_array_append_new(inputs, input_json(input));
-    return must_allocate(json_pack(
-        "{ss si so s{ss} so so so* so* so so so}", "format", "nvbuild-lock", "version",
-        LOCK_VERSION, "target", target_json(lock), "driver", "version", lock->driver_version,
-        "options", options_json(lock), "kernels", kernels, "runtime", root_json(&lock->runtime),
-        "guest", root_json(&lock->guest), "fixes", fixes, "patches", patches, "inputs", inputs));
+    return must_allocate(
+        json_pack("{ss si so s{ss} so so so* so* so* so so so}", "format", "nvbuild-lock",
+                  "version", LOCK_VERSION, "target", target_json(lock), "driver", "version",
+                  lock->driver_version, "options", options_json(lock), "kernels", kernels,
+                  "runtime", root_json(&lock->runtime), "guest", root_json(&lock->guest), "image",
+                  image_json(&lock->image), "fixes", fixes, "patches", patches, "inputs", inputs));
 }
 
 struct hash lock_sha256(const struct lock *lock)

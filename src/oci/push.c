@@ -5,7 +5,7 @@ enum {
 };
 
 struct member {
-    const char *kind;
+    const char *kind, *lock;
     const struct arch *arch;
     struct oci_blob manifest;
 };
@@ -21,8 +21,10 @@ static struct member describe(struct arena *arena, const struct oci_blob *manife
     const json_t *annotations = json_object_get(json, "annotations");
     const char *kind = json_string_value(json_object_get(annotations, ANNOTATION_KIND));
     const char *arch = json_string_value(json_object_get(annotations, ANNOTATION_ARCH));
+    const char *lock = json_string_value(json_object_get(annotations, ANNOTATION_LOCK));
 
-    return (struct member){kind ? arena_strdup(arena, kind) : NULL, arch ? arch_find(arch) : NULL,
+    return (struct member){kind ? arena_strdup(arena, kind) : NULL,
+                           lock ? arena_strdup(arena, lock) : NULL, arch ? arch_find(arch) : NULL,
                            *manifest};
 }
 
@@ -61,6 +63,19 @@ static int keep_present(struct registry *registry, const char *tag, struct membe
         if (found && text_equal(blob.digest, digest))
             keep_if_fitting(registry->arena, &blob, members);
     }
+    return 0;
+}
+
+int oci_find_lock(struct registry *registry, const char *tag, const struct arch *arch,
+                  const char **ret)
+{
+    struct members members = {0};
+
+    *ret = NULL;
+    TRY(keep_present(registry, tag, &members));
+    list_each (member, &members.list)
+        if (member->arch == arch)
+            *ret = member->lock;
     return 0;
 }
 

@@ -3,9 +3,11 @@
 
 #include "oci/registry.h"
 
-/* Annotations of an image's manifest. Images that differ only in the second can share a tag. */
+/* Annotations of an image's manifest. Images of one kind and different architectures can share a
+ * tag. */
 #define ANNOTATION_KIND "nvbuild.kind"
 #define ANNOTATION_ARCH "nvbuild.arch"
+#define ANNOTATION_LOCK "nvbuild.lock"
 
 struct oci_images {
     LIST(const struct oci_image *) list;
@@ -23,3 +25,7 @@ struct push_result {
  */
 int oci_push(struct registry *registry, const struct oci_images *images, const char *tag,
              struct push_result *ret);
+
+/* The hash of the lock of what the tag names for this architecture; NULL if there is none. */
+int oci_find_lock(struct registry *registry, const char *tag, const struct arch *arch,
+                  const char **ret);

@@ -49,6 +49,7 @@ struct companions {
 
 struct companions pack_companions(const struct pack_job *job, const char *format);
 
-/* An SPDX 2.3 document for the artifact that has this name and hash. */
-const char *pack_sbom(const struct pack_job *job, const char *format, const char *name,
-                      const char *sha256);
+/* An SPDX 2.3 document for the artifact, or with an image's lock the disk, of this name and hash.
+ */
+const char *pack_sbom(struct arena *arena, const struct lock *lock, const char *format,
+                      const char *name, const char *sha256);

@@ -108,25 +108,50 @@ static void add_inputs(const struct sbom *sbom, const struct lock *lock, const c
     }
 }
 
-const char *pack_sbom(const struct pack_job *job, const char *format, const char *name,
-                      const char *sha256)
+/* The driver's own inputs, and everything that the system is made of. */
+static void add_image_inputs(const struct sbom *sbom, const struct lock *lock)
 {
-    const struct lock *lock = &job->manifest.lock;
-    const struct sbom sbom = {job->arena, json_array(), json_array()};
+    const struct lock_image *image = &lock->image;
+
+    add_inputs(sbom, lock, "tar");
+    list_each (input, &lock->inputs) {
+        if (text_equal(input->role, ROLE_KUBERNETES) ||
+            strings_contain(&image->packages, input->blob.name))
+            add_input(sbom, input, NULL);
+        else if (text_equal(input->role, ROLE_IMAGE))
+            add_input(sbom, input, "BUILD_TOOL_OF");
+    }
+    if (image->base_sha256) {
+        add_package(sbom, "SPDXRef-base", image->base_name, "NOASSERTION", image->base_name,
+                    image->base_sha256);
+        relate(sbom, ARTIFACT_ID, "DESCENDANT_OF", "SPDXRef-base");
+    }
+}
+
+const char *pack_sbom(struct arena *arena, const struct lock *lock, const char *format,
+                      const char *name, const char *sha256)
+{
+    const struct sbom sbom = {arena, json_array(), json_array()};
+    const bool is_disk = lock->image.request_sha256 != NULL;
     json_t *artifact = add_package(&sbom, ARTIFACT_ID, name, lock->driver_version, name, sha256);
 
     json_set_text(artifact, "primaryPackagePurpose",
-                  shape_of(format)->container == CONTAINER_OCI ? "CONTAINER" : "ARCHIVE");
-    json_set_text(artifact, "sourceInfo",
-                  arena_printf(job->arena, "built by nvbuild from the lock sha256:%s",
-                               lock_sha256(lock).hex));
+                  is_disk                                        ? "OPERATING-SYSTEM"
+                  : shape_of(format)->container == CONTAINER_OCI ? "CONTAINER"
+                                                                 : "ARCHIVE");
+    json_set_text(
+        artifact, "sourceInfo",
+        arena_printf(arena, "built by nvbuild from the lock sha256:%s", lock_sha256(lock).hex));
     relate(&sbom, "SPDXRef-DOCUMENT", "DESCRIBES", ARTIFACT_ID);
-    add_inputs(&sbom, lock, format);
+    if (is_disk)
+        add_image_inputs(&sbom, lock);
+    else
+        add_inputs(&sbom, lock, format);
     autojson json_t *document = must_allocate(
         json_pack("{ss ss ss ss so s{ss s[s]} so so}", "spdxVersion", "SPDX-2.3", "dataLicense",
                   "CC0-1.0", "SPDXID", "SPDXRef-DOCUMENT", "name", name, "documentNamespace",
                   json_sprintf("https://spdx.org/spdxdocs/nvbuild-%s", sha256), "creationInfo",
                   "created", FIXED_TIME_TEXT, "creators", "Tool: nvbuild-" NVBUILD_VERSION,
                   "packages", sbom.packages, "relationships", sbom.relationships));
-    return json_render(job->arena, document);
+    return json_render(arena, document);
 }

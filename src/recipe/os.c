@@ -126,6 +126,25 @@ static struct root_recipe read_root(const struct node *node)
     return recipe;
 }
 
+static struct image_recipe read_image(const struct node *node)
+{
+    const struct node *toolkit = node_map(node, "container_toolkit");
+    struct image_recipe image;
+
+    node_allow(node, "releases essential packages tools kubernetes container_toolkit");
+    image.releases = node_strings(node, "releases");
+    image.essential = read_root(node_map(node, "essential"));
+    image.packages = node_strings(node, "packages");
+    image.tools = read_root(node_map(node, "tools"));
+    image.kubernetes = read_place(node_map(node, "kubernetes"));
+    node_allow(toolkit, "folder key fingerprints packages");
+    image.toolkit.folder = read_optional_place(toolkit, "folder");
+    image.toolkit.key = read_optional_place(toolkit, "key");
+    image.toolkit.fingerprints = node_strings(toolkit, "fingerprints");
+    image.toolkit.packages = node_strings(toolkit, "packages");
+    return image;
+}
+
 static void read_repository(const struct node *root, struct os_recipe *os)
 {
     const struct node *toolchain = node_map(root, "tree_toolchain"),
@@ -145,6 +164,8 @@ static void read_repository(const struct node *root, struct os_recipe *os)
     os->cross.host_tools = node_get(root, "cross") ? node_pattern(cross, "host_tools") : NULL;
     os->buildroot = read_root(node_map(root, "buildroot"));
     os->guest = read_root(node_map(root, "guest"));
+    if (node_get(root, "image") && text_equal(os->kind, "apt"))
+        os->image = read_image(node_map(root, "image"));
     os->extra_module_packages = node_strings(root, "extra_module_packages");
     os->runtime = node_strings(root, "runtime");
     node_allow(toolchain, "packages gcc clang");
@@ -163,7 +184,7 @@ void read_os_file(const struct node *root, struct recipes *recipes)
     node_allow(root,
                "format version id aliases name kind artifact notice no_headers mirrors "
                "architectures layout keyrings keys keyring_package signed suites kernel cross "
-               "buildroot guest extra_module_packages runtime tree_toolchain releases");
+               "buildroot guest image extra_module_packages runtime tree_toolchain releases");
     os.id = text_lower(arena, node_word(root, "id"));
     os.aliases = node_strings(root, "aliases");
     os.name = node_text(root, "name");

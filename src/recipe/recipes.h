@@ -58,6 +58,22 @@ struct os_release {
     LIST(struct snapshot_hint) hints;
 };
 
+/* An apt repository with no suites: its InRelease, Packages and packages share one folder. */
+struct flat_repository {
+    struct place folder, key;
+    struct strings fingerprints;
+    struct strings packages;
+};
+
+/* What a node image is made of, as names of packages. */
+struct image_recipe {
+    struct strings releases; /* the versions that it holds for; empty if the OS has no images */
+    struct root_recipe essential, tools;
+    struct strings packages;
+    struct flat_repository toolkit;
+    struct place kubernetes; /* with {kubernetes} and {program} */
+};
+
 struct os_recipe {
     const char *id, *name, *kind;
     struct strings aliases;
@@ -84,6 +100,7 @@ struct os_recipe {
         const char *host_tools;  /* a pattern for the headers' packages that must be the host's */
     } cross;
     struct root_recipe buildroot, guest;
+    struct image_recipe image;
     struct strings extra_module_packages;
     struct strings runtime; /* packages; empty if this OS lends none */
     struct {

@@ -1,5 +1,6 @@
 /* The back end for apt repositories. */
 #include "base/log.h"
+#include "resolve/apt_flat.h"
 #include "resolve/apt_pool.h"
 
 enum {
@@ -47,6 +48,11 @@ static int apt_open(struct source *source)
     struct apt_pool *pool;
 
     TRY(apt_suites_load(source->resolver, &source->target, &suites));
+    if (source->target.extra) {
+        struct apt_suite extra;
+        TRY(apt_flat_load(source->resolver, &source->target, source->target.extra, &extra));
+        list_add(arena, &suites.list, extra);
+    }
     TRY(apt_pool_load(source->resolver, source->target.arch, &suites, &pool));
     source->state = pool;
     struct packages headers = packages_search(arena, pool->solv, prefix);
@@ -96,6 +102,8 @@ static int make_input(const struct source *source, const struct package *package
     *ret = (struct lock_input){
         .role = role, .type = "deb", .package = package->name, .version = package->version};
     TRY(apt_pool_file(source->state, package->id, &ret->blob, &path));
+    if (suite->recipe->path)
+        path = path_join(arena, suite->recipe->path, path);
     list_add(arena, &ret->blob.locations,
              (struct location){.mirror = suite->recipe->mirror, .path = path});
     if (suite->recipe->snapshot.mirror)

@@ -130,17 +130,23 @@ static int add_local_keyring(const struct resolver *resolver, const char *path,
     return 0;
 }
 
-/* The fingerprints are pinned, so it does not matter who serves the keys, or how. */
+int trust_add_key(const struct resolver *resolver, struct place place, struct openpgp_trust *trust)
+{
+    autoindex struct index index = {.place = place};
+
+    TRY(index_require(resolver, &index));
+    TRY(add_keyring(resolver, index.name, &index.text, trust));
+    return index_keep(&index);
+}
+
 static int download_keys(const struct resolver *resolver, const struct target *target,
                          struct openpgp_trust *trust)
 {
-    list_each (place, &target->os->keys.list) {
-        autoindex struct index index = {
-            .place = {place->mirror, target_expand(resolver->arena, target, place->path)}};
-        TRY(index_require(resolver, &index));
-        TRY(add_keyring(resolver, index.name, &index.text, trust));
-        TRY(index_keep(&index));
-    }
+    list_each (place, &target->os->keys.list)
+        TRY(trust_add_key(
+            resolver,
+            (struct place){place->mirror, target_expand(resolver->arena, target, place->path)},
+            trust));
     return 0;
 }
 

@@ -34,3 +34,6 @@ void index_release(struct index *index);
 /* The target's keys, from --keyring, the host and its mirrors. Only pinned ones will count. */
 int trust_load(const struct resolver *resolver, const struct target *target,
                struct openpgp_trust *ret);
+
+/* Downloads a keyring. The fingerprints are pinned, so it does not matter who serves it, or how. */
+int trust_add_key(const struct resolver *resolver, struct place place, struct openpgp_trust *trust);

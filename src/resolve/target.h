@@ -8,7 +8,8 @@ struct target {
     const struct os_release *release;
     const char *version; /* the release's, or one that it stands for */
     const struct arch *arch;
-    bool inferred; /* the user named no release */
+    bool inferred;                       /* the user named no release */
+    const struct flat_repository *extra; /* beside its suites; may be NULL */
 
     /* For a kernel that has left the archive. */
     const char *snapshot_time; /* YYYYMMDDTHHMMSSZ, or NULL */

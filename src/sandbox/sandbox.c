@@ -195,3 +195,26 @@ int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_han
         .prepare_context = sandbox,
     });
 }
+
+int sandbox_run_system(const struct sandbox *sandbox, const char *root, const char *stage,
+                       const char *const *argv, line_handler *on_line, void *context)
+{
+    autoarena struct arena arena = {0};
+    struct strings command = {0};
+
+    add_isolation(&arena, &command, sandbox->bwrap);
+    strings_add(&arena, &command, "--bind", root, "/", "--proc", "/proc", "--dev", "/dev",
+                "--tmpfs", "/run");
+    strings_add(&arena, &command, "--bind", stage, SANDBOX_STAGE, "--chdir", SANDBOX_STAGE, "--");
+    /* A time of 0 would end up in the system's files, such as the age of its passwords. */
+    strings_add(&arena, &command, "/usr/bin/env", "-u", "SOURCE_DATE_EPOCH", "--");
+    strings_add_all(&arena, &command, argv);
+    return process_run(&(struct process){
+        .argv = command.items,
+        .environment = environment,
+        .on_line = on_line,
+        .line_context = context,
+        .prepare = prepare_child,
+        .prepare_context = sandbox,
+    });
+}

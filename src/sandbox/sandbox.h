@@ -46,3 +46,12 @@ const char *sandbox_search_path(struct arena *arena, const struct sandbox *sandb
 /* Runs argv in /build; argv[0] is looked up inside. Returns as process_run() does. */
 int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_handler *on_line,
                 void *context);
+
+/*
+ * For package scripts and disk tools, under bubblewrap alone. They too see no network, host file or
+ * capability; but `root` is writable, it has /proc and the harmless devices, and `stage` is at
+ * SANDBOX_STAGE.
+ */
+#define SANDBOX_STAGE "/run/stage"
+int sandbox_run_system(const struct sandbox *sandbox, const char *root, const char *stage,
+                       const char *const *argv, line_handler *on_line, void *context);

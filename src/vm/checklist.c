@@ -68,16 +68,16 @@ static const char *xml(struct arena *arena, const char *text)
     return text;
 }
 
-int checklist_write_junit(struct arena *arena, const struct checklist *checklist, const char *path)
+int checklist_write_junit(struct arena *arena, const struct checklist *checklist, const char *suite,
+                          const char *path)
 {
     autobuffer struct buffer text = {0};
 
-    buffer_printf(
-        &text,
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-        "<testsuite name=\"nvbuild test\" tests=\"%zu\" failures=\"%zu\" skipped=\"%zu\">\n",
-        checklist->checks.count, checklist_count(checklist, "fail"),
-        checklist_count(checklist, "skip"));
+    buffer_printf(&text,
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                  "<testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" skipped=\"%zu\">\n",
+                  suite, checklist->checks.count, checklist_count(checklist, "fail"),
+                  checklist_count(checklist, "skip"));
     list_each (check, &checklist->checks) {
         buffer_printf(&text, "  <testcase classname=\"%s\" name=\"%s\">", xml(arena, check->group),
                       xml(arena, check->name));

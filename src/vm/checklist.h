@@ -1,4 +1,4 @@
-/* The results of `nvbuild test`. */
+/* The results of `nvbuild test`, or of a matrix. */
 #pragma once
 
 #include "base/error.h"
@@ -25,4 +25,5 @@ bool checklist_read(struct arena *arena, struct checklist *checklist, const char
 
 size_t checklist_count(const struct checklist *checklist, const char *result);
 void checklist_print(const struct checklist *checklist);
-int checklist_write_junit(struct arena *arena, const struct checklist *checklist, const char *path);
+int checklist_write_junit(struct arena *arena, const struct checklist *checklist, const char *suite,
+                          const char *path);

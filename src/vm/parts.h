@@ -11,12 +11,9 @@
 
 const char *boot_path(const struct vm_boot *boot, const char *name);
 
-/* Makes all of the above from the root, with a key that signs for this boot alone. */
-int boot_prepare(const struct vm_boot *boot);
-
 /* `stand_in` is the signed module. */
 int initramfs_write(const struct vm_boot *boot, int root_fd, const struct buffer *stand_in);
 
 /* The firmware's variables, with Secure Boot on: `owner` is PK and KEK, and in db with the boot's
- * certificate. */
+ * certificate. With a NULL `owner` it is off. */
 int uefi_write_variables(const struct vm_boot *boot, const X509 *owner);

@@ -15,6 +15,46 @@ const char *boot_path(const struct vm_boot *boot, const char *name)
     return path_join(boot->arena, boot->folder, name);
 }
 
+#define UNITS "usr/lib/systemd/system/"
+
+static int write_texts(int root_fd, const char *const texts[][2], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(tree_write(root_fd, texts[i][0], texts[i][1], strlen(texts[i][1])));
+    return 0;
+}
+
+static int add_unit(const struct vm_boot *boot, int root_fd, const char *name, const char *target)
+{
+    const struct builtin_file *file = builtin_find(path_join(boot->arena, "builder/vm", name));
+
+    TRY(tree_write(root_fd, path_join(boot->arena, UNITS, name), file->data, file->size));
+    return extract_symlink(
+        root_fd, arena_printf(boot->arena, "etc/systemd/system/%s.wants/%s", target, name),
+        path_join(boot->arena, "/" UNITS, name));
+}
+
+static int add_checks(const struct vm_boot *boot, int root_fd, const char *more_facts)
+{
+    const char *const texts[][2] = {
+        {"etc/default/kubelet", "KUBELET_EXTRA_ARGS=--node-labels=users.own/label=kept --v=2\n"},
+        {GUEST_FOLDER "/facts",
+         arena_printf(boot->arena, "GPUS=%d\nFLAVOR=%s\nFORMAT=%s\nVERITY=%d\nBARE=%d\n%s",
+                      boot->gpus, boot->flavor, boot->format, boot->verity, boot->bare,
+                      more_facts)},
+        {GUEST_FOLDER "/script.sh", boot->script ? boot->script : ""},
+    };
+
+    TRY(write_texts(root_fd, texts, ARRAY_SIZE(texts)));
+    for (const struct builtin_file *file = builtin_files; file->name; file++) {
+        const char *name = after_prefix(file->name, "builder/vm/");
+        if (name)
+            TRY(tree_write(root_fd, path_join(boot->arena, GUEST_FOLDER, name), file->data,
+                           file->size));
+    }
+    return add_unit(boot, root_fd, "nvbuild-test.service", "multi-user.target");
+}
+
 /* No package script has run, so this also stands in for what they would have set up. */
 static int furnish(const struct vm_boot *boot, int root_fd)
 {
@@ -22,29 +62,25 @@ static int furnish(const struct vm_boot *boot, int root_fd)
         {"etc/passwd", "root:x:0:0:root:/root:/bin/sh\n"},
         {"etc/group", "root:x:0:\n"},
         {"etc/machine-id", "6e766275696c642d746573742d766d21\n"},
-        {"etc/default/kubelet", "KUBELET_EXTRA_ARGS=--node-labels=users.own/label=kept --v=2\n"},
         {"etc/nvbuild/node.conf",
          text_equal(boot->flavor, "open") ? "flavor=auto\n" : "flavor=proprietary\n"},
-        {GUEST_FOLDER "/facts",
-         arena_printf(boot->arena, "GPUS=%d\nFLAVOR=%s\nFORMAT=%s\nVERITY=%d\nBARE=%d\n",
-                      boot->gpus, boot->flavor, boot->format, boot->verity, boot->bare)},
-        {GUEST_FOLDER "/script.sh", boot->script ? boot->script : ""},
     };
 
-    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-        TRY(tree_write(root_fd, texts[i][0], texts[i][1], strlen(texts[i][1])));
-    for (const struct builtin_file *file = builtin_files; file->name; file++) {
-        const char *name = after_prefix(file->name, "builder/vm/");
-        if (!name)
-            continue;
-        const char *folder = ends_with(name, ".service") ? "usr/lib/systemd/system" : GUEST_FOLDER;
-        TRY(tree_write(root_fd, path_join(boot->arena, folder, name), file->data, file->size));
-    }
-    TRY(extract_symlink(root_fd, "etc/systemd/system/multi-user.target.wants/kubelet.service",
-                        "/usr/lib/systemd/system/kubelet.service"));
-    return extract_symlink(root_fd,
-                           "etc/systemd/system/multi-user.target.wants/nvbuild-test.service",
-                           "/usr/lib/systemd/system/nvbuild-test.service");
+    TRY(write_texts(root_fd, texts, ARRAY_SIZE(texts)));
+    TRY(add_unit(boot, root_fd, "kubelet.service", "multi-user.target"));
+    return add_checks(boot, root_fd, "");
+}
+
+/* With a key that serves this boot alone. */
+static int sign_stand_in(const char *key, struct signer *signer, struct buffer *stand_in)
+{
+    autobuffer struct buffer trailer = {0};
+
+    TRY(key_generate(key, key, "nvbuild test, throwaway", NULL));
+    TRY(signer_load(signer, key, NULL, NULL));
+    TRY(module_signature_make(signer, "sha256", buffer_text(stand_in), stand_in->size, &trailer));
+    buffer_append(stand_in, trailer.data, trailer.size);
+    return 0;
 }
 
 static int sign_kernel(const struct vm_boot *boot, const char *key)
@@ -58,24 +94,54 @@ static int sign_kernel(const struct vm_boot *boot, const char *key)
                           NULL);
 }
 
-int boot_prepare(const struct vm_boot *boot)
+int vm_prepare_guest(const struct vm_boot *boot)
 {
     const char *key = boot_path(boot, "throwaway.pem");
     autoclose int root_fd = tree_open_root(boot_path(boot, ROOT_NAME));
     autosigner struct signer signer = {0};
     autobuffer struct buffer stand_in = {0};
-    autobuffer struct buffer trailer = {0};
 
     TRY(root_fd);
-    TRY(key_generate(key, key, "nvbuild test, throwaway", NULL));
-    TRY(signer_load(&signer, key, NULL, NULL));
     TRY(tree_read(root_fd, STAND_IN_PATH, MODULE_LIMIT, &stand_in));
-    TRY(module_signature_make(&signer, "sha256", buffer_text(&stand_in), stand_in.size, &trailer));
-    buffer_append(&stand_in, trailer.data, trailer.size);
+    TRY(sign_stand_in(key, &signer, &stand_in));
     TRY(initramfs_write(boot, root_fd, &stand_in));
     TRY(sign_kernel(boot, key));
     TRY(uefi_write_variables(boot, signer.certificate));
     TRY(furnish(boot, root_fd));
     return vm_pack_root(boot->arena, boot->tools, boot_path(boot, ROOT_NAME),
                         boot_path(boot, DISK_NAME), false);
+}
+
+static bool has_kubelet(int root_fd)
+{
+    autoclose int packaged = tree_open(root_fd, UNITS "kubelet.service", O_PATH),
+                  local = tree_open(root_fd, "etc/systemd/system/kubelet.service", O_PATH);
+
+    return packaged >= 0 || local >= 0;
+}
+
+int vm_prepare_image(const struct vm_boot *boot, int root_fd, struct buffer *stand_in, bool is_own,
+                     bool secure_boot)
+{
+    const bool is_real = has_kubelet(root_fd);
+    const char *const texts[][2] = {
+        {"etc/cloud/cloud.cfg.d/99-nvbuild-test.cfg", "datasource_list: [NoCloud]\n"},
+        {"var/lib/cloud/seed/nocloud/meta-data",
+         "instance-id: nvbuild-test\nlocal-hostname: nvbuild-test\n"},
+        {"var/lib/cloud/seed/nocloud/user-data", "#cloud-config\n{}\n"},
+        {"etc/systemd/system/kubelet.service.d/99-nvbuild-test.conf",
+         is_real ? builtin_find("builder/vm/kubelet-alone.conf")->data : ""},
+    };
+    autosigner struct signer signer = {0};
+
+    TRY(sign_stand_in(boot_path(boot, "throwaway.pem"), &signer, stand_in));
+    TRY(tree_write(root_fd, STAND_IN_PATH, stand_in->data, stand_in->size));
+    TRY(uefi_write_variables(boot, secure_boot ? signer.certificate : NULL));
+    TRY(write_texts(root_fd, texts, ARRAY_SIZE(texts)));
+    if (!is_real)
+        TRY(add_unit(boot, root_fd, "kubelet.service", "multi-user.target"));
+    TRY(add_unit(boot, root_fd, "nvbuild-test-gpus.service", "sysinit.target"));
+    return add_checks(boot, root_fd,
+                      arena_printf(boot->arena, "OWN=%d\nKUBELET=%d\nSECURE_BOOT=%d\n", is_own,
+                                   is_real, secure_boot));
 }

@@ -32,7 +32,9 @@ static void take_console_line(void *context, const char *line)
 {
     struct watch *watch = context;
 
-    watch->kernel_started |= strstr(line, "Linux version") != NULL;
+    /* An image's kernel may be quiet, so the firmware's last line counts too. */
+    watch->kernel_started |=
+        strstr(line, "Linux version") || (watch->boot->disk && strstr(line, "BdsDxe: starting"));
     watch->last_line.size = 0;
     buffer_printf(&watch->last_line, "%.*s\n", (int)strlen(line) - ends_with(line, "\r"), line);
     if (watch->status == 0)
@@ -78,7 +80,7 @@ static const char *add_machine(const struct vm_boot *boot, bool kvm, struct stri
     return "ttyS0";
 }
 
-static struct strings command_line(const struct vm_boot *boot, bool kvm)
+static void add_guest(const struct vm_boot *boot, const char *console, struct strings *argv)
 {
     /* sysfb would claim a stand-in's memory as the boot console's. */
     static const char parameters[] =
@@ -86,26 +88,49 @@ static struct strings command_line(const struct vm_boot *boot, bool kvm)
         "systemd.unit=multi-user.target systemd.mask=getty.target systemd.show_status=error "
         "systemd.journald.forward_to_console=1 printk.devkmsg=on";
     struct arena *arena = boot->arena;
+
+    strings_add(
+        arena, argv, "-drive",
+        with_path(boot, "if=virtio,format=raw,readonly=on,file=", boot_path(boot, DISK_NAME)));
+    strings_add(arena, argv, "-kernel", boot_path(boot, KERNEL_NAME), "-initrd",
+                boot_path(boot, INITRAMFS_NAME));
+    strings_add(arena, argv, "-append",
+                arena_printf(arena, "console=%s %s chip=%d", console, parameters,
+                             text_equal(boot->flavor, "open")));
+}
+
+/* It boots by its own loader. Its network has DHCP, and leads nowhere. */
+static void add_image(const struct vm_boot *boot, struct strings *argv)
+{
+    struct arena *arena = boot->arena;
+
+    strings_add(arena, argv, "-drive",
+                with_path(boot, "if=none,id=disk,format=qcow2,cache=unsafe,file=", boot->disk),
+                "-device", "virtio-blk-pci,drive=disk,bootindex=0");
+    strings_add(arena, argv, "-netdev", "user,id=net,restrict=on,ipv6=off", "-device",
+                "virtio-net-pci,netdev=net,romfile=");
+    strings_add(arena, argv, "-smbios", arena_printf(arena, "type=3,serial=%s", boot->occasion));
+}
+
+static struct strings command_line(const struct vm_boot *boot, bool kvm)
+{
+    struct arena *arena = boot->arena;
     struct strings argv = {0};
 
     strings_add(arena, &argv, boot->tools->qemu, "-nodefaults", "-no-user-config", "-no-reboot",
                 "-display", "none");
     const char *console = add_machine(boot, kvm, &argv);
-    strings_add(arena, &argv, "-m", text_equal(boot->format, "operator") ? "4096" : "2048", "-smp",
-                usable_jobs() > 1 ? "2" : "1");
+    strings_add(arena, &argv, "-m", word_in(boot->format, "operator image") ? "4096" : "2048",
+                "-smp", usable_jobs() > 1 ? "2" : "1");
     strings_add(
         arena, &argv, "-drive",
         with_path(boot, "if=pflash,format=raw,readonly=on,file=", boot->tools->firmware_code));
     strings_add(arena, &argv, "-drive",
                 with_path(boot, "if=pflash,format=raw,file=", boot_path(boot, VARIABLES_NAME)));
-    strings_add(
-        arena, &argv, "-drive",
-        with_path(boot, "if=virtio,format=raw,readonly=on,file=", boot_path(boot, DISK_NAME)));
-    strings_add(arena, &argv, "-kernel", boot_path(boot, KERNEL_NAME), "-initrd",
-                boot_path(boot, INITRAMFS_NAME));
-    strings_add(arena, &argv, "-append",
-                arena_printf(arena, "console=%s %s chip=%d", console, parameters,
-                             text_equal(boot->flavor, "open")));
+    if (boot->disk)
+        add_image(boot, &argv);
+    else
+        add_guest(boot, console, &argv);
     strings_add(arena, &argv, "-chardev",
                 with_path(boot, "file,id=results,path=", boot_path(boot, RESULTS_NAME)));
     strings_add(arena, &argv, "-device", "virtio-rng-pci");
@@ -135,7 +160,6 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
     bool kvm =
         boot->try_kvm && boot->tools->arch == arch_host() && access("/dev/kvm", R_OK | W_OK) == 0;
 
-    TRY(boot_prepare(boot));
     int status = run_qemu(&watch, kvm);
     if (status >= 0 && kvm && !watch.kernel_started && !watch.timed_out) {
         log_note("KVM does not work here; emulating instead (--no-kvm skips the attempt)");

@@ -84,22 +84,29 @@ static void add_variable(struct buffer *store, const char *name, struct guid ven
         buffer_append(store, "\xff", 1);
 }
 
+static void enroll(const struct vm_boot *boot, const X509 *owner, struct buffer *variables)
+{
+    autobuffer struct buffer keys = {0};
+
+    add_certificate(&keys, owner);
+    add_variable(variables, "PK", global, AUTHENTICATED, keys.data, keys.size);
+    add_variable(variables, "KEK", global, AUTHENTICATED, keys.data, keys.size);
+    if (boot->certificate)
+        add_certificate(&keys, boot->certificate);
+    add_variable(variables, "db", image_security, AUTHENTICATED, keys.data, keys.size);
+    add_variable(variables, "SecureBootEnable", secure_boot_switch, BOOT_ONLY, "\1", 1);
+}
+
 int uefi_write_variables(const struct vm_boot *boot, const X509 *owner)
 {
     const char *template = boot->tools->firmware_variables;
     autobuffer struct buffer image = {0};
-    autobuffer struct buffer keys = {0};
     autobuffer struct buffer variables = {0};
     uint16_t volume_header_size = 0;
     uint32_t store_size = 0;
 
-    add_certificate(&keys, owner);
-    add_variable(&variables, "PK", global, AUTHENTICATED, keys.data, keys.size);
-    add_variable(&variables, "KEK", global, AUTHENTICATED, keys.data, keys.size);
-    if (boot->certificate)
-        add_certificate(&keys, boot->certificate);
-    add_variable(&variables, "db", image_security, AUTHENTICATED, keys.data, keys.size);
-    add_variable(&variables, "SecureBootEnable", secure_boot_switch, BOOT_ONLY, "\1", 1);
+    if (owner)
+        enroll(boot, owner, &variables);
     TRY(file_read(template, STORE_LIMIT, &image));
     if (image.size > VOLUME_LENGTH_OFFSET + sizeof(volume_header_size))
         memcpy(&volume_header_size, image.data + VOLUME_LENGTH_OFFSET, sizeof(volume_header_size));
@@ -112,6 +119,6 @@ int uefi_write_variables(const struct vm_boot *boot, const X509 *owner)
         return fail(STATUS_OTHER, "%s is not a UEFI variable store", template);
     /* Whatever keys it came with go. */
     memset(image.data + first, 0xff, store_size - STORE_HEADER_SIZE);
-    memcpy(image.data + first, variables.data, variables.size);
+    memcpy(image.data + first, buffer_text(&variables), variables.size);
     return file_write(boot_path(boot, VARIABLES_NAME), 0600, image.data, image.size);
 }

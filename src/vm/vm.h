@@ -31,14 +31,26 @@ struct vm_boot {
     const char *folder; /* an empty one for this boot's files; the guest is in its root/ */
     const char *kernel; /* the release */
     const char *flavor; /* of the modules to load */
-    const char *format; /* of the artifact */
+    const char *format; /* of the artifact, or "image" */
     bool verity, bare;
-    X509 *certificate;  /* to enroll beside the boot's throwaway key; may be NULL */
-    const char *script; /* the text of the user's checks, or NULL */
+    const char *disk;     /* a node image as qcow2, to boot in place of a guest; or NULL */
+    const char *occasion; /* of such a boot, for its checks: "first", "second" or "idle" */
+    X509 *certificate;    /* to enroll beside the boot's throwaway key; may be NULL */
+    const char *script;   /* the text of the user's checks, or NULL */
     int gpus, timeout_seconds;
     bool try_kvm;
     int log_fd;
 };
 
-/* Adds the test's units and scripts to the guest, boots it, and adds what it reports. */
+/* Adds the test's units and scripts to the guest, and makes the files that QEMU boots. */
+int vm_prepare_guest(const struct vm_boot *boot);
+
+/*
+ * The same for a node image whose root is unpacked at `root_fd`; `stand_in` is the unsigned module.
+ * `is_own` says that nvbuild made the whole system.
+ */
+int vm_prepare_image(const struct vm_boot *boot, int root_fd, struct buffer *stand_in, bool is_own,
+                     bool secure_boot);
+
+/* Boots what was prepared, and adds what it reports. */
 int vm_run(const struct vm_boot *boot, struct checklist *checklist);

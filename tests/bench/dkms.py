@@ -23,7 +23,7 @@ DRIVER = "550.163.01"
 MODULES = ["nvidia", "nvidia-uvm", "nvidia-modeset", "nvidia-peermem"]
 JOBS = str(len(os.sched_getaffinity(0)))
 RELEASES = {"12": ("bookworm", "6.1"), "13": ("trixie", "6.12")}
-DKMS_PACKAGES = "dkms bash libtinfo6 kmod libkmod2 xz-utils gzip openssl"
+DKMS_PACKAGES = "dkms base-files bash libtinfo6 kmod libkmod2 xz-utils gzip openssl"
 
 
 class Timing(NamedTuple):

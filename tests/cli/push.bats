@@ -20,17 +20,6 @@ setup() {
     mkdir -p home/.docker
 }
 
-# Sets REGISTRY. With "secure", it has TLS and a password.
-start_registry() { # [secure]
-    printf '%s\n' "version: 0.1" "storage: {filesystem: {rootdirectory: $PWD/store}}" "http:" "  addr: 127.0.0.1:0" >registry.yml
-    [ $# -eq 0 ] || printf '%s\n' "  tls: {certificate: $FILES/ca.crt, key: $FILES/tls.key}" \
-        "auth: {htpasswd: {realm: test, path: $FILES/users}}" >>registry.yml
-    docker-registry serve registry.yml >registry.log 2>&1 3>&- &
-    echo $! >>started
-    eventually grep -q "listening on" registry.log
-    REGISTRY=$(grep -o 'listening on [0-9.:]*' registry.log | cut -d' ' -f3)
-}
-
 start_front() {
     start_registry
     mkdir front

@@ -1,0 +1,14 @@
+# A Kubernetes GPU node: nvbuild image images/ubuntu24.04.yaml
+format: nvbuild-image
+version: 1
+
+build: # as in a --config file; a flag goes first
+  os: ubuntu:24.04
+  kernel: 6.8
+  driver: 550.163.01
+
+kubernetes:
+  version: 1.34.3
+
+# NVIDIA's container toolkit, from its own repository. docs/images.md says what pods need without it.
+container_toolkit: true

@@ -1,0 +1,266 @@
+/*
+ * A whole system from locked packages. The steps are builder/image/steps.sh; they run in one of two
+ * roots, and share the stage folder, which holds both.
+ */
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "base/system.h"
+#include "base/tree.h"
+#include "buildroot/buildroot.h"
+#include "builtin/builtin.h"
+#include "image/image.h"
+#include "install/install.h"
+
+#define STAGE "stage"
+#define SYSTEM "system"
+#define TOOLS "tools"
+#define OVERLAY "overlay"
+
+enum {
+    TAIL_LINES = 12
+};
+
+struct assembly {
+    const struct image_job *job;
+    struct arena *arena;
+    const char *stage;
+    int stage_fd;
+
+    /* Of the step that is running. */
+    const char *step;
+    struct buffer tail[TAIL_LINES];
+    size_t lines;
+    int status;
+};
+
+static void assembly_release(struct assembly *assembly)
+{
+    close_fd(&assembly->stage_fd);
+    for (size_t i = 0; i < TAIL_LINES; i++)
+        buffer_free(&assembly->tail[i]);
+}
+
+static void take_line(void *context, const char *line)
+{
+    struct assembly *assembly = context;
+    struct buffer *kept = &assembly->tail[assembly->lines++ % TAIL_LINES];
+
+    kept->size = 0;
+    buffer_printf(kept, "%s\n", line);
+    log_progress(assembly->step, "%.60s", line);
+    if (assembly->status == 0)
+        assembly->status =
+            fd_write_all(assembly->job->log_fd, assembly->job->log_path, kept->data, kept->size);
+}
+
+static int run_step(struct assembly *assembly, const char *root, const char *step, const char *what)
+{
+    const struct image_job *job = assembly->job;
+    const double began = seconds_now();
+    autobuffer struct buffer tail = {0};
+
+    assembly->step = step;
+    assembly->lines = 0;
+    int status = sandbox_run_system(&job->sandbox, path_join(job->arena, assembly->stage, root),
+                                    assembly->stage, (const char *[]){"sh", "steps.sh", step, NULL},
+                                    take_line, assembly);
+    TRY(status);
+    TRY(assembly->status);
+    for (size_t i = assembly->lines - MIN(assembly->lines, (size_t)TAIL_LINES); i < assembly->lines;
+         i++)
+        buffer_printf(&tail, "%.300s", buffer_text(&assembly->tail[i % TAIL_LINES]));
+    if (status != 0)
+        return fail(STATUS_OTHER,
+                    "the image's step `%s` failed with status %d\n%sThe whole log: %s", step,
+                    status, buffer_text(&tail), job->log_path);
+    log_line(step, "%s (%.1f s)", what, seconds_now() - began);
+    return 0;
+}
+
+static int put_text(const struct assembly *assembly, const char *path, const char *text)
+{
+    return tree_write(assembly->stage_fd, path, text, strlen(text));
+}
+
+static int put_lines(const struct assembly *assembly, const char *path, const struct strings *lines)
+{
+    return put_text(
+        assembly, path,
+        arena_printf(assembly->arena, "%s\n", strings_join(assembly->arena, lines, "\n")));
+}
+
+/* A copy, not a link: package scripts can write to the stage, and the cache is everyone's. */
+static int put_input(const struct assembly *assembly, const struct lock_input *input,
+                     const char *path, mode_t mode)
+{
+    autoclose int from_fd =
+        cache_open_blob(assembly->job->cache, input->blob.sha256, input->blob.name);
+
+    TRY(from_fd);
+    autoclose int fd = tree_create(assembly->stage_fd, path);
+    TRY(fd);
+    TRY(extent_copy(extent_of_file(from_fd), path, fd));
+    return fchmod(fd, mode) < 0 ? fail(STATUS_OTHER, "cannot set the mode of %s: %m", path) : 0;
+}
+
+static int stage_inputs(const struct assembly *assembly)
+{
+    const struct lock *lock = assembly->job->lock;
+    struct arena *arena = assembly->arena;
+
+    list_each (input, &lock->inputs) {
+        const char *name = input->blob.name;
+        if (text_equal(input->role, ROLE_KUBERNETES))
+            TRY(put_input(assembly, input, path_join(arena, OVERLAY "/usr/bin", name), 0755));
+        else if (strings_contain(&lock->image.essential.inputs, name))
+            TRY(put_input(assembly, input, path_join(arena, "essential", name), 0644));
+        else if (strings_contain(&lock->image.packages, name))
+            TRY(put_input(assembly, input, path_join(arena, "packages", name), 0644));
+    }
+    return 0;
+}
+
+static int stage_builtins(const struct assembly *assembly, const char *prefix, const char *to)
+{
+    for (const struct builtin_file *file = builtin_files; file->name; file++) {
+        const char *name = after_prefix(file->name, prefix);
+        if (name)
+            TRY(tree_write(assembly->stage_fd, arena_printf(assembly->arena, "%s%s", to, name),
+                           file->data, file->size));
+    }
+    return 0;
+}
+
+/* Each in a file of its own, so that no value passes through a shell's parser. */
+static int stage_facts(const struct assembly *assembly)
+{
+    const struct image_job *job = assembly->job;
+    const struct definition *definition = job->definition;
+    const char *hex = arena_strdup(job->arena, lock_sha256(job->lock).hex);
+    const char *uuid = arena_printf(job->arena, "%.8s-%.4s-4%.3s-8%.3s-%.12s", hex, hex + 8,
+                                    hex + 12, hex + 15, hex + 18);
+    const bool is_x86 = text_equal(job->lock->arch->name, "x86_64");
+    const char *const facts[][2] = {
+        {"facts/kernel", job->lock->kernels.items[0].release},
+        {"facts/uuid", uuid},
+        {"facts/efi", is_x86 ? "x64" : "aa64"},
+        {"facts/size",
+         definition->size ? arena_printf(job->arena, "%lld", (long long)definition->size) : "auto"},
+        {"facts/cmdline",
+         arena_printf(job->arena, "root=UUID=%s rw console=tty0 console=%s,115200 %s", uuid,
+                      is_x86 ? "ttyS0" : "ttyAMA0",
+                      strings_join(job->arena, &definition->kernel_arguments, " "))},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
+        TRY(put_text(assembly, facts[i][0], facts[i][1]));
+    return put_lines(assembly, "facts/units", &definition->enabled_units);
+}
+
+static int stage_all(const struct assembly *assembly)
+{
+    const struct image_job *job = assembly->job;
+    const struct lock_image *image = &job->lock->image;
+    autoclose int tools_fd = tree_make_directories(assembly->stage_fd, TOOLS),
+                  system_fd = tree_make_directories(assembly->stage_fd, SYSTEM),
+                  overlay_fd = tree_make_directories(assembly->stage_fd, OVERLAY);
+
+    TRY(tools_fd);
+    TRY(system_fd);
+    TRY(overlay_fd);
+    TRY(skeleton_make(&image->tools.skeleton, tools_fd));
+    TRY(root_unpack(job->cache, job->lock, &image->tools.inputs, tools_fd));
+    TRY(skeleton_make(&image->essential.skeleton, system_fd));
+    TRY(stage_inputs(assembly));
+    TRY(stage_facts(assembly));
+    TRY(stage_builtins(assembly, "builder/image/steps.sh", "steps.sh"));
+    TRY(stage_builtins(assembly, "builder/image/system/", OVERLAY "/"));
+    TRY(put_lines(assembly, OVERLAY "/etc/apt/sources.list", &image->apt_sources));
+    if (job->definition->container_toolkit)
+        TRY(put_text(
+            assembly, OVERLAY "/etc/containerd/config.toml",
+            arena_printf(job->arena, "%s%s",
+                         builtin_find("builder/image/system/etc/containerd/config.toml")->data,
+                         builtin_find("builder/image/nvidia-runtime.toml")->data)));
+    return image_write_files(job, overlay_fd);
+}
+
+/* Before dpkg runs, as fakeroot's record of owners does not survive changes from outside. */
+static int install_driver(const struct assembly *assembly)
+{
+    const struct image_job *job = assembly->job;
+    struct install_report report;
+
+    /* This tells `install` of the kernel that is to come, whose package replaces it. */
+    TRY(put_text(assembly,
+                 arena_printf(job->arena, SYSTEM "/usr/lib/modules/%s/modules.order",
+                              job->lock->kernels.items[0].release),
+                 ""));
+    return install_artifact(job->arena, job->driver, path_join(job->arena, assembly->stage, SYSTEM),
+                            INSTALL_WHOLE, false, &report);
+}
+
+static int refuse_rivals(const struct image_job *job)
+{
+    autobuffer struct buffer status = {0};
+
+    list_each (name, &job->lock->image.packages)
+        buffer_printf(&status, "Package: %s\nStatus: install ok installed\n\n",
+                      lock_find_input(job->lock, *name)->package);
+    const struct strings rivals = dpkg_nvidia_drivers(job->arena, buffer_text(&status));
+    if (rivals.count > 0)
+        return fail(
+            STATUS_TARGET,
+            "`packages` brings the distribution's NVIDIA driver: %s\nLeave out what depends on it.",
+            strings_join(job->arena, &rivals, ", "));
+    return 0;
+}
+
+/* The steps could have left a link there, to a file of this host. */
+static int find_product(const struct assembly *assembly, const char *name, const char **ret_path)
+{
+    autoclose int fd = tree_open_file(assembly->stage_fd, name, O_RDONLY);
+
+    *ret_path = path_join(assembly->arena, assembly->stage, name);
+    return fd < 0 ? fd : 0;
+}
+
+/* Likewise for a root, which bubblewrap would bind wherever a link leads. */
+static int check_tools_root(const struct assembly *assembly)
+{
+    struct stat info;
+
+    if (fstatat(assembly->stage_fd, TOOLS, &info, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISDIR(info.st_mode))
+        return fail(STATUS_INPUT, "a package's script has tampered with the build; see %s",
+                    assembly->job->log_path);
+    return 0;
+}
+
+int image_assemble(const struct image_job *job, const char **ret_path)
+{
+    scoped(assembly_release) struct assembly assembly = {
+        .job = job,
+        .arena = job->arena,
+        .stage = path_join(job->arena, job->work->path, STAGE),
+        .stage_fd = tree_make_directories(job->work->fd, STAGE),
+    };
+    const char *kernel;
+
+    TRY(assembly.stage_fd);
+    TRY(refuse_rivals(job));
+    TRY(stage_all(&assembly));
+    TRY(run_step(&assembly, TOOLS, "unpack", "enough for dpkg"));
+    TRY(install_driver(&assembly));
+    TRY(run_step(&assembly, SYSTEM, "install",
+                 arena_printf(job->arena, "%zu packages", job->lock->image.packages.count)));
+    TRY(check_tools_root(&assembly));
+    TRY(run_step(&assembly, TOOLS, "boot", "a unified kernel image"));
+    TRY(find_product(&assembly, "kernel.efi", &kernel));
+    if (job->lock->image.secure_boot)
+        TRY(image_sign(job, kernel));
+    TRY(check_tools_root(&assembly));
+    TRY(run_step(&assembly, TOOLS, "disk", "an EFI system partition and an ext4 root"));
+    return find_product(&assembly, "disk.raw", ret_path);
+}

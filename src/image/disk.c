@@ -1,0 +1,202 @@
+#include "image/disk.h"
+
+#include "archive/disk.h"
+#include "archive/gpt.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/tree.h"
+#include "doc/node.h"
+
+enum {
+    SECTOR = 512,
+    MBR_SIGNATURE_OFFSET = 510
+};
+
+static const char *const programs[][2] = {
+    {"qemu-img", "qemu-utils"}, {"sfdisk", "fdisk"},        {"e2fsck", "e2fsprogs"},
+    {"debugfs", "e2fsprogs"},   {"resize2fs", "e2fsprogs"},
+};
+
+static bool has_magic(int fd, off_t offset, const char *magic)
+{
+    char found[8];
+
+    return pread(fd, found, strlen(magic), offset) == (ssize_t)strlen(magic) &&
+           memcmp(found, magic, strlen(magic)) == 0;
+}
+
+static bool is_qcow2(int fd)
+{
+    return has_magic(fd, 0, "QFI\xfb");
+}
+
+bool disk_detect(const char *path)
+{
+    autoclose int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    autoarena struct arena arena = {0};
+    struct partitions partitions;
+
+    if (fd < 0 || is_qcow2(fd))
+        return fd >= 0;
+    if (!gpt_detect(fd))
+        return has_magic(fd, MBR_SIGNATURE_OFFSET, "\x55\xaa") && !has_magic(fd, 0, "hsqs") &&
+               !has_magic(fd, 0, "\x28\xb5\x2f\xfd");
+    return gpt_read(&arena, fd, path, &partitions) == 0 && partitions.list.count > 0 &&
+           !has_magic(fd, partitions.list.items[0].content.offset, "hsqs");
+}
+
+int disk_check_tools(struct arena *arena)
+{
+    const char *path;
+
+    for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+        TRY(program_require(arena, programs[i][0], programs[i][1], &path));
+    return 0;
+}
+
+/* Standard output is read apart, as debugfs reports a failure only by writing to the other. */
+int disk_run(const struct disk *disk, const char **argv, const char *input, const char **ret_output)
+{
+    autoclose int input_fd = file_in_memory(input, input ? strlen(input) : 0),
+                  output_fd = file_in_memory(NULL, 0);
+    const bool is_debugfs = text_equal(argv[0], "debugfs");
+    autobuffer struct buffer output = {0};
+    const char *complaints;
+
+    TRY(input_fd);
+    TRY(output_fd);
+    TRY(program_require(disk->arena, argv[0], argv[0], &argv[0]));
+    TRY(process_expect_of(
+        disk->arena,
+        (struct process){
+            .argv = argv, .input_fd = input_fd, .output_fd = output_fd, .extra_fd = disk->root.fd},
+        &complaints));
+    if (is_debugfs && strchr(complaints, '\n'))
+        return fail(STATUS_OTHER, "cannot write to the copy of %s:%.1000s", disk->name,
+                    strchr(complaints, '\n'));
+    lseek(output_fd, 0, SEEK_SET);
+    TRY(fd_read_all(output_fd, argv[0], 4 * (size_t)DOCUMENT_SIZE_LIMIT, &output));
+    if (ret_output)
+        *ret_output = arena_strdup(disk->arena, buffer_text(&output));
+    return 0;
+}
+
+const char *disk_root_path(const struct disk *disk)
+{
+    return arena_printf(disk->arena, DISK_PATH "?offset=%lld", (long long)disk->root.offset);
+}
+
+int disk_check(const struct disk *disk, const char *path)
+{
+    const char *argv[] = {program_find(disk->arena, "e2fsck"), "-f", "-p", path, NULL};
+    autobuffer struct buffer output = {0};
+    int status = process_run(&(struct process){.argv = argv,
+                                               .extra_fd = disk->root.fd,
+                                               .on_line = collect_lines,
+                                               .line_context = &output});
+
+    TRY(status);
+    /* 1 is for what it has mended, such as a journal left by a hard stop. */
+    if (status > 1)
+        return fail(STATUS_INPUT, "the root file system of %s fails e2fsck\n%.1000s", disk->name,
+                    buffer_text(&output));
+    return 0;
+}
+
+int disk_convert(struct arena *arena, const char *path, const char *format, int to_fd)
+{
+    return disk_run(
+        &(struct disk){.arena = arena, .root = {.fd = to_fd}},
+        (const char *[]){"qemu-img", "convert", "-f", "raw", "-O", format, path, DISK_PATH, NULL},
+        NULL, NULL);
+}
+
+/* The format is named, so that nothing in a raw disk can pass it off as another kind. */
+static int copy_original(struct disk *disk)
+{
+    autoclose int fd = file_open(disk->name);
+    autofree char *absolute = realpath(disk->name, NULL);
+
+    TRY(fd);
+    if (!absolute || !disk_detect(disk->name))
+        return fail(STATUS_INPUT,
+                    "%s is not a partitioned disk image, raw or qcow2\nDecompress it, or convert "
+                    "it with qemu-img.",
+                    disk->name);
+    disk->root.fd = open(disk->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (disk->root.fd < 0)
+        return fail(STATUS_OTHER, "cannot create %s: %m", disk->path);
+    log_progress("copy", "%s", disk->name);
+    return disk_run(disk,
+                    (const char *[]){"qemu-img", "convert", "-f", is_qcow2(fd) ? "qcow2" : "raw",
+                                     "-O", "raw", absolute, DISK_PATH, NULL},
+                    NULL, NULL);
+}
+
+static int find_root(struct disk *disk)
+{
+    const struct node *table;
+    const char *text;
+    off_t last = 0;
+
+    if (disk_run(disk, (const char *[]){"sfdisk", "--json", DISK_PATH, NULL}, NULL, &text) < 0)
+        return fail(STATUS_INPUT, "cannot read the partitions of %s: %s", disk->name, error_text());
+    TRY(node_parse_json(disk->arena, "sfdisk's output", text, strlen(text), &table));
+    node_each (entry, node_list(node_map(table, "partitiontable"), "partitions")) {
+        const struct extent partition = {disk->root.fd, node_number(entry, "start") * SECTOR,
+                                         node_number(entry, "size") * SECTOR};
+        const char *device = node_text(entry, "node");
+        last = partition.offset > last ? partition.offset : last;
+        if (disk->root_number > 0 || !ext4_has(partition, "etc/os-release") ||
+            !strrchr(device, 'p'))
+            continue;
+        disk->root = partition;
+        disk->root_number = (int)strtol(strrchr(device, 'p') + 1, NULL, 10);
+    }
+    TRY(node_status(table));
+    if (disk->root_number == 0)
+        return fail(STATUS_TARGET,
+                    "%s has no ext4 partition with an /etc/os-release\n"
+                    "For XFS, Btrfs or LVM, run `nvbuild --from-root /` in the image, as images/ "
+                    "shows for Packer.",
+                    disk->name);
+    disk->root_is_last = disk->root.offset == last;
+    return 0;
+}
+
+static int note_entry(void *context, int parent_fd, const char *path, const struct stat *info)
+{
+    struct disk *disk = context;
+
+    (void)parent_fd;
+    list_add(disk->arena, &disk->unpacked,
+             (struct unpacked_entry){arena_strdup(disk->arena, path), info->st_ino, info->st_mtim,
+                                     S_ISDIR(info->st_mode), false});
+    return 0;
+}
+
+int disk_open(struct arena *arena, const char *original, const char *folder, extract_filter *wanted,
+              struct disk *disk)
+{
+    *disk = (struct disk){.arena = arena,
+                          .name = original,
+                          .folder = folder,
+                          .path = path_join(arena, folder, "disk.raw"),
+                          .root = {.fd = -1},
+                          .tree = path_join(arena, folder, "tree")};
+    TRY(disk_check_tools(arena));
+    TRY(copy_original(disk));
+    TRY(find_root(disk));
+    TRY(disk_check(disk, disk_root_path(disk)));
+    TRY(make_directories(disk->tree, 0755));
+    autoclose int tree_fd = tree_open_root(disk->tree);
+    TRY(tree_fd);
+    log_progress("unpack", "%s", original);
+    TRY(extract_ext4(disk->root, original, tree_fd, wanted));
+    return tree_walk(tree_fd, note_entry, disk);
+}
+
+void disk_close(struct disk *disk)
+{
+    close_fd(&disk->root.fd);
+}

@@ -1,0 +1,26 @@
+#include "base/tree.h"
+#include "image/image.h"
+
+static int write_file(int root_fd, const struct defined_file *file)
+{
+    autoclose int from_fd =
+        file->from ? file_open(file->from) : file_in_memory(file->text, strlen(file->text));
+
+    TRY(from_fd);
+    autoclose int fd = tree_create(root_fd, file->path);
+    TRY(fd);
+    TRY(extent_copy(extent_of_file(from_fd), file->path, fd));
+    return fchmod(fd, file->mode) < 0
+               ? fail(STATUS_OTHER, "cannot set the mode of %s: %m", file->path)
+               : 0;
+}
+
+int image_write_files(const struct image_job *job, int root_fd)
+{
+    autojson json_t *json = lock_to_json(job->lock);
+    const char *lock = json_render(job->arena, json);
+
+    list_each (file, &job->definition->files)
+        TRY(write_file(root_fd, file));
+    return tree_write(root_fd, IMAGE_LOCK_PATH, lock, strlen(lock));
+}

@@ -1,0 +1,42 @@
+/* The image stage: from a lock, a definition and the driver's artifact to a bootable disk. */
+#pragma once
+
+#include "artifact/artifact.h"
+#include "crypto/key.h"
+#include "image/disk.h"
+#include "recipe/definition.h"
+#include "sandbox/sandbox.h"
+
+/* Every image carries its lock here. */
+#define IMAGE_LOCK_PATH METADATA_FOLDER "/image.lock.json"
+
+struct image_job {
+    struct arena *arena;
+    const struct definition *definition;
+    const struct lock *lock;
+    const struct artifact *driver;
+    const struct cache *cache;
+    const struct work_folder *work;
+    struct sandbox sandbox;      /* without a base */
+    const struct signer *signer; /* for Secure Boot */
+    int log_fd;
+    const char *log_path;
+};
+
+/* Makes a whole system, and returns the path of its raw disk in the work folder. */
+int image_assemble(const struct image_job *job, const char **ret_path);
+
+/* Refuses a base that image_extend() could not serve. */
+int image_check_base(const struct disk *base);
+
+/* Puts the driver, files and units into the working copy of a base. */
+int image_extend(const struct image_job *job, struct disk *base);
+
+/* Refuses a key that cannot sign a kernel. `signer` is NULL for --no-sign. */
+int image_check_signer(struct arena *arena, const struct signer *signer);
+
+/* For the above: the definition's files and the lock, below a root. */
+int image_write_files(const struct image_job *job, int root_fd);
+
+/* For the above: signs an EFI program for Secure Boot, in place. */
+int image_sign(const struct image_job *job, const char *path);

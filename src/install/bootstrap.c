@@ -1,0 +1,199 @@
+#include "install/bootstrap.h"
+
+#include "builtin/builtin.h"
+#include "crypto/base64.h"
+#include "install/plan.h"
+
+#define UNIT "nvbuild-bootstrap.service"
+#define UNITS_FOLDER "/etc/systemd/system/"
+#define SCRIPT_PATH "/etc/nvbuild/bootstrap.sh"
+
+static const char gate[] =
+    "[Service]\nExecStartPre=/usr/bin/test -e /var/lib/nvbuild/bootstrapped\n";
+
+struct bootstrap {
+    struct arena *arena;
+    const struct lock *lock;
+    const char *url, *file; /* where it comes from, and where it goes */
+    struct hash sha256;
+    struct strings kubelets; /* units */
+    bool holds_kubelets;
+    const char *script, *unit;
+};
+
+/* It ends with a newline, and no line of it is `mark`. */
+static const char *here_document(struct arena *arena, const char *command, const char *mark,
+                                 const char *text)
+{
+    return arena_printf(arena, "%s <<'%s'\n%s%s\n", command, mark, text, mark);
+}
+
+/* The steps below do what `install` would, as shell commands. This one adds its paths to `paths`.
+ */
+static const char *texts_and_links(struct arena *arena, const struct plan *plan,
+                                   struct strings *paths)
+{
+    struct strings steps = {0};
+
+    list_each (planned, &plan->files) {
+        const char *path = planned->file.path;
+        if (planned->from || planned->is_image)
+            continue;
+        list_add(arena, paths, path);
+        list_add(arena, &steps,
+                 planned->text ? here_document(arena, arena_printf(arena, "put /%s", path), "FILE",
+                                               planned->text)
+                               : arena_printf(arena, "link %s /%s\n", planned->file.target, path));
+    }
+    return strings_join(arena, &steps, "");
+}
+
+static const char *tarball_steps(const struct bootstrap *bootstrap, const struct plan *plan)
+{
+    struct arena *arena = bootstrap->arena;
+    struct strings paths = {0}, kernels = {0};
+    const char *own = texts_and_links(arena, plan, &paths);
+
+    list_each (kernel, &bootstrap->lock->kernels)
+        list_add(arena, &kernels, arena_printf(arena, "\"%s\"", kernel->release));
+    return arena_printf(arena,
+                        "tar --zstd -xvf \"$file\" -C / --keep-directory-symlink "
+                        "--no-overwrite-dir >$state/unpacked\n"
+                        "%s{ grep -v '/$' $state/unpacked && printf '%%s\\n' %s; } | record '%s'\n"
+                        "depmod\nldconfig\n"
+                        "! command -v restorecon >/dev/null || restorecon -R /usr /etc\n"
+                        "rm \"$file\" $state/unpacked\n",
+                        own, strings_join(arena, &paths, " "), strings_join(arena, &kernels, ","));
+}
+
+/* The merge needs the verity certificate, and the copies need the merge. */
+static const char *extension_steps(struct bootstrap *bootstrap, const struct plan *plan)
+{
+    struct arena *arena = bootstrap->arena;
+    struct strings steps = {0}, unused = {0};
+
+    strings_add(arena, &steps, texts_and_links(arena, plan, &unused), "systemd-sysext refresh\n");
+    list_each (planned, &plan->files) {
+        if (planned->is_image)
+            bootstrap->file = path_join(arena, "/", planned->file.path);
+        if (planned->from)
+            list_add(arena, &steps,
+                     arena_printf(arena, "install -Dm%o /%s /%s\n", planned->file.mode,
+                                  planned->from, planned->file.path));
+    }
+    list_add(arena, &steps,
+             arena_printf(arena, "printf '%%s\\n' %s | record ''\n",
+                          strings_join(arena, &plan->paths, " ")));
+    return strings_join(arena, &steps, "");
+}
+
+static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifact)
+{
+    struct arena *arena = bootstrap->arena;
+    const struct lock *lock = bootstrap->lock;
+    const bool is_extension = text_equal(artifact->manifest.format, "sysext");
+    struct plan plan;
+
+    TRY(plan_make(&(struct site){.arena = arena, .fd = -1}, artifact, INSTALL_WHOLE, &plan));
+    list_each (planned, &plan.files) {
+        const char *folder = path_name(path_parent(arena, planned->file.path));
+        const char *names =
+            arena_printf(arena, "%s%s", planned->file.path, planned->from ? planned->from : "");
+        if (text_matches(names, "[^A-Za-z0-9._+~/-]") ||
+            (planned->text &&
+             (!ends_with(planned->text, "\n") || text_matches(planned->text, "^(FILE|END)$"))))
+            return fail(STATUS_INPUT, "%s holds %s, which cannot go into a script", artifact->name,
+                        planned->file.path);
+        if (ends_with(folder, ".service.d"))
+            strings_add_once(arena, &bootstrap->kubelets,
+                             arena_strndup(arena, folder, strlen(folder) - 2));
+    }
+    const char *steps =
+        is_extension ? extension_steps(bootstrap, &plan) : tarball_steps(bootstrap, &plan);
+    /* The URL comes last, as it may have anything in it. */
+    const char *const values[][2] = {
+        {"# @STEPS@\n", steps},
+        {"@UNIT@", is_extension ? "nvbuild-sysext.service" : "nvidia-start.service"},
+        {"@SHA256@", bootstrap->sha256.hex},
+        {"@FILE@", bootstrap->file},
+        {"@SYSTEM@",
+         arena_printf(arena, "%s:%s %s", lock->os_id, lock->os_version, lock->arch->name)},
+        {"@URL@", text_replace(arena, bootstrap->url, "'", "'\\''")},
+    };
+    bootstrap->script = builtin_find("builder/bootstrap/install.sh")->data;
+    for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+        bootstrap->script = text_replace(arena, bootstrap->script, values[i][0], values[i][1]);
+    bootstrap->unit = text_replace(arena, builtin_find("builder/bootstrap/" UNIT)->data,
+                                   "@KUBELETS@", strings_join(arena, &bootstrap->kubelets, " "));
+    return 0;
+}
+
+/* bootcmd, since write_files and runcmd come too late to get ahead of an enabled kubelet. */
+static const char *as_cloud_config(const struct bootstrap *bootstrap)
+{
+    struct arena *arena = bootstrap->arena;
+    struct strings parts = {0};
+
+    strings_add(
+        arena, &parts, "if [ ! -e /var/lib/nvbuild/bootstrapped ]; then\n",
+        here_document(arena, "install -Dm600 /dev/stdin " SCRIPT_PATH, "END", bootstrap->script),
+        here_document(arena, "install -Dm644 /dev/stdin " UNITS_FOLDER UNIT, "END",
+                      bootstrap->unit));
+    if (bootstrap->holds_kubelets)
+        strings_add(arena, &parts,
+                    arena_printf(arena, "for unit in %s; do\n",
+                                 strings_join(arena, &bootstrap->kubelets, " ")),
+                    here_document(
+                        arena, "install -Dm644 /dev/stdin " UNITS_FOLDER "$unit.d/89-nvbuild.conf",
+                        "END", gate),
+                    "done\n");
+    strings_add(arena, &parts, "systemctl daemon-reload\n", "systemctl start --no-block " UNIT "\n",
+                "fi");
+    const char *indented = text_replace(arena, strings_join(arena, &parts, ""), "\n", "\n  ");
+    return arena_printf(arena, "#cloud-config\nbootcmd:\n- |\n  %s\n",
+                        text_replace(arena, indented, "\n  \n", "\n\n"));
+}
+
+static const char *as_ignition(const struct bootstrap *bootstrap)
+{
+    struct arena *arena = bootstrap->arena;
+    json_t *units =
+        json_pack("[{ss sb ss}]", "name", UNIT, "enabled", true, "contents", bootstrap->unit);
+
+    list_each (kubelet, &bootstrap->kubelets)
+        if (bootstrap->holds_kubelets)
+            json_array_append_new(units, json_pack("{ss s[{ss ss}]}", "name", *kubelet, "dropins",
+                                                   "name", "89-nvbuild.conf", "contents", gate));
+    if (text_equal(bootstrap->lock->os_id, "flatcar"))
+        json_array_append_new(units, json_pack("{ss sb}", "name", "nvidia.service", "mask", true));
+    autojson json_t *config = must_allocate(json_pack(
+        "{s{ss} s{s[{ss si sb s{ss+}}]} s{so}}", "ignition", "version", "3.3.0", "storage", "files",
+        "path", SCRIPT_PATH, "mode", 0600, "overwrite", true, "contents", "source", "data:;base64,",
+        base64_encode(arena, bootstrap->script, strlen(bootstrap->script)), "systemd", "units",
+        units));
+    return json_render(arena, config);
+}
+
+int bootstrap_user_data(struct arena *arena, const struct artifact *artifact, const char *url,
+                        const char *kind, const char **ret)
+{
+    const struct manifest *manifest = &artifact->manifest;
+    struct bootstrap bootstrap = {
+        .arena = arena,
+        .lock = &manifest->lock,
+        .url = url,
+        .file = "/var/lib/nvbuild/artifact.tar.zst",
+        .holds_kubelets = node_setting_is_on(&manifest->lock.settings, "kubelet_waits"),
+    };
+
+    if (!word_in(manifest->format, "tar sysext") || !artifact_is_file(artifact))
+        return fail(STATUS_USAGE,
+                    "%s is not a tarball or a system extension\nName such an artifact's own file.",
+                    artifact->name);
+    if (text_equal(manifest->format, "tar") && text_equal(manifest->lock.os_id, "flatcar"))
+        return fail(STATUS_TARGET, "Flatcar's /usr is read-only\nBuild with --format sysext.");
+    TRY(sha256_of_file(artifact->file_fd, artifact->name, &bootstrap.sha256));
+    TRY(make_texts(&bootstrap, artifact));
+    *ret = text_equal(kind, "ignition") ? as_ignition(&bootstrap) : as_cloud_config(&bootstrap);
+    return 0;
+}

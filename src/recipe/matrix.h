@@ -1,0 +1,22 @@
+/* A matrix file, expanded into its targets. docs/pipelines.md describes it. */
+#pragma once
+
+#include "base/arch.h"
+#include "doc/node.h"
+
+struct matrix_target {
+    const char *os, *kernel; /* either may be NULL */
+    const char *driver;      /* a version, or the path of a runfile */
+    const struct arch *arch;
+    const struct node *options; /* its system's, which go before the file's */
+};
+
+struct matrix {
+    const struct node *options;
+    LIST(struct matrix_target) targets; /* those that can share a buildroot are neighbors */
+};
+
+/* The file alone decides the targets and their order, so every shard sees the same list. */
+int matrix_read(struct arena *arena, const char *path, struct matrix *ret);
+
+const char *matrix_target_name(struct arena *arena, const struct matrix_target *target);

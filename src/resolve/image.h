@@ -1,0 +1,13 @@
+/* The inputs of a node image, beyond its driver's. */
+#pragma once
+
+#include "recipe/definition.h"
+#include "resolve/resolve.h"
+
+/* Adds them to a driver's lock. `base_sha256` is that of the definition's base, or NULL. */
+int resolve_image(const struct resolver *resolver, const struct definition *definition,
+                  const char *base_sha256, struct lock *lock);
+
+/* Checks that a stored lock is this definition's, and caches its local inputs. */
+int resolve_image_from_lock(const struct resolver *resolver, const struct definition *definition,
+                            const char *base_sha256, const struct lock *lock);

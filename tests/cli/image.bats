@@ -1,0 +1,184 @@
+#!/usr/bin/env bats
+# Definitions, their locks, and small bases. tests/full/images.bats makes and boots real systems.
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+define() { printf '%s\n' "format: nvbuild-image" "version: 1" "$@" >node.yaml; }
+
+# Laid out like Debian's cloud images: the root is the first entry and the last on the disk.
+make_base() { # FILE MEBIBYTES [LABEL]
+    [ -d root ] || make_root root
+    printf '%s\n' "Package: linux-image-$KERNEL" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
+        "Maintainer: none" "Description: test" "" >root/var/lib/dpkg/status
+    echo secret | install -m 640 /dev/stdin root/etc/shadow
+    truncate -s $(($2 + 4))M "$1"
+    printf '%s\n' "label: ${3:-gpt}" "start=3MiB, size=$2MiB" "start=1MiB, size=1MiB" | sfdisk -q "$1"
+    mke2fs -q -t ext4 -E offset=$((3 << 20)) -d root "$1" "$2M"
+}
+
+in_disk() { debugfs -R "$2" "$1?offset=$((3 << 20))" 2>/dev/null; }
+
+@test "a base gets the driver, files and units in a copy, which grows to hold them" {
+    make_base base.raw 32
+    qemu-img convert -O qcow2 base.raw "my base.qcow2"
+    local before
+    before=$(sha256 "my base.qcow2")
+    echo "echo hello" >hello.sh
+    define "base: my base.qcow2" "build: {driver: $DRIVER}" \
+        "files: {/usr/local/bin/hello: {from: hello.sh, mode: 0755}, 'etc/a \"b\"': {text: c}}" \
+        'units: {hello.service: {text: "[Install]\nWantedBy=multi-user.target\n"}}'
+    as_user 65534
+    umask 077
+    expect 0 "${AS_USER[@]}" nvbuild image node.yaml --json
+    json_is '[.artifacts[].format, .driver.artifacts[0].format]' '["raw","qcow2","tar"]'
+    same "$(sha256 "my base.qcow2")" "$before"
+    (cd out && sha256sum --quiet -c SHA256SUMS)
+    local disk=(out/node-*.raw)
+    expect 0 qemu-img compare "${disk[0]}" out/node-*.qcow2
+    expect 0 sfdisk --verify "${disk[0]}"
+    same "$stderr" ""
+    expect 0 e2fsck -fn "${disk[0]}?offset=$((3 << 20))"
+    mkdir copy
+    in_disk "${disk[0]}" "rdump / copy"
+    same "$(modinfo -b copy -k "$KERNEL" -F version nvidia)" "$DRIVER"
+    contains "$(ldconfig -p -C copy/etc/ld.so.cache)" libcuda.so.1
+    contains "$(cat copy/var/lib/dpkg/status)" "Status: hold"
+    same "$(cat 'copy/etc/a "b"')" c
+    [ -L copy/etc/systemd/system/multi-user.target.wants/hello.service ]
+    contains "$(in_disk "${disk[0]}" "stat /usr/local/bin/hello")" "Mode:  0755" "User:     0   Group:     0"
+    contains "$(in_disk "${disk[0]}" "stat /etc/ld.so.cache")" "Mode:  0644"
+    contains "$(in_disk "${disk[0]}" "stat /etc/shadow")" "Mode:  0640"
+    same "$(jq -r .image.base.sha256 out/node-*.lock.json)" "$before"
+    same "$(jq -r '.packages[] | select(.name == "my base.qcow2").checksums[0].checksumValue' "${disk[0]}.spdx.json")" "$before"
+    same "$(ls cache/work)" ""
+}
+
+@test "a base grows to a given size, with an MBR too, and its lock holds for that base alone" {
+    make_base base.raw 32 dos
+    define "base: base.raw" "build: {driver: $DRIVER}" "size: 300M" "formats: [raw]"
+    expect 0 nvbuild image node.yaml --write-lock image.json
+    [ ! -e out ]
+    expect 0 nvbuild image node.yaml --lock image.json
+    same "$(stat -c %s out/node-*.raw)" $((300 << 20))
+    contains "$(in_disk out/node-*.raw stats | tr -s ' ')" "Block count: $((296 * 1024))"
+    cmp image.json out/node-*.lock.json
+    flip_byte base.raw 600
+    expect 2 nvbuild image node.yaml --lock image.json
+    said "contradicts the lock"
+}
+
+@test "a base that cannot take the driver is refused, and no image is written" {
+    define "base: base.raw" "build: {driver: $DRIVER}" "size: 40M"
+    echo text >base.raw
+    expect 6 nvbuild image node.yaml
+    said "not a partitioned disk image"
+    truncate -s 8M base.raw
+    echo , | sfdisk -q base.raw
+    expect 3 nvbuild image node.yaml
+    said "no ext4 partition" --from-root
+    rm base.raw
+    make_base base.raw 32
+    expect 6 nvbuild test base.raw
+    said "has no driver from nvbuild"
+    expect 2 nvbuild image node.yaml
+    said "\`size\` is too small"
+    echo "LABEL=var /var ext4 defaults 0 2" >root/etc/fstab
+    rm base.raw
+    make_base base.raw 32
+    expect 3 nvbuild image node.yaml
+    said "partition of its own"
+    same "$(find out cache/work -mindepth 1 ! -name 'nvidia-*' ! -name SHA256SUMS)" ""
+}
+
+@test "a faulty definition is refused, with its file and line" {
+    local case
+    touch base.raw
+    for case in "kubernetes: {version: 1.34}|a whole one" "kubernetis: {}|did you mean kubernetes" \
+        "kubernetes: {path: missing}|cannot read" "base: missing.qcow2|cannot read"; do
+        define "${case%|*}"
+        expect 6 nvbuild image node.yaml
+        said node.yaml: "${case#*|}"
+    done
+    for case in "packages: [vim]|takes only the driver" "size: 20|such as 20G" "files: {/etc/../x: {text: a}}|without . or .." \
+        "files: {/x: {text: a, mode: 4755}}|such as 0755" "files: {/x: {}}|either" "units: {hello: {}}|example.service" \
+        "formats: [vmdk]|qcow2" "build: {kernal: 6.12}|did you mean kernel"; do
+        define "base: base.raw" "${case%|*}"
+        expect 6 nvbuild image node.yaml
+        said node.yaml:4 "${case#*|}"
+    done
+}
+
+# Kubernetes' release and NVIDIA's flat repository in ./www, and a recipe that asks for little.
+make_sources() {
+    local folder program home=$FIXTURES/gnupg
+    serve
+    folder=www/kubernetes/v1.34.3/bin/linux/$ARCH
+    mkdir -p "$folder" recipes
+    for program in kubelet kubeadm; do
+        echo $program >"$folder/$program"
+        sha256 "$folder/$program" | tr -d '\n' >"$folder/$program.sha256"
+    done
+    "$TOP/tests/fixtures/make-toolkit.sh" www/nvidia-container-toolkit "$home" archive
+    cp "$FIXTURES/recipes/drivers.yaml" recipes
+    /usr/bin/python3 - "$FIXTURES/recipes/debian.yaml" >recipes/debian.yaml <<'END'
+import sys, yaml
+recipe = yaml.load(open(sys.argv[1]), yaml.BaseLoader)
+image = recipe["image"]
+image["essential"]["packages"] = ["dash"]
+image["packages"], image["tools"]["packages"] = ["bash"], ["busybox-static"]
+print(yaml.dump(recipe, sort_keys=False))
+END
+    export NVBUILD_RECIPES=$PWD/recipes
+    NVBUILD_MIRROR+=" kubernetes=file://$PWD/www/kubernetes"
+    define "build: {kernel: 6.12, driver: $DRIVER}" "kubernetes: {version: v1.34.3}" "container_toolkit: true" "packages: [libelf1]"
+}
+
+@test "an image's lock has its packages, the toolkit and Kubernetes, and still is its driver's lock" {
+    make_sources
+    expect 0 nvbuild image node.yaml --write-lock image.json
+    run jq -c . image.json
+    json_is '[.image.system.inputs[] | split("_")[0]] | sort | join(" ")' \
+        "bash dash initramfs-tools libc6 libelf1 linux-image-$KERNEL nvidia-container-toolkit nvidia-container-toolkit-base"
+    json_is '.inputs[] | select(.package == "nvidia-container-toolkit").locations' \
+        "[{\"mirror\":\"nvidia-container-toolkit\",\"path\":\"stable/deb/$ARCH/nvidia-container-toolkit_1.20.2-1_$ARCH.deb\"}]"
+    json_is '.inputs[] | select(.name == "kubelet") | [.sha256, .locations[0].path] | join(" ")' \
+        "$(echo kubelet | sha256sum | cut -c1-64) v1.34.3/bin/linux/$ARCH/kubelet"
+    lacks "$output" 127.0.0.1 "$PWD"
+    expect 0 nvbuild fetch --lock image.json --cache carried
+    expect 0 nvbuild --lock image.json --cache carried --offline
+    expect 0 resolve
+    same "$output" "$(cat out/*.lock.json)"
+    sed -i s/libelf1/sed/ node.yaml
+    expect 2 nvbuild image node.yaml --lock image.json
+    said "node.yaml contradicts the lock"
+}
+
+@test "a wrong hash for kubelet, or a toolkit that its key did not sign, is refused" {
+    local toolkit=www/nvidia-container-toolkit
+    make_sources
+    echo other >"www/kubernetes/v1.34.3/bin/linux/$ARCH/kubelet"
+    expect 6 nvbuild image node.yaml --write-lock image.json
+    said "the download of kubelet has the SHA-256"
+    NVBUILD_MIRROR+=" kubernetes=$URL/kubernetes" expect 2 nvbuild image node.yaml --write-lock image.json
+    said "must come over HTTPS"
+    sed -i "s|{version: v1.34.3}|{path: www/kubernetes/v1.34.3/bin/linux/$ARCH, sha256: {kubeadm: $(sha256 node.yaml)}}|" node.yaml
+    expect 6 nvbuild image node.yaml --write-lock image.json
+    said "and node.yaml pins"
+    echo | xz >>"$toolkit/stable/deb/$ARCH/Packages.xz"
+    expect 6 nvbuild image node.yaml --write-lock image.json
+    said "does not have the hash that its InRelease gives"
+    "$TOP/tests/fixtures/make-toolkit.sh" "$toolkit" "$FIXTURES/gnupg" stranger
+    expect 6 nvbuild image node.yaml --write-lock image.json
+    said InRelease
+    expect 3 nvbuild image node.yaml --kernel 6.1
+    said "no recipe for a node image of debian:12"
+    [ ! -e image.json ]
+}
+
+@test "Secure Boot without a key is refused before the build" {
+    make_sources
+    echo "secure_boot: true" >>node.yaml
+    NVBUILD_CERT='' expect 2 nvbuild image node.yaml --no-sign
+    said "\`secure_boot\` needs an RSA key"
+    never_said "compile "
+}

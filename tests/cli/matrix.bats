@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+setup() {
+    enter "$BATS_TEST_TMPDIR"
+    unset NVBUILD_REBUILD
+    "$TOP/tests/fixtures/make-runfile.sh" "$PWD/901.run" 901.1
+    matrix "systems: [debian:12, debian:13]" "kernels: [6.1, 6.12, 6.12.9]" "drivers: [$DRIVER, 901.run]" \
+        "exclude: [{os: debian:12, kernel: 6.12}, {os: debian:13, kernel: 6.1}, {kernel: 6.1, driver: 901.run}]"
+}
+
+matrix() { printf '%s\n' "format: nvbuild-matrix" "version: 1" "$@" >fleet.yaml; }
+results() { json_is '[.targets[].result] | join(" ")' "$1"; }
+count() { grep -c -- "$1" <<<"$stderr" || true; }
+
+@test "it resolves everything first, shares buildroots, and then skips what is built" {
+    expect 0 nvbuild matrix fleet.yaml --junit results.xml
+    printed "debian:13 6.12 901.run $MACHINE" "$KERNEL" built
+    same "$(grep -E '^(plan|target) ' <<<"$stderr" | cut -d' ' -f1 | uniq -c | xargs)" "5 plan 5 target"
+    same "$(count '^compile .* modules for') $(count 'from the build before')" "5 2"
+    same "$(python3 -c 'import sys, xml.etree.ElementTree as x; print(len(x.parse(sys.argv[1]).findall("testcase")))' results.xml)" 5
+    (cd out && sha256sum --quiet -c SHA256SUMS)
+    # A shared buildroot leaves no trace.
+    expect 0 nvbuild --lock out/nvidia-901.1-*"$KERNEL"*.lock.json --rebuild -o alone
+    cmp alone/*.tar.zst out/nvidia-901.1-*"$KERNEL"*.tar.zst
+
+    rm -r cache
+    flip_byte out/nvidia-901.1-*"$KERNEL"*.tar.zst 100
+    expect 0 nvbuild matrix fleet.yaml --json
+    results "skipped skipped built skipped skipped"
+    json_is '.targets[2] | [.new_kernel, .driver, (.artifacts | length)]' '[false,"901.1",1]'
+    expect 0 nvbuild matrix fleet.yaml --shard 1/5 --key "$FIXTURES/other.key" --cert "$FIXTURES/other.crt" --json
+    results built
+    same "$(ls cache/work)" ""
+}
+
+@test "a dry run needs no key, builds nothing, and tells which targets have a new kernel" {
+    matrix "kernels: [6.1, 6.12]" "drivers: [$DRIVER]"
+    NVBUILD_MIRROR="$NVBUILD_MIRROR debian-security=off" expect 0 nvbuild matrix fleet.yaml
+    expect 0 nvbuild matrix fleet.yaml --dry-run --json --key missing
+    json_is '[.targets[] | [.shard, .result, .new_kernel]]' '[["1/2","skipped",false],["2/2","planned",true]]'
+    json_is '.targets[1].kernel' "$KERNEL"
+    never_said "compile "
+}
+
+@test "it goes on past a target that does not resolve and one that does not compile" {
+    printf '%s\n' "--- a/nothing" "+++ b/nothing" "@@ -1 +1 @@" "-a" "+b" >bad.patch
+    matrix "systems: [{os: debian:13, kernels: [6.12.77, 6.12.9], build: {patch: bad.patch}}, debian:13]" "kernels: 6.12" \
+        "drivers: $DRIVER" "build: {format: [tar, gke], set: {labels: no}}"
+    expect 3 nvbuild matrix fleet.yaml --json --junit results.xml
+    results "failed failed built"
+    json_is '[.ok, .error.status, .targets[0].error.kind, [.targets[2].artifacts[].format]]' '[false,3,"target",["tar","gke"]]'
+    said "2 of 3 targets failed" bad.patch
+    same "$(grep -c '<failure' results.xml)" 2
+}
+
+@test "three shards build each target once and push it, and a fourth run with an empty cache compiles nothing" {
+    local shard
+    needs_tool docker-registry
+    start_registry
+    for shard in 1 2 3; do
+        expect 0 nvbuild matrix fleet.yaml --shard $shard/3 --push "$REGISTRY/fleet" --plain-http --cache cache$shard -o out$shard --json
+        jq -r '.targets[] | select(.result == "built").pushed[0].reference' <<<"$output" >>pushed
+    done
+    same "$(wc -l <pushed) $(sort -u pushed | wc -l)" "5 5"
+    same "$(skopeo list-tags --tls-verify=false "docker://$REGISTRY/fleet" | jq -r '.Tags[]' | sort)" "$(cut -d: -f3 pushed | sort)"
+    expect 0 nvbuild matrix fleet.yaml --push "$REGISTRY/fleet" --plain-http --cache empty --json
+    results "skipped skipped skipped skipped skipped"
+    never_said "compile "
+    [ ! -e out ]
+    # Another lock under the same tag.
+    expect 0 nvbuild matrix fleet.yaml --push "$REGISTRY/fleet" --plain-http --gpu t4 --set require_gpu=no --dry-run --json
+    results "planned planned planned planned planned"
+}
+
+@test "twins are built once, and two targets never overwrite each other" {
+    matrix "systems: [debian:13, {os: debian:13, kernels: 6.12, build: {format: gke}}]" "kernels: [6.12, 6.12.10]" "drivers: $DRIVER"
+    expect 2 nvbuild matrix fleet.yaml --dry-run --json
+    results "planned skipped failed"
+    said "and both would be"
+}
+
+@test "more shards than targets leave some with nothing to do" {
+    local shard
+    for shard in 1 2 3 4 5 6 7; do
+        nvbuild matrix fleet.yaml --dry-run --shard $shard/7 --json 2>/dev/null | jq -r '.targets[].shard'
+    done >seen
+    same "$(xargs <seen)" "1/5 2/5 3/5 4/5 5/5"
+}
+
+@test "a faulty matrix is refused, with its file and line" {
+    expect 2 nvbuild matrix fleet.yaml --shard 0/3
+    said "I from 1 to N"
+    expect 2 nvbuild matrix fleet.yaml --push 127.0.0.1:9/fleet:latest
+    said "has a tag"
+    matrix "kernel: [6.12]" "drivers: [550]"
+    expect 6 nvbuild matrix fleet.yaml
+    said "fleet.yaml:3" "did you mean kernels"
+    matrix "kernels: [6.12]" "drivers: [550]" "exclude: [{kernel: 6.1}]"
+    expect 6 nvbuild matrix fleet.yaml
+    said "fleet.yaml:5" "excludes no target"
+    matrix "kernels: [6.12]" "drivers: [550]" "build: {modules: opne}"
+    expect 6 nvbuild matrix fleet.yaml
+    said "fleet.yaml:5" "open or proprietary"
+    matrix "kernels: [6.12]"
+    expect 6 nvbuild matrix fleet.yaml
+    said "needs \`drivers\`"
+    left_nothing
+}
+
+@test "the pipelines' steps plan, build, sign apart and push" {
+    local steps=$TOP/ci/steps.sh
+    needs_tool docker-registry
+    start_registry
+    export NVBUILD_PLAIN_HTTP=true
+    LOGIN=ci:secret expect 0 "$steps" login "$REGISTRY"
+    same "$(jq -r '.auths[].auth | @base64d' home/.docker/config.json)" ci:secret
+    expect 0 "$steps" plan fleet.yaml "$REGISTRY/fleet" 1/2
+    same "$output" '["1/5","2/5"]'
+    NVBUILD_KEY='' NVBUILD_CERT='' "$steps" build fleet.yaml 1/5 2/5 >digests
+    "$steps" sign <digests
+    expect 0 "$steps" push "$REGISTRY/fleet"
+    expect 0 "$steps" plan fleet.yaml "$REGISTRY/fleet"
+    same "$output" '["3/5","4/5","5/5"]'
+    run ! "$steps" plan missing.yaml "$REGISTRY/fleet"
+}
+
+@test "actionlint accepts the workflows" {
+    needs_tool actionlint
+    mkdir -p .git .github/workflows
+    cp "$TOP"/ci/github-*.yml .github/workflows
+    expect 0 actionlint .github/workflows/github-{matrix,target}.yml
+    same "$(yaml <"$TOP/ci/gitlab-ci.yml" | jq -c '.[0] | [.stages[] as $stage | .[$stage].stage]')" '["build","sign","test","push"]'
+}
