@@ -8,7 +8,7 @@ kernel=$(cat facts/kernel)
 # In the tools' root.
 unpack() {
     for package in essential/*.deb; do
-        dpkg-deb --fsys-tarfile "$package" | tar -xp --keep-directory-symlink -C system
+        dpkg-deb --fsys-tarfile "$package" | tar -xp --no-same-owner --keep-directory-symlink -C system
     done
 }
 
@@ -48,9 +48,9 @@ configure() {
 
 # What must differ from node to node is made at its first boot.
 forget_identity() {
-    : >/etc/machine-id
-    rm -f /var/lib/dbus/machine-id /etc/ssh/ssh_host_* /var/lib/systemd/random-seed \
+    rm -f /etc/machine-id /var/lib/dbus/machine-id /etc/ssh/ssh_host_* /var/lib/systemd/random-seed \
         /var/lib/systemd/credential.secret /etc/ssl/private/ssl-cert-snakeoil.key
+    : >/etc/machine-id
     rm -f /var/cache/apt/*.bin /var/cache/debconf/*-old /var/lib/dpkg/*-old
     find /tmp /var/tmp -mindepth 1 -delete
 }

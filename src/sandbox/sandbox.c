@@ -8,6 +8,7 @@
 #include "sandbox/emulation.h"
 #include "sandbox/seccomp.h"
 
+#define USER_ID "1000"
 #define SEARCH_PATH "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"
 
 static const char *const environment[] = {
@@ -23,10 +24,11 @@ static const char *const environment[] = {
     NULL,
 };
 
-static void add_isolation(struct arena *arena, struct strings *argv, const char *bwrap)
+static void add_isolation(struct arena *arena, struct strings *argv, const char *bwrap,
+                          const char *id)
 {
     strings_add(arena, argv, bwrap, "--unshare-all", "--unshare-user", "--die-with-parent");
-    strings_add(arena, argv, "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL");
+    strings_add(arena, argv, "--uid", id, "--gid", id, "--cap-drop", "ALL");
     strings_add(arena, argv, "--hostname", "nvbuild", "--new-session");
 }
 
@@ -39,7 +41,7 @@ static int try_bubblewrap(struct arena *arena, const char *bwrap, const char **r
     *reason = "bwrap is not installed";
     if (!bwrap)
         return 0;
-    add_isolation(arena, &argv, bwrap);
+    add_isolation(arena, &argv, bwrap, USER_ID);
     strings_add(arena, &argv, "--ro-bind", "/", "/", "--", bwrap, "--version");
     int status = process_run(&(struct process){.argv = argv.items,
                                                .environment = environment,
@@ -170,7 +172,7 @@ int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_han
     if (sandbox->bwrap) {
         filter_fd = seccomp_export();
         TRY(filter_fd);
-        add_isolation(&arena, &command, sandbox->bwrap);
+        add_isolation(&arena, &command, sandbox->bwrap, USER_ID);
         strings_add(&arena, &command, "--seccomp", "3", "--ro-bind", sandbox->root, "/");
         strings_add(&arena, &command, "--bind", path_join(&arena, sandbox->root, "build"),
                     "/build");
@@ -202,7 +204,7 @@ int sandbox_run_system(const struct sandbox *sandbox, const char *root, const ch
     autoarena struct arena arena = {0};
     struct strings command = {0};
 
-    add_isolation(&arena, &command, sandbox->bwrap);
+    add_isolation(&arena, &command, sandbox->bwrap, "0");
     strings_add(&arena, &command, "--bind", root, "/", "--proc", "/proc", "--dev", "/dev",
                 "--tmpfs", "/run");
     strings_add(&arena, &command, "--bind", stage, SANDBOX_STAGE, "--chdir", SANDBOX_STAGE, "--");
