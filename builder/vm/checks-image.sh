@@ -90,7 +90,7 @@ else
     from_installed_driver
     with_kubernetes
     [ ! -e /usr/bin/cloud-init ] || check "cloud-init finishes" cloud_init_done
-    [ ! -e /usr/bin/dpkg ] || check "The kernel is held" kernel_held
+    [ ! -e /usr/bin/dpkg ] || [ ! -e /usr/share/nvbuild/image.lock.json ] || check "The kernel is held" kernel_held
     if [ "$OWN" -eq 1 ]; then
         check "The node has made its own machine id and host keys" has_identity
         check "The root has grown to fill the disk" root_grew

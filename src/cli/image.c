@@ -122,7 +122,7 @@ static int make_disk(struct making *making, const char **ret_path)
     *ret_path = making->base.path;
     if (making->definition.base)
         return image_extend(job, &making->base);
-    TRY(context_fetch(&making->context, &making->lock, true, &totals));
+    TRY(context_fetch(&making->context, &making->lock, false, &totals));
     job->log_fd =
         context_open_log(&making->invocation, &making->context, &making->work, &job->log_path);
     TRY(job->log_fd);

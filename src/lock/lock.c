@@ -69,7 +69,9 @@ struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_t
     struct blobs blobs = {0};
 
     list_each (input, &lock->inputs)
-        if (for_test || !word_in(input->role, ROLE_KERNEL_IMAGE " " ROLE_GUEST))
+        if (for_test || !word_in(input->role, ROLE_KERNEL_IMAGE " " ROLE_GUEST) ||
+            strings_contain(&lock->image.packages, input->blob.name) ||
+            strings_contain(&lock->image.tools.inputs, input->blob.name))
             list_add(arena, &blobs.list, &input->blob);
     return blobs;
 }
