@@ -55,7 +55,9 @@ diagnoses:
     cause: >-
       This kernel makes objtool's warnings fatal (CONFIG_OBJTOOL_WERROR), and NVIDIA's prebuilt core
       draws thousands of them.
-    remedy: Use a kernel without that option, or a newer driver.
+    remedy: >-
+      Use a kernel without that option, or a newer driver. To accept the warnings, --patch the line
+      `CONFIG_OBJTOOL_WERROR :=` into Kbuild.
     log: 'error: objtool: '
 
   - id: unknown-compiler-option
@@ -72,11 +74,6 @@ diagnoses:
     cause: The system killed the compiler, most likely for lack of memory.
     remedy: Lower -j, or give the job more memory.
     log: 'Killed signal terminated program|virtual memory exhausted|out of memory allocating'
-
-  - id: disk-full
-    cause: The disk that holds the cache is full.
-    remedy: Free about 4 GB there, or move the cache with --cache.
-    log: 'No space left on device|Disk quota exceeded'
 
   - id: kernel-interface-changed
     cause: The driver uses a kernel interface that this kernel has changed or removed.

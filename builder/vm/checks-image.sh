@@ -43,11 +43,12 @@ kubelet_healthy() { eventually 180 answers 10248/healthz ok || refute "$(journal
 cdi_is_on() { has "$(containerd config dump | grep enable_cdi)" true; }
 
 # There is no registry, so the pod and its sandbox get an image of this system's own `sleep`.
+# As process 1 that would ignore SIGTERM and hold up the shutdown, so `timeout` runs it.
 import_image() { # NAME...
     mkdir -p /run/pod-image && cd /run/pod-image || return
     # shellcheck disable=SC2046 # one word for each library
-    tar -chf layer.tar /usr/bin/sleep $(ldd /usr/bin/sleep | grep -o '/[^ ]*') 2>/dev/null
-    printf '{"architecture":"%s","os":"linux","config":{"Entrypoint":["/usr/bin/sleep","1d"]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
+    tar -chf layer.tar /usr/bin/sleep /usr/bin/timeout $(ldd /usr/bin/timeout | grep -o '/[^ ]*') 2>/dev/null
+    printf '{"architecture":"%s","os":"linux","config":{"Entrypoint":["/usr/bin/timeout","1d","/usr/bin/sleep","1d"]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
         "$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')" "$(sha256sum <layer.tar | cut -c1-64)" >config.json
     printf '[{"Config":"config.json","RepoTags":["%s","%s"],"Layers":["layer.tar"]}]' "$@" >manifest.json
     tar -cf - layer.tar config.json manifest.json | ctr -n k8s.io images import - >/dev/null

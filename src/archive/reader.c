@@ -13,9 +13,17 @@ static int fail_reading(const struct reader *reader)
                 reason ? reason : "it ends too early");
 }
 
+static int fail_too_large(const struct reader *reader, int64_t limit)
+{
+    return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", reader->name,
+                size_text(limit).text);
+}
+
 static void prepare(struct reader *reader, enum reader_format format, const char *name)
 {
-    *reader = (struct reader){.archive = must_allocate(archive_read_new()), .name = name};
+    *reader = (struct reader){.archive = must_allocate(archive_read_new()),
+                              .name = name,
+                              .byte_limit = ARCHIVE_SIZE_LIMIT};
     archive_read_support_filter_gzip(reader->archive);
     archive_read_support_filter_bzip2(reader->archive);
     archive_read_support_filter_xz(reader->archive);
@@ -96,6 +104,8 @@ int reader_next(struct reader *reader)
         return fail_reading(reader);
     if (++reader->entries > ARCHIVE_ENTRY_LIMIT)
         return fail(STATUS_INPUT, "%s has more than %d entries", reader->name, ARCHIVE_ENTRY_LIMIT);
+    if (archive_entry_size(reader->entry) > reader->byte_limit - reader->bytes)
+        return fail_too_large(reader, reader->byte_limit);
     const char *name = archive_entry_pathname(reader->entry);
     name = name ? archive_path_clean(name) : "/";
     size_t length = strlen(name);
@@ -118,10 +128,8 @@ int reader_read(struct reader *reader, void *data, int size)
     if (count < 0)
         return fail_reading(reader);
     reader->bytes += count;
-    if (reader->bytes > ARCHIVE_SIZE_LIMIT)
-        return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", reader->name,
-                    size_text(ARCHIVE_SIZE_LIMIT).text);
-    return (int)count;
+    return reader->bytes > reader->byte_limit ? fail_too_large(reader, reader->byte_limit)
+                                              : (int)count;
 }
 
 int reader_copy(struct reader *reader, int fd, const char *destination)
@@ -142,8 +150,7 @@ int reader_load(struct reader *reader, size_t limit, struct buffer *ret)
     while ((count = reader_read(reader, block, BLOCK_SIZE)) > 0) {
         buffer_append(ret, block, (size_t)count);
         if (ret->size > limit)
-            return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", reader->name,
-                        size_text((int64_t)limit).text);
+            return fail_too_large(reader, (int64_t)limit);
     }
     return count;
 }

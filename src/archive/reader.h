@@ -23,6 +23,7 @@ struct reader {
     struct archive *archive;
     const char *name;
     int64_t bytes, entries;
+    int64_t byte_limit; /* ARCHIVE_SIZE_LIMIT, unless the caller lowers it */
     struct archive_entry *entry;
     const char *path; /* the entry's, without "./" or a final slash; "" for the top folder */
     char path_storage[4096];

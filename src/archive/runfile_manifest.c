@@ -11,7 +11,8 @@
 enum {
     HEADER_LINES = 8,
     VERSION_LINE = 2,
-    MODULES_LINE = 4
+    MODULES_LINE = 4,
+    LINE_LIMIT = 20000 /* a real one has about 1,200 */
 };
 
 static const char *clean_directory(struct arena *arena, const char *directory)
@@ -79,6 +80,8 @@ int runfile_manifest_parse(struct arena *arena, const char *name, const char *te
     for (const char *line; (line = strsep(&rest, "\n")); number++) {
         struct strings words = text_split(arena, line, " \t");
         struct runfile_item item;
+        if (number > LINE_LIMIT)
+            return fail(STATUS_INPUT, "%s: its .manifest has more than %d lines", name, LINE_LIMIT);
         if (number == VERSION_LINE)
             manifest.version = text_trim(arena, line);
         if (number == MODULES_LINE)

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "archive/writer.h"
+#include "base/pattern.h"
 #include "base/process.h"
 
 enum {
@@ -106,8 +107,8 @@ static bool is_harmless_attribute(const char *line)
     return text_matches(line, "^[^ ]+ x user\\.extension-release\\.strict=");
 }
 
-static int read_pseudo_file(struct arena *arena, int fd, const char *name, squashfs_visitor *visit,
-                            void *context)
+int squashfs_read_listing(struct arena *arena, int fd, const char *name, squashfs_visitor *visit,
+                          void *context)
 {
     static const char marker[] = "#\n# START OF DATA - DO NOT MODIFY\n#\n";
     struct extent data = extent_of_file(fd);
@@ -156,5 +157,5 @@ int squashfs_walk(int fd, const char *name, squashfs_visitor *visit, void *conte
     if (result < 0 && !interrupt_signal() && !strstr(error_text(), "No space"))
         return fail(STATUS_INPUT, "%s is damaged: %s", name, error_text());
     TRY(result);
-    return read_pseudo_file(&arena, pseudo_fd, name, visit, context);
+    return squashfs_read_listing(&arena, pseudo_fd, name, visit, context);
 }

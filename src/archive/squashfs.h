@@ -25,3 +25,6 @@ struct squashfs_entry {
 /* The entry and its content last for the call only. */
 typedef int squashfs_visitor(void *context, const struct squashfs_entry *entry);
 int squashfs_walk(int fd, const char *name, squashfs_visitor *visit, void *context);
+/* Its second half, which reads what `unsquashfs -pf` wrote. */
+int squashfs_read_listing(struct arena *arena, int fd, const char *name, squashfs_visitor *visit,
+                          void *context);

@@ -1,6 +1,7 @@
 #include "archive/verity.h"
 
 #include "archive/gpt.h"
+#include "base/pattern.h"
 #include "base/process.h"
 #include "crypto/base64.h"
 #include "crypto/signature.h"
@@ -56,7 +57,7 @@ static int make_hash_tree(struct arena *arena, int data_fd, int tree_fd, const c
                           &output));
     const char *line = strstr(output, "Root hash:");
     struct strings words = text_split(arena, line ? line : "", " \t\n");
-    if (words.count < 3 || !text_matches(words.items[2], "^[0-9a-f]{64}$"))
+    if (words.count < 3 || !text_has_form(words.items[2], "[0-9a-f]{64}"))
         return fail(STATUS_OTHER, "veritysetup printed no root hash\n%s", output);
     *ret_root_hash = words.items[2];
     return 0;

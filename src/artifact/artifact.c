@@ -6,7 +6,8 @@
 #include "base/tree.h"
 
 enum {
-    ENTRY_LIMIT = 20000
+    ENTRY_LIMIT = 20000,
+    MODULE_SIZE_LIMIT = 1 << 30
 };
 
 struct scan {
@@ -53,6 +54,7 @@ int artifact_plain_module(const char *path, const struct mapping *stored)
 
     TRY(fd);
     TRY(reader_open_memory(&reader, READER_STREAM, "it", stored->data, stored->size));
+    reader.byte_limit = MODULE_SIZE_LIMIT;
     int found = reader_next(&reader);
     TRY(found);
     if (found)

@@ -200,10 +200,9 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
     }
     node_each (kernel, node_list(root, "kernels"))
         list_add(arena, &manifest.kernels, kernel_record_from_node(kernel));
-    node_each (file, node_list(root, "files"))
+    node_each (file, node_list_within(root, "files", FILE_LIMIT))
         list_add(arena, &manifest.files, read_file(file));
-    if (manifest.files.count > FILE_LIMIT)
-        node_fail(root, "it lists more than %d files", FILE_LIMIT);
+
     TRY(lock_from_node(node_map(root, "lock"), &manifest.lock));
     *ret = manifest;
     return 0;

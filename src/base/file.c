@@ -6,7 +6,6 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
@@ -121,8 +120,11 @@ int file_temporary(void)
 
     if (!directory || !*directory)
         directory = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        return fd;
     char *path = arena_printf(&arena, "%s/nvbuild-XXXXXX", directory);
-    int fd = mkostemp(path, O_CLOEXEC);
+    fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
         return fail(STATUS_OTHER,
                     "cannot create a temporary file in %s: %m\nSet TMPDIR to a writable folder.",
@@ -143,6 +145,14 @@ int file_lock(int fd, int operation, const char *name)
         TRY(interrupt_check());
     }
     return 0;
+}
+
+bool file_is_at(int fd, const char *path)
+{
+    struct stat opened, named;
+
+    return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
 }
 
 int make_directories(const char *path, mode_t mode)
@@ -205,77 +215,4 @@ void mapping_close(struct mapping *mapping)
     if (mapping->address)
         munmap(mapping->address, mapping->size);
     *mapping = (struct mapping){0};
-}
-
-static char *hidden_name_beside(const char *path)
-{
-    autoarena struct arena arena = {0};
-    unsigned long long unique = (unsigned long long)getpid();
-
-    if (getrandom(&unique, sizeof(unique), 0) < 0)
-        unique ^= (unsigned long long)(seconds_now() * 1e9);
-    return must_allocate(
-        strdup(arena_printf(&arena, "%s/.nvbuild-%016llx", path_parent(&arena, path), unique)));
-}
-
-int pending_open(struct pending_file *file, const char *path, mode_t mode)
-{
-    autoarena struct arena arena = {0};
-
-    *file = PENDING_FILE_INIT;
-    file->path = must_allocate(strdup(path));
-    /* Giving a nameless file its name takes /proc. */
-    if (access("/proc/self/fd", F_OK) == 0)
-        file->fd = open(path_parent(&arena, path), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
-    if (file->fd < 0) {
-        file->temporary_path = hidden_name_beside(path);
-        file->fd = open(file->temporary_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
-    }
-    return file->fd < 0 ? fail(STATUS_OTHER, "cannot create %s: %m", path) : 0;
-}
-
-int pending_fill(struct pending_file *file, const char *path, mode_t mode, const void *data,
-                 size_t size)
-{
-    TRY(pending_open(file, path, mode));
-    return fd_write_all(file->fd, path, data, size);
-}
-
-int pending_commit(struct pending_file *file)
-{
-    if (fsync(file->fd) < 0)
-        return fail(STATUS_OTHER, "cannot write %s: %m", file->path);
-    if (!file->temporary_path) {
-        char self[64];
-        snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
-        if (linkat(AT_FDCWD, self, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW) == 0)
-            return 0;
-        /* A link cannot replace a file; a rename can. */
-        file->temporary_path = hidden_name_beside(file->path);
-        if (linkat(AT_FDCWD, self, AT_FDCWD, file->temporary_path, AT_SYMLINK_FOLLOW) < 0)
-            return fail(STATUS_OTHER, "cannot create %s: %m", file->path);
-    }
-    if (rename(file->temporary_path, file->path) < 0)
-        return fail(STATUS_OTHER, "cannot create %s: %m", file->path);
-    free(file->temporary_path);
-    file->temporary_path = NULL;
-    return 0;
-}
-
-void pending_discard(struct pending_file *file)
-{
-    close_fd(&file->fd);
-    if (file->temporary_path)
-        unlink(file->temporary_path);
-    free(file->temporary_path);
-    free(file->path);
-    *file = PENDING_FILE_INIT;
-}
-
-int file_write(const char *path, mode_t mode, const void *data, size_t size)
-{
-    autopending struct pending_file file = PENDING_FILE_INIT;
-
-    TRY(pending_fill(&file, path, mode, data, size));
-    return pending_commit(&file);
 }

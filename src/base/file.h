@@ -39,6 +39,8 @@ int file_temporary(void);
 
 /* Takes an flock(2), saying what it waits for if it has to wait. */
 int file_lock(int fd, int operation, const char *name);
+/* Whether the path still names the open file. */
+bool file_is_at(int fd, const char *path);
 
 /* mkdir -p */
 int make_directories(const char *path, mode_t mode);
@@ -63,8 +65,8 @@ void mapping_close(struct mapping *mapping);
 #define automapping scoped(mapping_close)
 
 /*
- * A file that appears whole or not at all. It has no name until it is committed, so even kill -9
- * leaves nothing behind; a file system without O_TMPFILE gets a hidden temporary name instead.
+ * A file that appears whole or not at all. It has no name until it is committed, and a hidden one
+ * for the moment of replacing another, or throughout on a file system without O_TMPFILE.
  */
 struct pending_file {
     int fd;
@@ -83,6 +85,8 @@ int pending_fill(struct pending_file *file, const char *path, mode_t mode, const
 int pending_commit(struct pending_file *file);
 void pending_discard(struct pending_file *file);
 #define autopending scoped(pending_discard)
+/* Removes the hidden files that killed runs left in a folder. */
+void pending_sweep(const char *folder);
 
 /* Replaces a file atomically. */
 int file_write(const char *path, mode_t mode, const void *data, size_t size);

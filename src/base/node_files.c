@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/pattern.h"
+
 #define SWITCH "yes no"
 
 static const struct rule {
@@ -10,8 +12,8 @@ static const struct rule {
     const char *choices, *fallback;
 } rules[] = {
     {"flavor", NULL, "auto open proprietary", "auto"},
-    {"flavor.PCI_ID", "^flavor\\.[0-9a-f]{4}$", "open proprietary", NULL},
-    {"options.MODULE", "^options\\.nvidia[a-z0-9_]*$", NULL, NULL},
+    {"flavor.PCI_ID", "flavor\\.[0-9a-f]{4}", "open proprietary", NULL},
+    {"options.MODULE", "options\\.nvidia[a-z0-9_]*", NULL, NULL},
     {"peermem", NULL, SWITCH, "no"},
     {"require_gpu", NULL, SWITCH, "no"},
     {"kubelet_waits", NULL, SWITCH, "yes"},
@@ -69,7 +71,7 @@ const char *node_settings_add(struct arena *arena, struct node_settings *setting
         return arena_printf(arena, "found \"%s\", expected KEY=VALUE", assignment);
     const char *key = plain_key(arena, assignment, (size_t)(equals - assignment));
     for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
-        if (rule->pattern ? text_matches(key, rule->pattern) : text_equal(key, rule->key))
+        if (rule->pattern ? text_has_form(key, rule->pattern) : text_equal(key, rule->key))
             return store(arena, settings, rule,
                          (struct node_setting){key, plain_value(arena, rule, equals + 1)});
         list_add(arena, &known, rule->key);

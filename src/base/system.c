@@ -1,5 +1,7 @@
 #include "base/system.h"
 
+#include "base/pattern.h"
+
 const char *os_release_value(struct arena *arena, const char *text, const char *name)
 {
     struct strings lines = text_split(arena, text, "\n");

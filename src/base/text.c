@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <regex.h>
 #include <stdio.h>
 
 bool text_equal(const char *a, const char *b)
@@ -83,28 +82,6 @@ bool word_in(const char *word, const char *words)
         words += length + strspn(words + length, " ");
     }
     return false;
-}
-
-/* 0 on a match, REG_NOMATCH on none, -1 for an invalid pattern. */
-static int match(const char *text, const char *pattern)
-{
-    regex_t compiled;
-
-    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB | REG_NEWLINE) != 0)
-        return -1;
-    int result = regexec(&compiled, text, 0, NULL, 0);
-    regfree(&compiled);
-    return result;
-}
-
-bool text_matches(const char *text, const char *pattern)
-{
-    return match(text, pattern) == 0;
-}
-
-bool pattern_is_valid(const char *pattern)
-{
-    return match("", pattern) >= 0;
 }
 
 bool text_to_number(const char *text, int base, int64_t *ret)

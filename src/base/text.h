@@ -37,10 +37,6 @@ bool text_is_word(const char *text);
 /* Whether the word stands in a space-separated list. */
 bool word_in(const char *word, const char *words);
 
-/* A POSIX extended regular expression; an invalid one matches nothing. */
-bool text_matches(const char *text, const char *pattern);
-bool pattern_is_valid(const char *pattern);
-
 /* Parses a whole, non-negative number. */
 bool text_to_number(const char *text, int base, int64_t *ret);
 

@@ -1,6 +1,7 @@
 #include "base/tree.h"
 
 #include <linux/openat2.h>
+#include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 
@@ -217,10 +218,16 @@ int tree_copy(int from_fd, int to_fd, uid_t owner)
     return tree_walk(from_fd, copy_entry, &copy);
 }
 
-bool tree_remove(int parent_fd, const char *name)
+struct removal {
+    int top_fd;
+    size_t lifted;
+};
+
+static bool remove_entry(int parent_fd, const char *name, int depth, struct removal *removal)
 {
     autoarena struct arena arena = {0};
     struct strings names;
+    size_t lifted_before;
 
     if (unlinkat(parent_fd, name, 0) == 0 || errno == ENOENT)
         return true;
@@ -230,10 +237,29 @@ bool tree_remove(int parent_fd, const char *name)
     if (faccessat(parent_fd, name, R_OK | W_OK | X_OK, 0) < 0 &&
         fchmodat(parent_fd, name, 0700, 0) < 0)
         return false;
+    /* Or more levels than there are descriptors. Those move to the top, for another pass. */
+    while (depth > DEPTH_LIMIT) {
+        const char *place = arena_printf(&arena, ".deep-%zu", removal->lifted++);
+        const int result = renameat(parent_fd, name, removal->top_fd, place);
+        if (result == 0 || (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)) {
+            removal->lifted -= result != 0;
+            return result == 0;
+        }
+    }
     autoclose int fd = openat(parent_fd, name, subfolder_flags);
-    if (fd < 0 || directory_list(&arena, fd, name, &names) < 0)
-        return false;
-    list_each (child, &names)
-        tree_remove(fd, *child);
+    if (depth == 0)
+        removal->top_fd = fd;
+    do {
+        lifted_before = removal->lifted;
+        if (fd < 0 || directory_list(&arena, fd, name, &names) < 0)
+            return false;
+        list_each (child, &names)
+            remove_entry(fd, *child, depth + 1, removal);
+    } while (depth == 0 && removal->lifted > lifted_before);
     return unlinkat(parent_fd, name, AT_REMOVEDIR) == 0;
+}
+
+bool tree_remove(int parent_fd, const char *name)
+{
+    return remove_entry(parent_fd, name, 0, &(struct removal){.top_fd = -1});
 }

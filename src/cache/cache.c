@@ -69,8 +69,10 @@ int cache_open(struct arena *arena, const char *path, struct cache *cache)
         return fail(STATUS_OTHER, "cannot use the cache %s: %m", path);
     cache->path = arena_strdup(arena, absolute);
     TRY(claim(arena, cache, &areas));
-    list_each (area, &areas)
+    list_each (area, &areas) {
         TRY(make_directories(path_join(arena, cache->path, *area), 0777));
+        pending_sweep(path_join(arena, cache->path, *area));
+    }
     cache->lock_fd = tree_open_root(cache->path);
     TRY(cache->lock_fd);
     TRY(file_lock(cache->lock_fd, LOCK_SH, cache->path));
@@ -97,7 +99,10 @@ int cache_has(const struct cache *cache, const char *sha256, const char *name)
         return 1;
     }
     log_warning("the cached copy of %s is damaged; removing it", name);
-    unlink(path);
+    /* Of runs that find it at once, only the first may: the name may have a good copy by then. */
+    TRY(file_lock(fd, LOCK_EX, name));
+    if (file_is_at(fd, path))
+        unlink(path);
     return 0;
 }
 

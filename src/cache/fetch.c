@@ -116,12 +116,12 @@ static int lock_partial(const struct want *want)
 
     for (;;) {
         autoclose int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-        struct stat opened, named;
+
         if (fd < 0)
             return fail(STATUS_OTHER, "cannot create %s: %m", path);
         TRY(file_lock(fd, LOCK_EX, want->blob->name));
         /* The run that we waited for may have renamed or removed the file. */
-        if (fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino)
+        if (file_is_at(fd, path))
             return take_fd(&fd);
     }
 }

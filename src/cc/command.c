@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/cc_protocol.h"
+#include "base/pattern.h"
 #include "base/process.h"
 
 enum {

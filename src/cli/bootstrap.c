@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "cli/command.h"
 #include "verify/verify.h"
 

@@ -16,6 +16,7 @@ int outputs_open(struct arena *arena, const char *folder, struct outputs *output
     TRY(make_directories(folder, 0777));
     if (access(folder, W_OK | X_OK) < 0)
         return fail(STATUS_OTHER, "cannot write to %s: %m\nName another folder with -o.", folder);
+    pending_sweep(folder);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <pwd.h>
 
 #include "base/file.h"
+#include "base/pattern.h"
 #include "crypto/token.h"
 
 enum {

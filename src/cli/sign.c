@@ -1,5 +1,6 @@
 /* nvbuild sign: for a job that holds the key, and neither downloads nor compiles. */
 #include "base/capacity.h"
+#include "base/pattern.h"
 #include "base/process.h"
 #include "cli/context.h"
 #include "cli/publish.h"
@@ -15,7 +16,7 @@ static int open_expected(const struct invocation *invocation, struct artifact *a
     struct verdict verdict;
     struct hash found;
 
-    if (!text_matches(expected, "^[0-9a-f]{64}$"))
+    if (!text_has_form(expected, "[0-9a-f]{64}"))
         return fail(STATUS_USAGE, "`nvbuild sign` needs the artifact's SHA-256 as --digest\n"
                                   "Take it from the build's own output, not from the file: a "
                                   "signature vouches for whatever that holds.");

@@ -1,5 +1,6 @@
 #include "cli/test_image.h"
 
+#include "base/pattern.h"
 #include "base/tree.h"
 #include "base/version.h"
 #include "cli/guest.h"

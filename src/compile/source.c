@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/tree.h"
 #include "compile/kernel.h"
 

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/pattern.h"
+
 DEFINE_SCOPED(EVP_MD, EVP_MD_free)
 
 static bool start(struct digest *digest, const EVP_MD *algorithm)
@@ -100,7 +102,7 @@ bool sha512_equals(const void *data, size_t size, const char *hex)
 {
     unsigned char found[64], expected[sizeof(found)];
 
-    if (!text_matches(hex, "^[0-9a-f]{128}$"))
+    if (!text_has_form(hex, "[0-9a-f]{128}"))
         return false;
     hex_to_bytes(hex, expected, sizeof(expected));
     return EVP_Digest(data, size, found, NULL, EVP_sha512(), NULL) &&

@@ -58,6 +58,26 @@ static struct verdict judge(struct arena *arena, const struct openpgp_trust *tru
     return verdict;
 }
 
+int openpgp_check_status(const struct openpgp_trust *trust, const char *name, const char *status,
+                         int plaintexts)
+{
+    autoarena struct arena arena = {0};
+    struct verdict verdict = judge(&arena, trust, status);
+
+    if (verdict.bad || verdict.plaintexts != plaintexts ||
+        (!verdict.trusted && !verdict.others.count))
+        return fail(STATUS_INPUT,
+                    "%s has a bad signature\n"
+                    "It was altered or damaged on the way; try another mirror.",
+                    name);
+    if (!verdict.trusted)
+        return fail(STATUS_INPUT,
+                    "%s has no signature by a trusted key\n%s\n"
+                    "Update the keyring, or pass --keyring FILE.",
+                    name, strings_join(&arena, &verdict.others, "\n"));
+    return 0;
+}
+
 static int make_command(struct arena *arena, const struct openpgp_trust *trust, struct strings *ret)
 {
     const char *gpgv;
@@ -103,19 +123,7 @@ static int run_gpgv(const struct openpgp_trust *trust, const char *name, struct 
     /* Its exit status is no guide: one signature by an unknown key makes it fail. */
     TRY(process_run(&process));
     TRY(read_back(status_fd, STATUS_TEXT_LIMIT, &status));
-    struct verdict verdict = judge(&arena, trust, buffer_text(&status));
-    if (verdict.bad || verdict.plaintexts != plaintexts ||
-        (!verdict.trusted && !verdict.others.count))
-        return fail(STATUS_INPUT,
-                    "%s has a bad signature\n"
-                    "It was altered or damaged on the way; try another mirror.",
-                    name);
-    if (!verdict.trusted)
-        return fail(STATUS_INPUT,
-                    "%s has no signature by a trusted key\n%s\n"
-                    "Update the keyring, or pass --keyring FILE.",
-                    name, strings_join(&arena, &verdict.others, "\n"));
-    return 0;
+    return openpgp_check_status(trust, name, buffer_text(&status), plaintexts);
 }
 
 int openpgp_verify(const struct openpgp_trust *trust, const char *name,

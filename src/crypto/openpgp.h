@@ -20,3 +20,7 @@ int openpgp_verify(const struct openpgp_trust *trust, const char *name,
 /* The same for a file and its detached signature, armored or not. */
 int openpgp_verify_detached(const struct openpgp_trust *trust, const char *name, int fd,
                             const struct buffer *signature);
+
+/* The verdict of both, from gpgv's status lines. `plaintexts` is how many it must have found. */
+int openpgp_check_status(const struct openpgp_trust *trust, const char *name, const char *status,
+                         int plaintexts);

@@ -13,22 +13,52 @@ static const char *scalar_text(struct arena *arena, const json_t *value)
     return NULL;
 }
 
+/* jansson keeps members in their order and forgets their lines, so this follows it in the text. */
+struct cursor {
+    const char *at, *end;
+    size_t line;
+};
+
+/* Moves past the next key, scalar or opening bracket. False at the end. */
+static bool skip_token(struct cursor *cursor)
+{
+    static const char between[] = " \t\r\n,:]}";
+    const char *c = cursor->at;
+
+    for (; c < cursor->end && strchr(between, *c); c++)
+        cursor->line += *c == '\n';
+    if (c == cursor->end)
+        return false;
+    if (*c == '"')
+        for (c++; c < cursor->end && *c != '"'; c++)
+            c += *c == '\\' && c + 1 < cursor->end;
+    else if (*c != '{' && *c != '[')
+        while (c + 1 < cursor->end && !strchr(between, c[1]))
+            c++;
+    cursor->at = c + (c < cursor->end);
+    return true;
+}
+
 static struct node *convert(struct document *document, struct node *parent, const char *key,
-                            json_t *value, int depth)
+                            json_t *value, struct cursor *cursor, int depth)
 {
     struct node *node = node_new(document, parent, key, NODE_NULL);
 
+    skip_token(cursor);
+    node->line = cursor->line;
+    if (key)
+        skip_token(cursor);
     if (depth > DOCUMENT_DEPTH_LIMIT) {
         node_fail(node, "nested too deeply");
     } else if (json_is_object(value)) {
         node->kind = NODE_MAP;
         for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
             convert(document, node, arena_strdup(document->arena, json_object_iter_key(at)),
-                    json_object_iter_value(at), depth + 1);
+                    json_object_iter_value(at), cursor, depth + 1);
     } else if (json_is_array(value)) {
         node->kind = NODE_LIST;
         for (size_t i = 0; i < json_array_size(value); i++)
-            convert(document, node, NULL, json_array_get(value, i), depth + 1);
+            convert(document, node, NULL, json_array_get(value, i), cursor, depth + 1);
     } else if (json_is_real(value)) {
         node_fail(node, "a number with a fraction is ambiguous; put it in quotes");
     } else if ((node->text = scalar_text(document->arena, value))) {
@@ -37,21 +67,36 @@ static struct node *convert(struct document *document, struct node *parent, cons
     return node;
 }
 
+static int fail_syntax(const char *name, const json_error_t *error)
+{
+    const bool at_comment =
+        ends_with(error->text, "near '#'") || ends_with(error->text, "near '/'");
+
+    return fail(STATUS_INPUT, "%s:%d: not valid JSON: %s%s", name, error->line, error->text,
+                at_comment ? "\nJSON has no comments; take this one out."
+                : json_error_code(error) == json_error_invalid_utf8 ? "\nSave the file as UTF-8."
+                                                                    : "");
+}
+
 int node_parse_json(struct arena *arena, const char *name, const char *data, size_t size,
                     const struct node **ret)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     size_t skip = size >= 3 && memcmp(data, byte_order_mark, 3) == 0 ? 3 : 0;
     struct document *document = arena_alloc(arena, sizeof(*document));
+    struct cursor cursor = {data + skip, data + size, 1}, ahead = cursor;
     json_error_t error;
-    autojson json_t *root = json_loadb(data + skip, size - skip, JSON_REJECT_DUPLICATES, &error);
 
+    *document = (struct document){.arena = arena, .name = arena_strdup(arena, name)};
+    while (skip_token(&ahead))
+        if (++document->values > DOCUMENT_VALUE_LIMIT)
+            return fail(STATUS_INPUT, "%s:%zu: too many values", name, ahead.line);
+    autojson json_t *root = json_loadb(data + skip, size - skip, JSON_REJECT_DUPLICATES, &error);
     if (!root)
-        return fail(STATUS_INPUT, "%s:%d: not valid JSON: %s", name, error.line, error.text);
+        return fail_syntax(name, &error);
     if (!json_is_object(root))
         return fail(STATUS_INPUT, "%s: expected a JSON object", name);
-    *document = (struct document){.arena = arena, .name = arena_strdup(arena, name)};
-    *ret = convert(document, NULL, NULL, root, 0);
+    *ret = convert(document, NULL, NULL, root, &cursor, 0);
     return node_status(*ret);
 }
 

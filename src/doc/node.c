@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/pattern.h"
 #include "base/version.h"
 
 struct node *node_new(struct document *document, struct node *parent, const char *key,
@@ -79,6 +80,16 @@ void node_allow(const struct node *map, const char *keys)
                   strings_join(arena, &known, ", "));
         return;
     }
+}
+
+const struct node *node_list_within(const struct node *map, const char *key, size_t limit)
+{
+    const struct node *list = node_list(map, key);
+
+    if (list->children.count <= limit)
+        return list;
+    node_fail(list, "more than %zu items", limit);
+    return node_new(map->document, NULL, key, NODE_LIST);
 }
 
 void node_check_format(const struct node *root, const char *format, int64_t version)
@@ -187,7 +198,8 @@ const char *node_path(const struct node *map, const char *key)
 
 const char *node_pattern(const struct node *map, const char *key)
 {
-    return checked(map, key, pattern_is_valid, "a POSIX extended regular expression");
+    return checked(map, key, pattern_is_valid,
+                   "a POSIX extended regular expression of modest size");
 }
 
 const char *node_version(const struct node *map, const char *key)

@@ -20,6 +20,7 @@ enum node_kind {
 struct document {
     struct arena *arena;
     const char *name;
+    size_t values;
     int status;
 };
 
@@ -27,7 +28,7 @@ struct node {
     struct document *document;
     const struct node *parent;
     enum node_kind kind;
-    size_t line;      /* 0 in JSON */
+    size_t line;
     const char *key;  /* in a map */
     const char *text; /* of a scalar */
     LIST(struct node *) children;
@@ -35,7 +36,8 @@ struct node {
 
 enum {
     DOCUMENT_SIZE_LIMIT = 16 << 20,
-    DOCUMENT_DEPTH_LIMIT = 32
+    DOCUMENT_DEPTH_LIMIT = 32,
+    DOCUMENT_VALUE_LIMIT = 500000
 };
 
 /* Both return a map. A byte order mark and CRLF line ends are accepted. */
@@ -71,6 +73,8 @@ const struct node *node_get(const struct node *map, const char *key);
 /* Empty if the key is absent. */
 const struct node *node_map(const struct node *map, const char *key);
 const struct node *node_list(const struct node *map, const char *key);
+/* For a list whose items get compared with each other. */
+const struct node *node_list_within(const struct node *map, const char *key, size_t limit);
 
 /* A list of scalars, or one scalar; empty if the key is absent. */
 struct strings node_strings(const struct node *map, const char *key);

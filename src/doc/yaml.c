@@ -50,6 +50,8 @@ static int add_node(struct builder *builder, const yaml_event_t *event, enum nod
 
     if (parent && parent->kind == NODE_MAP && !builder->key)
         return take_key(builder, parent, event);
+    if (++builder->document->values > DOCUMENT_VALUE_LIMIT)
+        return fail_at(builder, event, "too many values");
     struct node *node = node_new(builder->document, parent, builder->key, kind);
     node->line = builder->key ? builder->key_line : event->start_mark.line + 1;
     builder->key = NULL;

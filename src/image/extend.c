@@ -1,5 +1,6 @@
 /* An existing image, with the driver added. Nothing from it is executed. */
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/tree.h"
 #include "image/image.h"
 #include "install/install.h"

@@ -1,5 +1,6 @@
 #include "install/bootstrap.h"
 
+#include "base/pattern.h"
 #include "builtin/builtin.h"
 #include "crypto/base64.h"
 #include "install/plan.h"

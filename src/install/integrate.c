@@ -1,4 +1,5 @@
 /* The host's tools, run on a root file system. Nothing from an offline root is executed. */
+#include "base/pattern.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "install/site.h"

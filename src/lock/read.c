@@ -1,9 +1,17 @@
 /* A lock from its stored form. An unknown key is an error: it might change the build. */
 #include "lock/lock.h"
 
+#include "base/pattern.h"
+
 #define BUILDROOT_ROLES ROLE_HEADERS " " ROLE_TOOLCHAIN
 #define PACKAGE_ROLES                                                                              \
     BUILDROOT_ROLES " " ROLE_RUNTIME " " ROLE_KERNEL_IMAGE " " ROLE_GUEST " " ROLE_IMAGE
+
+/* A node image has some 400 inputs. */
+enum {
+    INPUT_LIMIT = 10000,
+    KERNEL_LIMIT = 256
+};
 
 static const struct arch *read_arch(const struct node *node)
 {
@@ -93,7 +101,11 @@ static struct strings read_references(const struct node *node, const struct lock
 {
     struct strings names = node_strings(node, "inputs");
 
+    if (names.count > INPUT_LIMIT)
+        node_fail(node, "inputs: more than %d items", INPUT_LIMIT);
     list_each (name, &names) {
+        if (node_status(node) < 0)
+            break;
         const struct lock_input *input = lock_find_input(lock, *name);
         if (!input || !word_in(input->role, roles))
             node_fail(node, "inputs: no input with a fitting role is named %s", *name);
@@ -109,6 +121,8 @@ static struct root_plan read_root(const struct node *node, const struct lock *lo
 
     plan.skeleton = skeleton_from_node(node_map(node, "skeleton"));
     plan.inputs = read_references(node, lock, roles);
+    if (plan.inputs.count == 0)
+        node_fail(node, "`inputs` is empty");
     return plan;
 }
 
@@ -117,7 +131,7 @@ static const char *read_make_path(const struct node *node, const char *key)
 {
     const char *path = node_path(node, key);
 
-    if (!text_matches(path, "^[A-Za-z0-9._+~/-]+$"))
+    if (!text_has_form(path, "[A-Za-z0-9._+~/-]+"))
         node_fail(node, "%s: only letters, digits and ._+~/- are safe in a path for make", key);
     return path;
 }
@@ -229,9 +243,9 @@ int lock_from_node(const struct node *root, struct lock *ret)
     node_allow(driver, "version");
     lock.driver_version = node_version(driver, "version");
     read_options(node_map(root, "options"), &lock);
-    node_each (input, node_list(root, "inputs"))
+    node_each (input, node_list_within(root, "inputs", INPUT_LIMIT))
         read_input(input, &lock);
-    node_each (kernel, node_list(root, "kernels"))
+    node_each (kernel, node_list_within(root, "kernels", KERNEL_LIMIT))
         read_kernel(kernel, &lock);
     if (node_get(root, "runtime"))
         lock.runtime =

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/pattern.h"
+
 static const char *encode(struct arena *arena, const char *text, const char *kept)
 {
     autobuffer struct buffer encoded = {0};

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/pattern.h"
 #include "base/system.h"
 #include "base/version.h"
 #include "node/commands.h"

@@ -1,6 +1,8 @@
 /* Whether container runtimes can reach the driver. Their TOML files are searched, not parsed. */
 #include "node/doctor.h"
 
+#include "base/pattern.h"
+
 #define OPERATOR_ROOT "run/nvidia/driver"
 
 static const char *const toolkit_configurations[] = {

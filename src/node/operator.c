@@ -6,6 +6,7 @@
 #include <sys/mount.h>
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/tree.h"
 #include "node/commands.h"
 #include "node/daemons.h"
@@ -37,7 +38,7 @@ static struct strings pod_settings(const struct host *host)
         list_add(arena, &settings,
                  arena_printf(arena, "flavor=%s", variable("KERNEL_MODULE_TYPE")));
     list_each (file, &files) {
-        if (!text_matches(*file, "^nvidia[a-z-]*\\.conf$"))
+        if (!text_has_form(*file, "nvidia[a-z-]*\\.conf"))
             continue;
         struct strings lines =
             text_split(arena, host_text(host, path_join(arena, "drivers", *file)), "\r\n");

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "node/commands.h"
 
 enum {
@@ -36,9 +37,9 @@ static int read_policy(struct arena *arena, char *const **arguments, struct poli
         for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
             if (text_equal(flag, numbers[i].flag))
                 number = numbers[i].value;
-        if (number && text_matches(value, "^[0-9]{1,7}(\\.[0-9]+)?$"))
+        if (number && text_has_form(value, "[0-9]{1,7}(\\.[0-9]+)?"))
             *number = strtod(value, NULL);
-        else if (text_equal(flag, "--permanent") && text_matches(value, "^[0-9,]*$"))
+        else if (text_equal(flag, "--permanent") && text_has_form(value, "[0-9,]*"))
             policy->permanent = text_replace(arena, value, ",", " ");
         else
             return fail(STATUS_USAGE, "retry: cannot use \"%s %s\"\nSee `nvbuild-node --help`.",

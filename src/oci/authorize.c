@@ -4,8 +4,7 @@
 
 #include "oci/registry.h"
 
-/* The value of NAME="VALUE" or NAME=VALUE in a challenge; NULL if it has none. */
-static const char *parameter(struct arena *arena, const char *challenge, const char *name)
+const char *challenge_parameter(struct arena *arena, const char *challenge, const char *name)
 {
     for (const char *at = challenge + strcspn(challenge, " "); *at;) {
         at += strspn(at, " ,");
@@ -53,7 +52,7 @@ static struct exchange token_request(const struct registry *registry, const char
 static int fetch_token(struct registry *registry, const char *challenge)
 {
     struct arena *arena = registry->arena;
-    const char *realm = parameter(arena, challenge, "realm");
+    const char *realm = challenge_parameter(arena, challenge, "realm");
     struct answer answer;
 
     if (!realm || (!registry->plain_http && !starts_with(url_origin(arena, realm), "https:")))
@@ -61,7 +60,7 @@ static int fetch_token(struct registry *registry, const char *challenge)
                     "%s names no token service that uses HTTPS, so it gets no credentials",
                     registry->reference.registry);
     const struct exchange exchange =
-        token_request(registry, realm, parameter(arena, challenge, "service"));
+        token_request(registry, realm, challenge_parameter(arena, challenge, "service"));
     TRY(exchange_run(arena, &registry->net, &exchange, &answer));
     if (answer.status == 400 || answer.status == 401 || answer.status == 403)
         return 0;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "archive/writer.h"
+#include "base/pattern.h"
 
 struct oci_blob oci_blob_of_text(struct arena *arena, const char *media_type, const char *text)
 {
@@ -46,7 +47,7 @@ struct oci_blob oci_descriptor_from_node(const struct node *node)
 
     blob.digest = node_text(node, "digest");
     blob.size = node_number(node, "size");
-    if (!text_matches(blob.digest, "^sha256:[0-9a-f]{64}$") || strchr(blob.digest, '\n'))
+    if (!text_has_form(blob.digest, "sha256:[0-9a-f]{64}"))
         node_fail(node, "digest: expected sha256: and 64 hexadecimal digits");
     return blob;
 }

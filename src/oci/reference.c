@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/pattern.h"
+
 #define COMPONENT "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 
 enum {
@@ -25,9 +27,9 @@ int oci_reference_parse(struct arena *arena, const char *text, struct oci_refere
     }
     reference.repository = arena_strndup(arena, rest, strcspn(rest, ":"));
     reference.tag = strchr(rest, ':') ? strchr(rest, ':') + 1 : NULL;
-    if (!text_matches(reference.registry, "^([A-Za-z0-9.-]+|\\[[0-9a-fA-F:]+\\])(:[0-9]+)?$") ||
-        !text_matches(reference.repository, "^" COMPONENT "(/" COMPONENT ")*$") ||
-        (reference.tag && !text_matches(reference.tag, "^[A-Za-z0-9_][A-Za-z0-9._-]{0,127}$")))
+    if (!text_has_form(reference.registry, "([A-Za-z0-9.-]+|\\[[0-9a-fA-F:]+\\])(:[0-9]+)?") ||
+        !text_has_form(reference.repository, COMPONENT "(/" COMPONENT ")*") ||
+        (reference.tag && !text_has_form(reference.tag, "[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")))
         return fail(STATUS_USAGE,
                     "\"%s\" is not a reference\nWrite REGISTRY/REPOSITORY[:TAG], with the "
                     "repository in lower case, and only letters, digits and ._- in the tag.",

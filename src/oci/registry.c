@@ -1,5 +1,7 @@
 #include "oci/registry.h"
 
+#include "base/pattern.h"
+
 enum {
     REDIRECT_LIMIT = 10
 };
@@ -52,7 +54,7 @@ static const char *error_code(struct arena *arena, const struct answer *answer)
     const char *code = json_string_value(
         json_object_get(json_array_get(json_object_get(json, "errors"), 0), "code"));
 
-    return code && text_matches(code, "^[A-Z_]{1,40}$") ? arena_printf(arena, ", %s", code) : "";
+    return code && text_has_form(code, "[A-Z_]{1,40}") ? arena_printf(arena, ", %s", code) : "";
 }
 
 static int fail_refused(const struct registry *registry, const char *what,

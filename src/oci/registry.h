@@ -29,3 +29,5 @@ int registry_get_manifest(struct registry *registry, const char *name, struct oc
 
 /* For the above: answers a 401's challenge by setting `authorization`. */
 int registry_authorize(struct registry *registry, const char *challenge);
+/* The value of NAME="VALUE" or NAME=VALUE in a challenge; NULL if it has none. */
+const char *challenge_parameter(struct arena *arena, const char *challenge, const char *name);

@@ -1,5 +1,6 @@
 /* What an artifact holds for the node's agent; base/node_files.h gives the formats. */
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/tree.h"
 #include "builtin/builtin.h"
 #include "pack/format.h"

@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 
+#include "base/pattern.h"
+
 #define COMMON_KEYS "format version name build size formats files units"
 #define UNIT_PATTERN                                                                               \
-    "^[A-Za-z0-9_][A-Za-z0-9:_.@-]*\\.(service|socket|timer|path|mount|automount|target|slice)$"
+    "[A-Za-z0-9_][A-Za-z0-9:_.@-]*\\.(service|socket|timer|path|mount|automount|target|slice)"
 
 enum {
     DEFINITION_VERSION = 1
@@ -27,7 +29,7 @@ static int64_t read_size(const struct node *node)
 {
     const char *text = node_text(node, NULL);
 
-    if (!text_matches(text, "^[1-9][0-9]{0,5} ?[MGTmgt](i?B)?$")) {
+    if (!text_has_form(text, "[1-9][0-9]{0,5} ?[MGTmgt](i?B)?")) {
         node_fail(node, "found \"%s\", expected a size such as 20G", text);
         return 0;
     }
@@ -57,7 +59,7 @@ static void read_unit(const struct node *node, struct definition *definition)
     struct arena *arena = node->document->arena;
 
     node_allow(node, "text from enable");
-    if (!text_matches(node->key, UNIT_PATTERN))
+    if (!text_has_form(node->key, UNIT_PATTERN))
         node_fail(node, "expected a unit's name, such as example.service");
     if (node_get(node, "text") || node_get(node, "from"))
         read_file(node, path_join(arena, "etc/systemd/system", node->key), definition);
@@ -78,7 +80,7 @@ static void read_kubernetes(const struct node *node, struct definition *definiti
         node_sha256(hash, NULL);
     if (!version == !definition->kubernetes.folder)
         node_fail(node, "give either a `version` or a `path`");
-    if (version && !text_matches(version, "^v?[0-9]+\\.[0-9]+\\.[0-9]+(-[a-z]+\\.[0-9]+)?$"))
+    if (version && !text_has_form(version, "v?[0-9]+\\.[0-9]+\\.[0-9]+(-[a-z]+\\.[0-9]+)?"))
         node_fail(node, "version: found \"%s\", expected a whole one, such as 1.34.3", version);
 }
 

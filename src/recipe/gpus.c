@@ -1,6 +1,8 @@
 /* A recipe of the format nvbuild-gpus. */
 #include "recipe/read.h"
 
+#include "base/pattern.h"
+
 static struct gpu_recipe read_needs(const struct node *node, struct gpu_recipe gpu)
 {
     if (node_get(node, "modules"))
@@ -23,13 +25,13 @@ static void read_generation(const struct node *node, struct recipes *recipes)
         node_allow(model, "id modules since last");
         gpu.name = text_lower(arena, model->key);
         gpu.id = text_lower(arena, node_text(model, "id"));
-        if (!text_matches(gpu.id, "^[0-9a-f]{4}$"))
+        if (!text_has_form(gpu.id, "[0-9a-f]{4}"))
             node_fail(model, "id: expected four hexadecimal digits");
         list_add(arena, &recipes->gpus, gpu);
     }
     generation.ranges = node_strings(node, "ids");
     list_each (range, &generation.ranges)
-        if (!text_matches(*range, "^[0-9a-f]{4}-[0-9a-f]{4}$"))
+        if (!text_has_form(*range, "[0-9a-f]{4}-[0-9a-f]{4}"))
             node_fail(node, "ids: \"%s\" is not a range such as 1e00-1fff", *range);
     list_add(arena, &recipes->gpus, generation);
 }

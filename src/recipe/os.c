@@ -1,6 +1,8 @@
 /* A recipe of the format nvbuild-os. */
 #include "recipe/read.h"
 
+#include "base/pattern.h"
+
 static struct strings read_architectures(const struct node *node)
 {
     struct strings names = {0};
@@ -45,7 +47,7 @@ static const char *read_time(const struct node *node, const char *key, const cha
 {
     const char *text = node_text(node, key);
 
-    if (!text_matches(text, pattern))
+    if (!text_has_form(text, pattern))
         node_fail(node, "%s: expected a time such as %s", key, example);
     return text;
 }
@@ -62,17 +64,17 @@ static struct os_release read_release(const struct node *node, bool is_signed)
     release.kernel_patterns = read_patterns(node, "kernels");
     release.ships = node_strings(node, "ships");
     release.since =
-        node_get(node, "since") ? read_time(node, "since", "^[0-9]{8}$", "20230610") : NULL;
+        node_get(node, "since") ? read_time(node, "since", "[0-9]{8}", "20230610") : NULL;
     node_each (hint, node_list(node, "snapshots")) {
         node_allow(hint, "kernels time");
         list_add(node->document->arena, &release.hints,
                  (struct snapshot_hint){
                      node_pattern(hint, "kernels"),
-                     read_time(hint, "time", "^[0-9]{8}T[0-9]{6}Z$", "20240501T000000Z")});
+                     read_time(hint, "time", "[0-9]{8}T[0-9]{6}Z", "20240501T000000Z")});
     }
     release.fingerprints = node_strings(node, "fingerprints");
     list_each (fingerprint, &release.fingerprints)
-        if (!text_matches(*fingerprint, "^([0-9A-Fa-f]{40}|[0-9A-Fa-f]{64})$"))
+        if (!text_has_form(*fingerprint, "([0-9A-Fa-f]{40}|[0-9A-Fa-f]{64})"))
             node_fail(node, "fingerprints: \"%s\" is not a whole key fingerprint", *fingerprint);
     if (is_signed && release.fingerprints.count == 0)
         node_fail(node, "a release needs the `fingerprints` of the keys that sign it");

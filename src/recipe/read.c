@@ -1,5 +1,7 @@
 #include "recipe/read.h"
 
+#include "base/pattern.h"
+
 struct place read_place(const struct node *node)
 {
     struct place place = {.mirror = node_word(node, "mirror")};
@@ -33,8 +35,8 @@ struct strings read_patterns(const struct node *map, const char *key)
 
     list_each (pattern, &patterns)
         if (!pattern_is_valid(*pattern))
-            node_fail(node_get(map, key), "\"%s\" is not a POSIX extended regular expression",
-                      *pattern);
+            node_fail(node_get(map, key),
+                      "\"%s\" is not a POSIX extended regular expression of modest size", *pattern);
     return patterns;
 }
 

@@ -61,8 +61,8 @@ static const struct {
     {"nvbuild-gpus", read_gpus_file},
 };
 
-static int read_file(struct arena *arena, const char *name, const char *text, size_t size,
-                     struct recipes *recipes)
+int recipes_add(struct arena *arena, const char *name, const char *text, size_t size,
+                struct recipes *recipes)
 {
     struct strings formats = {0};
     const struct node *root;
@@ -97,7 +97,7 @@ static int visit_file(void *context, int parent_fd, const char *path, const stru
     const char *name = path_join(walk->arena, walk->folder, path);
     TRY(file_read(name, DOCUMENT_SIZE_LIMIT, &text));
     walk->files++;
-    return read_file(walk->arena, name, text.data, text.size, walk->recipes);
+    return recipes_add(walk->arena, name, text.data, text.size, walk->recipes);
 }
 
 static int read_folder(struct arena *arena, const char *folder, struct recipes *recipes)
@@ -119,7 +119,7 @@ int recipes_load(struct arena *arena, const struct strings *folders, struct reci
         TRY(read_folder(arena, *folder, &recipes));
     for (const struct builtin_file *file = builtin_files; file->name; file++)
         if (starts_with(file->name, "recipes/"))
-            TRY(read_file(arena, file->name, file->data, file->size, &recipes));
+            TRY(recipes_add(arena, file->name, file->data, file->size, &recipes));
     *ret = recipes;
     return 0;
 }

@@ -171,6 +171,9 @@ struct recipes {
  * one name, the first read is kept.
  */
 int recipes_load(struct arena *arena, const struct strings *folders, struct recipes *ret);
+/* Reads one file of any kind. */
+int recipes_add(struct arena *arena, const char *name, const char *text, size_t size,
+                struct recipes *recipes);
 
 /* A copy with more packages. */
 struct root_recipe root_recipe_with(struct arena *arena, const struct root_recipe *recipe,

@@ -1,5 +1,6 @@
 /* The back end for apt repositories. */
 #include "base/log.h"
+#include "base/pattern.h"
 #include "resolve/apt_flat.h"
 #include "resolve/apt_pool.h"
 

@@ -36,6 +36,17 @@ static void add_sizes(Repo *repo, const char *text)
     repo_internalize(repo);
 }
 
+int apt_packages_parse(Repo *repo, const char *name, const struct buffer *text)
+{
+    if (text->size == 0)
+        return 0;
+    scoped(fclose_scoped) FILE *stream = must_allocate(fmemopen(text->data, text->size, "r"));
+    if (repo_add_debpackages(repo, stream, 0) != 0)
+        return fail(STATUS_INPUT, "cannot read %s: %s", name, pool_errstr(repo->pool));
+    add_sizes(repo, text->data);
+    return 0;
+}
+
 static int parse_index(Repo *repo, const struct cache *cache, const struct blob *blob)
 {
     autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
@@ -48,13 +59,7 @@ static int parse_index(Repo *repo, const struct cache *cache, const struct blob 
     TRY(found);
     if (found)
         TRY(reader_load(&reader, INDEX_SIZE_LIMIT, &text));
-    if (text.size == 0)
-        return 0;
-    scoped(fclose_scoped) FILE *stream = must_allocate(fmemopen(text.data, text.size, "r"));
-    if (repo_add_debpackages(repo, stream, 0) != 0)
-        return fail(STATUS_INPUT, "cannot read %s: %s", blob->name, pool_errstr(repo->pool));
-    add_sizes(repo, text.data);
-    return 0;
+    return apt_packages_parse(repo, blob->name, &text);
 }
 
 static int read_index(struct apt_pool *pool, const struct cache *cache,

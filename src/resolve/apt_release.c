@@ -1,6 +1,7 @@
 #include "resolve/apt_release.h"
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "resolve/index.h"
 
 /* The value of a one-line field, or NULL. */
@@ -41,7 +42,7 @@ static bool find_file(struct arena *arena, const char *text, const char *path, s
             continue;
         struct strings words = text_split(arena, arena_strndup(arena, line, length), " ");
         if (words.count == 3 && text_equal(words.items[2], path) &&
-            text_matches(words.items[0], "^[0-9a-f]{64}$") &&
+            text_has_form(words.items[0], "[0-9a-f]{64}") &&
             text_to_number(words.items[1], 10, &ret->size)) {
             ret->sha256 = words.items[0];
             return true;

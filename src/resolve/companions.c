@@ -1,6 +1,7 @@
 #include "resolve/companions.h"
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "resolve/folder.h"
 
 static bool has(struct arena *arena, const char *folder, const char *name)

@@ -104,6 +104,19 @@ struct lock_input driver_input(struct arena *arena, const struct recipes *recipe
     return input;
 }
 
+int driver_learn_hash(const struct resolver *resolver, struct blob *blob)
+{
+    struct runfile runfile;
+
+    log_note("no hash is published for %s; downloading it over HTTPS to lock one", blob->name);
+    TRY(fetch_unhashed(resolver->arena, resolver->fetcher, blob));
+    autoclose int fd = cache_open_blob(resolver->fetcher->cache, blob->sha256, blob->name);
+    TRY(fd);
+    /* A portal's page must not get into a lock. */
+    return runfile_open(resolver->arena, fd,
+                        arena_printf(resolver->arena, "the download of %s", blob->name), &runfile);
+}
+
 int driver_import(const struct resolver *resolver, const char *path, const struct arch *arch,
                   struct lock_input *ret)
 {

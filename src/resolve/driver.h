@@ -24,3 +24,5 @@ int driver_import(const struct resolver *resolver, const char *path, const struc
  * or else as the last refresh left it in the cache, if there was one.
  */
 int drivers_extend(const struct resolver *resolver, bool refresh, struct recipes *recipes);
+/* For a release with no published hash: downloads the runfile, and sets its hash and size. */
+int driver_learn_hash(const struct resolver *resolver, struct blob *blob);

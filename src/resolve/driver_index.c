@@ -21,7 +21,7 @@ static bool add_release(struct arena *arena, const char *version, const struct a
     return true;
 }
 
-int drivers_extend(const struct resolver *resolver, bool refresh, struct recipes *recipes)
+static int read_releases(const struct resolver *resolver, bool refresh, struct recipes *recipes)
 {
     autoindex struct index index = {.place = recipes->release_index, .https_only = true};
     const char *saved = index_saved_path(resolver, &index);
@@ -52,4 +52,16 @@ int drivers_extend(const struct resolver *resolver, bool refresh, struct recipes
         log_line("refresh", "%zu releases; %zu runfiles are not in the built-in catalog", seen,
                  added);
     return index_keep(&index);
+}
+
+int drivers_extend(const struct resolver *resolver, bool refresh, struct recipes *recipes)
+{
+    int result = read_releases(resolver, refresh, recipes);
+
+    if (result != -STATUS_INPUT || refresh)
+        return result;
+    log_warning(
+        "%s\nThat cached list of drivers is damaged; `nvbuild list drivers --refresh` replaces it.",
+        error_text());
+    return 0;
 }

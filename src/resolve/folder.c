@@ -3,6 +3,7 @@
 #include "archive/reader.h"
 #include "archive/writer.h"
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/tree.h"
 
 enum {

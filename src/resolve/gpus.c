@@ -1,6 +1,7 @@
 #include "resolve/gpus.h"
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/version.h"
 
 static const struct gpu_recipe *by_name(const struct recipes *recipes, const char *name)
@@ -53,7 +54,7 @@ static int find_one(struct arena *arena, const struct recipes *recipes, const ch
                 wanted);
         gpu = by_name(recipes, instance->gpu);
     }
-    if (!gpu && text_matches(name, "^[0-9a-f]{4}$"))
+    if (!gpu && text_has_form(name, "[0-9a-f]{4}"))
         gpu = by_range(recipes, name);
     if (!gpu)
         return fail_unknown(arena, recipes, wanted);

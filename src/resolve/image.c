@@ -1,6 +1,7 @@
 #include "resolve/image.h"
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "resolve/index.h"
 #include "resolve/source.h"
 

@@ -1,5 +1,6 @@
 #include "resolve/mirror_setup.h"
 
+#include "base/pattern.h"
 #include "base/process.h"
 #include "base/system.h"
 

@@ -31,29 +31,24 @@ struct package package_of(struct arena *arena, Pool *pool, int id)
     };
 }
 
-static void keep_newest(struct arena *arena, Pool *pool, struct packages *packages,
-                        const struct package *package)
-{
-    list_each (kept, &packages->list) {
-        if (!text_equal(kept->name, package->name))
-            continue;
-        if (pool_evrcmp_str(pool, package->version, kept->version, EVRCMP_COMPARE) > 0)
-            *kept = *package;
-        return;
-    }
-    list_add(arena, &packages->list, *package);
-}
-
 struct packages packages_search(struct arena *arena, Pool *pool, const char *prefix)
 {
+    /* For each name, its place in the list, from 1. */
+    autofree size_t *places = must_allocate(calloc((size_t)pool->ss.nstrings, sizeof(size_t)));
     struct packages packages = {0};
 
     for (Id id = SYSTEMSOLVABLE + 1; id < pool->nsolvables; id++) {
         const Solvable *solvable = pool_id2solvable(pool, id);
         if (!solvable->repo || !starts_with(pool_id2str(pool, solvable->name), prefix))
             continue;
-        struct package package = package_of(arena, pool, id);
-        keep_newest(arena, pool, &packages, &package);
+        const struct package package = package_of(arena, pool, id);
+        if (places[solvable->name] == 0) {
+            list_add(arena, &packages.list, package);
+            places[solvable->name] = packages.list.count;
+        }
+        struct package *kept = &packages.list.items[places[solvable->name] - 1];
+        if (pool_evrcmp_str(pool, package.version, kept->version, EVRCMP_COMPARE) > 0)
+            *kept = package;
     }
     return packages;
 }

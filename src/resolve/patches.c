@@ -1,5 +1,7 @@
 #include "resolve/patches.h"
 
+#include "base/pattern.h"
+
 enum {
     PATCH_SIZE_LIMIT = 2 << 20
 };

@@ -1,5 +1,6 @@
 /* Building from a given lock. A setting may repeat what the lock says, and may not change it. */
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/version.h"
 #include "resolve/companions.h"
 #include "resolve/driver.h"

@@ -198,11 +198,8 @@ int resolve(const struct resolver *resolver, const struct request *asked, struct
                      : kernels_lock(resolver, request, &target, &lock));
     if (request->fabric_manager)
         TRY(fabric_lock(resolver, &lock));
-    if (!driver.blob.sha256) {
-        log_note("no hash is published for %s; downloading it over HTTPS to lock one",
-                 driver.blob.name);
-        TRY(fetch_unhashed(resolver->arena, resolver->fetcher, &lock.inputs.items[0].blob));
-    }
+    if (!driver.blob.sha256)
+        TRY(driver_learn_hash(resolver, &lock.inputs.items[0].blob));
     return reread(resolver->arena, &lock, ret);
 }
 

@@ -4,6 +4,7 @@
 #include <solv/repo.h>
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/version.h"
 #include "resolve/rpm_repository.h"
 

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/version.h"
 #include "resolve/source.h"
 

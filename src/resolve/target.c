@@ -1,6 +1,7 @@
 #include "resolve/target.h"
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "base/version.h"
 
 enum {
@@ -147,11 +148,14 @@ int target_choose(const struct resolver *resolver, const struct request *request
 {
     struct arena *arena = resolver->arena;
     struct targets candidates = {0};
-    struct strings known = {0};
+    struct strings known = {0}, names = {0};
 
     list_each (os, &resolver->recipes->systems) {
         list_each (release, &os->releases) {
             list_add(arena, &known, arena_printf(arena, "%s:%s", os->id, release->version));
+            strings_add(arena, &names, os->id, known.items[known.count - 1]);
+            if (release->codename)
+                list_add(arena, &names, arena_printf(arena, "%s:%s", os->id, release->codename));
             struct target target;
             if (target_of(arena, request->os, os, release,
                           request->arch ? request->arch : arch_host(), &target))
@@ -160,9 +164,11 @@ int target_choose(const struct resolver *resolver, const struct request *request
     }
     if (candidates.list.count == 0)
         return fail(STATUS_TARGET,
-                    "no recipe for the OS \"%s\"\n"
+                    "no recipe for the OS \"%s\"%s\n"
                     "Known: %s. --recipes DIR adds your own.",
-                    request->os ? request->os : "", strings_join(arena, &known, ", "));
+                    request->os ? request->os : "",
+                    text_suggest(arena, request->os ? request->os : "", &names),
+                    strings_join(arena, &known, ", "));
     TRY(infer_target(arena, &candidates, request, ret));
     if (!strings_contain(&ret->os->architectures, ret->arch->name))
         return fail(STATUS_TARGET, "%s has no %s port", ret->os->name, ret->arch->name);

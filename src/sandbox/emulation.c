@@ -6,6 +6,7 @@
 #include <sys/mount.h>
 
 #include "base/file.h"
+#include "base/pattern.h"
 #include "sandbox/sandbox.h"
 
 #define BINFMT_FOLDER "/proc/sys/fs/binfmt_misc"

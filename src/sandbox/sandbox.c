@@ -1,5 +1,6 @@
 #include "sandbox/sandbox.h"
 
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
 #include "base/tree.h"
@@ -71,7 +72,7 @@ int sandbox_choose(struct arena *arena, const char *kind, struct sandbox *ret)
     return fail(STATUS_OTHER, "cannot make a sandbox for the compile: %s\n%s", reason,
                 !bwrap ? "Install the package bubblewrap."
                        : "In a container, run nvbuild as root: it then needs no namespaces.\n"
-                         "On a host, allow user namespaces (on Ubuntu: sysctl "
+                         "On a host, allow user namespaces (on Ubuntu 24.04 and later: sudo sysctl "
                          "kernel.apparmor_restrict_unprivileged_userns=0).");
 }
 
@@ -162,6 +163,53 @@ static int prepare_child(const void *context)
     return sandbox->bwrap ? 0 : chroot_enter(sandbox->root, "/build", sandbox->owner);
 }
 
+struct watch {
+    const char *root;
+    line_handler *on_line;
+    void *context;
+    bool disk_is_full;
+};
+
+static void watch_line(void *context, const char *line)
+{
+    struct watch *watch = context;
+
+    watch->disk_is_full |=
+        strstr(line, "No space left on device") || strstr(line, "quota exceeded");
+    if (watch->on_line)
+        watch->on_line(watch->context, line);
+}
+
+static bool watch_disk(void *context)
+{
+    struct watch *watch = context;
+    struct statvfs disk;
+
+    watch->disk_is_full |= statvfs(watch->root, &disk) == 0 && disk.f_blocks > 0 &&
+                           (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) == 0;
+    return watch->disk_is_full;
+}
+
+/* A full disk is no fault of the driver, and one of its probes would take it for an answer. */
+static int run_watched(const char *root, struct process process)
+{
+    struct watch watch = {root, process.on_line, process.line_context, false};
+
+    process.environment = environment;
+    process.prepare = prepare_child;
+    process.on_line = watch_line;
+    process.line_context = &watch;
+    process.should_stop = watch_disk;
+    int status = process_run(&process);
+    TRY(status);
+    if (status != 0 ? watch_disk(&watch) : watch.disk_is_full)
+        return fail(STATUS_OTHER,
+                    "cannot write in %s: No space left on device\n"
+                    "Free about 4 GB there, or move the cache with --cache.",
+                    root);
+    return status;
+}
+
 int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_handler *on_line,
                 void *context)
 {
@@ -187,15 +235,13 @@ int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_han
                     arena_printf(&arena, "PATH=%s", sandbox_search_path(&arena, sandbox)),
                     arena_printf(&arena, "LD_LIBRARY_PATH=/%s/lib", sandbox->prefix));
     strings_add_all(&arena, &command, argv);
-    return process_run(&(struct process){
-        .argv = command.items,
-        .environment = environment,
-        .extra_fd = sandbox->bwrap ? filter_fd : 0,
-        .on_line = on_line,
-        .line_context = context,
-        .prepare = prepare_child,
-        .prepare_context = sandbox,
-    });
+    return run_watched(sandbox->root, (struct process){
+                                          .argv = command.items,
+                                          .extra_fd = sandbox->bwrap ? filter_fd : 0,
+                                          .on_line = on_line,
+                                          .line_context = context,
+                                          .prepare_context = sandbox,
+                                      });
 }
 
 int sandbox_run_system(const struct sandbox *sandbox, const char *root, const char *stage,
@@ -211,12 +257,10 @@ int sandbox_run_system(const struct sandbox *sandbox, const char *root, const ch
     /* A time of 0 would end up in the system's files, such as the age of its passwords. */
     strings_add(&arena, &command, "/usr/bin/env", "-u", "SOURCE_DATE_EPOCH", "--");
     strings_add_all(&arena, &command, argv);
-    return process_run(&(struct process){
-        .argv = command.items,
-        .environment = environment,
-        .on_line = on_line,
-        .line_context = context,
-        .prepare = prepare_child,
-        .prepare_context = sandbox,
-    });
+    return run_watched(root, (struct process){
+                                 .argv = command.items,
+                                 .on_line = on_line,
+                                 .line_context = context,
+                                 .prepare_context = sandbox,
+                             });
 }

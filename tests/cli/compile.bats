@@ -101,3 +101,27 @@ END
     expect 3 nvbuild --kernel 6.12.4 --driver 900
     said "built with gcc-99 (test) 98.1.0" "has gcc-99 (test) 99.1.0"
 }
+
+@test "GCC 14's misled probe, fatal objtool warnings and a compiler's unknown option each name their cure" {
+    fails_with() { build_altered 5 "echo 'echo \"$1\"; exit 1' >kernel-open/after.sh"; }
+    fails_with "nvidia-drm/nvidia-drm-gem.c:115:16: error: initialization from incompatible pointer type"
+    said "--driver 550.67"
+    fails_with "nvidia.o: error: objtool: f+0x1: naked return found in MITIGATION_RETHUNK build"
+    said "CONFIG_OBJTOOL_WERROR :="
+    fails_with "cc: error: unrecognized command-line option -ftrivial-auto-var-init=zero"
+    said "lacks an option that this kernel was built with"
+}
+
+@test "make is told the target's kernel, never the host's, and BTF is off unless it is asked for" {
+    expect 0 build --log log
+    contains "$(grep '^+ .*make' log)" "KERNEL_UNAME=$KERNEL " "SYSOUT=/lib/modules/$KERNEL/build" "CC=gcc-99" "CONFIG_DEBUG_INFO_BTF_MODULES="
+    lacks "$(cat log)" "$(uname -r)"
+}
+
+@test "a kbuild helper that needs a newer C library is found before the compile" {
+    make_kernel_tree tree 6.18.4-own
+    printf '%s\n' '#!/bin/sh' "echo \"fixdep: libc.so.6: version \\\`GLIBC_2.99' not found\"; exit 1" |
+        install -D /dev/stdin tree/scripts/basic/fixdep
+    expect 3 nvbuild --kernel-tree tree --driver "$DRIVER" --os debian:13
+    said "scripts/basic/fixdep" GLIBC_2.99 "--toolchain"
+}

@@ -156,6 +156,20 @@ nvidia.com/gpu.driver-flavor=open"
         "--node-labels=$(paste -sd, "$features") $own"
 }
 
+@test "nouveau or nova on the GPU is named, and start needs no network" {
+    local driver
+    gpu "$T4"
+    for driver in nouveau NovaCore; do
+        ln -sfn "../../../bus/pci/drivers/$driver" "$DEVICE/driver"
+        expect 3 node start
+        said "the driver $driver holds the GPU" update-initramfs
+    done
+    rm "$DEVICE/driver"
+    expect 0 unshare --net nvbuild-node --root root start
+    expect 0 unshare --net nvbuild-node --root root start
+    lacks "$(grep -h '^[A-Z]' root/usr/lib/systemd/system/nvidia-start.service)" network
+}
+
 @test "a second start changes nothing, even while a GPU is in use" {
     gpu "$T4"
     node start

@@ -76,6 +76,13 @@ check_signal() { # SIGNAL PREFIX...
     said "--cap-add SYS_CHROOT"
 }
 
+@test "where AppArmor restricts user namespaces, as on Ubuntu 24.04, the error gives the sysctl" {
+    printf '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied"; exit 1\n' | install -D /dev/stdin bin/bwrap
+    as_user 65534
+    PATH=$PWD/bin:$PATH expect 1 "${AS_USER[@]}" nvbuild --kernel 6.12 --driver 900
+    said "uid map: Permission denied" "sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+}
+
 @test "a link planted as the compile's output is not followed" {
     build_altered 5 "echo 'ln -sf $FIXTURES/test.key nvidia.ko' >kernel-open/after.sh"
     build_altered 5 "echo 'cp nvidia.ko /tmp; ln -sf /tmp/nvidia.ko .' >kernel-open/after.sh"

@@ -83,6 +83,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.reply(302, Location=self.path)
         if "html" in actions:
             return self.reply(200, b"<html>Please sign in</html>")
+        if "old" in actions:
+            file = file.with_name(file.name + ".old")
         if not file.is_file():
             return self.reply(404)
         body = file.read_bytes()

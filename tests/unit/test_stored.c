@@ -2,6 +2,9 @@
 #include "support.h"
 
 #include "artifact/manifest.h"
+#include "install/site.h"
+#include "recipe/definition.h"
+#include "recipe/matrix.h"
 
 TEST(a_version_1_manifest_and_its_lock_open_whole)
 {
@@ -14,9 +17,54 @@ TEST(a_version_1_manifest_and_its_lock_open_whole)
     assert_string_equal(json_render(arena, again), text.data);
 }
 
+TEST(a_version_1_install_record_opens_whole)
+{
+    static const char path[] = "var/lib/nvbuild/installed.json";
+    autobuffer struct buffer text = {0};
+    autosite struct site site = {.fd = -1};
+
+    assert_ok(file_read("tests/fixtures/stored/install-1.json", DOCUMENT_SIZE_LIMIT, &text));
+    assert_ok(tree_write(scratch_fd, path, text.data, text.size));
+    assert_ok(site_open(arena, scratch, &site));
+    assert_ok(site_save_record(&site));
+    assert_string_equal(scratch_read(path), text.data);
+}
+
+TEST(a_version_1_image_definition_opens_whole)
+{
+    struct definition image;
+
+    assert_ok(definition_read(arena, "tests/fixtures/stored/image-1.yaml", &image));
+    assert_string_equal(image.name, "pool");
+    assert_string_equal(image.kubernetes.version, "1.34.3");
+    assert_true(image.container_toolkit && image.secure_boot);
+    assert_int_equal(image.size, 20LL << 30);
+    assert_int_equal(image.files.items[0].mode, 0600);
+    assert_string_equal(image.files.items[1].path, "etc/systemd/system/a.service");
+    assert_string_equal(strings_join(arena, &image.enabled_units, " "), "a.service");
+}
+
+TEST(a_version_1_matrix_keeps_its_targets_and_their_order)
+{
+    struct strings names = {0};
+    struct matrix matrix;
+
+    assert_ok(matrix_read(arena, "tests/fixtures/stored/matrix-1.yaml", &matrix));
+    list_each (target, &matrix.targets)
+        list_add(arena, &names, matrix_target_name(arena, target));
+    assert_string_equal(
+        strings_join(arena, &names, ","),
+        "debian:13 6.12 550 x86_64,ubuntu:24.04 6.8 550 x86_64,ubuntu:24.04 6.8 580 x86_64");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {UNIT(a_version_1_manifest_and_its_lock_open_whole)};
+    const struct CMUnitTest tests[] = {
+        UNIT(a_version_1_manifest_and_its_lock_open_whole),
+        UNIT(a_version_1_install_record_opens_whole),
+        UNIT(a_version_1_image_definition_opens_whole),
+        UNIT(a_version_1_matrix_keeps_its_targets_and_their_order),
+    };
 
     return cmocka_run_group_tests_name("stored", tests, NULL, NULL);
 }

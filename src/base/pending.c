@@ -1,0 +1,116 @@
+/* Files that appear whole or not at all. */
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/log.h"
+
+#define HIDDEN_PREFIX ".nvbuild-"
+
+enum {
+    HIDDEN_DIGITS = 16,
+    LOCKING_SECONDS = 60
+};
+
+static char *hidden_name_beside(const char *path)
+{
+    autoarena struct arena arena = {0};
+    unsigned long long unique = (unsigned long long)getpid();
+
+    if (getrandom(&unique, sizeof(unique), 0) < 0)
+        unique ^= (unsigned long long)(seconds_now() * 1e9);
+    return must_allocate(strdup(arena_printf(&arena, "%s/" HIDDEN_PREFIX "%0*llx",
+                                             path_parent(&arena, path), HIDDEN_DIGITS, unique)));
+}
+
+int pending_open(struct pending_file *file, const char *path, mode_t mode)
+{
+    autoarena struct arena arena = {0};
+
+    *file = PENDING_FILE_INIT;
+    file->path = must_allocate(strdup(path));
+    /* Giving a nameless file its name takes /proc. */
+    if (access("/proc/self/fd", F_OK) == 0)
+        file->fd = open(path_parent(&arena, path), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    if (file->fd < 0) {
+        file->temporary_path = hidden_name_beside(path);
+        file->fd = open(file->temporary_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    }
+    if (file->fd < 0)
+        return fail(STATUS_OTHER, "cannot create %s: %m", path);
+    flock(file->fd, LOCK_EX); /* for pending_sweep() */
+    return 0;
+}
+
+int pending_fill(struct pending_file *file, const char *path, mode_t mode, const void *data,
+                 size_t size)
+{
+    TRY(pending_open(file, path, mode));
+    return fd_write_all(file->fd, path, data, size);
+}
+
+int pending_commit(struct pending_file *file)
+{
+    if (fsync(file->fd) < 0)
+        return fail(STATUS_OTHER, "cannot write %s: %m", file->path);
+    if (!file->temporary_path) {
+        char self[64];
+        snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
+        if (linkat(AT_FDCWD, self, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW) == 0)
+            return 0;
+        /* A link cannot replace a file; a rename can. */
+        file->temporary_path = hidden_name_beside(file->path);
+        if (linkat(AT_FDCWD, self, AT_FDCWD, file->temporary_path, AT_SYMLINK_FOLLOW) < 0)
+            return fail(STATUS_OTHER, "cannot create %s: %m", file->path);
+    }
+    if (rename(file->temporary_path, file->path) < 0)
+        return fail(STATUS_OTHER, "cannot create %s: %m", file->path);
+    free(file->temporary_path);
+    file->temporary_path = NULL;
+    return 0;
+}
+
+void pending_discard(struct pending_file *file)
+{
+    close_fd(&file->fd);
+    if (file->temporary_path)
+        unlink(file->temporary_path);
+    free(file->temporary_path);
+    free(file->path);
+    *file = PENDING_FILE_INIT;
+}
+
+int file_write(const char *path, mode_t mode, const void *data, size_t size)
+{
+    autopending struct pending_file file = PENDING_FILE_INIT;
+
+    TRY(pending_fill(&file, path, mode, data, size));
+    return pending_commit(&file);
+}
+
+void pending_sweep(const char *folder)
+{
+    autoarena struct arena arena = {0};
+    autoclose int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct strings names = {0};
+    struct stat info;
+
+    if (folder_fd >= 0)
+        directory_list(&arena, folder_fd, folder, &names);
+    list_each (name, &names) {
+        const char *digits = after_prefix(*name, HIDDEN_PREFIX);
+        if (!digits || strlen(digits) != HIDDEN_DIGITS)
+            continue;
+        autoclose int fd = openat(folder_fd, *name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        /* An empty one may be so new that its writer has not locked it yet. */
+        if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 && fstat(fd, &info) == 0 &&
+            (info.st_size > 0 || info.st_mtime + LOCKING_SECONDS < time(NULL)))
+            unlinkat(folder_fd, *name, 0);
+    }
+}
