@@ -1,6 +1,12 @@
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+LDFLAGS ?= -pie -Wl,-z,relro,-z,now
 PKG_CONFIG ?= pkg-config
+ZSH_FOLDER ?= site-functions
+CLANG ?= clang
+FUZZ_SECONDS ?= 600
+
+VERSION := $(shell cut -s -d'"' -f2 src/base/release.h)
 
 LIBRARIES := ext2fs jansson libarchive libcrypto libcurl libelf libkmod liblzma libsolv libsolvext \
              libzstd yaml-0.1 zlib
@@ -12,9 +18,10 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno
 INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 LINK = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
-# The agent is also built for the other architecture, if there is a compiler for that.
+# The agent is also built for the other architecture, if there is a compiler and a libc for that.
 CROSS_CC ?= $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)-linux-gnu-gcc
-AGENTS := build/nvbuild-node $(if $(shell command -v $(CROSS_CC)),build/nvbuild-node-cross)
+AGENTS := build/nvbuild-node \
+          $(if $(filter /%,$(shell $(CROSS_CC) -print-file-name=libc.a 2>/dev/null)),build/nvbuild-node-cross)
 
 SOURCES := $(sort $(wildcard src/*/*.c))
 EMBEDDED := $(sort $(shell find recipes systemd-units builder/bootstrap builder/compile builder/formats builder/image \
@@ -24,17 +31,17 @@ OBJECTS := $(patsubst %.c,%.o,$(filter-out src/node/% src/cc/%,$(SOURCES))) embe
 NODE_SOURCES := $(filter src/base/% src/node/%,$(SOURCES))
 CC_SOURCES := $(filter src/base/% src/cc/%,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))
-TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c))
-C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h tests/unit/*.h tests/fixtures/*/*.[ch] \
+TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c tests/fuzz/*.c))
+C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h tests/*/*.h tests/fixtures/*/*.[ch] \
                                                   builder/*/*.c)
-SHELL_FILES := build.sh .ci/run $(wildcard ci/*.sh scripts/*.sh builder/*/*.sh tests/*.bash tests/*/*.bash tests/*/*.bats \
+SHELL_FILES := build.sh .ci/run completions/nvbuild.bash $(wildcard ci/*.sh scripts/*.sh builder/*/*.sh tests/*.bash tests/*/*.bash tests/*/*.bats \
                                            tests/*/*.sh tests/fixtures/*/*.sh)
 
-.PHONY: all install clean format lint test test-unit test-cli test-real test-full bench
+.PHONY: all install dist deb clean format lint test test-unit test-cli test-real test-full fuzz bench
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: build/nvbuild
+all: build/nvbuild build/nvbuild.1
 
 build/nvbuild: $(addprefix build/objects/,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
@@ -68,9 +75,35 @@ build/sanitized/%.o: %.c
 	$(call compile,$(SANITIZERS))
 build/sanitized/embedded.o: build/embedded.c
 	$(call compile,$(SANITIZERS))
+build/fuzz/%: private override CC = $(CLANG)
+build/fuzz/%.o: %.c
+	$(call compile,$(SANITIZERS) -fsanitize=fuzzer-no-link)
 
-install: build/nvbuild
-	install -D -m 755 build/nvbuild $(DESTDIR)$(PREFIX)/bin/nvbuild
+build/nvbuild.1: scripts/make-man.sh man/nvbuild.1.in build/nvbuild
+	$^ >$@
+
+SHARE = $(DESTDIR)$(PREFIX)/share
+install: all
+	install -D -m 755 build/nvbuild "$(DESTDIR)$(PREFIX)/bin/nvbuild"
+	install -D -m 644 build/nvbuild.1 "$(SHARE)/man/man1/nvbuild.1"
+	install -D -m 644 man/nvbuild-node.8 "$(SHARE)/man/man8/nvbuild-node.8"
+	install -D -m 644 completions/nvbuild.bash "$(SHARE)/bash-completion/completions/nvbuild"
+	install -D -m 644 completions/_nvbuild "$(SHARE)/zsh/$(ZSH_FOLDER)/_nvbuild"
+	install -D -m 644 -t "$(SHARE)/doc/nvbuild" README.md
+	install -D -m 644 -t "$(SHARE)/doc/nvbuild/docs" docs/*
+	install -D -m 644 -t "$(SHARE)/doc/nvbuild/examples" images/* ci/*.y*ml
+	install -m 755 ci/*.sh "$(SHARE)/doc/nvbuild/examples"
+
+# Both are of the last commit, and not of the working tree.
+dist:
+	@mkdir -p build
+	git archive --prefix=nvbuild-$(VERSION)/ -o build/nvbuild-$(VERSION).tar.gz HEAD
+
+deb: dist
+	rm -rf build/nvbuild-$(VERSION)
+	tar -C build -xf build/nvbuild-$(VERSION).tar.gz
+	cd build/nvbuild-$(VERSION) && env -u MAKEFLAGS dpkg-buildpackage --no-sign
+	rm -rf build/nvbuild-$(VERSION)
 
 clean:
 	rm -rf build
@@ -96,12 +129,22 @@ build/sanitized/nvbuild-cc: $(CC_SOURCES:%.c=build/sanitized/%.o)
 build/like-docker: build/objects/tests/tools/like_docker.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lseccomp
 
+FUZZED_TOOL := $(filter-out src/node/% src/cc/% %/main.c,$(SOURCES)) tests/fuzz/tool.c
+FUZZED_HELPERS := $(filter-out %/main.c,$(sort $(NODE_SOURCES) $(CC_SOURCES))) tests/fuzz/helpers.c
+build/fuzz/tool: $(FUZZED_TOOL:%.c=build/fuzz/%.o) build/objects/embedded.o
+build/fuzz/helpers: $(FUZZED_HELPERS:%.c=build/fuzz/%.o)
+build/fuzz/tool build/fuzz/helpers: build/fuzz/tests/fuzz/fuzz.o
+	$(CC) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LINK)
+
+fuzz: build/fuzz/tool build/fuzz/helpers
+	tests/fuzz/run.sh $(FUZZ_SECONDS)
+
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
-test-cli: build/nvbuild build/sanitized/nvbuild build/sanitized/nvbuild-node \
+test-cli: all build/sanitized/nvbuild build/sanitized/nvbuild-node \
           build/sanitized/nvbuild-cc build/like-docker
-	bats --timing tests/cli
+	bats --timing --jobs $$(($$(nproc) > 1 ? $$(nproc) : 2)) --no-parallelize-within-files tests/cli
 
 test-real: build/nvbuild
 	bats --timing tests/real
@@ -109,6 +152,7 @@ test-real: build/nvbuild
 # One suite at a time, even under -j.
 test:
 	$(MAKE) test-unit
+	FUZZ_SEED=1 $(MAKE) fuzz FUZZ_SECONDS=3
 	$(MAKE) test-cli
 	$(MAKE) test-real
 
@@ -116,7 +160,7 @@ test-full: test build/like-docker
 	bats --timing tests/full
 
 bench: build/nvbuild
-	@status=0; for bench in dkms.py matrix.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
+	@status=0; for bench in dkms.py matrix.py scale.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
 
 # Checks
 

@@ -2,7 +2,7 @@
 # Installs the packages that are missing, compiles nvbuild, and runs it with these arguments.
 #
 #   ./build.sh --kernel 6.12 --driver 550.163.01
-#   ./build.sh test          runs the tests; likewise test-full, bench and lint
+#   ./build.sh test          runs the tests; likewise test-full, fuzz, bench, lint and deb
 set -eu
 
 top=$(dirname "$0")
@@ -17,40 +17,98 @@ esac
 for_vm="kmod ovmf qemu-system-x86 sbsigntool"
 for_images="e2fsprogs fdisk kmod qemu-utils sbsigntool"
 for_arm_vm="qemu-efi-aarch64 qemu-system-arm"
-for_tests="apache2-utils apt-utils bats bzip2 createrepo-c cryptsetup-bin e2fsprogs faketime fdisk gpg gpg-agent ignition jq
-    libcmocka-dev libseccomp-dev mawk openssl patch procps python3 python3-yaml rpm skopeo softhsm2 strace umoci
-    xz-utils zstd"
-for_full_tests="bc bison buildah busybox-static clang-19 cpio crun flex linux-source-6.12 lld-19 llvm-19 mmdebstrap podman
-    qemu-user-static vagrant"
+for_fuzz="clang fdisk gpg gpg-agent jq libclang-rt-dev"
+for_tests="apache2-utils apt-utils bats bzip2 createrepo-c cryptsetup-bin faketime groff-base ignition
+    libcmocka-dev libseccomp-dev mawk openssl parallel patch procps python3 python3-yaml rpm skopeo softhsm2 strace umoci
+    xz-utils zsh zstd $for_fuzz"
+for_deb="build-essential debhelper git"
+for_full_tests="bc bison buildah busybox-static clang-19 cpio crun flex lintian linux-source-6.12 lld-19 llvm-19 mmdebstrap
+    podman qemu-user-static vagrant $for_deb"
 for_lint="clang-format clang-tidy cppcheck libcmocka-dev libseccomp-dev shellcheck"
 
+# Fedora's names for a Debian package; none where Fedora has nothing like it.
+fedora_names() {
+    case $1 in
+    gcc-*-linux-gnu | *-cross) ;;
+    debian-archive-keyring) echo debian-keyring ;;
+    gpgv) echo gnupg2 ;;
+    libc6-dev) echo glibc-devel glibc-static ;;
+    libcurl4-openssl-dev) echo libcurl-devel ;;
+    libelf-dev) echo elfutils-libelf-devel ;;
+    libext2fs-dev) echo e2fsprogs-devel ;;
+    libjansson-dev) echo jansson-devel ;;
+    libkmod-dev) echo kmod-devel ;;
+    liblzma-dev) echo xz-devel ;;
+    libsolvext-dev) ;;
+    libssl-dev) echo openssl-devel ;;
+    zlib1g-dev) echo zlib-devel ;;
+    *-dev) echo "$1el" ;;
+    pkgconf) echo pkgconf-pkg-config ;;
+    cryptsetup-bin) echo veritysetup ;;
+    fdisk) echo util-linux ;;
+    ovmf) echo edk2-ovmf ;;
+    qemu-efi-aarch64) echo edk2-aarch64 ;;
+    qemu-system-arm) echo qemu-system-aarch64-core ;;
+    qemu-system-x86) echo qemu-system-x86-core ;;
+    qemu-utils) echo qemu-img ;;
+    sbsigntool) echo sbsigntools ;;
+    *) echo "$1" ;;
+    esac
+}
+
+is_installed() {
+    if [ "$manager" = dnf ]; then
+        rpm -q --quiet --whatprovides "$1"
+    else
+        dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+    fi
+}
+
 install_missing() {
+    manager=apt-get
     if ! command -v apt-get >/dev/null; then
-        echo "build.sh: this host has no apt; it needs the equivalents of:" "$@" >&2
-        return
+        manager=dnf
+        if ! command -v dnf >/dev/null; then
+            echo "build.sh: this host has neither apt nor dnf; it needs the equivalents of:" "$@" >&2
+            return
+        fi
+        # shellcheck disable=SC2046 # the names are split on purpose
+        set -- $(for package; do fedora_names "$package"; done)
     fi
     for package; do
         shift
-        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
-            set -- "$@" "$package"
+        is_installed "$package" || set -- "$@" "$package"
     done
     [ $# -gt 0 ] || return 0
     echo "build.sh: installing" "$@" >&2
     as_root="env"
     if [ "$(id -u)" -ne 0 ]; then
         as_root=$(command -v sudo) || {
-            echo "build.sh: there is no sudo; as root, run: apt-get install" "$@" >&2
+            echo "build.sh: there is no sudo; as root, run: $manager install" "$@" >&2
             exit 1
         }
+    fi
+    if [ "$manager" = dnf ]; then
+        "$as_root" dnf install -q -y --setopt=install_weak_deps=False "$@" >&2
+        return
     fi
     # One broken source elsewhere need not stop the install.
     "$as_root" apt-get update -qq >&2 || true
     "$as_root" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >&2
 }
 
+# The tests repack the host's own packages, and ask its apt for the mirror.
+require_apt() {
+    command -v apt-get >/dev/null && return
+    echo "build.sh: '$1' needs Debian 12 or later; use a container of it" >&2
+    exit 1
+}
+
 run_make() {
     make -s -C "$top" -j"$(nproc)" "$@"
 }
+
+case "$*" in test | test-full | fuzz | bench | lint | deb) require_apt "$1" ;; esac
 
 # shellcheck disable=SC2086 # the lists are split on purpose
 case "$*" in
@@ -63,6 +121,14 @@ test-full)
     install_missing $needed $for_vm $for_images $for_arm_vm $for_tests $for_full_tests
     "$top/scripts/test-tools.sh" etcd kubernetes-client kubernetes-node kubernetes-server packer
     run_make "$1"
+    ;;
+fuzz)
+    install_missing $needed $for_fuzz
+    run_make fuzz
+    ;;
+deb)
+    install_missing $needed $for_deb
+    run_make deb
     ;;
 lint)
     install_missing $needed $for_lint

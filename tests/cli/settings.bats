@@ -72,17 +72,3 @@ source "$BATS_TEST_DIRNAME/common.bash"
     NVBUILD_JOBS=many expect 2 build
     said NVBUILD_JOBS
 }
-
-@test "the manual's reference has every command and option that --help has" {
-    local commands command option
-    expect 0 nvbuild --version
-    expect 0 nvbuild --help
-    commands=$(sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' <<<"$output")
-    for command in $commands; do
-        grep -q "^| \`$command" "$TOP/docs/reference.md"
-        for option in $(nvbuild "$command" --help | grep -oE '^ .{0,4} --[a-z-]+' | grep -oE -- '--.*'); do
-            contains "$(cat "$TOP/docs/reference.md")" "\`$option"
-        done
-    done
-    same "$option" --help
-}

@@ -1,0 +1,31 @@
+# Completion for nvbuild. It reads --help, so that it fits the installed version.
+# shellcheck shell=bash
+
+_nvbuild_words() { # PROGRAM COMMAND PREVIOUS CURRENT
+    case $3 in
+    --modules) echo open proprietary both ;;
+    --profile) echo compute full ;;
+    --format) echo tar sysext talos operator gke ;;
+    --arch) echo x86_64 aarch64 ;;
+    --sandbox) echo auto bubblewrap chroot ;;
+    --as) echo cloud-init ignition ;;
+    --os) "$1" list os | sed 's/:.*//' ;;
+    *)
+        if [[ $4 == -* ]]; then
+            "$1" "$2" --help | sed -n 's/^  ....\(--[a-z-]*\).*/\1/p'
+        elif [ "$COMP_CWORD" -eq 1 ]; then
+            "$1" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'
+        elif [ "$3" = "$2" ]; then
+            "$1" "$2" --help | sed -n '1s/.* \([a-z]*|[a-z|]*\) .*/\1/p' | tr '|' ' '
+        fi
+        ;;
+    esac 2>/dev/null
+}
+
+_nvbuild() {
+    local command=${COMP_WORDS[1]} current=${COMP_WORDS[COMP_CWORD]}
+    [[ $command == [a-z]* && $COMP_CWORD -gt 1 ]] || command=build
+    mapfile -t COMPREPLY < <(compgen -W "$(_nvbuild_words "${COMP_WORDS[0]}" "$command" "${COMP_WORDS[COMP_CWORD - 1]}" "$current")" -- "$current")
+}
+
+complete -o default -F _nvbuild nvbuild

@@ -1,0 +1,147 @@
+#!/usr/bin/env bats
+# The manual, the manual pages, completion and `make install` say and do what the program does.
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+commands() { nvbuild --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'; }
+options_of() { nvbuild "$1" --help | grep -oE '^ .{0,4} --[a-z-]+' | grep -oE -- '--.*'; }
+
+# Runs a page's commands in order, with the tiny driver, a scratch root and a local registry. Those that
+# need a VM, another OS or the user's own files get as far as having their options checked.
+# shellcheck disable=SC2034 # the commands use the variables
+run_page() { # PAGE
+    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix)|--os [ft]|-aws|pkcs11:|--extra-module|6\.6 '
+    enter "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
+    unset NVBUILD_KEY NVBUILD_CERT
+    export NVBUILD_CACHE=$BATS_TEST_TMPDIR/cache NVBUILD_REBUILD=false NVBUILD_PLAIN_HTTP=true
+    make_root root
+    printf '%s\n' "Package: linux-image-$KERNEL" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
+        "Maintainer: none" "Description: test" >root/var/lib/dpkg/status
+    cat "$FIXTURES"/test.{key,crt} | install -D -m 600 /dev/stdin "$HOME/.local/state/nvbuild/signing-key.pem"
+    cat "$FIXTURES"/other.{key,crt} >other.pem
+    openssl x509 -in "$FIXTURES/test.crt" -outform DER -out signing-cert.der
+    grep -q 'nvbuild keygen -o keys' "$1" || install -D other.pem keys/signing-key.pem
+    while read -r line; do
+        line=$(sed -E "s/--driver [0-9.]+/--driver $DRIVER/; s,root /( |\$),root root\1,g; s/registry.example.org/$REGISTRY/" <<<"$line")
+        lacks "$line" "root /"
+        if [[ $line =~ $cannot_run || $1 == */flatcar.md ]]; then
+            expect 6 eval "${line% >*} --config nothing"
+            said "cannot read nothing"
+            continue
+        fi
+        # A page may start from what an earlier step built.
+        if [[ $line =~ out/nvidia-\*(\.[a-z.]+) ]] && ! compgen -G "out/nvidia-*${BASH_REMATCH[1]}"; then
+            build --format tar,sysext,operator 2>/dev/null
+        fi
+        [[ $line != *SHA256* ]] || SHA256=$(sha256 out/*-unsigned.tar.zst)
+        expect 0 eval "$line"
+        echo "$line" >>"$BATS_TEST_TMPDIR/ran"
+    done < <(python3 "$TOP/tests/tools/manual.py" commands "$1")
+}
+
+@test "the commands that the manual shows work" {
+    local page
+    needs_tool docker-registry
+    start_registry
+    for page in $(grep -lE '^ *(\$ )?nvbuild ' "$TOP/README.md" "$TOP"/docs/*.md); do
+        echo "$page"
+        run_page "$page"
+    done
+    [ "$(wc -l <"$BATS_TEST_TMPDIR/ran")" -ge 25 ]
+}
+
+@test "the manual's links lead somewhere, the README lists each page, and troubleshooting quotes real messages" {
+    local page text
+    expect 0 python3 "$TOP/tests/tools/manual.py" links "$TOP/README.md" "$TOP"/docs/*.md
+    same "$output" ""
+    for page in "$TOP"/docs/*.md; do
+        contains "$(cat "$TOP/README.md")" "(docs/${page##*/})"
+    done
+    # shellcheck disable=SC2016 # they are Markdown's
+    while read -r text; do
+        grep -qF -- "$text" "$TOP/build/nvbuild" || same "no such message" "$text"
+    done < <(sed -n 's/^| `\([^`]*\)` |.*/\1/p' "$TOP/docs/troubleshooting.md")
+}
+
+@test "the reference and the manual page have every command and option that --help has" {
+    local command option page
+    expect 0 groff -man -ww -Tascii -P-cbou -rLL=2000n "$TOP/build/nvbuild.1"
+    same "$stderr" ""
+    page=$(tr -s " " <<<"$output")
+    printed "$(nvbuild --version)"
+    for command in $(commands); do
+        grep -q "^| \`$command" "$TOP/docs/reference.md"
+        contains "$page" "$(nvbuild "$command" --help | sed -n 2p) Options: $(options_of "$command" | xargs | sed 's/ /, /g')."
+        for option in $(options_of "$command"); do
+            grep -qF "\`$option" "$TOP/docs/reference.md"
+            grep -qE -- "^ +(-., )?$option( |\$)" <<<"$page"
+        done
+    done
+    same "$option" --help
+}
+
+@test "the agent's manual page has every command and option that its --help has" {
+    expect 0 groff -man -ww -Tascii -P-cbou "$TOP/man/nvbuild-node.8"
+    same "$stderr" ""
+    # shellcheck disable=SC2046 # one word each
+    printed $(nvbuild-node --help | grep -oE -- '^  [a-z]+|--[a-z-]+')
+}
+
+@test "bash completes commands, options and values" {
+    offers() {
+        COMP_WORDS=(nvbuild "$@") COMP_CWORD=$#
+        _nvbuild
+        echo "${COMPREPLY[*]}"
+    }
+    # shellcheck source=completions/nvbuild.bash
+    source "$TOP/completions/nvbuild.bash"
+    same "$(offers ins)" "inspect install"
+    same "$(offers --kernel-)" "--kernel-tree --kernel-flavor"
+    same "$(offers verify x --c)" "--cert --config"
+    same "$(offers cache '')" "info prune"
+    same "$(offers --os flat)" flatcar
+    same "$(offers verify '')" ""
+    local option
+    for option in --modules --profile --format --sandbox --as; do
+        expect 2 nvbuild "$option" x
+        said "expected $(offers "$option" '' | sed 's/ / or /g')"
+    done
+}
+
+@test "zsh completes commands, options and values" {
+    cat >drive.zsh <<END
+zmodload zsh/zpty
+zpty shell zsh -f
+zpty -w shell 'fpath=($TOP/completions \$fpath); autoload compinit; compinit -Du; bindkey -e'
+zpty -w shell 'show() { print -r -- "\$BUFFER" >>lines; BUFFER= }; zle -N show; bindkey ^G show; echo ready\$?'
+zpty -r shell text '*ready0*'
+for typed; do zpty -wn shell "nvbuild \$typed"\$'\t\C-g'; done
+zpty -w shell exit
+while zpty -r shell text; do :; done
+END
+    expect 0 timeout 60 zsh -f drive.zsh boots "--modules pro" "verify x --ce" "cache pr" "--os azure" "--kernel 6 --deb"
+    same "$(sed 's/^nvbuild //; s/ $//' lines | paste -sd,)" \
+        "bootstrap,--modules proprietary,verify x --cert,cache prune,--os azurelinux:3.0,--kernel 6 --debug-symbols"
+}
+
+@test "make install honors PREFIX and DESTDIR, and the program is hardened" {
+    expect 0 env -u MAKEFLAGS make -s -C "$TOP" -o all install PREFIX=/opt/x DESTDIR="$PWD/a b"
+    cd "a b/opt/x"
+    ls share/{man/man1/nvbuild.1,man/man8/nvbuild-node.8,bash-completion/completions/nvbuild,zsh/site-functions/_nvbuild,doc/nvbuild/docs/node.md}
+    same "$(bin/nvbuild --version)" "nvbuild $(sed -n '1s/.*(\(.*\)).*/\1/p' "$TOP/debian/changelog")"
+    contains "$(readelf -dlW --dyn-syms bin/nvbuild)" BIND_NOW PIE GNU_RELRO __stack_chk_fail printf_chk
+}
+
+@test "build.sh asks dnf for Fedora's names of what is missing" {
+    mkdir bin
+    ln -s "$(type -P dirname)" "$(type -P uname)" "$(type -P env)" bin
+    printf '#!/bin/sh\necho 0\n' | install /dev/stdin bin/id
+    # shellcheck disable=SC2016 # the scripts expand them
+    printf '#!/bin/sh\n[ "$4" = gcc ]\n' | install /dev/stdin bin/rpm
+    printf '#!/bin/sh\necho dnf "$@"; exit 7\n' | install /dev/stdin bin/dnf
+    expect 7 env PATH="$PWD/bin" "$TOP/build.sh" --version
+    said "dnf install" " glibc-static " " libsolv-devel " " debian-keyring "
+    never_said " gcc " "-dev " cross
+    expect 1 env PATH="$PWD/bin" "$TOP/build.sh" test
+    said "needs Debian"
+}

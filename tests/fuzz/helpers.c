@@ -1,0 +1,65 @@
+/* The parsers of the two static programs, nvbuild-node and nvbuild-cc. */
+#include "fuzz.h"
+
+#include "base/pattern.h"
+#include "cc/command.h"
+#include "cc/lines.h"
+#include "node/commands.h"
+#include "node/devices.h"
+#include "node/json.h"
+#include "node/kubelet.h"
+
+#define GPU "sys/bus/pci/devices/0/"
+
+/* The input's parts, between form feeds, go to these files of a node that has no programs. */
+static const char *const node_files[] = {
+    NODE_DATA_FOLDER "/index",   NODE_DATA_FOLDER "/gpus",
+    "etc/nvbuild/node.conf",     "proc/devices",
+    "proc/driver/nvidia/params", "proc/driver/nvidia/gpus/0/information",
+    "sys/module/nvidia/version", GPU "device",
+    "etc/ld.so.cache",
+};
+
+static void put(const struct sample *sample, const char *path, const char *text)
+{
+    require(tree_write(sample->scratch_fd, path, text, strlen(text)) == 0);
+}
+
+static void use_node(const struct sample *sample)
+{
+    const struct host host = {sample->arena, sample->scratch, NULL};
+    char *rest = arena_strdup(sample->arena, sample->text.data);
+
+    for (size_t i = 0; i < ARRAY_SIZE(node_files); i++)
+        put(sample, node_files[i], rest ? strsep(&rest, "\f") : "");
+    put(sample, GPU "vendor", "0x10de");
+    put(sample, GPU "class", "0x030200");
+    put(sample, "proc/sys/kernel/osrelease", "6.12");
+    accepted(node_status(&host, true));
+    accepted(node_doctor(&host, true));
+    require(text_has_form(label_value(sample->arena, sample->text.data),
+                          "[[:alnum:]]([[:alnum:]._-]{0,61}[[:alnum:]])?"));
+    require(
+        text_has_form(json_quote(sample->arena, sample->text.data), "\"([^\"\\]|\\\\u00..)*\""));
+}
+
+static void use_wrapper(const struct sample *sample)
+{
+    struct arena *arena = sample->arena;
+    const char *text = sample->text.data;
+    const struct strings arguments = text_split(arena, text, " ");
+    struct command command;
+
+    for (struct line line = {.rest = text}; line_next(arena, &line);)
+        line_included(arena, &line);
+    require(preprocessed_alike(arena, text, text));
+    command_parse(arena, "cc", &arguments, &command);
+    command_folders(&command);
+}
+
+static void fuzz_helpers(const struct sample *sample)
+{
+    (strchr(sample->text.data, '\f') ? use_node : use_wrapper)(sample);
+}
+
+const struct fuzz_target fuzz_targets[] = {{"helpers", fuzz_helpers}, {0}};

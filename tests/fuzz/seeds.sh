@@ -1,0 +1,73 @@
+#!/bin/bash
+# Writes a few good inputs for each fuzz target. Usage: seeds.sh FOLDER
+set -euo pipefail
+PATH=$PATH:/usr/sbin
+top=$(realpath "$(dirname "$0")/../..")
+manifest=$top/tests/fixtures/stored/manifest-1.json
+cd "$1"
+mkdir -p json yaml archives binary indexes words helpers
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+jq -c . "$manifest" >json/manifest
+jq -c .lock "$manifest" >json/lock
+echo '{"auths": {"https://registry.example.org/v2": {"auth": "YTpi"}, "registry.example.org/gpu": {"username": "a", "password": "b"}}}' >json/auths
+
+cp "$top"/recipes/{fixes,diagnoses,gpus,os/debian,os/rocky,os/flatcar}.yaml "$top"/{images/debian13,ci/matrix}.yaml yaml
+head -n 40 "$top/recipes/drivers.yaml" >yaml/drivers
+printf '%s\n' "kernel: [6.10, v6.12]" "patch: open:a" "mirror: {debian: /a}" "retries: 3" "btf: yes" >yaml/config
+printf '%s\n' "{format: nvbuild-image, version: 1, base: /, size: 2G, units: {a.service: {text: b}}, files: {/a: {text: b, mode: 0755}}}" >yaml/base
+
+mkdir -p "$work"/{root/usr/{share/nvbuild,lib},root/DEBIAN,image/blobs/sha256}
+cp json/manifest "$work/root/usr/share/nvbuild/manifest.json"
+ln -s usr/lib "$work/root/lib"
+echo "int a;" | cc -xc - -shared -nostdlib -s -Wl,-soname,liba.so.1,-z,noseparate-code,-z,norelro -o binary/library
+cp binary/library "$work/root/usr/lib/a"
+ln "$work"/root/usr/lib/{a,b}
+tar -b1 -C "$work/root" -cf archives/tar lib usr
+{ printf '%s\n' '#!/bin/sh' "MD5=$(printf %032d 0)" skip=5 'label="for Linux-x86_64 550.1"' && cat archives/tar; } >archives/runfile
+cp archives/tar "$work/data.tar"
+ar rc archives/deb "$work/data.tar"
+blob() { # FILE
+    local hash
+    hash=$(sha256sum <"$1" | cut -c1-64)
+    cp "$1" "$work/image/blobs/sha256/$hash"
+    echo "{\"mediaType\": \"application/vnd.oci.image.manifest.v1+json\", \"digest\": \"sha256:$hash\", \"size\": $(stat -c %s "$1")}"
+}
+echo "{\"config\": $(blob json/auths), \"layers\": [$(blob archives/tar)]}" >"$work/manifest"
+echo "{\"manifests\": [$(blob "$work/manifest")]}" >"$work/image/index.json"
+tar -b1 -C "$work/image" -cf archives/oci index.json blobs
+
+mkdir -m 700 "$work/gnupg"
+gpg() { command gpg --homedir "$work/gnupg" --quiet --batch "$@" 2>/dev/null; }
+gpg --passphrase '' --quick-generate-key seed ed25519 sign never
+gpg --export >binary/keyring
+gpg --export --armor >binary/armored
+gpg --with-colons --list-keys | awk -F: '$1 == "fpr" { print $10 }' >fingerprint
+gpgconf --homedir "$work/gnupg" --kill gpg-agent
+printf 'module sig\0\0\2\0\0\0\0\0\0\0\0\3~Module signature appended~\n' >binary/module
+truncate -s 8K binary/disk
+printf '%s\n' "label: gpt" "table-length: 4" "first-lba: 3" "start=3, size=2" | sfdisk -q binary/disk
+printf '%s\n' "/ D 0 755 0 0" 'a\ b R 0 644 0 0 3 0' "c S 0 777 0 0 a" "#" "# START OF DATA - DO NOT MODIFY" "#" ab >binary/listing
+
+printf '%s\n' "Codename: trixie" "Date: Sat, 09 Aug 2025 10:00:00 UTC" "Valid-Until: Sat, 16 Aug 2025 10:00:00 +0200" \
+    "Acquire-By-Hash: yes" "SHA256:" " $(printf %064d 1) 12 main/binary-amd64/Packages.xz" >indexes/release
+printf '%s\n' "Package: linux-image-a" "Status: hold ok installed" "Version: 1" "Filename: pool/a.deb" "Size: 12" "" \
+    "Package: b" "Depends: a (>= 1) | c" "Filename: pool/b.deb" >indexes/packages
+printf '[GNUPG:] %s\n' "PLAINTEXT 74 0" "GOODSIG AB key" "VALIDSIG AB 1 2 3 4 5 6 10 01 ABCD" "ERRSIG CD 1" >indexes/status
+printf '%s\n' title 550.1 "" nvidia "" "" "" "" "a/b 0644 FIRMWARE INHERIT_PATH_DEPTH:1 MODULE:gsp" \
+    "./c 0000 CUDA_SYMLINK NATIVE /d/ e" >indexes/manifest
+printf '%s\n' 'ID="debian"' 'CONFIG_CC_VERSION_TEXT="gcc 14.2.0"' >indexes/variables
+
+count=0
+for words in $'--kernel=6.12,6.1\n-j4\n--key\npkcs11:token=a;pin-value=1\n--\nx' https://a:b@example.org/a flavor.10de:1eb8=open \
+    example.org:5000/a/b:c 'Bearer realm="https://a",service=b' $'550.1\n>=545 <550.90.07' $'0::/a/b\n3:cpu,cpuacct:/c' \
+    $'^(a|[[:digit:]b-d]{1,3})+\\.$\nab' ../a/./b 'gcc (Debian 14.2.0-19) 14.2.0'; do
+    printf %s "$words" >words/$((count++))
+done
+
+printf '%s\f' $'driver\t550.1\nformat\ttar\nmodule\ta.ko\t6.12\topen\tnvidia\tvideo\nlibrary\tlib/a.so\ta.so.1\ntool\tb\nfirmware\tc' \
+    $'1eb8\t-\tboth\tTesla T4\n102d\t-\t470.xx\tK80' $'flavor = open # why\r\noptions.nvidia="a=1"' $'195 nvidia\n511 nvidia-uvm' \
+    $'DeviceFileMode: 432\nCreateImexChannel0: 1' 'Device Minor: 0' 550.1 0x1eb8 /a.so.1 >helpers/node
+printf '%s\n' '#if A /* b */' '#include "c.h" // d' "#define E(f) '\"' \\" ' g' '#undef E' '#endif' >helpers/source
+echo "-c -I a -Ib -include c.h -o d.o -Wp,-MMD,e -DKBUILD_BASENAME=f g.c" >helpers/command
