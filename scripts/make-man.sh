@@ -5,6 +5,7 @@ set -eu
 program=$2
 commands=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
 
+# shellcheck disable=SC2016 # the backquotes are those of --help
 roff() { sed -e 's/-/\\-/g' -e 's/`\([^`]*\)`/\\fB\1\\fR/g' -e 's/^\./\\\&./' -e 's/^@/./'; }
 
 list_commands() {

@@ -14,13 +14,12 @@ enum {
 /* The value of NAME=value or NAME="value" at the start of a line, or "". */
 static const char *variable(struct arena *arena, const char *header, const char *name)
 {
-    const char *found = strstr(header, arena_printf(arena, "\n%s=", name));
+    const char *value = text_line_after(arena, header, arena_printf(arena, "%s=", name));
 
-    if (!found)
+    if (!value)
         return "";
-    found += strlen(name) + 2;
-    found += *found == '"';
-    return arena_strndup(arena, found, strcspn(found, "\"\n"));
+    value += *value == '"';
+    return arena_strndup(arena, value, strcspn(value, "\""));
 }
 
 /* Where a line begins, counting from 1; -1 if the header is shorter. */

@@ -48,6 +48,19 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
     return arena_printf(arena, "%s%s%s", directory, ends_with(directory, "/") ? "" : "/", name);
 }
 
+const char *path_follow(struct arena *arena, const char *folder, const char *relative)
+{
+    struct strings names = text_split(arena, path_join(arena, folder, relative), "/"), kept = {0};
+
+    list_each (name, &names) {
+        if (text_equal(*name, "..") && kept.count-- == 0)
+            return NULL;
+        if (!word_in(*name, ". .."))
+            list_add(arena, &kept, *name);
+    }
+    return strings_join(arena, &kept, "/");
+}
+
 bool path_is_plain(const char *path)
 {
     for (const char *c = path; *c; c++)
@@ -119,6 +132,17 @@ static char *trim_span(struct arena *arena, const char *text, size_t length)
 char *text_trim(struct arena *arena, const char *text)
 {
     return trim_span(arena, text, strlen(text));
+}
+
+const char *text_line_after(struct arena *arena, const char *text, const char *start)
+{
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        const char *rest = after_prefix(line, start);
+        if (rest)
+            return trim_span(arena, rest, strcspn(rest, "\n"));
+    }
+    return NULL;
 }
 
 char *text_lower(struct arena *arena, const char *text)

@@ -27,6 +27,9 @@ const char *path_name(const char *path);
 /* All but the last component; "." for a bare name. */
 const char *path_parent(struct arena *arena, const char *path);
 const char *path_join(struct arena *arena, const char *directory, const char *name);
+/* The same as a relative path, without "." and ".."; NULL if it climbs above where `folder` starts.
+ */
+const char *path_follow(struct arena *arena, const char *folder, const char *relative);
 
 /* Relative, and no component is empty, "." or "..", or holds a control character. */
 bool path_is_plain(const char *path);
@@ -44,6 +47,8 @@ bool text_to_number(const char *text, int base, int64_t *ret);
 bool text_to_flag(const char *text, bool *ret);
 
 char *text_trim(struct arena *arena, const char *text);
+/* The rest of the first line that starts so, trimmed; NULL if none does. */
+const char *text_line_after(struct arena *arena, const char *text, const char *start);
 char *text_lower(struct arena *arena, const char *text);
 const char *text_replace(struct arena *arena, const char *text, const char *find,
                          const char *replacement);

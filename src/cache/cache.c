@@ -120,7 +120,6 @@ int cache_import(const struct cache *cache, int fd, const char *name, struct has
     autoarena struct arena arena = {0};
     autopending struct pending_file copy = PENDING_FILE_INIT;
     struct hash copied;
-    char block[131072];
 
     TRY(sha256_of_file(fd, name, ret_hash));
     *ret_size = lseek(fd, 0, SEEK_END);
@@ -128,9 +127,7 @@ int cache_import(const struct cache *cache, int fd, const char *name, struct has
     if (present != 0)
         return present < 0 ? present : 0;
     TRY(pending_open(&copy, cache_path(&arena, cache, "sha256", ret_hash->hex), 0666));
-    lseek(fd, 0, SEEK_SET);
-    for (ssize_t count; (count = read(fd, block, sizeof(block))) > 0;)
-        TRY(fd_write_all(copy.fd, copy.path, block, (size_t)count));
+    TRY(extent_copy(extent_of_file(fd), name, copy.fd));
     TRY(sha256_of_file(copy.fd, copy.path, &copied));
     if (!text_equal(copied.hex, ret_hash->hex))
         return fail(STATUS_INPUT, "%s changed while it was being read", name);

@@ -43,7 +43,7 @@ static const char *lower_setting(const struct invocation *invocation, enum optio
     return text ? text_lower(invocation->arena, text) : NULL;
 }
 
-int read_request(const struct invocation *invocation, struct request *ret)
+static int read_request(const struct invocation *invocation, struct request *ret)
 {
     const struct settings *settings = invocation->settings;
     const char *arch = setting_text(settings, OPT_ARCH);

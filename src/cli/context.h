@@ -32,5 +32,4 @@ int context_open_log(const struct invocation *invocation, const struct context *
 
 /* The parts of context_open(), for commands that need no more. */
 int open_cache(const struct invocation *invocation, struct cache *cache);
-int read_request(const struct invocation *invocation, struct request *ret);
 struct net_options read_net_options(const struct settings *settings);

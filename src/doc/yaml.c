@@ -1,6 +1,7 @@
 /* libyaml's events, as nodes. */
 #include <yaml.h>
 
+#include "base/pattern.h"
 #include "doc/node.h"
 
 /* Looking for a repeated key is quadratic in this. */
@@ -93,6 +94,21 @@ static int handle_event(struct builder *builder, const yaml_event_t *event)
     }
 }
 
+static int fail_syntax(const yaml_parser_t *parser, const char *name, const char *text)
+{
+    /* libyaml's words do not name these, and an editor does not show them. */
+    const char *hint = text_matches(text, "^ *\t") ? "\nIndent with spaces; the file has tabs."
+                       : strstr(text, "\xc2\xa0")
+                           ? "\nThe file has a no-break space; type a plain one."
+                           : "";
+
+    if (parser->error == YAML_READER_ERROR)
+        return fail(STATUS_INPUT, "%s: byte %zu: %s\nSave the file as UTF-8.", name,
+                    parser->problem_offset, parser->problem);
+    return fail(STATUS_INPUT, "%s:%zu: not valid YAML: %s%s", name, parser->problem_mark.line + 1,
+                parser->problem ? parser->problem : "no memory", hint);
+}
+
 int node_parse_yaml(struct arena *arena, const char *name, const char *data, size_t size,
                     const struct node **ret)
 {
@@ -104,14 +120,8 @@ int node_parse_yaml(struct arena *arena, const char *name, const char *data, siz
     yaml_parser_set_input_string(&parser, (const unsigned char *)data, size);
     for (bool done = false; !done;) {
         scoped(yaml_event_delete) yaml_event_t event;
-        if (!yaml_parser_parse(&parser, &event)) {
-            if (parser.error == YAML_READER_ERROR)
-                return fail(STATUS_INPUT, "%s: byte %zu: %s\nSave the file as UTF-8.", name,
-                            parser.problem_offset, parser.problem);
-            return fail(STATUS_INPUT, "%s:%zu: not valid YAML: %s", name,
-                        parser.problem_mark.line + 1,
-                        parser.problem ? parser.problem : "no memory");
-        }
+        if (!yaml_parser_parse(&parser, &event))
+            return fail_syntax(&parser, name, arena_strndup(arena, data, size));
         TRY(handle_event(&builder, &event));
         done = event.type == YAML_STREAM_END_EVENT;
     }

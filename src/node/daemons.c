@@ -62,8 +62,8 @@ static size_t signal_children(int number)
         if (!text_to_number(*pid, 10, &id))
             continue;
         const char *status = host_text(&own, arena_printf(&arena, "proc/%s/status", *pid));
-        count +=
-            text_equal(proc_field(&arena, status, "PPid"), self) && kill((pid_t)id, number) == 0;
+        count += text_equal(text_line_after(&arena, status, "PPid:"), self) &&
+                 kill((pid_t)id, number) == 0;
     }
     return count;
 }

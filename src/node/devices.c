@@ -20,7 +20,7 @@ struct survey {
 static unsigned number_in(const struct host *host, const char *text, const char *name,
                           unsigned fallback)
 {
-    const char *value = proc_field(host->arena, text, name);
+    const char *value = text_line_after(host->arena, text, arena_printf(host->arena, "%s:", name));
     int64_t number;
 
     return value && text_to_number(value, 10, &number) ? (unsigned)number : fallback;

@@ -122,14 +122,3 @@ bool host_systemctl_argv(const struct host *host, const char *const *argv)
 {
     return host_has(host, "run/systemd/system") && host_run(host, argv, NULL) == 0;
 }
-
-const char *proc_field(struct arena *arena, const char *text, const char *name)
-{
-    const char *label = arena_printf(arena, "\n%s:", name);
-    const char *found = strstr(arena_printf(arena, "\n%s", text), label);
-
-    if (!found)
-        return NULL;
-    found += strlen(label);
-    return text_trim(arena, arena_strndup(arena, found, strcspn(found, "\n")));
-}

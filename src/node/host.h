@@ -46,6 +46,3 @@ int host_modprobe(const struct host *host, const char *const *arguments, const c
 #define host_systemctl(host, ...)                                                                  \
     host_systemctl_argv(host, (const char *const[]){"systemctl", __VA_ARGS__, NULL})
 bool host_systemctl_argv(const struct host *host, const char *const *argv);
-
-/* The value of a "Name: value" line in a file of /proc; NULL if there is none. */
-const char *proc_field(struct arena *arena, const char *text, const char *name);

@@ -4,17 +4,6 @@
 #include "base/pattern.h"
 #include "resolve/index.h"
 
-/* The value of a one-line field, or NULL. */
-static const char *field(struct arena *arena, const char *text, const char *name)
-{
-    const char *found = strstr(text, arena_printf(arena, "\n%s:", name));
-
-    if (!found)
-        return NULL;
-    found += strlen(name) + 2;
-    return text_trim(arena, arena_strndup(arena, found, strcspn(found, "\n")));
-}
-
 static bool parse_date(const char *text, time_t *ret)
 {
     struct tm parts = {0};
@@ -63,7 +52,7 @@ static bool add_index(struct arena *arena, const char *text, const char *folder,
         index.name = arena_printf(arena, "%sdists/%s/%s/%s", suite->root.path, suite->name, folder,
                                   names[i]);
         /* By hash first: the plain name may have moved on since InRelease was read. */
-        if (text_equal(field(arena, text, "Acquire-By-Hash"), "yes"))
+        if (text_equal(text_line_after(arena, text, "Acquire-By-Hash:"), "yes"))
             list_add(arena, &index.locations,
                      (struct location){.mirror = suite->root.mirror,
                                        .path = arena_printf(
@@ -81,8 +70,10 @@ int apt_release_parse(struct arena *arena, const char *name, const char *text,
                       const struct arch *arch, struct apt_suite *suite, time_t *ret_expiry)
 {
     text = arena_printf(arena, "\n%s", text);
-    const char *codename = field(arena, text, "Codename"), *alias = field(arena, text, "Suite");
-    const char *date = field(arena, text, "Date"), *expiry = field(arena, text, "Valid-Until");
+    const char *codename = text_line_after(arena, text, "Codename:"),
+               *alias = text_line_after(arena, text, "Suite:");
+    const char *date = text_line_after(arena, text, "Date:"),
+               *expiry = text_line_after(arena, text, "Valid-Until:");
 
     if (!text_equal(codename, suite->name) && !text_equal(alias, suite->name))
         return fail(STATUS_INPUT, "%s is the index of %s, not of %s\nTry another mirror.", name,

@@ -28,26 +28,13 @@ static bool has(struct arena *arena, const char *folder, const char *name)
     return fd >= 0 && extent_of_file(fd).size > 0;
 }
 
-/* What follows the start of a line, up to any of `ends`; NULL if no line starts so. */
-static const char *line_after(struct arena *arena, const char *text, const char *start,
-                              const char *ends)
-{
-    const char *found =
-        strstr(arena_printf(arena, "\n%s", text), arena_printf(arena, "\n%s", start));
-
-    if (!found)
-        return NULL;
-    found += strlen(start) + 1;
-    return text_trim(arena, arena_strndup(arena, found, strcspn(found, ends)));
-}
-
 static int find_source(struct arena *arena, struct kernel_tree *tree)
 {
     const char *makefile = text_of(arena, tree->build, "Makefile");
-    const char *included = line_after(arena, makefile, "include ", "\n");
+    const char *included = text_line_after(arena, makefile, "include ");
 
     tree->source = tree->build;
-    if (line_after(arena, makefile, "PATCHLEVEL =", "\n"))
+    if (text_line_after(arena, makefile, "PATCHLEVEL ="))
         return 0;
     const char *places[] = {path_join(arena, tree->build, "source"),
                             !included ? ""
@@ -56,7 +43,7 @@ static int find_source(struct arena *arena, struct kernel_tree *tree)
                                 : path_join(arena, tree->build, path_parent(arena, included))};
     for (size_t i = 0; i < ARRAY_SIZE(places); i++)
         if (*places[i] &&
-            line_after(arena, text_of(arena, places[i], "Makefile"), "PATCHLEVEL =", "\n"))
+            text_line_after(arena, text_of(arena, places[i], "Makefile"), "PATCHLEVEL ="))
             return folder_find(arena, "kernel-tree", places[i], &tree->source);
     return fail(STATUS_INPUT,
                 "%s is not a kernel tree: neither it nor its `source` has the kernel's Makefile\n"
@@ -117,8 +104,10 @@ int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *
     TRY(find_source(arena, &tree));
     tree.config = text_of(arena, tree.build, ".config");
     TRY(check_prepared(arena, &tree));
-    tree.release = line_after(arena, text_of(arena, tree.build, "include/generated/utsrelease.h"),
-                              "#define UTS_RELEASE \"", "\"");
+    const char *release =
+        text_line_after(arena, text_of(arena, tree.build, "include/generated/utsrelease.h"),
+                        "#define UTS_RELEASE \"");
+    tree.release = release ? arena_strndup(arena, release, strcspn(release, "\"")) : NULL;
     tree.compiler = kernel_config_value(arena, tree.config, "CC_VERSION_TEXT");
     tree.arch = kernel_config_enabled(arena, tree.config, "X86_64")  ? arch_find("x86_64")
                 : kernel_config_enabled(arena, tree.config, "ARM64") ? arch_find("aarch64")
@@ -128,11 +117,11 @@ int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *
     if (!tree.arch)
         return fail(STATUS_TARGET, "the kernel in %s is for neither x86_64 nor aarch64", path);
     const char *makefile = text_of(arena, tree.source, "Makefile");
-    const char *major = line_after(arena, makefile, "VERSION =", "\n");
-    const char *sublevel = line_after(arena, makefile, "SUBLEVEL =", "\n");
+    const char *major = text_line_after(arena, makefile, "VERSION =");
+    const char *sublevel = text_line_after(arena, makefile, "SUBLEVEL =");
     tree.version =
         arena_printf(arena, "%s.%s.%s", major ? major : "0",
-                     line_after(arena, makefile, "PATCHLEVEL =", "\n"), sublevel ? sublevel : "0");
+                     text_line_after(arena, makefile, "PATCHLEVEL ="), sublevel ? sublevel : "0");
     tree.helpers_arch = arch_of_helpers(arena, &tree);
     *ret = tree;
     return 0;

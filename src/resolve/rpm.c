@@ -128,7 +128,7 @@ static const char *vault_path(const struct source *source, const struct package 
                       "package_upstream", arena_strndup(arena, version, (size_t)(dash - version)),
                       "package_release", dash + (*dash == '-'), "package_arch", package->arch,
                       "file", path_name(location));
-    return strstr(template, "{file}") ? path : rpm_path(arena, path, location);
+    return strstr(template, "{file}") ? path : path_follow(arena, path, location);
 }
 
 static int make_input(const struct source *source, const struct package *package, const char *role,
@@ -139,7 +139,7 @@ static int make_input(const struct source *source, const struct package *package
     Solvable *solvable = pool_id2solvable(((struct rpm_state *)source->state)->pool, package->id);
     const char *found = solvable_lookup_location(solvable, NULL);
     const char *location = arena_strdup(arena, found ? found : "");
-    const char *path = rpm_path(arena, repository->root.path, location);
+    const char *path = path_follow(arena, repository->root.path, location);
     Id type = 0;
     const char *hash = solvable_lookup_checksum(solvable, SOLVABLE_CHECKSUM, &type);
 

@@ -9,19 +9,6 @@
 
 DEFINE_SCOPED(Pool, pool_free)
 
-const char *rpm_path(struct arena *arena, const char *root, const char *location)
-{
-    struct strings names = text_split(arena, path_join(arena, root, location), "/"), kept = {0};
-
-    list_each (name, &names) {
-        if (text_equal(*name, "..") && kept.count-- == 0)
-            return NULL;
-        if (!word_in(*name, ". .."))
-            list_add(arena, &kept, *name);
-    }
-    return strings_join(arena, &kept, "/");
-}
-
 /* The list's first URL names the repository. Its path is kept, so that a mirror can stand in. */
 static int follow_mirror_list(const struct resolver *resolver, struct place *place)
 {
@@ -30,7 +17,7 @@ static int follow_mirror_list(const struct resolver *resolver, struct place *pla
     TRY(index_require(resolver, &list));
     struct strings lines = text_split(resolver->arena, buffer_text(&list.text), "\r\n");
     const char *host = lines.count > 0 ? strstr(lines.items[0], "://") : NULL;
-    place->path = host ? rpm_path(resolver->arena, "", strchrnul(host + 3, '/')) : NULL;
+    place->path = host ? path_follow(resolver->arena, "", strchrnul(host + 3, '/')) : NULL;
     if (!place->path || !path_is_plain(place->path))
         return fail(STATUS_INPUT, "%s does not start with a repository's URL", list.name);
     return index_keep(&list);
@@ -123,7 +110,7 @@ static int find_primary(struct arena *arena, const struct index *repomd, const s
         ret->size = (int64_t)pool_lookup_num(pool, SOLVID_POS, REPOSITORY_REPOMD_SIZE, 0);
     }
     dataiterator_free(&entries);
-    ret->name = location ? rpm_path(arena, root->path, location) : NULL;
+    ret->name = location ? path_follow(arena, root->path, location) : NULL;
     if (!ret->name || !hash || type != REPOKEY_TYPE_SHA256 || ret->size <= 0)
         return fail(STATUS_INPUT, "%s lists no primary index with a size and a SHA-256",
                     repomd->name);

@@ -15,9 +15,6 @@ struct rpm_repository {
 int rpm_repository_load(const struct source *source, const struct openpgp_trust *trust,
                         const struct suite_recipe *recipe, Pool *pool);
 
-/* A package's path below the mirror; "../" in `location` climbs. NULL if it climbs out. */
-const char *rpm_path(struct arena *arena, const char *root, const char *location);
-
 /* Where metadata is not signed: fetches the named inputs, and checks each one's own signature. */
 int rpm_check_signatures(const struct resolver *resolver, const struct openpgp_trust *trust,
                          const struct lock *lock, const struct strings *names);

@@ -7,22 +7,6 @@ enum {
     LINK_DEPTH_LIMIT = 16
 };
 
-/* A path's target, with ".." taken away; NULL if it is absolute or climbs out of the root. */
-static const char *follow(struct arena *arena, const char *path, const char *target)
-{
-    struct strings names =
-        text_split(arena, path_join(arena, path_parent(arena, path), target), "/");
-    struct strings kept = {0};
-
-    list_each (name, &names) {
-        if (text_equal(*name, "..") && kept.count-- == 0)
-            return NULL;
-        if (!word_in(*name, ". .."))
-            list_add(arena, &kept, *name);
-    }
-    return *target == '/' ? NULL : strings_join(arena, &kept, "/");
-}
-
 static void check_link(struct inspection *inspection, const struct manifest_file *file,
                        const struct artifact_entry *entry)
 {
@@ -31,8 +15,12 @@ static void check_link(struct inspection *inspection, const struct manifest_file
         return;
     }
     for (int depth = 0; entry && entry->target && depth < LINK_DEPTH_LIMIT; depth++)
-        entry = artifact_find(inspection->artifact,
-                              follow(inspection->arena, entry->path, entry->target));
+        entry = *entry->target == '/'
+                    ? NULL
+                    : artifact_find(inspection->artifact,
+                                    path_follow(inspection->arena,
+                                                path_parent(inspection->arena, entry->path),
+                                                entry->target));
     if (!entry || !(S_ISREG(entry->mode) || S_ISDIR(entry->mode)))
         add_fault(inspection, "completeness", file->path,
                   "the link to %s leads to no file in the artifact", file->target);

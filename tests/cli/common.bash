@@ -64,11 +64,12 @@ build() { nvbuild --kernel 6.12 --driver "$DRIVER" "$@"; }
 resolve() { nvbuild resolve --kernel 6.12 --driver "$DRIVER" "$@"; }
 
 # The release build, as a sanitized one cannot be traced.
+# shellcheck disable=SC2154 # bats sets output
 check_faults() { # SEED POINTS
     serve
     expect 0 unshare --map-root-user --mount env TMPDIR=disk/tmp NVBUILD_REBUILD=false python3 "$TOP/tests/tools/faults.py" "$@" \
         nvbuild-release --kernel 6.12 --driver "$DRIVER" --format tar,sysext,operator --cache disk/cache -o disk/out
-    same "${#lines[@]}" "$2"
+    same "$(grep -c ": status " <<<"$output")" "$2"
 }
 
 # Makes ./altered.run, from a tree that the shell command has changed.

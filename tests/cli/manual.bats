@@ -3,8 +3,8 @@
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
-commands() { nvbuild --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'; }
-options_of() { nvbuild "$1" --help | grep -oE '^ .{0,4} --[a-z-]+' | grep -oE -- '--.*'; }
+commands() { nvbuild-release --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'; }
+options_of() { nvbuild-release "$1" --help | grep -oE '^ .{0,4} --[a-z-]+' | grep -oE -- '--.*'; }
 
 # Runs a page's commands in order, with the tiny driver, a scratch root and a local registry. Those that
 # need a VM, another OS or the user's own files get as far as having their options checked.
@@ -43,7 +43,8 @@ run_page() { # PAGE
     local page
     needs_tool docker-registry
     start_registry
-    for page in $(grep -lE '^ *(\$ )?nvbuild ' "$TOP/README.md" "$TOP"/docs/*.md); do
+    for page in "$TOP/README.md" "$TOP"/docs/*.md; do
+        grep -qE '^ *(\$ )?nvbuild ' "$page" || continue
         echo "$page"
         run_page "$page"
     done

@@ -35,6 +35,8 @@ source "$BATS_TEST_DIRNAME/common.bash"
     refused 'driver: 550' c.yaml:2 "also set on line 1"
     refused 'os: [a, b]' c.yaml:2 "expected one value"
     refused 'kernel: "6.12' c.yaml: "not valid YAML"
+    refused 'set:\n\tcdi: no' c.yaml:3 "Indent with spaces"
+    refused 'os:\xc2\xa0debian\narch: amd64' c.yaml:3 "no-break space"
 }
 
 @test "a faulty recipe exits 6 with file, line and cause" {

@@ -63,7 +63,8 @@ count=0
 for words in $'--kernel=6.12,6.1\n-j4\n--key\npkcs11:token=a;pin-value=1\n--\nx' https://a:b@example.org/a flavor.10de:1eb8=open \
     example.org:5000/a/b:c 'Bearer realm="https://a",service=b' $'550.1\n>=545 <550.90.07' $'0::/a/b\n3:cpu,cpuacct:/c' \
     $'^(a|[[:digit:]b-d]{1,3})+\\.$\nab' ../a/./b 'gcc (Debian 14.2.0-19) 14.2.0'; do
-    printf %s "$words" >words/$((count++))
+    count=$((count + 1))
+    printf %s "$words" >words/$count
 done
 
 printf '%s\f' $'driver\t550.1\nformat\ttar\nmodule\ta.ko\t6.12\topen\tnvidia\tvideo\nlibrary\tlib/a.so\ta.so.1\ntool\tb\nfirmware\tc' \

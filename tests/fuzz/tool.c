@@ -26,7 +26,6 @@
 #include "recipe/matrix.h"
 #include "recipe/read.h"
 #include "resolve/apt_pool.h"
-#include "resolve/rpm_repository.h"
 #include "verify/verify.h"
 
 static void use_lock(struct arena *arena, const struct lock *lock)
@@ -172,7 +171,7 @@ static void fuzz_indexes(const struct sample *sample)
 static void fuzz_words(const struct sample *sample)
 {
     struct arena *arena = sample->arena;
-    const char *text = sample->text.data, *path = rpm_path(arena, "os", text);
+    const char *text = sample->text.data, *path = path_follow(arena, "os", text);
     const struct strings lines = text_split(arena, text, "\n");
     struct node_settings node = {0};
     struct settings settings = {0};
