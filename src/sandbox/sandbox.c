@@ -30,7 +30,7 @@ static void add_isolation(struct arena *arena, struct strings *argv, const char 
 {
     strings_add(arena, argv, bwrap, "--unshare-all", "--unshare-user", "--die-with-parent");
     strings_add(arena, argv, "--uid", id, "--gid", id, "--cap-drop", "ALL");
-    strings_add(arena, argv, "--hostname", "nvbuild", "--new-session");
+    list_add(arena, argv, "--new-session");
 }
 
 /* Returns 1 if bubblewrap works here; else 0, with the reason. */
@@ -251,6 +251,8 @@ int sandbox_run_system(const struct sandbox *sandbox, const char *root, const ch
     struct strings command = {0};
 
     add_isolation(&arena, &command, sandbox->bwrap, "0");
+    /* Not for the compile, which never asks: podman's seccomp profile forbids setting one. */
+    strings_add(&arena, &command, "--hostname", "nvbuild");
     strings_add(&arena, &command, "--bind", root, "/", "--proc", "/proc", "--dev", "/dev",
                 "--tmpfs", "/run");
     strings_add(&arena, &command, "--bind", stage, SANDBOX_STAGE, "--chdir", SANDBOX_STAGE, "--");

@@ -3,17 +3,19 @@
 # shellcheck source=tests/real.bash
 source "$BATS_TEST_DIRNAME/../real.bash"
 
-containers() { podman --root "$PWD/storage" --runroot "$PWD/run" --storage-driver vfs --cgroup-manager cgroupfs --events-backend none "$@"; }
+# runc, as crun refuses a host with both versions of cgroups.
+containers() { podman --runtime runc --root "$PWD/storage" --runroot "$PWD/run" --storage-driver vfs --cgroup-manager cgroupfs --events-backend none "$@"; }
 
 @test "the Containerfile builds on a local base, and the real driver builds in it with no --privileged" {
     needs_root
     "$TOP/tests/fixtures/make-debian.sh" tar base.tar
     containers import -q base.tar localhost/base
     containers build -q --layers=false --pull=never --network host --isolation chroot --build-arg BASE=localhost/base \
-        -f "$TOP/builder/Containerfile" -t nvbuild "$TOP"
+        -f "$TOP/builder/Containerfile" -t nvbuild "$TOP" >build.log 2>&1 || { tail -n 20 build.log && false; }
     mkdir work
-    expect 0 containers run --rm --pull=never --network host --cgroups disabled --ulimit host --env NVBUILD_MIRROR -v "$PWD/work:/work" \
+    expect 0 containers run --rm --pull=never --network host --ulimit nofile=4096:4096 --ulimit nproc=4096:4096 --env NVBUILD_MIRROR -v "$PWD/work:/work" \
         localhost/nvbuild nvbuild --kernel 6.12 --kernel-flavor cloud --driver "$DRIVER"
+    grep -o ' in [a-z ]* (' <<<"$stderr" | sed 's/^/# compiled/; s/ ($//' >&3
     expect 0 nvbuild verify work/out/*.tar.zst
 }
 
