@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Ten targets against one, with the downloads present: at most ten times the time, in the same memory."""
+"""Ten targets against one, with the downloads present: at most ten times the time, in the same memory.
+
+Usage: matrix.py [DRIVER], a version or the absolute path of a runfile.
+"""
 import json
 import shutil
 import sys
@@ -12,11 +15,11 @@ from dkms import DRIVER, NVBUILD, Timing, quietly, timed
 PATCH = "--- /dev/null\n+++ b/target\n@@ -0,0 +1 @@\n+{number}\n"
 
 
-def run_matrix(work: Path, count: int) -> Timing:
+def run_matrix(work: Path, driver: str, count: int) -> Timing:
     for number in range(count):
         (work / f"{number}.patch").write_text(PATCH.format(number=number))
     (work / "matrix.yaml").write_text(json.dumps({
-        "format": "nvbuild-matrix", "version": 1, "kernels": ["6.1"], "drivers": [DRIVER],
+        "format": "nvbuild-matrix", "version": 1, "kernels": ["6.1"], "drivers": [driver],
         "systems": [{"os": "debian:12", "build": {"patch": f"{number}.patch"}} for number in range(count)],
         "build": {"kernel-flavor": "cloud"}}))
     shutil.rmtree(work / "out", ignore_errors=True)
@@ -24,9 +27,10 @@ def run_matrix(work: Path, count: int) -> Timing:
 
 
 def main() -> int:
-    quietly(NVBUILD, "fetch", "--kernel", "6.1", "--kernel-flavor", "cloud", "--driver", DRIVER)
+    driver = sys.argv[1] if len(sys.argv) > 1 else DRIVER
+    quietly(NVBUILD, "fetch", "--kernel", "6.1", "--kernel-flavor", "cloud", "--runfile" if "/" in driver else "--driver", driver)
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        one, ten = run_matrix(Path(folder), 1), run_matrix(Path(folder), 10)
+        one, ten = run_matrix(Path(folder), driver, 1), run_matrix(Path(folder), driver, 10)
     met = ten.wall <= 10 * one.wall and ten.peak <= 1.1 * one.peak
     print(f"ten targets {ten.wall:.0f} s and {ten.peak / 1e6:.0f} MB, one {one.wall:.0f} s and {one.peak / 1e6:.0f} MB: "
           f"{ten.wall / one.wall:.1f}x the time (target 10), {ten.peak / one.peak:.2f}x the memory (target 1.1) "

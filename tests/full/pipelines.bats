@@ -16,7 +16,7 @@ containers() { podman --runtime runc --root "$PWD/storage" --runroot "$PWD/run" 
     expect 0 containers run --rm --pull=never --network host --ulimit nofile=4096:4096 --ulimit nproc=4096:4096 --env NVBUILD_MIRROR -v "$PWD/work:/work" \
         localhost/nvbuild nvbuild --kernel 6.12 --kernel-flavor cloud --driver "$DRIVER"
     grep -o ' in [a-z ]* (' <<<"$stderr" | sed 's/^/# compiled/; s/ ($//' >&3
-    expect 0 nvbuild verify work/out/*.tar.zst
+    expect 0 env -u NVBUILD_CERT nvbuild verify work/out/*.tar.zst
 }
 
 @test "a real kube-apiserver admits the Indexed Job, whose pods take a shard each" {
