@@ -104,8 +104,8 @@ static const struct lock_kernel *newest_kernel(const struct lock *lock)
 static int boot_as(struct trial *trial, const char *occasion, const char *title, int gpus)
 {
     struct vm_boot boot = trial->boot;
-    const char *size = arena_printf(
-        boot.arena, "%lld", (long long)(extent_of_file(trial->disk.root.fd).size + ROOM_TO_GROW));
+    const int64_t bytes = extent_of_file(trial->disk.root.fd).size + ROOM_TO_GROW;
+    const char *size = arena_printf(boot.arena, "%lld", (long long)bytes);
 
     boot.occasion = occasion;
     boot.gpus = gpus;

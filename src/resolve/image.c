@@ -59,8 +59,9 @@ static int download_program(const struct resolver *resolver, const struct defini
     const char *expected = node_optional(node_sha256, definition->kubernetes.hashes, blob->name);
     const struct cache *cache = resolver->fetcher->cache;
 
-    if (!expected)
-        TRY(read_published_hash(resolver, blob->locations.items, &expected));
+    list_each (location, &blob->locations)
+        if (!expected)
+            TRY(read_published_hash(resolver, location, &expected));
     int cached = cache_has(cache, expected, blob->name);
     TRY(cached);
     if (cached) {
