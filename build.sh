@@ -92,9 +92,9 @@ install_missing() {
         "$as_root" dnf install -q -y --setopt=install_weak_deps=False "$@" >&2
         return
     fi
-    # One broken source elsewhere need not stop the install.
-    "$as_root" apt-get update -qq >&2 || true
-    "$as_root" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >&2
+    # One broken source elsewhere need not stop the install. Two runs of this script take turns.
+    "$as_root" flock "$0" apt-get update -qq >&2 || true
+    "$as_root" env DEBIAN_FRONTEND=noninteractive flock -o "$0" apt-get install -qq -y --no-install-recommends "$@" >&2
 }
 
 # The tests repack the host's own packages, and ask its apt for the mirror.

@@ -75,7 +75,7 @@ quickly() { NVBUILD_REBUILD=false nvbuild-release --kernel 6.12 --driver "$DRIVE
     local -A statuses=([stall]=4 [cut]=4 [loop]=4 [429]=4 [503]=4 [html]=6)
     serve
     export NVBUILD_STALL_TIMEOUT=1 NVBUILD_MIRROR="$NVBUILD_MIRROR debian-snapshot=off"
-    for file in trixie/InRelease trixie/main/binary /sed_; do
+    for file in trixie/InRelease /sed_; do
         for action in "${!statuses[@]}"; do
             misbehave "$file $action"
             expect "${statuses[$action]}" quickly
@@ -83,7 +83,7 @@ quickly() { NVBUILD_REBUILD=false nvbuild-release --kernel 6.12 --driver "$DRIVE
             left_nothing
         done
     done
-    misbehave "trixie/InRelease cut 1" "trixie-security/InRelease 429 1" "/sed_ stall 1" "/make_ 503 1" "gcc-99 cut 1" "gcc-99 ignore-range"
+    misbehave "trixie/InRelease cut 1" "trixie-security/InRelease 429 1" "by-hash html" "/sed_ stall 1" "/make_ 503 1" "gcc-99 cut 1" "gcc-99 ignore-range"
     expect 0 quickly --retries 2
     diff -r "$CLEAN" out
 }

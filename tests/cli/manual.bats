@@ -34,7 +34,7 @@ run_page() { # PAGE
             build --format tar,sysext,operator 2>/dev/null
         fi
         [[ $line != *SHA256* ]] || SHA256=$(sha256 out/*-unsigned.tar.zst)
-        expect 0 eval "$line"
+        expect 0 eval "nvbuild-release ${line#nvbuild }"
         echo "$line" >>"$BATS_TEST_TMPDIR/ran"
     done < <(python3 "$TOP/tests/tools/manual.py" commands "$1")
 }
