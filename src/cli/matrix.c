@@ -1,4 +1,6 @@
 /* nvbuild matrix: resolves every target of its shard, and then builds those that are missing. */
+#include <malloc.h>
+
 #include "cli/matrix.h"
 
 #include "artifact/shape.h"
@@ -8,6 +10,10 @@
 
 /* What a matrix file may set; the rest belongs to the machine that runs it. */
 #define FILE_OPTIONS "format verity " DRIVER_OPTIONS
+
+enum {
+    LARGE_BLOCK_SIZE = 128 << 10
+};
 
 struct run {
     const struct invocation *invocation;
@@ -229,6 +235,7 @@ static int take_step(struct run *run, const char *label, job_step *step)
             continue;
         log_line(label, "%s: %s", job->shard, job->name);
         job->status = -step(run, job, &own);
+        malloc_trim(0);
         job->seconds += seconds_now() - began;
         TRY(interrupt_check());
         if (job->status == 0)
@@ -250,6 +257,8 @@ static int run_matrix(const struct invocation *invocation)
         .shelf = {.work = WORK_FOLDER_INIT},
     };
 
+    /* Left alone, glibc raises this after the first target, and keeps later ones' blocks. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
     TRY(prepare(&run));
     TRY(take_step(&run, "plan", plan_job));
     if (!run.is_dry)
