@@ -26,8 +26,9 @@ AGENTS := build/nvbuild-node \
 SOURCES := $(sort $(wildcard src/*/*.c))
 EMBEDDED := $(sort $(shell find recipes systemd-units builder/bootstrap builder/compile builder/formats builder/image \
                                 builder/vm ! -type d)) \
-            $(AGENTS) build/nvbuild-cc
-OBJECTS := $(patsubst %.c,%.o,$(filter-out src/node/% src/cc/%,$(SOURCES))) embedded.o
+            $(AGENTS) build/nvbuild-cc build/pages.so
+TOOL_SOURCES := $(filter-out src/node/% src/cc/% src/preload/%,$(SOURCES))
+OBJECTS := $(patsubst %.c,%.o,$(TOOL_SOURCES)) embedded.o
 NODE_SOURCES := $(filter src/base/% src/node/%,$(SOURCES))
 CC_SOURCES := $(filter src/base/% src/cc/%,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))
@@ -58,6 +59,10 @@ build/nvbuild-cc: $(CC_SOURCES) $(wildcard src/base/*.h src/cc/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
 	    -ffunction-sections -Wl,--gc-sections -o $@ $(CC_SOURCES)
+
+build/pages.so: src/preload/pages.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fno-stack-protector -fPIC -shared -nostdlib -s -o $@ $<
 
 build/embedded.c: scripts/embed.sh $(EMBEDDED) $(filter-out build/,$(sort $(dir $(EMBEDDED))))
 	scripts/embed.sh $(EMBEDDED) >$@
@@ -129,7 +134,7 @@ build/sanitized/nvbuild-cc: $(CC_SOURCES:%.c=build/sanitized/%.o)
 build/like-docker: build/objects/tests/tools/like_docker.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lseccomp
 
-FUZZED_TOOL := $(filter-out src/node/% src/cc/% %/main.c,$(SOURCES)) tests/fuzz/tool.c
+FUZZED_TOOL := $(filter-out %/main.c,$(TOOL_SOURCES)) tests/fuzz/tool.c
 FUZZED_HELPERS := $(filter-out %/main.c,$(sort $(NODE_SOURCES) $(CC_SOURCES))) tests/fuzz/helpers.c
 build/fuzz/tool: $(FUZZED_TOOL:%.c=build/fuzz/%.o) build/objects/embedded.o
 build/fuzz/helpers: $(FUZZED_HELPERS:%.c=build/fuzz/%.o)

@@ -3,9 +3,9 @@
 # Otherwise make works these flags out anew for each probe, with three calls of the compiler.
 NV_CONFTEST_CFLAGS := $(NV_CONFTEST_CFLAGS)
 
-# The rest only changes the order in which make starts files; the order of linking stays.
-nvbuild_known = $(addprefix $(obj)/,$(filter $(1),$(NV_OBJECTS_DEPEND_ON_CONFTEST)))
-
-# make comes to nv.o first. These go before it: the longest file, and one for each precompiled
-# header, so that the headers are made side by side and nothing waits for them later.
-$(call nvbuild_known,nvidia/nv.o): | $(call nvbuild_known,nvidia-uvm/uvm_va_block.o nvidia/os-interface.o)
+# This only changes the order in which make starts files; the order of linking stays. First come the
+# longest file and one for each precompiled header, so that nothing waits for a header later.
+nvbuild_first := nvidia-uvm/uvm_va_block.o nvidia/os-interface.o nvidia/libspdm_aead.o
+.PHONY: nvbuild-first
+nvbuild-first: $(addprefix $(obj)/,$(filter $(nvbuild_first),$(NV_OBJECTS_DEPEND_ON_CONFTEST)))
+$(obj)/nvidia.o: | nvbuild-first

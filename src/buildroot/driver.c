@@ -68,6 +68,15 @@ int driver_remember(const struct cache *cache, const struct lock *lock, int root
     return cache_remember_json(cache, key, document);
 }
 
+bool driver_awaits_unpacking(const struct cache *cache, const struct lock *lock)
+{
+    autoarena struct arena arena = {0};
+    const char *sha256 = lock_driver(lock)->blob.sha256, *key, *kept;
+
+    return sha256 && access(cache_path(&arena, cache, "sha256", sha256), R_OK) == 0 &&
+           make_key(&arena, lock, &key) >= 0 && cache_recall(&arena, cache, key, &kept) == 0;
+}
+
 int driver_recall(const struct cache *cache, const struct lock *lock, int root_fd)
 {
     autoarena struct arena arena = {0};

@@ -17,5 +17,8 @@ int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_
 int driver_remember(const struct cache *cache, const struct lock *lock, int root_fd,
                     const struct strings *paths);
 
+/* Whether the cache has the runfile, and a build would have to unpack it. It checks no content. */
+bool driver_awaits_unpacking(const struct cache *cache, const struct lock *lock);
+
 /* Puts them in the folder and returns 1, or returns 0 if the cache lacks one. */
 int driver_recall(const struct cache *cache, const struct lock *lock, int root_fd);

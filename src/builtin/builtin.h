@@ -13,6 +13,9 @@
 /* The compiler's wrapper, for the host's architecture. */
 #define BUILTIN_CC "build/nvbuild-cc"
 
+/* The library that spares the compiler its page faults, likewise. */
+#define BUILTIN_PAGES "build/pages.so"
+
 struct builtin_file {
     const char *name; /* its path in the source tree */
     const char *data; /* followed by a NUL */

@@ -3,6 +3,9 @@
 
 #include "base/file.h"
 
+/* GCC then keeps no record of which macro each token came from, which serves its messages. */
+#define NO_MACRO_TRACKING "-ftrack-macro-expansion=0"
+
 struct command {
     struct arena *arena;
     const char *compiler;  /* the real one */

@@ -2,15 +2,6 @@
 
 #include <ctype.h>
 
-uint64_t text_hash(const char *data, size_t size)
-{
-    uint64_t hash = 0xcbf29ce484222325;
-
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ (unsigned char)data[i]) * 0x100000001b3;
-    return hash;
-}
-
 /* Appends one logical line, and returns what follows it. */
 static const char *take_line(const char *c, struct buffer *line)
 {
@@ -68,59 +59,4 @@ const char *line_included(struct arena *arena, const struct line *line)
     if (!text_equal(line->directive, "include") || (*line->operand != '"' && *line->operand != '<'))
         return NULL;
     return arena_strndup(arena, line->operand + 1, strcspn(line->operand + 1, "\">"));
-}
-
-/* A line of output. Macros sort by name, then by place; code has its own text as its name. */
-struct item {
-    const char *text;
-    size_t size;
-    uint64_t name;
-    bool is_macro;
-};
-
-struct items {
-    LIST(struct item) list;
-};
-
-static int compare_items(const void *first, const void *second)
-{
-    const struct item *a = first, *b = second;
-
-    return a->name != b->name ? (a->name > b->name) - (a->name < b->name)
-                              : (a->text > b->text) - (a->text < b->text);
-}
-
-static struct items lasting_items(struct arena *arena, const char *text)
-{
-    struct items all = {0}, kept = {0};
-
-    for (const char *end; *(text += strspn(text, " \t\n")); text = end) {
-        end = strchrnul(text, '\n');
-        const bool is_macro = starts_with(text, "#define ") || starts_with(text, "#undef ");
-        const char *name = is_macro ? strchrnul(text, ' ') : text;
-        const size_t size = (size_t)(end - text);
-        list_add(arena, &all.list,
-                 (struct item){text, size,
-                               text_hash(name, is_macro ? 1 + strcspn(name + 1, " (\n") : size),
-                               is_macro});
-    }
-    list_sort(&all.list, compare_items);
-    list_each (item, &all.list)
-        if (!item->is_macro || (item[1].name != item->name && starts_with(item->text, "#define")))
-            list_add(arena, &kept.list, *item);
-    return kept;
-}
-
-bool preprocessed_alike(struct arena *arena, const char *a, const char *b)
-{
-    const struct items first = lasting_items(arena, a), second = lasting_items(arena, b);
-
-    if (first.list.count != second.list.count)
-        return false;
-    for (size_t i = 0; i < first.list.count; i++) {
-        const struct item *one = &first.list.items[i], *other = &second.list.items[i];
-        if (one->size != other->size || memcmp(one->text, other->text, one->size) != 0)
-            return false;
-    }
-    return true;
 }

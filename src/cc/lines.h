@@ -3,9 +3,6 @@
 
 #include "base/text.h"
 
-/* FNV-1a. */
-uint64_t text_hash(const char *data, size_t size);
-
 struct line {
     const char *text;      /* without comments, continuations and white space around it */
     const char *directive; /* "include", "if" and so on; "" for a line of code */
@@ -21,9 +18,3 @@ int line_nesting(const struct line *line);
 
 /* The name in an #include, or NULL. */
 const char *line_included(struct arena *arena, const struct line *line);
-
-/*
- * Whether two outputs of `-E -P -dD` hold the same lines, in whatever order, and leave the same
- * macros defined.
- */
-bool preprocessed_alike(struct arena *arena, const char *a, const char *b);

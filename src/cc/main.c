@@ -24,13 +24,18 @@ static bool warnings_matter(const struct strings *arguments)
     return fatal;
 }
 
-static struct strings tune(struct arena *arena, const struct strings *arguments)
+static struct strings tune(struct arena *arena, const struct strings *arguments, bool is_probe)
 {
     const bool keeps_warnings = warnings_matter(arguments), keeps_debug = getenv(CC_DEBUG);
     struct strings tuned = {0};
 
     /* Few files of the driver fill this much, so GCC hardly stops to collect its garbage. */
     strings_add(arena, &tuned, "--param=ggc-min-heapsize=393216");
+    /* A temporary file would wait for the disk, behind all that was just unpacked. */
+    strings_add(arena, &tuned, "-pipe");
+    /* Of a probe, only the exit status counts. */
+    if (is_probe)
+        strings_add(arena, &tuned, NO_MACRO_TRACKING, "-Wfatal-errors");
     list_each (argument, arguments)
         if ((keeps_debug || !is_debug_flag(*argument)) &&
             (keeps_warnings || !word_in(*argument, "-Wall -Wextra")))
@@ -40,16 +45,19 @@ static struct strings tune(struct arena *arena, const struct strings *arguments)
 
 static int run(struct arena *arena, const char *compiler, const struct strings *arguments)
 {
-    const struct strings tuned = tune(arena, arguments);
     struct command command;
-    const bool compiles = command_parse(arena, compiler, &tuned, &command);
+    const bool compiles =
+        command_parse(arena, compiler, arguments, &command) && is_in_driver(command.source);
+    const bool is_probe =
+        compiles ? starts_with(command.source, "conftest") : is_header_probe(&command);
 
-    if (compiles && is_in_driver(command.source))
-        return starts_with(command.source, "conftest") ? compile_probe(&command)
-                                                       : compile_object(&command);
-    if (is_header_probe(&command))
+    if (!compiles && !is_probe)
+        return compiler_become(&command, arguments);
+    const struct strings tuned = tune(arena, arguments, is_probe);
+    command_parse(arena, compiler, &tuned, &command);
+    if (!compiles)
         return compile_header_probe(&command);
-    return compiler_become(&command, arguments);
+    return is_probe ? compile_probe(&command) : compile_object(&command);
 }
 
 int main(int argc, char **argv)

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/cc_protocol.h"
+#include "cc/alike.h"
 #include "cc/compile.h"
 #include "cc/lines.h"
 #include "cc/slot.h"
@@ -98,8 +99,8 @@ static bool open_up(struct opening *opening, const char *path, int nesting)
     return opening->hub != NULL;
 }
 
-/* The output, "" if the text has an error. `header` is a precompiled one to start with, or NULL. */
-static int preprocess(const struct command *command, const char *header, const char *text,
+/* The output, "" if the text has an error. `more` are flags, ending in NULL. */
+static int preprocess(const struct command *command, const char *const *more, const char *text,
                       const char **ret)
 {
     struct arena *arena = command->arena;
@@ -107,9 +108,8 @@ static int preprocess(const struct command *command, const char *header, const c
     const char *messages = "";
 
     strings_add_all(arena, &arguments, command->flags.items);
-    if (header)
-        strings_add(arena, &arguments, "-fpch-preprocess", "-include", header);
-    strings_add(arena, &arguments, "-E", "-P", "-dD", "-ftrack-macro-expansion=0", "-x", "c", "-");
+    strings_add_all(arena, &arguments, more);
+    strings_add(arena, &arguments, "-E", "-P", "-dD", "-x", "c", "-");
     int status = compiler_run(command, &arguments, text, ret, &messages);
     TRY(status);
     if (failure_is_accidental(status, messages))
@@ -119,44 +119,89 @@ static int preprocess(const struct command *command, const char *header, const c
     return 0;
 }
 
-/* What the precompiled header stands for. */
-static int preprocess_hub(const struct command *command, const char *header, const char *hub_line,
-                          const char **ret)
+static const char *const tracked[] = {NULL}, *const untracked[] = {NO_MACRO_TRACKING, NULL};
+
+/* The main header, as a module's files see it. */
+struct hub {
+    const char *line;   /* that includes it */
+    const char *header; /* precompiled */
+};
+
+static const char *hub_key(const struct command *command, const char *what, const char *line)
 {
-    struct arena *arena = command->arena;
+    return arena_printf(command->arena, "%s\n%s\n%s%s", what,
+                        strings_join(command->arena, &command->flags, "\n"),
+                        command_forced_text(command), line);
+}
+
+static const char *hub_source(const struct command *command, const char *line)
+{
+    return arena_printf(command->arena, "%s%s", command_forced_text(command), line);
+}
+
+/* What the precompiled header stands for. */
+static int preprocess_hub(const struct command *command, const char *line, const char **ret)
+{
     autoslot struct slot slot = SLOT_INIT;
 
-    TRY(slot_open(arena, AREA_DRIVER, arena_printf(arena, "text\n%s", header), &slot));
+    TRY(slot_open(command->arena, AREA_DRIVER, hub_key(command, "text", line), &slot));
     *ret = slot.result;
     if (slot.result)
         return 0;
-    TRY(preprocess(command, NULL,
-                   arena_printf(arena, "%s%s", command_forced_text(command), hub_line), ret));
-    return slot_finish(arena, &slot, *ret);
+    TRY(preprocess(command, untracked, hub_source(command, line), ret));
+    return slot_finish(command->arena, &slot, *ret);
+}
+
+/* 1 if the hub's text depends on tracking, as a __LINE__ in a macro's arguments can. */
+static int tracking_matters(const struct command *command, const char *line)
+{
+    autoslot struct slot slot = SLOT_INIT;
+    const char *with = "", *without = "";
+
+    TRY(slot_open(command->arena, AREA_DRIVER, hub_key(command, "tracking", line), &slot));
+    if (!slot.result) {
+        TRY(preprocess(command, tracked, hub_source(command, line), &with));
+        TRY(preprocess_hub(command, line, &without));
+        TRY(slot_finish(command->arena, &slot, text_equal(with, without) ? "idle" : "matters"));
+    }
+    return text_equal(slot.result, "matters");
+}
+
+/* Returns 1 with the header, or 0 if the hub does not compile alone. */
+static int precompile_hub(const struct command *command, struct hub *hub)
+{
+    struct strings flags = {0};
+    int matters = tracking_matters(command, hub->line);
+
+    TRY(matters);
+    strings_add_all(command->arena, &flags, command->flags.items);
+    strings_add_all(command->arena, &flags, matters ? tracked : untracked);
+    return slot_precompile(command, &(struct precompile){AREA_DRIVER, &flags, hub->line, "", false},
+                           &hub->header);
 }
 
 /* 1 if the opening is the same program after the precompiled header as without it. */
-static int hoisting_is_harmless(const struct command *command, const char *header,
-                                const char *hub_line, const char *opening)
+static int hoisting_is_harmless(const struct command *command, const struct hub *hub,
+                                const char *opening)
 {
     struct arena *arena = command->arena;
-    const char *stock = "", *hub = "", *rest = "";
+    const char *const after_header[] = {NO_MACRO_TRACKING, "-fpch-preprocess", "-include",
+                                        hub->header, NULL};
+    const char *stock = "", *hoisted = "", *rest = "";
     autoslot struct slot slot = SLOT_INIT;
 
-    TRY(slot_open(arena, AREA_DRIVER, arena_printf(arena, "check\n%s\n%s", header, opening),
+    TRY(slot_open(arena, AREA_DRIVER, arena_printf(arena, "check\n%s\n%s", hub->header, opening),
                   &slot));
     if (!slot.result) {
-        TRY(preprocess(command, NULL,
+        TRY(preprocess(command, untracked,
                        arena_printf(arena, ANY_NAME "%s%s", command_forced_text(command), opening),
                        &stock));
-        TRY(preprocess_hub(command, header, hub_line, &hub));
-        TRY(preprocess(command, header, arena_printf(arena, ANY_NAME "%s", opening), &rest));
+        TRY(preprocess_hub(command, hub->line, &hoisted));
+        TRY(preprocess(command, after_header, arena_printf(arena, ANY_NAME "%s", opening), &rest));
         /* Before this pragma stand only the command line's macros, which the hub's text has too. */
         rest = strstr(rest, "#pragma GCC pch_preprocess");
         const bool alike =
-            *stock && rest &&
-            preprocessed_alike(arena, stock,
-                               arena_printf(arena, "%s%s", hub, strchrnul(rest, '\n')));
+            *stock && rest && preprocessed_alike(arena, stock, hoisted, strchrnul(rest, '\n'));
         TRY(slot_finish(arena, &slot, alike ? "alike" : "different"));
     }
     return text_equal(slot.result, "alike");
@@ -190,7 +235,6 @@ static int find_header(const struct command *command, const char **ret)
     struct arena *arena = command->arena;
     struct opening opening = {
         .command = command, .folders = command_folders(command), .first_of_kernel = SIZE_MAX};
-    const char *header = NULL;
 
     *ret = "it does not open with one of the driver's main headers";
     if (!header_pays(command) || !open_up(&opening, command->source, 0))
@@ -199,20 +243,18 @@ static int find_header(const struct command *command, const char **ret)
     /* That would never pass the check, so it is not worth one. */
     if (opening.first_of_kernel < opening.lines.count)
         return 0;
-    const char *hub_line = arena_printf(arena, "#include \"%s\"\n", opening.hub);
-    int usable = slot_precompile(
-        command, &(struct precompile){AREA_DRIVER, &command->flags, hub_line, "", false}, &header);
+    struct hub hub = {.line = arena_printf(arena, "#include \"%s\"\n", opening.hub)};
+    int usable = precompile_hub(command, &hub);
     TRY(usable);
     *ret = "the main header cannot stand alone";
-    if (!usable || hides_neighbors(command, header, opening.hub))
+    if (!usable || hides_neighbors(command, hub.header, opening.hub))
         return 0;
     *ret = "what it reads first bears on the main header";
     usable = hoisting_is_harmless(
-        command, header, hub_line,
-        arena_printf(arena, "%s\n", strings_join(arena, &opening.lines, "\n")));
+        command, &hub, arena_printf(arena, "%s\n", strings_join(arena, &opening.lines, "\n")));
     if (usable <= 0)
         return usable;
-    *ret = header;
+    *ret = hub.header;
     return 1;
 }
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "cc/lines.h"
+#include "cc/alike.h"
 
 int slot_put(struct arena *arena, const struct slot *slot, const char *name, const char *text)
 {

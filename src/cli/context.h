@@ -11,6 +11,7 @@ struct context {
     struct mirrors mirrors;
     struct fetcher fetcher;
     struct resolver resolver;
+    struct head_start *head_start; /* NULL unless the command offers one */
     struct request request;
 };
 

@@ -7,6 +7,7 @@
 #include "base/tree.h"
 #include "buildroot/buildroot.h"
 #include "buildroot/driver.h"
+#include "cli/head_start.h"
 #include "cli/publish.h"
 #include "cli/repeat.h"
 #include "compile/reuse.h"
@@ -92,10 +93,24 @@ static int unpack_driver(const void *context)
 static int need_source(struct build *build)
 {
     TRY(need_inputs(build));
-    if (!build->has_source)
+    if (!build->has_source && !head_start_is_running(build->context->head_start))
         TRY(task_start(&build->unpacking, unpack_driver, build));
     build->has_source = true;
     return 0;
+}
+
+static int await_source(struct build *build)
+{
+    TRY(need_source(build));
+    if (!head_start_is_running(build->context->head_start))
+        return task_wait(&build->unpacking);
+    int taken = head_start_take(build->context->head_start, build->work.fd, DRIVER_FOLDER);
+    TRY(taken);
+    if (!taken)
+        return unpack_driver(build);
+    close_fd(&build->driver_fd);
+    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_FOLDER);
+    return build->driver_fd < 0 ? build->driver_fd : 0;
 }
 
 static int remember_driver(const void *context)
@@ -124,8 +139,7 @@ static int need_payload(struct build *build)
     int cached = build->has_source ? 0 : driver_recall(cache, lock, build->driver_fd);
     TRY(cached);
     if (!cached)
-        TRY(need_source(build));
-    TRY(task_wait(&build->unpacking));
+        TRY(await_source(build));
     TRY(driver_read_manifest(build->arena, lock, build->driver_fd, &manifest));
     build->modules = profile_modules(build->arena, lock->profile, &manifest);
     TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER, payload));

@@ -67,6 +67,8 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const char 
                  : pack_write(job, format, output->file.fd, output->path));
     log_line("pack", "%s, %s (%.1f s)", format,
              size_text(extent_of_file(output->file.fd).size).text, seconds_now() - began);
+    /* The disk can take it while it is verified, and publishing need not wait. */
+    sync_file_range(output->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     TRY(verify_output(job, output));
     TRY(publish_add_sbom(outputs, &job->manifest.lock, output));
     list_each (companion, &companions.list)

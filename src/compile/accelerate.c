@@ -8,6 +8,7 @@
 
 /* /tmp lasts from one flavor to the next, and /build does not. */
 #define WRAPPER_FOLDER "tmp/nvbuild-cc"
+#define PAGES_LIBRARY "tmp/nvbuild-pages.so"
 #define KERNEL_STATE "tmp/nvbuild-probes"
 #define DRIVER_STATE "build/.nvbuild"
 
@@ -51,6 +52,10 @@ int accelerate_prepare(const struct compile_job *job, int build_fd, struct strin
                 "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304",
                 (CC_SOURCE "=/build"), (AREA_DRIVER "=/" DRIVER_STATE),
                 (AREA_KERNEL "=/" KERNEL_STATE));
+    if (job->kernel->buildroot.arch == arch_host()) {
+        TRY(sandbox_install(job->sandbox, PAGES_LIBRARY, BUILTIN_PAGES));
+        list_add(arena, ret_prefix, "LD_PRELOAD=/" PAGES_LIBRARY);
+    }
     if (job->lock->btf || job->lock->debug_symbols)
         list_add(arena, ret_prefix, CC_DEBUG "=1");
     return 0;

@@ -191,6 +191,8 @@ int resolve(const struct resolver *resolver, const struct request *asked, struct
     lock.driver_version = driver.version;
     TRY(choose_options(resolver, request, target.os, &lock));
     list_add(resolver->arena, &lock.inputs, driver);
+    if (resolver->driver_chosen)
+        resolver->driver_chosen(resolver->listener, &lock);
     TRY(companions_import(resolver, request, &companions));
     list_each (input, &companions.list)
         list_add(resolver->arena, &lock.inputs, *input);

@@ -29,6 +29,9 @@ struct resolver {
     const struct fetcher *fetcher;
     struct strings keyrings; /* beside the recipe's */
     bool allow_expired;
+    /* If set, resolve() calls it when the lock has its driver and options, and no kernel yet. */
+    void (*driver_chosen)(void *listener, const struct lock *lock);
+    void *listener;
 };
 
 int resolve(const struct resolver *resolver, const struct request *asked, struct lock *ret);

@@ -60,6 +60,26 @@ object() { # LINE...
     said "does not open with"
 }
 
+@test "a main header keeps the line numbers that its macros' arguments have in the stock build" {
+    object '#include "nv-linux.h"'
+    contains "$(grep c-header ../calls)" -ftrack-macro-expansion=0
+    rm -r ../driver-state ../calls
+    guarded common/inc/nv-linux.h '#include <linux/mm.h>' '#define SAME(x) x' 'int line = SAME(' '' '__LINE__);'
+    object '#include "nv-linux.h"'
+    said "nvbuild-cc: precompiled"
+    lacks "$(grep c-header ../calls)" -ftrack-macro-expansion=0
+}
+
+@test "the preloaded library changes no object, and leaves a failed mapping its cause" {
+    echo 'int answer(void) { return 42; }' >file.c
+    gcc -O2 -c -o plain.o file.c
+    expect 0 env LD_PRELOAD="$TOP/build/pages.so" gcc -O2 -c -o preloaded.o file.c
+    same "$output$stderr" ""
+    cmp plain.o preloaded.o
+    expect 1 env LD_PRELOAD="$TOP/build/pages.so" python3 -c 'import mmap; mmap.mmap(-1, 1 << 62)'
+    said "Cannot allocate memory"
+}
+
 @test "a main header that uses the file's name, or hides its neighbors, is not precompiled" {
     guarded common/inc/nv-linux.h '#include <linux/mm.h>' 'static const char *const used = KBUILD_BASENAME;'
     object '#include "nv-linux.h"'

@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "base/pattern.h"
+#include "cc/alike.h"
 #include "cc/command.h"
 #include "cc/lines.h"
 #include "node/commands.h"
@@ -52,7 +53,7 @@ static void use_wrapper(const struct sample *sample)
 
     for (struct line line = {.rest = text}; line_next(arena, &line);)
         line_included(arena, &line);
-    require(preprocessed_alike(arena, text, text));
+    require(preprocessed_alike(arena, text, text, "") && preprocessed_alike(arena, text, "", text));
     command_parse(arena, "cc", &arguments, &command);
     command_folders(&command);
 }
