@@ -15,6 +15,8 @@ enum {
 /* libsolv skips the Size field. The packages stand in the order of their paragraphs. */
 static void add_sizes(Repo *repo, const char *text)
 {
+    /* In a table of their own, since an addition to the parsed one would rebuild all of it. */
+    Repodata *sizes = repo_add_repodata(repo, 0);
     Solvable *solvable;
     Id id;
 
@@ -30,10 +32,10 @@ static void add_sizes(Repo *repo, const char *text)
         text = end ? end : found + strlen(found);
         const char *size = memmem(found, (size_t)(text - found), "\nSize:", strlen("\nSize:"));
         if (size)
-            repo_set_num(repo, id, SOLVABLE_DOWNLOADSIZE,
-                         strtoull(size + strlen("\nSize:"), NULL, 10));
+            repodata_set_num(sizes, id, SOLVABLE_DOWNLOADSIZE,
+                             strtoull(size + strlen("\nSize:"), NULL, 10));
     }
-    repo_internalize(repo);
+    repodata_internalize(sizes);
 }
 
 int apt_packages_parse(Repo *repo, const char *name, const struct buffer *text)
@@ -112,7 +114,6 @@ int apt_pool_load(const struct resolver *resolver, const struct arch *arch,
 
 void apt_pool_free(struct apt_pool *pool)
 {
-
     pool_free(pool->solv);
 }
 

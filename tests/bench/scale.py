@@ -12,11 +12,18 @@ from pathlib import Path
 from dkms import DRIVER, NVBUILD, TOP, Timing, quietly, timed
 
 FIXTURES = TOP / "tests/fixtures"
+RUNS = 3
 
 
-def resolve_with(work: Path, real: str, copies: int) -> Timing:
-    """The tests' mirror, with copies of the real index under other names."""
-    suite = work / "mirror/www/debian/dists/trixie"
+def request(work: Path, www: Path) -> list[object]:
+    return ["--kernel", "6.12", "--recipes", work / "mirror/recipes", "--cache", work / "cache", "--offline",
+            "--mirror", f"debian={www}/debian", "--mirror", f"debian-security={www}/debian-security"]
+
+
+def index_case(work: Path, real: str, copies: int) -> list[object]:
+    """Resolves from the tests' mirror, with copies of the real index under other names."""
+    www = shutil.copytree(work / "mirror/www", work / f"www{copies}", symlinks=True)
+    suite = www / "debian/dists/trixie"
     index = next(suite.glob("main/*/Packages.xz"))
     original = index.read_bytes()
     with lzma.open(index, "wt", preset=0) as file:
@@ -24,33 +31,37 @@ def resolve_with(work: Path, real: str, copies: int) -> Timing:
         for copy in range(copies):
             file.write(re.sub(r"^(Package: |Filename: |Provides: )", rf"\1copy{copy}-", real, flags=re.M))
     quietly(FIXTURES / "sign-suite.sh", work / "mirror/gnupg", "archive", suite, "trixie")
-    timing = timed(NVBUILD, "resolve", *request(work, f"index{copies}"), "--driver", "900")
-    index.write_bytes(original)
-    quietly(FIXTURES / "sign-suite.sh", work / "mirror/gnupg", "archive", suite, "trixie")
-    return timing
+    return ["resolve", *request(work, www), "--driver", "900"]
 
 
-def request(work: Path, cache: str) -> list[object]:
-    www = work / "mirror/www"
-    return ["--kernel", "6.12", "--recipes", work / "mirror/recipes", "--cache", work / cache, "--offline",
-            "--mirror", f"debian={www}/debian", "--mirror", f"debian-security={www}/debian-security"]
-
-
-def build_with(work: Path, copies: int) -> Timing:
-    """The tests' driver, with copies of the real one's largest libraries."""
+def payload_case(work: Path, copies: int) -> list[object]:
+    """Builds the tests' driver, with copies of the real one's largest libraries."""
+    runfile = work / f"driver{copies}.run"
     names = [(f"lib{copy}{library.name[3:].split('.so')[0]}.so.0", library)
              for copy in range(copies) for library in (work / "real").iterdir()]
     alter = "; ".join(f"cp {library} {name}; echo '{name} 0755 CUDA_LIB NATIVE more/ MODULE:gpgpu' >>.manifest" for name, library in names)
-    quietly(FIXTURES / "make-runfile.sh", work / "driver.run", "900.10.01", "zstd", alter)
-    timing = timed(NVBUILD, *request(work, "cache"), "--runfile", work / "driver.run", "--no-sign", "-o", work / "out")
-    shutil.rmtree(work / "cache")
+    quietly(FIXTURES / "make-runfile.sh", runfile, "900.10.01", "zstd", alter)
+    return [*request(work, work / "mirror/www"), "--runfile", runfile, "--no-sign", "-o", work / "out"]
+
+
+def from_nothing(work: Path, case: list[object]) -> Timing:
+    timing = timed(NVBUILD, *case)
+    for folder in ["cache", "out"]:
+        shutil.rmtree(work / folder, ignore_errors=True)
     return timing
 
 
-def report(what: str, one: Timing, ten: Timing) -> bool:
+def median(timings: tuple[Timing, ...]) -> Timing:
+    return sorted(timings)[len(timings) // 2]
+
+
+def compare(what: str, work: Path, small: list[object], large: list[object]) -> bool:
+    pairs = [(from_nothing(work, small), from_nothing(work, large)) for _ in range(RUNS)]
+    one, ten = (median(timings) for timings in zip(*pairs))
     met = ten.wall <= 10 * one.wall and ten.peak <= 10 * one.peak
-    print(f"ten times the {what}: {one.wall:.1f} s to {ten.wall:.1f} s ({ten.wall / one.wall:.1f}x), {one.peak / 1e6:.0f} MB to "
-          f"{ten.peak / 1e6:.0f} MB ({ten.peak / one.peak:.1f}x); target 10 {'met' if met else 'MISSED'}", flush=True)
+    print(f"ten times the {what}: {one.wall:.1f} s to {ten.wall:.1f} s ({ten.wall / one.wall:.1f}x, CPU {ten.cpu / one.cpu:.1f}x), "
+          f"{one.peak / 1e6:.0f} MB to {ten.peak / 1e6:.0f} MB ({ten.peak / one.peak:.1f}x); target 10 {'met' if met else 'MISSED'}",
+          flush=True)
     return met
 
 
@@ -70,8 +81,8 @@ def main() -> int:
         quietly(FIXTURES / "make-mirror.sh", work / "mirror")
         print(f"the index has {len(real) / 1e6:.0f} MB, and the libraries "
               f"{sum(file.stat().st_size for file in (work / 'real').iterdir()) / 1e6:.0f} MB")
-        met = [report("index", resolve_with(work, real, 1), resolve_with(work, real, 10)),
-               report("payload", build_with(work, 1), build_with(work, 10))]
+        met = [compare("index", work, index_case(work, real, 1), index_case(work, real, 10)),
+               compare("payload", work, payload_case(work, 1), payload_case(work, 10))]
     return 0 if all(met) else 1
 
 

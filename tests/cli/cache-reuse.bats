@@ -67,6 +67,26 @@ reused() { said "the modules for $KERNEL are in the cache" && never_said buildro
     done
 }
 
+@test "a runfile that was fetched beforehand gives the same bytes, even if it is damaged by then" {
+    local request=(--kernel "$KERNEL" --driver "$DRIVER")
+    build
+    rm -rf cache
+    nvbuild fetch "${request[@]}"
+    expect 3 nvbuild --kernel 5.4 --driver "$DRIVER"
+    same "$(ls cache/work)" ""
+    cp -a cache fetched
+    expect 0 build -o sound
+    diff -r out sound
+    rm -rf cache
+    mv fetched cache
+    flip_byte "cache/sha256/$(jq -r '.inputs[] | select(.role == "driver").sha256' out/*.lock.json)" 100
+    expect 0 build -o damaged
+    said "is damaged"
+    never_said error
+    diff -r out damaged
+    same "$(ls cache/work)" ""
+}
+
 # Writes ./changed.json: the lock, with one package built again after the shell command changed it.
 change_package() { # PACKAGE COMMAND
     local hash
