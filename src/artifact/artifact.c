@@ -28,8 +28,10 @@ int artifact_map(const struct artifact *artifact, const char *path, struct mappi
 {
     const struct artifact_entry *entry = artifact_find(artifact, path);
 
-    if (!entry || !S_ISREG(entry->mode) || entry->offset < 0)
+    if (!entry || !S_ISREG(entry->mode))
         return 0;
+    if (entry->offset < 0)
+        return entry->facts->is_elf ? fail(STATUS_INPUT, "%s is a shared library", path) : 0;
     if (artifact->container != CONTAINER_FOLDER) {
         TRY(mapping_open(ret, artifact->fd, path, entry->offset, (size_t)entry->size));
         return 1;
@@ -45,6 +47,32 @@ int artifact_map_metadata(const struct artifact *artifact, const char *name, str
     autoarena struct arena arena = {0};
 
     return artifact_map(artifact, path_join(&arena, artifact->metadata_folder, name), ret);
+}
+
+static void examine(struct arena *arena, const struct mapping *content, struct file_facts *facts)
+{
+    facts->sha256 = sha256_of(content->data, content->size);
+    facts->size = (int64_t)content->size;
+    facts->is_elf = elf_read(arena, content->data, content->size, &facts->elf);
+    facts->is_script = content->size >= 2 && memcmp(content->data, "#!", 2) == 0;
+}
+
+int artifact_examine(struct arena *arena, const struct artifact *artifact, const char *path,
+                     const struct file_facts **ret)
+{
+    const struct artifact_entry *entry = artifact_find(artifact, path);
+    automapping struct mapping content = {0};
+
+    if (!entry)
+        return 0;
+    if (!*entry->facts->sha256.hex) {
+        int found = artifact_map(artifact, path, &content);
+        if (found <= 0)
+            return found;
+        examine(arena, &content, entry->facts);
+    }
+    *ret = entry->facts;
+    return 1;
 }
 
 int artifact_plain_module(const char *path, const struct mapping *stored)
@@ -70,6 +98,7 @@ static int add_entry(struct arena *arena, struct artifact *artifact, struct arti
                     artifact->name, ENTRY_LIMIT);
     entry.path = arena_strdup(arena, entry.path);
     entry.target = entry.target ? arena_strdup(arena, entry.target) : NULL;
+    entry.facts = arena_alloc(arena, sizeof(*entry.facts));
     list_add(arena, &artifact->entries, entry);
     return 0;
 }
@@ -113,6 +142,25 @@ static bool begin_content(const struct scan *scan, struct artifact_entry *entry)
     return true;
 }
 
+/* Libraries are most of an artifact. Taken off the spool at once, they never reach the disk. */
+static int add_spooled_entry(const struct scan *scan, struct artifact_entry spooled)
+{
+    struct artifact *artifact = scan->artifact;
+    automapping struct mapping content = {0};
+
+    TRY(add_entry(scan->arena, artifact, spooled));
+    struct artifact_entry *entry = &artifact->entries.items[artifact->entries.count - 1];
+    if (scan->depth != ARTIFACT_FACTS || entry->offset < 0)
+        return 0;
+    TRY(mapping_open(&content, artifact->fd, entry->path, entry->offset, (size_t)entry->size));
+    examine(scan->arena, &content, entry->facts);
+    const char *soname = entry->facts->elf.soname;
+    if (entry->facts->is_elf && soname && !word_in(soname, VERSIONED_LIBRARIES) &&
+        ftruncate(artifact->fd, entry->offset) == 0)
+        entry->offset = -1;
+    return 0;
+}
+
 static int scan_tar(const struct scan *scan, int fd)
 {
     struct artifact *artifact = scan->artifact;
@@ -133,7 +181,7 @@ static int scan_tar(const struct scan *scan, int fd)
             entry.size = lseek(artifact->fd, 0, SEEK_CUR) - entry.offset;
         }
         if (*entry.path)
-            TRY(add_entry(scan->arena, artifact, entry));
+            TRY(add_spooled_entry(scan, entry));
     }
     return result;
 }
@@ -141,12 +189,13 @@ static int scan_tar(const struct scan *scan, int fd)
 static int scan_squashed_entry(void *context, const struct squashfs_entry *found)
 {
     const struct scan *scan = context;
-    struct artifact_entry entry = {found->path,         found->mode,   found->owned_by_root,
-                                   found->content.size, found->target, -1};
+    struct artifact_entry entry = {
+        found->path, found->mode, found->owned_by_root, found->content.size, found->target,
+        -1,          NULL};
 
     if (begin_content(scan, &entry))
         TRY(extent_copy(found->content, "a temporary file", scan->artifact->fd));
-    return *entry.path ? add_entry(scan->arena, scan->artifact, entry) : 0;
+    return *entry.path ? add_spooled_entry(scan, entry) : 0;
 }
 
 static int scan_verity(struct scan *scan)

@@ -2,8 +2,19 @@
 #pragma once
 
 #include "archive/verity.h"
+#include "artifact/elf.h"
 #include "artifact/shape.h"
 #include "oci/image.h"
+
+/* These hand their built-in version to the kernel module, which refuses any other. */
+#define VERSIONED_LIBRARIES "libcuda.so.1 libnvidia-ml.so.1"
+
+struct file_facts {
+    struct hash sha256;
+    int64_t size;
+    bool is_elf, is_script;
+    struct elf_facts elf;
+};
 
 struct artifact_entry {
     const char *path;
@@ -11,7 +22,8 @@ struct artifact_entry {
     bool owned_by_root;
     int64_t size;
     const char *target;
-    off_t offset; /* in the spool */
+    off_t offset;             /* in the spool */
+    struct file_facts *facts; /* zeroed until it has been examined */
 };
 
 struct artifact {
@@ -30,6 +42,7 @@ struct artifact {
 
 enum artifact_depth {
     ARTIFACT_METADATA, /* only files in the metadata folder can be mapped */
+    ARTIFACT_FACTS,    /* of libraries, only VERSIONED_LIBRARIES can be; all can be examined */
     ARTIFACT_CONTENT,
 };
 
@@ -53,6 +66,10 @@ int artifact_map(const struct artifact *artifact, const char *path, struct mappi
 
 /* The same, by its name in the metadata folder. */
 int artifact_map_metadata(const struct artifact *artifact, const char *name, struct mapping *ret);
+
+/* Returns 1 with what is known of a regular file, or 0 if the artifact has no such regular file. */
+int artifact_examine(struct arena *arena, const struct artifact *artifact, const char *path,
+                     const struct file_facts **ret);
 
 /* Returns a descriptor for a module's content, decompressed. */
 int artifact_plain_module(const char *path, const struct mapping *stored);

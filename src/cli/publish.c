@@ -20,8 +20,7 @@ static int verify_output(const struct pack_job *job, const struct output *output
 
     log_progress("verify", "%s", path_name(output->path));
     TRY(artifact_open_file(job->arena, output->file.fd, output->path,
-                           tree_create(job->payload.root_fd, "spool"), ARTIFACT_CONTENT,
-                           &artifact));
+                           tree_create(job->payload.root_fd, "spool"), ARTIFACT_FACTS, &artifact));
     TRY(verify_artifact(job->arena, &artifact, job->signer ? job->signer->certificate : NULL,
                         &verdict));
     if (verdict_report(&verdict, output->path) < 0)

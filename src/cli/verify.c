@@ -28,7 +28,7 @@ static int run_verify(const struct invocation *invocation)
 
     if (certificate_path)
         TRY(certificate_load(certificate_path, &trusted));
-    TRY(artifact_open(invocation->arena, invocation->operand, ARTIFACT_CONTENT, &artifact));
+    TRY(artifact_open(invocation->arena, invocation->operand, ARTIFACT_FACTS, &artifact));
     TRY(verify_artifact(invocation->arena, &artifact, trusted, &verdict));
     report_json(invocation->result, manifest, &verdict, trusted != NULL);
     TRY(verdict_report(&verdict, invocation->operand));

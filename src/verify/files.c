@@ -38,18 +38,17 @@ static bool mode_fits(const struct artifact *artifact, mode_t found, mode_t expe
 static int check_content(struct inspection *inspection, const struct manifest_file *file,
                          const struct artifact_entry *entry)
 {
-    automapping struct mapping content = {0};
-    int found = artifact_map(inspection->artifact, file->path, &content);
+    const struct file_facts *facts = NULL;
+    int found = artifact_examine(inspection->arena, inspection->artifact, file->path, &facts);
 
     TRY(found);
     if (!found) {
         add_fault(inspection, "files", file->path, "it is not a regular file");
         return 0;
     }
-    struct hash hash = sha256_of(content.data, content.size);
-    if (!text_equal(hash.hex, file->sha256) || (int64_t)content.size != file->size)
+    if (!text_equal(facts->sha256.hex, file->sha256) || facts->size != file->size)
         add_fault(inspection, "files", file->path,
-                  "it differs from the manifest: its SHA-256 is %s, not %s", hash.hex,
+                  "it differs from the manifest: its SHA-256 is %s, not %s", facts->sha256.hex,
                   file->sha256);
     if (!mode_fits(inspection->artifact, entry->mode, file->mode))
         add_fault(inspection, "files", file->path, "its mode is %04o, not %04o",

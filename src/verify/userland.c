@@ -12,25 +12,29 @@ static const struct {
     {ROLE_LICENSE, "LICENSE"},
 };
 
-/* These hand their built-in version to the kernel module, which refuses any other. */
-static const char versioned_inside[] = "libcuda.so.1 libnvidia-ml.so.1";
-
 static const char images_programs[] = "nvidia-smi nvidia-persistenced " FABRIC_MANAGER_NAME;
 
 static const char drivers_own_library[] = "^lib(nvidia-|cuda\\.|nvcuvid\\.|(GLX|EGL)_nvidia\\.)";
 
-static void check_library(struct inspection *inspection, const char *path,
-                          const struct mapping *content, const struct elf_facts *elf)
+static int check_library(struct inspection *inspection, const char *path,
+                         const struct elf_facts *elf)
 {
     const char *version = inspection->manifest->lock.driver_version;
     const char *suffix = strstr(path_name(path), ".so.");
+    automapping struct mapping content = {0};
 
     if (suffix && text_matches(suffix, "^\\.so\\.[0-9]{3}\\.[0-9.]+$") &&
-        !text_equal(suffix + strlen(".so."), version))
+        !text_equal(suffix + strlen(".so."), version)) {
         add_fault(inspection, "version", path, "it is not of version %s", version);
-    else if (elf->soname && word_in(elf->soname, versioned_inside) &&
-             !memmem(content->data, content->size, version, strlen(version)))
+        return 0;
+    }
+    if (!elf->soname || !word_in(elf->soname, VERSIONED_LIBRARIES))
+        return 0;
+    int found = artifact_map(inspection->artifact, path, &content);
+    TRY(found);
+    if (!found || !memmem(content.data, content.size, version, strlen(version)))
         add_fault(inspection, "version", path, "its content is not of version %s", version);
+    return 0;
 }
 
 static void check_firmware(struct inspection *inspection, const char *path,
@@ -47,35 +51,33 @@ static void check_firmware(struct inspection *inspection, const char *path,
 
 static int check_file(struct inspection *inspection, const struct manifest_file *file)
 {
-    automapping struct mapping content = {0};
-    struct elf_facts elf = {0};
-    int found = artifact_map(inspection->artifact, file->path, &content);
+    const struct file_facts *facts = NULL;
+    int found = artifact_examine(inspection->arena, inspection->artifact, file->path, &facts);
 
     if (found <= 0)
         return found;
-    bool is_elf = elf_read(inspection->arena, content.data, content.size, &elf);
+    const struct elf_facts *elf = &facts->elf;
     if (text_equal(file->role, ROLE_FIRMWARE)) {
-        check_firmware(inspection, file->path, &elf);
+        check_firmware(inspection, file->path, elf);
         return 0;
     }
-    if (!is_elf) {
-        if (text_equal(file->role, ROLE_LIBRARY) || content.size < 2 ||
-            memcmp(content.data, "#!", 2) != 0)
+    if (!facts->is_elf) {
+        if (text_equal(file->role, ROLE_LIBRARY) || !facts->is_script)
             add_fault(inspection, "architecture", file->path, "it is not an ELF file");
         return 0;
     }
-    check_architecture(inspection, file->path, &elf);
+    check_architecture(inspection, file->path, elf);
     if (text_equal(file->role, ROLE_LIBRARY))
-        check_library(inspection, file->path, &content, &elf);
+        TRY(check_library(inspection, file->path, elf));
     /* Nothing else is there to supply what an image's own programs need. */
     if (inspection->manifest->image_config_sha256 &&
         word_in(path_name(file->path), images_programs))
-        list_each (needed, &elf.needed)
+        list_each (needed, &elf->needed)
             if (!find_by_name(inspection, ROLE_RUNTIME_LIBRARY, *needed) &&
                 !text_matches(*needed, drivers_own_library))
                 add_fault(inspection, "completeness", file->path, "it needs %s, which is missing",
                           *needed);
-    list_each (needed, &elf.needed)
+    list_each (needed, &elf->needed)
         if (text_matches(*needed, drivers_own_library) &&
             !find_by_name(inspection, ROLE_LIBRARY, *needed))
             add_fault(inspection, "completeness", file->path, "it needs %s, which is missing",

@@ -39,6 +39,15 @@ finds() { # CHECK PART...
     said "${@:2}"
 }
 
+# The same, and then in an archive, whose libraries are examined as they pass.
+finds_packed_too() { # CHECK PART...
+    finds "$@"
+    tar --owner=0 --group=0 -cf packed.tar -C root .
+    expect 6 nvbuild verify packed.tar --json
+    json_is '[.faults[].check] | unique | join(" ")' "$1"
+    said "${@:2}"
+}
+
 @test "a good artifact passes as an archive and unpacked, whatever the umask" {
     expect 0 nvbuild verify "$GOOD" --json
     json_is . '{"ok":true,"signed":true,"signer_checked":true,"faults":[]}'
@@ -119,16 +128,26 @@ finds() { # CHECK PART...
     finds "completeness files signature symbols" "it is not a kernel module" "needs nv_core"
 }
 
+@test "in an archive too, a changed library is a fault, and a library cannot pass for a module" {
+    echo extra >>"root/$LIBRARIES/libnvcuvid.so.$DRIVER"
+    finds_packed_too files "libnvcuvid.so.$DRIVER: it differs from the manifest"
+    cp "root/$LIBRARIES/libnvcuvid.so.$DRIVER" "root/$MODULES/nvidia-peermem.ko.xz"
+    reseal
+    tar --owner=0 --group=0 -cf packed.tar -C root .
+    expect 6 nvbuild verify packed.tar
+    said "nvidia-peermem.ko.xz is a shared library"
+}
+
 @test "a file for another architecture is a fault" {
     printf '\x15\x00' | dd of="root/$LIBRARIES/libcuda.so.$DRIVER" bs=1 seek=18 conv=notrunc status=none
     reseal
-    finds architecture "libcuda.so.$DRIVER: it is not built for $MACHINE"
+    finds_packed_too architecture "libcuda.so.$DRIVER: it is not built for $MACHINE"
 }
 
 @test "modules, libraries and firmware must be of one version" {
     LC_ALL=C sed -i "s/$DRIVER/900.10.02/" "root/$LIBRARIES/libnvidia-ml.so.$DRIVER" root/usr/lib/firmware/nvidia/*/*
     reseal
-    finds version "libnvidia-ml.so.$DRIVER: its content is not of version" "gsp_tu10x.bin: its version is 900.10.02"
+    finds_packed_too version "libnvidia-ml.so.$DRIVER: its content is not of version" "gsp_tu10x.bin: its version is 900.10.02"
     unpack "$GOOD" root
     reseal '.lock.driver.version = "900.11"'
     finds version "nvidia-uvm.ko.xz: its version is $DRIVER, not 900.11" "libcuda.so.$DRIVER: it is not of version"
@@ -141,7 +160,7 @@ finds() { # CHECK PART...
     drop "libcuda.so.$DRIVER"
     drop LICENSE
     find root -type d -empty -delete
-    finds completeness "needs the firmware nvidia/$DRIVER/gsp_tu10x.bin" "no usable open module nvidia-uvm" \
+    finds_packed_too completeness "needs the firmware nvidia/$DRIVER/gsp_tu10x.bin" "no usable open module nvidia-uvm" \
         "it needs libnvcuvid.so.1" "libcuda.so.1: the link to" "lacks this license"
 }
 

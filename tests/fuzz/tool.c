@@ -105,7 +105,8 @@ static void fuzz_archives(const struct sample *sample)
     /* Those two go to other programs. */
     if (!squashfs_detect(sample->fd) && !gpt_detect(sample->fd) &&
         accepted(artifact_open_file(arena, sample->fd, "input", file_in_memory(NULL, 0),
-                                    ARTIFACT_CONTENT, &artifact)))
+                                    sample->text.size % 2 ? ARTIFACT_CONTENT : ARTIFACT_FACTS,
+                                    &artifact)))
         accepted(verify_artifact(arena, &artifact, NULL, &verdict));
 }
 
