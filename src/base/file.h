@@ -83,6 +83,10 @@ int pending_fill(struct pending_file *file, const char *path, mode_t mode, const
 
 /* Flushes to disk, which is where a full disk shows, and then replaces whatever has the path. */
 int pending_commit(struct pending_file *file);
+
+/* Does not wait for the disk, so after a power cut the file may be there and damaged. */
+int pending_commit_unsynced(struct pending_file *file);
+
 void pending_discard(struct pending_file *file);
 #define autopending scoped(pending_discard)
 /* Removes the hidden files that killed runs left in a folder. */

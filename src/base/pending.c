@@ -59,6 +59,11 @@ int pending_commit(struct pending_file *file)
 {
     if (fsync(file->fd) < 0)
         return fail(STATUS_OTHER, "cannot write %s: %m", file->path);
+    return pending_commit_unsynced(file);
+}
+
+int pending_commit_unsynced(struct pending_file *file)
+{
     if (!file->temporary_path) {
         char self[64];
         snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);

@@ -131,7 +131,8 @@ int cache_import(const struct cache *cache, int fd, const char *name, struct has
     TRY(sha256_of_file(copy.fd, copy.path, &copied));
     if (!text_equal(copied.hex, ret_hash->hex))
         return fail(STATUS_INPUT, "%s changed while it was being read", name);
-    return pending_commit(&copy);
+    /* Every use checks the hash, and the original can be had again. */
+    return pending_commit_unsynced(&copy);
 }
 
 int cache_adopt(const struct cache *cache, int root_fd, const char *path, struct hash *ret)
@@ -168,11 +169,14 @@ int cache_lend(const struct cache *cache, const char *sha256, int root_fd, const
 int cache_remember(const struct cache *cache, const char *key, int fd)
 {
     autoarena struct arena arena = {0};
+    autopending struct pending_file note = PENDING_FILE_INIT;
     struct hash hash;
     int64_t size;
 
     TRY(cache_import(cache, fd, key, &hash, &size));
-    return file_write(cache_path(&arena, cache, "derived", key), 0666, hash.hex, strlen(hash.hex));
+    TRY(pending_fill(&note, cache_path(&arena, cache, "derived", key), 0666, hash.hex,
+                     strlen(hash.hex)));
+    return pending_commit_unsynced(&note);
 }
 
 int cache_recall(struct arena *arena, const struct cache *cache, const char *key, const char **ret)

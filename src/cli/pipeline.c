@@ -26,7 +26,7 @@ struct build {
     struct work_folder work;
     bool rebuilds, keeps_work;
     bool has_inputs, has_source, has_payload;
-    struct task unpacking, tidying;
+    struct task unpacking, remembering, tidying;
     int driver_fd, log_fd;
     const char *log_path;
     const char *root_folder; /* of the latest buildroot, in the work folder */
@@ -38,6 +38,7 @@ struct build {
 static void build_release(struct build *build)
 {
     task_cancel(&build->unpacking);
+    task_cancel(&build->remembering);
     task_cancel(&build->tidying);
     close_fd(&build->driver_fd);
     close_fd(&build->log_fd);
@@ -144,7 +145,7 @@ static int need_payload(struct build *build)
     build->modules = profile_modules(build->arena, lock->profile, &manifest);
     TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER, payload));
     if (!cached)
-        TRY(task_start(&build->tidying, remember_driver, build));
+        TRY(task_start(&build->remembering, remember_driver, build));
     if (lock_find_role(lock, ROLE_FABRIC_MANAGER) || lock_needs_runtime(lock))
         TRY(need_inputs(build));
     if (lock_find_role(lock, ROLE_FABRIC_MANAGER))
@@ -264,6 +265,7 @@ static int make_outputs(struct build *build)
     TRY(sign_modules(&build->pack));
     list_each (format, &build->lock.formats)
         TRY(publish_add(&build->outputs, &build->pack, *format, false));
+    TRY(task_wait(&build->remembering));
     return task_wait(&build->tidying);
 }
 
