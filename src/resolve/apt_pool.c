@@ -7,22 +7,19 @@
 #include "archive/reader.h"
 #include "resolve/parsed_index.h"
 
-/* Debian's largest index is under 60 MB. */
 enum {
-    INDEX_SIZE_LIMIT = 1 << 30
+    INDEX_SIZE_LIMIT = 1 << 30, /* Debian's largest index is under 60 MB */
+    PIECE_SIZE = 16 << 20,      /* libsolv's time grows with the square of what it gets at once */
 };
 
 /* libsolv skips the Size field. The packages stand in the order of their paragraphs. */
-static void add_sizes(Repo *repo, const char *text)
+static void add_sizes(Repo *repo, Id first, const char *text)
 {
     /* In a table of their own, since an addition to the parsed one would rebuild all of it. */
     Repodata *sizes = repo_add_repodata(repo, 0);
-    Solvable *solvable;
-    Id id;
 
-    FOR_REPO_SOLVABLES(repo, id, solvable)
-    {
-        const char *path = solvable_lookup_location(solvable, NULL);
+    for (Id id = first; id < repo->end; id++) {
+        const char *path = solvable_lookup_location(pool_id2solvable(repo->pool, id), NULL);
         const char *found = path ? strstr(text, path) : NULL;
         if (!found)
             continue;
@@ -40,12 +37,14 @@ static void add_sizes(Repo *repo, const char *text)
 
 int apt_packages_parse(Repo *repo, const char *name, const struct buffer *text)
 {
+    const Id first = repo->pool->nsolvables;
+
     if (text->size == 0)
         return 0;
     scoped(fclose_scoped) FILE *stream = must_allocate(fmemopen(text->data, text->size, "r"));
     if (repo_add_debpackages(repo, stream, 0) != 0)
         return fail(STATUS_INPUT, "cannot read %s: %s", name, pool_errstr(repo->pool));
-    add_sizes(repo, text->data);
+    add_sizes(repo, first, text->data);
     return 0;
 }
 
@@ -53,15 +52,25 @@ static int parse_index(Repo *repo, const struct cache *cache, const struct blob 
 {
     autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
     autoreader struct reader reader = {0};
-    autobuffer struct buffer text = {0};
+    autobuffer struct buffer piece = {0};
+    char block[1 << 16];
 
     TRY(fd);
     TRY(reader_open_fd(&reader, READER_STREAM, blob->name, fd, 0));
-    int found = reader_next(&reader);
-    TRY(found);
-    if (found)
-        TRY(reader_load(&reader, INDEX_SIZE_LIMIT, &text));
-    return apt_packages_parse(repo, blob->name, &text);
+    reader.byte_limit = INDEX_SIZE_LIMIT;
+    int count = reader_next(&reader);
+    while (count > 0 && (count = reader_read(&reader, block, sizeof(block))) > 0) {
+        const char *gap = piece.size < PIECE_SIZE ? NULL : memmem(block, (size_t)count, "\n\n", 2);
+        const size_t head = gap ? (size_t)(gap + 2 - block) : 0;
+        if (gap) {
+            buffer_append(&piece, block, head);
+            TRY(apt_packages_parse(repo, blob->name, &piece));
+            piece.size = 0;
+        }
+        buffer_append(&piece, block + head, (size_t)count - head);
+    }
+    TRY(count);
+    return apt_packages_parse(repo, blob->name, &piece);
 }
 
 static int read_index(struct apt_pool *pool, const struct cache *cache,

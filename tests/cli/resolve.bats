@@ -58,6 +58,21 @@ source "$BATS_TEST_DIRNAME/common.bash"
     same "$(grep -cv /dists/ server/requests)" 0
 }
 
+@test "an index that is read in pieces gives the same inputs" {
+    local index=www/debian/dists/trixie/main/binary-$ARCH/Packages.xz
+    serve
+    expect 0 resolve --write-lock small.lock
+    # Each package is so long that several pieces end inside one.
+    xz -dc "$index" | python3 -c 'import sys
+text = sys.stdin.read()
+padding = "\nX-Padding: " + "x" * (70_000_000 // text.count("\nSize:"))
+print(text.replace("\nSize:", padding + "\nSize:"), end="")' | xz -0 >large.xz
+    mv large.xz "$index"
+    "$TOP/tests/fixtures/sign-suite.sh" "$FIXTURES/gnupg" archive www/debian/dists/trixie trixie
+    expect 0 resolve --write-lock large.lock
+    same "$(jq .inputs large.lock)" "$(jq .inputs small.lock)"
+}
+
 @test "the order of --kernel flags does not change the lock" {
     resolve --kernel 6.12.1 >a.lock
     nvbuild resolve --driver "$DRIVER" --kernel 6.12.1,6.12.10 --kernel 6.12 >b.lock
