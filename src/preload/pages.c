@@ -16,11 +16,13 @@ enum {
     LARGE_FILE_SIZE = 8 << 20
 };
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
+    const long result =
+        syscall(SYS_mmap, address, size, (long)protection, (long)flags, (long)fd, offset);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the system call returns an address */
-    void *mapped =
-        (void *)syscall(SYS_mmap, address, size, (long)protection, (long)flags, (long)fd, offset);
+    void *mapped = (void *)result;
     const int error = errno;
 
     if (mapped == MAP_FAILED || !(protection & PROT_READ))
@@ -33,6 +35,7 @@ void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t 
     return mapped;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
 {
     return mmap(address, size, protection, flags, fd, offset);
