@@ -154,6 +154,7 @@ def compare(name: str, ours: list[Timing], theirs: list[Timing], target: float) 
     met = their_wall / wall >= target
     print(f"{name:32} {wall:6.2f} s against {their_wall:5.1f} s: {their_wall / wall:6.2f}x wall, "
           f"{their_cpu / cpu:6.2f}x CPU; target {target}x {'met' if met else 'MISSED'}", flush=True)
+    print("    each run: " + ", ".join(f"{one.wall:.1f} against {other.wall:.1f}" for one, other in zip(ours, theirs)), flush=True)
     return met
 
 
