@@ -13,7 +13,7 @@ setup_file() {
 
 @test "one compile gives five artifacts, which skopeo and umoci read, in under 400 MB" {
     local file
-    same "$(grep -c '^verify .* symbols$' "$BUILD/messages")" 5
+    same "$(grep -c '^verify .* symbols ([0-9.]* s)$' "$BUILD/messages")" 5
     check_memory "$BUILD"
     for file in "$BUILD"/out/*.{talos,operator}.tar; do
         skopeo --insecure-policy copy -q "oci-archive:$file" oci:layout:image
