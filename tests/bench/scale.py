@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import mean, median
 
 from dkms import DRIVER, NVBUILD, TOP, Timing, quietly, timed
 
@@ -16,7 +17,7 @@ RUNS = 3
 
 
 def request(work: Path, www: Path) -> list[object]:
-    return ["--kernel", "6.12", "--recipes", work / "mirror/recipes", "--cache", work / "cache", "--offline",
+    return ["--kernel", "6.12", "--recipes", work / "mirror/recipes", "--offline",
             "--mirror", f"debian={www}/debian", "--mirror", f"debian-security={www}/debian-security"]
 
 
@@ -41,26 +42,27 @@ def payload_case(work: Path, copies: int) -> list[object]:
              for copy in range(copies) for library in (work / "real").iterdir()]
     alter = "; ".join(f"cp {library} {name}; echo '{name} 0755 CUDA_LIB NATIVE more/ MODULE:gpgpu' >>.manifest" for name, library in names)
     quietly(FIXTURES / "make-runfile.sh", runfile, "900.10.01", "zstd", alter)
-    return [*request(work, work / "mirror/www"), "--runfile", runfile, "--no-sign", "-o", work / "out"]
+    return [*request(work, work / "mirror/www"), "--runfile", runfile, "--no-sign"]
 
 
-def from_nothing(work: Path, case: list[object]) -> Timing:
-    timing = timed(NVBUILD, *case)
-    for folder in ["cache", "out"]:
-        shutil.rmtree(work / folder, ignore_errors=True)
-    return timing
-
-
-def median(timings: tuple[Timing, ...]) -> Timing:
-    return sorted(timings)[len(timings) // 2]
+def from_nothing(work: Path, case: list[object], times: int) -> list[Timing]:
+    """Runs a case several times in a row, each with an empty cache, and keeps their files until the last has ended."""
+    homes = [work / "runs" / str(run) for run in range(times)]
+    timings = [timed(NVBUILD, *case, "--cache", home / "cache", *([] if case[0] == "resolve" else ["-o", home / "out"]))
+               for home in homes]
+    shutil.rmtree(work / "runs")
+    return timings
 
 
 def compare(what: str, work: Path, small: list[object], large: list[object]) -> bool:
-    pairs = [(from_nothing(work, small), from_nothing(work, large)) for _ in range(RUNS)]
-    one, ten = (median(timings) for timings in zip(*pairs))
-    met = ten.wall <= 10 * one.wall and ten.peak <= 10 * one.peak
-    print(f"ten times the {what}: {one.wall:.1f} s to {ten.wall:.1f} s ({ten.wall / one.wall:.1f}x, CPU {ten.cpu / one.cpu:.1f}x), "
-          f"{one.peak / 1e6:.0f} MB to {ten.peak / 1e6:.0f} MB ({ten.peak / one.peak:.1f}x); target 10 {'met' if met else 'MISSED'}",
+    """The baseline is the mean of ten small runs: they fill as much page cache, and load the machine for as long, as the large one."""
+    smalls, larges = zip(*((from_nothing(work, small, 10), from_nothing(work, large, 1)[0]) for _ in range(RUNS)))
+    one, ten = median(mean(run.wall for run in row) for row in smalls), median(run.wall for run in larges)
+    first = median(row[0].wall for row in smalls)
+    one_peak, ten_peak = median(run.peak for row in smalls for run in row), median(run.peak for run in larges)
+    met = ten <= 10 * one and ten_peak <= 10 * one_peak
+    print(f"ten times the {what}: {one:.2f} s to {ten:.1f} s ({ten / one:.2f}x; {ten / first:.1f}x the first small run alone), "
+          f"{one_peak / 1e6:.0f} MB to {ten_peak / 1e6:.0f} MB ({ten_peak / one_peak:.1f}x); target 10 {'met' if met else 'MISSED'}",
           flush=True)
     return met
 
