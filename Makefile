@@ -186,8 +186,12 @@ FULL_builds := debian12 reproducible failures packaged
 FULL_acceleration := acceleration
 FULL_drivers := drivers
 FULL_companions := companions
-FULL_formats := formats vm
+FULL_formats := formats
+FULL_vm := vm
 FULL_images := images
+FULL_cluster := cluster
+FULL_base := base
+FULL_bootstrap := bootstrap
 FULL_arm64 := arm64
 FULL_systems := lookalikes talos
 FULL_shaped := shaped
@@ -195,7 +199,7 @@ FULL_faults := faults released
 FULL_pipelines := pipelines
 FULL_release := release
 SHAPES := ubuntu el fedora amazon
-FULL_PARTS := cli builds acceleration drivers companions formats images arm64 systems \
+FULL_PARTS := cli builds acceleration drivers companions formats vm images cluster base bootstrap arm64 systems \
               $(SHAPES:%=kernel-%) shaped faults pipelines release
 
 test-full: test

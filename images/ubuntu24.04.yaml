@@ -9,6 +9,16 @@ build: # as in a --config file; a flag goes first
 
 kubernetes:
   version: 1.34.3
+crictl:
+  version: 1.34.0
 
-# NVIDIA's container toolkit, from its own repository. docs/images.md says what pods need without it.
+# The upstream release. Kubernetes has deprecated the 1.7 that the OS has.
+containerd:
+  version: 2.2.1
+
+# Preloaded. The build warns if the pause image is not the one that kubeadm wants.
+images:
+  - registry.k8s.io/pause:3.10.1
+
+# NVIDIA's container toolkit, from its own repository. docs/kubernetes.md says what pods need without it.
 container_toolkit: true

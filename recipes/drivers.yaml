@@ -13,6 +13,8 @@ mirrors:
   nvidia-docs: {url: 'https://docs.nvidia.com'}
   nvidia-security: {url: 'https://raw.githubusercontent.com/NVIDIA/product-security/main'}
   nvidia-redist: {url: 'https://developer.download.nvidia.com/compute/nvidia-driver/redist'}
+  nvidia-cuda: {url: 'https://developer.download.nvidia.com/compute/cuda'}
+  nvidia-toolkit-releases: {url: 'https://github.com/NVIDIA/nvidia-container-toolkit/releases/download'}
 
 redist_mirror: nvidia-redist
 release_index: {mirror: nvidia-docs, path: datacenter/tesla/drivers/releases.json}
@@ -26,6 +28,46 @@ trees:
 open_modules:
   since: 515.43.04
   leaves_out: Maxwell, Pascal and Volta GPUs (M60, P4, P40, P100, V100)
+
+# Components whose versions are not the driver's. The first that fits the driver counts. The hashes are those that
+# siderolabs/extensions and bottlerocket-os/bottlerocket-kernel-kit record.
+components:
+  - name: nvlsm
+    drivers: '<590'
+    version: 2025.06.5
+    mirror: nvidia-cuda
+    path: 'redist/nvlsm/linux-{nvidia_arch}/nvlsm-linux-{nvidia_arch}-{version}-archive.tar.xz'
+    hashes:
+      x86_64: 4130187cb503805eb3c4d349513495bdb3c53e503a5b737b5d6053f623989c70
+      aarch64: 4f25e213c87acb9c0ac75ec0d84d7146af310170e0cd187ffc744c9d1d3a657d
+  - name: nvlsm
+    version: 2025.10.11
+    mirror: nvidia-cuda
+    path: 'redist/nvlsm/linux-{nvidia_arch}/nvlsm-linux-{nvidia_arch}-{version}-archive.tar.xz'
+    hashes:
+      x86_64: 4952d7a467e1e211e6154fb8c9bd9f69cc6ad6c62907dd96f396ea2038b858d5
+      aarch64: 464a9a982da05188628c67198530a12026ca4be4621b77bfc69f6cc0fc028a40
+  - name: fabric-manager
+    drivers: '>=620 <621'
+    version: 2.0.0.rel106
+    mirror: nvidia-cuda
+    path: 'repos/amzn2023/{nvidia_arch}/nvidia-fabricmanager-direct-{version}-1.{arch}.rpm'
+    hashes:
+      x86_64: a7fc60ba5d565c58d50e5bd3c8995f0bff5946facd5a8403b06550992c4eb4368d8ec250c49ac481b8914560f1f2fc2c80d28c785044ee3e73e3a80f75b10a2c
+      aarch64: 200cf6157dea9040093f5ff1deb3881933b414e88d931d3002d22f50ebc6997070b83f6c37c98d96c7c6d42ad1441ab8789f5850aba0ec7841c30e146353d31b
+  - name: imex
+    drivers: '>=620 <621'
+    version: 2.0.0.rel49
+    mirror: nvidia-cuda
+    path: 'repos/amzn2023/{nvidia_arch}/nvidia-imex-direct-{version}-1.{arch}.rpm'
+    hashes:
+      x86_64: 12f4c5d0c8e29f0a3fa2a6be9df007ef69a9959536712842278e390d497f001ad7b0c6a4b5563d65a3a7ba52ff99e886dab4a93181a9d7338e5da116b8fbd66c
+      aarch64: ec90cb434b91d1105fb6b7a4ae5bc845f44566f085f2d7994405a71b70736ad8c58a12a2be01d7c4c4dec1b3afcfd1a280d23791593cec3322f5379c3aee4c05
+  - name: container-toolkit
+    version: 1.20.0
+    mirror: nvidia-toolkit-releases
+    path: 'v{version}/nvidia-container-toolkit_{version}_deb_{debian_arch}.tar.gz'
+    checksums: 'v{version}/nvidia-container-toolkit_{version}_checksums.txt'
 
 # The months for 535, 580, 595, 610 and 620 are from NVIDIA's table of supported drivers, and the others from
 # endoflife.date. A new-feature branch with no month ends when a later branch comes out.
@@ -47,7 +89,7 @@ branches:
   595: {type: production, end_of_life: 2027-03, modules: both}
   610: {type: new-feature, end_of_life: 2026-08, modules: both}
   615: {type: new-feature, modules: open}
-  620: {type: lts, end_of_life: 2029-09, modules: open, separate_components: [fabric-manager]}
+  620: {type: lts, end_of_life: 2029-09, modules: open}
 
 # The bulletins of NVIDIA/product-security about the Linux driver. Each affects the releases of a branch before the
 # one in `fixed`. NVIDIA leaves out the branches that had ended by then.

@@ -1,6 +1,7 @@
 # What --gpu knows before a driver is downloaded. The build then checks each id against that
 # driver's own table. `since` is the first branch for a GPU, and `last` the last. `arch` marks a GPU
-# that comes with only one kind of processor.
+# that comes with only one kind of processor. `needs` has the components for its usual board; an instance
+# type's own list replaces that, as where it has one GPU or the cloud manages the NVSwitches.
 format: nvbuild-gpus
 version: 1
 
@@ -40,7 +41,10 @@ generations:
   Ampere:
     ids: [2080-20ff, 2200-22ff, 2400-25ff]
     models:
-      a100: {id: 20b0}
+      a100: {id: 20b0, needs: [fabric-manager]}
+      a100-80g: {id: 20b2, needs: [fabric-manager]}
+      a800: {id: 20f3, needs: [fabric-manager]}
+      a100-pcie: {id: 20b5}
       a30: {id: 20b7}
       a40: {id: 2235}
       a10: {id: 2236}
@@ -50,9 +54,13 @@ generations:
     ids: [2300-237f]
     since: 525
     models:
-      h100: {id: 2330}
-      h200: {id: 2335, since: 550}
-      h20: {id: 2329, since: 535}
+      h100: {id: 2330, needs: [fabric-manager]}
+      h100-pcie: {id: 2331}
+      h100-nvl: {id: 2321}
+      h800: {id: 2324, needs: [fabric-manager]}
+      h200: {id: 2335, since: 550, needs: [fabric-manager]}
+      h200-nvl: {id: 233b, since: 550}
+      h20: {id: 2329, since: 535, needs: [fabric-manager]}
       gh200: {id: 2342, since: 535, modules: open, arch: aarch64}
       gh200-144g: {id: 2348, since: 550, modules: open, arch: aarch64}
   Ada:
@@ -67,10 +75,10 @@ generations:
     modules: open
     since: 570
     models:
-      b200: {id: 2901}
-      gb200: {id: 2941, arch: aarch64}
-      b300: {id: 3182, since: 580}
-      gb300: {id: 31c2, since: 580, arch: aarch64}
+      b200: {id: 2901, needs: [fabric-manager, nvlsm]}
+      gb200: {id: 2941, arch: aarch64, needs: [imex]}
+      b300: {id: 3182, since: 580, needs: [fabric-manager, nvlsm]}
+      gb300: {id: 31c2, since: 580, arch: aarch64, needs: [imex]}
       gb10: {id: 2e12, since: 580, arch: aarch64}
       rtx-pro-6000: {id: 2bb5, since: 575}
 
@@ -80,6 +88,7 @@ instances:
   - {types: '^p2\.', gpu: k80, arch: x86_64}
   - {types: '^p3(dn)?\.', gpu: v100, arch: x86_64}
   - {types: '^p4de?\.', gpu: a100, arch: x86_64}
+  - {types: '^p5\.4xlarge$', gpu: h100, arch: x86_64, needs: []}
   - {types: '^p5\.', gpu: h100, arch: x86_64}
   - {types: '^p5en?\.', gpu: h200, arch: x86_64}
   - {types: '^p6-b200\.', gpu: b200, arch: x86_64}
@@ -91,14 +100,15 @@ instances:
   - {types: '^g5\.', gpu: a10g, arch: x86_64}
   - {types: '^g5g\.', gpu: t4g, arch: aarch64}
   - {types: '^gr?6\.', gpu: l4, arch: x86_64}
+  - {types: '^gr?6f\.', gpu: l4, arch: x86_64, vgpu: true}
   - {types: '^g6e\.', gpu: l40s, arch: x86_64}
   - {types: '^g7e\.', gpu: rtx-pro-6000, arch: x86_64}
   - {types: '^(g4ad|[a-fh-oq-z][a-z0-9-]*)\.([0-9]*x?large|nano|micro|small|medium|metal.*)$'}
   # Google Cloud. An n1 takes any of several GPUs, so name the model.
-  - {types: '^a2-', gpu: a100, arch: x86_64}
-  - {types: '^a3-(high|mega|edge)gpu', gpu: h100, arch: x86_64}
-  - {types: '^a3-ultragpu', gpu: h200, arch: x86_64}
-  - {types: '^a4-', gpu: b200, arch: x86_64}
+  - {types: '^a2-', gpu: a100, arch: x86_64, needs: []}
+  - {types: '^a3-(high|mega|edge)gpu', gpu: h100, arch: x86_64, needs: []}
+  - {types: '^a3-ultragpu', gpu: h200, arch: x86_64, needs: []}
+  - {types: '^a4-', gpu: b200, arch: x86_64, needs: []}
   - {types: '^a4x-highgpu', gpu: gb200, arch: aarch64}
   - {types: '^a4x-maxgpu', gpu: gb300, arch: aarch64}
   - {types: '^g2-standard', gpu: l4, arch: x86_64}
@@ -107,8 +117,11 @@ instances:
   # Azure
   - {types: '^standard_n(c[0-9]+r?s_v3|d40rs_v2)$', gpu: v100, arch: x86_64}
   - {types: '^standard_nc[0-9]+as_t4_v3$', gpu: t4, arch: x86_64}
-  - {types: '^standard_n([cd].*_a100_v4|d96asr_v4)$', gpu: a100, arch: x86_64}
-  - {types: '^standard_n[cd].*_h100_v5$', gpu: h100, arch: x86_64}
+  - {types: '^standard_n[cv][0-9]+adm?s_a10_v[45]$', gpu: a10, arch: x86_64, vgpu: true}
+  - {types: '^standard_nc.*_a100_v4$', gpu: a100, arch: x86_64, needs: []}
+  - {types: '^standard_nd(.*_a100_v4|96asr_v4)$', gpu: a100, arch: x86_64}
+  - {types: '^standard_nc.*_h100_v5$', gpu: h100, arch: x86_64, needs: []}
+  - {types: '^standard_nd.*_h100_v5$', gpu: h100, arch: x86_64}
   - {types: '^standard_nd.*_h200_v5$', gpu: h200, arch: x86_64}
   - {types: '^standard_nd.*_gb200_v6$', gpu: gb200, arch: aarch64}
   - {types: '^standard_nd.*_gb300_v6$', gpu: gb300, arch: aarch64}

@@ -18,7 +18,7 @@ apt=$(mktemp -d)
 trap 'rm -rf "$apt"' EXIT
 mkdir -p "$apt/lists/partial" "$apt/partial"
 suites=$release
-case $get:$release in install* | *:sid | *:experimental) ;; *) suites="$release $release-backports" ;; esac
+case $get:$release in install* | *:forky | *:sid | *:experimental) ;; *) suites="$release $release-backports" ;; esac
 for suite in $suites; do
     echo "deb ${source% *} $suite main contrib non-free non-free-firmware"
 done >"$apt/sources.list"

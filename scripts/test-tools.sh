@@ -28,6 +28,14 @@ if [ ! -d "$tools/debian" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpack
 fi
 rm -rf "$tools/unpacked"
 
+# containerd 1.7 and 2, for their reading of a configuration. Neither is started.
+for release in trixie forky; do
+    if [ ! -d "$tools/containerd-$release" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" $release containerd/$release; then
+        mv "$tools/unpacked/usr/bin" "$tools/containerd-$release"
+    fi
+    rm -rf "$tools/unpacked"
+done
+
 # Debian 13's, which is the DKMS 3.2 whose reading of dkms.conf nvbuild follows. It is one script.
 if [ ! -d "$tools/dkms" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" trixie dkms/trixie; then
     install -D -t "$tools/dkms/bin" "$tools/unpacked/usr/sbin/dkms"

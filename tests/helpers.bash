@@ -164,6 +164,25 @@ every_mirror_at() { # URL
     sed -n '/^mirrors:/,/^$/s|^  \([a-z0-9-]*\):.*|\1='"$1"'/\1|p' "$TOP"/recipes/*.yaml "$TOP"/recipes/os/*.yaml | sort -u
 }
 
+# Makes NAME.tar, a docker-archive of one program that runs with these arguments.
+make_container_image() { # NAME REFERENCE PROGRAM ARGUMENT...
+    mkdir "$1"
+    tar -chf "$1/layer.tar" -C "${3%/*}" "${3##*/}"
+    jq -n --arg arch "$(dpkg --print-architecture)" --arg layer "sha256:$(sha256 "$1/layer.tar")" --args \
+        '{architecture: $arch, os: "linux", config: {Entrypoint: $ARGS.positional}, rootfs: {type: "layers", diff_ids: [$layer]}}' \
+        "/${3##*/}" "${@:4}" >"$1/config.json"
+    jq -n --arg name "$2" '[{Config: "config.json", RepoTags: [$name], Layers: ["layer.tar"]}]' >"$1/manifest.json"
+    tar -cf "$1.tar" -C "$1" layer.tar config.json manifest.json
+}
+
+# Makes NAME.deb, with one file.
+make_package() { # NAME DEPENDS [ARCHITECTURE]
+    mkdir -p "$1"/{DEBIAN,usr/share}
+    echo "$1" >"$1/usr/share/$1"
+    printf '%s\n' "Package: $1" "Version: 1" "Architecture: ${3:-all}" "Depends: $2" "Maintainer: none" "Description: test" >"$1/DEBIAN/control"
+    dpkg-deb --root-owner-group -b "$1" "$1.deb" >/dev/null
+}
+
 # Sets REGISTRY. With "secure", it has TLS and a password, from the files in $FILES.
 start_registry() { # [secure]
     printf '%s\n' "version: 0.1" "storage: {filesystem: {rootdirectory: $PWD/store}}" "http:" "  addr: 127.0.0.1:0" >registry.yml

@@ -116,7 +116,7 @@ was_accelerated() {
 passed() { contains "$(jq -r '.checks[] | select(.result == "pass").name' <<<"$output")" "$@"; }
 
 # Starts etcd and kube-apiserver on loopback, and points kubectl at them.
-start_apiserver() {
+start_apiserver() { # [OPTION...]
     local ports
     needs_tool etcd && needs_tool kube-apiserver && needs_tool kubectl
     read -ra ports < <(python3 -c 'import socket
@@ -130,7 +130,7 @@ print(*[s.getsockname()[1] for s in [socket.create_server(("127.0.0.1", 0)) for 
         --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.0.0.0/24 \
         --cert-dir certs --token-auth-file tokens --authorization-mode RBAC --allow-privileged \
         --service-account-issuer test --service-account-key-file "$NVBUILD_KEY" \
-        --service-account-signing-key-file "$NVBUILD_KEY" >apiserver.log 2>&1 3>&- &
+        --service-account-signing-key-file "$NVBUILD_KEY" "$@" >apiserver.log 2>&1 3>&- &
     echo $! >>started
     disown
     export KUBECONFIG=$PWD/kubeconfig no_proxy=127.0.0.1

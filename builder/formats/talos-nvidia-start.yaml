@@ -3,7 +3,7 @@
 name: nvidia-start
 container:
   entrypoint: /usr/local/bin/nvbuild-node
-  args: [start]
+  args: [start, --no-health]
   environment: [LD_LIBRARY_PATH=/usr/local/lib]
   mounts:
     - {source: /dev, destination: /dev, type: bind, options: [rshared, rbind, rw]}

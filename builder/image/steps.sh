@@ -30,15 +30,37 @@ install_packages() {
     rm /usr/sbin/policy-rc.d
 }
 
+# Beside the OS's containerd, whose unit and runc stay in use.
+add_programs() {
+    [ ! -e programs/crictl.tar.gz ] || tar -xzf programs/crictl.tar.gz --no-same-owner -C /usr/bin crictl
+    [ -e programs/containerd.tar.gz ] || return 0
+    tar -xzf programs/containerd.tar.gz --no-same-owner --no-overwrite-dir -C /usr/local
+    /usr/local/bin/containerd --version
+    mkdir -p /usr/lib/systemd/system/containerd.service.d
+    printf '%s\n' "[Service]" ExecStart= ExecStart=/usr/local/bin/containerd \
+        >/usr/lib/systemd/system/containerd.service.d/10-nvbuild.conf
+}
+
+# The one that kubeadm wants; from another registry, if the definition preloads it from there.
+set_pause_image() {
+    wanted=$(kubeadm config images list --kubernetes-version "$(kubeadm version -o short)" | grep /pause:)
+    preloaded=$(for archive in /usr/share/nvbuild/images/*; do
+        tar -xOf "$archive" index.json manifest.json 2>/dev/null || true
+    done | tr '"' '\n' | grep -m1 "^[A-Za-z0-9._:/-]*/${wanted##*/}\$") || echo "$wanted" >pause-missing
+    sed -i "s|@PAUSE@|${preloaded:-$wanted}|" /etc/containerd/config.toml
+}
+
 configure() {
     # kubelet and kubeadm look for CNI plugins here, and a cluster's network adds its own.
-    mkdir -p /opt/cni/bin /etc/cni/net.d /etc/kubernetes/manifests
+    mkdir -p /opt/cni/bin /etc/cni/net.d /etc/kubernetes/manifests /etc/containerd/certs.d
     cp -l /usr/lib/cni/* /opt/cni/bin
     echo "UUID=$(cat facts/uuid) / ext4 defaults,x-systemd.growfs 0 1" >/etc/fstab
     ln -sf ../run/systemd/resolve/stub-resolv.conf /etc/resolv.conf
+    add_programs
     tar -cf overlay.tar -C overlay .
     tar -xpf overlay.tar --keep-directory-symlink --no-overwrite-dir -C /
-    systemctl enable systemd-networkd.service containerd.service kubelet.service
+    set_pause_image
+    systemctl enable systemd-networkd.service containerd.service kubelet.service nvbuild-images.service
     xargs -r systemctl enable -- <facts/units
     dpkg-query -W -f '${Package}\n' | grep -F -- "-$kernel" | xargs apt-mark hold
     depmod "$kernel"

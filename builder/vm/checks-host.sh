@@ -27,8 +27,14 @@ kubelet_came_last() {
 
 labels_passed() {
     arguments=$(grep ^arguments: /run/kubelet-saw)
-    has "$arguments" "gpu.product=Tesla-T4,nvidia.com/gpu.count=$GPUS," &&
+    has "$arguments" "nvidia.com/gpu.product=Tesla-T4,nvidia.com/gpu.count=$GPUS," &&
         has "$arguments" " --node-labels=users.own/label=kept --v=2"
+}
+
+# Stand-ins cannot answer nvidia-smi, which NVIDIA's generator of CDI specs needs too.
+doctor_is_content() {
+    findings=$(nvbuild-node doctor | grep -v '^ \|^No problem\|^answer: .*No devices were found\|^cdi: .*own, without')
+    [ -z "$findings" ] || refute "$findings"
 }
 
 has_cdi_spec() { grep -q nvidia.com/gpu /run/cdi/nvbuild.json; }
@@ -73,7 +79,7 @@ with_driver() {
         unless_off cdi "The CDI spec is written" has_cdi_spec
     fi
     check "With /dev/nvidiactl open, restarting nvidia-start unloads nothing" restart_is_free
-    check "nvbuild-node doctor finds no problem" nvbuild-node doctor
+    check "nvbuild-node doctor finds no problem, but that stand-ins do not answer" doctor_is_content
 }
 
 is_merged() {

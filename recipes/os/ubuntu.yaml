@@ -11,6 +11,9 @@ mirrors:
   ubuntu-ports: {url: 'http://ports.ubuntu.com/ubuntu-ports', host_apt: ['/ubuntu-ports/ [a-z]+-updates main$']}
   ubuntu-snapshot: {url: 'https://snapshot.ubuntu.com'}
   kubernetes: {url: 'https://dl.k8s.io/release'}
+  kubernetes-images: {url: 'https://registry.k8s.io'}
+  containerd: {url: 'https://github.com/containerd/containerd/releases/download'}
+  cri-tools: {url: 'https://github.com/kubernetes-sigs/cri-tools/releases/download'}
   nvidia-container-toolkit: {url: 'https://nvidia.github.io/libnvidia-container'}
 
 architectures: [x86_64, aarch64]
@@ -118,7 +121,7 @@ image:
       links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/bin/awk: mawk}
   packages: [apparmor, ca-certificates, cloud-init, conntrack, containerd, containernetworking-plugins, curl, dbus,
              e2fsprogs, ethtool, initramfs-tools, iproute2, iptables, kmod, less, libpam-systemd, linux-base, mount,
-             netbase, netplan.io, openssh-server, passwd, procps, socat, sudo, systemd, systemd-resolved,
+             netbase, netplan.io, nftables, openssh-server, passwd, pciutils, procps, socat, sudo, systemd, systemd-resolved,
              systemd-sysv, systemd-timesyncd, tzdata, udev, zstd]
   tools:
     packages: [coreutils, dash, dosfstools, dpkg, fakeroot, mtools, systemd-boot-efi, systemd-ukify, tar, systemd]
@@ -126,6 +129,12 @@ image:
       directories: [usr/bin, usr/lib, usr/lib64, usr/sbin]
       links: {bin: usr/bin, lib: usr/lib, lib64: usr/lib64, sbin: usr/sbin, usr/bin/awk: mawk}
   kubernetes: {mirror: kubernetes, path: 'v{kubernetes}/bin/linux/{debian_arch}/{program}'}
+  programs:
+    containerd:
+      mirror: containerd
+      path: 'v{program_version}/containerd-{program_version}-linux-{debian_arch}.tar.gz'
+      checksum: .sha256sum
+    crictl: {mirror: cri-tools, path: 'v{program_version}/crictl-v{program_version}-linux-{debian_arch}.tar.gz', checksum: .sha256}
   container_toolkit:
     folder: {mirror: nvidia-container-toolkit, path: 'stable/deb/{debian_arch}'}
     key: {mirror: nvidia-container-toolkit, path: gpgkey}

@@ -17,6 +17,7 @@ struct payload_entry {
     struct strings soft_depends; /* of a module: those that it uses if they are there */
     const char *module_name;     /* what the kernel calls a companion, whatever its file's name */
     const char *soname;          /* of a library that the linker cache should show */
+    const char *component;       /* that it belongs to; NULL for the driver's own */
 
     /* One of these is set. */
     const char *source; /* the content's path below the payload's root */

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
+
 enum {
     LINE_LIMIT = 65536,
     COLLECT_LIMIT = 1 << 20,
@@ -92,15 +94,19 @@ static bool has_ended(pid_t child)
     return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
 }
 
+/* Returns 1 if the time ran out, else 0. */
 static int relay_output(const struct process *process, pid_t child, int fd)
 {
     autobuffer struct buffer line = {0};
     struct pollfd watched = {.fd = fd, .events = POLLIN};
+    const double deadline = seconds_now() + process->time_limit;
     char block[16384];
 
     for (;;) {
         TRY(interrupt_check());
         bool ended = has_ended(child);
+        if (!ended && process->time_limit > 0 && seconds_now() > deadline)
+            return 1;
         /* A background process could hold the pipe open for ever. */
         if (ended || (process->should_stop && process->should_stop(process->line_context)))
             kill(-child, SIGKILL);
@@ -139,6 +145,11 @@ int process_run(const struct process *process)
     int relayed = relay_output(process, child, read_end);
     kill(-child, SIGKILL);
     kill(child, SIGKILL);
+    if (relayed > 0) {
+        poll(NULL, 0, POLL_MILLISECONDS);
+        waitpid(child, NULL, WNOHANG);
+        return PROCESS_TIMED_OUT;
+    }
     while (waitpid(child, &status, 0) < 0)
         if (errno != EINTR)
             return fail(STATUS_OTHER, "cannot wait for %s: %m", process->argv[0]);
@@ -159,6 +170,9 @@ int process_expect_of(struct arena *arena, struct process process, const char **
     process.line_context = &output;
     int status = process_run(&process);
     TRY(status);
+    if (status == PROCESS_TIMED_OUT && process.time_limit > 0)
+        return fail(STATUS_OTHER, "%s did not finish within %d seconds", path_name(process.argv[0]),
+                    process.time_limit);
     if (status != 0)
         return fail(STATUS_OTHER, "%s failed with status %d\n%.2000s", path_name(process.argv[0]),
                     status, buffer_text(&output));

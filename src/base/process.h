@@ -25,9 +25,13 @@ struct process {
 
     /* Asked ten times a second, with line_context; true kills the process. May be NULL. */
     bool (*should_stop)(void *context);
+
+    /* After these seconds it is killed, and not waited for, as it may hang in the kernel. */
+    int time_limit;
 };
 
 enum {
+    PROCESS_TIMED_OUT = 124,
     PROCESS_NOT_STARTED = 127
 };
 

@@ -15,6 +15,7 @@ static const char tools[] = "busybox ldconfig";
 
 struct runtime_walk {
     struct arena *arena;
+    const struct lock *lock;
     struct payload *payload;
     const char *loader;
     struct strings names;
@@ -95,7 +96,7 @@ static int supply(struct runtime_walk *walk, const char *user, const char *neede
     return fail(STATUS_INPUT,
                 "%s needs %s, which the lock's runtime does not have\n"
                 "Resolve again. If that does not help, add its package to the recipe's `%s`.",
-                user, needed, program_is_component(user) ? "fabric_runtime" : "runtime");
+                user, needed, component_running(walk->lock, user) ? "fabric_runtime" : "runtime");
 }
 
 /* The list grows on the way, so a library that is added gets what it needs in its turn. */
@@ -105,7 +106,8 @@ static int supply_all(struct runtime_walk *walk)
         const struct payload_entry entry = walk->payload->entries.items[i];
         struct elf_facts elf;
         if (!entry.source || !(entry.role == ROLE_RUNTIME_LIBRARY ||
-                               (entry.role == ROLE_TOOL && program_runs_in_image(entry.name))))
+                               ((entry.role == ROLE_TOOL || entry.role == ROLE_LIBRARY) &&
+                                runs_in_image(walk->lock, entry.name))))
             continue;
         TRY(read_elf(walk, entry.source, &elf));
         list_each (needed, &elf.needed)
@@ -118,7 +120,7 @@ int runtime_unpack(struct arena *arena, const struct cache *cache, const struct 
                    struct payload *payload)
 {
     struct runtime_walk walk = {
-        .arena = arena, .payload = payload, .loader = path_name(lock->arch->loader)};
+        .arena = arena, .lock = lock, .payload = payload, .loader = path_name(lock->arch->loader)};
     const char *const essentials[] = {walk.loader, "libc.so.6", "busybox", "ldconfig"};
     autoclose int folder_fd = tree_make_directories(payload->root_fd, FOLDER);
 

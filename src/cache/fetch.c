@@ -288,6 +288,41 @@ int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct
     return tried;
 }
 
+static int check_hash(const struct cache *cache, const char *hash, const struct blob *blob)
+{
+    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+    automapping struct mapping content = {0};
+
+    TRY(fd);
+    if (strlen(hash) == strlen(blob->sha256))
+        return text_equal(hash, blob->sha256)
+                   ? 0
+                   : fail(STATUS_INPUT, "the download of %s has the SHA-256 %s, not %s", blob->name,
+                          blob->sha256, hash);
+    TRY(mapping_open_whole(&content, fd, blob->name));
+    return sha512_equals(content.data, content.size, hash)
+               ? 0
+               : fail(STATUS_INPUT, "the download of %s does not have the SHA-512 %s", blob->name,
+                      hash);
+}
+
+int fetch_unsized(struct arena *arena, const struct fetcher *fetcher, const char *hash,
+                  struct blob *blob)
+{
+    const int cached = strlen(hash) == 64 ? cache_has(fetcher->cache, hash, blob->name) : 0;
+
+    TRY(cached);
+    if (!cached) {
+        TRY(fetch_unhashed(arena, fetcher, blob));
+        return check_hash(fetcher->cache, hash, blob);
+    }
+    autoclose int fd = cache_open_blob(fetcher->cache, hash, blob->name);
+    TRY(fd);
+    blob->sha256 = hash;
+    blob->size = extent_of_file(fd).size;
+    return 0;
+}
+
 int fetch_unhashed(struct arena *arena, const struct fetcher *fetcher, struct blob *blob)
 {
     autopending struct pending_file scratch = PENDING_FILE_INIT;

@@ -49,6 +49,13 @@ int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct
 int fetch_unhashed(struct arena *arena, const struct fetcher *fetcher, struct blob *blob);
 
 /*
+ * For content whose SHA-256 or SHA-512 is known, and not its size: takes it as fetch_unhashed()
+ * does, unless the cache has it, and checks it.
+ */
+int fetch_unsized(struct arena *arena, const struct fetcher *fetcher, const char *hash,
+                  struct blob *blob);
+
+/*
  * Sets the URL for a location. Returns NULL, or why the location cannot be used on this run:
  * its mirror is unknown or off, or the run is offline.
  */

@@ -31,9 +31,9 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPT_VERITY] = {"verity", 0, NULL, 0, NULL, "put the sysext under signed dm-verity"},
     [OPT_PATCH] = {"patch", 0, "[FLAVOR:]FILE", IS_LIST | IS_PATH, NULL,
                    "a unified diff, or a folder of them; repeatable"},
-    [OPT_WITH] = {"with", 0, "NAME", IS_LIST, NULL, "{} (a component to add); repeatable"},
+    [OPT_WITH] = {"with", 0, "NAME", IS_LIST, NULL, "{} (by --gpu); repeatable"},
     [OPT_FABRIC_MANAGER] = {"fabric-manager", 0, NULL, 0, NULL,
-                            "add the fabric manager, for boards with NVSwitches"},
+                            "the same as --with fabric-manager"},
     [OPT_EXTRA_MODULE] = {"extra-module", 0, "DIR", IS_LIST | IS_PATH, NULL,
                           "another module's source, to build and load too; repeatable"},
     [OPT_SYMVERS] = {"symvers", 0, "FILE", IS_PATH, NULL,
@@ -111,7 +111,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 const char *option_choices(struct arena *arena, const struct option_spec *spec)
 {
     if (spec == &option_specs[OPT_WITH])
-        return component_choices(arena);
+        return arena_printf(arena, "%s " COMPONENTS_AUTO, component_choices(arena));
     return spec == &option_specs[OPT_FORMAT] ? format_choices(arena) : spec->choices;
 }
 

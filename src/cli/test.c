@@ -64,6 +64,9 @@ static int run_test(const struct invocation *invocation)
     TRY(read_context_options(invocation->arena, settings, &sources));
     const int status = test_run(invocation->arena, &sources, &options, &result);
     json_set_text(invocation->result, "log", result.log);
+    /* The boots that did finish. */
+    if (status < 0 && !invocation->json && result.checklist.checks.count > 0)
+        checklist_print(&result.checklist);
     TRY(status);
     return report(invocation, &result);
 }

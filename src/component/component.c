@@ -1,20 +1,41 @@
 #include "component/component.h"
 
 #include "base/log.h"
+#include "base/version.h"
 #include "builtin/builtin.h"
 #include "document/value.h"
+#include "lock/lock.h"
+
+static struct shipped_daemon read_daemon(const struct value *value,
+                                         const struct component *component)
+{
+    value_allow(value, "unit runs_with start config arguments ready_at packaged_at");
+    return (struct shipped_daemon){
+        .program = component->program,
+        .component = component->name,
+        .title = component->title,
+        .unit = value_word(value, "unit"),
+        .runs_with = (enum hardware)value_enum(value, "runs_with", hardware_names),
+        .start = (enum daemon_start)value_enum(value, "start", daemon_start_names),
+        .config = value_strings(value, "config"),
+        .arguments = value_strings(value, "arguments"),
+        .ready_at = value_optional(value_path, value, "ready_at"),
+        .packaged_at = value_optional(value_path, value, "packaged_at"),
+    };
+}
 
 static struct component read_component(const struct value *value)
 {
     struct component component = {0};
-    struct shipped_daemon *daemon = &component.daemon;
 
-    value_allow(value,
-                "name title label redist files program arguments unit runs_with holds_kubelet");
-    component.name = daemon->component = value_word(value, "name");
-    component.title = daemon->title = value_text(value, "title");
+    value_allow(
+        value, "name title label redist cpe package files program also_runs runtime not_in daemon");
+    component.name = value_word(value, "name");
+    component.title = value_text(value, "title");
     component.label = value_word(value, "label");
-    component.redist = value_word(value, "redist");
+    component.redist = value_optional(value_word, value, "redist");
+    component.cpe = value_optional(value_word, value, "cpe");
+    component.package = value_optional(value_word, value, "package");
     value_each (files, value_list(value, "files")) {
         value_allow(files, "from role to");
         list_add(value->document->arena, &component.files,
@@ -22,11 +43,12 @@ static struct component read_component(const struct value *value)
                                           (enum role)value_enum(files, "role", role_names),
                                           value_get(files, "to") ? value_text(files, "to") : ""});
     }
-    daemon->program = value_word(value, "program");
-    daemon->arguments = value_strings(value, "arguments");
-    daemon->unit = value_word(value, "unit");
-    daemon->needs_switch = text_equal(value_choice(value, "runs_with", "gpu nvswitch"), "nvswitch");
-    daemon->holds_kubelet = value_flag(value, "holds_kubelet");
+    component.program = value_word(value, "program");
+    component.also_runs = value_strings(value, "also_runs");
+    component.runtime = value_strings(value, "runtime");
+    component.not_in = value_strings(value, "not_in");
+    if (value_get(value, "daemon"))
+        component.daemon = read_daemon(value_map(value, "daemon"), &component);
     return component;
 }
 
@@ -72,15 +94,25 @@ const char *component_choices(struct arena *arena)
     return strings_join(arena, &names, " ");
 }
 
-bool program_is_component(const char *name)
+bool component_fits(const struct component *component, const char *format)
 {
-    list_each (component, &all_components()->list)
-        if (text_equal(component->daemon.program, name))
-            return true;
-    return false;
+    return !strings_contain(&component->not_in, format);
 }
 
-bool program_runs_in_image(const char *name)
+const struct component *component_running(const struct lock *lock, const char *name)
 {
-    return program_is_component(name) || word_in(name, "nvidia-smi nvidia-persistenced");
+    list_each (component, &all_components()->list) {
+        bool runs = text_equal(component->program, name);
+        list_each (other, &component->also_runs)
+            runs |= text_equal(name, *other) ||
+                    (ends_with(*other, ".so") && version_has_prefix(name, *other));
+        if (runs && lock_find_role(lock, component->name))
+            return component;
+    }
+    return NULL;
+}
+
+bool runs_in_image(const struct lock *lock, const char *name)
+{
+    return component_running(lock, name) || word_in(name, "nvidia-smi nvidia-persistenced");
 }

@@ -1,6 +1,6 @@
 /*
- * What rides with the driver: each is an entry of recipes/components.yaml, and comes from NVIDIA's
- * redist archives in the driver's own version. The stages know one through this interface alone.
+ * What rides with the driver: each is an entry of recipes/components.yaml. The stages know one
+ * through this interface alone.
  */
 #pragma once
 
@@ -15,7 +15,10 @@ struct recipes;
 
 #define COMPONENTS_FILE "recipes/components.yaml"
 
-/* The files whose paths start with `from`, below the archive's top folder. */
+/* For --with: whatever the boards of the --gpu options need. */
+#define COMPONENTS_AUTO "auto"
+
+/* The files whose paths start with `from`: in a package, or below an archive's top folder. */
 struct component_files {
     const char *from;
     enum role role;
@@ -23,12 +26,18 @@ struct component_files {
 };
 
 struct component {
-    const char *name;   /* for --with, and the role of its input in a lock */
-    const char *title;  /* for messages */
-    const char *label;  /* in the outputs' name */
-    const char *redist; /* its key in NVIDIA's index */
+    const char *name;    /* for --with, and the role of its input in a lock */
+    const char *title;   /* for messages */
+    const char *label;   /* in the outputs' name */
+    const char *redist;  /* its key in NVIDIA's index for a driver, or NULL */
+    const char *cpe;     /* NVD's name of the product, or NULL */
+    const char *package; /* how the name of the deb in its archive starts, or NULL */
     LIST(struct component_files) files;
-    struct shipped_daemon daemon;
+    const char *program;
+    struct strings also_runs;     /* programs, and libraries that they open, less their versions */
+    struct strings runtime;       /* packages that an image may need for it, beyond the recipe's */
+    struct strings not_in;        /* formats */
+    struct shipped_daemon daemon; /* it has none if `unit` is NULL */
 };
 
 struct components {
@@ -43,11 +52,13 @@ const struct component *component_find(const char *name);
 /* Their names, with spaces between them. */
 const char *component_choices(struct arena *arena);
 
-/* Whether it is the daemon of one of them. */
-bool program_is_component(const char *name);
+bool component_fits(const struct component *component, const char *format);
 
-/* Whether an image must bring this program's libraries: it runs there, with no others at hand. */
-bool program_runs_in_image(const char *name);
+/* The one of the lock's that runs this program or opens this library; NULL if none does. */
+const struct component *component_running(const struct lock *lock, const char *name);
+
+/* Whether an image must bring this file's libraries: it runs there, with no others at hand. */
+bool runs_in_image(const struct lock *lock, const char *name);
 
 /* Adds the archive for the lock's driver to the lock's inputs. */
 int component_lock(struct arena *arena, const struct component *component,

@@ -45,6 +45,13 @@ struct distro {
                          const char *role, struct lock *lock, struct strings *names);
 
     /*
+     * Makes a package's file a candidate before all others, and gives its name and version.
+     * lock_packages() leaves the locking of it to the caller. Needed where `makes_images` is set.
+     */
+    int (*offer_file)(struct repos *repos, const char *path, const char **ret_name,
+                      const char **ret_version);
+
+    /*
      * Looks for a kernel that `repos` lacks in the snapshots or vaults. Returns 1 with the target
      * that has it, or 0. NULL where nothing ever leaves.
      */

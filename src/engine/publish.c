@@ -70,7 +70,9 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const struc
     TRY(verify_output(job, output, &artifact));
     TRY(publish_add_sbom(outputs, &job->manifest.lock, &artifact, output));
     list_each (sidecar, &sidecars.list)
-        TRY(add_text(outputs, job->name, sidecar->suffix, sidecar->text, &output->sidecars));
+        TRY(add_text(outputs, job->name, sidecar->suffix,
+                     text_replace(job->arena, sidecar->text, "{sha256}", output->sha256.hex),
+                     &output->sidecars));
     return 0;
 }
 

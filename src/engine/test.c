@@ -150,6 +150,7 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
     boot.kernel = kernel->release;
     boot.flavor = flavor;
     boot.needs = lock->guest_boot;
+    boot.settings = &test->artifact.manifest.lock.settings;
     test->result->checklist.group =
         arena_printf(arena, "%s, %s modules", kernel->release, flavors_name(flavor));
     TRY(vm_prepare_guest(&boot));

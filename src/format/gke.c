@@ -33,6 +33,10 @@ static void gke_sidecars(const struct pack_job *job, struct sidecars *sidecars)
 {
     list_add(job->arena, &sidecars->list,
              (struct sidecar){".gke-gfd.yaml", format_template(job->arena, "gke-gfd.yaml", NULL)});
+    list_add(
+        job->arena, &sidecars->list,
+        (struct sidecar){".gke-installer.yaml",
+                         format_template(job->arena, "gke-installer.yaml", "name", job->name)});
 }
 
 static int gke_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)

@@ -2,6 +2,8 @@
 #include <limits.h>
 
 #include "base/log.h"
+#include "base/pattern.h"
+#include "base/version.h"
 #include "pack/packing.h"
 #include "verify/checks.h"
 
@@ -107,6 +109,10 @@ static const char *talos_place(struct arena *arena, const struct lock *lock,
         return arena_printf(arena, "%s/modules/%s/extras/%s", lib, entry->kernel, entry->name);
     if (entry->role == ROLE_DATA)
         return place_data(arena, entry);
+    /* Other extensions put libraries of these names, built for musl, beside the driver's. */
+    if (entry->role == ROLE_RUNTIME_LIBRARY &&
+        !text_matches(entry->name, "^(ld-|lib(c|dl|m|pthread|resolv|rt|util)\\.)"))
+        return path_join(arena, LOCAL "/lib/nvbuild/" PRIVATE_LIBRARIES, entry->name);
     if (starts_with(entry->name, "busybox") ||
         (entry->role == ROLE_UNIT && !starts_with(entry->name, "modprobe.d/")))
         return NULL;
@@ -146,6 +152,8 @@ static void add_links(struct packing *packing)
         {"usr/bin/ldconfig", "sbin/ldconfig"},
         {"usr/bin/nvidia-smi", "bin/nvidia-smi"},
         {"usr/bin/nvidia-modprobe", "bin/nvidia-modprobe"},
+        {"usr/bin/nvidia-ctk", "bin/nvidia-ctk"},
+        {"usr/bin/nvidia-cdi-hook", "bin/nvidia-cdi-hook"},
         /* The GPU Operator's validator looks for libraries in lib64, and not in lib. */
         {TALOS_PREFIX "/lib64", "lib"},
     };
@@ -171,29 +179,63 @@ static int talos_add_files(struct packing *packing)
                         "range", arena_printf(arena, ">= v1.%ld.0 < v1.%ld.0", minor, minor + 1))));
     TRY(add_service(packing, "nvidia-start"));
     TRY(add_service(packing, "nvidia-persistenced"));
+    if (component_running(lock, "nvidia-container-runtime"))
+        TRY(packing_add_text(packing, TALOS_ROOT "etc/cri/conf.d/10-nvidia-container-runtime.part",
+                             format_template(arena, "talos-runtime.toml", NULL)));
     if (talos_allows(lock, "etc/ld.so.cache"))
         TRY(packing_add_loader_cache(packing, TALOS_ROOT, TALOS_PREFIX "/lib"));
     add_links(packing);
     return 0;
 }
 
-static const char *module_list(struct arena *arena, const struct manifest *manifest)
+static struct strings modules_to_load(struct arena *arena, const struct manifest *manifest)
 {
-    const struct node_settings *settings = &manifest->lock.settings;
-    const char *list = "";
+    struct strings names = {0};
 
     list_each (module, &manifest->kernels.items[0].builds.items[0].modules) {
-        const char *name = text_replace(arena, *module, "-", "_");
-        const char *options = node_setting(settings, arena_printf(arena, "options.%s", name));
-        if (text_equal(name, "nvidia_peermem") && !node_setting_is_on(settings, "peermem"))
-            continue;
-        list = arena_printf(arena, "%s\n      - name: %s", list, name);
-        /* Talos joins the parameters with spaces. In single quotes, only the quote is special. */
-        if (options)
-            list = arena_printf(arena, "%s\n        parameters: ['%s']", list,
-                                text_replace(arena, options, "'", "''"));
+        const struct shipped_module shipped = {.name = text_replace(arena, *module, "-", "_")};
+        if (shipped_module_is_wanted(&shipped, &manifest->lock.settings))
+            list_add(arena, &names, shipped.name);
     }
-    return list;
+    list_each (component, &all_components()->list)
+        if (component->daemon.runs_with == HARDWARE_BRIDGE &&
+            lock_find_role(&manifest->lock, component->name))
+            strings_add_all(arena, &names, text_split(arena, BRIDGE_MODULES, " ").items);
+    return names;
+}
+
+/* The agent would know the board. Here every Arm node gets Grace's option, which others ignore. */
+static const char *module_options(struct arena *arena, const struct lock *lock, const char *name)
+{
+    const bool may_be_grace = text_equal(name, "nvidia") &&
+                              text_equal(lock->arch->name, "aarch64") &&
+                              version_compare(lock->driver_version, COHERENT_MEMORY_SINCE) >= 0;
+
+    return module_options_with(
+        arena, may_be_grace ? COHERENT_MEMORY_OPTION : NULL,
+        node_setting(&lock->settings, arena_printf(arena, "options.%s", name)));
+}
+
+static const char *patch_text(struct arena *arena, const struct manifest *manifest)
+{
+    const bool has_documents = talos_is_since(&manifest->lock, 14);
+    const struct strings names = modules_to_load(arena, manifest);
+    autobuffer struct buffer text = {0};
+
+    buffer_printf(&text, "# talosctl patch machineconfig --patch @THIS_FILE\n%s",
+                  has_documents ? "" : "machine:\n  kernel:\n    modules:\n");
+    list_each (name, &names) {
+        const char *options = module_options(arena, &manifest->lock, *name);
+        buffer_printf(&text, "%sname: %s\n",
+                      has_documents ? "---\napiVersion: v1alpha1\nkind: KernelModuleConfig\n"
+                                    : "      - ",
+                      *name);
+        /* Talos joins the parameters with spaces. In single quotes, only the quote is special. */
+        if (*options)
+            buffer_printf(&text, "%sparameters: ['%s']\n", has_documents ? "" : "        ",
+                          text_replace(arena, options, "'", "''"));
+    }
+    return arena_strdup(arena, text.data);
 }
 
 static void talos_sidecars(const struct pack_job *job, struct sidecars *sidecars)
@@ -206,10 +248,8 @@ static void talos_sidecars(const struct pack_job *job, struct sidecars *sidecars
                               format_template(arena, "talos-profile.yaml", "arch",
                                               lock->arch->alias, "version",
                                               talos_version(arena, lock), "name", job->name)});
-    list_add(
-        arena, &sidecars->list,
-        (struct sidecar){".talos-patch.yaml", format_template(arena, "talos-patch.yaml", "modules",
-                                                              module_list(arena, &job->manifest))});
+    list_add(arena, &sidecars->list,
+             (struct sidecar){".talos-patch.yaml", patch_text(arena, &job->manifest)});
 }
 
 static struct strings talos_tags(struct arena *arena, const struct lock *lock)

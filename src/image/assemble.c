@@ -112,7 +112,15 @@ static int stage_inputs(const struct assembly *assembly)
 
     list_each (input, &lock->inputs) {
         const char *name = input->blob.name;
-        if (text_equal(input->role, INPUT_KUBERNETES))
+        if (text_equal(input->role, INPUT_KUBERNETES) && input->type == FILE_TAR)
+            TRY(put_input(assembly, input,
+                          path_join(arena,
+                                    ends_with(name, PRELOADED_SUFFIX) ? OVERLAY
+                                        "/usr/share/nvbuild/images"
+                                                                      : "programs",
+                                    name),
+                          0644));
+        else if (text_equal(input->role, INPUT_KUBERNETES))
             TRY(put_input(assembly, input, path_join(arena, OVERLAY "/usr/bin", name), 0755));
         else if (strings_contain(&lock->image.essential.inputs, name))
             TRY(put_input(assembly, input, path_join(arena, "essential", name), 0644));
@@ -159,6 +167,11 @@ static int stage_facts(const struct assembly *assembly)
     return put_lines(assembly, "facts/units", &definition->enabled_units);
 }
 
+static bool has_own_runtime(const struct image_job *job)
+{
+    return component_running(job->lock, "nvidia-container-runtime") != NULL;
+}
+
 static int stage_all(const struct assembly *assembly)
 {
     const struct image_job *job = assembly->job;
@@ -178,12 +191,15 @@ static int stage_all(const struct assembly *assembly)
     TRY(stage_builtins(assembly, "builder/image/steps.sh", "steps.sh"));
     TRY(stage_builtins(assembly, "builder/image/system/", OVERLAY "/"));
     TRY(put_lines(assembly, OVERLAY "/etc/apt/sources.list", &image->apt_sources));
-    if (job->definition->container_toolkit)
+    if (job->definition->container_toolkit || has_own_runtime(job)) {
         TRY(put_text(
             assembly, OVERLAY "/etc/containerd/config.toml",
             arena_printf(job->arena, "%s%s",
                          builtin_find("builder/image/system/etc/containerd/config.toml")->data,
                          builtin_find("builder/image/nvidia-runtime.toml")->data)));
+        TRY(stage_builtins(assembly, "builder/image/runtime-class.yaml",
+                           OVERLAY "/usr/share/nvbuild/runtime-class.yaml"));
+    }
     return image_write_files(job, overlay_fd);
 }
 
@@ -216,6 +232,18 @@ static int refuse_other_drivers(const struct image_job *job)
             "`packages` brings the distribution's NVIDIA driver: %s\nLeave out what depends on it.",
             strings_join(job->arena, &others, ", "));
     return 0;
+}
+
+/* The steps leave this file if kubeadm wants a pause image that is not among the preloaded ones. */
+static int check_pause(const struct assembly *assembly)
+{
+    autobuffer struct buffer name = {0};
+    const int found = tree_read(assembly->stage_fd, "pause-missing", 256, &name);
+
+    if (found > 0)
+        log_warning("every pod needs %s, which nodes will have to pull; add it to `images`",
+                    text_trim(assembly->arena, buffer_text(&name)));
+    return found < 0 ? found : 0;
 }
 
 /* The steps could have left a link there, to a file of this host. */
@@ -256,6 +284,7 @@ int image_assemble(const struct image_job *job, const char **ret_path)
     TRY(install_driver(&assembly));
     TRY(run_step(&assembly, SYSTEM, "install",
                  arena_printf(job->arena, "%zu packages", job->lock->image.packages.count)));
+    TRY(check_pause(&assembly));
     TRY(check_tools_root(&assembly));
     TRY(run_step(&assembly, TOOLS, "boot", "a unified kernel image"));
     TRY(find_product(&assembly, "kernel.efi", &kernel));

@@ -91,7 +91,8 @@ const char *lock_module_package(const struct lock_kernel *kernel, const char *mo
 
 bool input_is_local_folder(const struct lock_input *input)
 {
-    return input->type == FILE_TAR && input->blob.locations.count == 0;
+    return input->type == FILE_TAR && input->blob.locations.count == 0 &&
+           !text_equal(input->role, INPUT_KUBERNETES);
 }
 
 struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_test)

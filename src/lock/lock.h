@@ -43,7 +43,11 @@ enum profile profile_named(const char *name);
 #define INPUT_EXTRA_MODULE "extra-module"
 #define INPUT_SYMVERS "symvers"
 
-/* Where the last two unpack to. The second is where NVIDIA's build looks for an OFED stack. */
+/* Of the role kubernetes: how the names of container images end. Its other tars hold programs. */
+#define PRELOADED_SUFFIX ".image.tar"
+
+/* Where extra modules and symvers unpack to. The second is where NVIDIA's build looks for an OFED
+ * stack. */
 #define EXTRA_MODULES_DIR "usr/src/extra-modules"
 #define SYMVERS_PATH "usr/src/ofa_kernel/default/Module.symvers"
 

@@ -149,9 +149,10 @@ static bool type_fits_role(enum file_type type, const char *role)
     case FILE_PROGRAM:
         return text_equal(role, INPUT_KUBERNETES);
     case FILE_TAR:
-        return !word_in(role, INPUT_DRIVER " " INPUT_KUBERNETES);
-    case FILE_DEB:
+        return !text_equal(role, INPUT_DRIVER);
     case FILE_RPM:
+        return word_in(role, PACKAGE_ROLES) || component_find(role);
+    case FILE_DEB:
     case FILE_DISK:
         break;
     }

@@ -7,6 +7,7 @@
 
 enum {
     ANSWER_LIMIT = 4 << 20,
+    STORING_FACTOR = 20, /* times the stall timeout, for a server that has a whole file to store */
     NAP_MICROSECONDS = 50000
 };
 
@@ -16,7 +17,11 @@ DEFINE_SCOPED(struct curl_slist, curl_slist_free_all)
 struct transfer {
     struct arena *arena;
     const struct exchange *exchange;
-    int64_t size, sent;
+    CURL *handle;
+    int64_t size, sent, written;
+    int64_t moved;   /* bytes, both ways... */
+    double moved_at; /* ...when that number last grew */
+    double stall_seconds;
     struct buffer received;
     struct answer answer;
 };
@@ -46,7 +51,16 @@ static size_t send_body(char *data, size_t unit, size_t count, void *context)
 static size_t take_body(char *data, size_t unit, size_t count, void *context)
 {
     struct transfer *transfer = context;
+    const struct extent output = transfer->exchange->output;
 
+    if (output.size > 0 && request_status(transfer->handle) == 200) {
+        const off_t offset = transfer->written;
+        transfer->written += (int64_t)(unit * count);
+        return transfer->written <= output.size &&
+                       pwrite(output.fd, data, unit * count, offset) == (ssize_t)(unit * count)
+                   ? unit * count
+                   : 0;
+    }
     buffer_append(&transfer->received, data, unit * count);
     return transfer->received.size > ANSWER_LIMIT ? 0 : unit * count;
 }
@@ -67,10 +81,21 @@ static size_t take_header(char *data, size_t unit, size_t count, void *context)
     return unit * count;
 }
 
-static int check_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+/* In place of curl's own limit, which cannot tell a server that is storing a file from a dead one.
+ */
+static int check_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                          curl_off_t sent)
 {
-    (void)context, (void)a, (void)b, (void)c, (void)d;
-    return interrupt_signal();
+    struct transfer *transfer = context;
+    const bool is_storing = transfer->exchange->label && to_send > 0 && sent == to_send;
+
+    (void)to_get;
+    if (got + sent > transfer->moved) {
+        transfer->moved = got + sent;
+        transfer->moved_at = seconds_now();
+    }
+    return interrupt_signal() || seconds_now() - transfer->moved_at >
+                                     transfer->stall_seconds * (is_storing ? STORING_FACTOR : 1);
 }
 
 static CURLcode perform(CURL *handle, struct transfer *transfer, char *detail)
@@ -98,8 +123,16 @@ static CURLcode perform(CURL *handle, struct transfer *transfer, char *detail)
     curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, check_progress);
+    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, transfer);
     curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, 0L);
     CURLcode code = curl_easy_perform(handle);
+    if (code == CURLE_ABORTED_BY_CALLBACK &&
+        seconds_now() - transfer->moved_at > transfer->stall_seconds) {
+        code = CURLE_OPERATION_TIMEDOUT;
+        snprintf(detail, CURL_ERROR_SIZE, "it was silent for %.0f seconds",
+                 seconds_now() - transfer->moved_at);
+    }
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &transfer->answer.status);
     return code;
 }
@@ -116,6 +149,9 @@ int exchange_run(struct arena *arena, const struct net_options *options,
         scoped(transfer_release) struct transfer transfer = {
             .arena = arena,
             .exchange = exchange,
+            .handle = handle,
+            .moved_at = seconds_now(),
+            .stall_seconds = options->stall_seconds,
             .size = exchange->text ? (int64_t)strlen(exchange->text) : exchange->body.size,
         };
         char detail[CURL_ERROR_SIZE] = "";

@@ -8,9 +8,10 @@
 struct exchange {
     const char *method, *url;
     struct strings headers;
-    const char *text;   /* the body, or NULL for... */
-    struct extent body; /* ...this, which may be empty */
-    const char *label;  /* for a progress line while the body is sent, or NULL */
+    const char *text;     /* the body, or NULL for... */
+    struct extent body;   /* ...this, which may be empty */
+    const char *label;    /* for a progress line while the body is sent, or NULL */
+    struct extent output; /* with a size, it takes up to that much of an answer of 200 */
 };
 
 struct answer {

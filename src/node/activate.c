@@ -2,7 +2,6 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "node/commands.h"
-#include "node/kubelet.h"
 
 static int fail_unmerged(const struct host *host)
 {
@@ -51,5 +50,5 @@ int node_activate(const struct host *host)
     if (node.gpus.list.count > 0 || node_setting_is_on(&node.settings, "require_gpu"))
         return fail_unmerged(host);
     log_warning("no NVIDIA system extension is merged; this node has no GPU to need one");
-    return host_write(host, READY_MARK, "\n");
+    return host_write(host, STARTED_MARK, "\n");
 }

@@ -1,95 +1,168 @@
 #include "node/cdi.h"
 
-#include "base/arch.h"
-#include "node/json.h"
+#include "base/log.h"
+#include "base/pattern.h"
+#include "base/process.h"
 
-static const char container_tools[] = "nvidia-smi nvidia-debugdump nvidia-persistenced "
-                                      "nvidia-cuda-mps-control nvidia-cuda-mps-server";
+/* Specs in /etc/cdi rank below these, and so conflict with none. */
+#define FOLDER "run/cdi"
+#define OWN_SPEC FOLDER "/nvbuild.json"
+#define TOOLKIT_SPEC FOLDER "/nvidia.yaml"
 
-static const char *mount_json(struct arena *arena, const char *from, const char *to)
+/* What the toolkit's spec was made for; and why the toolkit made none. */
+#define BASIS_FILE STATE_FOLDER "/cdi-basis"
+#define FAILURE_FILE STATE_FOLDER "/cdi-failure"
+
+enum {
+    TOOLKIT_SECONDS = 30
+};
+
+/* The specs of our kind. Two that name one device make a runtime drop that device. */
+static struct strings find_specs(const struct host *host)
 {
-    return json_map(arena, "hostPath", json_quote(arena, path_join(arena, "/", from)),
-                    "containerPath", json_quote(arena, path_join(arena, "/", to)), "options",
-                    "[\"ro\", \"nosuid\", \"nodev\", \"bind\"]");
-}
+    const struct strings names = host_list(host, FOLDER);
+    struct strings specs = {0};
 
-/*
- * With no hook to run ldconfig in the container, a library must sit, under each of its names, where
- * the loader looks by default: the multiarch folder on Debian and Ubuntu, /usr/lib64 on RPM
- * systems.
- */
-static const char *mounts_json(const struct node *node)
-{
-    struct arena *arena = node->host.arena;
-    const char *top = node_library_folder(node);
-    const char *const folders[] = {arena_printf(arena, "usr/lib/%s-linux-gnu", arch_host()->name),
-                                   "usr/lib64"};
-    struct strings mounts = {0};
-
-    list_each (library, &node->libraries) {
-        const char *below = top ? after_prefix(library->path, top) : NULL;
-        for (size_t i = 0; below && i < ARRAY_SIZE(folders); i++)
-            list_add(
-                arena, &mounts,
-                mount_json(arena, library->path, arena_printf(arena, "%s%s", folders[i], below)));
+    list_each (name, &names) {
+        const char *path = path_join(host->arena, FOLDER, *name);
+        if (text_equal(path, OWN_SPEC) ||
+            ((ends_with(path, ".json") || ends_with(path, ".yaml")) &&
+             text_matches(host_text(host, path), "kind\"?: *[\"']?nvidia\\.com/gpu([\"', ]|$)")))
+            list_add(host->arena, &specs, path);
     }
-    list_each (tool, &node->tools)
-        if (word_in(path_name(*tool), container_tools))
-            list_add(arena, &mounts,
-                     mount_json(arena, *tool, path_join(arena, "usr/bin", path_name(*tool))));
-    return json_list(arena, &mounts);
+    return specs;
 }
 
-static const char *named_device(struct arena *arena, const char *name, const struct strings *nodes)
+static bool is_ours(const struct host *host, const char *spec)
 {
-    return json_map(arena, "name", json_quote(arena, name), "containerEdits",
-                    json_map(arena, "deviceNodes", json_list(arena, nodes)));
+    return text_equal(spec, OWN_SPEC) ||
+           (text_equal(spec, TOOLKIT_SPEC) && host_program(host, "nvidia-ctk"));
 }
 
-static const char *spec_json(const struct node *node, const struct devices *devices)
+static bool has_other(const struct host *host, const struct strings *specs)
 {
-    struct arena *arena = node->host.arena;
-    struct strings shared = {0}, gpus = {0}, named = {0};
-
-    list_each (device, &devices->list) {
-        const char *entry =
-            json_map(arena, "path", json_quote(arena, path_join(arena, "/dev", device->name)));
-        if (device->is_shared)
-            list_add(arena, &shared, entry);
-        if (!device->is_gpu)
-            continue;
-        list_add(arena, &named,
-                 named_device(arena, arena_printf(arena, "%zu", gpus.count),
-                              &(struct strings){&entry, 1, 1}));
-        list_add(arena, &gpus, entry);
-    }
-    list_add(arena, &named, named_device(arena, "all", &gpus));
-    const char *edits = json_map(arena, "env", "[\"NVIDIA_VISIBLE_DEVICES=void\"]", "deviceNodes",
-                                 json_list(arena, &shared), "mounts", mounts_json(node));
-    return arena_printf(arena, "%s\n",
-                        json_map(arena, "cdiVersion", "\"0.5.0\"", "kind", "\"nvidia.com/gpu\"",
-                                 "devices", json_list(arena, &named), "containerEdits", edits));
+    list_each (spec, specs)
+        if (!is_ours(host, *spec))
+            return true;
+    return false;
 }
 
-int cdi_publish(const struct node *node, const struct devices *devices, bool fresh)
+/* All that changes the toolkit's spec. It mounts the daemons' sockets, if they are there yet. */
+static const char *basis_of(const struct node *node, const struct devices *devices)
 {
     const struct host *host = &node->host;
-    bool wanted = node_setting_is_on(&node->settings, "cdi");
+    autobuffer struct buffer text = {0};
 
-    if (wanted && !host_program(host, "nvidia-ctk"))
-        return host_write(host, CDI_OWN_SPEC, spec_json(node, devices));
-    /* Two specs that name one device make a runtime drop both. */
-    TRY(host_write(host, CDI_OWN_SPEC, NULL));
-    if (!wanted || (!fresh && host_has(host, CDI_TOOLKIT_SPEC)))
-        return 0;
-    const char *output =
-        arena_printf(host->arena, "--output=%s", host_path(host, CDI_TOOLKIT_SPEC));
-    TRY(make_directories(host_path(host, "run/cdi"), 0755));
-    return host_run(host, (const char *[]){"nvidia-ctk", "cdi", "generate", output, NULL}, NULL);
+    buffer_printf(&text, "%s %d %d", node->version,
+                  host_has(host, "run/nvidia-persistenced/socket"),
+                  host_has(host, "run/nvidia-fabricmanager/socket"));
+    list_each (device, &devices->list)
+        buffer_printf(&text, " %s=%u", device->name, device->major);
+    return arena_strdup(host->arena, text.data);
 }
 
-int cdi_withdraw(const struct host *host)
+static bool toolkit_spec_fits(const struct node *node, const struct devices *devices)
 {
-    TRY(host_write(host, CDI_OWN_SPEC, NULL));
-    return host_write(host, CDI_TOOLKIT_SPEC, NULL);
+    return host_has(&node->host, TOOLKIT_SPEC) &&
+           text_equal(host_read(&node->host, BASIS_FILE), basis_of(node, devices));
+}
+
+static int generate(const struct node *node)
+{
+    const struct host *host = &node->host;
+    struct arena *arena = host->arena;
+    const char *hook = node_tool(node, "nvidia-cdi-hook"), *folder = node_library_folder(node);
+    struct strings argv = {0};
+
+    strings_add(arena, &argv, host_program(host, "nvidia-ctk"), "cdi", "generate",
+                arena_printf(arena, "--output=%s", host_path(host, TOOLKIT_SPEC)));
+    if (hook)
+        list_add(arena, &argv, arena_printf(arena, "--nvidia-cdi-hook-path=/%s", hook));
+    if (node->traits.own_libraries && folder)
+        list_add(arena, &argv, arena_printf(arena, "--library-search-path=/%s", folder));
+    TRY(make_directories(host_path(host, FOLDER), 0755));
+    TRY(process_expect_of(arena,
+                          (struct process){.argv = argv.items,
+                                           .environment = node_environment(node),
+                                           .time_limit = TOOLKIT_SECONDS},
+                          NULL));
+    return host_has(host, TOOLKIT_SPEC) ? 0 : fail(STATUS_OTHER, "nvidia-ctk wrote no spec");
+}
+
+/* Returns 1 if the toolkit's spec is in place, else 0. */
+static int use_toolkit(const struct node *node, const struct devices *devices)
+{
+    const struct host *host = &node->host;
+
+    if (toolkit_spec_fits(node, devices))
+        return 1;
+    if (generate(node) == 0) {
+        TRY(host_write(host, BASIS_FILE, basis_of(node, devices)));
+        return 1;
+    }
+    TRY(host_write(host, FAILURE_FILE, text_replace(host->arena, error_text(), "\n", ": ")));
+    return host_write(host, TOOLKIT_SPEC, NULL);
+}
+
+static int remove_own(const struct host *host)
+{
+    TRY(host_write(host, FAILURE_FILE, NULL));
+    return host_write(host, OWN_SPEC, NULL);
+}
+
+int cdi_publish(const struct node *node, const struct devices *devices)
+{
+    const struct host *host = &node->host;
+    const struct strings specs = find_specs(host);
+
+    if (!node_setting_is_on(&node->settings, "cdi") || node_served(node) == 0 ||
+        has_other(host, &specs))
+        return cdi_withdraw(node);
+    const int is_done = host_program(host, "nvidia-ctk") ? use_toolkit(node, devices) : 0;
+    TRY(is_done);
+    return is_done ? remove_own(host) : host_write(host, OWN_SPEC, cdi_spec(node, devices));
+}
+
+int cdi_withdraw(const struct node *node)
+{
+    const struct host *host = &node->host;
+
+    if (node_setting_is_on(&node->settings, "cdi") && is_ours(host, TOOLKIT_SPEC))
+        TRY(host_write(host, TOOLKIT_SPEC, NULL));
+    TRY(host_write(host, BASIS_FILE, NULL));
+    return remove_own(host);
+}
+
+/* A socket that has come since does not make the toolkit's spec wrong. */
+static bool is_stale(const struct node *node, const struct devices *devices, const char *spec)
+{
+    const struct host *host = &node->host;
+    const char *basis = host_read(host, BASIS_FILE);
+
+    if (text_equal(spec, OWN_SPEC))
+        return !text_equal(host_read(host, spec), cdi_spec(node, devices));
+    return is_ours(host, spec) && basis &&
+           !text_equal(strstr(basis, " nvidia"), strstr(basis_of(node, devices), " nvidia"));
+}
+
+void cdi_read(struct reading *reading, const struct devices *devices)
+{
+    const struct node *node = reading->node;
+    const struct strings specs = find_specs(reading->host);
+    const char *failure = host_read(reading->host, FAILURE_FILE);
+
+    if (specs.count > 1)
+        add_finding(reading, STATE_UNHEALTHY, "cdi", "Remove all but one. " RESTART,
+                    "several CDI specs define nvidia.com/gpu, so runtimes drop the GPUs: /%s",
+                    strings_join(reading->arena, &specs, ", /"));
+    if (!node_setting_is_on(&node->settings, "cdi") || node_served(node) == 0)
+        return;
+    if (specs.count == 0)
+        add_finding(reading, STATE_DOWN, "cdi", RESTART, "there is no CDI spec in /" FOLDER);
+    else if (specs.count == 1 && is_stale(node, devices, specs.items[0]))
+        add_finding(reading, STATE_DOWN, "cdi", RESTART,
+                    "the CDI spec /%s does not fit the GPUs as they are now", specs.items[0]);
+    if (failure && host_program(reading->host, "nvidia-ctk"))
+        add_finding(reading, STATE_READY, "cdi", "Run `nvidia-ctk cdi generate` to see more.",
+                    "the CDI spec is nvbuild's own, without the toolkit's hooks: %.300s", failure);
 }

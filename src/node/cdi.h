@@ -2,10 +2,18 @@
 #pragma once
 
 #include "node/devices.h"
+#include "node/reading.h"
 
-#define CDI_OWN_SPEC "run/cdi/nvbuild.json"
-#define CDI_TOOLKIT_SPEC "run/cdi/nvidia.yaml"
+/*
+ * Leaves one spec that fits the devices: another program's if there is one, else that of NVIDIA's
+ * toolkit, else our own.
+ */
+int cdi_publish(const struct node *node, const struct devices *devices);
 
-/* Writes our own, or has NVIDIA's toolkit write it. The toolkit's is kept unless `fresh` is set. */
-int cdi_publish(const struct node *node, const struct devices *devices, bool fresh);
-int cdi_withdraw(const struct host *host);
+/* Removes those that cdi_publish() makes. */
+int cdi_withdraw(const struct node *node);
+
+void cdi_read(struct reading *reading, const struct devices *devices);
+
+/* The text of our own. */
+const char *cdi_spec(const struct node *node, const struct devices *devices);

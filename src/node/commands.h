@@ -6,11 +6,19 @@
 
 #include "node/node.h"
 
-int node_start(const struct host *host);
-int node_stop(const struct host *host);
+/* Without `with_health` it asks the GPUs no more than it must, and a refresh is to follow. */
+int node_start(const struct host *host, bool with_health);
 
-/* node_start(), with "KEY=VALUE" settings over those of the files. */
-int node_start_with(const struct host *host, const struct strings *settings);
+/* Waits for a fabric that is being set up, and publishes the node as it is. It loads nothing. */
+int node_refresh(const struct host *host);
+
+/* node_refresh(), which returns 1 in place of waiting these seconds. */
+int node_refresh_once(const struct host *host);
+enum {
+    TRAINING_POLL_SECONDS = 2
+};
+
+int node_stop(const struct host *host);
 
 /* Installs the artifact `file`, unpacked or mounted at `tree`, by the plan on stdin. */
 int node_install(const struct host *host, const char *tree, const char *file);
@@ -21,11 +29,15 @@ int node_activate(const struct host *host);
 /* Keeps the driver's daemons running until a signal comes, where there is no systemd. */
 int node_daemons(const struct host *host);
 
+/* Starts one of them, for its unit. Once it is ready, it is in the background. */
+int node_daemon(const struct host *host, const char *program);
+
 /* The GPU Operator's `nvidia-driver COMMAND`. */
 int node_operator(const struct host *host, const char *command);
 
 /* These print a report, and return 1 if it shows that something is wrong, else 0. */
 int node_status(const struct host *host, bool json);
+int node_health(const struct host *host, bool json);
 int node_doctor(const struct host *host, bool json);
 
 /* `arguments` start with the word retry. Returns the command's last exit status. */

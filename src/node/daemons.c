@@ -5,51 +5,48 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
-#include "base/process.h"
 #include "node/commands.h"
+#include "node/launch.h"
+#include "node/state.h"
 
 enum {
     NAP_MICROSECONDS = 200000,
-    STOP_SECONDS = 10
+    STOP_SECONDS = 10,
+    REFRESH_SECONDS = 60
 };
+
+/* Behind a bridge, a fabric manager that lacks the other daemon would only fail, and hold kubelet.
+ */
+bool daemons_can_serve(const struct node *node, enum hardware hardware)
+{
+    list_each (daemon, &node->daemons.list)
+        if (hardware != HARDWARE_GPU && node->has[HARDWARE_BRIDGE] &&
+            daemon->start == DAEMON_HOLDS && !node_tool(node, daemon->program))
+            return false;
+    return node->has[hardware];
+}
 
 bool daemon_is_needed(const struct node *node, const struct shipped_daemon *daemon)
 {
-    return node_tool(node, daemon->program) && host_has(&node->host, GPU_MARK) &&
-           (!daemon->needs_switch || host_has(&node->host, SWITCH_MARK));
+    return daemon->start != DAEMON_MANUAL && node_tool(node, daemon->program) &&
+           daemons_can_serve(node, daemon->runs_with);
 }
 
-static int start(const struct node *node, const struct shipped_daemon *daemon)
+static bool is_due(const struct node *node, const struct shipped_daemon *daemon)
 {
-    const struct host *host = &node->host;
-    const char *folder = node_library_folder(node),
-               *tool = host_path(host, node_tool(node, daemon->program));
-    struct strings argv = {0};
-
-    list_add(host->arena, &argv, tool);
-    list_each (argument, &daemon->arguments)
-        list_add(host->arena, &argv,
-                 text_replace(host->arena, *argument, "{bin}", path_parent(host->arena, tool)));
-    if (folder)
-        setenv("LD_LIBRARY_PATH", host_path(host, folder), 1);
-    int result = process_expect(host->arena, argv.items, NULL);
-    unsetenv("LD_LIBRARY_PATH");
-    if (result == 0)
-        log_line("daemon", "%s", path_name(tool));
-    return result;
+    return daemon_is_needed(node, daemon) &&
+           state_is_marked(&node->host, hardware_names[daemon->runs_with]);
 }
 
 int daemons_start(const struct node *node)
 {
-    const struct host *host = &node->host;
-
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if (!host_has(host, GPU_MARK))
-        return 0;
-    TRY(make_directories(host_path(host, "var/run"), 0755));
-    list_each (daemon, &node->daemons.list)
-        if (daemon_is_needed(node, daemon))
-            TRY(start(node, daemon));
+    list_each (daemon, &node->daemons.list) {
+        if (!is_due(node, daemon))
+            continue;
+        TRY(daemon_launch(node, daemon, false));
+        log_line("daemon", "%s", daemon->program);
+    }
     return 0;
 }
 
@@ -84,13 +81,21 @@ static bool reap(void)
 
 int daemons_watch(const struct node *node)
 {
+    double next = 0;
     size_t expected = 0;
 
     list_each (daemon, &node->daemons.list)
-        expected += daemon_is_needed(node, daemon);
-    for (; !interrupt_signal(); usleep(NAP_MICROSECONDS))
+        expected += is_due(node, daemon);
+    for (; !interrupt_signal(); usleep(NAP_MICROSECONDS)) {
         if (reap() && signal_children(0) < expected)
             return fail(STATUS_OTHER, "one of the driver's daemons has ended\nSee the system log.");
+        if (seconds_now() < next)
+            continue;
+        const int result = node_refresh_once(&node->host);
+        if (result < 0 && !interrupt_signal())
+            log_warning("%s", error_text());
+        next = seconds_now() + (result > 0 ? TRAINING_POLL_SECONDS : REFRESH_SECONDS);
+    }
     return 0;
 }
 
@@ -115,4 +120,15 @@ int node_daemons(const struct host *host)
         result = daemons_watch(&node);
     daemons_stop();
     return result;
+}
+
+int node_daemon(const struct host *host, const char *program)
+{
+    struct node node;
+
+    TRY(node_open(host, &node));
+    list_each (daemon, &node.daemons.list)
+        if (text_equal(daemon->program, program) && node_tool(&node, program))
+            return daemon_launch(&node, daemon, true);
+    return fail(STATUS_USAGE, "this artifact has no daemon %s", program);
 }

@@ -59,6 +59,7 @@ static int add_capability(void *context, int parent_fd, const char *path, const 
         add(survey,
             (struct device){.major = major_of(survey, "nvidia-caps"),
                             .mode = number_in(host, text, "DeviceFileMode", 0400),
+                            .capability = arena_strdup(host->arena, path),
                             .managed = number_in(host, text, "DeviceFileModify", 1)},
             arena_printf(host->arena, "nvidia-caps/nvidia-cap%u", minor), minor);
     return 0;
@@ -73,10 +74,9 @@ static void add_capabilities(struct device_scan *survey, const char *folder)
         tree_walk(fd, add_capability, survey);
 }
 
-static void add_gpus(struct device_scan *survey, const char *parameters)
+static void add_gpus(struct device_scan *survey, const struct node *node, const char *parameters)
 {
     const struct host *host = survey->host;
-    struct strings addresses = host_list(host, "proc/driver/nvidia/gpus");
     struct device device = {
         .major = GPU_MAJOR,
         .mode = number_in(host, parameters, "DeviceFileMode", 0666),
@@ -90,13 +90,10 @@ static void add_gpus(struct device_scan *survey, const char *parameters)
     if (host_has(host, "sys/module/nvidia_modeset"))
         add(survey, device, "nvidia-modeset", MODESET_MINOR);
     device.is_shared = false;
-    device.is_gpu = true;
-    list_each (address, &addresses) {
-        const char *information = host_text(
-            host, arena_printf(host->arena, "proc/driver/nvidia/gpus/%s/information", *address));
-        unsigned minor = number_in(host, information, "Device Minor", UINT32_MAX);
-        if (minor != UINT32_MAX)
-            add(survey, device, arena_printf(host->arena, "nvidia%u", minor), minor);
+    list_each (gpu, &node->gpus.list) {
+        device.gpu = gpu;
+        if (gpu->use == GPU_SERVED && !node->driver_hangs)
+            add(survey, device, arena_printf(host->arena, "nvidia%u", gpu->minor), gpu->minor);
     }
 }
 
@@ -109,18 +106,18 @@ struct devices devices_expected(const struct node *node)
     struct device device = {
         .major = major_of(&survey, "nvidia-uvm"), .mode = 0666, .managed = true, .is_shared = true};
 
-    add_gpus(&survey, parameters);
+    add_gpus(&survey, node, parameters);
     add(&survey, device, "nvidia-uvm", 0);
     add(&survey, device, "nvidia-uvm-tools", 1);
     /* GDRCopy's module makes no node of its own either. */
     device.major = major_of(&survey, "gdrdrv");
     add(&survey, device, "gdrdrv", 0);
-    device.is_shared = false;
-    add_capabilities(&survey, "proc/driver/nvidia/capabilities");
     device.major = major_of(&survey, "nvidia-caps-imex-channels");
     if (number_in(host, parameters, "CreateImexChannel0", 0))
         add(&survey, device, "nvidia-caps-imex-channels/channel0", 0);
-    if (node->switches.list.count == 0)
+    device.is_shared = false;
+    add_capabilities(&survey, "proc/driver/nvidia/capabilities");
+    if (!node->has[HARDWARE_NVSWITCH])
         return survey.devices;
     add_capabilities(&survey, "proc/driver/nvidia-nvlink/capabilities");
     device.major = major_of(&survey, "nvidia-nvlink");

@@ -9,9 +9,10 @@ struct device {
     mode_t mode;
     uid_t user;
     gid_t group;
-    bool is_gpu;
-    bool is_shared; /* every container with a GPU needs it */
-    bool managed;   /* else the module's options reserve its mode and owner to the administrator */
+    const struct pci_device *gpu; /* whose own node it is, or NULL */
+    const char *capability;       /* the path of one, as in "gpu0/mig/gi1/access"; or NULL */
+    bool is_shared;               /* every container with a GPU needs it */
+    bool managed; /* else the module's options reserve its mode and owner to the administrator */
 };
 
 struct devices {

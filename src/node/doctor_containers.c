@@ -1,4 +1,4 @@
-/* Whether container runtimes can reach the driver. Their TOML files are searched, not parsed. */
+/* Whether container runtimes can reach the driver. */
 #include "node/doctor.h"
 
 #include "base/pattern.h"
@@ -45,50 +45,129 @@ static long release_of(const struct host *host, const char *program)
     return 0;
 }
 
-/* containerd has CDI from 1.7, and has it on by default from 2.0. */
-static void examine_containerd(struct examination *examination)
-{
-    const char *text =
-        configuration(examination->host, "etc/containerd/config.toml", "etc/containerd/conf.d");
-    long release = release_of(examination->host, "containerd");
-    bool cdi = release >= 200 ? !text_matches(text, "^[^#]*enable_cdi *= *false")
-                              : release >= 107 && text_matches(text, "^[^#]*enable_cdi *= *true");
+/* What `containerd config dump` says of the CRI plugin. It prints one key a line. */
+struct cri {
+    bool is_disabled, knows_cdi, has_cdi, reads_our_folder;
+    const char *default_runtime;
+    struct strings runtimes, nvidia_programs;
+};
 
-    if (release >= 0 && !cdi && !text_matches(text, nvidia_runtime))
-        add_finding(
-            examination, "runtime",
-            release >= 107
-                ? "Set enable_cdi = true for the CRI plugin in /etc/containerd/config.toml."
-                : "Upgrade containerd to 1.7 or later, or install NVIDIA's container toolkit.",
-            "containerd has neither CDI nor an NVIDIA runtime");
+static void read_cri_key(struct arena *arena, const char *table, const char *key, const char *value,
+                         struct cri *cri)
+{
+    if (!*table && text_equal(key, "disabled_plugins"))
+        cri->is_disabled = text_matches(value, "(\\[| |\\.)cri(\\]|,)|cri\\.v1\\.runtime");
+    if (!text_matches(table,
+                      "^\\[plugins\\.io\\.containerd\\.(grpc\\.v1\\.cri|cri\\.v1\\.runtime)"))
+        return;
+    if (text_equal(key, "enable_cdi")) {
+        cri->knows_cdi = true;
+        cri->has_cdi = text_equal(value, "true");
+    } else if (text_equal(key, "cdi_spec_dirs")) {
+        cri->reads_our_folder = text_matches(value, "(\\[| )(/var)?/run/cdi/?(\\]|,)");
+    } else if (text_equal(key, "default_runtime_name")) {
+        cri->default_runtime = value;
+    } else if (text_equal(key, "runtime_type") && strstr(table, ".runtimes.")) {
+        const char *name = strstr(table, ".runtimes.") + strlen(".runtimes.");
+        list_add(arena, &cri->runtimes, arena_strndup(arena, name, strcspn(name, "]")));
+    } else if (text_equal(key, "BinaryName") && strstr(value, "nvidia")) {
+        list_add(arena, &cri->nvidia_programs, value);
+    }
 }
 
-/* CRI-O has CDI from 1.23, unless its list of folders leaves ours out. */
-static void examine_crio(struct examination *examination)
+static struct cri read_cri(struct arena *arena, const char *dump)
 {
-    const char *text =
-        configuration(examination->host, "etc/crio/crio.conf", "etc/crio/crio.conf.d");
-    long release = release_of(examination->host, "crio");
+    const struct strings lines =
+        text_split(arena, text_replace(arena, text_replace(arena, dump, "\"", ""), "'", ""), "\n");
+    const char *table = "";
+    struct cri cri = {0};
+
+    list_each (line, &lines) {
+        const char *equals = strstr(*line, " = ");
+        if (**line == '[')
+            table = *line;
+        else if (equals)
+            read_cri_key(arena, table, arena_strndup(arena, *line, (size_t)(equals - *line)),
+                         equals + strlen(" = "), &cri);
+    }
+    return cri;
+}
+
+static void add_containerd(struct reading *reading, const char *problem, const char *fix)
+{
+    add_finding(reading, STATE_READY, "runtime", fix, "containerd %s", problem);
+}
+
+static void examine_containerd(struct reading *reading)
+{
+    const struct host *host = reading->host;
+    struct arena *arena = reading->arena;
+    const char *dump;
+
+    if (!host_program(host, "containerd"))
+        return;
+    if (host_run(host, (const char *[]){"containerd", "config", "dump", NULL}, &dump) < 0) {
+        add_containerd(reading, "cannot read its configuration",
+                       text_replace(arena, error_text(), "\n", ": "));
+        return;
+    }
+    const struct cri cri = read_cri(arena, dump);
+    /* Docker's containerd is set up so, and then only Docker's own settings count. */
+    if (cri.is_disabled) {
+        if (host_program(host, "kubelet") && !host_program(host, "crio"))
+            add_containerd(reading, "has its CRI plugin disabled, so kubelet can start no pod",
+                           "Take it out of disabled_plugins in /etc/containerd/config.toml.");
+        return;
+    }
+    list_each (program, &cri.nvidia_programs)
+        if (**program == '/' ? !host_has(host, *program + 1) : !host_program(host, *program))
+            add_containerd(reading,
+                           arena_printf(arena, "has a runtime whose %s is missing", *program),
+                           "Install NVIDIA's container toolkit, or correct BinaryName.");
+    if (cri.default_runtime && !strings_contain(&cri.runtimes, cri.default_runtime))
+        add_containerd(reading,
+                       arena_printf(arena,
+                                    "has the default runtime %s, and no runtime of that name",
+                                    cri.default_runtime),
+                       "Define it, or change default_runtime_name. See `containerd config dump`.");
+    if (cri.nvidia_programs.count > 0 || (cri.has_cdi && cri.reads_our_folder))
+        return;
+    add_containerd(
+        reading,
+        cri.has_cdi ? "does not read CDI specs from /run/cdi, and has no NVIDIA runtime"
+                    : "has neither CDI nor an NVIDIA runtime",
+        cri.has_cdi ? "Add /var/run/cdi to cdi_spec_dirs."
+        : cri.knows_cdi
+            ? "Set enable_cdi = true for the CRI plugin in /etc/containerd/config.toml; "
+              "`containerd config dump` shows what counts."
+            : "Upgrade containerd to 1.7 or later, or install NVIDIA's container toolkit.");
+}
+
+/* CRI-O has CDI from 1.23, unless its list of folders leaves ours out. Its files are searched. */
+static void examine_crio(struct reading *reading)
+{
+    const char *text = configuration(reading->host, "etc/crio/crio.conf", "etc/crio/crio.conf.d");
+    long release = release_of(reading->host, "crio");
     bool cdi = release >= 123 &&
                (!text_matches(text, "^[^#]*cdi_spec_dirs") || text_matches(text, "^[^#]*/run/cdi"));
 
     if (release >= 0 && !cdi && !text_matches(text, nvidia_runtime))
-        add_finding(examination, "runtime",
+        add_finding(reading, STATE_READY, "runtime",
                     "Use CRI-O 1.23 or later, with /var/run/cdi in cdi_spec_dirs.",
                     "CRI-O has neither CDI nor an NVIDIA runtime");
 }
 
-void examine_containers(struct examination *examination)
+void examine_containers(struct reading *reading)
 {
     for (size_t i = 0; i < ARRAY_SIZE(toolkit_configurations); i++)
-        if (text_matches(host_text(examination->host, toolkit_configurations[i]),
+        if (text_matches(host_text(reading->host, toolkit_configurations[i]),
                          "^[ \t]*root *= *[\"']/" OPERATOR_ROOT "/?[\"']") &&
-            host_list(examination->host, OPERATOR_ROOT).count == 0)
-            add_finding(examination, "toolkit-root",
+            host_list(reading->host, OPERATOR_ROOT).count == 0)
+            add_finding(reading, STATE_READY, "toolkit-root",
                         "Set root = \"/\" there, and driver.enabled=false for the GPU Operator.",
                         "/%s looks for the driver in the empty /" OPERATOR_ROOT
                         ", and it is on the host",
                         toolkit_configurations[i]);
-    examine_containerd(examination);
-    examine_crio(examination);
+    examine_containerd(reading);
+    examine_crio(reading);
 }

@@ -14,24 +14,24 @@ static struct strings depends_of(const void *host, const char *path)
     return host_module_depends(host, path);
 }
 
-static void examine_kernel(struct examination *examination, const struct module_root *root,
+static void examine_kernel(struct reading *reading, const struct module_root *root,
                            const char *kernel)
 {
-    const struct node *node = examination->node;
+    const struct node *node = reading->node;
     const struct module_needs needs = {&node->modules, &node->packages, &node->settings};
     const enum flavors flavors = shipped_flavors(&node->modules, kernel);
     struct strings reported = {0};
 
     flavors_each (flavor, flavors) {
-        if (examination->flavor && flavor != examination->flavor)
+        if (reading->flavor && flavor != reading->flavor)
             continue;
         const struct missing_modules all = dependencies_missing(root, &needs, kernel, flavor);
         list_each (missing, &all.list) {
             if (!missing->is_wanted || strings_contain(&reported, missing->name))
                 continue;
-            list_add(examination->arena, &reported, missing->name);
+            list_add(reading->arena, &reported, missing->name);
             add_finding(
-                examination, "dependency", missing_module_cure(examination->arena, missing),
+                reading, STATE_READY, "dependency", missing_module_cure(reading->arena, missing),
                 "%s needs the module %s, which %s the kernel %s", missing->user, missing->name,
                 missing->is_on_disk ? "is not in the module index of" : "is not installed for",
                 kernel);
@@ -39,14 +39,14 @@ static void examine_kernel(struct examination *examination, const struct module_
     }
 }
 
-void examine_dependencies(struct examination *examination)
+void examine_dependencies(struct reading *reading)
 {
-    const struct host *host = examination->host;
+    const struct host *host = reading->host;
     autoclose int fd = open(host_path(host, "."), O_PATH | O_DIRECTORY | O_CLOEXEC);
     const struct module_root root = {host->arena, fd, open_below, depends_of, host};
-    const struct strings kernels = node_kernels(examination->node);
+    const struct strings kernels = node_kernels(reading->node);
 
     list_each (kernel, &kernels)
         if (kernel_presence(&root, *kernel) != KERNEL_ABSENT)
-            examine_kernel(examination, &root, *kernel);
+            examine_kernel(reading, &root, *kernel);
 }

@@ -1,7 +1,5 @@
 #include "node/flavor.h"
 
-#include "base/log.h"
-
 struct demand {
     enum flavors flavor; /* unset if either will do */
     const char *reason;
@@ -33,7 +31,7 @@ static struct demand demand_of(const struct node *node, const struct pci_device 
                            false};
 }
 
-static bool is_unsupported(const struct pci_device *gpu)
+bool gpu_is_unsupported(const struct pci_device *gpu)
 {
     return gpu->support && !word_in(gpu->support, SUPPORT_CHOICES);
 }
@@ -43,11 +41,8 @@ static int gather_demands(const struct node *node, bool has_open, struct demand 
     struct demand agreed = {0};
 
     list_each (gpu, &node->gpus.list) {
-        if (is_unsupported(gpu)) {
-            log_warning("driver %s no longer supports %s at %s", node->version, gpu->name,
-                        gpu->address);
+        if (gpu_is_unsupported(gpu))
             continue;
-        }
         struct demand demand = demand_of(node, gpu);
         if (demand.guessed && !has_open)
             demand = (struct demand){FLAVORS_UNSET, "these are the only ones installed", false};

@@ -10,3 +10,5 @@ struct flavor_choice {
 
 /* Fails if the running kernel has no modules, or none that can drive these GPUs. */
 int flavor_choose(const struct node *node, struct flavor_choice *ret);
+
+bool gpu_is_unsupported(const struct pci_device *gpu);

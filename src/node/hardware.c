@@ -1,13 +1,20 @@
 /* NVIDIA's GPUs and NVSwitches, from sysfs and the driver's own table. */
-#include "node/node.h"
+#include <stdio.h>
 
-#define DEVICES_FOLDER "sys/bus/pci/devices"
+#include "base/process.h"
+#include "node/board.h"
+#include "node/pci.h"
+
+#define BOUND_FOLDER "proc/driver/nvidia/gpus"
+
+enum {
+    DRIVER_SECONDS = 10
+};
 
 /* An id without its "0x". */
 static const char *read_id(const struct host *host, const char *address, const char *attribute)
 {
-    const char *text =
-        host_text(host, arena_printf(host->arena, DEVICES_FOLDER "/%s/%s", address, attribute));
+    const char *text = host_text(host, pci_path(host, address, attribute));
 
     return starts_with(text, "0x") ? text + 2 : text;
 }
@@ -34,17 +41,64 @@ static void look_up(const struct host *host, const char *table, struct pci_devic
     }
 }
 
+static const char *information_path(const struct host *host, const struct pci_device *gpu)
+{
+    return arena_printf(host->arena, BOUND_FOLDER "/%s/information", gpu->address);
+}
+
+/* Runs in place of a program, since reading these files takes a lock that a hung GPU can hold. */
+static int print_information(const void *context)
+{
+    const struct node *node = context;
+
+    list_each (gpu, &node->gpus.list) {
+        struct arena *arena = node->host.arena;
+        const char *text = host_text(&node->host, information_path(&node->host, gpu));
+        const char *minor = text_line_after(arena, text, "Device Minor:");
+        if (text_equal(text_line_after(arena, text, "GPU Excluded:"), "Yes"))
+            minor = "excluded";
+        dprintf(STDOUT_FILENO, "%s %s\n", gpu->address, minor ? minor : "-");
+    }
+    _exit(0);
+}
+
+static void ask_driver(struct node *node)
+{
+    const struct host *host = &node->host;
+    const struct process reader = {.argv = (const char *[]){BOUND_FOLDER, NULL},
+                                   .prepare = print_information,
+                                   .prepare_context = node,
+                                   .time_limit = DRIVER_SECONDS};
+    const char *answers = "";
+
+    if (host_list(host, BOUND_FOLDER).count == 0)
+        return;
+    node->driver_hangs = process_expect_of(host->arena, reader, &answers) < 0;
+    list_each (gpu, &node->gpus.list) {
+        const char *answer = text_line_after(host->arena, answers, gpu->address);
+        int64_t minor = 0;
+        if (text_equal(answer, "excluded"))
+            gpu->use = GPU_EXCLUDED;
+        else if (answer ? text_to_number(answer, 10, &minor)
+                        : host_has(host, information_path(host, gpu)))
+            gpu->use = pci_answers(host, gpu->address) ? GPU_SERVED : GPU_LOST;
+        gpu->minor = (unsigned)minor;
+    }
+}
+
 void node_scan_hardware(struct node *node)
 {
     const struct host *host = &node->host;
-    struct strings addresses = host_list(host, DEVICES_FOLDER);
+    struct strings addresses = host_list(host, PCI_FOLDER);
 
+    node->gpus = node->switches = (struct pci_devices){0};
+    node->driver_hangs = false;
     list_each (address, &addresses) {
-        if (!text_equal(read_id(host, *address, "vendor"), "10de"))
+        if (!text_equal(read_id(host, *address, "vendor"), "10de") ||
+            host_link(host, pci_path(host, *address, "physfn")))
             continue;
         const char *class = read_id(host, *address, "class");
-        const char *driver =
-            host_link(host, arena_printf(host->arena, DEVICES_FOLDER "/%s/driver", *address));
+        const char *driver = host_link(host, pci_path(host, *address, "driver"));
         struct pci_device device = {.address = *address,
                                     .id = read_id(host, *address, "device"),
                                     .driver = driver ? path_name(driver) : NULL};
@@ -58,11 +112,14 @@ void node_scan_hardware(struct node *node)
         else if (starts_with(class, "0680"))
             list_add(host->arena, &node->switches.list, device);
     }
-    if (node->gpus.list.count == 0 || !node->data_folder)
-        return;
-    const char *table =
-        arena_printf(host->arena, "\n%s",
-                     host_text(host, path_join(host->arena, node->data_folder, NODE_GPUS_NAME)));
-    list_each (gpu, &node->gpus.list)
-        look_up(host, table, gpu);
+    if (node->gpus.list.count > 0 && node->data_folder) {
+        const char *table = arena_printf(
+            host->arena, "\n%s",
+            host_text(host, path_join(host->arena, node->data_folder, NODE_GPUS_NAME)));
+        list_each (gpu, &node->gpus.list)
+            look_up(host, table, gpu);
+        if (host_has(host, "sys/module/nvidia"))
+            ask_driver(node);
+    }
+    board_scan(node);
 }

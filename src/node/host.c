@@ -19,14 +19,18 @@ bool host_has(const struct host *host, const char *path)
     return access(host_path(host, path), F_OK) == 0;
 }
 
+bool host_bytes(const struct host *host, const char *path, struct buffer *ret)
+{
+    autoclose int fd = open(host_path(host, path), O_RDONLY | O_CLOEXEC);
+
+    return fd >= 0 && fd_read_all(fd, path, FILE_LIMIT, ret) >= 0;
+}
+
 const char *host_read(const struct host *host, const char *path)
 {
     autobuffer struct buffer text = {0};
-    autoclose int fd = open(host_path(host, path), O_RDONLY | O_CLOEXEC);
 
-    if (fd < 0 || fd_read_all(fd, path, FILE_LIMIT, &text) < 0)
-        return NULL;
-    return text_trim(host->arena, text.data);
+    return host_bytes(host, path, &text) ? text_trim(host->arena, buffer_text(&text)) : NULL;
 }
 
 const char *host_text(const struct host *host, const char *path)
@@ -66,6 +70,17 @@ int host_write(const struct host *host, const char *path, const char *text)
         return 0;
     TRY(make_directories(path_parent(host->arena, full), 0755));
     return file_write(full, 0644, text, strlen(text));
+}
+
+int host_tell(const struct host *host, const char *path, const char *text)
+{
+    const char *full = host_path(host, path);
+    autoclose int fd = open(full, O_WRONLY | O_TRUNC | O_CLOEXEC);
+
+    if (fd < 0)
+        return fail(STATUS_TARGET, "cannot open %s: %m\nIn a container, it takes privileges.",
+                    full);
+    return fd_write_all(fd, full, text, strlen(text));
 }
 
 const char *host_program(const struct host *host, const char *name)

@@ -8,10 +8,8 @@
 
 #define STATE_FOLDER "run/nvbuild"
 
-/* The units' conditions test the last two. */
-#define READY_MARK STATE_FOLDER "/ready"
-#define GPU_MARK STATE_FOLDER "/gpu"
-#define SWITCH_MARK STATE_FOLDER "/nvswitch"
+/* There once `start` has succeeded. What the node is like now, a reading says. */
+#define STARTED_MARK STATE_FOLDER "/ready"
 
 struct host {
     struct arena *arena;
@@ -28,6 +26,9 @@ const char *host_read(const struct host *host, const char *path);
 /* host_read(), with "" for a file that cannot be read. */
 const char *host_text(const struct host *host, const char *path) __attribute__((returns_nonnull));
 
+/* Appends a file that may hold any bytes. Returns false if it cannot be read. */
+bool host_bytes(const struct host *host, const char *path, struct buffer *ret);
+
 /* Where a link points; NULL if it is none. */
 const char *host_link(const struct host *host, const char *path);
 
@@ -36,6 +37,9 @@ struct strings host_list(const struct host *host, const char *path);
 
 /* Replaces a file atomically, unless it holds this text already. NULL removes it. */
 int host_write(const struct host *host, const char *path, const char *text);
+
+/* Writes to a file of the kernel's, which cannot be replaced. */
+int host_tell(const struct host *host, const char *path, const char *text);
 
 /* A program's path; NULL if the node has none. */
 const char *host_program(const struct host *host, const char *name);

@@ -1,10 +1,14 @@
 #include "node/load.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/log.h"
 #include "base/process.h"
+#include "node/board.h"
+#include "node/modprobe.h"
+#include "node/pci.h"
 
 /* MODULE_INIT_COMPRESSED_FILE; older headers lack it. */
 enum {
@@ -38,57 +42,27 @@ int driver_check(const struct node *node, enum flavors flavor)
     return 0;
 }
 
-/* modprobe's view of modprobe.d and the kernel command line, as lines. */
-static int read_configuration(const struct host *host, struct strings *ret)
-{
-    /* With a kernel version that has no index, it leaves out the megabyte of aliases. */
-    const char *argv[] = {"--showconfig", "--set-version=none", NULL};
-    const char *output = "";
-
-    TRY(host_modprobe(host, argv, &output));
-    *ret = text_split(host->arena, output, "\n");
-    return 0;
-}
-
-static int check_allowed(const struct host *host, const struct strings *configuration,
-                         const char *name)
-{
-    struct strings words = text_split(host->arena, host_text(host, "proc/cmdline"), " ");
-
-    list_each (word, &words) {
-        if (!starts_with(*word, "modprobe.blacklist=") && !starts_with(*word, "module_blacklist="))
-            continue;
-        struct strings names =
-            text_split(host->arena, text_replace(host->arena, *word, "-", "_"), "=,");
-        if (strings_contain(&names, name))
-            return fail(STATUS_TARGET,
-                        "the kernel command line forbids the module %s\nRemove it from %s.", name,
-                        *word);
-    }
-    list_each (line, configuration)
-        if (starts_with(*line, arena_printf(host->arena, "install %s ", name)) &&
-            word_in(path_name(*line), "true false"))
-            return fail(STATUS_TARGET, "modprobe.d disables the module %s\nRemove the line \"%s\".",
-                        name, *line);
-    return 0;
-}
-
-/* node.conf's come last, and so win. */
-static const char *options_of(const struct node *node, const struct strings *configuration,
-                              const char *name)
+const char *module_own_options(const struct node *node, const char *name)
 {
     struct arena *arena = node->host.arena;
-    const char *own =
-        node_setting(&node->settings, text_lower(arena, arena_printf(arena, "options.%s", name)));
-    const char *prefix = arena_printf(arena, "options %s ", name);
-    struct strings options = {0};
 
-    list_each (line, configuration)
-        if (starts_with(*line, prefix))
-            list_add(arena, &options, *line + strlen(prefix));
-    if (own)
-        list_add(arena, &options, own);
-    return strings_join(arena, &options, " ");
+    return node_setting(&node->settings,
+                        text_lower(arena, arena_printf(arena, "options.%s", name)));
+}
+
+/* Each load of a module makes its folder anew, so the inode tells one load from the next. */
+static const char *load_id(const struct host *host, const char *name)
+{
+    struct stat info = {0};
+
+    stat(host_path(host, path_join(host->arena, "sys/module", name)), &info);
+    return arena_printf(host->arena, "%llu:", (unsigned long long)info.st_ino);
+}
+
+const char *module_passed_options(const struct host *host, const char *name)
+{
+    return after_prefix(host_text(host, path_join(host->arena, LOADS_FOLDER, name)),
+                        load_id(host, name));
 }
 
 /* Returns 0 or an errno. A scratch tree has no kernel: its insmod's exit status stands for that. */
@@ -103,10 +77,13 @@ static int insert(const struct host *host, const char *path, const char *options
     return fd < 0 || syscall(SYS_finit_module, fd, options, flags) < 0 ? errno : 0;
 }
 
-static int explain(const struct shipped_module *module, int number)
+static int explain(const struct node *node, const struct shipped_module *module, int number)
 {
     const char *cure = NULL;
 
+    list_each (gpu, &node->gpus.list)
+        if (number == ENODEV && pci_is_vgpu(&node->host, gpu->address))
+            return fail(STATUS_TARGET, "the GPU at %s is " VGPU_FAULT "\n" VGPU_CURE, gpu->address);
     switch (number) {
     case EKEYREJECTED:
     case ENOKEY:
@@ -193,29 +170,76 @@ static int load_dependency(struct loading *loading, const char *user, const char
                       name);
 }
 
+static void load_soft(struct loading *loading, const char *user, const struct strings *names)
+{
+    list_each (name, names)
+        if (!must_wait(loading, *name) && load_dependency(loading, user, *name) < 0)
+            log_warning("%s goes without the module %s: %s", user, *name, error_text());
+}
+
+/* The command is for a shell, and modprobe knows how to give it the options. */
+static int install_by_command(const struct node *node, const struct shipped_module *module,
+                              const char *line, const char *options)
+{
+    const struct host *host = &node->host;
+    const char *cause = "";
+
+    if (!word_in(path_name(line), "true false") &&
+        host_modprobe(host, (const char *[]){"--", module->name, *options ? options : NULL, NULL},
+                      NULL) < 0)
+        cause = arena_printf(host->arena, "\n%s", error_text());
+    return module_is_loaded(host, module->name)
+               ? 0
+               : fail(STATUS_TARGET, "modprobe.d disables the module %s\nRemove the line \"%s\".%s",
+                      module->name, line, cause);
+}
+
+/* node.conf's options come last, and so win. */
+static int insert_module(const struct node *node, const struct shipped_module *module,
+                         const struct directives *directives)
+{
+    const struct host *host = &node->host;
+    struct arena *arena = host->arena;
+    const char *own = module_own_options(node, module->name);
+    const char *configured =
+        text_trim(arena, arena_printf(arena, "%s %s", directives->options, own ? own : ""));
+    const char *options = module_options_with(arena, board_options(node, module->name), configured);
+
+    if (text_equal(module->name, "nvidia"))
+        board_prepare_load(node, options);
+    /* It may or may not pass them on, so a reading goes by what the module shows. */
+    if (directives->install)
+        return install_by_command(node, module, directives->install, options);
+    const int number = insert(host, host_path(host, module->path), options);
+    if (number != 0)
+        return number == EEXIST ? 0 : explain(node, module, number);
+    return host_write(host, path_join(arena, LOADS_FOLDER, module->name),
+                      arena_printf(arena, "%s%s\n", load_id(host, module->name), options));
+}
+
 static int load_module(struct loading *loading, const struct shipped_module *module)
 {
     const struct node *node = loading->node;
     const struct host *host = &node->host;
+    struct directives directives;
 
     if (strings_contain(&loading->begun, module->name))
         return 0;
     if (loading->begun.count == 0)
-        TRY(read_configuration(host, &loading->configuration));
+        TRY(modprobe_read(host, &loading->configuration));
     list_add(host->arena, &loading->begun, module->name);
     if (node->traits.loaded_by)
         return fail(STATUS_OTHER, "%s has not loaded %s, and lets no service load a module\n%s",
                     node->traits.loaded_by, module->name,
                     node->traits.load_advice ? node->traits.load_advice : "");
-    TRY(check_allowed(host, &loading->configuration, module->name));
+    TRY(modprobe_directives(host, &loading->configuration, module->name, &directives));
     list_each (name, &module->depends)
         TRY(load_dependency(loading, module->name, *name));
-    list_each (name, &module->soft_depends)
-        if (!must_wait(loading, *name) && load_dependency(loading, module->name, *name) < 0)
-            log_warning("%s goes without the module %s: %s", module->name, *name, error_text());
-    int number = insert(host, host_path(host, module->path),
-                        options_of(node, &loading->configuration, module->name));
-    return number == 0 || number == EEXIST ? 0 : explain(module, number);
+    load_soft(loading, module->name, &directives.before);
+    load_soft(loading, module->name, &module->soft_depends);
+    TRY(insert_module(node, module, &directives));
+    load_soft(loading, module->name, &directives.after);
+    return 0;
 }
 
 /* udev may have been quicker, with the kernel's own module of that name, which is not marked O. */
@@ -233,18 +257,24 @@ static void check_origin(const struct host *host, const struct shipped_module *m
 
 int driver_point_at_firmware(const struct host *host, const char *folder)
 {
-    const char *path = host_path(host, "sys/module/firmware_class/parameters/path");
-    const char *present = host_text(host, "sys/module/firmware_class/parameters/path");
+    static const char path[] = "sys/module/firmware_class/parameters/path";
+    const char *present = host_text(host, path);
 
     if (text_equal(present, folder))
         return 0;
     if (*present)
         log_warning("the kernel's extra firmware folder was %s, and is now %s", present, folder);
-    autoclose int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    if (fd < 0)
-        return fail(STATUS_TARGET, "cannot open %s: %m\nIn a container, it takes privileges.",
-                    path);
-    return fd_write_all(fd, path, folder, strlen(folder));
+    return host_tell(host, path, folder);
+}
+
+const char *driver_missing_module(const struct node *node, enum flavors flavor)
+{
+    list_each (module, &node->modules)
+        if (text_equal(module->kernel, node->kernel) && module->flavor == flavor &&
+            shipped_module_is_wanted(module, &node->settings) &&
+            !module_is_loaded(&node->host, module->name))
+            return module->name;
+    return NULL;
 }
 
 int driver_load(const struct node *node, enum flavors flavor)

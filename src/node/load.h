@@ -3,6 +3,13 @@
 
 #include "node/node.h"
 
+/* A file for each module that the agent has loaded, with the options that it passed. */
+#define LOADS_FOLDER STATE_FOLDER "/loads"
+
+#define VGPU_FAULT "a vGPU, which only NVIDIA's vGPU guest driver (GRID) can run"
+#define VGPU_CURE                                                                                  \
+    "Install the guest driver that your cloud or hypervisor provides, or use a whole GPU."
+
 struct loaded_driver {
     const char *version; /* NULL if none is loaded */
     enum flavors flavor;
@@ -10,6 +17,13 @@ struct loaded_driver {
 
 struct loaded_driver driver_loaded(const struct host *host);
 bool module_is_loaded(const struct host *host, const char *name);
+
+/* What node.conf sets for a module, and what the agent loaded it with. Each may be NULL. */
+const char *module_own_options(const struct node *node, const char *name);
+const char *module_passed_options(const struct host *host, const char *name);
+
+/* The first of the flavor's modules that is wanted and not loaded; NULL if there is none. */
+const char *driver_missing_module(const struct node *node, enum flavors flavor);
 
 /* Fails for what would make a load fail or be useless: another driver on a GPU, missing firmware.
  */
@@ -29,6 +43,12 @@ int driver_load_again(const struct node *node, const char *name);
  * If anything else uses it, this names the users, changes nothing, and fails with STATUS_OTHER.
  */
 int driver_unload(const struct node *node);
+
+/* Fails, and names them, if processes other than the driver's daemons use it. */
+int driver_check_unused(const struct node *node);
+
+/* Unloads the idle ones of the artifact's modules that use the driver and are not `kept`. */
+void driver_unload_users(const struct node *node, const char *kept);
 
 /* Starts the daemons that driver_unload() stops, without waiting for them. */
 void driver_start_daemons(const struct node *node);

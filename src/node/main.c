@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/release.h"
 #include "node/commands.h"
+#include "node/gate.h"
 #include "node/json.h"
-#include "node/kubelet.h"
 
 #define QUOTED(word) #word
 #define TEXT_OF(macro) QUOTED(macro)
@@ -16,14 +16,18 @@
 static const char help[] =
     "Usage: nvbuild-node COMMAND [--root DIR]\n\n"
     "  start            Load the driver; make device nodes, the CDI spec and labels\n"
+    "    --no-health    Leave the health checks and MIG instances to a later refresh\n"
+    "  refresh          Wait for the fabric; bring MIG, the CDI spec and labels up to date\n"
     "  stop             Unload the driver, if nothing uses it\n"
     "  status [--json]  Show the driver and the GPUs\n"
+    "  health [--json]  Say in one line whether the GPUs work\n"
     "  doctor [--json]  Look for problems, and give the fix for each\n"
     "  retry [--attempts N] [--deadline S] [--delay S] [--max-delay S] [--permanent N,N] -- "
     "COMMAND...\n"
     "                   Run a command until it succeeds (defaults: 5, 300, 1, 30; 2,3,6,126,127)\n"
     "  daemons          Run the driver's daemons, where there is no systemd\n"
     "  install DIR FILE For the script of `nvbuild bootstrap`: install by the plan on stdin\n"
+    "  daemon PROGRAM   For units: start one of the driver's daemons\n"
     "  activate         For units: start the driver from a system extension\n"
     "  gate UNIT        For units: fail until the driver is ready\n"
     "  release          For units: start those that the gate turned away\n\n"
@@ -34,7 +38,7 @@ static const char help[] =
 struct arguments {
     struct host host;
     struct strings words;
-    bool json, wants_help;
+    bool json, no_health, wants_help;
     bool as_operator; /* it was called as nvidia-driver */
 };
 
@@ -42,6 +46,7 @@ static int read_arguments(int count, char *const *arguments, struct arguments *i
 {
     static const struct option options[] = {{"root", required_argument, NULL, 'r'},
                                             {"json", no_argument, NULL, 'j'},
+                                            {"no-health", no_argument, NULL, 'n'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     struct arena *arena = invocation->host.arena;
@@ -54,6 +59,8 @@ static int read_arguments(int count, char *const *arguments, struct arguments *i
             invocation->host.root = arena_strdup(arena, absolute + !absolute[1]);
         } else if (option == 'j') {
             invocation->json = true;
+        } else if (option == 'n') {
+            invocation->no_health = true;
         } else if (option == 'h') {
             invocation->wants_help = true;
         } else {
@@ -77,6 +84,8 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return puts(help) < 0;
     if (words->count == 2 && text_equal(words->items[0], "gate"))
         return gate_pass(host, words->items[1]);
+    if (words->count == 2 && text_equal(words->items[0], "daemon"))
+        return node_daemon(host, words->items[1]);
     if (words->count == 3 && text_equal(words->items[0], "install"))
         return node_install(host, words->items[1], words->items[2]);
     const char *command = strings_join(host->arena, words, " ");
@@ -85,7 +94,9 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
     if (text_equal(command, "--version"))
         return puts("nvbuild-node " NVBUILD_VERSION) < 0;
     if (text_equal(command, "start"))
-        return node_start(host);
+        return node_start(host, !invocation->no_health);
+    if (text_equal(command, "refresh"))
+        return node_refresh(host);
     if (text_equal(command, "stop"))
         return node_stop(host);
     if (text_equal(command, "activate"))
@@ -94,6 +105,8 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return node_daemons(host);
     if (text_equal(command, "status"))
         return node_status(host, invocation->json);
+    if (text_equal(command, "health"))
+        return node_health(host, invocation->json);
     if (text_equal(command, "doctor"))
         return node_doctor(host, invocation->json);
     if (!text_equal(command, "release"))

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 
-static int read_settings_file(struct node *node, const char *path)
+static int read_settings_file(struct node *node, const char *path, bool is_typed)
 {
     struct arena *arena = node->host.arena;
     autobuffer struct buffer text = {0};
@@ -18,8 +18,8 @@ static int read_settings_file(struct node *node, const char *path)
         if (is_plain || (text.data[i] && isascii(text.data[i])))
             text.data[size++] = text.data[i];
     text.data[size] = '\0';
-    const int result = node_settings_parse(arena, path_join(arena, "/", path), text.data,
-                                           text_equal(path, NODE_CONF_PATH), &node->settings);
+    const int result = node_settings_parse(arena, path_join(arena, "/", path), text.data, is_typed,
+                                           &node->settings);
     return is_plain ? result : fail(STATUS_INPUT, "/%s is not plain text\nSave it as UTF-8.", path);
 }
 
@@ -38,19 +38,13 @@ int node_read_settings(struct node *node)
 {
     const char *folder = node_data_folder(&node->host);
     const int defaults =
-        folder ? read_settings_file(node, path_join(node->host.arena, folder, NODE_CONF_NAME)) : 0;
+        folder
+            ? read_settings_file(node, path_join(node->host.arena, folder, NODE_CONF_NAME), false)
+            : 0;
 
-    TRY(read_settings_file(node, NODE_CONF_PATH));
+    TRY(read_settings_file(node, NODE_CONF_PATH, true));
+    TRY(read_settings_file(node, POD_CONF_PATH, true));
     return defaults;
-}
-
-struct node_index node_read_index(const struct host *host)
-{
-    const char *folder = node_data_folder(host);
-
-    return node_index_parse(
-        host->arena,
-        folder ? host_text(host, path_join(host->arena, folder, NODE_INDEX_NAME)) : "");
 }
 
 int node_open(const struct host *host, struct node *ret)
@@ -58,7 +52,7 @@ int node_open(const struct host *host, struct node *ret)
     const char *folder = node_data_folder(host);
     const char *data_folder = folder ? folder : NODE_DATA_FOLDER;
     const char *path = path_join(host->arena, data_folder, NODE_INDEX_NAME);
-    const struct node_index index = node_read_index(host);
+    const struct node_index index = node_index_parse(host->arena, host_text(host, path));
     struct node node = {.host = *host,
                         .kernel = host_read(host, "proc/sys/kernel/osrelease"),
                         .data_folder = data_folder,
@@ -69,6 +63,7 @@ int node_open(const struct host *host, struct node *ret)
                         .libraries = index.libraries,
                         .tools = index.tools,
                         .firmware = index.firmware,
+                        .files = index.files,
                         .packages = index.packages};
 
     if (!node.version)
@@ -79,10 +74,9 @@ int node_open(const struct host *host, struct node *ret)
     if (!node.kernel)
         return fail(STATUS_OTHER, "cannot tell the running kernel: %s is not mounted",
                     host_path(host, "proc"));
-    TRY(node_read_settings(&node));
     node_scan_hardware(&node);
     *ret = node;
-    return 0;
+    return node_read_settings(ret);
 }
 
 int node_override(struct node *node, const struct strings *settings)
@@ -109,6 +103,37 @@ const char *node_tool(const struct node *node, const char *name)
         if (text_equal(path_name(*tool), name))
             return *tool;
     return NULL;
+}
+
+const char *const *node_environment(const struct node *node)
+{
+    const struct host *host = &node->host;
+    const char *folder = node_library_folder(node);
+    struct strings variables = {0};
+
+    for (char **variable = environ; *variable; variable++)
+        if (!starts_with(*variable, "LD_LIBRARY_PATH="))
+            list_add(host->arena, &variables, *variable);
+    if (folder)
+        list_add(host->arena, &variables,
+                 arena_printf(host->arena, "LD_LIBRARY_PATH=%s:%s/" PRIVATE_LIBRARIES,
+                              host_path(host, folder), host_path(host, node->data_folder)));
+    return variables.items;
+}
+
+bool node_has_units(const struct node *node)
+{
+    return host_has(&node->host, "run/systemd/system") &&
+           host_has(&node->host, "usr/lib/systemd/system/nvidia-start.service");
+}
+
+size_t node_served(const struct node *node)
+{
+    size_t count = 0;
+
+    list_each (gpu, &node->gpus.list)
+        count += gpu->use == GPU_SERVED;
+    return count;
 }
 
 const char *node_library_folder(const struct node *node)

@@ -4,12 +4,24 @@
 #include "node/host.h"
 #include "protocol/node_index.h"
 
+/* A driver pod's settings, which go before those of the files. */
+#define POD_CONF_PATH STATE_FOLDER "/" NODE_CONF_NAME
+
+enum gpu_use {
+    GPU_UNBOUND,
+    GPU_LOST,     /* it is still listed, and its slot does not answer */
+    GPU_EXCLUDED, /* by the driver's options */
+    GPU_SERVED,
+};
+
 struct pci_device {
     const char *address;
     const char *id;     /* four hexadecimal digits */
     const char *driver; /* that is bound to it, or NULL */
     const char *name;
     const char *support; /* as in the GPU table; NULL if the table lacks this id */
+    enum gpu_use use;
+    unsigned minor; /* of a served GPU's device node */
 };
 
 struct pci_devices {
@@ -28,21 +40,22 @@ struct node {
     struct shipped_modules modules;
     struct shipped_libraries libraries;
     struct strings tools, firmware;
+    struct shipped_files files;
     struct kernel_packages packages;
 
-    /* Without those that vfio-pci keeps for virtual machines. */
+    /* Without virtual functions, and those that vfio-pci keeps for virtual machines. */
     struct pci_devices gpus, switches;
+    bool has[HARDWARE_COUNT];
+    bool driver_hangs; /* so no GPU's minor is known */
 };
 
 /* Where the installed artifact's index is; NULL if none is installed. */
 const char *node_data_folder(const struct host *host);
 
-/* That index; an empty one if none is installed. */
-struct node_index node_read_index(const struct host *host);
-
+/* After a fault in the settings, which is STATUS_INPUT, the node is filled in all the same. */
 int node_open(const struct host *host, struct node *ret);
 
-/* The parts of node_open(). */
+/* The parts of node_open(). The scan is to be repeated after the driver is loaded or unloaded. */
 int node_read_settings(struct node *node);
 void node_scan_hardware(struct node *node);
 
@@ -54,6 +67,14 @@ struct strings node_kernels(const struct node *node);
 
 /* A shipped tool's path, or NULL. */
 const char *node_tool(const struct node *node, const char *name);
+
+/* Our own environment, in which the shipped programs find the shipped libraries. */
+const char *const *node_environment(const struct node *node);
+
+/* Whether systemd runs the artifact's units here, and so the gate too. */
+bool node_has_units(const struct node *node);
+
+size_t node_served(const struct node *node);
 
 /* The folder that the libraries are in; NULL if there are none. */
 const char *node_library_folder(const struct node *node);

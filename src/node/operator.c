@@ -20,6 +20,10 @@
 #define STATE_FILE RUN_FOLDER "/nvidia-driver.state"
 #define DAEMONS_FILE RUN_FOLDER "/validations/.driver-daemons-status"
 
+/* Those that the Operator's driver manager can unload. Any other that holds the driver stops it. */
+static const char managed_modules[] =
+    "nvidia nvidia_uvm nvidia_modeset nvidia_peermem nvidia_fs nvidia_vgpu_vfio gdrdrv";
+
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -33,7 +37,8 @@ static struct strings pod_settings(const struct host *host)
     struct arena *arena = host->arena;
     struct strings files = host_list(host, "drivers"), settings = {0};
 
-    strings_add(arena, &settings, "cdi=no", "labels=no", "require_gpu=yes");
+    strings_add(arena, &settings, "cdi=no", "labels=no", "require_gpu=yes",
+                strings_contain(&files, "nvidia-drm.conf") ? "drm=yes" : "drm=no");
     if (word_in(variable("KERNEL_MODULE_TYPE"), "open proprietary"))
         list_add(arena, &settings,
                  arena_printf(arena, "flavor=%s", variable("KERNEL_MODULE_TYPE")));
@@ -110,26 +115,29 @@ static int publish_firmware(const struct node *node)
     return driver_point_at_firmware(host, "/" DRIVER_ROOT "/lib/firmware");
 }
 
-static int serve(const struct node *node)
+static int serve(struct node *node)
 {
     const struct host *host = &node->host;
     const char *digest = variable("DRIVER_CONFIG_DIGEST"), *stored = host_text(host, STATE_FILE);
     const struct strings settings = pod_settings(host);
 
+    TRY(node_override(node, &settings));
+    TRY(host_write(host, POD_CONF_PATH, strings_join(host->arena, &settings, "\n")));
     TRY(mount_root(host));
     TRY(publish_firmware(node));
     /* Another digest means other module options, which only a reload applies. */
     if (*stored && !text_equal(stored, digest))
         TRY(node_stop(host));
-    TRY(node_start_with(host, &settings));
+    TRY(node_start(host, false));
     TRY(host_write(host, STATE_FILE, arena_printf(host->arena, "%s\n", digest)));
     TRY(daemons_start(node));
+    TRY(node_refresh(host));
     TRY(host_write(host, DAEMONS_FILE, "Ready\n"));
     log_line("ready", "waiting for a signal");
     return daemons_watch(node);
 }
 
-static int run_init(const struct node *node)
+static int run_init(struct node *node)
 {
     autoclose int lock_fd = lock_pid_file(&node->host);
 
@@ -137,6 +145,7 @@ static int run_init(const struct node *node)
     TRY(host_write(&node->host, DAEMONS_FILE, "NotReady\n"));
     int result = serve(node);
     daemons_stop();
+    driver_unload_users(node, managed_modules);
     unmount_root(&node->host);
     unlink(host_path(&node->host, DAEMONS_FILE));
     if (result == 0)

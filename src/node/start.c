@@ -1,104 +1,77 @@
-/* nvbuild-node start and stop */
-#include <sys/file.h>
-
+/* nvbuild-node start, refresh and stop */
 #include "base/log.h"
-#include "base/tree.h"
+#include "node/board.h"
 #include "node/cdi.h"
 #include "node/commands.h"
 #include "node/flavor.h"
-#include "node/kubelet.h"
-#include "node/load.h"
+#include "node/gate.h"
+#include "node/mig.h"
+#include "node/publish.h"
+#include "node/state.h"
 
-/* Returns a descriptor that keeps other starts and stops out. */
-static int lock_state(const struct host *host)
-{
-    const char *folder = host_path(host, STATE_FOLDER);
+#define REPORTED_FILE STATE_FOLDER "/reported"
 
-    TRY(make_directories(folder, 0755));
-    autoclose int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return fail(STATUS_OTHER, "cannot open %s: %m", folder);
-    TRY(file_lock(fd, LOCK_EX, folder));
-    return take_fd(&fd);
-}
-
-static int withdraw(const struct node *node)
-{
-    TRY(host_write(&node->host, GPU_MARK, NULL));
-    TRY(host_write(&node->host, SWITCH_MARK, NULL));
-    TRY(cdi_withdraw(&node->host));
-    return labels_publish(node, FLAVORS_UNSET);
-}
-
-static int take_down(const struct node *node)
-{
-    struct devices devices = devices_expected(node);
-
-    TRY(driver_unload(node));
-    TRY(host_write(&node->host, READY_MARK, NULL));
-    TRY(devices_remove(&node->host, &devices));
-    return withdraw(node);
-}
-
-static bool manages_switches(const struct node *node)
-{
-    list_each (daemon, &node->daemons.list)
-        if (daemon->needs_switch && node_tool(node, daemon->program))
-            return true;
-    return false;
-}
-
-static int publish(const struct node *node, enum flavors flavor, bool fresh)
+static int take_down(struct node *node)
 {
     const struct host *host = &node->host;
-    struct devices devices = devices_expected(node);
-    size_t bound = 0;
+    const struct devices devices = devices_expected(node);
+    struct reading reading;
 
-    list_each (device, &devices.list)
-        bound += device->is_gpu;
-    if (bound == 0)
-        return fail(STATUS_OTHER, "the driver is loaded, and has bound no GPU\nSee dmesg.");
-    if (bound < node->gpus.list.count)
-        log_warning("the driver has bound %zu of %zu GPUs; see dmesg", bound,
-                    node->gpus.list.count);
-    TRY(devices_create(host, &devices));
-    if (node_unlisted_libraries(node).count > 0 &&
-        host_run(host, (const char *[]){"ldconfig", NULL}, NULL) < 0)
-        log_warning("cannot refresh the linker cache: %s", error_text());
-    TRY(cdi_publish(node, &devices, fresh));
-    TRY(labels_publish(node, flavor));
-    TRY(host_write(host, SWITCH_MARK,
-                   node->switches.list.count == 0 ? NULL
-                   : manages_switches(node)       ? "managed\n"
-                                                  : "unmanaged\n"));
-    return host_write(host, GPU_MARK, "\n");
+    TRY(driver_unload(node));
+    TRY(host_write(host, STARTED_MARK, NULL));
+    TRY(host_write(host, MIG_DUE_MARK, NULL));
+    TRY(host_write(host, REPORTED_FILE, NULL));
+    TRY(state_note_gpus(host, NULL));
+    TRY(devices_remove(host, &devices));
+    node_scan_hardware(node);
+    return publish_all(node, PROBE_NOTHING, &reading);
 }
 
-static int bring_up(const struct node *node)
+/* Returns how many modules it loaded. */
+static int load(struct node *node, enum flavors flavor)
 {
-    struct loaded_driver loaded = driver_loaded(&node->host);
+    if (node->traits.firmware_folder)
+        TRY(driver_point_at_firmware(&node->host, node->traits.firmware_folder));
+    const int count = driver_load(node, flavor);
+    const char *failure = count < 0 ? arena_strdup(node->host.arena, error_text()) : NULL;
+    TRY(host_write(&node->host, LOAD_FAILURE_FILE, failure));
+    if (count != 0)
+        node_scan_hardware(node);
+    return failure ? fail(-count, "%s", failure) : count;
+}
+
+/* Returns 1 if it replaced another driver, else 0. */
+static int bring_up(struct node *node)
+{
+    const struct host *host = &node->host;
+    const struct loaded_driver loaded = driver_loaded(host);
     struct flavor_choice choice;
 
     TRY(flavor_choose(node, &choice));
     TRY(driver_check(node, choice.flavor));
-    bool replace = loaded.version &&
-                   !(text_equal(loaded.version, node->version) && loaded.flavor == choice.flavor);
+    const bool replace = loaded.version && !(text_equal(loaded.version, node->version) &&
+                                             loaded.flavor == choice.flavor);
     log_line("modules", "%s, as %s", flavors_name(choice.flavor), choice.reason);
     if (replace) {
         TRY(take_down(node));
         log_line("unload", "driver %s (%s), which was idle", loaded.version,
                  flavors_name(loaded.flavor));
     }
-    if (node->traits.firmware_folder)
-        TRY(driver_point_at_firmware(&node->host, node->traits.firmware_folder));
-    int count = driver_load(node, choice.flavor);
+    const int count = load(node, choice.flavor);
     TRY(count);
-    TRY(publish(node, choice.flavor, count > 0));
-    if (replace)
-        driver_start_daemons(node);
-    log_line("ready", "driver %s, %zu GPUs, %zu NVSwitches%s", node->version, node->gpus.list.count,
-             node->switches.list.count, count > 0 ? "" : "; it was loaded already");
-    return 0;
+    if (count == 0)
+        log_line("modules", "it was loaded already");
+    if (node->has[HARDWARE_BRIDGE] && board_open_bridge(node) < 0)
+        log_warning("%s", error_text());
+    if (node_unlisted_libraries(node).count > 0 &&
+        host_run(host, (const char *[]){"ldconfig", NULL}, NULL) < 0)
+        log_warning("cannot refresh the linker cache: %s", error_text());
+    if (!driver_is_up(node))
+        return 0;
+    const struct devices devices = devices_expected(node);
+    TRY(devices_create(host, &devices));
+    TRY(mig_prepare(node));
+    return replace;
 }
 
 static void warn_of_unused_options(const struct node *node)
@@ -116,44 +89,110 @@ static void warn_of_unused_options(const struct node *node)
     }
 }
 
-int node_start(const struct host *host)
+/* Fails if the node is down, or is held for its health. The daemons may still be on their way. */
+static int conclude(const struct reading *reading)
 {
-    return node_start_with(host, &(struct strings){0});
+    const struct node *node = reading->node;
+    const struct finding *cause = reading_cause(reading);
+    const bool is_held = reading_holds_kubelet(reading);
+
+    if (reading->state == STATE_DOWN || (reading->state == STATE_UNHEALTHY && is_held &&
+                                         reading->was_probed && node_has_units(node)))
+        return fail(text_equal(cause->check, "vgpu") ? STATUS_TARGET : STATUS_OTHER, "%s\n%s",
+                    cause->problem, cause->fix);
+    if (!is_held)
+        gate_release(reading->host);
+    return 0;
 }
 
-int node_start_with(const struct host *host, const struct strings *settings)
+static void report(const struct reading *reading)
 {
-    autoclose int lock_fd = lock_state(host);
+    const struct node *node = reading->node;
+    const struct finding *cause = reading_cause(reading);
+
+    if (reading->state == STATE_DOWN)
+        return;
+    list_each (finding, &reading->findings)
+        if (finding != cause && node->gpus.list.count > 0)
+            log_warning("%s", finding->problem);
+    if (cause)
+        log_line(state_names[reading->state], "%s", cause->problem);
+    else if (node->gpus.list.count == 0)
+        log_line("ready", "there is no NVIDIA GPU, so nothing was loaded");
+    else
+        log_line("ready", "driver %s, %zu GPUs, %zu NVSwitches", node->version, node_served(node),
+                 node->switches.list.count);
+}
+
+int node_start(const struct host *host, bool with_health)
+{
+    autoclose int lock_fd = state_lock(host);
+    struct reading reading;
     struct node node;
 
     TRY(lock_fd);
     TRY(node_open(host, &node));
-    TRY(node_override(&node, settings));
     warn_of_unused_options(&node);
-    if (node.gpus.list.count > 0) {
-        /* What a start with no GPU left, or an earlier boot, says nothing about these. */
-        if (!host_has(host, GPU_MARK)) {
-            TRY(host_write(host, READY_MARK, NULL));
-            TRY(labels_publish(&node, FLAVORS_UNSET));
-        }
-        TRY(bring_up(&node));
-    } else if (node_setting_is_on(&node.settings, "require_gpu")) {
-        /* A GPU can show late on some clouds, so this is worth a retry. */
-        return fail(STATUS_OTHER,
-                    "there is no NVIDIA GPU, and require_gpu is set\n"
-                    "Check the instance type, or set require_gpu=no in /etc/nvbuild/node.conf.");
-    } else {
-        TRY(withdraw(&node));
-        log_line("ready", "there is no NVIDIA GPU, so nothing was loaded");
+    const int result = node.gpus.list.count > 0 ? bring_up(&node) : 0;
+    if (result < 0) {
+        const char *failure = arena_strdup(host->arena, error_text());
+        if (publish_all(&node, PROBE_NOTHING, &reading) < 0)
+            log_warning("%s", error_text());
+        return fail(-result, "%s", failure);
     }
-    TRY(host_write(host, READY_MARK, "\n"));
-    gate_release(host);
-    return 0;
+    if (node.gpus.list.count > 0 ? driver_is_up(&node)
+                                 : !node_setting_is_on(&node.settings, "require_gpu"))
+        TRY(host_write(host, STARTED_MARK, "\n"));
+    TRY(publish_all(&node, with_health ? PROBE_AS_SET : PROBE_NOTHING, &reading));
+    if (result > 0)
+        driver_start_daemons(&node);
+    report(&reading);
+    return conclude(&reading);
+}
+
+static int refresh(const struct host *host)
+{
+    autoclose int lock_fd = state_lock(host);
+    struct reading reading;
+    struct node node;
+
+    TRY(lock_fd);
+    TRY(node_open(host, &node));
+    if (!host_has(host, STARTED_MARK))
+        return fail(STATUS_OTHER, "the driver has not been started\n" RESTART);
+    TRY(publish_all(&node, PROBE_AS_SET, &reading));
+    if (reading.fabric_is_training)
+        return 1;
+    /* It runs each minute, so only a change is worth a line. */
+    const struct finding *cause = reading_cause(&reading);
+    const char *news = cause ? cause->problem : state_names[STATE_READY];
+    if (!text_equal(host_read(host, REPORTED_FILE), news))
+        report(&reading);
+    TRY(host_write(host, REPORTED_FILE, news));
+    return conclude(&reading);
+}
+
+int node_refresh_once(const struct host *host)
+{
+    autoarena struct arena arena = {0};
+
+    return refresh(&(struct host){&arena, host->root, host->outer});
+}
+
+int node_refresh(const struct host *host)
+{
+    int result;
+
+    while ((result = node_refresh_once(host)) > 0) {
+        sleep(TRAINING_POLL_SECONDS);
+        TRY(interrupt_check());
+    }
+    return result;
 }
 
 int node_stop(const struct host *host)
 {
-    autoclose int lock_fd = lock_state(host);
+    autoclose int lock_fd = state_lock(host);
     struct node node;
 
     TRY(lock_fd);

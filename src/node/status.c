@@ -1,10 +1,26 @@
-/* nvbuild-node status */
+/* nvbuild-node status and health */
 #include <stdio.h>
 
 #include "node/commands.h"
 #include "node/json.h"
-#include "node/kubelet.h"
-#include "node/load.h"
+#include "node/reading.h"
+
+static const char *const use_notes[] = {
+    [GPU_UNBOUND] = "", [GPU_LOST] = ", lost", [GPU_EXCLUDED] = ", excluded", [GPU_SERVED] = ""};
+
+static const char *flag_json(bool flag)
+{
+    return flag ? "true" : "false";
+}
+
+static const char *texts_json(struct arena *arena, const struct strings *texts)
+{
+    struct strings items = {0};
+
+    list_each (text, texts)
+        list_add(arena, &items, json_quote(arena, *text));
+    return json_list(arena, &items);
+}
 
 static const char *devices_json(struct arena *arena, const struct pci_devices *devices)
 {
@@ -19,54 +35,92 @@ static const char *devices_json(struct arena *arena, const struct pci_devices *d
     return json_list(arena, &items);
 }
 
-static void print_json(const struct node *node, struct loaded_driver loaded, bool ready)
+static void print_json(const struct reading *reading)
 {
-    struct arena *arena = node->host.arena;
-    struct strings kernels = node_kernels(node);
+    const struct node *node = reading->node;
+    const struct loaded_driver loaded = reading->loaded;
+    const struct strings kernels = node_kernels(node);
+    struct arena *arena = reading->arena;
 
-    list_each (kernel, &kernels)
-        *kernel = json_quote(arena, *kernel);
-    puts(json_map(arena, "ready", ready ? "true" : "false", "kernel",
-                  json_quote(arena, node->kernel), "installed",
+    puts(json_map(arena, "ready", flag_json(reading->state == STATE_READY), "state",
+                  json_quote(arena, state_names[reading->state]), "holds_kubelet",
+                  flag_json(reading_holds_kubelet(reading) &&
+                            node_setting_is_on(&node->settings, "kubelet_waits")),
+                  "kernel", json_quote(arena, node->kernel), "installed",
                   json_map(arena, "version", json_quote(arena, node->version), "kernels",
-                           json_list(arena, &kernels)),
+                           texts_json(arena, &kernels)),
                   "loaded",
                   loaded.version
                       ? json_map(arena, "version", json_quote(arena, loaded.version), "flavor",
                                  json_quote(arena, flavors_name(loaded.flavor)))
                       : "null",
-                  "gpus", devices_json(arena, &node->gpus), "nvswitches",
-                  devices_json(arena, &node->switches)));
+                  "served", arena_printf(arena, "%zu", node_served(node)), "gpus",
+                  devices_json(arena, &node->gpus), "nvswitches",
+                  devices_json(arena, &node->switches), "findings", reading_json(reading)));
 }
 
 static void print_devices(const char *label, const struct pci_devices *devices)
 {
     list_each (device, &devices->list)
-        printf("%-11s%s %s, %s\n", label, device->address, device->name,
-               device->driver ? device->driver : "no driver bound");
+        printf("%-11s%s %s, %s%s\n", label, device->address, device->name,
+               device->driver ? device->driver : "no driver bound", use_notes[device->use]);
 }
 
 int node_status(const struct host *host, bool json)
 {
-    struct loaded_driver loaded = driver_loaded(host);
     struct node node;
 
     TRY(node_open(host, &node));
-    struct strings kernels = node_kernels(&node);
-    bool ready = host_has(host, READY_MARK) &&
-                 (node.gpus.list.count == 0 || text_equal(loaded.version, node.version));
+    const struct reading reading = reading_take(&node, PROBE_AS_SET);
+    const struct finding *cause = reading_cause(&reading);
+    const struct strings kernels = node_kernels(&node);
     if (json) {
-        print_json(&node, loaded, ready);
-        return !ready;
+        print_json(&reading);
+        return cause != NULL;
     }
-    printf("state      %s\n", ready ? "ready" : "not ready; try `nvbuild-node doctor`");
+    if (cause)
+        printf("state      not ready (%s): %s; try `nvbuild-node doctor`\n",
+               state_names[reading.state], cause->problem);
+    else
+        puts("state      ready");
     printf("kernel     %s\n", node.kernel);
     printf("installed  %s, for %s\n", node.version, strings_join(host->arena, &kernels, ", "));
-    if (loaded.version)
-        printf("loaded     %s (%s)\n", loaded.version, flavors_name(loaded.flavor));
+    if (reading.loaded.version)
+        printf("loaded     %s (%s)\n", reading.loaded.version, flavors_name(reading.loaded.flavor));
     else
         puts("loaded     nothing");
     print_devices("gpu", &node.gpus);
     print_devices("nvswitch", &node.switches);
-    return !ready;
+    return cause != NULL;
+}
+
+static const char *health_line(const struct reading *reading)
+{
+    const struct finding *cause = reading_cause(reading);
+    struct arena *arena = reading->arena;
+
+    if (cause)
+        return arena_printf(arena, "unhealthy: %s", cause->problem);
+    return arena_printf(arena, "healthy: %zu GPUs%s%s", node_served(reading->node),
+                        reading->skipped.count > 0 ? "; not checked: " : "",
+                        strings_join(arena, &reading->skipped, "; "));
+}
+
+/* node-problem-detector takes any status but 0 and 1 for "unknown", so a failure is a finding. */
+int node_health(const struct host *host, bool json)
+{
+    struct arena *arena = host->arena;
+    struct node node = {.host = *host};
+    struct reading reading = {.node = &node, .host = host, .arena = arena};
+
+    if (node_open(host, &node) < 0)
+        add_failure(&reading, STATE_DOWN, "installation", error_text());
+    else
+        reading = reading_take(&node, PROBE_ALL);
+    puts(json ? json_map(arena, "healthy", flag_json(reading.state == STATE_READY), "message",
+                         json_quote(arena, health_line(&reading)), "served",
+                         arena_printf(arena, "%zu", node_served(&node)), "findings",
+                         reading_json(&reading), "skipped", texts_json(arena, &reading.skipped))
+              : health_line(&reading));
+    return reading.state != STATE_READY;
 }

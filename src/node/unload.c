@@ -15,7 +15,7 @@ enum {
 static bool is_daemon(const struct shipped_daemons *daemons, const char *comm)
 {
     list_each (daemon, &daemons->list)
-        if (strncmp(daemon->program, comm, COMM_LENGTH) == 0)
+        if (daemon->start != DAEMON_MANUAL && strncmp(daemon->program, comm, COMM_LENGTH) == 0)
             return true;
     return false;
 }
@@ -86,6 +86,11 @@ static int check_idle(const struct node *node, const struct strings *modules, bo
     return 0;
 }
 
+int driver_check_unused(const struct node *node)
+{
+    return check_idle(node, &(struct strings){0}, false);
+}
+
 static int remove_module(const struct host *host, const char *name)
 {
     if (*host->root)
@@ -102,6 +107,7 @@ static int remove_loaded(const struct host *host, const struct strings *modules,
         if (!module_is_loaded(host, *name))
             continue;
         TRY(remove_module(host, *name));
+        TRY(host_write(host, path_join(host->arena, LOADS_FOLDER, *name), NULL));
         list_add(host->arena, removed, *name);
     }
     return 0;
@@ -110,7 +116,8 @@ static int remove_loaded(const struct host *host, const struct strings *modules,
 void driver_start_daemons(const struct node *node)
 {
     list_each (daemon, &node->daemons.list)
-        host_systemctl(&node->host, "--no-block", "start", daemon->unit);
+        if (daemon->start != DAEMON_MANUAL)
+            host_systemctl(&node->host, "--no-block", "start", daemon->unit);
 }
 
 struct unloading {
@@ -160,6 +167,18 @@ static int remove_borrowers(const struct node *node, const struct strings *modul
     return 0;
 }
 
+void driver_unload_users(const struct node *node, const char *kept)
+{
+    struct unloading users = {0};
+    struct strings removed = {0};
+
+    add_with_users(node, "nvidia", &users);
+    list_each (name, &users.modules)
+        if (!word_in(*name, kept) &&
+            remove_loaded(&node->host, &(struct strings){name, 1, 1}, &removed) < 0)
+            log_warning("%s stays loaded: %s", *name, error_text());
+}
+
 int driver_unload(const struct node *node)
 {
     const struct host *host = &node->host;
@@ -170,8 +189,9 @@ int driver_unload(const struct node *node)
     list_each (name, &own)
         add_with_users(node, *name, &unloading);
     TRY(check_idle(node, &unloading.modules, false));
-    list_each (daemon, &node->daemons.list)
-        host_systemctl(host, "stop", daemon->unit);
+    for (size_t i = node->daemons.list.count; i-- > 0;)
+        if (node->daemons.list.items[i].start != DAEMON_MANUAL)
+            host_systemctl(host, "stop", node->daemons.list.items[i].unit);
     if (remove_borrowers(node, &unloading.modules, &removed) < 0 ||
         check_idle(node, &unloading.modules, true) < 0) {
         const char *refusal = arena_strdup(host->arena, error_text());

@@ -27,8 +27,8 @@ static struct exchange token_request(const struct registry *registry, const char
 {
     struct arena *arena = registry->arena;
     const struct credentials *credentials = &registry->credentials;
-    const char *scope =
-        arena_printf(arena, "repository:%s:pull,push", registry->reference.repository);
+    const char *scope = arena_printf(arena, "repository:%s:%s", registry->reference.repository,
+                                     registry->only_pulls ? "pull" : "pull,push");
     const char *query = arena_printf(arena, "scope=%s&service=%s", url_escape(arena, scope),
                                      url_escape(arena, service ? service : ""));
     struct exchange exchange = {.method = "POST", .url = realm};

@@ -1,6 +1,17 @@
 #include "oci/registry.h"
 
+#include <sys/param.h>
+
 #include "base/pattern.h"
+
+#define DOCKER_TYPES                                                                               \
+    "application/vnd.docker.distribution.manifest.list.v2+json, "                                  \
+    "application/vnd.docker.distribution.manifest.v2+json"
+
+enum {
+    LARGEST_CHUNK = 32 << 20,
+    SMALLEST_CHUNK = 64 << 10
+};
 
 static const char *url_of(const struct registry *registry, const char *kind, const char *name)
 {
@@ -18,6 +29,7 @@ static int call(struct registry *registry, struct exchange exchange, const char 
 {
     struct arena *arena = registry->arena;
     const char *home = url_origin(arena, url_of(registry, "", ""));
+    const struct strings more = exchange.headers;
     bool challenged = false;
 
     for (int hops = 0; hops <= REDIRECT_LIMIT; hops++) {
@@ -26,6 +38,8 @@ static int call(struct registry *registry, struct exchange exchange, const char 
         if (!registry->plain_http && !starts_with(origin, "https:"))
             return fail(STATUS_OTHER, "%s leads to an address without HTTPS", home);
         exchange.headers = (struct strings){0};
+        list_each (line, &more)
+            list_add(arena, &exchange.headers, *line);
         if (header)
             list_add(arena, &exchange.headers, header);
         if (at_home && registry->authorization)
@@ -60,34 +74,81 @@ static int fail_refused(const struct registry *registry, const char *what,
     const char *host = registry->reference.registry, *origin = registry->credentials.origin;
     const char *advice = "Check that the repository exists, and takes OCI media types.";
 
+    if (answer->status == 413)
+        advice = "It, or a proxy before it, limits the size of a request. Have that limit raised.";
+    else if (word_in(arena_printf(arena, "%ld", answer->status), "400 409 412") &&
+             text_equal(what, "a manifest"))
+        advice = "If its tags are immutable, this one is taken: name another. Else check that it "
+                 "takes OCI media types.";
     if (answer->status == 401 || answer->status == 403)
         advice =
-            origin ? arena_printf(
-                         arena, "The credentials from %s are wrong, or may not push there.", origin)
+            origin ? arena_printf(arena, "The credentials from %s are wrong, or may not %s there.",
+                                  origin, registry->only_pulls ? "pull" : "push")
                    : arena_printf(arena, "No credentials were found; run: docker login %s", host);
     return fail(STATUS_OTHER, "%s refuses %s in %s (HTTP %ld%s)\n%s", host, what,
                 registry->reference.repository, answer->status, error_code(arena, answer), advice);
+}
+
+static int begin_upload(struct registry *registry, struct answer *ret)
+{
+    TRY(call(registry,
+             (struct exchange){.method = "POST", .url = url_of(registry, "blobs", "uploads/")},
+             NULL, ret));
+    return ret->status == 202 && ret->location ? 0 : fail_refused(registry, "an upload", ret);
+}
+
+/* Sends `rest`, which may be empty, to the answer's location, and ends the upload. */
+static int end_upload(struct registry *registry, const struct oci_blob *blob, struct extent rest,
+                      struct answer *answer)
+{
+    const struct exchange put = {
+        .method = "PUT",
+        .url = arena_printf(registry->arena, "%s%cdigest=%s", answer->location,
+                            strchr(answer->location, '?') ? '&' : '?',
+                            url_escape(registry->arena, blob->digest)),
+        .text = blob->text,
+        .body = rest,
+        .label = blob->text ? NULL : registry->reference.repository,
+    };
+
+    return call(registry, put, "Content-Type: application/octet-stream", answer);
+}
+
+/* Only after a 413, as some registries take no chunks. They get smaller until they pass. */
+static int upload_in_chunks(struct registry *registry, const struct oci_blob *blob,
+                            struct answer *answer)
+{
+    int64_t limit = MIN(blob->size / 2, LARGEST_CHUNK);
+
+    TRY(begin_upload(registry, answer));
+    for (int64_t offset = 0; offset < blob->size;) {
+        const char *location = answer->location;
+        struct exchange patch = {.method = "PATCH",
+                                 .url = location,
+                                 .body = {blob->fd, offset, MIN(limit, blob->size - offset)},
+                                 .label = registry->reference.repository};
+        list_add(registry->arena, &patch.headers,
+                 arena_printf(registry->arena, "Content-Range: %lld-%lld", (long long)offset,
+                              (long long)(offset + patch.body.size - 1)));
+        TRY(call(registry, patch, "Content-Type: application/octet-stream", answer));
+        if (answer->status == 202 && answer->location)
+            offset += patch.body.size;
+        else if (answer->status == 413 && (limit /= 2) >= SMALLEST_CHUNK)
+            answer->location = location;
+        else
+            return 0;
+    }
+    return end_upload(registry, blob, (struct extent){blob->fd, 0, 0}, answer);
 }
 
 static int upload(struct registry *registry, const struct oci_blob *blob)
 {
     struct answer answer;
 
-    TRY(call(registry,
-             (struct exchange){.method = "POST", .url = url_of(registry, "blobs", "uploads/")},
-             NULL, &answer));
-    if (answer.status != 202 || !answer.location)
-        return fail_refused(registry, "an upload", &answer);
-    const struct exchange put = {
-        .method = "PUT",
-        .url = arena_printf(registry->arena, "%s%cdigest=%s", answer.location,
-                            strchr(answer.location, '?') ? '&' : '?',
-                            url_escape(registry->arena, blob->digest)),
-        .text = blob->text,
-        .body = {blob->fd, 0, blob->size},
-        .label = blob->text ? NULL : registry->reference.repository,
-    };
-    TRY(call(registry, put, "Content-Type: application/octet-stream", &answer));
+    TRY(begin_upload(registry, &answer));
+    TRY(end_upload(registry, blob, (struct extent){blob->fd, 0, blob->size}, &answer));
+    if (answer.status == 413 && !blob->text && blob->size > SMALLEST_CHUNK)
+        TRY(upload_in_chunks(registry, blob, &answer));
     /* After a send that was cut off, the registry may no longer accept this upload's address. */
     if (answer.status == 404 || answer.status == 416)
         return fail(STATUS_NETWORK, "%s has dropped an upload\nTry again.",
@@ -126,7 +187,9 @@ int registry_get_manifest(struct registry *registry, const char *name, struct oc
     struct answer answer;
 
     TRY(call(registry, (struct exchange){.method = "GET", .url = url},
-             "Accept: " OCI_INDEX ", " OCI_MANIFEST, &answer));
+             registry->only_pulls ? "Accept: " OCI_INDEX ", " OCI_MANIFEST ", " DOCKER_TYPES
+                                  : "Accept: " OCI_INDEX ", " OCI_MANIFEST,
+             &answer));
     if (answer.status == 404)
         return 0;
     if (answer.status != 200)
@@ -135,4 +198,15 @@ int registry_get_manifest(struct registry *registry, const char *name, struct oc
     *ret_blob = oci_blob_of_text(
         registry->arena, value_get(*ret, "manifests") ? OCI_INDEX : OCI_MANIFEST, answer.body);
     return 1;
+}
+
+int registry_get_blob(struct registry *registry, const struct oci_blob *blob, int fd)
+{
+    const struct exchange get = {.method = "GET",
+                                 .url = url_of(registry, "blobs", blob->digest),
+                                 .output = {fd, 0, blob->size}};
+    struct answer answer;
+
+    TRY(call(registry, get, NULL, &answer));
+    return answer.status == 200 ? 0 : fail_refused(registry, "to send a blob", &answer);
 }

@@ -11,6 +11,7 @@ struct registry {
     struct net_options net;
     struct oci_reference reference;
     bool plain_http;
+    bool only_pulls; /* so it asks for no right to push, and takes Docker's manifests too */
 
     /* Set once the registry has asked for them. */
     struct credentials credentials;
@@ -26,6 +27,9 @@ int registry_put_manifest(struct registry *registry, const char *name, const str
 /* Returns 1 with a manifest or an index, or 0 if there is none. */
 int registry_get_manifest(struct registry *registry, const char *name, struct oci_blob *ret_blob,
                           const struct value **ret);
+
+/* Writes it to an empty file. The caller checks the digest. */
+int registry_get_blob(struct registry *registry, const struct oci_blob *blob, int fd);
 
 /* Answers a 401's challenge by setting `authorization`. */
 int registry_authorize(struct registry *registry, const char *challenge);

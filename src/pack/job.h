@@ -15,7 +15,8 @@ struct pack_job {
 
 /* Text files that go beside an artifact, such as Helm values. */
 struct sidecar {
-    const char *suffix, *text;
+    const char *suffix;
+    const char *text; /* {sha256} in it becomes the artifact's */
 };
 
 struct sidecars {

@@ -140,7 +140,8 @@ int pack_add_node_files(struct pack_job *job)
             TRY(add(job, ROLE_UNIT, name, file->data, file->size));
     }
     list_each (component, &all_components()->list)
-        if (lock_find_role(lock, component->name))
+        if (lock_find_role(lock, component->name) && component->daemon.unit &&
+            component->daemon.start != DAEMON_MANUAL)
             enable_unit(job, component->daemon.unit);
     buffer_printf(&defaults,
                   "# This artifact's defaults. Override them in /etc/nvbuild/node.conf.\n");
@@ -161,9 +162,10 @@ static void add_daemon_lines(struct arena *arena, struct buffer *text)
         .arguments = text_split(arena, "--persistence-mode", " "),
     };
 
-    buffer_printf(text, "%s", daemon_line(arena, &persistenced));
+    buffer_printf(text, "%s", daemon_lines(arena, &persistenced));
     list_each (component, &all_components()->list)
-        buffer_printf(text, "%s", daemon_line(arena, &component->daemon));
+        if (component->daemon.unit)
+            buffer_printf(text, "%s", daemon_lines(arena, &component->daemon));
 }
 
 const char *node_index_text(const struct packing *packing)
@@ -180,11 +182,15 @@ const char *node_index_text(const struct packing *packing)
         const char *below_root =
             after_prefix(placed->path, format->root_prefix ? format->root_prefix : "");
         const struct payload_entry *entry = &placed->entry;
-        if (!(entry->role == ROLE_MODULE || entry->role == ROLE_LIBRARY ||
+        const bool is_for_loaders =
+            (entry->role == ROLE_CONFIG || entry->role == ROLE_DATA) && !entry->component;
+        if (!(is_for_loaders || entry->role == ROLE_MODULE || entry->role == ROLE_LIBRARY ||
               entry->role == ROLE_TOOL || entry->role == ROLE_FIRMWARE))
             continue;
         buffer_printf(&text, "%s\t%s", role_names[entry->role],
                       below_root ? below_root : placed->path);
+        if (is_for_loaders)
+            buffer_printf(&text, "\t%s", entry->name);
         if (entry->soname)
             buffer_printf(&text, "\t%s", entry->soname);
         if (entry->kernel) {

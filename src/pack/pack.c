@@ -151,7 +151,8 @@ int pack_write(const struct pack_job *job, const struct format *format, int fd, 
 
     list_each (entry, &job->payload.entries) {
         const char *path = packing.format->place(job->arena, packing.lock, entry);
-        if (path)
+        if (path &&
+            (!entry->component || component_fits(component_find(entry->component), format->name)))
             list_add(job->arena, &packing.entries, (struct placed_entry){path, *entry});
     }
     const char *text = node_index_text(&packing);

@@ -72,7 +72,8 @@ static const char *purl_of(struct arena *arena, const struct lock_input *input, 
 static void add_input(const struct sbom *sbom, const struct lock_input *input, const char *relation)
 {
     struct arena *arena = sbom->arena;
-    bool is_nvidia = text_equal(input->role, INPUT_DRIVER) || component_find(input->role);
+    const struct component *component = component_find(input->role);
+    bool is_nvidia = text_equal(input->role, INPUT_DRIVER) || component;
     const char *name = is_nvidia        ? arena_printf(arena, "nvidia-%s", input->role)
                        : input->package ? input->package
                                         : input->blob.name;
@@ -88,6 +89,10 @@ static void add_input(const struct sbom *sbom, const struct lock_input *input, c
                       arena_printf(arena,
                                    "cpe:2.3:a:nvidia:gpu_display_driver:%s:*:*:*:*:linux:*:*",
                                    input->version));
+    if (component && component->cpe)
+        add_reference(package, "SECURITY", "cpe23Type",
+                      arena_printf(arena, "cpe:2.3:a:nvidia:%s:%s:*:*:*:*:*:*:*", component->cpe,
+                                   input->version));
     if (relation)
         relate(sbom, id, relation, ARTIFACT_ID);
     else
@@ -101,7 +106,8 @@ static void add_inputs(const struct sbom *sbom, const struct lock *lock,
         bool in_runtime =
             format->needs_runtime && strings_contain(&lock->runtime.inputs, input->blob.name) &&
             !(format->unused_runtime && starts_with(input->blob.name, format->unused_runtime));
-        if (in_runtime || component_find(input->role) ||
+        const struct component *component = component_find(input->role);
+        if (in_runtime || (component && component_fits(component, format->name)) ||
             word_in(input->role, INPUT_DRIVER " " INPUT_EXTRA_MODULE))
             add_input(sbom, input, NULL);
         else if (text_equal(input->role, INPUT_TOOLCHAIN))

@@ -8,19 +8,32 @@
 
 #define SWITCH "yes no"
 
+#define MIG_PROFILE "([0-9]{1,3}|[0-9]g\\.[0-9]{1,3}gb([+-][a-z.]+)?)"
+#define MIG_FORM "none|" MIG_PROFILE "( *, *" MIG_PROFILE "){0,6}"
+#define MIG_EXAMPLE "none, or up to seven profiles such as 3g.40gb,2g.20gb"
+
+/* One with neither `choices` nor a `form` holds a module's options. */
 static const struct rule {
     const char *key;     /* as shown in messages */
     const char *pattern; /* NULL if the key is literal */
     const char *choices, *fallback;
+    const char *form, *expected; /* a pattern for the value, and its description */
 } rules[] = {
-    {"flavor", NULL, "auto open proprietary", "auto"},
-    {"flavor.PCI_ID", "flavor\\.[0-9a-f]{4}", "open proprietary", NULL},
-    {"options.MODULE", "options\\.[a-z0-9_]+", NULL, NULL},
-    {"peermem", NULL, SWITCH, "no"},
-    {"require_gpu", NULL, SWITCH, "no"},
-    {"kubelet_waits", NULL, SWITCH, "yes"},
-    {"labels", NULL, SWITCH, "yes"},
-    {"cdi", NULL, SWITCH, "yes"},
+    {"flavor", .choices = "auto open proprietary", "auto"},
+    {"flavor.PCI_ID", "flavor\\.[0-9a-f]{4}", .choices = "open proprietary"},
+    {"options.MODULE", .pattern = "options\\.[a-z0-9_]+"},
+    {"peermem", .choices = SWITCH, "no"},
+    {"drm", .choices = SWITCH, "yes"},
+    {"require_gpu", .choices = SWITCH, "no"},
+    {"gpus", .fallback = "any", "any|[1-9][0-9]{0,2}", "any, or a number from 1 to 999"},
+    {"health", .choices = "hold label off", "label"},
+    {"mig", .fallback = "none", MIG_FORM, MIG_EXAMPLE},
+    {"mig.PCI_ID", "mig\\.[0-9a-f]{4}", .form = MIG_FORM, MIG_EXAMPLE},
+    {"persistenced", .fallback = "", "(--[a-z-]+( +|$))*", "flags such as --uvm-persistence-mode"},
+    {"kubelet_waits", .choices = SWITCH, "yes"},
+    {"labels", .choices = SWITCH, "yes"},
+    {"gfd_labels", .choices = SWITCH, "no"},
+    {"cdi", .choices = SWITCH, "yes"},
 };
 
 static const char *plain_key(struct arena *arena, const char *text, size_t length)
@@ -28,8 +41,8 @@ static const char *plain_key(struct arena *arena, const char *text, size_t lengt
     const char *key = text_lower(arena, text_trim(arena, arena_strndup(arena, text, length)));
 
     key = text_replace(arena, key, "-", "_");
-    if (starts_with(key, "flavor."))
-        key = text_replace(arena, text_replace(arena, key, "0x", ""), "flavor.10de:", "flavor.");
+    if (starts_with(key, "flavor.") || starts_with(key, "mig."))
+        key = text_replace(arena, text_replace(arena, key, "0x", ""), ".10de:", ".");
     return key;
 }
 
@@ -56,12 +69,16 @@ static const char *store(struct arena *arena, struct node_settings *settings,
                          const struct rule *rule, struct node_setting setting)
 {
     struct node_setting *existing = find(settings, setting.key);
+    const bool is_options = !rule->choices && !rule->form;
     bool flag;
 
     if (text_equal(rule->choices, SWITCH) && text_to_flag(setting.value, &flag))
         setting.value = flag ? "yes" : "no";
-    else if (rule->choices)
+    else if (!is_options)
         setting.value = text_lower(arena, setting.value);
+    if (rule->form && !text_has_form(setting.value, rule->form))
+        return arena_printf(arena, "%s: found \"%s\", expected %s", setting.key, setting.value,
+                            rule->expected);
     if (rule->choices && !word_in(setting.value, rule->choices))
         return arena_printf(arena, "%s: found \"%s\", expected %s", setting.key, setting.value,
                             text_replace(arena, rule->choices, " ", " or "));
@@ -70,7 +87,7 @@ static const char *store(struct arena *arena, struct node_settings *settings,
             return arena_printf(arena, "%s: the value must be one line of ASCII", setting.key);
     if (!existing)
         list_add(arena, &settings->list, setting);
-    else if (rule->choices || !*existing->value || !*setting.value)
+    else if (!is_options || !*existing->value || !*setting.value)
         *existing = setting;
     else
         existing->value = arena_printf(arena, "%s %s", existing->value, setting.value);
@@ -178,4 +195,12 @@ const char *node_setting(const struct node_settings *settings, const char *key)
 bool node_setting_is_on(const struct node_settings *settings, const char *key)
 {
     return text_equal(node_setting(settings, key), "yes");
+}
+
+const char *module_options_with(struct arena *arena, const char *usual, const char *options)
+{
+    options = options ? options : "";
+    if (!usual || strstr(options, arena_strndup(arena, usual, strcspn(usual, "=") + 1)))
+        return options;
+    return text_trim(arena, arena_printf(arena, "%s %s", usual, options));
 }

@@ -25,10 +25,14 @@
  *   format NAME
  *   installer VERSION                           of the plans that this agent can install
  *   trait NAME VALUE                            how the format differs from a plain install
- *   daemon PROGRAM UNIT gpu|nvswitch holds|free COMPONENT TITLE [ARGUMENT...]
+ *   daemon PROGRAM UNIT HARDWARE holds|free|manual COMPONENT TITLE [ARGUMENT...]
+ *   packaged-at PATH                            where NVIDIA's own package puts the daemon above
+ *   ready-at PATH                               it does not fork, and makes this once it is ready
+ *   configured-by PATH [LINE...]                its file, and the lines that replace their keys'
  *   module PATH KERNEL FLAVOR NAME [DEPENDS]    in load order, but each after its DEPENDS
  *   softdep NAMES                               what the module above uses if it is there
  *   library PATH [SONAME]; likewise tool and firmware
+ *   config PATH NAME; likewise data             the driver's, named as below /etc and /usr/share
  *   package KERNEL PATTERN NAME                 has the kernel's own modules that match first
  */
 #define NODE_INDEX_NAME "index"
@@ -46,9 +50,19 @@
 /* A GPU's SUPPORT is one of these, or the branch that last supported it, such as "470.xx". */
 #define SUPPORT_CHOICES "open proprietary both"
 
+/* Beside the index: a folder for libraries that must not shadow the system's. */
+#define PRIVATE_LIBRARIES "lib"
+
 /* The artifact's defaults, and the node's own settings. */
 #define NODE_CONF_NAME "node.conf"
 #define NODE_CONF_PATH "etc/nvbuild/" NODE_CONF_NAME
+
+/* Keeps the memory of Grace boards' GPUs out of what Kubernetes counts as the node's. */
+#define COHERENT_MEMORY_OPTION "NVreg_CoherentGPUMemoryMode=driver"
+#define COHERENT_MEMORY_SINCE "580"
+
+/* The kernel's own modules through which the daemons reach the switches behind a bridge. */
+#define BRIDGE_MODULES "mlx5_ib ib_umad"
 
 /* In the agent's help, and so in its file, each before a version that the SBOM takes. */
 #define AGENT_VERSION_LABEL "This is nvbuild-node "
@@ -84,6 +98,9 @@ void node_settings_override(struct arena *arena, struct node_settings *settings,
 int node_settings_parse(struct arena *arena, const char *name, const char *text, bool is_typed,
                         struct node_settings *settings);
 
-/* The value, else the default; NULL for a flavor.ID or options.MODULE that is not set. */
+/* The value, else the default; NULL for a flavor.ID, mig.ID or options.MODULE that is not set. */
 const char *node_setting(const struct node_settings *settings, const char *key);
 bool node_setting_is_on(const struct node_settings *settings, const char *key);
+
+/* A module's options, after the `usual` one unless they set that themselves. Each may be NULL. */
+const char *module_options_with(struct arena *arena, const char *usual, const char *options);

@@ -1,30 +1,55 @@
 #include "protocol/node_index.h"
 
 /* The first release's index has no daemon lines, and the host's newer agent may have to gate it. */
-static const char released_daemon[] =
-    "daemon\tnv-fabricmanager\tnvidia-fabricmanager.service\tnvswitch\tholds\t-\t-";
+static const char released_daemon[] = "daemon\tnv-fabricmanager\tnvidia-fabricmanager."
+                                      "service\tnvswitch\tholds\tfabric\tfabric manager";
 
-const char *daemon_line(struct arena *arena, const struct shipped_daemon *daemon)
+const char *const hardware_names[] = {"gpu", "nvswitch", "bridge", "rack", NULL};
+const char *const daemon_start_names[] = {"free", "holds", "manual", NULL};
+
+const char *daemon_lines(struct arena *arena, const struct shipped_daemon *daemon)
 {
-    return arena_printf(arena, "daemon\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", daemon->program,
-                        daemon->unit, daemon->needs_switch ? "nvswitch" : "gpu",
-                        daemon->holds_kubelet ? "holds" : "free", daemon->component, daemon->title,
-                        strings_join(arena, &daemon->arguments, "\t"));
+    autobuffer struct buffer text = {0};
+
+    buffer_printf(&text, "daemon\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", daemon->program, daemon->unit,
+                  hardware_names[daemon->runs_with], daemon_start_names[daemon->start],
+                  daemon->component, daemon->title, strings_join(arena, &daemon->arguments, "\t"));
+    if (daemon->packaged_at)
+        buffer_printf(&text, "packaged-at\t%s\n", daemon->packaged_at);
+    if (daemon->ready_at)
+        buffer_printf(&text, "ready-at\t%s\n", daemon->ready_at);
+    if (daemon->config.count > 0)
+        buffer_printf(&text, "configured-by\t%s\n", strings_join(arena, &daemon->config, "\t"));
+    return arena_strdup(arena, text.data);
 }
 
+/* One of a kind that this agent does not know is left alone. */
 static struct shipped_daemon read_daemon(struct arena *arena, const char *const *fields)
 {
+    const int hardware = name_index(hardware_names, fields[3]),
+              start = name_index(daemon_start_names, fields[4]);
     struct shipped_daemon daemon = {
         .program = fields[1],
         .unit = fields[2],
-        .needs_switch = text_equal(fields[3], "nvswitch"),
-        .holds_kubelet = text_equal(fields[4], "holds"),
+        .runs_with = hardware < 0 ? HARDWARE_GPU : (enum hardware)hardware,
+        .start = hardware < 0 || start < 0 ? DAEMON_MANUAL : (enum daemon_start)start,
         .component = fields[5],
         .title = fields[6],
     };
 
     strings_add_all(arena, &daemon.arguments, fields + 7);
     return daemon;
+}
+
+static void read_daemon_detail(struct arena *arena, const char *const *fields,
+                               struct shipped_daemon *daemon)
+{
+    if (text_equal(fields[0], "packaged-at"))
+        daemon->packaged_at = fields[1];
+    else if (text_equal(fields[0], "ready-at"))
+        daemon->ready_at = fields[1];
+    else if (text_equal(fields[0], "configured-by"))
+        strings_add_all(arena, &daemon->config, fields + 1);
 }
 
 static void read_trait(const char *name, const char *value, struct node_traits *traits)
@@ -58,6 +83,11 @@ static void read_line(struct arena *arena, const char *line, struct node_index *
         list_add(arena, &index->tools, value);
     else if (text_equal(kind, "firmware"))
         list_add(arena, &index->firmware, value);
+    else if (word_in(kind, "config data") && fields.count >= 3)
+        list_add(arena, &index->files.list,
+                 (struct shipped_file){
+                     value, path_join(arena, text_equal(kind, "data") ? "usr/share" : "etc",
+                                      fields.items[2])});
     else if (text_equal(kind, "package") && fields.count >= 4)
         list_add(arena, &index->packages.list,
                  (struct kernel_package){value, fields.items[2], fields.items[3]});
@@ -68,6 +98,9 @@ static void read_line(struct arena *arena, const char *line, struct node_index *
                  (struct shipped_module){
                      value, fields.items[2], flavors_named(fields.items[3]), fields.items[4],
                      .depends = text_split(arena, fields.count > 5 ? fields.items[5] : "", ",")});
+    else if (index->daemons.list.count > 0)
+        read_daemon_detail(arena, fields.items,
+                           &index->daemons.list.items[index->daemons.list.count - 1]);
 }
 
 struct node_index node_index_parse(struct arena *arena, const char *text)
@@ -104,5 +137,7 @@ enum flavors shipped_flavors(const struct shipped_modules *modules, const char *
 bool shipped_module_is_wanted(const struct shipped_module *module,
                               const struct node_settings *settings)
 {
+    if (text_equal(module->name, "nvidia_drm"))
+        return node_setting_is_on(settings, "drm");
     return !text_equal(module->name, "nvidia_peermem") || node_setting_is_on(settings, "peermem");
 }

@@ -28,6 +28,15 @@ struct shipped_libraries {
     size_t count, capacity;
 };
 
+/* A file that tells a loader, such as OpenCL's, of the driver. */
+struct shipped_file {
+    const char *path, *usual_path;
+};
+
+struct shipped_files {
+    LIST(struct shipped_file) list;
+};
+
 /* The distribution's package that has those of a kernel's own modules that the pattern matches. */
 struct kernel_package {
     const char *kernel, *modules, *name;
@@ -37,20 +46,45 @@ struct kernel_packages {
     LIST(struct kernel_package) list;
 };
 
-/* One that the node may need. The artifact has it if its tools have the program. */
+/* What a node can have that calls for a daemon. */
+enum hardware {
+    HARDWARE_GPU,
+    HARDWARE_NVSWITCH, /* on the board: on the PCI bus, or behind a bridge */
+    HARDWARE_BRIDGE,   /* an InfiniBand adapter that stands for them, from HGX B200 on */
+    HARDWARE_RACK,     /* NVLink to other nodes, through switches that the rack manages */
+    HARDWARE_COUNT
+};
+
+extern const char *const hardware_names[HARDWARE_COUNT + 1];
+
+enum daemon_start {
+    DAEMON_FREE,
+    DAEMON_HOLDS,  /* kubelet, until its unit is active */
+    DAEMON_MANUAL, /* the agent never starts it */
+};
+
+extern const char *const daemon_start_names[];
+
+/*
+ * One that the node may need. The artifact has it if its tools have the program. In `config` and
+ * `arguments`, {share} is the artifact's /usr/share; in the latter, {config} is the agent's copy of
+ * that file, and {port} the bridge's port. Without a bridge, {port} goes, with the flag before it.
+ */
 struct shipped_daemon {
     const char *program, *unit;
-    bool needs_switch;  /* it runs only on boards with NVSwitches */
-    bool holds_kubelet; /* until its unit is active */
+    enum hardware runs_with;
+    enum daemon_start start;
     const char *component, *title;
-    struct strings arguments; /* {bin} stands for the program's folder */
+    struct strings arguments;
+    const char *packaged_at, *ready_at; /* each may be NULL */
+    struct strings config;              /* the file, then the lines to set in it */
 };
 
 struct shipped_daemons {
     LIST(struct shipped_daemon) list;
 };
 
-const char *daemon_line(struct arena *arena, const struct shipped_daemon *daemon);
+const char *daemon_lines(struct arena *arena, const struct shipped_daemon *daemon);
 
 /* The values of the TRAIT_ lines; NULL for each that the index lacks. */
 struct node_traits {
@@ -64,6 +98,7 @@ struct node_index {
     struct shipped_modules modules;
     struct shipped_libraries libraries;
     struct strings tools, firmware;
+    struct shipped_files files;
     struct kernel_packages packages;
 };
 

@@ -5,6 +5,9 @@
 #include "base/pattern.h"
 
 #define COMMON_KEYS "format version name build size formats files units"
+#define SYSTEM_KEYS                                                                                \
+    "kubernetes container_toolkit secure_boot packages kernel_arguments images " RELEASED_PROGRAMS
+#define VERSION_PATTERN "v?[0-9]+\\.[0-9]+\\.[0-9]+(-[a-z]+\\.[0-9]+)?"
 #define UNIT_PATTERN                                                                               \
     "[A-Za-z0-9_][A-Za-z0-9:_.@-]*\\.(service|socket|timer|path|mount|automount|target|slice)"
 
@@ -21,7 +24,7 @@ static const char *read_host_path(const struct value *map, const char *key)
         *text == '/' ? text : path_join(arena, path_parent(arena, map->document->name), text);
 
     if (access(path, R_OK) < 0)
-        value_fail(map, "%s: cannot read %s: %m", key, path);
+        value_fail(map, "%s%scannot read %s: %m", key ? key : "", key ? ": " : "", path);
     return path;
 }
 
@@ -80,27 +83,78 @@ static void read_kubernetes(const struct value *value, struct definition *defini
         value_sha256(hash, NULL);
     if (!version == !definition->kubernetes.folder)
         value_fail(value, "give either a `version` or a `path`");
-    if (version && !text_has_form(version, "v?[0-9]+\\.[0-9]+\\.[0-9]+(-[a-z]+\\.[0-9]+)?"))
+    if (version && !text_has_form(version, VERSION_PATTERN))
         value_fail(value, "version: found \"%s\", expected a whole one, such as 1.34.3", version);
+}
+
+static void read_release(const struct value *value, struct definition *definition)
+{
+    struct defined_release release = {.name = value->key};
+
+    value_allow(value, "version path sha256");
+    const char *version = value_optional(value_word, value, "version");
+    release.version = version ? version + (*version == 'v') : NULL;
+    release.path = value_optional(read_host_path, value, "path");
+    release.sha256 = value_optional(value_sha256, value, "sha256");
+    if (!version == !release.path)
+        value_fail(value, "give either a `version` or a `path`");
+    if (version && !text_has_form(version, VERSION_PATTERN))
+        value_fail(value, "version: found \"%s\", expected a whole one, such as 2.1.5", version);
+    list_add(value->document->arena, &definition->releases, release);
+}
+
+static void read_image(const struct value *value, struct definition *definition)
+{
+    struct arena *arena = value->document->arena;
+    const char *text = value_text(value, NULL), *at = strchrnul(text, '@');
+    struct defined_image image = {0};
+    struct oci_reference *reference = &image.reference;
+
+    if (text_matches(text, "^(\\.\\.?)?/|\\.tar$")) {
+        image.path = read_host_path(value, NULL);
+    } else if (oci_reference_parse(arena, arena_strndup(arena, text, (size_t)(at - text)),
+                                   reference) < 0 ||
+               (*at && !text_has_form(at, "@sha256:[0-9a-f]{64}"))) {
+        value_fail(value,
+                   "found \"%s\", expected a reference such as registry.k8s.io/pause:3.10.1, or "
+                   "the path of a .tar",
+                   text);
+    } else {
+        const char *tag = reference->tag ? reference->tag : "latest";
+        /* A pod that names a digest looks for that; any other, for the tag. */
+        image.name =
+            arena_printf(arena, "%s/%s%s%s", reference->registry, reference->repository,
+                         *at && !reference->tag ? "" : ":", *at && !reference->tag ? at : tag);
+        reference->tag = *at ? at + 1 : tag;
+    }
+    list_add(arena, &definition->images, image);
 }
 
 static void read_system(const struct value *root, struct definition *definition)
 {
-    value_allow(root, COMMON_KEYS
-                " base kubernetes container_toolkit secure_boot packages kernel_arguments");
+    struct arena *arena = root->document->arena;
+
+    value_allow(root, COMMON_KEYS " base " SYSTEM_KEYS);
+    value_each (entry, root)
+        if (word_in(entry->key, RELEASED_PROGRAMS) && entry->kind != VALUE_NULL)
+            read_release(entry, definition);
+    value_each (image, value_list(root, "images"))
+        read_image(image, definition);
     read_kubernetes(value_map(root, "kubernetes"), definition);
     definition->container_toolkit = value_flag(root, "container_toolkit");
     definition->secure_boot = value_flag(root, "secure_boot");
     value_each (package, value_list(root, "packages"))
-        strings_add_once(root->document->arena, &definition->packages, value_word(package, NULL));
+        if (ends_with(value_text(package, NULL), ".deb"))
+            strings_add_once(arena, &definition->local_packages, read_host_path(package, NULL));
+        else
+            strings_add_once(arena, &definition->packages, value_word(package, NULL));
     definition->kernel_arguments = value_strings(root, "kernel_arguments");
 }
 
 static void read_base(const struct value *root, struct definition *definition)
 {
     value_each (entry, root)
-        if (word_in(entry->key,
-                    "kubernetes container_toolkit secure_boot packages kernel_arguments"))
+        if (word_in(entry->key, SYSTEM_KEYS))
             value_fail(entry, "a `base` takes only the driver, files and units\nAdd this to the "
                               "base, or drop `base`.");
     value_allow(root, COMMON_KEYS " base");

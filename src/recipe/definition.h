@@ -3,13 +3,29 @@
 
 #include "base/file.h"
 #include "document/value.h"
+#include "oci/reference.h"
 
 #define KUBERNETES_PROGRAMS "kubeadm kubelet"
+#define RELEASED_PROGRAMS "containerd crictl"
 
 struct defined_file {
     const char *path;        /* relative to the image's root */
     const char *text, *from; /* one of them; the second is a path on this host */
     mode_t mode;
+};
+
+/* Programs that come as a .tar.gz, from their project's releases or from this host. */
+struct defined_release {
+    const char *name;
+    const char *version, *path; /* one of them */
+    const char *sha256;         /* or NULL */
+};
+
+/* A container image to preload. */
+struct defined_image {
+    const char *path;               /* of an archive on this host; or NULL, and then... */
+    const char *name;               /* ...the whole reference */
+    struct oci_reference reference; /* its `tag` may be a digest */
 };
 
 struct definition {
@@ -23,6 +39,9 @@ struct definition {
 
     /* Without a base. */
     struct strings packages, kernel_arguments;
+    struct strings local_packages; /* paths */
+    LIST(struct defined_release) releases;
+    LIST(struct defined_image) images;
     bool container_toolkit, secure_boot;
     struct {
         const char *version, *folder; /* one of them */

@@ -55,12 +55,33 @@ static void read_bulletins(const struct value *value, struct recipes *recipes)
     recipes->bulletins.since = (long)value_number(value, "since");
 }
 
+static void read_component(const struct value *value, struct recipes *recipes)
+{
+    struct arena *arena = value->document->arena;
+    struct component_release release = {0};
+
+    value_allow(value, "name drivers version mirror path hashes checksums");
+    release.name = value_choice(value, "name", component_choices(arena));
+    release.drivers = value_ranges(value, "drivers");
+    release.version = value_word(value, "version");
+    release.place = read_place(value);
+    release.hashes = value_get(value, "hashes");
+    release.checksums = value_optional(value_path, value, "checksums");
+    value_allow(value_map(value, "hashes"), "x86_64 aarch64");
+    value_each (hash, value_map(value, "hashes"))
+        if (!text_has_form(value_text(hash, NULL), "([0-9a-f]{64}){1,2}"))
+            value_fail(hash, "expected a SHA-256 or a SHA-512, in lower case");
+    if (!release.hashes == !release.checksums)
+        value_fail(value, "give either `hashes` or `checksums`");
+    list_add(arena, &recipes->components, release);
+}
+
 void read_drivers_file(const struct value *root, struct recipes *recipes)
 {
     const struct value *open = value_map(root, "open_modules");
 
     value_allow(root, "format version mirrors trees redist_mirror release_index bulletins "
-                      "open_modules branches advisories drivers");
+                      "open_modules components branches advisories drivers");
     read_mirrors(root, NULL, recipes);
     value_each (tree, value_map(root, "trees"))
         read_tree(tree, recipes);
@@ -70,6 +91,8 @@ void read_drivers_file(const struct value *root, struct recipes *recipes)
         recipes->release_index = read_optional_place(root, "release_index");
     if (value_get(root, "bulletins") && !recipes->bulletins.mirror)
         read_bulletins(value_map(root, "bulletins"), recipes);
+    value_each (component, value_list(root, "components"))
+        read_component(component, recipes);
     lifecycle_read(root, &recipes->lifecycle);
     value_allow(open, "since leaves_out");
     if (value_get(root, "open_modules") && !recipes->open_since) {

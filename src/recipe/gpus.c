@@ -9,6 +9,16 @@ static const struct arch *read_arch(const struct value *value)
                                     : NULL;
 }
 
+static struct strings *read_components(const struct value *value)
+{
+    struct arena *arena = value->document->arena;
+    struct strings *names = arena_alloc(arena, sizeof(*names));
+
+    value_each (name, value_list(value, "needs"))
+        list_add(arena, names, value_choice(name, NULL, component_choices(arena)));
+    return names;
+}
+
 static struct gpu_recipe read_needs(const struct value *value, struct gpu_recipe gpu)
 {
     if (value_get(value, "modules"))
@@ -28,7 +38,8 @@ static void read_generation(const struct value *value, struct recipes *recipes)
     value_allow(value, "ids modules since last models");
     value_each (model, value_map(value, "models")) {
         struct gpu_recipe gpu = read_needs(model, generation);
-        value_allow(model, "id modules since last arch");
+        value_allow(model, "id modules since last arch needs");
+        gpu.needs = *read_components(model);
         gpu.arch = read_arch(model);
         gpu.name = text_lower(arena, model->key);
         gpu.id = text_lower(arena, value_text(model, "id"));
@@ -49,10 +60,12 @@ void read_gpus_file(const struct value *root, struct recipes *recipes)
     value_each (generation, value_map(root, "generations"))
         read_generation(generation, recipes);
     value_each (instance, value_list(root, "instances")) {
-        value_allow(instance, "types gpu arch");
+        value_allow(instance, "types gpu arch needs vgpu");
         list_add(root->document->arena, &recipes->instances,
-                 (struct instance_recipe){value_pattern(instance, "types"),
-                                          value_optional(value_word, instance, "gpu"),
-                                          read_arch(instance)});
+                 (struct instance_recipe){
+                     value_pattern(instance, "types"), value_optional(value_word, instance, "gpu"),
+                     read_arch(instance),
+                     value_get(instance, "needs") ? read_components(instance) : NULL,
+                     value_flag(instance, "vgpu")});
     }
 }

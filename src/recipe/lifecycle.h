@@ -13,7 +13,6 @@ struct driver_branch {
     const char *type;        /* "lts", "production" or "new-feature" */
     const char *end_of_life; /* the last month of support, as YYYY-MM; or NULL */
     enum flavors modules;
-    struct strings separate_components; /* these have versions of their own, and not the driver's */
 };
 
 /* One of NVIDIA's security bulletins. */

@@ -53,6 +53,13 @@ struct flat_repository {
     struct strings packages;
 };
 
+/* Where a project publishes its programs as a .tar.gz. */
+struct program_source {
+    const char *name;
+    struct place place;   /* with {program_version} */
+    const char *checksum; /* added to the path, for the file with its SHA-256 */
+};
+
 /* What a node image is made of, as names of packages. */
 struct image_recipe {
     struct strings releases; /* the versions that it holds for; empty if the OS has no images */
@@ -60,6 +67,7 @@ struct image_recipe {
     struct strings packages;
     struct flat_repository toolkit;
     struct place kubernetes; /* with {kubernetes} and {program} */
+    LIST(struct program_source) programs;
 };
 
 /* Versions of a disk-image system that nothing can be built for. */

@@ -6,7 +6,7 @@ static void read_branch(const struct value *value, struct lifecycle *lifecycle)
 {
     struct driver_branch branch = {.name = value->key, .modules = FLAVORS_BOTH};
 
-    value_allow(value, "type end_of_life modules separate_components");
+    value_allow(value, "type end_of_life modules");
     if (!text_has_form(branch.name, BRANCH_PATTERN))
         value_fail(value, "expected the number of a branch, such as 580");
     branch.type = value_choice(value, "type", "lts production new-feature");
@@ -16,7 +16,6 @@ static void read_branch(const struct value *value, struct lifecycle *lifecycle)
                    branch.end_of_life);
     if (value_get(value, "modules"))
         branch.modules = flavors_named(value_choice(value, "modules", MODULES_CHOICES));
-    branch.separate_components = value_strings(value, "separate_components");
     RETURN_IF_LISTED(&lifecycle->branches, name, branch.name);
     list_add(value->document->arena, &lifecycle->branches, branch);
 }

@@ -139,9 +139,15 @@ static void read_guest(const struct value *value, struct os_recipe *os)
 static struct image_recipe read_image(const struct value *value)
 {
     const struct value *toolkit = value_map(value, "container_toolkit");
-    struct image_recipe image;
+    struct image_recipe image = {0};
 
-    value_allow(value, "releases essential packages tools kubernetes container_toolkit");
+    value_allow(value, "releases essential packages tools kubernetes programs container_toolkit");
+    value_each (program, value_map(value, "programs")) {
+        value_allow(program, "mirror path checksum");
+        list_add(value->document->arena, &image.programs,
+                 (struct program_source){program->key, read_place(program),
+                                         value_text(program, "checksum")});
+    }
     image.releases = value_strings(value, "releases");
     image.essential = read_root(value_map(value, "essential"));
     image.packages = value_strings(value, "packages");

@@ -13,12 +13,16 @@ struct gpu_recipe {
     enum flavors modules;     /* set if only one flavor drives it */
     const char *since, *last; /* the first driver, and the last branch; each may be NULL */
     const struct arch *arch;  /* the only one that it comes with, or NULL */
+    struct strings needs;     /* the components without which its usual board does not work */
+    bool is_vgpu;
 };
 
 /* Instance types that match the pattern have this GPU; NULL if they have none of NVIDIA's. */
 struct instance_recipe {
     const char *pattern, *gpu;
-    const struct arch *arch; /* NULL leaves it to the GPU */
+    const struct arch *arch;     /* NULL leaves it to the GPU */
+    const struct strings *needs; /* likewise */
+    bool is_vgpu;
 };
 
 struct driver_tree {
@@ -43,6 +47,17 @@ struct driver_release {
     LIST(struct driver_archive) archives;
 };
 
+/* A release of a component whose versions are not the driver's. */
+struct component_release {
+    const char *name, *version;
+    struct strings drivers; /* the ranges that it is for; empty for all */
+    struct place place;     /* with {version}, {arch}, {debian_arch} and {nvidia_arch} */
+
+    /* One of these is set. */
+    const struct value *hashes; /* a SHA-256 or a SHA-512 for each architecture */
+    const char *checksums;      /* the path of a list, as sha256sum writes one */
+};
+
 struct diagnosis {
     const char *id, *cause, *remedy;
     const char *log_pattern; /* may be NULL */
@@ -59,7 +74,8 @@ struct recipes {
     LIST(struct driver_release) drivers;
     struct lifecycle lifecycle;
     const char *open_since, *open_leaves_out;
-    const char *redist_mirror;  /* of NVIDIA's redist archives, which have the components */
+    const char *redist_mirror; /* of NVIDIA's redist archives, which have the components */
+    LIST(struct component_release) components;
     struct place release_index; /* NVIDIA's list of data-center releases */
     struct {
         const char *mirror;

@@ -43,7 +43,7 @@ static int find_one(struct arena *arena, const struct recipes *recipes, const ch
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
         name += starts_with(name, prefixes[i]) ? strlen(prefixes[i]) : 0;
     const struct gpu_recipe *gpu = by_name(recipes, name);
-    const struct arch *arch = NULL;
+    struct instance_recipe type = {0};
     list_each (instance, &recipes->instances) {
         if (gpu || !text_matches(name, instance->pattern))
             continue;
@@ -54,7 +54,7 @@ static int find_one(struct arena *arena, const struct recipes *recipes, const ch
                 "Name one that has, or drop --gpu: an artifact also serves nodes with none.",
                 wanted);
         gpu = by_name(recipes, instance->gpu);
-        arch = instance->arch;
+        type = *instance;
     }
     if (!gpu && text_has_form(name, "[0-9a-f]{4}"))
         gpu = by_range(recipes, name);
@@ -62,7 +62,9 @@ static int find_one(struct arena *arena, const struct recipes *recipes, const ch
         return fail_unknown(arena, recipes, wanted);
     *ret = *gpu;
     ret->id = gpu->id ? gpu->id : name;
-    ret->arch = arch ? arch : gpu->arch;
+    ret->arch = type.arch ? type.arch : gpu->arch;
+    ret->needs = type.needs ? *type.needs : gpu->needs;
+    ret->is_vgpu = type.is_vgpu;
     if (!text_equal(gpu->name, name))
         ret->name = arena_printf(arena, "%s (%s)", wanted, gpu->name);
     return 0;
@@ -149,6 +151,47 @@ int gpus_check(const struct gpu_list *gpus, const char *driver, enum flavors *mo
                         "or make it both.",
                         gpu->name, flavors_name(gpu->modules), flavors_name(given));
         *modules |= gpu->modules;
+    }
+    return 0;
+}
+
+int gpus_check_vgpu(const struct gpu_list *gpus, bool has_runfile)
+{
+    list_each (gpu, &gpus->list) {
+        if (gpu->is_vgpu && !has_runfile)
+            return fail(STATUS_TARGET,
+                        "%s has a vGPU, which only NVIDIA's vGPU guest driver (GRID) can run\n"
+                        "Use that cloud's image with the guest driver, or a type with a whole GPU.",
+                        gpu->name);
+        if (gpu->is_vgpu)
+            log_warning("%s has a vGPU: the runfile must be the vGPU guest driver, and nvbuild "
+                        "does not set up its license daemon",
+                        gpu->name);
+    }
+    return 0;
+}
+
+int gpus_components(struct arena *arena, const struct gpu_list *gpus, const struct strings *asked,
+                    struct strings *ret)
+{
+    const bool is_automatic = strings_contain(asked, COMPONENTS_AUTO);
+
+    *ret = (struct strings){0};
+    if (is_automatic && gpus->list.count == 0)
+        return fail(STATUS_USAGE,
+                    "--with " COMPONENTS_AUTO " goes by the GPUs\nName them with --gpu.");
+    list_each (name, asked)
+        if (!text_equal(*name, COMPONENTS_AUTO))
+            list_add(arena, ret, *name);
+    list_each (gpu, &gpus->list) {
+        struct strings lacking = {0};
+        list_each (name, &gpu->needs)
+            if (!strings_contain(ret, *name))
+                list_add(arena, is_automatic ? ret : &lacking, *name);
+        if (lacking.count > 0)
+            log_warning("the board of %s needs what this build lacks; add --with %s, or "
+                        "--with " COMPONENTS_AUTO,
+                        gpu->name, strings_join(arena, &lacking, ","));
     }
     return 0;
 }

@@ -21,3 +21,10 @@ struct strings gpus_ids(struct arena *arena, const struct gpu_list *gpus);
  * Sets an unset `*modules` where they need something other than the default.
  */
 int gpus_check(const struct gpu_list *gpus, const char *driver, enum flavors *modules);
+
+/* Refuses a vGPU, unless the user brings a runfile, which may be the guest driver. */
+int gpus_check_vgpu(const struct gpu_list *gpus, bool has_runfile);
+
+/* The components that `asked` stands for. Warns of each that a GPU's board needs beyond those. */
+int gpus_components(struct arena *arena, const struct gpu_list *gpus, const struct strings *asked,
+                    struct strings *ret);

@@ -1,9 +1,8 @@
 #include "resolve/image.h"
 
 #include "base/log.h"
-#include "base/pattern.h"
-#include "distro/index.h"
 #include "distro/repos.h"
+#include "resolve/image_parts.h"
 #include "resolve/target.h"
 
 /* Of all in a definition that bears on the lock. Its files and units are no downloads. */
@@ -14,98 +13,16 @@ static const char *request_sha256(struct arena *arena, const struct definition *
         arena, "%s\n%s\n%d %d\n", strings_join(arena, &definition->packages, " "),
         version ? version : "", definition->container_toolkit, definition->secure_boot);
 
+    /* What is on this host goes by its hash, wherever it is. */
+    list_each (release, &definition->releases)
+        text = arena_printf(arena, "%s%s %s\n", text, release->name,
+                            release->version ? release->version : "");
+    list_each (image, &definition->images)
+        text = arena_printf(arena, "%simage %s %s\n", text, image->path ? "" : image->name,
+                            image->path ? "" : image->reference.tag);
+    if (definition->local_packages.count > 0)
+        text = arena_printf(arena, "%s%zu packages\n", text, definition->local_packages.count);
     return arena_strdup(arena, sha256_of(text, strlen(text)).hex);
-}
-
-static int check_pin(const struct definition *definition, const struct blob *blob)
-{
-    const char *pinned = value_optional(value_sha256, definition->kubernetes.hashes, blob->name);
-
-    if (pinned && !text_equal(pinned, blob->sha256))
-        return fail(STATUS_INPUT, "%s has the SHA-256 %s, and %s pins %s", blob->name, blob->sha256,
-                    definition->path, pinned);
-    return 0;
-}
-
-static int import_program(const struct resolver *resolver, const char *folder, struct blob *blob)
-{
-    const char *path = path_join(resolver->arena, folder, blob->name);
-    autoclose int fd = file_open(path);
-    struct hash hash;
-
-    TRY(fd);
-    TRY(cache_import(resolver->client.fetcher->cache, fd, path, &hash, &blob->size));
-    blob->sha256 = arena_strdup(resolver->arena, hash.hex);
-    return 0;
-}
-
-static int read_published_hash(const struct resolver *resolver, const struct location *location,
-                               const char **ret)
-{
-    autoindex struct index index = {
-        .place = {location->mirror, arena_printf(resolver->arena, "%s.sha256", location->path)},
-        .https_only = true};
-
-    TRY(index_require(&resolver->client, &index));
-    if (!text_matches(buffer_text(&index.text), "^[0-9a-f]{64}"))
-        return fail(STATUS_INPUT, "%s holds no SHA-256", index.name);
-    *ret = arena_strndup(resolver->arena, index.text.data, 64);
-    return index_keep(&index);
-}
-
-/* A release publishes no sizes, so the program is downloaded to lock one. */
-static int download_program(const struct resolver *resolver, const struct definition *definition,
-                            struct blob *blob)
-{
-    const char *expected = value_optional(value_sha256, definition->kubernetes.hashes, blob->name);
-    const struct cache *cache = resolver->client.fetcher->cache;
-
-    list_each (location, &blob->locations)
-        if (!expected)
-            TRY(read_published_hash(resolver, location, &expected));
-    int cached = cache_has(cache, expected, blob->name);
-    TRY(cached);
-    if (cached) {
-        autoclose int fd = cache_open_blob(cache, expected, blob->name);
-        TRY(fd);
-        blob->sha256 = expected;
-        blob->size = extent_of_file(fd).size;
-        return 0;
-    }
-    TRY(fetch_unhashed(resolver->arena, resolver->client.fetcher, blob));
-    if (!text_equal(blob->sha256, expected))
-        return fail(STATUS_INPUT, "the download of %s has the SHA-256 %s, not %s", blob->name,
-                    blob->sha256, expected);
-    return 0;
-}
-
-static int lock_kubernetes(const struct resolver *resolver, const struct definition *definition,
-                           const struct target *target, struct lock *lock)
-{
-    struct arena *arena = resolver->arena;
-    const struct strings programs = text_split(arena, KUBERNETES_PROGRAMS, " ");
-    const char *version = definition->kubernetes.version, *folder = definition->kubernetes.folder;
-    const struct place *place = &target->os->image.kubernetes;
-
-    list_each (program, &programs) {
-        struct lock_input input = {
-            {.name = *program}, INPUT_KUBERNETES, FILE_PROGRAM, NULL, version ? version : "local"};
-        if (version)
-            list_add(arena, &input.blob.locations,
-                     (struct location){
-                         .mirror = place->mirror,
-                         .path = recipe_expand(arena, target_expand(arena, target, place->path),
-                                               "kubernetes", version, "program", *program)});
-        TRY(folder ? import_program(resolver, folder, &input.blob)
-                   : download_program(resolver, definition, &input.blob));
-        TRY(check_pin(definition, &input.blob));
-        list_add(arena, &lock->inputs, input);
-    }
-    log_line("kubelet", "%s %s%s", version ? "of Kubernetes" : "from", version ? version : folder,
-             version && definition->kubernetes.hashes->children.count < programs.count
-                 ? ", by the release's hashes, which are not signed and came over HTTPS"
-                 : "");
-    return 0;
 }
 
 /* The recipe's public addresses: this host's mirror may mean nothing to a node. */
@@ -132,6 +49,23 @@ static int lock_root(struct repos *repos, const struct root_recipe *recipe, stru
     return repos->distro->lock_packages(repos, recipe, true, INPUT_IMAGE, lock, &plan->inputs);
 }
 
+static int lock_local_package(struct repos *repos, const char *path, struct root_recipe *recipe,
+                              struct lock *lock)
+{
+    struct arena *arena = repos->client->arena;
+    struct lock_input input = {.role = INPUT_IMAGE, .type = FILE_DEB};
+
+    TRY(repos->distro->offer_file(repos, path, &input.package, &input.version));
+    input.blob.name = arena_printf(arena, "%s.local.deb", input.package);
+    if (inputs_find(&lock->inputs, input.blob.name))
+        return fail(STATUS_INPUT, "`packages` has two files of %s\nKeep one.", input.package);
+    TRY(import_file(arena, repos->client->fetcher->cache, path, &input.blob));
+    strings_add_once(arena, &recipe->packages, input.package);
+    list_add(arena, &lock->inputs, input);
+    list_add(arena, &lock->image.packages, input.blob.name);
+    return 0;
+}
+
 static int lock_system(struct repos *repos, const struct definition *definition, struct lock *lock)
 {
     struct arena *arena = repos->client->arena;
@@ -148,6 +82,8 @@ static int lock_system(struct repos *repos, const struct definition *definition,
             "the archive has headers for %s, and no bootable kernel\nChoose another kernel.",
             kernel->release);
     recipe = root_recipe_with(arena, &recipe, &definition->packages);
+    list_each (path, &definition->local_packages)
+        TRY(lock_local_package(repos, *path, &recipe, lock));
     if (definition->container_toolkit)
         recipe = root_recipe_with(arena, &recipe, &image->toolkit.packages);
     list_each (name, &kernel->image_inputs) {
@@ -177,6 +113,9 @@ static int choose_target(const struct resolver *resolver, const struct definitio
     if (lock->kernels.count != 1)
         return fail(STATUS_USAGE, "an image has one kernel, and this asks for %zu",
                     lock->kernels.count);
+    if (definition->container_toolkit && component_running(lock, "nvidia-ctk"))
+        return fail(STATUS_USAGE,
+                    "`container_toolkit` and `with` both bring NVIDIA's toolkit\nKeep one.");
     if (definition->container_toolkit &&
         !(image->toolkit.folder.mirror && image->toolkit.key.mirror))
         return fail(STATUS_TARGET, "the recipe for %s has no container_toolkit", request.os);
@@ -200,14 +139,14 @@ int resolve_image(const struct resolver *resolver, const struct definition *defi
     TRY(choose_target(resolver, definition, lock, &target));
     TRY(repos_open(&repos, &resolver->client, &target));
     TRY(lock_root(&repos, &target.os->image.essential, lock, &image->essential));
-    TRY(lock_system(&repos, definition, lock));
     TRY(lock_root(&repos, &target.os->image.tools, lock, &image->tools));
+    TRY(lock_system(&repos, definition, lock));
     /* The whole system's choice among alternatives need not be the same. */
     list_each (name, &image->essential.inputs)
         strings_add_once(resolver->arena, &image->packages, *name);
     image->apt_sources = apt_sources(resolver, &target);
     log_line("system", "%zu packages", image->packages.count);
-    return lock_kubernetes(resolver, definition, &target, lock);
+    return image_parts_lock(resolver, definition, &target, lock);
 }
 
 int resolve_image_from_lock(const struct resolver *resolver, const struct definition *definition,
@@ -217,20 +156,17 @@ int resolve_image_from_lock(const struct resolver *resolver, const struct defini
         text_equal(lock->image.request_sha256, request_sha256(resolver->arena, definition)) &&
         text_equal(lock->image.base_sha256, base_sha256);
 
-    list_each (input, &lock->inputs) {
-        struct blob local = {.name = input->blob.name};
-        if (!fits || definition->base || !text_equal(input->role, INPUT_KUBERNETES))
-            continue;
-        TRY(check_pin(definition, &input->blob));
-        if (definition->kubernetes.folder)
-            TRY(import_program(resolver, definition->kubernetes.folder, &local));
-        fits = !local.sha256 || text_equal(local.sha256, input->blob.sha256);
+    if (fits && !definition->base) {
+        const int matches = image_parts_match(resolver, definition, lock);
+        TRY(matches);
+        fits = matches > 0;
     }
     if (!fits)
-        return fail(STATUS_USAGE,
-                    "%s contradicts the lock: its base, packages, Kubernetes or switches are not "
-                    "the lock's\n"
-                    "Drop --lock, and a new one is written.",
-                    definition->path);
+        return fail(
+            STATUS_USAGE,
+            "%s contradicts the lock: its base, packages, programs, images or switches are not "
+            "the lock's\n"
+            "Drop --lock, and a new one is written.",
+            definition->path);
     return 0;
 }

@@ -76,8 +76,22 @@ static int check_settings(struct arena *arena, const struct request *request,
         return contradiction("debug-symbols", "true", "none");
     if (request->verity && !lock->verity)
         return contradiction("verity", "true", "none");
-    list_each (name, &request->components)
-        if (!lock_find_role(lock, *name))
+    return 0;
+}
+
+static int check_components(const struct resolver *resolver, const struct request *request,
+                            const struct lock *lock)
+{
+    struct strings asked = request->components, names;
+    struct gpu_list gpus;
+
+    TRY(gpus_find(resolver->arena, resolver->recipes, &request->gpus, &gpus));
+    if (strings_contain(&asked, COMPONENTS_AUTO) && gpus.list.count > 0)
+        TRY(gpus_components(resolver->arena, &gpus, &asked, &names));
+    else
+        names = asked;
+    list_each (name, &names)
+        if (component_find(*name) && !lock_find_role(lock, *name))
             return contradiction("with", *name, "none");
     return 0;
 }
@@ -107,6 +121,7 @@ static int check_request(const struct resolver *resolver, const struct request *
         return contradiction("driver", request->driver, lock->driver_version);
     TRY(expect_same("arch", request->arch ? request->arch->name : NULL, lock->arch->name));
     TRY(expect_same("modules", flavors_name(request->modules), flavors_name(lock->modules)));
+    TRY(check_components(resolver, request, lock));
     TRY(expect_same("profile", profile_name(request->profile), profile_name(lock->profile)));
     const struct strings formats = formats_names(arena, &lock->formats);
     list_each (format, &request->formats)

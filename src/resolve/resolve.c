@@ -119,6 +119,7 @@ static int choose_options(const struct resolver *resolver, const struct request 
     struct gpu_list gpus;
 
     TRY(gpus_find(arena, resolver->recipes, &request->gpus, &gpus));
+    TRY(gpus_check_vgpu(&gpus, request->runfile != NULL));
     TRY(gpus_check(&gpus, lock->driver_version, &modules));
     lock->gpus = gpus_ids(arena, &gpus);
     TRY(choose_modules(resolver->recipes, request, modules, lock));
@@ -133,6 +134,33 @@ static int choose_options(const struct resolver *resolver, const struct request 
         if (version_in_ranges(lock->driver_version, &fix->drivers))
             list_add(arena, &lock->fixes.list, *fix);
     return patches_resolve(arena, &request->patches, lock);
+}
+
+static int choose_components(const struct resolver *resolver, const struct request *request,
+                             struct lock *lock)
+{
+    struct gpu_list gpus;
+    struct strings names;
+
+    TRY(gpus_find(resolver->arena, resolver->recipes, &request->gpus, &gpus));
+    TRY(gpus_components(resolver->arena, &gpus, &request->components, &names));
+    list_each (component, &all_components()->list) {
+        size_t takers = 0;
+        if (!strings_contain(&names, component->name))
+            continue;
+        list_each (format, &lock->formats) {
+            takers += component_fits(component, (*format)->name);
+            if (!component_fits(component, (*format)->name))
+                log_note("the %s format has no use for the %s, and goes without", (*format)->name,
+                         component->title);
+        }
+        if (takers == 0)
+            return fail(STATUS_USAGE, "--with %s: none of these formats takes it\nDrop it.",
+                        component->name);
+        TRY(component_lock(resolver->arena, component, resolver->recipes, resolver->client.fetcher,
+                           lock));
+    }
+    return 0;
 }
 
 static void lock_target(struct arena *arena, const struct target *target, struct lock *lock)
@@ -248,11 +276,7 @@ int resolve_driver(const struct resolver *resolver, const struct request *asked,
                       request->require_supported));
     TRY(choose_options(resolver, request, target->os, lock));
     list_add(resolver->arena, &lock->inputs, driver);
-    list_each (component, &all_components()->list)
-        if (strings_contain(&request->components, component->name))
-            TRY(component_lock(resolver->arena, component, resolver->recipes,
-                               resolver->client.fetcher, lock));
-    return 0;
+    return choose_components(resolver, request, lock);
 }
 
 int resolve_kernels(const struct resolver *resolver, struct resolution *resolution,

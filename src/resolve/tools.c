@@ -57,10 +57,16 @@ int tools_lock_runtime(const struct resolver *resolver, const struct target *tar
     lock->runtime.arch = target->arch;
     log_line("runtime", "%s, from %s", strings_join(resolver->arena, &provider->os->runtime, ", "),
              target_name(resolver->arena, provider));
-    if (lock_has_components(lock) && provider->os->component_runtime.count > 0)
-        TRY(repos->distro->lock_packages(
-            repos, &(struct root_recipe){.packages = provider->os->component_runtime}, true,
-            INPUT_RUNTIME, lock, &lock->runtime.inputs));
+    struct root_recipe more = {0};
+    list_each (component, &all_components()->list) {
+        if (!lock_find_role(lock, component->name))
+            continue;
+        more = root_recipe_with(resolver->arena, &more, &provider->os->component_runtime);
+        more = root_recipe_with(resolver->arena, &more, &component->runtime);
+    }
+    if (more.packages.count > 0)
+        TRY(repos->distro->lock_packages(repos, &more, true, INPUT_RUNTIME, lock,
+                                         &lock->runtime.inputs));
     return repos->distro->lock_packages(repos,
                                         &(struct root_recipe){.packages = provider->os->runtime},
                                         false, INPUT_RUNTIME, lock, &lock->runtime.inputs);

@@ -54,6 +54,23 @@ static int add_checks(const struct vm_boot *boot, int root_fd, const char *more_
     return add_unit(boot, root_fd, "nvbuild-test.service", "multi-user.target");
 }
 
+/* Stand-ins answer no question, and their number is the test's. An older agent knows none of these.
+ */
+static const char *guest_settings(const struct vm_boot *boot)
+{
+    const char *text = boot->flavor == FLAVORS_OPEN ? "flavor=auto\n" : "flavor=proprietary\n";
+
+    list_each (setting, &boot->settings->list) {
+        const char *value = text_equal(setting->key, "health") ? "label"
+                            : text_equal(setting->key, "gpus") ? "any"
+                            : starts_with(setting->key, "mig") ? "none"
+                                                               : NULL;
+        if (value)
+            text = arena_printf(boot->arena, "%s%s=%s\n", text, setting->key, value);
+    }
+    return text;
+}
+
 /* No package script has run, so this also stands in for what they would have set up. */
 static int configure_guest(const struct vm_boot *boot, int root_fd)
 {
@@ -63,8 +80,7 @@ static int configure_guest(const struct vm_boot *boot, int root_fd)
         {"etc/shadow", "root:*:1::::::\n"},
         {"etc/gshadow", "root:::\n"},
         {"etc/machine-id", "6e766275696c642d746573742d766d21\n"},
-        {"etc/nvbuild/node.conf",
-         boot->flavor == FLAVORS_OPEN ? "flavor=auto\n" : "flavor=proprietary\n"},
+        {NODE_CONF_PATH, guest_settings(boot)},
     };
 
     TRY(write_texts(root_fd, texts, ARRAY_SIZE(texts)));

@@ -39,8 +39,9 @@ struct vm_boot {
     struct guest_boot needs;
     const char *disk;      /* a node image as qcow2, to boot in place of a guest; or NULL */
     const char *boot_kind; /* of such a boot, for its checks: "first", "second" or "idle" */
-    X509 *certificate;     /* to enroll beside the boot's throwaway key; may be NULL */
-    const char *script;    /* the text of the user's checks, or NULL */
+    const struct node_settings *settings; /* the artifact's; NULL for an image */
+    X509 *certificate;  /* to enroll beside the boot's throwaway key; may be NULL */
+    const char *script; /* the text of the user's checks, or NULL */
     int gpus, timeout_seconds;
     bool try_kvm;
     int log_fd;

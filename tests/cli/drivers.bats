@@ -91,12 +91,10 @@ publish_bulletin() { # ID TITLE FIX...
     json_is '[.targets[] | .result, .driver]' "[\"failed\",null,\"planned\",\"$DRIVER\"]"
 }
 
-@test "modules or a fabric manager that a branch lacks are refused before the download" {
+@test "modules that a branch lacks are refused before the download" {
     serve
     expect 3 nvbuild --kernel 6.1 --driver 615 --modules both
     said "615.71.10 has no proprietary modules"
-    expect 3 nvbuild --kernel 6.1 --driver 620 --fabric-manager
-    said "branch 620, which NVIDIA releases apart from the driver"
     [ ! -e server/requests ]
     expect 0 nvbuild resolve --kernel 6.1 --driver 620
     said "open, the only kind"

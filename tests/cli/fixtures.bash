@@ -6,6 +6,7 @@ make_fixtures() {
     isolate
     export FIXTURES=$BATS_SUITE_TMPDIR/fixtures
     "$TOP/tests/fixtures/make-mirror.sh" "$FIXTURES"
+    "$TOP/tests/fixtures/boards/make-components.sh" "$FIXTURES/components" 900.10.01
     # Copies, as other users may not be able to enter the checkout.
     install -D "$TOP/build/sanitized/nvbuild" "$FIXTURES/bin/nvbuild"
     install "$TOP/build/nvbuild" "$FIXTURES/bin/nvbuild-release"

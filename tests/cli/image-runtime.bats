@@ -35,9 +35,10 @@ unpack_layer() { # FORMAT
     # With the mounts and the environment of the extension's service.
     loader=$(readelf -p .interp redist/fm/bin/nv-fabricmanager | grep -o '/.*')
     expect 0 bwrap --unshare-all --ro-bind talos/rootfs/usr/local /usr/local --ro-bind talos/rootfs/usr/local/lib "${loader%/*}" \
-        --setenv LD_LIBRARY_PATH /usr/local/lib /usr/local/bin/nv-fabricmanager
+        --setenv LD_LIBRARY_PATH /usr/local/lib:/usr/local/lib/nvbuild/lib /usr/local/bin/nv-fabricmanager
     same "$output" "$(redist/fm/bin/nv-fabricmanager)"
-    [ -s talos/rootfs/usr/local/lib/libgcc_s.so.1 ]
+    [ -s talos/rootfs/usr/local/lib/nvbuild/lib/libgcc_s.so.1 ]
+    [ ! -e talos/rootfs/usr/local/lib/libz.so.1 ]
 }
 
 @test "a library that nothing needs stays out, and one that no package has is named before the compile" {

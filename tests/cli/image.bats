@@ -153,6 +153,49 @@ END
     said "node.yaml contradicts the lock"
 }
 
+@test "programs, container images and local packages are locked, and a lock gets the same ones again" {
+    local archive=www/cri-tools/v1.34.0/crictl-v1.34.0-linux-$ARCH.tar.gz digest
+    make_sources
+    needs_tool docker-registry
+    start_registry
+    mkdir -p "${archive%/*}"
+    tar -czf "$archive" node.yaml
+    sha256 "$archive" >"$archive.sha256"
+    tar -czf containerd.tar.gz recipes
+    make_container_image own example.org/own:1 /bin/true
+    make_container_image pause pause:1 /bin/sleep 1d
+    skopeo --insecure-policy copy -q --dest-tls-verify=false docker-archive:pause.tar "docker://$REGISTRY/k8s/pause:3.10.1"
+    digest=sha256:$(skopeo inspect --tls-verify=false --raw "docker://$REGISTRY/k8s/pause:3.10.1" | sha256sum | cut -c1-64)
+    make_package agent "absent | sed, helper"
+    make_package helper libc6
+    NVBUILD_MIRROR+=" cri-tools=file://$PWD/www/cri-tools kubernetes-images=http://$REGISTRY/k8s"
+    define "build: {kernel: 6.12, driver: $DRIVER}" "kubernetes: {version: 1.34.3}" "crictl: {version: v1.34.0}" \
+        "containerd: {path: containerd.tar.gz}" "images: [registry.k8s.io/pause:3.10.1, own.tar]" "packages: [agent.deb, ./helper.deb]"
+    expect 0 nvbuild image node.yaml --write-lock image.json
+    run jq -c . image.json
+    lacks "$output" 127.0.0.1 "$PWD"
+    contains "$(jq -c .image.system.inputs image.json)" agent.local.deb helper.local.deb '"sed_'
+    json_is '[.inputs[] | select(.role == "kubernetes" and .type == "tar").version] | sort' "[\"1.34.0\",\"local\",\"local\",\"$digest\"]"
+    skopeo --insecure-policy copy -q "oci-archive:cache/sha256/$(jq -r ".inputs[] | select(.version == \"$digest\").sha256" image.json)" dir:copy
+    # The tag moves on, and the lock does not. Its first step is as far as this archive's image gets.
+    skopeo --insecure-policy copy -q --dest-tls-verify=false docker-archive:own.tar "docker://$REGISTRY/k8s/pause:3.10.1"
+    expect 1 nvbuild image node.yaml --lock image.json --cache other
+    said "the image's step \`unpack\` failed"
+    make_package helper sed
+    expect 2 nvbuild image node.yaml --lock image.json
+    said "contradicts the lock"
+    make_package helper sed s390x
+    expect 3 nvbuild image node.yaml --write-lock image.json
+    said "helper.deb is for s390x"
+    make_package helper sed
+    cp containerd.tar.gz own.tar
+    expect 6 nvbuild image node.yaml --write-lock image.json
+    said "own.tar is no archive of a container image"
+    sed -i s/3.10.1/9/ node.yaml
+    expect 3 nvbuild image node.yaml --write-lock image.json
+    said "has no image registry.k8s.io/pause:9"
+}
+
 @test "a wrong hash for kubelet, or a toolkit that its key did not sign, is refused" {
     local toolkit=www/nvidia-container-toolkit
     make_sources

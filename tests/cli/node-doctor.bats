@@ -76,22 +76,46 @@ healthy() {
     healthy
 }
 
-@test "a containerd or CRI-O with neither CDI nor an NVIDIA runtime" {
+# Debian's containerd 1.7 and 2 read each file; the stub only gives them the scratch tree's /etc.
+@test "containerd's configuration counts as containerd reads it" {
+    local release cri='[plugins."io.containerd.grpc.v1.cri"'
+    set_up() { printf '%s\n' "version = 2" "$@" >root/etc/containerd/config.toml; }
+    runtime() { printf '%s\n' "$cri.containerd.runtimes.$1]" 'runtime_type = "io.containerd.runc.v2"' "options = {BinaryName = '$2'}"; }
     started
-    has_programs containerd
-    mkdir -p root/etc/{containerd,crio/crio.conf.d}
-    echo "containerd github.com/containerd/containerd 1.6.20~ds1 1.6.20~ds1-1" >root/containerd-version
-    echo "enable_cdi = true" >root/etc/containerd/config.toml
-    finds runtime "Upgrade containerd"
-    echo "containerd github.com/containerd/containerd v1.7.24 abc" >root/containerd-version
-    healthy
-    echo "# enable_cdi = true" >root/etc/containerd/config.toml
-    finds runtime "Set enable_cdi = true"
-    echo '[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.nvidia]' >root/etc/containerd/config.toml
-    healthy
-    rm root/etc/containerd/config.toml
-    echo "containerd github.com/containerd/containerd/v2 v2.1.0 abc" >root/containerd-version
+    has_programs containerd kubelet nvidia-container-runtime
+    mkdir -p root/etc/containerd/config.d
+    for release in trixie forky; do
+        [ -x "$TOP/build/tools/containerd-$release/containerd" ] || skip "needs containerd, from scripts/test-tools.sh"
+        echo "$TOP/build/tools/containerd-$release/containerd" >root/containerd-is
+        rm -f root/etc/containerd/config.d/*
+        set_up
+        if [ $release = trixie ]; then finds runtime "Set enable_cdi = true"; else healthy; fi
+        set_up "$cri]" "enable_cdi = true"
+        healthy
+        set_up "$cri]" "enable_cdi = true" 'cdi_spec_dirs = ["/etc/cdi"]'
+        finds runtime "Add /var/run/cdi"
+        set_up "$cri]" "enable_cdi = false" "[plugins.'io.containerd.other.v1.x']" "enable_cdi = true"
+        finds runtime "neither CDI nor"
+        set_up 'disabled_plugins = ["io.containerd.grpc.v1.cri"]' "$cri]" "enable_cdi = true"
+        finds runtime "CRI plugin disabled"
+        set_up "$cri]" "enable_cdi = true" "$cri.containerd]" 'default_runtime_name = "nvidia"'
+        finds runtime "the default runtime nvidia, and no runtime of that name"
+        set_up "$(runtime nvidia /usr/bin/nvidia-container-runtime)"
+        finds runtime "whose /usr/bin/nvidia-container-runtime is missing"
+        { echo "version = 2" && runtime runc runc && runtime gpu /usr/sbin/nvidia-container-runtime; } >root/etc/containerd/config.d/99.toml
+        set_up 'imports = ["/etc/containerd/config.d/*.toml"]' "$cri]" "enable_cdi = false"
+        healthy
+        set_up "$cri]" "enable_cdi = false"
+        finds runtime "neither CDI nor"
+        set_up "[unfinished"
+        finds runtime "cannot read its configuration"
+    done
+}
+
+@test "a CRI-O with neither CDI nor an NVIDIA runtime" {
+    started
     has_programs crio
+    mkdir -p root/etc/crio/crio.conf.d
     echo "crio version 1.30.1" >root/crio-version
     healthy
     echo 'cdi_spec_dirs = ["/etc/cdi"]' >root/etc/crio/crio.conf.d/10.conf
@@ -107,8 +131,17 @@ healthy() {
     json_is '.findings | length' 2
 }
 
-@test "a board that needs the fabric manager, or NVLSM" {
-    nvswitch
-    started "$B200"
-    finds fabric "--with fabric-manager" NVLSM
+@test "a CDI spec that is missing, or is ours because nvidia-ctk fails" {
+    started
+    rm root/run/cdi/*
+    finds cdi "there is no CDI spec"
+    has_programs nvidia-ctk
+    echo 1 >root/fail-nvidia-ctk
+    expect 0 node start
+    same "$(ls root/run/cdi)" nvbuild.json
+    finds cdi "nvidia-ctk failed with status 1"
+    rm root/fail-nvidia-ctk
+    node refresh
+    same "$(ls root/run/cdi)" nvidia.yaml
+    healthy
 }

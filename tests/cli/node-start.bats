@@ -125,7 +125,7 @@ nvidiactl 195:255 660 44"
     expect 0 cat root/run/cdi/nvbuild.json
     json_is '[.kind, .devices[].name]' '["nvidia.com/gpu","0","1","all"]'
     json_is '[.devices[2].containerEdits.deviceNodes[].path]' '["/dev/nvidia0","/dev/nvidia1"]'
-    printed /dev/nvidia-uvm-tools /dev/nvidiactl
+    printed /dev/nvidia-uvm-tools /dev/nvidiactl TRITON_LIBCUDA_PATH=/usr/lib64 '"containerPath": "/etc/OpenCL/vendors/nvidia.icd"'
     json_is '[.containerEdits.mounts[].containerPath | select(test("libcuda.so.1|smi"))]' \
         "[\"/$LIBRARIES/libcuda.so.1\",\"/usr/lib64/libcuda.so.1\",\"/usr/bin/nvidia-smi\"]"
 }
@@ -138,17 +138,32 @@ nvidiactl 195:255 660 44"
     node start
     same "$(ls root/run/cdi)" nvidia.yaml
     same "$(calls nvidia-ctk)" "nvidia-ctk cdi generate --output=/run/cdi/nvidia.yaml"
+    # It is made again for persistenced's socket, and for another GPU.
+    install -D /dev/null root/run/nvidia-persistenced/socket
+    node refresh
+    gpu "$T4"
+    install -D /dev/stdin "root/proc/driver/nvidia/gpus/$ADDRESS/information" <<<"Device Minor: 1"
+    node refresh
+    same "$(calls nvidia-ctk | wc -l)" 3
+    configure cdi=no
+    node stop
+    same "$(ls root/run/cdi)" nvidia.yaml
 }
 
 @test "labels are valid whatever the GPU is called, and kubelet keeps its own arguments" {
     local features=root/etc/kubernetes/node-feature-discovery/features.d/nvbuild
     gpu "$T4" abcd
     node start
+    local product=Acme-s-T4-HOME-with-a-name-that-goes-on-for-more-than-sixty-thr
     same "$(cat "$features")" "nvidia.com/gpu.present=true
-nvidia.com/gpu.product=Acme-s-T4-HOME-with-a-name-that-goes-on-for-more-than-sixty-thr
-nvidia.com/gpu.count=1
-nvidia.com/cuda.driver-version.full=$DRIVER
-nvidia.com/gpu.driver-flavor=open"
+nvidia.com/gpu.driver-flavor=open
+nvidia.com/nvbuild.gpu.product=$product
+nvidia.com/nvbuild.gpu.count=1
+nvidia.com/nvbuild.driver-version=$DRIVER
+nvidia.com/nvbuild.healthy=true"
+    configure gfd_labels=yes
+    node start
+    contains "$(cat "$features")" "nvidia.com/gpu.product=$product" nvidia.com/gpu.count=1 "nvidia.com/cuda.driver-version.full=$DRIVER"
     # shellcheck disable=SC2016 # it must stay text
     local own='--v=2 --x="a $b\c"'
     KUBELET_EXTRA_ARGS=$own node gate kubelet.service
@@ -189,6 +204,8 @@ nvidia.com/gpu.driver-flavor=open"
     holder 4242 python3
     holder 77 nvidia-persiste
     mkdir root/sys/module/nvidia/holders/gdrdrv
+    # Only the label of its health changes.
+    expect 1 node refresh
     : >root/calls
     snapshot >before
     expect 1 node start
@@ -328,6 +345,28 @@ redist() { # INDEX_VERSION PROGRAM_VERSION
     same "$(calls ldconfig)" ""
     same "$(jq -r --arg path "/$tree/lib64/libcuda.so.1" '.containerEdits.mounts[] | select(.hostPath == $path).containerPath' \
         root/run/cdi/nvbuild.json | xargs)" "/$LIBRARIES/libcuda.so.1 /usr/lib64/libcuda.so.1"
+}
+
+@test "the script of GKE's installer checks its download, unpacks it once, and starts the agent" {
+    local script hash
+    build --format gke
+    serve
+    cp out/*.gke.tar.zst www/driver
+    yaml <out/*.gke-installer.yaml | jq '.[0].spec.template.spec.containers[0]' >container
+    script=$(jq -r '.args[0]' container) hash=$(jq -r '.env[] | select(.name == "SHA256").value' container)
+    mkdir node-home
+    # With an empty /sys, the agent finds no GPU.
+    install_on_node() { # PATH
+        timeout 3 bwrap --unshare-pid --die-with-parent --dev-bind / / --bind node-home /home --tmpfs /run --tmpfs /sys \
+            --setenv URL "$URL/$1" --setenv SHA256 "$hash" /bin/sh -ec "$script"
+    }
+    echo other >www/other
+    expect 1 install_on_node other
+    [ ! -e node-home/kubernetes/bin/nvidia/bin ]
+    expect 124 install_on_node driver
+    said "there is no NVIDIA GPU"
+    expect 124 install_on_node absent
+    [ -L node-home/kubernetes/bin/nvidia/lib64/libcuda.so.1 ]
 }
 
 @test "daemons ends its daemons when it is terminated" {

@@ -2,7 +2,7 @@
 # shellcheck source=tests/cli/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/common.bash"
 
-export T4=1eb8 V100=1db1 K80=102d B200=2901 UNKNOWN=2c3a
+export T4=1eb8 V100=1db1 K80=102d A100=20b0 H100=2330 GH200=2342 B200=2901 GB200=2941 UNKNOWN=2c3a
 
 setup_file() {
     enter "$BATS_FILE_TMPDIR"
@@ -27,6 +27,7 @@ make_node() { # ARTIFACT
     printf 'DeviceFileMinor: 1\nDeviceFileMode: 256\nDeviceFileModify: 1\n' >root/proc/driver/nvidia/capabilities/mig/config
     has_programs insmod rmmod modprobe ldconfig systemctl
     touch root/calls
+    find root -type f \( -name nvidia-smi -o -name nvidia-persistenced \) -execdir cp "$FIXTURES/components/bin/{}" {} \;
     pci 0x8086 0x030000 1234
 }
 
@@ -38,7 +39,8 @@ has_programs() {
 pci() { # VENDOR CLASS DEVICE [SUBSYSTEM]
     local devices=(root/sys/bus/pci/devices/*)
     [ -e "${devices[0]}" ] || devices=()
-    DEVICE=root/sys/bus/pci/devices/0000:0${#devices[@]}:00.0
+    printf -v ADDRESS 0000:%02x:00.0 ${#devices[@]}
+    DEVICE=root/sys/bus/pci/devices/$ADDRESS
     mkdir "$DEVICE"
     echo "$1" >"$DEVICE/vendor"
     echo "$2" >"$DEVICE/class"
@@ -51,11 +53,54 @@ nvswitch() { pci 0x10de 0x068000 22a3; }
 configure() { printf '%s\n' "$@" >root/etc/nvbuild/node.conf; }
 node() { nvbuild-node --root root "$@"; }
 calls() { grep "^$1" root/calls || true; }
-reboot() { rm -rf root/sys/module root/run/{nvbuild,cdi} root/dev && : >root/calls; }
+reboot() { rm -rf root/sys/module root/run/{nvbuild,cdi} root/dev root/proc/driver/nvidia/gpus && : >root/calls; }
 snapshot() { find root ! -name calls ! -type d -printf '%p %i %C@\n' | sort; }
 
 holder() { # PID NAME
     mkdir -p "root/proc/$1/fd"
     echo "$2" >"root/proc/$1/comm"
     ln -s /dev/nvidiactl "root/proc/$1/fd/3"
+}
+
+gpus() { # COUNT DEVICE
+    local left
+    for ((left = $1; left > 0; left--)); do gpu "$2"; done
+}
+
+# An adapter's function with its InfiniBand port, as in the tests of NVIDIA/nvrc.
+adapter() { # NAME PRODUCT_DATA CAP_MASK GUID
+    local folder=root/sys/class/infiniband/$1
+    pci 0x15b3 0x020700 1021
+    printf '\x82\x09\x00ConnectX7\x90\x00\x00%s\x78' "$2" >"$DEVICE/vpd"
+    mkdir -p "$folder/ports/1/gids"
+    ln -s "../../../bus/pci/devices/$ADDRESS" "$folder/device"
+    echo "$3" >"$folder/ports/1/cap_mask"
+    echo "fe80:0000:0000:0000:$4" >"$folder/ports/1/gids/0"
+}
+
+hgx_h100() { gpus 8 "$H100" && nvswitch && nvswitch && nvswitch && nvswitch; }
+
+# Only the last port will do: the others are an ordinary adapter's, forbid a subnet manager, or have no GUID.
+hgx_b200() {
+    gpus 8 "$B200"
+    adapter mlx5_0 PN=MCX75310AAS 0x00000200 9999:9999:9999:9999
+    adapter mlx5_1 SMDL=SW_MNG 0x00000400 aaaa:bbbb:cccc:dddd
+    adapter mlx5_2 SMDL=SW_MNG 0x00000200 0000:0000:0000:0000
+    adapter mlx5_3 SMDL=SW_MNG 0x00000200 0002:c903:0029:7de1
+}
+
+answer() { # FIELD VALUE, of the last device
+    mkdir -p "root/smi/$ADDRESS"
+    echo "$2" >"root/smi/$ADDRESS/$1"
+}
+
+smi_fails() { mkdir -p root/smi && echo "$*" >root/smi/status; }
+kernel_logs() { mkdir -p root/dev && printf '4,100,5000000,-;%s\n' "$@" >>root/dev/kmsg; }
+minutes_pass() { echo -1000 >root/run/nvbuild/gpu; }
+label() { sed -n "s|^nvidia.com/nvbuild.$1=||p" root/etc/kubernetes/node-feature-discovery/features.d/nvbuild 2>/dev/null; }
+
+use_components() {
+    NVBUILD_MIRROR+=" nvidia-redist=$FIXTURES/components/redist nvidia-cuda=$FIXTURES/components/cuda
+        nvidia-toolkit-releases=$FIXTURES/components/toolkit"
+    WITH=(--recipes "$FIXTURES/recipes" --recipes "$FIXTURES/components/recipes" --with)
 }

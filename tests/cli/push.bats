@@ -131,3 +131,25 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     expect 0 nvbuild push "$FILES"/out/*.talos.tar "$REGISTRY/driver:both" --json
     json_is '.pushed[0].architectures' "[\"$MACHINE\"]"
 }
+
+@test "a limit on a request's size is met with chunks, a slow store is waited for, and each refusal has its advice" {
+    local image=("$FILES"/out/*.operator.tar)
+    start_front
+    log_in
+    touch front/slow
+    expect 0 nvbuild push "${image[0]}" "$REGISTRY/whole" --plain-http --stall-timeout 1
+    lacks "$(cat front/requests)" PATCH
+    rm front/slow
+    echo 200000 >front/limit
+    expect 0 nvbuild push "${image[0]}" "$REGISTRY/chunked:1" --plain-http
+    grep -q "^storage PATCH" front/requests
+    pull --src-tls-verify=false "docker://$(grep -o 'listening on [0-9.:]*' registry.log | cut -d' ' -f3)/chunked:1" oci:pulled:driver
+    expect 0 nvbuild verify pulled --cert "$FIXTURES/test.crt"
+    echo 20000 >front/limit
+    expect 1 nvbuild push "${image[0]}" "$REGISTRY/tiny" --plain-http
+    said "HTTP 413" "limits the size of a request"
+    rm front/limit
+    touch front/immutable
+    expect 1 nvbuild push "${image[0]}" "$REGISTRY/whole" --plain-http
+    said TAG_INVALID "If its tags are immutable"
+}

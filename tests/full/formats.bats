@@ -70,11 +70,12 @@ setup_file() {
     passed "GSP firmware in the tree" "device plugin's mounts"
 }
 
-@test "a real kube-apiserver admits the manifest for gpu-feature-discovery, and grants what that needs" {
+@test "a real kube-apiserver admits the manifests, and grants what gpu-feature-discovery needs" {
     start_apiserver
     kubectl apply --validate=strict -f "$BUILD"/out/*.gke-gfd.yaml
     expect 0 kubectl auth can-i --list -n gpu-feature-discovery \
         --as=system:serviceaccount:gpu-feature-discovery:gpu-feature-discovery
     contains "$(grep ^nodefeatures.nfd.k8s-sigs.io <<<"$output")" create update
     lacks "$output" secrets
+    kubectl apply --validate=strict -f "$BUILD"/out/*.gke-installer.yaml -f "$TOP/builder/image/runtime-class.yaml"
 }

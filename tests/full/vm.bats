@@ -35,6 +35,16 @@ start_fails_with() {
     start_fails_with "no modules for the running kernel $other"
 }
 
+@test "systemd runs NVLSM and the fabric manager in order, and a test overrides what stand-ins cannot meet" {
+    "$TOP/tests/fixtures/boards/make-components.sh" components "$DRIVER"
+    cp "$TOP/tests/fixtures/boards/vm-b200.sh" .
+    "${AS_USER[@]}" nvbuild --kernel 6.12 --kernel-flavor cloud --driver "$DRIVER" --with fabric-manager,nvlsm,imex \
+        --recipes components/recipes --mirror "nvidia-redist=$PWD/components/redist" --mirror "nvidia-cuda=$PWD/components/cuda" \
+        --set health=hold --set gpus=8 --set mig=7g.180gb
+    boot 0 out/*.tar.zst --script vm-b200.sh
+    passed "All that precedes kubelet" "kubelet waits" "start in turn" "restarts with it" "systemd-analyze verify"
+}
+
 @test "a VM that does not finish is stopped, and fails the test" {
     boot 6 "$BUILD"/out/*.tar.zst --timeout 3
     contains "$(jq -r '.checks[-1].detail' <<<"$output")" "stopped after 3 s"

@@ -9,7 +9,7 @@
 #include "node/commands.h"
 #include "node/devices.h"
 #include "node/json.h"
-#include "node/kubelet.h"
+#include "node/labels.h"
 
 #define GPU "sys/bus/pci/devices/0/"
 
@@ -38,6 +38,7 @@ static void use_node(const struct sample *sample)
     put(sample, GPU "class", "0x030200");
     put(sample, "proc/sys/kernel/osrelease", "6.12");
     accepted(node_status(&host, true));
+    accepted(node_health(&host, true));
     accepted(node_doctor(&host, true));
     require(text_has_form(label_value(sample->arena, sample->text.data),
                           "[[:alnum:]]([[:alnum:]._-]{0,61}[[:alnum:]])?"));

@@ -2,6 +2,7 @@
 
 Usage: registry_front.py UPSTREAM_PORT STATE_FOLDER
 It writes its port to STATE/port, and "ROLE METHOD PATH AUTHORIZATION" lines to STATE/requests.
+STATE/limit holds the largest body that it takes; with STATE/immutable it takes no manifest; with STATE/slow, storing takes 3 s.
 """
 import base64
 import http.client
@@ -10,6 +11,7 @@ import json
 import pathlib
 import sys
 import threading
+import time
 
 UPSTREAM, STATE = int(sys.argv[1]), pathlib.Path(sys.argv[2])
 BASIC = "Basic " + base64.b64encode(b"ci:secret-password").decode()
@@ -29,7 +31,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def forward(self, body):
         upstream = http.client.HTTPConnection("127.0.0.1", UPSTREAM)
-        kept = {name: self.headers[name] for name in ("Accept", "Content-Type") if name in self.headers}
+        kept = {name: self.headers[name] for name in ("Accept", "Content-Type", "Content-Range") if name in self.headers}
         upstream.request(self.command, self.path, body, kept)
         reply = upstream.getresponse()
         location = reply.getheader("Location", "").replace(f":{UPSTREAM}/", f":{front.server_port}/")
@@ -44,7 +46,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if (STATE / "busy").exists():
             (STATE / "busy").unlink()
             self.answer(503)
+        elif (STATE / "limit").exists() and len(body) > int((STATE / "limit").read_text()):
+            self.answer(413)
+        elif (STATE / "immutable").exists() and self.command == "PUT" and "/manifests/" in self.path:
+            self.answer(400, b'{"errors": [{"code": "TAG_INVALID"}]}')
         elif role == "storage":
+            time.sleep(3 if (STATE / "slow").exists() and len(body) > 100000 else 0)
             self.forward(body)
         elif self.path.startswith("/token"):
             allowed = given == BASIC or b"refresh_token=secret-refresh" in body
@@ -57,7 +64,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         else:
             self.forward(body)
 
-    do_GET = do_HEAD = do_POST = do_PUT = serve
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = serve
 
 
 front, storage = (http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) for _ in range(2))

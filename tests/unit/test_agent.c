@@ -3,7 +3,7 @@
 
 #include "node/daemons.h"
 #include "node/flavor.h"
-#include "node/kubelet.h"
+#include "node/labels.h"
 
 #define MODULES "module\ta.ko\t6.12\topen\tnvidia\nmodule\tb.ko\t6.12\tproprietary\tnvidia\n"
 #define HOST (&(struct host){arena, scratch, NULL})
@@ -53,12 +53,15 @@ TEST(a_daemon_and_a_trait_come_back_from_the_index)
 {
     const struct shipped_daemon daemon = {"helperd",
                                           "helper.service",
-                                          true,
-                                          true,
+                                          HARDWARE_BRIDGE,
+                                          DAEMON_HOLDS,
                                           "helper",
                                           "GPU helper",
-                                          text_split(arena, "-c|{bin}/a b.cfg", "|")};
-    const char *line = daemon_line(arena, &daemon);
+                                          text_split(arena, "-c|{bin}/a b.cfg", "|"),
+                                          "opt/helperd",
+                                          "run/helper.socket",
+                                          text_split(arena, "{share}/a.cfg|A=1", "|")};
+    const char *line = daemon_lines(arena, &daemon);
     const struct node_index index =
         node_index_parse(arena, arena_printf(arena,
                                              "%s" TRAIT(TRAIT_LOADED_BY, "the OS")
@@ -66,35 +69,47 @@ TEST(a_daemon_and_a_trait_come_back_from_the_index)
                                              line));
 
     assert_int_equal(index.daemons.list.count, 1);
-    assert_string_equal(daemon_line(arena, index.daemons.list.items), line);
+    assert_string_equal(daemon_lines(arena, index.daemons.list.items), line);
     assert_string_equal(index.daemons.list.items[0].arguments.items[1], "{bin}/a b.cfg");
     assert_string_equal(index.traits.loaded_by, "the OS");
     assert_null(index.traits.firmware_folder);
 }
 
-TEST(the_gate_waits_for_a_daemon_only_where_it_is_shipped_and_needed)
+static bool needs_first_daemon(void)
+{
+    struct node node;
+
+    return node_open(HOST, &node) == 0 && node.daemons.list.count > 0 &&
+           node.daemons.list.items[0].start == DAEMON_HOLDS &&
+           daemon_is_needed(&node, node.daemons.list.items);
+}
+
+static void plug_in_switch(void)
+{
+    plug_in("0x22a3");
+    scratch_write("sys/bus/pci/devices/0x22a3/class", "0x068000");
+}
+
+TEST(a_daemon_is_needed_only_where_it_is_shipped_and_has_its_hardware)
 {
     static const char daemon[] =
         "daemon\thelperd\thelper.service\tnvswitch\tholds\thelper\thelper\n";
 
     install(arena_printf(arena, "%stool\tusr/bin/helperd\n", daemon));
-    assert_fails(gate_pass(HOST, "kubelet.service"), STATUS_OTHER, "-u nvidia-start`");
-    scratch_write(READY_MARK, "\n");
-    scratch_write(GPU_MARK, "\n");
-    assert_ok(gate_pass(HOST, "kubelet.service"));
-    scratch_write(SWITCH_MARK, "managed\n");
-    assert_fails(gate_pass(HOST, "kubelet.service"), STATUS_OTHER, "-u helper`");
+    plug_in("0x2330");
+    assert_false(needs_first_daemon());
+    plug_in_switch();
+    assert_true(needs_first_daemon());
     install(daemon);
-    assert_ok(gate_pass(HOST, "kubelet.service"));
+    assert_false(needs_first_daemon());
 }
 
-TEST(the_gate_waits_for_the_fabric_manager_of_a_version_1_index)
+TEST(the_fabric_manager_of_a_version_1_index_holds_kubelet)
 {
     install("format\tsysext\ntool\tusr/bin/nv-fabricmanager\n");
-    scratch_write(READY_MARK, "\n");
-    scratch_write(GPU_MARK, "\n");
-    scratch_write(SWITCH_MARK, "managed\n");
-    assert_fails(gate_pass(HOST, "kubelet.service"), STATUS_OTHER, "-u nvidia-fabricmanager`");
+    plug_in("0x2330");
+    plug_in_switch();
+    assert_true(needs_first_daemon());
 }
 
 TEST(a_label_is_one_that_kubernetes_takes)
@@ -109,8 +124,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         UNIT(the_gpus_choose_one_flavor_or_none),
         UNIT(a_daemon_and_a_trait_come_back_from_the_index),
-        UNIT(the_gate_waits_for_a_daemon_only_where_it_is_shipped_and_needed),
-        UNIT(the_gate_waits_for_the_fabric_manager_of_a_version_1_index),
+        UNIT(a_daemon_is_needed_only_where_it_is_shipped_and_has_its_hardware),
+        UNIT(the_fabric_manager_of_a_version_1_index_holds_kubelet),
         UNIT(a_label_is_one_that_kubernetes_takes),
     };
 

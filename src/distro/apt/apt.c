@@ -130,8 +130,23 @@ static int apt_lock_packages(struct repos *repos, const struct root_recipe *reci
 
     TRY(packages_closure(repos->client->arena, pool_of(repos), 0, recipe, &solution));
     list_each (package, &solution.list)
-        if (closure || strings_contain(&recipe->packages, package->name))
+        if (package->index && (closure || strings_contain(&recipe->packages, package->name)))
             TRY(lock_package(repos, package, role, lock, names));
+    return 0;
+}
+
+static int apt_offer_file(struct repos *repos, const char *path, const char **ret_name,
+                          const char **ret_version)
+{
+    int id;
+
+    TRY(apt_pool_add_file(repos->state, path, &id));
+    const struct package package = package_of(repos->client->arena, pool_of(repos), id);
+    if (!text_equal(package.arch, "all") && !text_equal(package.arch, repos->target.arch->alias))
+        return fail(STATUS_TARGET, "%s is for %s, and the image is for %s", path, package.arch,
+                    repos->target.arch->alias);
+    *ret_name = package.name;
+    *ret_version = package.version;
     return 0;
 }
 
@@ -241,6 +256,7 @@ const struct distro apt_distro = {
     .open = apt_open,
     .lock_kernel = apt_lock_kernel,
     .lock_packages = apt_lock_packages,
+    .offer_file = apt_offer_file,
     .find_retired = snapshot_search,
     .close = apt_close,
 };

@@ -159,3 +159,16 @@ int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const ch
     *ret_path = archive_path_clean(path);
     return 0;
 }
+
+int apt_pool_add_file(struct apt_pool *pool, const char *path, int *ret_id)
+{
+    Repo *repo = repo_create(pool->solv, path);
+
+    repo->priority = 2;
+    *ret_id = repo_add_deb(repo, path, 0);
+    if (*ret_id == 0 ||
+        !text_is_word(pool_id2str(pool->solv, pool_id2solvable(pool->solv, *ret_id)->name)))
+        return fail(STATUS_INPUT, "%s is not a Debian package, or is damaged", path);
+    pool_createwhatprovides(pool->solv);
+    return 0;
+}

@@ -27,3 +27,6 @@ int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const ch
 
 /* Adds the packages of whole paragraphs of an uncompressed index. */
 int apt_packages_parse(Repo *repo, const char *name, const struct buffer *text);
+
+/* Adds a .deb of this host, which ranks above every index and has none as its `index`. */
+int apt_pool_add_file(struct apt_pool *pool, const char *path, int *ret_id);

@@ -1,4 +1,0 @@
-# talosctl patch machineconfig --patch @THIS_FILE
-machine:
-  kernel:
-    modules:{modules}

@@ -1,0 +1,136 @@
+/* Finding a component: in the driver catalog, or in NVIDIA's redist index for the driver. */
+#include "base/log.h"
+#include "base/pattern.h"
+#include "base/version.h"
+#include "component/component.h"
+#include "recipe/recipes.h"
+
+static const char *nvidia_arch(const struct arch *arch)
+{
+    return text_equal(arch->name, "aarch64") ? "sbsa" : arch->name;
+}
+
+static int read_text(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
+                     const char *path, struct buffer *ret)
+{
+    struct blob blob = {.name = path_name(path)};
+
+    list_add(arena, &blob.locations, (struct location){.mirror = mirror, .path = path});
+    TRY(fetch_unhashed(arena, fetcher, &blob));
+    return file_read(cache_path(arena, fetcher->cache, "sha256", blob.sha256), DOCUMENT_SIZE_LIMIT,
+                     ret);
+}
+
+static const char *expand(struct arena *arena, const struct component_release *release,
+                          const struct arch *arch, const char *path)
+{
+    return recipe_expand(arena, path, "version", release->version, "arch", arch->name,
+                         "debian_arch", arch->alias, "nvidia_arch", nvidia_arch(arch));
+}
+
+static int read_checksum(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
+                         const char *path, const char *name, const char **ret)
+{
+    autobuffer struct buffer text = {0};
+
+    TRY(read_text(arena, fetcher, mirror, path, &text));
+    const struct strings lines = text_split(arena, buffer_text(&text), "\n");
+    list_each (line, &lines) {
+        const struct strings words = text_split(arena, *line, " *");
+        if (words.count == 2 && text_equal(path_name(words.items[1]), name) &&
+            text_has_form(words.items[0], "[0-9a-f]{64}")) {
+            *ret = words.items[0];
+            return 0;
+        }
+    }
+    return fail(STATUS_INPUT, "%s has no SHA-256 for %s", path_name(path), name);
+}
+
+static int lock_release(struct arena *arena, const struct component *component,
+                        const struct component_release *release, const struct fetcher *fetcher,
+                        struct lock *lock)
+{
+    const char *mirror = release->place.mirror,
+               *path = expand(arena, release, lock->arch, release->place.path);
+    struct lock_input input = {.blob = {.name = path_name(path)},
+                               .role = component->name,
+                               .type = ends_with(path, ".rpm") ? FILE_RPM : FILE_TAR,
+                               .version = release->version};
+    const char *hash =
+        release->hashes ? value_optional(value_text, release->hashes, lock->arch->name) : NULL;
+
+    if (release->checksums)
+        TRY(read_checksum(arena, fetcher, mirror,
+                          expand(arena, release, lock->arch, release->checksums), input.blob.name,
+                          &hash));
+    if (!hash)
+        return fail(STATUS_TARGET, "the driver catalog has no %s %s for %s", component->title,
+                    release->version, lock->arch->name);
+    list_add(arena, &input.blob.locations, (struct location){.mirror = mirror, .path = path});
+    TRY(fetch_unsized(arena, fetcher, hash, &input.blob));
+    list_add(arena, &lock->inputs, input);
+    log_line(component->label, "%s, by %s", input.blob.name,
+             release->checksums ? "the release's hashes, which are not signed and came over HTTPS"
+                                : "the driver catalog's hash");
+    return 0;
+}
+
+static int read_index(struct arena *arena, const char *mirror, const struct fetcher *fetcher,
+                      const char *version, const struct value **ret)
+{
+    const char *name = arena_printf(arena, "redistrib_%s.json", version);
+    autobuffer struct buffer text = {0};
+
+    TRY(read_text(arena, fetcher, mirror, name, &text));
+    return value_parse_json(arena, name, text.data, text.size, ret);
+}
+
+static int lock_redist(struct arena *arena, const struct component *component,
+                       const struct recipes *recipes, const struct fetcher *fetcher,
+                       struct lock *lock)
+{
+    const char *platform = arena_printf(arena, "linux-%s", nvidia_arch(lock->arch));
+    struct lock_input input = {.role = component->name, .type = FILE_TAR};
+    const struct value *index;
+
+    int result = read_index(arena, recipes->redist_mirror, fetcher, lock->driver_version, &index);
+    if (result == -STATUS_TARGET)
+        error_set("NVIDIA publishes no %s for driver %s\n"
+                  "Only data-center releases have one; `nvbuild list drivers` marks them.\n%s",
+                  component->title, lock->driver_version, error_text());
+    TRY(result);
+    const struct value *entry = value_map(index, component->redist);
+    const struct value *archive = value_get(entry, platform);
+    input.version = value_optional(value_text, entry, "version");
+    if (!archive || !text_equal(input.version, lock->driver_version))
+        return fail(STATUS_TARGET,
+                    "NVIDIA's index for driver %s has %s %s%s for %s\n"
+                    "It must be of the driver's version; choose another data-center release.",
+                    lock->driver_version, archive ? "the" : "no", component->title,
+                    archive && input.version ? arena_printf(arena, " %s", input.version) : "",
+                    platform);
+    const char *path = value_path(archive, "relative_path");
+    input.blob.name = path_name(path);
+    input.blob.sha256 = value_sha256(archive, "sha256");
+    input.blob.size = value_number(archive, "size");
+    TRY(value_status(index));
+    list_add(arena, &input.blob.locations,
+             (struct location){.mirror = recipes->redist_mirror, .path = path});
+    list_add(arena, &lock->inputs, input);
+    log_line(component->label, "%s, by NVIDIA's index, which is not signed and came over HTTPS",
+             input.blob.name);
+    return 0;
+}
+
+int component_lock(struct arena *arena, const struct component *component,
+                   const struct recipes *recipes, const struct fetcher *fetcher, struct lock *lock)
+{
+    list_each (release, &recipes->components)
+        if (text_equal(release->name, component->name) &&
+            version_in_ranges(lock->driver_version, &release->drivers))
+            return lock_release(arena, component, release, fetcher, lock);
+    if (!component->redist)
+        return fail(STATUS_TARGET, "the driver catalog has no %s for driver %s", component->title,
+                    lock->driver_version);
+    return lock_redist(arena, component, recipes, fetcher, lock);
+}

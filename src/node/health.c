@@ -1,0 +1,101 @@
+/* Whether the GPUs answer, and their memory is sound. */
+#include "base/pattern.h"
+#include "node/pci.h"
+#include "node/reading.h"
+#include "node/smi.h"
+
+#define RESET "Drain the node and reboot it. If this comes back, replace the GPU."
+
+static bool is_set(const char *value)
+{
+    return text_has_form(value, "Yes|[1-9][0-9]*");
+}
+
+static const char *cure_of(const struct reading *reading, int status)
+{
+    list_each (gpu, &reading->node->gpus.list)
+        if (pci_is_vgpu(reading->host, gpu->address))
+            return "This is " VGPU_FAULT ". " VGPU_CURE;
+    switch (status) {
+    case 8:
+        return "Check the GPUs' power cables.";
+    case 12:
+        return "It cannot load NVML. " REINSTALL;
+    case 14:
+        return "A GPU's infoROM is damaged; have the GPU replaced.";
+    default:
+        return "See `dmesg | grep NVRM`. " RESET;
+    }
+}
+
+static bool answers(struct reading *reading, const struct smi_answer *answer)
+{
+    if (answer->fault)
+        add_finding(reading, STATE_UNHEALTHY, "answer", cure_of(reading, answer->status), "%s",
+                    answer->fault);
+    return !answer->fault;
+}
+
+static void read_errors(struct reading *reading, const struct pci_device *gpu,
+                        const struct strings *row)
+{
+    if (row->count != 2)
+        add_finding(reading, STATE_UNHEALTHY, "answer", cure_of(reading, 0),
+                    "nvidia-smi does not list the GPU at %s", gpu->address);
+    else if (text_matches(row->items[0], "Unknown Error|is lost|requires reset"))
+        add_finding(reading, STATE_UNHEALTHY, "answer", RESET, "the GPU at %s answers %s",
+                    gpu->address, row->items[0]);
+    else if (is_set(row->items[0]))
+        add_finding(reading, STATE_UNHEALTHY, "memory", RESET,
+                    "the GPU at %s has had %s uncorrected memory errors", gpu->address,
+                    row->items[0]);
+    else if (is_set(row->items[1]))
+        add_finding(reading, STATE_UNHEALTHY, "memory", RESET,
+                    "the GPU at %s has bad memory pages that wait to be retired", gpu->address);
+}
+
+/* GPUs before Ampere remap no rows, and answer so with a status of 2 or 3, or with [N/A]. */
+static bool read_remapping(struct reading *reading)
+{
+    const struct smi_answer answer =
+        smi_query(reading->node, SMI_SECONDS,
+                  "--query-remapped-rows=gpu_bus_id,remapped_rows.pending,remapped_rows.failure");
+
+    if (answer.status == SMI_BAD_ARGUMENT || answer.status == SMI_BAD_ARGUMENT + 1) {
+        list_add(reading->arena, &reading->skipped,
+                 arena_printf(reading->arena, "remapped rows: %s", answer.fault));
+        return true;
+    }
+    list_each (gpu, &reading->node->gpus.list) {
+        const struct strings row = smi_row(reading->arena, &answer, gpu);
+        if (row.count == 2 && is_set(row.items[1]))
+            add_finding(reading, STATE_UNHEALTHY, "memory", "Replace the GPU.",
+                        "the GPU at %s has failed to remap a bad memory row", gpu->address);
+        else if (row.count == 2 && is_set(row.items[0]))
+            add_finding(reading, STATE_UNHEALTHY, "memory", RESET,
+                        "the GPU at %s has a bad memory row that waits to be remapped",
+                        gpu->address);
+    }
+    return answers(reading, &answer);
+}
+
+bool read_health(struct reading *reading)
+{
+    const struct node *node = reading->node;
+    /* Only with no arguments does its status tell of cables and the infoROM. */
+    struct smi_answer answer = smi_run_argv(node, SMI_FIRST_SECONDS, (const char *[]){NULL});
+
+    if (!answers(reading, &answer))
+        return false;
+    answer = smi_query(
+        node, SMI_SECONDS,
+        "--query-gpu=pci.bus_id,ecc.errors.uncorrected.volatile.total,retired_pages.pending");
+    if (!answers(reading, &answer))
+        return false;
+    list_each (gpu, &node->gpus.list) {
+        const struct strings row = smi_row(reading->arena, &answer, gpu);
+        if (gpu->use == GPU_SERVED)
+            read_errors(reading, gpu, &row);
+    }
+    return read_remapping(reading);
+}

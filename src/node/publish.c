@@ -1,0 +1,60 @@
+#include "node/publish.h"
+
+#include "node/board.h"
+#include "node/cdi.h"
+#include "node/daemons.h"
+#include "node/labels.h"
+#include "node/mig.h"
+#include "node/state.h"
+
+/* The unit of nvidia-persistenced reads it. */
+#define PERSISTENCED_FILE STATE_FOLDER "/persistenced.env"
+
+static int publish_marks(const struct node *node, bool is_up)
+{
+    const struct host *host = &node->host;
+    const char *variables = arena_printf(host->arena, "%sOPTIONS=%s\n",
+                                         board_needs_root_daemon(node) ? "RUN_AS=root\n" : "",
+                                         node_setting(&node->settings, "persistenced"));
+
+    TRY(host_write(host, PERSISTENCED_FILE, is_up ? variables : NULL));
+    for (enum hardware hardware = 0; hardware < HARDWARE_COUNT; hardware++)
+        TRY(state_mark(host, hardware_names[hardware], is_up && daemons_can_serve(node, hardware)));
+    return 0;
+}
+
+int publish_devices(const struct node *node)
+{
+    const struct host *host = &node->host;
+    const char *version = driver_loaded(host).version;
+    struct strings served = {0};
+
+    if (version && node->gpus.list.count > 0 && !text_equal(version, node->version))
+        return 0;
+    const bool is_up = driver_is_up(node);
+    TRY(publish_marks(node, is_up));
+    if (!is_up)
+        return cdi_withdraw(node);
+    if (node->driver_hangs)
+        return 0;
+    list_each (gpu, &node->gpus.list)
+        if (gpu->use == GPU_SERVED)
+            list_add(host->arena, &served, gpu->address);
+    TRY(state_note_gpus(host, &served));
+    const struct devices devices = devices_expected(node);
+    TRY(devices_create(host, &devices));
+    return host_has(host, MIG_DUE_MARK) ? cdi_withdraw(node) : cdi_publish(node, &devices);
+}
+
+int publish_all(const struct node *node, enum probing probing, struct reading *ret)
+{
+    TRY(publish_devices(node));
+    *ret = reading_take(node, probing);
+    if (probing != PROBE_NOTHING && host_has(&node->host, MIG_DUE_MARK) && driver_is_up(node) &&
+        !ret->awaits_fabric) {
+        if (mig_make(node) == 0)
+            TRY(publish_devices(node));
+        *ret = reading_take(node, probing);
+    }
+    return labels_publish(ret);
+}

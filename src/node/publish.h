@@ -1,0 +1,16 @@
+/* What follows from the loaded driver: device nodes, the daemons' marks, the CDI spec and labels.
+ */
+#pragma once
+
+#include "node/reading.h"
+
+/* The caller of each holds the state's lock. */
+
+/* Makes all but the labels fit the driver as it is. Another version's are left as they are. */
+int publish_devices(const struct node *node);
+
+/*
+ * publish_devices(); then MIG instances that are due, if it may probe and the fabric is ready; then
+ * a reading, and its labels. What fails of MIG shows in the reading.
+ */
+int publish_all(const struct node *node, enum probing probing, struct reading *ret);

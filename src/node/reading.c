@@ -1,0 +1,260 @@
+#include "node/reading.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/pattern.h"
+#include "node/board.h"
+#include "node/cdi.h"
+#include "node/flavor.h"
+#include "node/json.h"
+#include "node/mig.h"
+#include "node/options.h"
+#include "node/pci.h"
+#include "node/state.h"
+
+#define SEE_DMESG "`dmesg | grep NVRM` says why. If a reboot does not help, replace the node."
+
+const char *const state_names[] = {"ready", "unhealthy", "waiting", "down"};
+
+void add_finding(struct reading *reading, enum state state, const char *check, const char *fix,
+                 const char *format, ...)
+{
+    char problem[2048];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof(problem), format, arguments);
+    va_end(arguments);
+    list_add(reading->arena, &reading->findings,
+             (struct finding){state, check, arena_strdup(reading->arena, problem), fix});
+    reading->state = state > reading->state ? state : reading->state;
+}
+
+void add_failure(struct reading *reading, enum state state, const char *check, const char *message)
+{
+    const char *newline = strchrnul(message, '\n');
+
+    add_finding(reading, state, check,
+                *newline ? text_replace(reading->arena, newline + 1, "\n", " ") : "Correct it.",
+                "%.*s", (int)(newline - message), message);
+}
+
+static bool has_bound_any(const struct node *node)
+{
+    list_each (gpu, &node->gpus.list)
+        if (gpu->use >= GPU_EXCLUDED)
+            return true;
+    return false;
+}
+
+bool driver_is_up(const struct node *node)
+{
+    const struct loaded_driver loaded = driver_loaded(&node->host);
+
+    return text_equal(loaded.version, node->version) && has_bound_any(node) &&
+           !driver_missing_module(node, loaded.flavor);
+}
+
+static void read_driver(struct reading *reading)
+{
+    const struct node *node = reading->node;
+    const struct loaded_driver loaded = reading->loaded;
+    const char *failure = host_read(reading->host, LOAD_FAILURE_FILE);
+    const char *missing = driver_missing_module(node, loaded.flavor);
+    struct flavor_choice choice = {0};
+
+    if (loaded.version && !text_equal(loaded.version, node->version))
+        add_finding(reading, node->gpus.list.count > 0 ? STATE_DOWN : STATE_READY, "version",
+                    "Drain the node, then run `systemctl restart nvidia-start`.",
+                    "the loaded module is %s and the libraries are %s, so CUDA cannot start",
+                    loaded.version, node->version);
+    if (node->gpus.list.count == 0) {
+        if (node_setting_is_on(&node->settings, "require_gpu"))
+            add_finding(reading, STATE_DOWN, "gpu",
+                        "Check the instance type, or set require_gpu=no in /" NODE_CONF_PATH ".",
+                        "there is no NVIDIA GPU, and require_gpu is set");
+        return;
+    }
+    /* The firmware has its own check. */
+    if (flavor_choose(node, &choice) < 0 || driver_check(node, FLAVORS_PROPRIETARY) < 0)
+        add_failure(reading, STATE_DOWN, "driver", error_text());
+    else if (failure && (!loaded.version || missing))
+        add_failure(reading, STATE_DOWN, "driver", failure);
+    else if (!loaded.version || missing)
+        add_finding(reading, STATE_DOWN, "driver",
+                    RESTART " If it fails, `journalctl -u nvidia-start` says why.",
+                    "the %s%s is not loaded", loaded.version ? "module " : "driver",
+                    loaded.version ? missing : "");
+    else if (choice.flavor != loaded.flavor)
+        add_finding(reading, STATE_READY, "driver",
+                    "Drain the node, then run `systemctl restart nvidia-start`.",
+                    "the %s modules are loaded, and %s", flavors_name(loaded.flavor),
+                    choice.reason);
+    reading->flavor = choice.flavor;
+}
+
+static void read_gpu(struct reading *reading, const struct pci_device *gpu)
+{
+    const struct node *node = reading->node;
+    const enum state state = has_bound_any(node) ? STATE_UNHEALTHY : STATE_DOWN;
+
+    if (gpu->use >= GPU_EXCLUDED)
+        return;
+    if (gpu->use == GPU_LOST)
+        add_finding(reading, state, "gpu", SEE_DMESG, "the GPU at %s has fallen off the bus",
+                    gpu->address);
+    else if (pci_is_vgpu(reading->host, gpu->address))
+        add_finding(reading, state, "vgpu", VGPU_CURE, "the GPU at %s is " VGPU_FAULT,
+                    gpu->address);
+    else if (!reading->loaded.version)
+        return;
+    else if (gpu_is_unsupported(gpu))
+        add_finding(reading, state == STATE_DOWN ? state : STATE_READY, "gpu",
+                    arena_printf(reading->arena, "Use a driver of the branch %s.", gpu->support),
+                    "driver %s no longer supports %s at %s", node->version, gpu->name,
+                    gpu->address);
+    else
+        add_finding(reading, state, "gpu", SEE_DMESG, "the driver has bound %s at %s",
+                    state == STATE_DOWN ? "no GPU, not even the one" : "others, and not the GPU",
+                    gpu->address);
+}
+
+static void read_count(struct reading *reading)
+{
+    const struct node *node = reading->node;
+    const struct strings seen = state_seen_gpus(reading->host);
+    int64_t wanted = 0;
+
+    list_each (gpu, &node->gpus.list)
+        read_gpu(reading, gpu);
+    text_to_number(node_setting(&node->settings, "gpus"), 10, &wanted);
+    if (wanted > 0 && (size_t)wanted == node_served(node))
+        return;
+    list_each (address, &seen)
+        if (!host_has(reading->host, path_join(reading->arena, PCI_FOLDER, *address)))
+            add_finding(reading, STATE_UNHEALTHY, "gpu",
+                        "If that was meant, set gpus= to the new number. Else " SEE_DMESG,
+                        "the GPU at %s has left the bus", *address);
+    if (wanted > 0 && (reading->loaded.version || node->gpus.list.count == 0))
+        add_finding(reading, STATE_UNHEALTHY, "count",
+                    "Compare `lspci -d 10de:` with what the machine should have.",
+                    "the driver serves %zu GPUs, and the setting gpus asks for %d",
+                    node_served(node), (int)wanted);
+}
+
+static void read_devices(struct reading *reading)
+{
+    const struct devices devices = devices_expected(reading->node);
+
+    list_each (device, &devices.list) {
+        if (!device_has_node(reading->host, device))
+            add_finding(reading, device->managed ? STATE_DOWN : STATE_READY, "device-node", RESTART,
+                        "/dev/%s is missing or is not %u:%u", device->name, device->major,
+                        device->minor);
+        if (!device_has_link(reading->host, device))
+            add_finding(
+                reading, STATE_DOWN, "device-link", RESTART,
+                "/dev/char/%u:%u is missing, so containers lose /dev/%s when systemd reloads",
+                device->major, device->minor, device->name);
+    }
+    if (!host_has(reading->host, MIG_DUE_MARK))
+        cdi_read(reading, &devices);
+}
+
+static void read_files(struct reading *reading)
+{
+    const struct node *node = reading->node;
+    const enum state state = node->gpus.list.count > 0 ? STATE_UNHEALTHY : STATE_READY;
+    const struct strings unlisted = node_unlisted_libraries(node);
+
+    list_each (firmware, &node->firmware)
+        if (!node->traits.loaded_by && !host_has(reading->host, *firmware))
+            add_finding(reading, reading->flavor == FLAVORS_OPEN ? STATE_DOWN : STATE_READY,
+                        "firmware", REINSTALL, "/%s is missing", *firmware);
+    list_each (library, &node->libraries) {
+        const char *target = host_link(reading->host, library->path);
+        if (!host_has(reading->host, library->path))
+            add_finding(reading, state, "library", REINSTALL, "/%s is missing", library->path);
+        else if (target && !ends_with(target, node->version) &&
+                 text_matches(target, "\\.so\\.[4-9][0-9]{2}\\."))
+            add_finding(reading, state, "version", "Remove that library. " REINSTALL,
+                        "/%s leads to %s, and the modules are %s", library->path, target,
+                        node->version);
+    }
+    if (unlisted.count > 0)
+        add_finding(reading, state, "linker-cache", "Run `ldconfig`.",
+                    "the linker cache does not show %s",
+                    strings_join(reading->arena, &unlisted, ", "));
+}
+
+static void read_running_driver(struct reading *reading, enum probing probing)
+{
+    const struct node *node = reading->node;
+    bool may_ask = probing != PROBE_NOTHING && !node->driver_hangs && node_served(node) > 0;
+
+    if (node->driver_hangs)
+        add_finding(reading, STATE_UNHEALTHY, "answer", SEE_DMESG,
+                    "the driver hangs: its files in /proc/driver/nvidia/gpus cannot be read");
+    else
+        read_devices(reading);
+    options_read(reading);
+    if (may_ask && reading->was_probed)
+        may_ask = read_health(reading);
+    read_fabric(reading, may_ask && (reading->was_probed || board_has_fabric(node)));
+    mig_read(reading, may_ask);
+}
+
+struct reading reading_take(const struct node *node, enum probing probing)
+{
+    struct reading reading = {
+        .node = node,
+        .host = &node->host,
+        .arena = node->host.arena,
+        .loaded = driver_loaded(&node->host),
+        .was_probed =
+            probing == PROBE_ALL || (probing == PROBE_AS_SET &&
+                                     !text_equal(node_setting(&node->settings, "health"), "off")),
+    };
+
+    read_driver(&reading);
+    read_count(&reading);
+    if (reading.was_probed && reading.loaded.version)
+        read_xids(&reading);
+    if (driver_is_up(node))
+        read_running_driver(&reading, probing);
+    read_files(&reading);
+    if (reading.state != STATE_DOWN && !host_has(reading.host, STARTED_MARK))
+        add_finding(&reading, STATE_DOWN, "start", RESTART,
+                    "nvidia-start has not succeeded since the boot");
+    return reading;
+}
+
+const struct finding *reading_cause(const struct reading *reading)
+{
+    list_each (finding, &reading->findings)
+        if (reading->state != STATE_READY && finding->state == reading->state)
+            return finding;
+    return NULL;
+}
+
+bool reading_holds_kubelet(const struct reading *reading)
+{
+    return reading->state == STATE_UNHEALTHY
+               ? text_equal(node_setting(&reading->node->settings, "health"), "hold")
+               : reading->state != STATE_READY;
+}
+
+const char *reading_json(const struct reading *reading)
+{
+    struct arena *arena = reading->arena;
+    struct strings items = {0};
+
+    list_each (finding, &reading->findings)
+        list_add(arena, &items,
+                 json_map(arena, "check", json_quote(arena, finding->check), "problem",
+                          json_quote(arena, finding->problem), "fix",
+                          json_quote(arena, finding->fix), "state",
+                          json_quote(arena, state_names[finding->state])));
+    return json_list(arena, &items);
+}

@@ -1,0 +1,98 @@
+#include "oci/pull.h"
+
+#include <sys/stat.h>
+
+#include "archive/writer.h"
+
+static int get_manifest(struct registry *registry, const struct pull *pull, const char *tag,
+                        struct oci_blob *ret_blob, const struct value **ret)
+{
+    const int found = registry_get_manifest(registry, tag, ret_blob, ret);
+
+    TRY(found);
+    if (!found)
+        return fail(STATUS_TARGET, "%s has no image %s\nCheck its name and tag.",
+                    registry->reference.registry, pull->name);
+    if (starts_with(tag, "sha256:") && !text_equal(tag, ret_blob->digest))
+        return fail(STATUS_INPUT, "%s sent another manifest than %s", registry->reference.registry,
+                    tag);
+    if (value_get(*ret, "mediaType"))
+        ret_blob->media_type = value_text(*ret, "mediaType");
+    return value_status(*ret);
+}
+
+static int choose_platform(struct registry *registry, const struct pull *pull,
+                           struct oci_blob *blob, const struct value **manifest)
+{
+    value_each (entry, value_list(*manifest, "manifests")) {
+        const struct value *platform = value_map(entry, "platform");
+        if (!text_equal(value_optional(value_text, platform, "os"), "linux") ||
+            !text_equal(value_optional(value_text, platform, "architecture"), pull->arch->alias))
+            continue;
+        const char *digest = oci_descriptor_from_value(entry).digest;
+        TRY(value_status(entry));
+        return get_manifest(registry, pull, digest, blob, manifest);
+    }
+    return fail(STATUS_TARGET, "%s has no image for linux/%s", pull->name, pull->arch->alias);
+}
+
+static int add_file(struct writer *writer, const char *path, const char *text,
+                    struct extent content)
+{
+    return writer_add(writer,
+                      &(struct writer_entry){
+                          .path = path, .mode = S_IFREG | 0644, .text = text, .content = content});
+}
+
+static const char *blob_path(struct arena *arena, const struct oci_blob *blob)
+{
+    return path_join(arena, "blobs", text_replace(arena, blob->digest, ":", "/"));
+}
+
+static int copy_blob(struct registry *registry, const struct value *descriptor,
+                     struct strings *copied, struct writer *writer)
+{
+    struct arena *arena = registry->arena;
+    const struct oci_blob blob = oci_descriptor_from_value(descriptor);
+    autoclose int fd = file_temporary();
+    struct oci_blob got;
+
+    TRY(value_status(descriptor));
+    TRY(fd);
+    if (strings_contain(copied, blob.digest))
+        return 0;
+    list_add(arena, copied, blob.digest);
+    TRY(registry_get_blob(registry, &blob, fd));
+    TRY(oci_blob_of_file(arena, blob.media_type, fd, &got));
+    if (!text_equal(got.digest, blob.digest))
+        return fail(STATUS_INPUT, "%s sent other content than %s", registry->reference.registry,
+                    blob.digest);
+    return add_file(writer, blob_path(arena, &blob), NULL, extent_of_file(fd));
+}
+
+int oci_pull(struct registry *registry, const struct pull *pull, int fd, const char **ret_digest)
+{
+    struct arena *arena = registry->arena;
+    autowriter struct writer writer = {0};
+    const struct extent none = {-1, 0, 0};
+    const struct value *manifest;
+    struct strings copied = {0};
+    struct oci_blob blob;
+
+    TRY(get_manifest(registry, pull, pull->tag, &blob, &manifest));
+    *ret_digest = blob.digest;
+    if (value_get(manifest, "manifests"))
+        TRY(choose_platform(registry, pull, &blob, &manifest));
+    json_t *descriptor = oci_descriptor(&blob, NULL);
+    json_object_set_new(descriptor, "annotations",
+                        json_pack("{ss}", "io.containerd.image.name", pull->name));
+    autojson json_t *index = oci_index(json_pack("[o]", descriptor));
+    TRY(writer_open(&writer, "none", fd, pull->name, 1));
+    TRY(add_file(&writer, "oci-layout", "{\"imageLayoutVersion\": \"1.0.0\"}\n", none));
+    TRY(add_file(&writer, "index.json", json_render(arena, index), none));
+    TRY(add_file(&writer, blob_path(arena, &blob), blob.text, none));
+    TRY(copy_blob(registry, value_map(manifest, "config"), &copied, &writer));
+    value_each (layer, value_list(manifest, "layers"))
+        TRY(copy_blob(registry, layer, &copied, &writer));
+    return writer_finish(&writer);
+}
