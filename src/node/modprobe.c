@@ -51,7 +51,9 @@ int modprobe_directives(const struct host *host, const struct strings *lines, co
     TRY(check_command_line(host, module));
     *ret = (struct directives){0};
     list_each (line, lines) {
-        const struct strings words = text_split(arena, *line, " \t");
+        /* kmod prints no space before that word. */
+        const struct strings words =
+            text_split(arena, text_replace(arena, *line, "post: ", " post: "), " \t");
         if (words.count < 3 || fnmatch(words.items[1], module, 0) != 0)
             continue;
         const char *kind = words.items[0];

@@ -47,7 +47,7 @@ theirs() { modprobe -d root -S "$KERNEL" -C root/etc/modprobe.d -C root/usr/lib/
     index_modules
     gpu "$T4"
     echo "alias nvidia off" >root/etc/modprobe.d/own.conf
-    run -1 modprobe -d root -S "$KERNEL" -C root/etc/modprobe.d --dry-run nvidia
+    lacks "$(theirs 2>/dev/null)" nvidia
     expect 3 node start
     said 'Remove the line "alias nvidia off"'
     echo "install nvidia-uvm /usr/local/bin/prepare && modprobe -i nvidia-uvm" >root/etc/modprobe.d/own.conf

@@ -136,6 +136,7 @@ check_rows() { # STATE
     expect 0 node refresh
     same "$(label gpu.count) $(label healthy)" "3 true"
     contains "$(calls systemctl)" "start -- kubelet.service"
+    node gate kubelet.service
     expect 0 node refresh
     same "$stderr" ""
 }
