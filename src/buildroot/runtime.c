@@ -96,7 +96,8 @@ static int supply(struct runtime_walk *walk, const char *user, const char *neede
     return fail(STATUS_INPUT,
                 "%s needs %s, which the lock's runtime does not have\n"
                 "Resolve again. If that does not help, add its package to the recipe's `%s`.",
-                user, needed, component_running(walk->lock, user) ? "fabric_runtime" : "runtime");
+                user, needed,
+                lock_component_running(walk->lock, user) ? "fabric_runtime" : "runtime");
 }
 
 /* The list grows on the way, so a library that is added gets what it needs in its turn. */
@@ -107,7 +108,7 @@ static int supply_all(struct runtime_walk *walk)
         struct elf_facts elf;
         if (!entry.source || !(entry.role == ROLE_RUNTIME_LIBRARY ||
                                ((entry.role == ROLE_TOOL || entry.role == ROLE_LIBRARY) &&
-                                runs_in_image(walk->lock, entry.name))))
+                                lock_runs_in_image(walk->lock, entry.name))))
             continue;
         TRY(read_elf(walk, entry.source, &elf));
         list_each (needed, &elf.needed)

@@ -1,10 +1,8 @@
 #include "component/component.h"
 
 #include "base/log.h"
-#include "base/version.h"
 #include "builtin/builtin.h"
 #include "document/value.h"
-#include "lock/lock.h"
 
 static struct shipped_daemon read_daemon(const struct value *value,
                                          const struct component *component)
@@ -97,22 +95,4 @@ const char *component_choices(struct arena *arena)
 bool component_fits(const struct component *component, const char *format)
 {
     return !strings_contain(&component->not_in, format);
-}
-
-const struct component *component_running(const struct lock *lock, const char *name)
-{
-    list_each (component, &all_components()->list) {
-        bool runs = text_equal(component->program, name);
-        list_each (other, &component->also_runs)
-            runs |= text_equal(name, *other) ||
-                    (ends_with(*other, ".so") && version_has_prefix(name, *other));
-        if (runs && lock_find_role(lock, component->name))
-            return component;
-    }
-    return NULL;
-}
-
-bool runs_in_image(const struct lock *lock, const char *name)
-{
-    return component_running(lock, name) || word_in(name, "nvidia-smi nvidia-persistenced");
 }

@@ -54,12 +54,6 @@ const char *component_choices(struct arena *arena);
 
 bool component_fits(const struct component *component, const char *format);
 
-/* The one of the lock's that runs this program or opens this library; NULL if none does. */
-const struct component *component_running(const struct lock *lock, const char *name);
-
-/* Whether an image must bring this file's libraries: it runs there, with no others at hand. */
-bool runs_in_image(const struct lock *lock, const char *name);
-
 /* Adds the archive for the lock's driver to the lock's inputs. */
 int component_lock(struct arena *arena, const struct component *component,
                    const struct recipes *recipes, const struct fetcher *fetcher, struct lock *lock);

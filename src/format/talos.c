@@ -179,7 +179,7 @@ static int talos_add_files(struct packing *packing)
                         "range", arena_printf(arena, ">= v1.%ld.0 < v1.%ld.0", minor, minor + 1))));
     TRY(add_service(packing, "nvidia-start"));
     TRY(add_service(packing, "nvidia-persistenced"));
-    if (component_running(lock, "nvidia-container-runtime"))
+    if (lock_component_running(lock, "nvidia-container-runtime"))
         TRY(packing_add_text(packing, TALOS_ROOT "etc/cri/conf.d/10-nvidia-container-runtime.part",
                              format_template(arena, "talos-runtime.toml", NULL)));
     if (talos_allows(lock, "etc/ld.so.cache"))

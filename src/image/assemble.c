@@ -169,7 +169,7 @@ static int stage_facts(const struct assembly *assembly)
 
 static bool has_own_runtime(const struct image_job *job)
 {
-    return component_running(job->lock, "nvidia-container-runtime") != NULL;
+    return lock_component_running(job->lock, "nvidia-container-runtime") != NULL;
 }
 
 static int stage_all(const struct assembly *assembly)

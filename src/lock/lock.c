@@ -1,6 +1,7 @@
 #include "lock/lock.h"
 
 #include "base/pattern.h"
+#include "base/version.h"
 
 /* More releases than this would overrun the 255 bytes of a file name. */
 enum {
@@ -69,6 +70,24 @@ bool lock_has_components(const struct lock *lock)
         if (component_find(input->role))
             return true;
     return false;
+}
+
+const struct component *lock_component_running(const struct lock *lock, const char *name)
+{
+    list_each (component, &all_components()->list) {
+        bool runs = text_equal(component->program, name);
+        list_each (other, &component->also_runs)
+            runs |= text_equal(name, *other) ||
+                    (ends_with(*other, ".so") && version_has_prefix(name, *other));
+        if (runs && lock_find_role(lock, component->name))
+            return component;
+    }
+    return NULL;
+}
+
+bool lock_runs_in_image(const struct lock *lock, const char *name)
+{
+    return lock_component_running(lock, name) || word_in(name, "nvidia-smi nvidia-persistenced");
 }
 
 bool lock_needs_runtime(const struct lock *lock)

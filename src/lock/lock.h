@@ -204,6 +204,12 @@ struct strings lock_names_of(struct arena *arena, const struct lock *lock, const
 
 bool lock_has_components(const struct lock *lock);
 
+/* The lock's component that runs this program or opens this library; NULL if none does. */
+const struct component *lock_component_running(const struct lock *lock, const char *name);
+
+/* Whether an image must bring this file's libraries: it runs there, with no others at hand. */
+bool lock_runs_in_image(const struct lock *lock, const char *name);
+
 /* Whether one of the formats brings its own C library. */
 bool lock_needs_runtime(const struct lock *lock);
 

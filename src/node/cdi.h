@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/devices.h"
-#include "node/reading.h"
+#include "node/findings.h"
 
 /*
  * Leaves one spec that fits the devices: another program's if there is one, else that of NVIDIA's

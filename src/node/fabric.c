@@ -1,7 +1,7 @@
-/* Whether the GPUs have joined their NVLink fabric, and the node has the daemons for that. */
+#include "node/fabric.h"
+
 #include "node/board.h"
 #include "node/daemons.h"
-#include "node/reading.h"
 #include "node/smi.h"
 #include "node/state.h"
 
@@ -122,7 +122,7 @@ static int read_own_daemons(struct reading *reading)
     return result;
 }
 
-void read_fabric(struct reading *reading, bool may_ask)
+void fabric_read(struct reading *reading, bool may_ask)
 {
     const int own = read_own_daemons(reading);
 

@@ -1,7 +1,7 @@
-/* Whether the GPUs answer, and their memory is sound. */
+#include "node/health.h"
+
 #include "base/pattern.h"
 #include "node/pci.h"
-#include "node/reading.h"
 #include "node/smi.h"
 
 #define RESET "Drain the node and reboot it. If this comes back, replace the GPU."
@@ -79,7 +79,7 @@ static bool read_remapping(struct reading *reading)
     return answers(reading, &answer);
 }
 
-bool read_health(struct reading *reading)
+bool health_read(struct reading *reading)
 {
     const struct node *node = reading->node;
     /* Only with no arguments does its status tell of cables and the infoROM. */

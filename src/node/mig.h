@@ -1,7 +1,7 @@
 /* The MIG instances that the settings ask for. */
 #pragma once
 
-#include "node/reading.h"
+#include "node/findings.h"
 
 /*
  * If the instances are not as asked, turns MIG on and marks them as due. That can take a reset, so

@@ -1,44 +1,19 @@
 #include "node/reading.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/pattern.h"
 #include "node/board.h"
 #include "node/cdi.h"
+#include "node/fabric.h"
 #include "node/flavor.h"
+#include "node/health.h"
 #include "node/json.h"
 #include "node/mig.h"
 #include "node/options.h"
 #include "node/pci.h"
 #include "node/state.h"
+#include "node/xids.h"
 
 #define SEE_DMESG "`dmesg | grep NVRM` says why. If a reboot does not help, replace the node."
-
-const char *const state_names[] = {"ready", "unhealthy", "waiting", "down"};
-
-void add_finding(struct reading *reading, enum state state, const char *check, const char *fix,
-                 const char *format, ...)
-{
-    char problem[2048];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(problem, sizeof(problem), format, arguments);
-    va_end(arguments);
-    list_add(reading->arena, &reading->findings,
-             (struct finding){state, check, arena_strdup(reading->arena, problem), fix});
-    reading->state = state > reading->state ? state : reading->state;
-}
-
-void add_failure(struct reading *reading, enum state state, const char *check, const char *message)
-{
-    const char *newline = strchrnul(message, '\n');
-
-    add_finding(reading, state, check,
-                *newline ? text_replace(reading->arena, newline + 1, "\n", " ") : "Correct it.",
-                "%.*s", (int)(newline - message), message);
-}
 
 static bool has_bound_any(const struct node *node)
 {
@@ -200,8 +175,8 @@ static void read_running_driver(struct reading *reading, enum probing probing)
         read_devices(reading);
     options_read(reading);
     if (may_ask && reading->was_probed)
-        may_ask = read_health(reading);
-    read_fabric(reading, may_ask && (reading->was_probed || board_has_fabric(node)));
+        may_ask = health_read(reading);
+    fabric_read(reading, may_ask && (reading->was_probed || board_has_fabric(node)));
     mig_read(reading, may_ask);
 }
 
@@ -220,7 +195,7 @@ struct reading reading_take(const struct node *node, enum probing probing)
     read_driver(&reading);
     read_count(&reading);
     if (reading.was_probed && reading.loaded.version)
-        read_xids(&reading);
+        xids_read(&reading);
     if (driver_is_up(node))
         read_running_driver(&reading, probing);
     read_files(&reading);

@@ -4,36 +4,7 @@
  */
 #pragma once
 
-#include "node/load.h"
-
-/* From best to worst. */
-enum state {
-    STATE_READY,
-    STATE_UNHEALTHY, /* the driver is up, and a GPU or a part of the node is at fault */
-    STATE_WAITING,   /* for the fabric, or for what must follow it */
-    STATE_DOWN,
-};
-
-extern const char *const state_names[];
-
-struct finding {
-    enum state state; /* that it puts the node in; STATE_READY for mere advice */
-    const char *check, *problem, *fix;
-};
-
-struct reading {
-    const struct node *node;
-    const struct host *host;
-    struct arena *arena;
-    struct loaded_driver loaded;
-    enum flavors flavor; /* that the GPUs choose; unset if they do not */
-    bool awaits_fabric;
-    bool fabric_is_training; /* one reason for that; the other is a daemon that does not run */
-    bool was_probed;
-    struct strings skipped; /* the checks that could not run, each with its reason */
-    LIST(struct finding) findings;
-    enum state state; /* the worst of the findings' */
-};
+#include "node/findings.h"
 
 /* Whether to ask the GPUs themselves and the kernel's log, which can take seconds. */
 enum probing {
@@ -55,19 +26,3 @@ const char *reading_json(const struct reading *reading);
 
 /* Whether the installed driver is loaded whole, and has bound a GPU. */
 bool driver_is_up(const struct node *node);
-
-/* For the parts of a reading. */
-
-#define RESTART "Run `systemctl restart nvidia-start`."
-#define REINSTALL "Install the artifact again."
-
-void add_finding(struct reading *reading, enum state state, const char *check, const char *fix,
-                 const char *format, ...) printf_like(5);
-
-/* Adds a failure's message, whose first line is the problem, and the rest its fix. */
-void add_failure(struct reading *reading, enum state state, const char *check, const char *message);
-
-/* Returns whether nvidia-smi answers. */
-bool read_health(struct reading *reading);
-void read_xids(struct reading *reading);
-void read_fabric(struct reading *reading, bool may_ask);

@@ -1,8 +1,8 @@
-/* The errors that the driver has written to the kernel's log since it was loaded. */
+#include "node/xids.h"
+
 #include <fcntl.h>
 
 #include "base/log.h"
-#include "node/reading.h"
 
 /* Those that EKS's node monitor calls fatal, less 109, which an application can cause. */
 static const char fatal_xids[] =
@@ -49,7 +49,7 @@ static const char *fatal_error(struct arena *arena, const char *line)
                         is_switch ? "SXid" : "Xid", number);
 }
 
-void read_xids(struct reading *reading)
+void xids_read(struct reading *reading)
 {
     autobuffer struct buffer log = {0};
     struct strings errors = {0};

@@ -113,7 +113,7 @@ static int choose_target(const struct resolver *resolver, const struct definitio
     if (lock->kernels.count != 1)
         return fail(STATUS_USAGE, "an image has one kernel, and this asks for %zu",
                     lock->kernels.count);
-    if (definition->container_toolkit && component_running(lock, "nvidia-ctk"))
+    if (definition->container_toolkit && lock_component_running(lock, "nvidia-ctk"))
         return fail(STATUS_USAGE,
                     "`container_toolkit` and `with` both bring NVIDIA's toolkit\nKeep one.");
     if (definition->container_toolkit &&

@@ -71,7 +71,7 @@ static int check_file(struct inspection *inspection, const struct manifest_file 
         TRY(check_library(inspection, file->path, elf));
     /* Nothing else is there to supply what an image's own programs need. */
     if (inspection->manifest->image_config_sha256 &&
-        (runs_in_image(&inspection->manifest->lock, path_name(file->path)) ||
+        (lock_runs_in_image(&inspection->manifest->lock, path_name(file->path)) ||
          file->role == ROLE_RUNTIME_LIBRARY))
         list_each (needed, &elf->needed)
             if (!find_by_name(inspection, ROLE_RUNTIME_LIBRARY, *needed) &&

@@ -133,6 +133,8 @@ END
     define "build: {kernel: 6.12, driver: $DRIVER}" "kubernetes: {version: v1.34.3}" "container_toolkit: true" "packages: [libxxhash0]"
 }
 
+add_mirrors() { NVBUILD_MIRROR+=" $*"; }
+
 @test "an image's lock has its packages, the toolkit and Kubernetes, and still is its driver's lock" {
     make_sources
     expect 0 nvbuild image node.yaml --write-lock image.json
@@ -168,7 +170,7 @@ END
     digest=sha256:$(skopeo inspect --tls-verify=false --raw "docker://$REGISTRY/k8s/pause:3.10.1" | sha256sum | cut -c1-64)
     make_package agent "absent | sed, helper"
     make_package helper libc6
-    NVBUILD_MIRROR+=" cri-tools=file://$PWD/www/cri-tools kubernetes-images=http://$REGISTRY/k8s"
+    add_mirrors "cri-tools=file://$PWD/www/cri-tools" "kubernetes-images=http://$REGISTRY/k8s"
     define "build: {kernel: 6.12, driver: $DRIVER}" "kubernetes: {version: 1.34.3}" "crictl: {version: v1.34.0}" \
         "containerd: {path: containerd.tar.gz}" "images: [registry.k8s.io/pause:3.10.1, own.tar]" "packages: [agent.deb, ./helper.deb]"
     expect 0 nvbuild image node.yaml --write-lock image.json

@@ -99,6 +99,7 @@ kernel_logs() { mkdir -p root/dev && printf '4,100,5000000,-;%s\n' "$@" >>root/d
 minutes_pass() { echo -1000 >root/run/nvbuild/gpu; }
 label() { sed -n "s|^nvidia.com/nvbuild.$1=||p" root/etc/kubernetes/node-feature-discovery/features.d/nvbuild 2>/dev/null; }
 
+# shellcheck disable=SC2034 # the tests use it
 use_components() {
     NVBUILD_MIRROR+=" nvidia-redist=$FIXTURES/components/redist nvidia-cuda=$FIXTURES/components/cuda
         nvidia-toolkit-releases=$FIXTURES/components/toolkit"
