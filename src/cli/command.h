@@ -15,7 +15,7 @@ struct invocation {
 
 struct command {
     const char *name;
-    const char *operand; /* for --help: "A|B" are choices, "A... B" is two or more; or NULL */
+    const char *operand; /* for --help: "A|B" are choices, "A B" is two, "A... B" more; or NULL */
     const char *summary;
     const char *options; /* space-separated, beside COMMON_OPTIONS */
     int (*run)(const struct invocation *invocation);
@@ -36,5 +36,5 @@ struct command {
 
 extern const struct command build_command, resolve_command, fetch_command, list_command,
     keygen_command, sign_command, inspect_command, verify_command, test_command, push_command,
-    install_command, uninstall_command, bootstrap_command, image_command, matrix_command,
-    cache_command;
+    pull_command, diff_command, install_command, uninstall_command, bootstrap_command,
+    image_command, matrix_command, cache_command;

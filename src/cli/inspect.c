@@ -1,33 +1,21 @@
 /* nvbuild inspect */
-#include <ctype.h>
-
 #include "artifact/artifact.h"
 #include "cli/command.h"
-
-/* The text comes from an artifact that nobody has verified, so it must not drive the terminal. */
-static void print_row(struct arena *arena, const char *label, const char *text)
-{
-    char *safe = arena_strdup(arena, text);
-
-    for (char *c = safe; *c; c++)
-        if (iscntrl((unsigned char)*c))
-            *c = '?';
-    printf("%-12s%s\n", label, safe);
-}
+#include "cli/report.h"
 
 static void print_kernel(struct arena *arena, const struct kernel_record *kernel)
 {
-    print_row(arena, "kernel", kernel->release);
-    print_row(arena, "  vermagic", text_trim(arena, kernel->vermagic));
-    print_row(arena, "  compiler", kernel->compiler);
+    report_row(arena, "kernel", kernel->release);
+    report_row(arena, "  vermagic", text_trim(arena, kernel->vermagic));
+    report_row(arena, "  compiler", kernel->compiler);
     list_each (build, &kernel->builds) {
-        print_row(arena, "  modules",
-                  arena_printf(arena, "%s: %s", flavors_name(build->flavor),
-                               strings_join(arena, &build->modules, ", ")));
+        report_row(arena, "  modules",
+                   arena_printf(arena, "%s: %s", flavors_name(build->flavor),
+                                strings_join(arena, &build->modules, ", ")));
         if (build->fixes.count > 0)
-            print_row(arena, "  fixes", strings_join(arena, &build->fixes, ", "));
+            report_row(arena, "  fixes", strings_join(arena, &build->fixes, ", "));
         if (build->patches.count > 0)
-            print_row(arena, "  patches", strings_join(arena, &build->patches, ", "));
+            report_row(arena, "  patches", strings_join(arena, &build->patches, ", "));
     }
 }
 
@@ -47,7 +35,7 @@ static void print_files(struct arena *arena, const struct manifest *manifest)
             count += text_equal(role_names[file->role], *role);
         list_add(arena, &counts, arena_printf(arena, "%zu %s", count, *role));
     }
-    print_row(
+    report_row(
         arena, "files",
         arena_printf(arena, "%s: %s", size_text(bytes).text, strings_join(arena, &counts, ", ")));
 }
@@ -64,26 +52,26 @@ static int run_inspect(const struct invocation *invocation)
         json_object_update_new(invocation->result, manifest_to_json(manifest));
         return 0;
     }
-    print_row(arena, "driver",
-              arena_printf(arena, "%s, %s modules, %s profile", lock->driver_version,
-                           flavors_name(lock->modules), profile_name(lock->profile)));
-    print_row(arena, "target",
-              arena_printf(arena, "%s:%s on %s", lock->os_id, lock->os_version, lock->arch->name));
+    report_row(arena, "driver",
+               arena_printf(arena, "%s, %s modules, %s profile", lock->driver_version,
+                            flavors_name(lock->modules), profile_name(lock->profile)));
+    report_row(arena, "target",
+               arena_printf(arena, "%s:%s on %s", lock->os_id, lock->os_version, lock->arch->name));
     list_each (kernel, &manifest->kernels)
         print_kernel(arena, kernel);
     print_files(arena, manifest);
-    print_row(arena, "signer", manifest->signer_sha256 ? manifest->signer_subject : "none");
+    report_row(arena, "signer", manifest->signer_sha256 ? manifest->signer_subject : "none");
     if (manifest->signer_sha256)
-        print_row(arena, "  sha256", manifest->signer_sha256);
+        report_row(arena, "  sha256", manifest->signer_sha256);
     if (artifact.verity.root_hash)
-        print_row(arena, "verity", artifact.verity.root_hash);
+        report_row(arena, "verity", artifact.verity.root_hash);
     if (artifact.container == CONTAINER_OCI)
-        print_row(arena, "image",
-                  arena_printf(arena, "%s, tagged %s", artifact.image.manifest.digest,
-                               strings_join(arena, &artifact.image.tags, ", ")));
-    print_row(arena, "made by",
-              arena_printf(arena, "nvbuild %s, as %s", manifest->nvbuild_version,
-                           manifest->format->name));
+        report_row(arena, "image",
+                   arena_printf(arena, "%s, tagged %s", artifact.image.manifest.digest,
+                                strings_join(arena, &artifact.image.tags, ", ")));
+    report_row(arena, "made by",
+               arena_printf(arena, "nvbuild %s, as %s", manifest->nvbuild_version,
+                            manifest->format->name));
     return 0;
 }
 

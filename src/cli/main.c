@@ -13,10 +13,10 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &build_command,     &resolve_command, &fetch_command,   &list_command,
-    &keygen_command,    &sign_command,    &inspect_command, &verify_command,
-    &test_command,      &push_command,    &install_command, &uninstall_command,
-    &bootstrap_command, &image_command,   &matrix_command,  &cache_command,
+    &build_command, &resolve_command, &fetch_command,   &list_command,      &keygen_command,
+    &sign_command,  &inspect_command, &diff_command,    &verify_command,    &test_command,
+    &push_command,  &pull_command,    &install_command, &uninstall_command, &bootstrap_command,
+    &image_command, &matrix_command,  &cache_command,
 };
 
 static const char *options_of(struct arena *arena, const struct command *command)
@@ -70,10 +70,10 @@ static int take_operand(const struct command *command, struct invocation *invoca
     const struct strings *words = &invocation->settings->operands;
     size_t expected = command->operand ? 2 : 1;
 
-    if (command->operand && strstr(command->operand, "...")) {
+    if (command->operand && strchr(command->operand, ' ')) {
         for (size_t i = 1; i + 1 < words->count; i++)
             list_add(arena, &invocation->leading_operands, words->items[i]);
-        expected = words->count < 3 ? 3 : words->count;
+        expected = words->count > 3 && strstr(command->operand, "...") ? words->count : 3;
     }
     if (words->count > expected)
         return fail(STATUS_USAGE, "unexpected argument \"%s\"\nUsage: nvbuild %s [options]",

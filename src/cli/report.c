@@ -1,5 +1,7 @@
 #include "cli/report.h"
 
+#include <ctype.h>
+
 void report_build(json_t *object, const struct build_result *result)
 {
     json_set_text(object, "log", result->log);
@@ -31,4 +33,14 @@ void report_push(json_t *object, const struct push_report *report)
                                         (json_int_t)tag->result.uploaded_blobs, "skipped_blobs",
                                         (json_int_t)tag->result.skipped_blobs));
     json_object_set_new(object, "pushed", pushed);
+}
+
+void report_row(struct arena *arena, const char *label, const char *text)
+{
+    char *safe = arena_strdup(arena, text);
+
+    for (char *c = safe; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            *c = '?';
+    printf("%-11s %s\n", label, safe);
 }

@@ -100,11 +100,11 @@ static int select_packages(const struct sysroot *root, const char *selection)
     return 0;
 }
 
-/* The metapackage matters most: it is what pulls the next kernel in. */
+/* The metapackages matter most. That of the headers pulls the next kernel in too. */
 int sysroot_hold_kernel(struct sysroot *root)
 {
-    struct installed_packages packages =
-        dpkg_installed(root->arena, sysroot_text(root, DPKG_STATUS_PATH), "^linux-image-");
+    struct installed_packages packages = dpkg_installed(
+        root->arena, sysroot_text(root, DPKG_STATUS_PATH), "^linux-(image|headers|modules)-");
 
     if (packages.list.count == 0 && sysroot_has(root, "usr/bin/dnf")) {
         list_add(root->arena, &root->report.commands,

@@ -49,25 +49,41 @@ static const char *blob_path(struct arena *arena, const struct oci_blob *blob)
     return path_join(arena, "blobs", text_replace(arena, blob->digest, ":", "/"));
 }
 
+int oci_find_image(struct registry *registry, const struct pull *pull, struct found_image *ret)
+{
+    TRY(get_manifest(registry, pull, pull->tag, &ret->blob, &ret->manifest));
+    ret->digest = ret->blob.digest;
+    return value_get(ret->manifest, "manifests")
+               ? choose_platform(registry, pull, &ret->blob, &ret->manifest)
+               : 0;
+}
+
+int oci_get_blob(struct registry *registry, const struct value *descriptor, int fd,
+                 struct oci_blob *ret)
+{
+    const struct oci_blob blob = oci_descriptor_from_value(descriptor);
+
+    TRY(value_status(descriptor));
+    TRY(registry_get_blob(registry, &blob, fd));
+    TRY(oci_blob_of_file(registry->arena, blob.media_type, fd, ret));
+    return text_equal(ret->digest, blob.digest)
+               ? 0
+               : fail(STATUS_INPUT, "%s sent other content than %s", registry->reference.registry,
+                      blob.digest);
+}
+
 static int copy_blob(struct registry *registry, const struct value *descriptor,
                      struct strings *copied, struct writer *writer)
 {
-    struct arena *arena = registry->arena;
-    const struct oci_blob blob = oci_descriptor_from_value(descriptor);
     autoclose int fd = file_temporary();
-    struct oci_blob got;
+    struct oci_blob blob;
 
-    TRY(value_status(descriptor));
     TRY(fd);
-    if (strings_contain(copied, blob.digest))
+    if (strings_contain(copied, value_text(descriptor, "digest")))
         return 0;
-    list_add(arena, copied, blob.digest);
-    TRY(registry_get_blob(registry, &blob, fd));
-    TRY(oci_blob_of_file(arena, blob.media_type, fd, &got));
-    if (!text_equal(got.digest, blob.digest))
-        return fail(STATUS_INPUT, "%s sent other content than %s", registry->reference.registry,
-                    blob.digest);
-    return add_file(writer, blob_path(arena, &blob), NULL, extent_of_file(fd));
+    TRY(oci_get_blob(registry, descriptor, fd, &blob));
+    list_add(registry->arena, copied, blob.digest);
+    return add_file(writer, blob_path(registry->arena, &blob), NULL, extent_of_file(fd));
 }
 
 int oci_pull(struct registry *registry, const struct pull *pull, int fd, const char **ret_digest)
@@ -75,14 +91,13 @@ int oci_pull(struct registry *registry, const struct pull *pull, int fd, const c
     struct arena *arena = registry->arena;
     autowriter struct writer writer = {0};
     const struct extent none = {-1, 0, 0};
-    const struct value *manifest;
     struct strings copied = {0};
-    struct oci_blob blob;
+    struct found_image found;
 
-    TRY(get_manifest(registry, pull, pull->tag, &blob, &manifest));
-    *ret_digest = blob.digest;
-    if (value_get(manifest, "manifests"))
-        TRY(choose_platform(registry, pull, &blob, &manifest));
+    TRY(oci_find_image(registry, pull, &found));
+    *ret_digest = found.digest;
+    const struct value *manifest = found.manifest;
+    const struct oci_blob blob = found.blob;
     json_t *descriptor = oci_descriptor(&blob, NULL);
     json_object_set_new(descriptor, "annotations",
                         json_pack("{ss}", "io.containerd.image.name", pull->name));

@@ -55,3 +55,14 @@ const char *oci_tag_from(struct arena *arena, const char *text)
             *c = '_';
     return tag;
 }
+
+int oci_reference_parse_pinned(struct arena *arena, const char *text, struct oci_reference *ret,
+                               const char **ret_digest)
+{
+    const char *at = strchrnul(text, '@');
+
+    /* Any other @ is for the plain parser to refuse, which knows not to repeat a password. */
+    *ret_digest = text_has_form(at, "@sha256:[0-9a-f]{64}") ? at + 1 : NULL;
+    return oci_reference_parse(
+        arena, *ret_digest ? arena_strndup(arena, text, (size_t)(at - text)) : text, ret);
+}

@@ -106,15 +106,13 @@ static void read_release(const struct value *value, struct definition *definitio
 static void read_image(const struct value *value, struct definition *definition)
 {
     struct arena *arena = value->document->arena;
-    const char *text = value_text(value, NULL), *at = strchrnul(text, '@');
+    const char *text = value_text(value, NULL), *digest;
     struct defined_image image = {0};
     struct oci_reference *reference = &image.reference;
 
     if (text_matches(text, "^(\\.\\.?)?/|\\.tar$")) {
         image.path = read_host_path(value, NULL);
-    } else if (oci_reference_parse(arena, arena_strndup(arena, text, (size_t)(at - text)),
-                                   reference) < 0 ||
-               (*at && !text_has_form(at, "@sha256:[0-9a-f]{64}"))) {
+    } else if (oci_reference_parse_pinned(arena, text, reference, &digest) < 0) {
         value_fail(value,
                    "found \"%s\", expected a reference such as registry.k8s.io/pause:3.10.1, or "
                    "the path of a .tar",
@@ -122,10 +120,10 @@ static void read_image(const struct value *value, struct definition *definition)
     } else {
         const char *tag = reference->tag ? reference->tag : "latest";
         /* A pod that names a digest looks for that; any other, for the tag. */
-        image.name =
-            arena_printf(arena, "%s/%s%s%s", reference->registry, reference->repository,
-                         *at && !reference->tag ? "" : ":", *at && !reference->tag ? at : tag);
-        reference->tag = *at ? at + 1 : tag;
+        const bool by_digest = digest && !reference->tag;
+        image.name = arena_printf(arena, "%s/%s%c%s", reference->registry, reference->repository,
+                                  by_digest ? '@' : ':', by_digest ? digest : tag);
+        reference->tag = digest ? digest : tag;
     }
     list_add(arena, &definition->images, image);
 }

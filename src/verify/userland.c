@@ -70,7 +70,7 @@ static int check_file(struct inspection *inspection, const struct manifest_file 
     if (file->role == ROLE_LIBRARY)
         TRY(check_library(inspection, file->path, elf));
     /* Nothing else is there to supply what an image's own programs need. */
-    if (inspection->manifest->image_config_sha256 &&
+    if (inspection->manifest->format->needs_runtime &&
         (lock_runs_in_image(&inspection->manifest->lock, path_name(file->path)) ||
          file->role == ROLE_RUNTIME_LIBRARY))
         list_each (needed, &elf->needed)

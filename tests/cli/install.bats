@@ -106,11 +106,12 @@ has_package() { # NAME [SELECTION]
     selections() { dpkg --root=root --get-selections | xargs; }
     has_package linux-image-cloud
     has_package linux-image-old hold
+    has_package linux-headers-cloud install
     has_package make
     nvbuild install "$NEW" --root root --hold-kernel
-    same "$(selections)" "linux-image-cloud hold linux-image-old hold make install"
+    same "$(selections)" "linux-headers-cloud hold linux-image-cloud hold linux-image-old hold make install"
     nvbuild uninstall --root root
-    same "$(selections)" "linux-image-cloud install linux-image-old hold make install"
+    same "$(selections)" "linux-headers-cloud install linux-image-cloud install linux-image-old hold make install"
 }
 
 @test "on the running host, the initramfs is rebuilt and the next step is named" {

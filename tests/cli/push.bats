@@ -5,7 +5,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 
 setup_file() {
     enter "$BATS_FILE_TMPDIR"
-    build --format tar,sysext,talos,operator 2>/dev/null
+    build --format tar,sysext,talos,operator,oci 2>/dev/null
     openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=registry -addext subjectAltName=IP:127.0.0.1 \
         -keyout tls.key -out ca.crt 2>/dev/null
     htpasswd -Bbn -C4 ci secret-password >users
@@ -152,4 +152,32 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     touch front/immutable
     expect 1 nvbuild push "${image[0]}" "$REGISTRY/whole" --plain-http
     said TAG_INVALID "If its tags are immutable"
+}
+
+@test "pull gives each format back as it was built, by tag or digest, and writes nothing that fails verify" {
+    local file reference
+    start_registry secure
+    log_in
+    for file in "$FILES"/out/*.{tar.zst,raw,operator.tar,talos.tar,oci.tar}; do
+        reference=$(nvbuild push "$file" "$REGISTRY/files")
+        expect 0 nvbuild pull "${reference%@*}" --cert "$FIXTURES/test.crt"
+        same "$output" "out/${file##*/}"
+        cmp "$file" "$output"
+    done
+    (cd out && sha256sum --quiet -c SHA256SUMS)
+    expect 0 nvbuild pull "$REGISTRY/files@${reference#*@}" -o pinned --json
+    json_is '[.digest, .format, .sha256] | join(" ")' "${reference#*@} oci $(sha256 "$file")"
+    expect 6 nvbuild pull "$reference" --cert "$FIXTURES/other.crt" -o refused
+    expect 3 nvbuild pull "$reference" --arch "$([ "$ARCH" = amd64 ] && echo arm64 || echo amd64)" -o refused
+    expect 3 nvbuild pull "$REGISTRY/files:absent" -o refused
+    expect 2 nvbuild pull "$REGISTRY/files" -o refused
+    make_container_image foreign foreign:1 /bin/true
+    skopeo --insecure-policy copy -q --dest-creds ci:secret-password docker-archive:foreign.tar "docker://$REGISTRY/files:foreign"
+    expect 6 nvbuild pull "$REGISTRY/files:foreign" -o refused
+    said "not an artifact that nvbuild pushed"
+    reference=$(nvbuild push "$FILES"/out/*.raw "$REGISTRY/files")
+    flip_byte "$(find store -path "*/$(sha256 "$FILES"/out/*.raw)/data")" 5000
+    expect 6 nvbuild pull "$reference" -o refused
+    said "sent other content"
+    [ ! -e refused ]
 }

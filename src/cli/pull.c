@@ -1,0 +1,39 @@
+/* nvbuild pull */
+#include "engine/pull.h"
+
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/translate.h"
+
+static int run_pull(const struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    const char *arch = setting_text(settings, OPT_ARCH);
+    const struct pull_options options = {read_push_options(settings, invocation->operand),
+                                         arch ? arch_find(arch) : NULL,
+                                         read_build_options(settings).output};
+    struct pull_result result;
+
+    if (arch && !options.arch)
+        return fail(STATUS_USAGE, "--arch: found \"%s\", expected x86_64 or aarch64", arch);
+    TRY(pull_run(invocation->arena, &options, &result));
+    if (!result.is_signed)
+        log_warning("it is unsigned: a kernel that enforces signatures will refuse its modules");
+    else if (!options.registry.certificate)
+        log_note("the signer was not checked; pass --cert to check it");
+    json_object_update_new(invocation->result,
+                           json_pack("{ss ss so ss sI}", "digest", result.digest, "format",
+                                     result.format, "path", json_text(result.path), "sha256",
+                                     result.sha256, "size", (json_int_t)result.size));
+    if (!invocation->json)
+        puts(result.path);
+    return 0;
+}
+
+const struct command pull_command = {
+    .name = "pull",
+    .operand = "REF",
+    .summary = "Download an artifact from an OCI registry, and verify it",
+    .options = "arch cert output plain-http retries stall-timeout",
+    .run = run_pull,
+};

@@ -1,0 +1,109 @@
+#include "engine/pull.h"
+
+#include "engine/outputs.h"
+#include "engine/publish.h"
+#include "oci/pull.h"
+#include "verify/verify.h"
+
+struct arrival {
+    struct oci_image image;
+    int layer_fd, config_fd, layout_fd;
+    struct artifact artifact;
+};
+
+static void arrival_release(struct arrival *arrival)
+{
+    artifact_close(&arrival->artifact);
+    close_fd(&arrival->layer_fd);
+    close_fd(&arrival->config_fd);
+    close_fd(&arrival->layout_fd);
+}
+
+/* An image comes as the layout that a build writes, and any other artifact as its one layer. */
+static int get_file(struct registry *registry, const struct found_image *found, const char *name,
+                    struct arrival *arrival)
+{
+    const struct value *layers = value_list(found->manifest, "layers");
+    const char *arch =
+        value_optional(value_word, value_map(found->manifest, "annotations"), ANNOTATION_ARCH);
+    struct oci_image *image = &arrival->image;
+
+    image->arch = arch ? arch_find(arch) : NULL;
+    if (!image->arch || layers->children.count != 1)
+        return fail(STATUS_INPUT, "%s is not an artifact that nvbuild pushed", name);
+    TRY(arrival->layer_fd = file_temporary());
+    TRY(oci_get_blob(registry, layers->children.items[0], arrival->layer_fd, &image->layer));
+    if (!text_equal(image->layer.media_type, OCI_LAYER))
+        return arrival->layer_fd;
+    TRY(arrival->config_fd = file_temporary());
+    TRY(arrival->layout_fd = file_temporary());
+    TRY(oci_get_blob(registry, value_map(found->manifest, "config"), arrival->config_fd,
+                     &image->config));
+    image->manifest = found->blob;
+    image->tags = text_split(registry->arena, "pulled", " ");
+    TRY(oci_layout_write(registry->arena, image, arrival->layout_fd, name));
+    return arrival->layout_fd;
+}
+
+/* Its name and its tags come from what was verified, and not from the registry. */
+static int write_output(struct outputs *outputs, struct arrival *arrival,
+                        struct pull_result *result)
+{
+    struct arena *arena = outputs->arena;
+    const struct manifest *manifest = &arrival->artifact.manifest;
+    const char *name = publish_name(arena, &manifest->lock, manifest->signer_sha256 != NULL);
+    struct output *output;
+
+    TRY(outputs_add(outputs, arena_printf(arena, "%s%s", name, manifest->format->suffix),
+                    manifest->format->name, &output));
+    arrival->image.tags = artifact_tags(arena, manifest);
+    TRY(arrival->layout_fd >= 0
+            ? oci_layout_write(arena, &arrival->image, output->file.fd, output->path)
+            : extent_copy(extent_of_file(arrival->layer_fd), output->path, output->file.fd));
+    TRY(outputs_publish(outputs));
+    *result = (struct pull_result){.format = output->format,
+                                   .path = output->path,
+                                   .sha256 = output->sha256.hex,
+                                   .size = output->size,
+                                   .is_signed = manifest->signer_sha256 != NULL};
+    return 0;
+}
+
+int pull_run(struct arena *arena, const struct pull_options *options, struct pull_result *ret)
+{
+    const char *name = options->registry.reference, *digest;
+    struct registry registry = {.arena = arena,
+                                .net = options->registry.net,
+                                .plain_http = options->registry.plain_http,
+                                .only_pulls = true};
+    scoped(arrival_release) struct arrival arrival = {
+        .layer_fd = -1, .config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT};
+    autocertificate X509 *trusted = NULL;
+    autooutputs struct outputs outputs = {0};
+    struct found_image found;
+    struct verdict verdict;
+
+    TRY(oci_reference_parse_pinned(arena, name, &registry.reference, &digest));
+    const struct pull pull = {digest ? digest : registry.reference.tag,
+                              options->arch ? options->arch : arch_host(), name};
+    if (!pull.tag)
+        return fail(STATUS_USAGE,
+                    "%s has neither a tag nor a digest\nGive it as `nvbuild push` printed it.",
+                    name);
+    if (options->registry.certificate)
+        TRY(certificate_load(options->registry.certificate, &trusted));
+    TRY(outputs_open(arena, options->output, &outputs));
+    TRY(oci_find_image(&registry, &pull, &found));
+    const int fd = get_file(&registry, &found, name, &arrival);
+    TRY(fd);
+    TRY(artifact_open_file(arena, fd, name, file_temporary(), ARTIFACT_FACTS, &arrival.artifact));
+    TRY(verify_artifact(arena, &arrival.artifact, trusted, &verdict));
+    TRY(verdict_report(&verdict, name));
+    const struct arch *arch = arrival.artifact.manifest.lock.arch;
+    if (options->arch && options->arch != arch)
+        return fail(STATUS_TARGET, "%s is for %s, and --arch says %s", name, arch->name,
+                    options->arch->name);
+    TRY(write_output(&outputs, &arrival, ret));
+    ret->digest = found.digest;
+    return 0;
+}
