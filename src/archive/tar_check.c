@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 #include <tar.h>
+#include <unistd.h>
 #include <zlib.h>
-#include <zstd.h>
 
 #include "archive/writer.h"
 
@@ -164,16 +164,47 @@ void tar_check_add(struct tar_check *check, const void *data, size_t size)
     }
 }
 
+/*
+ * Where the zstd frame that opens a file ends (RFC 8878), or -1. libzstd tells this only of a
+ * frame in memory, and an artifact may be larger than all else that a build holds.
+ */
+static int64_t zstd_frame_end(int fd)
+{
+    enum {
+        SINGLE_SEGMENT = 0x20,
+        HAS_CHECKSUM = 0x04,
+        LAST_BLOCK = 1,
+        REPEATED_BYTE = 1
+    };
+    static const int dictionary_sizes[] = {0, 1, 2, 4}, length_sizes[] = {0, 2, 4, 8};
+    unsigned char start[5], block[3] = {0};
+
+    if (pread(fd, start, sizeof(start), 0) != sizeof(start) ||
+        memcmp(start, "\x28\xb5\x2f\xfd", 4) != 0)
+        return -1;
+    const unsigned char flags = start[4];
+    /* A single segment has no window size, and always has a length. */
+    int64_t offset =
+        (int64_t)sizeof(start) + dictionary_sizes[flags & 3] +
+        (flags & SINGLE_SEGMENT ? MAX(length_sizes[flags >> 6], 1) : length_sizes[flags >> 6] + 1);
+    while (!(block[0] & LAST_BLOCK)) {
+        if (pread(fd, block, sizeof(block), offset) != sizeof(block))
+            return -1;
+        const int header = block[0] | block[1] << 8 | block[2] << 16;
+        offset += (int64_t)sizeof(block) + ((header >> 1 & 3) == REPEATED_BYTE ? 1 : header >> 3);
+    }
+    return offset + (flags & HAS_CHECKSUM ? 4 : 0);
+}
+
 /* libarchive does not check the checksum and the size that end a gzip stream. */
-static bool is_one_stream(const struct tar_check *check, const struct mapping *file)
+static bool is_one_stream(const struct tar_check *check, int fd, const struct mapping *file)
 {
     const uint32_t trailer[] = {check->crc, (uint32_t)check->size};
 
     if (file->size <= sizeof(trailer))
         return false;
     if (!check->layer)
-        return memcmp(file->data, "\x28\xb5\x2f\xfd", 4) == 0 &&
-               ZSTD_findFrameCompressedSize(file->data, file->size) == file->size;
+        return zstd_frame_end(fd) == (int64_t)file->size;
     return memcmp(file->data, "\x1f\x8b\x08\x00", 4) == 0 &&
            memcmp(file->data + file->size - sizeof(trailer), trailer, sizeof(trailer)) == 0;
 }
@@ -188,7 +219,7 @@ int tar_check_finish(struct tar_check *check, int fd, const char *name, int64_t 
     *check->path = '\0';
     if (check->end_blocks < 2 || check->filled > 0 || check->records_size > 0)
         check->flaw = "it does not end as a tar does";
-    else if (consumed != (int64_t)file.size || !is_one_stream(check, &file))
+    else if (consumed != (int64_t)file.size || !is_one_stream(check, fd, &file))
         check->flaw = check->layer ? "it is not one intact gzip stream with nothing after it"
                                    : "it is not one zstd stream with nothing after it";
     return 0;

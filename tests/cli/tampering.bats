@@ -36,6 +36,12 @@ refused() { # FILE PART...
     refused again.tar.zst "it is compressed twice"
     zstd </dev/null | cat "$TARBALL" - >again.tar.zst
     refused again.tar.zst "not one zstd stream"
+    # Each of these gives the one frame another header or end.
+    zstd -qd "$TARBALL" -o again.tar
+    for option in --check --no-check --no-content-size --long=27; do
+        zstd -qf "$option" again.tar
+        expect 0 nvbuild verify again.tar.zst
+    done
 }
 
 @test "an extension with an attribute that would hide the host's files is refused" {
