@@ -8,7 +8,10 @@ TOP = Path(__file__).resolve().parent.parent
 
 # The same word, where it means something else or is another program's rule.
 EXCEPTIONS = {
-    "src/archive/extract.c": {"tar"},  # a type of file
+    "src/archive/extract.c": {"tar", "deb", "rpm"},  # types of file
+    "src/archive/rpm.c": {"rpm"},  # a package to install
+    "src/distro/rpm/signatures.c": {"rpm"},  # likewise
+    "src/node/install.c": {"tar"},  # a program
     "src/cli/options.c": {"fabric-manager"},  # a released flag
     "src/image/disk.c": {"tree"},  # a folder
     "src/installer/plan_text.c": {"tree"},  # a folder's files, in a plan
@@ -17,13 +20,13 @@ EXCEPTIONS = {
 }
 
 
-def owners() -> dict[str, str]:
+def owners() -> dict[str, tuple[str, ...]]:
     """Each name, and how the paths of the files that may have it start."""
-    names = {path.stem: "recipes/" for path in TOP.glob("recipes/os/*.yaml")}
-    names |= dict.fromkeys(re.findall(r"^  - name: (.*)", (TOP / "recipes/components.yaml").read_text(), re.M), "recipes/")
+    names: dict[str, tuple[str, ...]] = {path.stem: ("recipes/",) for path in TOP.glob("recipes/os/*.yaml")}
+    names |= dict.fromkeys(re.findall(r"^  - name: (.*)", (TOP / "recipes/components.yaml").read_text(), re.M), ("recipes/",))
     for path in [*TOP.glob("src/format/*.c"), *TOP.glob("src/distro/*/*.c")]:
         for name in re.findall(r'^const struct (?:format|distro) .*\s*\.name = "(.*?)"', path.read_text(), re.M):
-            names[name] = str((path if path.parent.name == "format" else path.parent).relative_to(TOP))
+            names[name] = (*names.get(name, ()), str((path if path.parent.name == "format" else path.parent).relative_to(TOP)))
     return names
 
 
@@ -43,7 +46,7 @@ def main() -> int:
         place = str(path.relative_to(TOP))
         for word in sorted(compared_words(path.read_text()) & names.keys() - EXCEPTIONS.get(place, set())):
             if not place.startswith(names[word]):
-                faults.append(f'{place}: "{word}" belongs in {names[word]}')
+                faults.append(f'{place}: "{word}" belongs in {" or ".join(names[word])}')
     sys.stderr.writelines(fault + "\n" for fault in faults)
     return bool(faults)
 

@@ -1,6 +1,7 @@
 #include "archive/writer.h"
 
 #include <archive_entry.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 enum {
@@ -28,16 +29,31 @@ static int fail_writing(const struct writer *writer)
                 archive_error_string(writer->archive));
 }
 
+static int start(struct writer *writer, const char *compression, int fd, int threads)
+{
+    TRY(compressor_open(compression_find(compression), fd, writer->name, threads,
+                        &writer->compressor));
+    if (archive_write_open(writer->archive, writer, NULL, write_block, NULL) != ARCHIVE_OK)
+        return fail_writing(writer);
+    return 0;
+}
+
 int writer_open(struct writer *writer, const char *compression, int fd, const char *name,
                 int threads)
 {
     *writer = (struct writer){.archive = must_allocate(archive_write_new()), .name = name};
-    TRY(compressor_open(compression_find(compression), fd, name, threads, &writer->compressor));
     archive_write_set_format_pax_restricted(writer->archive);
     archive_write_set_format_option(writer->archive, "pax", "xattrheader", "SCHILY");
-    if (archive_write_open(writer->archive, writer, NULL, write_block, NULL) != ARCHIVE_OK)
-        return fail_writing(writer);
-    return 0;
+    return start(writer, compression, fd, threads);
+}
+
+int writer_open_cpio(struct writer *writer, const char *compression, int fd, const char *name,
+                     int threads)
+{
+    *writer = (struct writer){
+        .archive = must_allocate(archive_write_new()), .name = name, .is_cpio = true};
+    archive_write_set_format_cpio_newc(writer->archive);
+    return start(writer, compression, fd, threads);
 }
 
 static int write_data(struct writer *writer, const void *data, size_t size)
@@ -53,7 +69,9 @@ int writer_add(struct writer *writer, const struct writer_entry *entry)
         must_allocate(archive_entry_new());
     char block[BLOCK_SIZE];
 
-    archive_entry_set_pathname(header, entry->path);
+    snprintf(block, sizeof(block), "%s%s", writer->is_cpio ? "./" : "", entry->path);
+    archive_entry_set_pathname(header, block);
+    archive_entry_set_nlink(header, writer->is_cpio);
     archive_entry_set_mode(header, entry->mode);
     archive_entry_set_symlink(header, entry->target);
     archive_entry_set_mtime(header, FIXED_TIME, 0);

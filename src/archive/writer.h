@@ -1,4 +1,5 @@
-/* Writing a tar whose bytes depend only on what is added: root owns all, and all has one time. */
+/* Writing an archive whose bytes depend only on what is added: root owns all, and all has one time.
+ */
 #pragma once
 
 #include <archive.h>
@@ -15,6 +16,7 @@ struct writer {
     struct archive *archive;
     struct compressor *compressor;
     const char *name;
+    bool is_cpio;
     int status;
     struct digest *plain; /* if set, it gets the bytes before compression */
 };
@@ -31,6 +33,10 @@ struct writer_entry {
 /* `compression` is as for compression_find(). The descriptor stays the caller's. */
 int writer_open(struct writer *writer, const char *compression, int fd, const char *name,
                 int threads);
+
+/* The same for the cpio archive of an rpm package, whose names start with "./". */
+int writer_open_cpio(struct writer *writer, const char *compression, int fd, const char *name,
+                     int threads);
 int writer_add(struct writer *writer, const struct writer_entry *entry);
 int writer_finish(struct writer *writer);
 void writer_close(struct writer *writer);

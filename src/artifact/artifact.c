@@ -1,5 +1,6 @@
 #include "artifact/artifact.h"
 
+#include "archive/deb.h"
 #include "archive/partitions.h"
 #include "archive/reader.h"
 #include "archive/squashfs.h"
@@ -108,6 +109,13 @@ static int read_manifest(struct arena *arena, struct artifact *artifact)
     automapping struct mapping text = {0};
     int found = 0;
 
+    /* A package's lies in a folder of its own. */
+    list_each (entry, &artifact->entries)
+        if (*artifact->control_sha256.hex && ends_with(entry->path, "/" MANIFEST_NAME) &&
+            strstr(entry->path, METADATA_FOLDER))
+            artifact->metadata_folder = path_parent(arena, entry->path);
+    if (artifact->metadata_folder)
+        found = artifact_map_metadata(artifact, MANIFEST_NAME, &text);
     for (const struct format *const *format = all_formats; *format && found == 0; format++) {
         artifact->metadata_folder = (*format)->metadata_folder;
         found = artifact_map_metadata(artifact, MANIFEST_NAME, &text);
@@ -129,7 +137,7 @@ static bool begin_content(const struct scan *scan, struct artifact_entry *entry)
 
     entry->offset = -1;
     if (!S_ISREG(entry->mode) ||
-        (scan->depth == ARTIFACT_METADATA && !strstr(entry->path, "/share/nvbuild/")))
+        (scan->depth == ARTIFACT_METADATA && !strstr(entry->path, "/share/nvbuild")))
         return false;
     entry->offset = (end + MAPPING_ALIGNMENT - 1) / MAPPING_ALIGNMENT * MAPPING_ALIGNMENT;
     lseek(scan->artifact->fd, entry->offset, SEEK_SET);
@@ -210,6 +218,29 @@ static int scan_tar(const struct scan *scan, int fd)
     return 0;
 }
 
+static int scan_deb(const struct scan *scan, int fd)
+{
+    autoclose int data_fd = file_temporary();
+
+    TRY(data_fd);
+    TRY(deb_read(fd, scan->artifact->name, &scan->artifact->control_sha256, data_fd));
+    return scan_tar(scan, data_fd);
+}
+
+static int scan_rpm(const struct scan *scan, int fd)
+{
+    struct artifact *artifact = scan->artifact;
+    autoreader struct reader reader = {0};
+    int result;
+
+    TRY(rpm_read(scan->arena, fd, artifact->name, &artifact->rpm));
+    artifact->control_sha256 = rpm_control_hash(&artifact->rpm.header);
+    TRY(reader_open_fd(&reader, READER_RPM, artifact->name, fd, artifact->rpm.payload.offset));
+    while ((result = reader_next(&reader)) > 0)
+        TRY(scan_tar_entry(scan, &reader));
+    return result;
+}
+
 static int scan_squashed_entry(void *context, const struct squashfs_entry *found)
 {
     const struct scan *scan = context;
@@ -258,6 +289,12 @@ int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_
         artifact->container = CONTAINER_OCI;
         TRY(oci_layout_read(arena, fd, name, &artifact->image));
         TRY(scan_tar(&scan, artifact->image.layer.fd));
+    } else if (deb_detect(fd)) {
+        artifact->container = CONTAINER_DEB;
+        TRY(scan_deb(&scan, fd));
+    } else if (rpm_detect(fd)) {
+        artifact->container = CONTAINER_RPM;
+        TRY(scan_rpm(&scan, artifact->file_fd));
     } else {
         artifact->container = CONTAINER_TAR;
         TRY(scan_tar(&scan, fd));
@@ -280,19 +317,16 @@ static int scan_folder_entry(void *context, int parent_fd, const char *path,
     return add_entry(scan->arena, scan->artifact, entry);
 }
 
-static int spool_folder(const struct scan *scan)
+static int spool_file(const struct scan *scan, struct artifact_entry *entry)
 {
-    struct artifact *artifact = scan->artifact;
-
-    list_each (entry, &artifact->entries) {
-        if (!begin_content(scan, entry))
-            continue;
-        autoclose int fd = tree_open_file(artifact->file_fd, entry->path, O_RDONLY);
-        TRY(fd);
-        TRY(extent_copy(extent_of_file(fd), entry->path, artifact->fd));
-        TRY(end_content(scan, entry));
-    }
-    return 0;
+    if (!begin_content(scan, entry))
+        return 0;
+    autoclose int fd =
+        tree_open(scan->artifact->file_fd, entry->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return fail(STATUS_INPUT, "cannot open %s: %m", entry->path);
+    TRY(extent_copy(extent_of_file(fd), entry->path, scan->artifact->fd));
+    return end_content(scan, entry);
 }
 
 static int open_folder(struct scan *scan)
@@ -310,7 +344,8 @@ static int open_folder(struct scan *scan)
     artifact->fd = file_temporary();
     TRY(artifact->fd);
     TRY(tree_walk(artifact->file_fd, scan_folder_entry, scan));
-    TRY(spool_folder(scan));
+    list_each (entry, &artifact->entries)
+        TRY(spool_file(scan, entry));
     return read_manifest(scan->arena, artifact);
 }
 
@@ -330,6 +365,37 @@ int artifact_open(struct arena *arena, const char *path, enum artifact_depth dep
     artifact->name = path;
     artifact->file_fd = take_fd(&fd);
     return open_folder(&(struct scan){arena, artifact, depth});
+}
+
+static int add_installed(struct scan *scan, const char *path)
+{
+    autoclose int parent_fd =
+        tree_open(scan->artifact->file_fd, path_parent(scan->arena, path), O_PATH | O_DIRECTORY);
+    struct stat info;
+
+    if (fstatat(parent_fd, path_name(path), &info, AT_SYMLINK_NOFOLLOW) < 0)
+        return 0;
+    TRY(scan_folder_entry(scan, parent_fd, path, &info));
+    return spool_file(scan, last_entry(scan));
+}
+
+int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_folder,
+                            const char *name, struct artifact *artifact)
+{
+    struct scan scan = {arena, artifact, ARTIFACT_FACTS};
+
+    *artifact = ARTIFACT_INIT;
+    artifact->name = name;
+    artifact->metadata_folder = metadata_folder;
+    artifact->file_fd = fcntl(top_fd, F_DUPFD_CLOEXEC, 0);
+    artifact->fd = file_temporary();
+    TRY(artifact->fd);
+    TRY(add_installed(&scan, path_join(arena, metadata_folder, MANIFEST_NAME)));
+    TRY(add_installed(&scan, path_join(arena, metadata_folder, MANIFEST_SIGNATURE_NAME)));
+    TRY(read_manifest(arena, artifact));
+    list_each (file, &artifact->manifest.files)
+        TRY(add_installed(&scan, file->path));
+    return 0;
 }
 
 bool artifact_is_file(const struct artifact *artifact)

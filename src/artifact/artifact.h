@@ -1,6 +1,7 @@
 /* Reading a finished artifact of any format, or a folder that it was unpacked into. */
 #pragma once
 
+#include "archive/rpm_package.h"
 #include "archive/verity.h"
 #include "artifact/elf.h"
 #include "artifact/labels.h"
@@ -39,9 +40,11 @@ struct artifact {
     LIST(struct artifact_flaw) flaws;
     struct manifest manifest;
     const char *metadata_folder;
-    struct oci_image image;    /* of CONTAINER_OCI */
-    struct hash layer_sha256;  /* of that image's layer, decompressed */
-    struct verity_seal verity; /* its root hash is NULL without verity */
+    struct oci_image image;     /* of CONTAINER_OCI */
+    struct hash layer_sha256;   /* of that image's layer, decompressed */
+    struct hash control_sha256; /* of a package */
+    struct rpm_package rpm;     /* of CONTAINER_RPM */
+    struct verity_seal verity;  /* its root hash is NULL without verity */
 };
 
 #define ARTIFACT_INIT ((struct artifact){.file_fd = -1, .fd = -1, .image = {.layer = {.fd = -1}}})
@@ -55,6 +58,10 @@ enum artifact_depth {
 /* An image whose digests or verity hashes do not hold is bad input. */
 int artifact_open(struct arena *arena, const char *path, enum artifact_depth depth,
                   struct artifact *artifact);
+
+/* What a manifest in this folder lists, as it is now below `top_fd`, among other files. */
+int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_folder,
+                            const char *name, struct artifact *artifact);
 
 /* Whether it came from one file, which `file_fd` then is. */
 bool artifact_is_file(const struct artifact *artifact);

@@ -7,6 +7,8 @@ enum {
     FILE_LIMIT = 10000
 };
 
+static const char *const part_names[] = {"whole", "driver", "modules", "meta", NULL};
+
 const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path)
 {
     list_each (file, &manifest->files)
@@ -93,6 +95,15 @@ static json_t *file_json(const struct manifest_file *file)
     return object;
 }
 
+/* NULL for an artifact that is no package. */
+static json_t *package_json(const struct manifest *manifest)
+{
+    return manifest->part.kind == PART_WHOLE
+               ? NULL
+               : json_pack("{ss ss ss}", "part", part_names[manifest->part.kind], "kernel",
+                           manifest->part.kernel, "control_sha256", manifest->control_sha256);
+}
+
 json_t *manifest_to_json(const struct manifest *manifest)
 {
     json_t *kernels = json_array(), *files = json_array(), *signer = json_null();
@@ -104,12 +115,12 @@ json_t *manifest_to_json(const struct manifest *manifest)
     if (manifest->signer_sha256)
         signer = json_pack("{so ss}", "subject", json_text(manifest->signer_subject), "sha256",
                            manifest->signer_sha256);
-    return must_allocate(
-        json_pack("{ss si ss s{ss ss} so ss* so so so}", "format", "nvbuild-manifest", "version",
-                  MANIFEST_VERSION, "artifact", manifest->format->name, "tools", "nvbuild",
-                  manifest->nvbuild_version, "packers", manifest->packers, "signer", signer,
-                  "image_config_sha256", manifest->image_config_sha256, "kernels", kernels, "files",
-                  files, "lock", lock_to_json(&manifest->lock)));
+    return must_allocate(json_pack(
+        "{ss si ss s{ss ss} so ss* so* so so so}", "format", "nvbuild-manifest", "version",
+        MANIFEST_VERSION, "artifact", manifest->format->name, "tools", "nvbuild",
+        manifest->nvbuild_version, "packers", manifest->packers, "signer", signer,
+        "image_config_sha256", manifest->image_config_sha256, "package", package_json(manifest),
+        "kernels", kernels, "files", files, "lock", lock_to_json(&manifest->lock)));
 }
 
 static uint32_t read_in_base(const struct value *element, const char *key, int base, uint32_t limit)
@@ -185,6 +196,15 @@ static struct manifest_file read_file(const struct value *element)
     return file;
 }
 
+static void read_package(const struct value *value, struct manifest *manifest)
+{
+    manifest->part = (struct part){(enum part_kind)value_enum(value, "part", part_names),
+                                   value_word(value, "kernel")};
+    manifest->control_sha256 = value_sha256(value, "control_sha256");
+    if (manifest->part.kind == PART_WHOLE || !manifest_find_kernel(manifest, manifest->part.kernel))
+        value_fail(value, "it names no part of this build");
+}
+
 /* A manifest only describes, so keys that a later release adds are passed over. */
 int manifest_parse(struct arena *arena, const char *name, const char *text, size_t size,
                    struct manifest *ret)
@@ -205,6 +225,8 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
     }
     value_each (kernel, value_list(root, "kernels"))
         list_add(arena, &manifest.kernels, kernel_record_from_value(kernel));
+    if (manifest.format && manifest.format->package_file)
+        read_package(value_map(root, "package"), &manifest);
     value_each (file, value_list_within(root, "files", FILE_LIMIT))
         list_add(arena, &manifest.files, read_file(file));
 

@@ -15,7 +15,6 @@ enum {
 
 #define EXTENSION_RELEASE_FOLDER "usr/lib/extension-release.d"
 
-#define MANIFEST_NAME "manifest.json"
 #define MANIFEST_SIGNATURE_NAME "manifest.json.p7s"
 #define MANIFEST_HASH "sha256"
 
@@ -62,11 +61,26 @@ struct manifest_file {
     const char *sha256;
 };
 
+enum part_kind {
+    PART_WHOLE,
+    PART_DRIVER,  /* all but the modules */
+    PART_MODULES, /* of one kernel */
+    PART_META,    /* it ties a flavor's newest kernel to its modules */
+};
+
+/* What one file holds of a format that makes several packages. */
+struct part {
+    enum part_kind kind;
+    const char *kernel; /* NULL for the whole; for the driver, the newest */
+};
+
 struct manifest {
     const char *nvbuild_version, *packers;
     const struct format *format;
     const char *signer_subject, *signer_sha256; /* NULL if unsigned */
     const char *image_config_sha256;            /* of an OCI image: see image_config_hash() */
+    struct part part;
+    const char *control_sha256; /* of a package: its relations and scripts */
     struct lock lock;
     LIST(struct kernel_record) kernels;
     LIST(struct manifest_file) files; /* all but the manifest and its signature */

@@ -43,8 +43,7 @@ int fd_write_all(int fd, const char *name, const void *data, size_t size)
             continue;
         if (count < 0)
             return fail(STATUS_OTHER, "cannot write %s: %m%s", name,
-                        errno == ENOSPC ? "\nFree some space; `nvbuild cache prune` may help."
-                                        : "");
+                        errno == ENOSPC ? "\nFree some space there, and run this again." : "");
         next += count;
         size -= (size_t)count;
     }

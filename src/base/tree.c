@@ -86,7 +86,7 @@ int tree_read(int root_fd, const char *path, size_t limit, struct buffer *ret)
 
 static int make_directory(int parent_fd, const char *name)
 {
-    return mkdirat(parent_fd, name, 0700) < 0 ? -1 : fchmodat(parent_fd, name, 0755, 0);
+    return mkdirat(parent_fd, name, 0755) < 0 ? -1 : fchmodat(parent_fd, name, 0755, 0);
 }
 
 int tree_make_directories(int root_fd, const char *path)

@@ -15,7 +15,8 @@ struct invocation {
 
 struct command {
     const char *name;
-    const char *operand; /* for --help: "A|B" are choices, "A B" is two, "A... B" more; or NULL */
+    /* For --help: "A|B" are choices, "A B" is two, "A... B" more, "[A]" optional; or NULL. */
+    const char *operand;
     const char *summary;
     const char *options; /* space-separated, beside COMMON_OPTIONS */
     int (*run)(const struct invocation *invocation);
@@ -31,7 +32,7 @@ struct command {
     "btf debug-symbols require-supported"
 #define REQUEST_OPTIONS                                                                            \
     "kernel driver runfile kernel-tree toolchain from-root os arch format verity "                 \
-    "refresh " DRIVER_OPTIONS
+    "package-revision refresh " DRIVER_OPTIONS
 #define BUILD_OPTIONS "key cert passphrase-file no-sign output jobs sandbox rebuild"
 
 extern const struct command build_command, resolve_command, fetch_command, list_command,

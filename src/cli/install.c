@@ -13,16 +13,36 @@ static int find_root(const struct invocation *invocation, const char **ret)
                        "name the root file system with --root DIR\nThe running host is --root /.");
 }
 
-static void report(const struct invocation *invocation, const char *root,
-                   const struct install_report *done)
+static void print_paths(const char *action, const struct strings *paths)
 {
-    log_line("root", "%s: %zu files written, %zu removed", root, done->written, done->removed);
+    list_each (path, paths)
+        printf("%s /%s\n", action, *path);
+}
+
+static void report(const struct invocation *invocation, const char *root,
+                   const struct install_report *done, bool is_dry_run)
+{
+    if (is_dry_run && !invocation->json) {
+        print_paths("write", &done->written);
+        print_paths("remove", &done->removed);
+        fflush(stdout);
+    }
+    report_drivers(invocation->arena, done);
+    log_line("root", "%s: %zu files %swritten, %zu removed", root, done->written.count,
+             is_dry_run ? "would be " : "", done->removed.count);
     list_each (command, &done->commands)
         log_note("to finish, run: %s", *command);
-    json_object_update_new(invocation->result, json_pack("{so sI sI so}", "root", json_text(root),
-                                                         "written", (json_int_t)done->written,
-                                                         "removed", (json_int_t)done->removed,
-                                                         "commands", json_texts(&done->commands)));
+    json_object_update_new(invocation->result,
+                           json_pack("{so sI sI so ss? ss? sb so so}", "root", json_text(root),
+                                     "written", (json_int_t)done->written.count, "removed",
+                                     (json_int_t)done->removed.count, "commands",
+                                     json_texts(&done->commands), "from", done->from, "to",
+                                     done->to, "waits", done->waits, "kept",
+                                     json_texts(&done->kept), "pruned", json_texts(&done->pruned)));
+    if (is_dry_run)
+        json_object_set_new(invocation->result, "changes",
+                            json_pack("{so so}", "write", json_texts(&done->written), "remove",
+                                      json_texts(&done->removed)));
 }
 
 static json_t *missing_json(const struct missing_modules *all)
@@ -42,9 +62,10 @@ static int run_install(const struct invocation *invocation)
     const char *certificate_path = setting_text(invocation->settings, OPT_CERT), *root;
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     autocertificate X509 *trusted = NULL;
-    const struct install_options options = {.holds_kernel =
-                                                setting_flag(invocation->settings, OPT_HOLD_KERNEL),
-                                            .force = setting_flag(invocation->settings, OPT_FORCE)};
+    const struct install_options options = {
+        .holds_kernel = setting_flag(invocation->settings, OPT_HOLD_KERNEL),
+        .force = setting_flag(invocation->settings, OPT_FORCE),
+        .is_dry_run = setting_flag(invocation->settings, OPT_DRY_RUN)};
     struct install_report done;
 
     TRY(find_root(invocation, &root));
@@ -56,7 +77,7 @@ static int run_install(const struct invocation *invocation)
     else if (!trusted)
         log_note("the signer was not checked; pass --cert to check it");
     TRY(install_artifact(invocation->arena, &artifact, root, options, &done));
-    report(invocation, root, &done);
+    report(invocation, root, &done, options.is_dry_run);
     json_object_set_new(invocation->result, "missing_modules", missing_json(&done.missing_modules));
     return 0;
 }
@@ -68,7 +89,7 @@ static int run_uninstall(const struct invocation *invocation)
 
     TRY(find_root(invocation, &root));
     TRY(uninstall_artifact(invocation->arena, root, &done));
-    report(invocation, root, &done);
+    report(invocation, root, &done, false);
     return 0;
 }
 
@@ -76,7 +97,7 @@ const struct command install_command = {
     .name = "install",
     .operand = "ARTIFACT",
     .summary = "Verify an artifact and put it into a root file system",
-    .options = "root cert hold-kernel force",
+    .options = "root cert hold-kernel force dry-run",
     .run = run_install,
 };
 

@@ -81,6 +81,8 @@ static int take_operand(const struct command *command, struct invocation *invoca
     if (!command->operand)
         return 0;
     invocation->operand = words->count == expected ? words->items[expected - 1] : NULL;
+    if (*command->operand == '[')
+        return 0;
     if (!invocation->operand ||
         (strchr(command->operand, '|') &&
          !word_in(invocation->operand, text_replace(arena, command->operand, "|", " "))))

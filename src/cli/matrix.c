@@ -10,7 +10,7 @@
 #include "vm/checklist.h"
 
 /* What a matrix file may set; the rest belongs to the machine that runs it. */
-#define FILE_OPTIONS "format verity " DRIVER_OPTIONS
+#define FILE_OPTIONS "format verity package-revision " DRIVER_OPTIONS
 
 /* Neighbors stay together, as they share buildroots. */
 static int read_shard(const struct invocation *invocation, size_t total, size_t *ret_first,

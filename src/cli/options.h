@@ -19,6 +19,7 @@ enum option_id {
     OPT_PROFILE,
     OPT_FORMAT,
     OPT_VERITY,
+    OPT_PACKAGE_REVISION,
     OPT_PATCH,
     OPT_WITH,
     OPT_FABRIC_MANAGER,

@@ -40,6 +40,7 @@ static int read_request(struct arena *arena, const struct settings *settings, st
         .patches = settings->values[OPT_PATCH],
         .settings = settings->values[OPT_SET],
         .verity = setting_flag(settings, OPT_VERITY),
+        .package_revision = setting_number(settings, OPT_PACKAGE_REVISION, 0),
         .stock_build = setting_flag(settings, OPT_STOCK_BUILD),
         .btf = setting_flag(settings, OPT_BTF),
         .debug_symbols = setting_flag(settings, OPT_DEBUG_SYMBOLS),

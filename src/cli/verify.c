@@ -1,52 +1,72 @@
 /* nvbuild verify */
-#include "verify/verify.h"
-
 #include "base/log.h"
 #include "cli/command.h"
+#include "engine/verify_root.h"
 
-static void report_json(json_t *result, const struct manifest *manifest,
-                        const struct verdict *verdict, bool signer_checked)
+static void report_json(json_t *result, const struct root_verdict *found, bool signer_checked)
 {
     json_t *faults = json_array();
 
-    list_each (fault, &verdict->faults)
+    list_each (fault, &found->verdict.faults)
         json_array_append_new(faults, json_pack("{ss so so}", "check", fault->check, "path",
                                                 json_text(fault->path), "message",
                                                 json_text(fault->message)));
-    json_object_update_new(result, json_pack("{sb sb sb so}", "ok", verdict->faults.count == 0,
-                                             "signed", manifest->signer_sha256 != NULL,
-                                             "signer_checked", signer_checked, "faults", faults));
+    json_object_update_new(result,
+                           json_pack("{sb sb sb so so}", "ok", found->verdict.faults.count == 0,
+                                     "signed", found->is_signed, "signer_checked", signer_checked,
+                                     "drivers", json_texts(&found->drivers), "faults", faults));
+}
+
+static int verify_file(struct arena *arena, const char *path, X509 *trusted,
+                       struct root_verdict *ret)
+{
+    autoartifact struct artifact artifact = ARTIFACT_INIT;
+    const struct manifest *manifest = &artifact.manifest;
+
+    TRY(artifact_open(arena, path, ARTIFACT_FACTS, &artifact));
+    *ret = (struct root_verdict){.files = manifest->files.count,
+                                 .is_signed = manifest->signer_sha256 != NULL,
+                                 .signer_subject = manifest->signer_subject};
+    list_add(arena, &ret->drivers, manifest->lock.driver_version);
+    return verify_artifact(arena, &artifact, trusted, &ret->verdict);
 }
 
 static int run_verify(const struct invocation *invocation)
 {
     const char *certificate_path = setting_text(invocation->settings, OPT_CERT);
-    autoartifact struct artifact artifact = ARTIFACT_INIT;
-    const struct manifest *manifest = &artifact.manifest;
+    const char *name =
+        invocation->operand ? invocation->operand : setting_text(invocation->settings, OPT_ROOT);
     autocertificate X509 *trusted = NULL;
-    struct verdict verdict;
+    struct root_verdict found;
 
+    if (!name)
+        return fail(STATUS_USAGE, "`nvbuild verify` needs an argument: ARTIFACT, or --root DIR");
     if (certificate_path)
         TRY(certificate_load(certificate_path, &trusted));
-    TRY(artifact_open(invocation->arena, invocation->operand, ARTIFACT_FACTS, &artifact));
-    TRY(verify_artifact(invocation->arena, &artifact, trusted, &verdict));
-    report_json(invocation->result, manifest, &verdict, trusted != NULL);
-    TRY(verdict_report(&verdict, invocation->operand));
+    TRY(invocation->operand ? verify_file(invocation->arena, name, trusted, &found)
+                            : verify_root(invocation->arena, name, trusted, &found));
+    report_json(invocation->result, &found, trusted != NULL);
+    if (verdict_report(&found.verdict, name) < 0)
+        return invocation->operand ? -STATUS_INPUT
+                                   : fail(STATUS_INPUT,
+                                          "the driver in %s is not as it was installed\n"
+                                          "Move the changed files away, and install it again.",
+                                          name);
     if (!invocation->json)
-        printf("%s: OK (%zu files, %zu modules, %zu symbols)\n", invocation->operand,
-               manifest->files.count, verdict.modules, verdict.symbols);
-    if (!manifest->signer_sha256)
+        printf("%s: OK (%zu files, %zu modules, %zu symbols)\n", name, found.files,
+               found.verdict.modules, found.verdict.symbols);
+    if (!found.is_signed)
         log_warning("it is unsigned: a kernel that enforces signatures will refuse its modules");
     else if (!trusted)
         log_note("the signer was not checked; it claims to be %s. Pass --cert to check it.",
-                 manifest->signer_subject);
+                 found.signer_subject);
     return 0;
 }
 
 const struct command verify_command = {
     .name = "verify",
-    .operand = "ARTIFACT",
-    .summary = "Check an artifact or an unpacked copy, offline",
-    .options = "cert",
+    .operand = "[ARTIFACT]",
+    .summary = "Check an artifact, or with --root the installed driver",
+    .options = "cert root",
     .run = run_verify,
 };

@@ -296,7 +296,7 @@ static int compile(struct build *build)
 static int pack_and_verify(struct build *build)
 {
     list_each (format, &build->lock.formats)
-        TRY(publish_add(&build->outputs, &build->pack, *format, false));
+        TRY(publish_add(&build->outputs, &build->pack, *format));
     TRY(task_wait(&build->remembering));
     return task_wait(&build->tidying);
 }

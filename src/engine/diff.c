@@ -66,6 +66,10 @@ static void add_request(struct side *side)
     add_value(side, "options", "btf", lock->btf ? "on" : NULL);
     add_value(side, "options", "debug-symbols", lock->debug_symbols ? "on" : NULL);
     add_value(side, "options", "verity", lock->verity ? "on" : NULL);
+    add_value(side, "options", "package-revision",
+              lock->package_revision
+                  ? arena_printf(arena, "%lld", (long long)lock->package_revision)
+                  : NULL);
     list_each (setting, &lock->settings.list)
         add_value(side, "settings", setting->key, *setting->value ? setting->value : "(empty)");
     list_each (patch, &lock->patches)

@@ -82,7 +82,7 @@ static int make_guest(const struct context *context, const struct lock *lock,
     TRY(guest_unpack(&context->cache, lock, kernel, root_fd));
     TRY(tree_write(root_fd, STAND_IN_PATH, stand_in.data, stand_in.size));
     TRY(tree_write(root_fd, INIT_PATH, init.data, init.size));
-    return depmod_run(context->arena, root_fd, kernel->release);
+    return depmod_run(&(struct sysroot){.arena = context->arena, .fd = root_fd}, kernel->release);
 }
 
 static int unpack_guest(const struct context *context, const struct vm_tools *tools,

@@ -81,6 +81,8 @@ static int keep_lock(struct matrix_state *run, struct matrix_job *job, const str
     job->lock_sha256 = lock_sha256(lock);
     job->lock_path = path_join(arena, run->buildroots.work.path, job->lock_sha256.hex);
     list_each (format, &lock->formats) {
+        if (!(*format)->media_type)
+            continue;
         struct strings tags =
             artifact_tags(arena, &(struct manifest){.format = *format, .lock = *lock});
         strings_add_all(arena, &job->tags, tags.items);
@@ -160,7 +162,8 @@ static int build_job(struct matrix_state *run, struct matrix_job *job,
                         &job->built));
     job->outcome = OUTCOME_BUILT;
     list_each (artifact, &job->built.artifacts)
-        list_add(context->arena, &paths, artifact->path);
+        if (format_find(artifact->format)->media_type)
+            list_add(context->arena, &paths, artifact->path);
     return run->push ? push_run(context->arena, &run->options->push, &paths, &job->pushed) : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "artifact/artifact.h"
 #include "engine/publish.h"
 #include "oci/push.h"
+#include "pack/packages.h"
 
 /* A file that cannot be read is just not intact. */
 static bool is_intact(struct arena *arena, const char *folder, const char *name,
@@ -34,9 +35,12 @@ int presence_in_folder(struct arena *arena, const char *folder, const char *name
     bool same = lock_read(arena, path, &earlier) == 0 &&
                 text_equal(lock_sha256(&earlier).hex, lock_sha256(lock).hex);
     list_each (format, &lock->formats) {
-        const char *file = arena_printf(arena, "%s%s", name, (*format)->suffix);
-        same = same && is_intact(arena, folder, file, signer) &&
-               is_intact(arena, folder, arena_printf(arena, "%s" SBOM_SUFFIX, file), NULL);
+        const struct parts parts = parts_of(arena, lock, *format);
+        for (size_t i = 0; same && i < parts.list.count; i++) {
+            const char *file = part_file_name(arena, lock, *format, parts.list.items[i], name);
+            same = is_intact(arena, folder, file, signer) &&
+                   is_intact(arena, folder, arena_printf(arena, "%s" SBOM_SUFFIX, file), NULL);
+        }
     }
     TRY(interrupt_check());
     return same ? PRESENCE_SAME : PRESENCE_OTHER;
@@ -54,5 +58,7 @@ int presence_in_registry(struct registry *registry, const struct strings *tags,
         found += pushed != NULL;
         same += text_equal(pushed, own.hex);
     }
-    return same == tags->count ? PRESENCE_SAME : found > 0 ? PRESENCE_OTHER : PRESENCE_NONE;
+    return same > 0 && same == tags->count ? PRESENCE_SAME
+           : found > 0                     ? PRESENCE_OTHER
+                                           : PRESENCE_NONE;
 }

@@ -2,11 +2,13 @@
 
 #include "base/log.h"
 #include "base/tree.h"
+#include "pack/packages.h"
 #include "verify/verify.h"
 
 const char *publish_name(struct arena *arena, const struct lock *lock, bool is_signed)
 {
-    return arena_printf(arena, "%s%s", lock_build_name(arena, lock), is_signed ? "" : "-unsigned");
+    return arena_printf(arena, "%s%s", lock_build_name(arena, lock),
+                        is_signed ? "" : UNSIGNED_SUFFIX);
 }
 
 /* Reads back the very bytes that are to be published. */
@@ -51,10 +53,10 @@ int publish_add_sbom(struct outputs *outputs, const struct lock *lock,
                     pack_sbom(outputs->arena, lock, driver, name, output->sha256.hex), &paths);
 }
 
-int publish_add(struct outputs *outputs, const struct pack_job *job, const struct format *format,
-                bool reopened)
+static int add_artifact(struct outputs *outputs, const struct pack_job *job,
+                        const struct format *format, struct part part, bool reopened)
 {
-    const char *name = arena_printf(job->arena, "%s%s", job->name, format->suffix);
+    const char *name = part_file_name(job->arena, &job->manifest.lock, format, part, job->name);
     struct sidecars sidecars = pack_sidecars(job, format);
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     double began = seconds_now();
@@ -62,7 +64,7 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const struc
 
     TRY(outputs_add(outputs, name, format->name, &output));
     TRY(reopened ? pack_rewrite(job, output->file.fd, output->path)
-                 : pack_write(job, format, output->file.fd, output->path));
+                 : pack_write(job, format, part, output->file.fd, output->path));
     log_line("pack", "%s, %s (%.1f s)", format->name,
              size_text(extent_of_file(output->file.fd).size).text, seconds_now() - began);
     /* The disk can take it while it is verified, and publishing need not wait. */
@@ -74,6 +76,22 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const struc
                      text_replace(job->arena, sidecar->text, "{sha256}", output->sha256.hex),
                      &output->sidecars));
     return 0;
+}
+
+int publish_add(struct outputs *outputs, const struct pack_job *job, const struct format *format)
+{
+    const struct parts parts = parts_of(job->arena, &job->manifest.lock, format);
+
+    list_each (part, &parts.list)
+        TRY(add_artifact(outputs, job, format, *part, false));
+    return 0;
+}
+
+int publish_add_reopened(struct outputs *outputs, const struct pack_job *job)
+{
+    if (job->manifest.format->package_file)
+        TRY(job->manifest.format->check(job->arena, &job->manifest.lock));
+    return add_artifact(outputs, job, job->manifest.format, job->manifest.part, true);
 }
 
 static bool is_same_file(const char *a, const char *b)

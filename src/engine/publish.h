@@ -27,10 +27,11 @@ struct build_result {
 /* The outputs' name, without a suffix. */
 const char *publish_name(struct arena *arena, const struct lock *lock, bool is_signed);
 
-/* Adds the artifact, its SBOM and its sidecars. `reopened` is for a payload from pack_reopen().
- */
-int publish_add(struct outputs *outputs, const struct pack_job *job, const struct format *format,
-                bool reopened);
+/* Adds the artifact or each of its packages, with their SBOMs and sidecars. */
+int publish_add(struct outputs *outputs, const struct pack_job *job, const struct format *format);
+
+/* The same, for a payload from pack_reopen(). */
+int publish_add_reopened(struct outputs *outputs, const struct pack_job *job);
 
 /* For an output that is written whole. It also sets the hash. */
 int publish_add_sbom(struct outputs *outputs, const struct lock *lock,

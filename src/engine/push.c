@@ -26,6 +26,11 @@ static int wrap_file(struct arena *arena, const struct artifact *artifact, struc
 {
     automapping struct mapping text = {0};
 
+    if (!artifact->manifest.format->media_type)
+        return fail(STATUS_USAGE,
+                    "%s is a package, and no registry serves those to apt or dnf\n"
+                    "Put it into a repository, as the manual's page on packages shows.",
+                    artifact->name);
     if (!artifact_is_file(artifact))
         return fail(STATUS_USAGE, "%s is an unpacked copy\nPush the artifact's own file.",
                     artifact->name);

@@ -39,6 +39,6 @@ int sign_run(struct arena *arena, const struct sign_options *options, struct bui
     job.payload.root_fd = work.fd;
     TRY(pack_reopen(&job, &artifact));
     TRY(sign_modules(&job));
-    TRY(publish_add(&outputs, &job, artifact.manifest.format, true));
+    TRY(publish_add_reopened(&outputs, &job));
     return publish_finish(&outputs, &job, NULL, result);
 }

@@ -128,7 +128,8 @@ static int deploy(const struct test *test, const char *root)
 
     if (format->plan_install)
         return install_artifact(arena, artifact, root,
-                                (struct install_options){.is_bare = test->boot.bare}, &installed);
+                                (struct install_options){.is_bare = test->boot.bare, .force = true},
+                                &installed);
     autoclose int root_fd = tree_open_root(root);
     TRY(root_fd);
     TRY(tree_write(root_fd, "etc/modprobe.d/nouveau.conf", block, strlen(block)));

@@ -7,8 +7,10 @@
 #include "base/text.h"
 
 struct artifact;
+struct hash;
 struct inspection;
 struct lock;
+struct native_package;
 struct pack_job;
 struct packing;
 struct payload_entry;
@@ -20,13 +22,15 @@ enum container {
     CONTAINER_TAR,
     CONTAINER_SQUASHFS,
     CONTAINER_OCI,
+    CONTAINER_DEB,
+    CONTAINER_RPM,
 };
 
 struct format {
     const char *name, *suffix;
     enum container container;
-    const char *media_type; /* as a registry's layer */
-    const char *metadata_folder;
+    const char *media_type;      /* as a registry's layer; NULL if it cannot be pushed */
+    const char *metadata_folder; /* each package has one of its own */
 
     /* Where an entry goes; NULL leaves it out. */
     const char *(*place)(struct arena *arena, const struct lock *lock,
@@ -45,6 +49,12 @@ struct format {
         *unused_runtime; /* how the names of the runtime's packages that it leaves out start */
     bool allows_verity;
     bool is_extension; /* its file is installed whole, and merged over /usr at boot */
+
+    /* For one that makes several packages: each one's file name, without the suffix. */
+    const char *(*package_file)(struct arena *arena, const struct native_package *package);
+
+    /* With that: the hash of a package's relations and scripts, for its manifest to vouch for. */
+    int (*hash_control)(const struct packing *packing, struct hash *ret);
 
     /* Refuses what it cannot pack, or cannot on this host. */
     int (*check)(struct arena *arena, const struct lock *lock);

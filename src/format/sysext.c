@@ -84,6 +84,22 @@ static int sysext_write(const struct packing *packing, int fd, const char *name)
                        name);
 }
 
+/* All of the name but the driver's version is fixed, so no update is for another kernel or OS. */
+static void sysext_sidecars(const struct pack_job *job, struct sidecars *sidecars)
+{
+    const struct lock *lock = &job->manifest.lock;
+    struct arena *arena = job->arena;
+    const char *version = strstr(job->name, lock->driver_version);
+    const char *pattern = arena_printf(arena, "%.*s@v%s.raw", (int)(version - job->name), job->name,
+                                       version + strlen(lock->driver_version));
+    const char *system = arena_printf(arena, "%s%s", lock->os_id, lock->os_version);
+
+    list_add(
+        arena, &sidecars->list,
+        (struct sidecar){".sysupdate.conf", format_template(arena, "sysext-transfer.conf",
+                                                            "pattern", pattern, "system", system)});
+}
+
 static void check_verity(struct inspection *inspection)
 {
     const struct artifact *artifact = inspection->artifact;
@@ -217,6 +233,7 @@ const struct format sysext_format = {
     .check = sysext_check,
     .add_files = sysext_add_files,
     .add_metadata = sysext_add_release,
+    .add_sidecars = sysext_sidecars,
     .verify = sysext_verify,
     .plan_install = sysext_plan_install,
 };

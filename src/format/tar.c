@@ -13,9 +13,7 @@ static int tar_plan_install(struct planning *planning)
         if (artifact_find(planning->artifact, unlisted[i]))
             plan_add_copy(planning, (struct manifest_file){.path = unlisted[i], .mode = 0644},
                           unlisted[i]);
-    /* What `systemctl enable` would make. */
-    plan_add_link(planning, HOST_UNITS "multi-user.target.wants/nvidia-start.service",
-                  "/usr/lib/systemd/system/nvidia-start.service");
+    plan_add_link(planning, ENABLING_LINK, ENABLING_TARGET);
     return 0;
 }
 

@@ -3,7 +3,7 @@
 #include "base/tree.h"
 #include "install/planning.h"
 
-static int add_signer(const struct sysroot *root, const char *path, struct strings *signers)
+static int read_extension(const struct sysroot *root, const char *path, struct plan_options *steps)
 {
     autoclose int fd = tree_open(root->fd, path, O_RDONLY | O_NONBLOCK);
     autoartifact struct artifact extension = ARTIFACT_INIT;
@@ -12,27 +12,31 @@ static int add_signer(const struct sysroot *root, const char *path, struct strin
         return 0;
     if (artifact_open_file(root->arena, fd, path, file_temporary(), ARTIFACT_METADATA, &extension) <
         0)
-        return fail(STATUS_INPUT,
-                    "cannot tell who signed the installed driver: %s\n"
-                    "To replace it all the same, pass --force.",
-                    error_text());
+        return steps->force ? 0
+                            : fail(STATUS_INPUT,
+                                   "cannot tell who signed the installed driver: %s\n"
+                                   "To replace it all the same, pass --force.",
+                                   error_text());
     if (extension.manifest.signer_sha256)
-        list_add(root->arena, signers, extension.manifest.signer_sha256);
+        list_add(root->arena, &steps->signers, extension.manifest.signer_sha256);
+    steps->extension_version = extension.manifest.lock.driver_version;
     return 0;
 }
 
 int install_artifact(struct arena *arena, const struct artifact *artifact, const char *path,
                      struct install_options options, struct install_report *ret)
 {
-    struct plan_options steps = {.holds_kernel = options.holds_kernel, .force = options.force};
+    struct plan_options steps = {
+        .holds_kernel = options.holds_kernel, .force = options.force, .minds_next_kernel = true};
     autosysroot struct sysroot root = {.fd = -1};
     struct plan plan;
 
     TRY(sysroot_open(arena, path, &root));
+    root.is_dry_run = options.is_dry_run;
     TRY(plan_make(arena, artifact, options.is_bare, &plan));
     list_each (file, &root.record.files)
-        if (!options.force && starts_with(*file, EXTENSIONS_FOLDER "/"))
-            TRY(add_signer(&root, *file, &steps.signers));
+        if (starts_with(*file, EXTENSIONS_FOLDER "/"))
+            TRY(read_extension(&root, *file, &steps));
     TRY(installer_install(&root, &plan, &steps));
     *ret = root.report;
     return 0;

@@ -7,7 +7,8 @@
 struct install_options {
     bool is_bare; /* a system extension gets only what systemd needs to merge it */
     bool holds_kernel;
-    bool force; /* accept another signer than the installed driver's, or none */
+    bool force; /* accept a change of signer, and a kernel without a driver */
+    bool is_dry_run;
 };
 
 /* Runs the installer, which installer/plan.h describes. The artifact must have passed verify. */

@@ -75,6 +75,8 @@ int plan_make(struct arena *arena, const struct artifact *artifact, bool is_bare
 
     list_each (kernel, &manifest->lock.kernels)
         list_add(arena, &planning.plan.kernels, kernel->release);
+    if (format->package_file)
+        return fail(STATUS_USAGE, "%s is a package\nInstall it with apt or dnf.", artifact->name);
     if (!format->plan_install || (format->is_extension && !artifact_is_file(artifact)))
         return fail(STATUS_USAGE,
                     "%s is %s %s artifact, and `install` takes a tar, or a sysext's .raw file\n"

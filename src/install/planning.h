@@ -4,8 +4,6 @@
 #include "artifact/artifact.h"
 #include "installer/plan.h"
 
-#define HOST_UNITS "etc/systemd/system/"
-
 /* What a format's plan_install() works with. */
 struct planning {
     struct arena *arena;

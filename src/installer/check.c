@@ -1,8 +1,11 @@
 /* Whether an artifact fits a root file system. */
+#include <sys/statvfs.h>
+
 #include "base/log.h"
 #include "base/system.h"
 #include "base/tree.h"
 #include "installer/checks.h"
+#include "installer/kernels.h"
 #include "protocol/other_drivers.h"
 
 /* Returns 1 if the versions are the same. An extension may be staged for another. */
@@ -69,19 +72,73 @@ static int check_other_drivers(const struct sysroot *root)
 
 int plan_check(const struct sysroot *root, const struct plan *plan)
 {
-    bool has_kernel = false;
-    int is_current = check_system(root, plan);
+    const int is_current = check_system(root, plan);
 
     TRY(is_current);
     TRY(check_architecture(root, plan));
     TRY(check_merged_usr(root));
     TRY(check_other_drivers(root));
-    list_each (kernel, &plan->kernels)
-        has_kernel |=
-            sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/modules.order", *kernel));
-    if (is_current && !has_kernel)
+    return is_current;
+}
+
+/* An extension replaces every other driver, and an agent of the first release uses only its own. */
+static bool will_be_served(const struct sysroot *root, const struct store *store,
+                           const struct plan *plan, const char *kernel)
+{
+    return strings_contain(&plan->kernels, kernel) ||
+           (!plan->is_extension && (plan->driver->index.knows_store || store_can_choose(store)) &&
+            store_best_for(root->arena, store, kernel));
+}
+
+int plan_check_kernels(const struct sysroot *root, const struct store *store,
+                       const struct plan *plan, const struct plan_options *options)
+{
+    const struct root_kernels kernels = kernels_of(root);
+    const char *next = options->minds_next_kernel ? kernels.next : NULL;
+    bool has_kernel = false;
+
+    list_each (kernel, &kernels.installed) {
+        const bool is_running = text_equal(*kernel, kernels.running);
+        has_kernel |= strings_contain(&plan->kernels, *kernel);
+        if (will_be_served(root, store, plan, *kernel))
+            continue;
+        if (!options->force && (is_running || text_equal(*kernel, next)))
+            return fail(STATUS_TARGET,
+                        "in %s, the %s kernel %s would have no driver; the artifact is for %s\n"
+                        "Build one with --kernel %s too, or pass --force.",
+                        root->path, is_running ? "running" : "default", *kernel,
+                        strings_join(root->arena, &plan->kernels, ", "), *kernel);
+        log_note("the kernel %s has no driver", *kernel);
+    }
+    if (!has_kernel)
         log_warning(
             "%s has none of the artifact's kernels, such as %s; the driver loads with no other",
             root->path, plan->kernels.items[0]);
     return 0;
+}
+
+/* Nearly all goes to one folder. Each file may need a block for its end, and one for its link. */
+int plan_check_space(const struct sysroot *root, const struct plan *plan)
+{
+    const char *folder = plan->is_extension ? EXTENSIONS_FOLDER : STORE_FOLDER;
+    struct statvfs disk;
+    int64_t needed = 0;
+
+    while (!sysroot_has(root, folder))
+        folder = path_parent(root->arena, folder);
+    autoclose int fd = tree_open(root->fd, folder, O_PATH);
+    if (fstatvfs(fd, &disk) < 0)
+        return fail(STATUS_OTHER, "cannot tell the free space in %s: %m", root->path);
+    const int64_t block = (int64_t)disk.f_frsize, room = (int64_t)disk.f_bavail * block;
+    list_each (planned, &plan->files)
+        if (!planned->is_in_place)
+            needed += planned->file.size + 2 * block;
+    /* A file system with no set size, such as ramfs, says that it has no blocks. */
+    if (disk.f_blocks == 0 || needed <= room)
+        return 0;
+    return fail(STATUS_OTHER,
+                "the driver needs %s in %s, where %s is free; nothing was changed\n"
+                "Free some space there. The installed driver stays beside the new one.",
+                size_text(needed).text, path_join(root->arena, root->path, folder),
+                size_text(room).text);
 }

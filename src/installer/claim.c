@@ -1,15 +1,35 @@
 /* What an install may replace: nothing but our own files, and only for the same signer. */
 #include "base/tree.h"
 #include "installer/checks.h"
+#include "installer/migrate.h"
+#include "installer/owned.h"
 
-static int hash_planned(const struct plan_source *source, struct planned_file *planned)
+const char *plan_text_file(struct arena *arena, const struct plan *plan, const char *path)
 {
-    if (planned->is_image)
-        return sha256_of_file(source->image_fd, "the artifact", &planned->hash);
+    automapping struct mapping text = {0};
+
+    return plan->source.map(plan->source.context, path, &text) > 0
+               ? arena_strndup(arena, (const char *)text.data, text.size)
+               : "";
+}
+
+static int measure(const struct plan_source *source, struct planned_file *planned)
+{
+    automapping struct mapping content = {0};
+
     if (planned->file.target)
         return link_hash(planned->file.target, &planned->hash);
-    return planned->text ? text_hash(planned->text, &planned->hash)
-                         : source->hash(source->context, planned->from, &planned->hash);
+    if (planned->is_image) {
+        planned->file.size = extent_of_file(source->image_fd).size;
+        return sha256_of_file(source->image_fd, "the artifact", &planned->hash);
+    }
+    if (planned->text) {
+        planned->file.size = (int64_t)strlen(planned->text);
+        return text_hash(planned->text, &planned->hash);
+    }
+    TRY(source->map(source->context, planned->from, &content));
+    planned->file.size = (int64_t)content.size;
+    return source->hash(source->context, planned->from, &planned->hash);
 }
 
 /* `systemctl enable` may spell the same unit's folder in another way. */
@@ -22,16 +42,15 @@ static bool is_users_link(const struct sysroot *root, const struct planned_file 
            text_equal(path_name(target), path_name(planned->file.target));
 }
 
-static int check_owner(const struct sysroot *root, const struct planned_file *planned)
+/* Returns 1 if the path has the wanted content already. */
+static int check_owner(const struct sysroot *root, const char *path, const struct hash *wanted)
 {
-    const char *path = planned->file.path;
     struct hash found;
     int exists = sysroot_hash(root, path, &found);
 
     TRY(exists);
-    /* The same content is what unpacking this very artifact by hand leaves. */
-    if (!exists || text_equal(found.hex, planned->hash.hex) || sysroot_owns(root, path, &found))
-        return 0;
+    if (!exists || text_equal(found.hex, wanted->hex) || owned_has(root, path, &found))
+        return exists && text_equal(found.hex, wanted->hex);
     if (strings_contain(&root->record.files, path))
         return fail(STATUS_TARGET,
                     "%s has changed since nvbuild installed it\nMove it away, and install again.",
@@ -61,15 +80,53 @@ static void keep_other_extensions(const struct sysroot *root, struct plan *plan)
             strings_add_once(root->arena, &plan->paths, *path);
 }
 
-int plan_claim(const struct sysroot *root, struct plan *plan)
+static int describe_driver(struct arena *arena, struct plan *plan)
+{
+    const char *index = plan_text_file(arena, plan, NODE_DATA_FOLDER "/" NODE_INDEX_NAME);
+    const char *version = node_index_parse(arena, index).version;
+    struct hash manifest = {0};
+
+    if (!version || !text_is_word(version))
+        return fail(STATUS_INPUT, "the artifact's index does not name its driver");
+    TRY(plan->source.hash(plan->source.context, MANIFEST_PATH, &manifest));
+    plan->driver = stored_driver_make(arena, stored_name(arena, version, &manifest), index);
+    return 0;
+}
+
+static int move_to_store(struct sysroot *root, const struct store *store, struct plan *plan,
+                         struct planned_file *planned)
+{
+    const char *path = planned->file.path;
+    const int is_unpacked = check_owner(root, path, &planned->hash);
+
+    TRY(is_unpacked);
+    /* Unpacking this very artifact by hand leaves the same content. */
+    if (is_unpacked)
+        owned_announce(root, path, planned->hash.hex);
+    /* An edit through the usual path lands in the store, where it would no longer count. */
+    const char *in_use =
+        store->current ? path_join(root->arena, store->current->folder, path) : NULL;
+    if (strings_contain(&root->record.files, in_use))
+        TRY(check_owner(root, in_use, &planned->hash));
+    list_add(root->arena, &plan->driver->paths, path);
+    planned->file.path = path_join(root->arena, plan->driver->folder, path);
+    return 0;
+}
+
+int plan_claim(struct sysroot *root, const struct store *store, struct plan *plan)
 {
     size_t kept = 0;
 
+    TRY(describe_driver(root->arena, plan));
     list_each (planned, &plan->files) {
         if (is_users_link(root, planned))
             continue;
-        TRY(hash_planned(&plan->source, planned));
-        TRY(check_owner(root, planned));
+        TRY(measure(&plan->source, planned));
+        if (!plan->is_extension && planned->from)
+            TRY(move_to_store(root, store, plan, planned));
+        const int is_in_place = check_owner(root, planned->file.path, &planned->hash);
+        TRY(is_in_place);
+        planned->is_in_place = is_in_place;
         list_add(root->arena, &plan->paths, planned->file.path);
         plan->files.items[kept++] = *planned;
     }

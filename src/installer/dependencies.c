@@ -72,22 +72,13 @@ static void warn(const struct sysroot *root)
                     missing_module_cure(root->arena, missing));
 }
 
-static const char *text_in(struct arena *arena, const struct plan_source *source, const char *path)
-{
-    automapping struct mapping text = {0};
-
-    return source->map(source->context, path, &text) > 0
-               ? arena_strndup(arena, (const char *)text.data, text.size)
-               : "";
-}
-
 /* A fault in the node's own file is for the agent to report. */
 static struct node_settings settings_of(const struct sysroot *root, const struct plan *plan)
 {
     struct node_settings settings = {0};
 
     node_settings_parse(root->arena, NODE_CONF_NAME,
-                        text_in(root->arena, &plan->source, NODE_DATA_FOLDER "/" NODE_CONF_NAME),
+                        plan_text_file(root->arena, plan, NODE_DATA_FOLDER "/" NODE_CONF_NAME),
                         false, &settings);
     node_settings_parse(root->arena, NODE_CONF_PATH, sysroot_text(root, NODE_CONF_PATH), true,
                         &settings);
@@ -109,8 +100,7 @@ static const char *newest_installed(const struct module_root *root, const struct
 int plan_check_dependencies(struct sysroot *root, const struct plan *plan)
 {
     struct arena *arena = root->arena;
-    const struct node_index index = node_index_parse(
-        arena, text_in(arena, &plan->source, NODE_DATA_FOLDER "/" NODE_INDEX_NAME));
+    const struct node_index index = plan->driver->index;
     const struct node_settings settings = settings_of(root, plan);
     const struct inquiry inquiry = {root,
                                     {arena, root->fd, tree_open, plan->source.depends, root},

@@ -16,28 +16,49 @@ static void remove_folder(char **path)
         tree_remove(AT_FDCWD, *path);
 }
 
-/* depmod renames without syncing, and after a power cut XFS would have an empty index. */
-static int sync_index(struct arena *arena, int modules_fd, const char *path)
-{
-    struct strings names;
+struct index_copy {
+    const struct sysroot *root;
+    const char *folder;
+};
 
-    TRY(directory_list(arena, modules_fd, path, &names));
-    list_add(arena, &names, ".");
-    list_each (name, &names) {
-        if (**name != '.' && !starts_with(*name, "modules."))
-            continue;
-        autoclose int fd = tree_open(modules_fd, *name, O_RDONLY | O_NONBLOCK);
-        if (fd >= 0 && fsync(fd) < 0 && errno != EINVAL)
-            return fail(STATUS_OTHER, "cannot write %s/%s: %m", path, *name);
-    }
+static int copy_index_file(void *context, int parent_fd, const char *name, const struct stat *info)
+{
+    const struct index_copy *copy = context;
+    automapping struct mapping content = {0};
+
+    if (!S_ISREG(info->st_mode))
+        return 0;
+    autoclose int fd = tree_open_file(parent_fd, name, O_RDONLY);
+    TRY(fd);
+    TRY(mapping_open_whole(&content, fd, name));
+    const struct root_file file = {.path = path_join(copy->root->arena, copy->folder, name),
+                                   .mode = 0644,
+                                   .size = (int64_t)content.size};
+    return sysroot_put(copy->root, &file, content.data);
+}
+
+/* A package's script may run with no /proc, and its root is the running one. */
+static int link_entries(const struct sysroot *root, const char *path, int copy_fd)
+{
+    const char *folder = root->is_live ? path_join(root->arena, "/", path) : "/proc/self/fd/3";
+    const struct strings names = sysroot_list(root, path);
+
+    list_each (name, &names)
+        if (symlinkat(path_join(root->arena, folder, *name), copy_fd, *name) < 0)
+            return fail(STATUS_OTHER, "cannot create a link in %s: %m", temporary_folder());
     return 0;
 }
 
-/* depmod would follow the root's links onto the host, so it gets a root that has only our own. */
-int depmod_run(struct arena *arena, int root_fd, const char *release)
+/*
+ * depmod works on a folder of links to the kernel's entries. In the root itself it would follow
+ * links onto the host, leave a cut index on a full disk, and rename without syncing, after which a
+ * power cut leaves XFS with an empty one.
+ */
+int depmod_run(const struct sysroot *root, const char *release)
 {
+    struct arena *arena = root->arena;
     const char *path = path_join(arena, "lib/modules", release), *depmod;
-    autoclose int modules_fd = tree_open(root_fd, path, O_RDONLY | O_DIRECTORY);
+    autoclose int modules_fd = tree_open(root->fd, path, O_RDONLY | O_DIRECTORY);
 
     if (modules_fd < 0)
         return fail(STATUS_INPUT, "cannot open the folder %s: %m", path);
@@ -48,10 +69,11 @@ int depmod_run(struct arena *arena, int root_fd, const char *release)
         return fail(STATUS_OTHER, "cannot create a folder in %s: %m", temporary_folder());
     autoclose int base_fd = tree_open_root(base);
     TRY(base_fd);
-    autoclose int parent_fd = tree_make_room(base_fd, path);
-    TRY(parent_fd);
+    autoclose int copy_fd = tree_make_directories(base_fd, path);
+    TRY(copy_fd);
+    TRY(link_entries(root, path, copy_fd));
     /* Some builds of kmod look below /usr. */
-    if (symlinkat("/proc/self/fd/3", parent_fd, release) < 0 || symlinkat(".", base_fd, "usr") < 0)
+    if (symlinkat(".", base_fd, "usr") < 0)
         return fail(STATUS_OTHER, "cannot create a link in %s: %m", base);
     TRY(process_expect_of(
         arena,
@@ -59,5 +81,5 @@ int depmod_run(struct arena *arena, int root_fd, const char *release)
                          .extra_fd = modules_fd,
                          .prepare = use_system_umask},
         NULL));
-    return sync_index(arena, modules_fd, path);
+    return tree_walk(copy_fd, copy_index_file, &(struct index_copy){root, path});
 }

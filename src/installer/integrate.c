@@ -1,13 +1,11 @@
-/* The host's tools, run on a root file system. Nothing from an offline root is executed. */
+#include "installer/integrate.h"
+
 #include <sys/statvfs.h>
 
 #include "base/arch.h"
 #include "base/pattern.h"
 #include "base/process.h"
-#include "base/system.h"
-#include "base/tree.h"
 #include "installer/depmod.h"
-#include "installer/sysroot.h"
 
 static int run(const struct sysroot *root, const char *package, const char **argv)
 {
@@ -21,6 +19,8 @@ static int run_or_report(struct sysroot *root, const char *command)
 {
     struct strings argv = text_split(root->arena, command, " ");
 
+    if (root->is_live && root->is_dry_run)
+        return 0;
     if (root->is_live)
         return run(root, argv.items[0], argv.items);
     list_add(root->arena, &root->report.commands,
@@ -28,11 +28,13 @@ static int run_or_report(struct sysroot *root, const char *command)
     return 0;
 }
 
-static int update_indexes(const struct sysroot *root)
+int sysroot_update_indexes(const struct sysroot *root)
 {
+    if (root->is_dry_run)
+        return 0;
     list_each (kernel, &root->record.kernels)
         if (sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/modules.order", *kernel)))
-            TRY(depmod_run(root->arena, root->fd, *kernel));
+            TRY(depmod_run(root, *kernel));
     /* This host's ldconfig would pass over every library; the agent runs the node's own at boot. */
     if (root->machine != arch_host()->elf_machine)
         return 0;
@@ -51,9 +53,16 @@ static bool is_image_based(const struct sysroot *root)
              statvfs("/usr", &usr) == 0 && (usr.f_flag & ST_RDONLY)));
 }
 
+int sysroot_reload_units(struct sysroot *root)
+{
+    return root->is_live && sysroot_has(root, "run/systemd/system")
+               ? run_or_report(root, "systemctl daemon-reload")
+               : 0;
+}
+
 int sysroot_integrate(struct sysroot *root)
 {
-    TRY(update_indexes(root));
+    TRY(sysroot_update_indexes(root));
     /* The initramfs has its own copy of modprobe.d, and would load nouveau. */
     if (sysroot_has(root, "usr/sbin/update-initramfs"))
         TRY(run_or_report(root, "update-initramfs -u -k all"));
@@ -62,67 +71,5 @@ int sysroot_integrate(struct sysroot *root)
     if (text_matches(sysroot_text(root, "etc/selinux/config"), "^SELINUX=(enforcing|permissive)") &&
         !is_image_based(root))
         TRY(run_or_report(root, "restorecon -R /usr /etc /var/lib"));
-    if (root->is_live && sysroot_has(root, "run/systemd/system"))
-        TRY(run_or_report(root, "systemctl daemon-reload"));
-    return 0;
-}
-
-static int select_packages(const struct sysroot *root, const char *selection)
-{
-    const char *argv[] = {NULL,
-                          arena_printf(root->arena, "--root=%s", root->path),
-                          "--admindir=/proc/self/fd/3",
-                          "--force-not-root",
-                          "--log=/dev/null",
-                          "--set-selections",
-                          NULL};
-    autobuffer struct buffer lines = {0};
-    autobuffer struct buffer output = {0};
-
-    if (root->record.held_packages.count == 0)
-        return 0;
-    list_each (package, &root->record.held_packages)
-        buffer_printf(&lines, "%s %s\n", *package, selection);
-    TRY(program_require(root->arena, "dpkg", "dpkg", &argv[0]));
-    autoclose int database_fd = tree_open_for_program(root->fd, "var/lib/dpkg", ".");
-    TRY(database_fd);
-    autoclose int input = file_in_memory(lines.data, lines.size);
-    TRY(input);
-    int status = process_run(&(struct process){.argv = argv,
-                                               .input_fd = input,
-                                               .extra_fd = database_fd,
-                                               .prepare = use_system_umask,
-                                               .on_line = collect_lines,
-                                               .line_context = &output});
-    TRY(status);
-    if (status != 0)
-        return fail(STATUS_OTHER, "dpkg cannot mark the kernel packages\n%s", buffer_text(&output));
-    return 0;
-}
-
-/* The metapackages matter most. That of the headers pulls the next kernel in too. */
-int sysroot_hold_kernel(struct sysroot *root)
-{
-    struct installed_packages packages = dpkg_installed(
-        root->arena, sysroot_text(root, DPKG_STATUS_PATH), "^linux-(image|headers|modules)-");
-
-    if (packages.list.count == 0 && sysroot_has(root, "usr/bin/dnf")) {
-        list_add(root->arena, &root->report.commands,
-                 arena_printf(root->arena, "chroot %s dnf versionlock add 'kernel*'", root->path));
-        return 0;
-    }
-    if (packages.list.count == 0)
-        return fail(STATUS_TARGET, "--hold-kernel: dpkg knows of no kernel package in %s",
-                    root->path);
-    /* A hold that the user made stays theirs. */
-    list_each (package, &packages.list)
-        if (!package->held)
-            strings_add_once(root->arena, &root->record.held_packages, package->name);
-    TRY(sysroot_save_record(root));
-    return select_packages(root, "hold");
-}
-
-int sysroot_release_kernel(struct sysroot *root)
-{
-    return select_packages(root, "install");
+    return sysroot_reload_units(root);
 }

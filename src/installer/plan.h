@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/arch.h"
-#include "installer/sysroot.h"
+#include "installer/store.h"
 
 struct planned_file {
     struct root_file file;
@@ -16,7 +16,9 @@ struct planned_file {
     const char *text;
     bool is_image; /* the artifact's own file */
 
-    struct hash hash; /* as sysroot_hash() will find it; the installer sets it */
+    /* The installer sets these. */
+    struct hash hash; /* as sysroot_hash() will find it */
+    bool is_in_place;
 };
 
 /* How the installer reads the artifact. */
@@ -42,20 +44,28 @@ struct plan {
     const char *signer_name;
 
     LIST(struct planned_file) files;
-    struct strings paths; /* the installer sets these: the files', and earlier ones that stay */
     struct plan_source source;
+
+    /* The installer sets these. */
+    struct stored_driver *driver; /* an extension's never enters the store */
+    struct strings paths;         /* the files', and earlier ones that stay */
 };
 
 struct plan_options {
     bool holds_kernel;
-    bool force;             /* accept another signer than the installed driver's, or none */
-    struct strings signers; /* of the installed extensions that are not merged */
+    bool force;             /* accept a change of signer, and a kernel without a driver */
+    bool minds_next_kernel; /* the default kernel needs a driver too, not only the running one */
+
+    /* Of the installed extensions that are not merged. */
+    struct strings signers;
+    const char *extension_version;
 };
 
 /*
- * It changes nothing in a root that the plan does not fit. Every step can be repeated, and each
- * path is recorded before it is written, so running an install or an uninstall again completes one
- * that was interrupted.
+ * It changes nothing in a root that the plan does not fit. Wherever it is interrupted, the root has
+ * the old driver or the new one, whole, and running it again completes it.
  */
 int installer_install(struct sysroot *root, struct plan *plan, const struct plan_options *options);
+
+/* Removes all that installer_install() has put there. Packages stay. */
 int installer_remove(struct sysroot *root);

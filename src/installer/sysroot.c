@@ -50,13 +50,15 @@ void sysroot_close(struct sysroot *root)
     close_fd(&root->fd);
 }
 
+int sysroot_write_text(const struct sysroot *root, const char *path, const char *text)
+{
+    return sysroot_put(
+        root, &(struct root_file){.path = path, .mode = 0644, .size = (int64_t)strlen(text)}, text);
+}
+
 int sysroot_save_record(const struct sysroot *root)
 {
-    const char *text = record_render(root->arena, &root->record);
-
-    return sysroot_put(
-        root, &(struct root_file){.path = RECORD_PATH, .mode = 0644, .size = (int64_t)strlen(text)},
-        text);
+    return sysroot_write_text(root, RECORD_PATH, record_render(root->arena, &root->record));
 }
 
 int sysroot_remove_record(const struct sysroot *root)
@@ -90,6 +92,23 @@ const char *sysroot_link(const struct sysroot *root, const char *path)
                : NULL;
 }
 
+struct strings sysroot_list(const struct sysroot *root, const char *path)
+{
+    autoclose int fd = tree_open(root->fd, path, O_RDONLY | O_DIRECTORY);
+    struct strings names = {0};
+
+    if (fd >= 0)
+        directory_list(root->arena, fd, path, &names);
+    return names;
+}
+
+const char *sysroot_loaded_driver(const struct sysroot *root)
+{
+    const char *version = text_trim(root->arena, sysroot_text(root, "sys/module/nvidia/version"));
+
+    return *version ? version : NULL;
+}
+
 static int hash_of(const char *data, size_t size, struct hash *ret)
 {
     autoclose int fd = file_in_memory(data, size);
@@ -116,7 +135,9 @@ int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
     struct stat info;
 
     *ret = (struct hash){0};
-    if (target)
+    if (target && (strstr(target, CURRENT_LINK "/") || strstr(target, STORE_FOLDER "/")))
+        *ret = (struct hash){STORE_LINK_HASH};
+    else if (target)
         TRY(link_hash(target, ret));
     if (found < 0 || fstat(found, &info) < 0 || !S_ISREG(info.st_mode))
         return found >= 0;
@@ -125,21 +146,6 @@ int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
         return fail(STATUS_OTHER, "cannot read %s: %m", path_join(root->arena, root->path, path));
     TRY(sha256_of_file(fd, path, ret));
     return 1;
-}
-
-bool sysroot_owns(const struct sysroot *root, const char *path, const struct hash *found)
-{
-    const char *ending = arena_printf(root->arena, " %s", path);
-    bool has_hash = false;
-
-    list_each (line, &root->record.hashes) {
-        if (!text_equal(strchr(*line, ' '), ending))
-            continue;
-        if (*found->hex && starts_with(*line, found->hex))
-            return true;
-        has_hash = true;
-    }
-    return !has_hash && strings_contain(&root->record.files, path);
 }
 
 static bool is_in_place(int folder_fd, const struct root_file *file, const void *data)
@@ -177,8 +183,12 @@ static int write_temporary(int folder_fd, const struct root_file *file, const vo
 /* By rename, so that a running program keeps the library that it has mapped. */
 int sysroot_put(const struct sysroot *root, const struct root_file *file, const void *data)
 {
-    autoclose int folder_fd = tree_make_directories(root->fd, path_parent(root->arena, file->path));
+    const char *folder = path_parent(root->arena, file->path);
+    autoclose int folder_fd = root->is_dry_run ? tree_open(root->fd, folder, O_PATH)
+                                               : tree_make_directories(root->fd, folder);
 
+    if (root->is_dry_run)
+        return folder_fd < 0 || !is_in_place(folder_fd, file, data);
     TRY(folder_fd);
     unlinkat(folder_fd, temporary_name, 0);
     if (is_in_place(folder_fd, file, data))
@@ -200,6 +210,8 @@ int sysroot_remove(const struct sysroot *root, const char *path, bool is_folder)
 
     if (folder_fd < 0)
         return 0;
+    if (root->is_dry_run)
+        return faccessat(folder_fd, path_name(path), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
     unlinkat(folder_fd, temporary_name, 0);
     if (unlinkat(folder_fd, path_name(path), is_folder ? AT_REMOVEDIR : 0) == 0)
         return 1;

@@ -17,6 +17,7 @@ struct sysroot {
     struct arena *arena;
     const char *path; /* absolute */
     bool is_live;     /* it is the running system */
+    bool is_dry_run;  /* changes are only reported */
     uint16_t machine; /* the ELF machine of its /bin/sh; 0 if there is none */
     int fd;           /* locked */
     struct install_record record;
@@ -31,6 +32,9 @@ void sysroot_close(struct sysroot *root);
 int sysroot_save_record(const struct sysroot *root);
 int sysroot_remove_record(const struct sysroot *root);
 
+/* Replaces a file that is neither recorded nor reported, in one step. */
+int sysroot_write_text(const struct sysroot *root, const char *path, const char *text);
+
 /* Follows links, within the root. */
 bool sysroot_has(const struct sysroot *root, const char *path);
 
@@ -40,13 +44,19 @@ const char *sysroot_text(const struct sysroot *root, const char *path);
 /* A link's target, or NULL if the path names no link. */
 const char *sysroot_link(const struct sysroot *root, const char *path);
 
+/* The names in a folder; none if it cannot be read. */
+struct strings sysroot_list(const struct sysroot *root, const char *path);
+
+/* The version of the NVIDIA module that runs in this root; NULL if none does. */
+const char *sysroot_loaded_driver(const struct sysroot *root);
+
+/* Stands for the hash of each link into the store, as those change with the driver in use. */
+#define STORE_LINK_HASH "store-link"
+
 /* Returns 1 with the hash of a file or a link, an empty one for anything else, or 0 for nothing. */
 int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret);
 int text_hash(const char *text, struct hash *ret);
 int link_hash(const char *target, struct hash *ret);
-
-/* Whether the record has the path, and allows it that content. */
-bool sysroot_owns(const struct sysroot *root, const char *path, const struct hash *found);
 
 /* Replaces a file or, with a NULL `data`, a link, in one step. Returns 1, or 0 if it was the same.
  */
@@ -54,10 +64,3 @@ int sysroot_put(const struct sysroot *root, const struct root_file *file, const 
 
 /* Returns 1 if there was such a file or link, or such a folder and it was empty. */
 int sysroot_remove(const struct sysroot *root, const char *path, bool is_folder);
-
-/* Runs, or reports, what must follow a change of files: depmod, ldconfig, initramfs, SELinux. */
-int sysroot_integrate(struct sysroot *root);
-
-/* Adds the installed kernel packages to the record's holds, or releases those holds. */
-int sysroot_hold_kernel(struct sysroot *root);
-int sysroot_release_kernel(struct sysroot *root);

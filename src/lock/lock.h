@@ -91,6 +91,11 @@ struct module_packages {
     LIST(struct module_package) list;
 };
 
+/* A package that brings a flavor's newest kernel, and its last version that brings no newer one. */
+struct metapackage {
+    const char *name, *version;
+};
+
 struct lock_kernel {
     const char *release; /* uname -r */
     const char *version; /* upstream's */
@@ -100,6 +105,7 @@ struct lock_kernel {
     struct root_plan buildroot;
     struct strings image_inputs; /* the bootable kernel; no build reads it */
     struct module_packages module_packages;
+    LIST(struct metapackage) metapackages; /* only where packages are to be made */
 };
 
 /* The loaders that hand a machine owner key to a kernel that trusts none in the firmware's db. */
@@ -154,6 +160,7 @@ struct lock {
     struct formats formats;
     struct strings gpus; /* PCI device ids that the driver must serve */
     bool stock_build, btf, debug_symbols, verity;
+    int64_t package_revision; /* 0 unless packages are to be made */
     struct node_settings settings;
     LIST(struct lock_kernel) kernels;
     struct root_plan guest; /* what `nvbuild test` boots, less the kernel; it may have no inputs */

@@ -236,7 +236,7 @@ static void read_kernel(const struct value *value, struct lock *lock)
     struct lock_kernel kernel = {0};
 
     value_allow(value, "release version flavor build_dir source_dir toolchain_dir buildroot image "
-                       "module_packages");
+                       "module_packages metapackages");
     kernel.release = value_word(value, "release");
     kernel.version = value_word(value, "version");
     kernel.flavor = value_word(value, "flavor");
@@ -247,6 +247,9 @@ static void read_kernel(const struct value *value, struct lock *lock)
     value_allow(image, "inputs");
     kernel.image_inputs = read_references(image, lock, PACKAGE_ROLES);
     kernel.module_packages = module_packages_from_value(value_list(value, "module_packages"));
+    value_each (package, value_map(value, "metapackages"))
+        list_add(value->document->arena, &kernel.metapackages,
+                 (struct metapackage){package->key, value_text(package, NULL)});
     list_each (other, &lock->kernels)
         if (text_equal(other->release, kernel.release))
             value_fail(value, "the kernel %s is listed twice", kernel.release);
@@ -271,7 +274,9 @@ static void read_target(const struct value *value, struct lock *lock)
 
 static void read_options(const struct value *value, struct lock *lock)
 {
-    value_allow(value, "modules profile formats gpus build btf debug_symbols verity settings");
+    value_allow(
+        value,
+        "modules profile formats gpus build btf debug_symbols verity package_revision settings");
     lock->modules = flavors_named(value_choice(value, "modules", MODULES_CHOICES));
     lock->profile = profile_named(value_choice(value, "profile", PROFILE_CHOICES));
     value_each (format, value_list(value, "formats"))
@@ -284,6 +289,8 @@ static void read_options(const struct value *value, struct lock *lock)
     lock->btf = value_flag(value, "btf");
     lock->debug_symbols = value_flag(value, "debug_symbols");
     lock->verity = value_flag(value, "verity");
+    if (value_get(value, "package_revision"))
+        lock->package_revision = value_number(value, "package_revision");
     value_each (setting, value_map(value, "settings")) {
         struct arena *arena = value->document->arena;
         const char *fault = node_settings_restore(

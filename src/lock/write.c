@@ -56,14 +56,25 @@ static json_t *module_packages_json(const struct module_packages *packages)
     return array;
 }
 
+/* NULL for none. */
+static json_t *metapackages_json(const struct lock_kernel *kernel)
+{
+    json_t *object = kernel->metapackages.count > 0 ? json_object() : NULL;
+
+    list_each (package, &kernel->metapackages)
+        json_set_text(object, package->name, package->version);
+    return object;
+}
+
 static json_t *kernel_json(const struct lock_kernel *kernel)
 {
     return must_allocate(json_pack(
-        "{ss ss ss ss ss ss* so* s{so} so*}", "release", kernel->release, "version",
+        "{ss ss ss ss ss ss* so* s{so} so* so*}", "release", kernel->release, "version",
         kernel->version, "flavor", kernel->flavor, "build_dir", kernel->build_dir, "source_dir",
         kernel->source_dir, "toolchain_dir", kernel->toolchain_dir, "buildroot",
         root_json(&kernel->buildroot), "image", "inputs", json_texts(&kernel->image_inputs),
-        "module_packages", module_packages_json(&kernel->module_packages)));
+        "module_packages", module_packages_json(&kernel->module_packages), "metapackages",
+        metapackages_json(kernel)));
 }
 
 static json_t *target_json(const struct lock *lock)
@@ -89,12 +100,14 @@ static json_t *options_json(const struct lock *lock)
 
     list_each (setting, &lock->settings.list)
         json_set_text(settings, setting->key, setting->value);
-    return json_pack("{ss ss so so* ss sb so* so* so}", "modules", flavors_name(lock->modules),
+    return json_pack("{ss ss so so* ss sb so* so* so* so}", "modules", flavors_name(lock->modules),
                      "profile", profile_name(lock->profile), "formats", json_texts(&formats),
                      "gpus", lock->gpus.count > 0 ? json_texts(&lock->gpus) : NULL, "build",
                      lock->stock_build ? "stock" : "accelerated", "btf", lock->btf, "debug_symbols",
                      lock->debug_symbols ? json_true() : NULL, "verity",
-                     lock->verity ? json_true() : NULL, "settings", settings);
+                     lock->verity ? json_true() : NULL, "package_revision",
+                     lock->package_revision ? json_integer(lock->package_revision) : NULL,
+                     "settings", settings);
 }
 
 /* NULL where there is nothing to say. */
@@ -175,6 +188,8 @@ struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kerne
     part.settings = (struct node_settings){0};
     part.guest = part.runtime = (struct root_plan){0};
     part.guest_boot = (struct guest_boot){0};
+    alone.metapackages.count = 0;
+    part.package_revision = 0;
     part.verity = part.stores_quirks = false;
     part.kernels.items = &alone;
     part.kernels.count = 1;

@@ -53,7 +53,9 @@ static const char *basis_of(const struct node *node, const struct devices *devic
     const struct host *host = &node->host;
     autobuffer struct buffer text = {0};
 
-    buffer_printf(&text, "%s %d %d", node->version,
+    /* It names the libraries by where their links lead. */
+    const char *folder = host_link(host, CURRENT_LINK);
+    buffer_printf(&text, "%s %d %d", folder ? folder : node->version,
                   host_has(host, "run/nvidia-persistenced/socket"),
                   host_has(host, "run/nvidia-fabricmanager/socket"));
     list_each (device, &devices->list)

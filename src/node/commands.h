@@ -6,8 +6,12 @@
 
 #include "node/node.h"
 
-/* Without `with_health` it asks the GPUs no more than it must, and a refresh is to follow. */
-int node_start(const struct host *host, bool with_health);
+struct start_options {
+    bool with_health;  /* else it asks the GPUs no more than it must, and a refresh is to follow */
+    bool has_switched; /* another driver's agent has just chosen this one */
+};
+
+int node_start(const struct host *host, struct start_options options);
 
 /* Waits for a fabric that is being set up, and publishes the node as it is. It loads nothing. */
 int node_refresh(const struct host *host);
@@ -22,6 +26,15 @@ int node_stop(const struct host *host);
 
 /* Installs the artifact `file`, unpacked or mounted at `tree`, by the plan on stdin. */
 int node_install(const struct host *host, const char *tree, const char *file);
+
+/* Installs a tarball that has this hash. */
+int node_update(const struct host *host, const char *file, const char *sha256, bool force);
+
+/* For a package's scripts: the store's folder of this name is whole, or is about to go. */
+int node_package(const struct host *host, const char *name, bool is_added);
+
+/* Prefers the driver that was there before, or stops doing so. It loads and unloads nothing. */
+int node_rollback(const struct host *host, bool undoes);
 
 /* Has systemd start the driver from a system extension, or says why none is merged. */
 int node_activate(const struct host *host);

@@ -19,6 +19,7 @@ static void examine_system(struct reading *reading)
     list_each (kernel, &installed)
         if (version_compare(*kernel, reading->node->kernel) > 0 &&
             !strings_contain(&served, *kernel) &&
+            !store_best_for(arena, &reading->store, *kernel) &&
             host_has(host, arena_printf(arena, "lib/modules/%s/kernel", *kernel)))
             add_finding(
                 reading, STATE_READY, "newer-kernel",

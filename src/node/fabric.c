@@ -76,9 +76,9 @@ static bool read_parts(struct reading *reading)
             continue;
         last = daemon;
         list_add(arena, &components, daemon->component);
+        struct strings *titles = is_packaged(reading->host, daemon) ? &unshipped : &lacking;
         if (!node_tool(node, daemon->program))
-            list_add(arena, is_packaged(reading->host, daemon) ? &unshipped : &lacking,
-                     daemon->title);
+            list_add(arena, titles, daemon->title);
     }
     if (lacking.count == 0 && unshipped.count == components.count) {
         /* NVIDIA's own unit runs them all. */

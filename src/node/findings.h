@@ -1,6 +1,7 @@
 /* What a reading of the node holds, and how its parts add to it. node/reading.h takes one. */
 #pragma once
 
+#include "installer/store.h"
 #include "node/load.h"
 
 /* From best to worst. */
@@ -23,7 +24,9 @@ struct reading {
     const struct host *host;
     struct arena *arena;
     struct loaded_driver loaded;
-    enum flavors flavor; /* that the GPUs choose; unset if they do not */
+    struct store store;
+    const struct stored_driver *update; /* that the next start would change to; may be NULL */
+    enum flavors flavor;                /* that the GPUs choose; unset if they do not */
     bool awaits_fabric;
     bool fabric_is_training; /* one reason for that; the other is a daemon that does not run */
     bool was_probed;

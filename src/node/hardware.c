@@ -27,6 +27,7 @@ static void look_up(const struct host *host, const char *table, struct pci_devic
                             arena_printf(host->arena, "\n%s\t-\t", gpu->id),
                             arena_printf(host->arena, "\n%s\t", gpu->id)};
 
+    gpu->support = NULL;
     for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
         const char *row = strstr(table, starts[i]);
         if (!row)
@@ -39,6 +40,17 @@ static void look_up(const struct host *host, const char *table, struct pci_devic
             return;
         }
     }
+}
+
+void node_identify_gpus(struct node *node)
+{
+    const struct host *host = &node->host;
+    const char *table =
+        arena_printf(host->arena, "\n%s",
+                     host_text(host, path_join(host->arena, node->data_folder, NODE_GPUS_NAME)));
+
+    list_each (gpu, &node->gpus.list)
+        look_up(host, table, gpu);
 }
 
 static const char *information_path(const struct host *host, const struct pci_device *gpu)
@@ -113,11 +125,7 @@ void node_scan_hardware(struct node *node)
             list_add(host->arena, &node->switches.list, device);
     }
     if (node->gpus.list.count > 0 && node->data_folder) {
-        const char *table = arena_printf(
-            host->arena, "\n%s",
-            host_text(host, path_join(host->arena, node->data_folder, NODE_GPUS_NAME)));
-        list_each (gpu, &node->gpus.list)
-            look_up(host, table, gpu);
+        node_identify_gpus(node);
         if (host_has(host, "sys/module/nvidia"))
             ask_driver(node);
     }

@@ -22,11 +22,17 @@ static const char help[] =
     "  status [--json]  Show the driver and the GPUs\n"
     "  health [--json]  Say in one line whether the GPUs work\n"
     "  doctor [--json]  Look for problems, and give the fix for each\n"
+    "  update FILE SHA256 [--force]\n"
+    "                   Install a tarball beside the driver in use\n"
+    "  rollback [--undo]\n"
+    "                   Go back to the driver that was there before, or forward again\n"
     "  retry [--attempts N] [--deadline S] [--delay S] [--max-delay S] [--permanent N,N] -- "
     "COMMAND...\n"
     "                   Run a command until it succeeds (defaults: 5, 300, 1, 30; 2,3,6,126,127)\n"
     "  daemons          Run the driver's daemons, where there is no systemd\n"
     "  install DIR FILE For the script of `nvbuild bootstrap`: install by the plan on stdin\n"
+    "  add-package NAME, remove-package NAME\n"
+    "                   For the scripts of the deb and rpm packages\n"
     "  daemon PROGRAM   For units: start one of the driver's daemons\n"
     "  activate         For units: start the driver from a system extension\n"
     "  gate UNIT        For units: fail until the driver is ready\n"
@@ -38,17 +44,17 @@ static const char help[] =
 struct arguments {
     struct host host;
     struct strings words;
-    bool json, no_health, wants_help;
+    bool json, no_health, has_switched, force, undoes, wants_help;
     bool as_operator; /* it was called as nvidia-driver */
 };
 
 static int read_arguments(int count, char *const *arguments, struct arguments *invocation)
 {
-    static const struct option options[] = {{"root", required_argument, NULL, 'r'},
-                                            {"json", no_argument, NULL, 'j'},
-                                            {"no-health", no_argument, NULL, 'n'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"root", required_argument, NULL, 'r'}, {"json", no_argument, NULL, 'j'},
+        {"no-health", no_argument, NULL, 'n'},  {"switched", no_argument, NULL, 's'},
+        {"force", no_argument, NULL, 'f'},      {"undo", no_argument, NULL, 'u'},
+        {"help", no_argument, NULL, 'h'},       {0}};
     struct arena *arena = invocation->host.arena;
 
     for (int option; (option = getopt_long(count, arguments, "-:h", options, NULL)) != -1;) {
@@ -61,6 +67,12 @@ static int read_arguments(int count, char *const *arguments, struct arguments *i
             invocation->json = true;
         } else if (option == 'n') {
             invocation->no_health = true;
+        } else if (option == 's') {
+            invocation->has_switched = true;
+        } else if (option == 'f') {
+            invocation->force = true;
+        } else if (option == 'u') {
+            invocation->undoes = true;
         } else if (option == 'h') {
             invocation->wants_help = true;
         } else {
@@ -88,13 +100,20 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return node_daemon(host, words->items[1]);
     if (words->count == 3 && text_equal(words->items[0], "install"))
         return node_install(host, words->items[1], words->items[2]);
+    if (words->count == 3 && text_equal(words->items[0], "update"))
+        return node_update(host, words->items[1], words->items[2], invocation->force);
+    if (words->count == 2 && word_in(words->items[0], "add-package remove-package"))
+        return node_package(host, words->items[1], starts_with(words->items[0], "add"));
     const char *command = strings_join(host->arena, words, " ");
     if (invocation->as_operator)
         return node_operator(host, command);
     if (text_equal(command, "--version"))
         return puts("nvbuild-node " NVBUILD_VERSION) < 0;
     if (text_equal(command, "start"))
-        return node_start(host, !invocation->no_health);
+        return node_start(host,
+                          (struct start_options){!invocation->no_health, invocation->has_switched});
+    if (text_equal(command, "rollback"))
+        return node_rollback(host, invocation->undoes);
     if (text_equal(command, "refresh"))
         return node_refresh(host);
     if (text_equal(command, "stop"))

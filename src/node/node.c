@@ -47,12 +47,25 @@ int node_read_settings(struct node *node)
     return defaults;
 }
 
+static const char *index_text(const struct host *host, const char *data_folder)
+{
+    const char *folder = path_join(host->arena, data_folder, NODE_KERNELS_NAME);
+    const char *text = host_text(host, path_join(host->arena, data_folder, NODE_INDEX_NAME));
+    const struct strings kernels = host_list(host, folder);
+
+    list_each (kernel, &kernels)
+        if (!path_is_half_unpacked(*kernel))
+            text = arena_printf(host->arena, "%s\n%s", text,
+                                host_text(host, path_join(host->arena, folder, *kernel)));
+    return text;
+}
+
 int node_open(const struct host *host, struct node *ret)
 {
     const char *folder = node_data_folder(host);
     const char *data_folder = folder ? folder : NODE_DATA_FOLDER;
     const char *path = path_join(host->arena, data_folder, NODE_INDEX_NAME);
-    const struct node_index index = node_index_parse(host->arena, host_text(host, path));
+    const struct node_index index = node_index_parse(host->arena, index_text(host, data_folder));
     struct node node = {.host = *host,
                         .kernel = host_read(host, "proc/sys/kernel/osrelease"),
                         .data_folder = data_folder,

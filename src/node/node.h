@@ -59,10 +59,13 @@ int node_open(const struct host *host, struct node *ret);
 int node_read_settings(struct node *node);
 void node_scan_hardware(struct node *node);
 
+/* Names each GPU, and says how it is supported, by the table in the data folder. */
+void node_identify_gpus(struct node *node);
+
 /* Applies "KEY=VALUE" settings over those of the files. */
 int node_override(struct node *node, const struct strings *settings);
 
-/* The kernels that have modules. */
+/* The kernels that the driver in use has modules for. */
 struct strings node_kernels(const struct node *node);
 
 /* A shipped tool's path, or NULL. */

@@ -128,7 +128,7 @@ static int serve(struct node *node)
     /* Another digest means other module options, which only a reload applies. */
     if (*stored && !text_equal(stored, digest))
         TRY(node_stop(host));
-    TRY(node_start(host, false));
+    TRY(node_start(host, (struct start_options){0}));
     TRY(host_write(host, STATE_FILE, arena_printf(host->arena, "%s\n", digest)));
     TRY(daemons_start(node));
     TRY(node_refresh(host));

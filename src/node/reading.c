@@ -3,6 +3,7 @@
 #include "base/pattern.h"
 #include "node/board.h"
 #include "node/cdi.h"
+#include "node/choice.h"
 #include "node/fabric.h"
 #include "node/flavor.h"
 #include "node/health.h"
@@ -67,6 +68,19 @@ static void read_driver(struct reading *reading)
                     "the %s modules are loaded, and %s", flavors_name(loaded.flavor),
                     choice.reason);
     reading->flavor = choice.flavor;
+}
+
+static void read_choice(struct reading *reading)
+{
+    struct driver_choice choice;
+
+    if (driver_choose(reading->node, &choice) < 0)
+        add_failure(reading,
+                    reading->loaded.version || reading->node->gpus.list.count == 0 ? STATE_READY
+                                                                                   : STATE_DOWN,
+                    "driver", error_text());
+    reading->store = choice.store;
+    reading->update = choice_update(&choice);
 }
 
 static void read_gpu(struct reading *reading, const struct pci_device *gpu)
@@ -192,6 +206,7 @@ struct reading reading_take(const struct node *node, enum probing probing)
                                      !text_equal(node_setting(&node->settings, "health"), "off")),
     };
 
+    read_choice(&reading);
     read_driver(&reading);
     read_count(&reading);
     if (reading.was_probed && reading.loaded.version)

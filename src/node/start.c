@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "node/board.h"
 #include "node/cdi.h"
+#include "node/choice.h"
 #include "node/commands.h"
 #include "node/flavor.h"
 #include "node/gate.h"
@@ -89,6 +90,59 @@ static void warn_of_unused_options(const struct node *node)
     }
 }
 
+/* Returns 1 if the usual paths now lead to another driver, else 0. */
+static int follow_choice(struct node *node)
+{
+    const struct host *host = &node->host;
+    const char *loaded = driver_loaded(host).version;
+    struct driver_choice choice;
+    const int chosen = driver_choose(node, &choice);
+
+    /* A driver that runs goes on running, and the reading says what is wrong. */
+    if (chosen < 0)
+        return loaded || node->gpus.list.count == 0 ? 0 : chosen;
+    const struct stored_driver *update = choice_update(&choice);
+    if (!update)
+        return 0;
+    if (text_equal(loaded, node->version) && !text_equal(loaded, update->index.version) &&
+        take_down(node) < 0) {
+        log_line("waits", "driver %s, as %s", update->index.version, error_text());
+        return 0;
+    }
+    log_line("driver", "from %s to %s", node->version, update->index.version);
+    /* Whichever driver the paths lead to after a failure, it is whole. */
+    if (driver_switch_to(host, update->name) < 0)
+        log_warning("the change of drivers did not finish: %s", error_text());
+    return 1;
+}
+
+/* The other driver's own agent knows its index and its settings best. */
+static int hand_over(struct node *node, bool with_health)
+{
+    const struct host host = node->host;
+
+    if (!*host.root)
+        execl("/" AGENT_PATH, path_name(AGENT_PATH), "start", "--switched",
+              with_health ? NULL : "--no-health", NULL);
+    return node_open(&host, node);
+}
+
+/* Returns 1 if the daemons must be started, as another driver came before, else 0. */
+static int start_chosen(struct node *node, struct start_options options)
+{
+    const int has_switched = options.has_switched ? 1 : follow_choice(node);
+
+    TRY(has_switched);
+    if (has_switched && !options.has_switched)
+        TRY(hand_over(node, options.with_health));
+    warn_of_unused_options(node);
+    if (node->gpus.list.count == 0)
+        return 0;
+    const int has_replaced = bring_up(node);
+    TRY(has_replaced);
+    return has_replaced || has_switched;
+}
+
 /* Fails if the node is down, or is held for its health. The daemons may still be on their way. */
 static int conclude(const struct reading *reading)
 {
@@ -124,7 +178,7 @@ static void report(const struct reading *reading)
                  node->switches.list.count);
 }
 
-int node_start(const struct host *host, bool with_health)
+int node_start(const struct host *host, struct start_options options)
 {
     autoclose int lock_fd = state_lock(host);
     struct reading reading;
@@ -132,8 +186,7 @@ int node_start(const struct host *host, bool with_health)
 
     TRY(lock_fd);
     TRY(node_open(host, &node));
-    warn_of_unused_options(&node);
-    const int result = node.gpus.list.count > 0 ? bring_up(&node) : 0;
+    const int result = start_chosen(&node, options);
     if (result < 0) {
         const char *failure = arena_strdup(host->arena, error_text());
         if (publish_all(&node, PROBE_NOTHING, &reading) < 0)
@@ -143,7 +196,7 @@ int node_start(const struct host *host, bool with_health)
     if (node.gpus.list.count > 0 ? driver_is_up(&node)
                                  : !node_setting_is_on(&node.settings, "require_gpu"))
         TRY(host_write(host, STARTED_MARK, "\n"));
-    TRY(publish_all(&node, with_health ? PROBE_AS_SET : PROBE_NOTHING, &reading));
+    TRY(publish_all(&node, options.with_health ? PROBE_AS_SET : PROBE_NOTHING, &reading));
     if (result > 0)
         driver_start_daemons(&node);
     report(&reading);

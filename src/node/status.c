@@ -35,6 +35,23 @@ static const char *devices_json(struct arena *arena, const struct pci_devices *d
     return json_list(arena, &items);
 }
 
+static const char *driver_json(struct arena *arena, const struct stored_driver *driver)
+{
+    return driver ? json_map(arena, "version", json_quote(arena, driver->index.version), "kernels",
+                             texts_json(arena, &driver->kernels), "folder",
+                             json_quote(arena, path_join(arena, "/", driver->folder)))
+                  : "null";
+}
+
+static const char *drivers_json(struct arena *arena, const struct store *store)
+{
+    struct strings items = {0};
+
+    list_each (driver, &store->drivers.list)
+        list_add(arena, &items, driver_json(arena, *driver));
+    return json_list(arena, &items);
+}
+
 static void print_json(const struct reading *reading)
 {
     const struct node *node = reading->node;
@@ -49,7 +66,9 @@ static void print_json(const struct reading *reading)
                   "kernel", json_quote(arena, node->kernel), "installed",
                   json_map(arena, "version", json_quote(arena, node->version), "kernels",
                            texts_json(arena, &kernels)),
-                  "loaded",
+                  "drivers", drivers_json(arena, &reading->store), "update",
+                  driver_json(arena, reading->update), "rolled_back",
+                  flag_json(reading->store.is_rolled_back), "loaded",
                   loaded.version
                       ? json_map(arena, "version", json_quote(arena, loaded.version), "flavor",
                                  json_quote(arena, flavors_name(loaded.flavor)))
@@ -64,6 +83,23 @@ static void print_devices(const char *label, const struct pci_devices *devices)
     list_each (device, &devices->list)
         printf("%-11s%s %s, %s%s\n", label, device->address, device->name,
                device->driver ? device->driver : "no driver bound", use_notes[device->use]);
+}
+
+static void print_others(const struct reading *reading)
+{
+    const struct store *store = &reading->store;
+
+    list_each (driver, &store->drivers.list)
+        if (*driver != store->current)
+            printf("beside it  %s, for %s\n", (*driver)->index.version,
+                   strings_join(reading->arena, &(*driver)->kernels, ", "));
+    if (store->is_rolled_back)
+        printf("rollback   to %s; `nvbuild-node rollback --undo` ends that\n",
+               store->pinned->index.version);
+    if (reading->update)
+        printf("update     %s waits for a reboot, or for a drain and `systemctl restart "
+               "nvidia-start`\n",
+               reading->update->index.version);
 }
 
 int node_status(const struct host *host, bool json)
@@ -85,6 +121,7 @@ int node_status(const struct host *host, bool json)
         puts("state      ready");
     printf("kernel     %s\n", node.kernel);
     printf("installed  %s, for %s\n", node.version, strings_join(host->arena, &kernels, ", "));
+    print_others(&reading);
     if (reading.loaded.version)
         printf("loaded     %s (%s)\n", reading.loaded.version, flavors_name(reading.loaded.flavor));
     else

@@ -5,7 +5,8 @@
 #include "base/tree.h"
 #include "pack/packing.h"
 
-static int write_entry(struct writer *writer, int root_fd, const struct placed_entry *placed)
+int packing_write_entry(const struct packing *packing, const struct placed_entry *placed,
+                        struct writer *writer)
 {
     const struct payload_entry *entry = &placed->entry;
     struct writer_entry stored = {.path = placed->path, .target = entry->target};
@@ -13,7 +14,7 @@ static int write_entry(struct writer *writer, int root_fd, const struct placed_e
 
     stored.mode = entry->mode | (entry->source ? S_IFREG : entry->target ? S_IFLNK : S_IFDIR);
     if (entry->source) {
-        fd = tree_open_file(root_fd, entry->source, O_RDONLY);
+        fd = tree_open_file(packing->root_fd, entry->source, O_RDONLY);
         TRY(fd);
         stored.content = extent_of_file(fd);
     }
@@ -34,7 +35,7 @@ int packing_write_tar(const struct packing *packing, const char *compression, in
     writer.plain = ret_plain ? &plain : NULL;
     list_each (placed, &packing->entries) {
         log_progress("pack", "%s", placed->path);
-        TRY(write_entry(&writer, packing->root_fd, placed));
+        TRY(packing_write_entry(packing, placed, &writer));
     }
     TRY(writer_finish(&writer));
     if (ret_plain)

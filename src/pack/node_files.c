@@ -172,12 +172,17 @@ const char *node_index_text(const struct packing *packing)
 {
     struct arena *arena = packing->arena;
     const struct format *format = packing->format;
+    const struct lock *lock = packing->lock;
+    const struct part part = packing->manifest.part;
     autobuffer struct buffer text = {0};
 
-    buffer_printf(&text, "driver\t%s\nformat\t%s\n" INSTALLER_LINE "%s",
-                  packing->lock->driver_version, format->name,
-                  format->node_traits ? format->node_traits : "");
-    add_daemon_lines(arena, &text);
+    if (part.kind != PART_MODULES) {
+        buffer_printf(&text,
+                      "driver\t%s\nformat\t%s\n" INSTALLER_LINE STORE_LINE "system\t%s\t%s\t%s\n%s",
+                      lock->driver_version, format->name, lock->os_id, lock->os_version,
+                      lock->arch->name, format->node_traits ? format->node_traits : "");
+        add_daemon_lines(arena, &text);
+    }
     list_each (placed, &packing->entries) {
         const char *below_root =
             after_prefix(placed->path, format->root_prefix ? format->root_prefix : "");
@@ -210,7 +215,9 @@ const char *node_index_text(const struct packing *packing)
     }
     list_each (kernel, &packing->lock->kernels)
         list_each (package, &kernel->module_packages.list)
-            buffer_printf(&text, "package\t%s\t%s\t%s\n", kernel->release, package->modules,
-                          package->package);
+            if (part.kind == PART_WHOLE ||
+                (part.kind == PART_MODULES && text_equal(part.kernel, kernel->release)))
+                buffer_printf(&text, "package\t%s\t%s\t%s\n", kernel->release, package->modules,
+                              package->package);
     return arena_strdup(arena, text.data);
 }

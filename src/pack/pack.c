@@ -37,7 +37,8 @@ static int compare_paths(const void *a, const void *b)
 
 static int add_metadata(struct packing *packing, const char *name, const void *data, size_t size)
 {
-    const char *folder = packing->format->metadata_folder;
+    const char *folder = packing->format->package_file ? packing->package.metadata_folder
+                                                       : packing->format->metadata_folder;
 
     return packing_add_file(packing, ROLE_METADATA, path_join(packing->arena, folder, name), data,
                             size);
@@ -107,7 +108,8 @@ static void add_folders(struct packing *packing)
     list_sort(&packing->entries, compare_paths);
 }
 
-static struct packing begin(const struct pack_job *job, const struct format *format)
+static struct packing begin(const struct pack_job *job, const struct format *format,
+                            struct part part)
 {
     struct packing packing = {
         .arena = job->arena,
@@ -116,6 +118,7 @@ static struct packing begin(const struct pack_job *job, const struct format *for
         .lock = &job->manifest.lock,
         .manifest = {.format = format,
                      .nvbuild_version = NVBUILD_VERSION,
+                     .part = part,
                      .lock = job->manifest.lock,
                      .kernels = job->manifest.kernels},
         .root_fd = job->payload.root_fd,
@@ -123,6 +126,8 @@ static struct packing begin(const struct pack_job *job, const struct format *for
 
     packing.manifest.packers = arena_printf(job->arena, "%s, %s", archive_version_string(),
                                             compression_versions(job->arena));
+    if (format->package_file)
+        packing.package = native_package_of(job->arena, packing.lock, part);
     return packing;
 }
 
@@ -135,6 +140,11 @@ static int seal_and_write(struct packing *packing, int fd, const char *name)
         packing->manifest.image_config_sha256 =
             arena_strdup(packing->arena, image_config_hash(config).hex);
     }
+    if (format->hash_control) {
+        struct hash hash;
+        TRY(format->hash_control(packing, &hash));
+        packing->manifest.control_sha256 = arena_strdup(packing->arena, hash.hex);
+    }
     if (format->add_metadata)
         TRY(format->add_metadata(packing));
     if (packing->job->signer)
@@ -144,21 +154,44 @@ static int seal_and_write(struct packing *packing, int fd, const char *name)
     return format->write(packing, fd, name);
 }
 
-int pack_write(const struct pack_job *job, const struct format *format, int fd, const char *name)
+static bool belongs_to(struct part part, const struct payload_entry *entry)
 {
-    const struct payload_entry index = {.role = ROLE_NODE_DATA, .name = NODE_INDEX_NAME};
-    struct packing packing = begin(job, format);
+    return part.kind == PART_WHOLE || (part.kind == PART_DRIVER && !entry->kernel) ||
+           (part.kind == PART_MODULES && text_equal(entry->kernel, part.kernel));
+}
+
+static int add_index(struct packing *packing)
+{
+    const struct part part = packing->manifest.part;
+    const struct payload_entry index = {
+        .role = ROLE_NODE_DATA,
+        .name = part.kind == PART_MODULES
+                    ? path_join(packing->arena, NODE_KERNELS_NAME, part.kernel)
+                    : NODE_INDEX_NAME};
+    const char *text = node_index_text(packing);
+
+    return packing_add_file(packing, index.role,
+                            packing->format->place(packing->arena, packing->lock, &index), text,
+                            strlen(text));
+}
+
+int pack_write(const struct pack_job *job, const struct format *format, struct part part, int fd,
+               const char *name)
+{
+    struct packing packing = begin(job, format, part);
 
     list_each (entry, &job->payload.entries) {
         const char *path = packing.format->place(job->arena, packing.lock, entry);
-        if (path &&
+        if (path && belongs_to(part, entry) &&
             (!entry->component || component_fits(component_find(entry->component), format->name)))
             list_add(job->arena, &packing.entries, (struct placed_entry){path, *entry});
     }
-    const char *text = node_index_text(&packing);
-    TRY(packing_add_file(&packing, index.role,
-                         packing.format->place(job->arena, packing.lock, &index), text,
-                         strlen(text)));
+    if (part.kind != PART_META)
+        TRY(add_index(&packing));
+    /* The index names the usual paths, and a package's files lie in the store. */
+    list_each (placed, &packing.entries)
+        if (format->package_file)
+            placed->path = path_join(job->arena, packing.package.folder, placed->path);
     if (packing.format->add_files)
         TRY(packing.format->add_files(&packing));
     return seal_and_write(&packing, fd, name);
@@ -166,7 +199,7 @@ int pack_write(const struct pack_job *job, const struct format *format, int fd, 
 
 int pack_rewrite(const struct pack_job *job, int fd, const char *name)
 {
-    struct packing packing = begin(job, job->manifest.format);
+    struct packing packing = begin(job, job->manifest.format, job->manifest.part);
 
     list_each (entry, &job->payload.entries)
         list_add(job->arena, &packing.entries, (struct placed_entry){entry->name, *entry});

@@ -15,8 +15,9 @@ int sign_modules(struct pack_job *job);
 /* Refuses a lock that one of its formats cannot serve, and looks for the packers. */
 int pack_check(struct arena *arena, const struct lock *lock);
 
-/* Writes one format, with its own signed manifest. */
-int pack_write(const struct pack_job *job, const struct format *format, int fd, const char *name);
+/* Writes one file of a format, with its own signed manifest. */
+int pack_write(const struct pack_job *job, const struct format *format, struct part part, int fd,
+               const char *name);
 
 /*
  * Makes a verified artifact the job's payload, in the empty folder that the payload's root is. Its

@@ -1,9 +1,11 @@
 /* What a format is given to pack with. */
 #pragma once
 
+#include "archive/writer.h"
 #include "artifact/labels.h"
 #include "builtin/builtin.h"
 #include "pack/job.h"
+#include "pack/packages.h"
 
 /* A payload entry at its place; or, with neither source nor target, a folder. */
 struct placed_entry {
@@ -17,7 +19,8 @@ struct packing {
     const struct format *format;
     const struct lock *lock;
     struct manifest manifest;
-    int root_fd; /* the payload's */
+    struct native_package package; /* of a format that makes packages */
+    int root_fd;                   /* the payload's */
     LIST(struct placed_entry) entries;
 };
 
@@ -57,5 +60,7 @@ int packing_add_loader_cache(struct packing *packing, const char *root, const ch
 /* For write(). `ret_plain` gets the hash before compression, and may be NULL. */
 int packing_write_tar(const struct packing *packing, const char *compression, int fd,
                       const char *name, struct hash *ret_plain);
+int packing_write_entry(const struct packing *packing, const struct placed_entry *placed,
+                        struct writer *writer);
 int packing_write_tarball(const struct packing *packing, int fd, const char *name);
 int packing_write_image(const struct packing *packing, int fd, const char *name);

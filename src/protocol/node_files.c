@@ -22,6 +22,8 @@ static const struct rule {
     {"flavor", .choices = "auto open proprietary", "auto"},
     {"flavor.PCI_ID", "flavor\\.[0-9a-f]{4}", .choices = "open proprietary"},
     {"options.MODULE", .pattern = "options\\.[a-z0-9_]+"},
+    {"driver", .fallback = "auto", "auto|[0-9]+(\\.[0-9]+){0,2}",
+     "auto, a branch such as 580, or a whole version"},
     {"peermem", .choices = SWITCH, "no"},
     {"drm", .choices = SWITCH, "yes"},
     {"require_gpu", .choices = SWITCH, "no"},
@@ -35,6 +37,11 @@ static const struct rule {
     {"gfd_labels", .choices = SWITCH, "no"},
     {"cdi", .choices = SWITCH, "yes"},
 };
+
+bool path_is_half_unpacked(const char *path)
+{
+    return strstr(path, ".dpkg-") || strchr(path, ';') || ends_with(path, ".nvbuild-new");
+}
 
 static const char *plain_key(struct arena *arena, const char *text, size_t length)
 {

@@ -9,6 +9,20 @@
 #define NODE_DATA_FOLDER "usr/lib/nvbuild"
 #define METADATA_FOLDER "usr/share/nvbuild"
 #define CERTIFICATE_NAME "signing-cert.der"
+#define MANIFEST_NAME "manifest.json"
+#define MANIFEST_PATH METADATA_FOLDER "/" MANIFEST_NAME
+#define HOST_UNITS "etc/systemd/system/"
+
+/* What `systemctl enable nvidia-start` would make. */
+#define ENABLING_LINK HOST_UNITS "multi-user.target.wants/nvidia-start.service"
+#define ENABLING_TARGET "/usr/lib/systemd/system/nvidia-start.service"
+
+#define AGENT_PATH "usr/bin/nvbuild-node"
+
+/* Each installed driver's whole tree is in a folder of the store; installer/store.h says more. */
+#define STORE_FOLDER NODE_DATA_FOLDER "/drivers"
+#define STORE_LIST STORE_FOLDER "/list"
+#define CURRENT_LINK NODE_DATA_FOLDER "/current"
 
 /* Talos and GKE keep /usr to themselves, so their formats have lib/nvbuild below these. */
 #define TALOS_PREFIX "usr/local"
@@ -24,6 +38,8 @@
  *   driver VERSION
  *   format NAME
  *   installer VERSION                           of the plans that this agent can install
+ *   store VERSION                               of the store in which it can choose a driver
+ *   system ID VERSION ARCHITECTURE              what the artifact is for
  *   trait NAME VALUE                            how the format differs from a plain install
  *   daemon PROGRAM UNIT HARDWARE holds|free|manual COMPONENT TITLE [ARGUMENT...]
  *   packaged-at PATH                            where NVIDIA's own package puts the daemon above
@@ -37,7 +53,11 @@
  */
 #define NODE_INDEX_NAME "index"
 
+/* Beside the index: a folder with more of its lines, in a file from each package of modules. */
+#define NODE_KERNELS_NAME "kernels"
+
 #define INSTALLER_LINE "installer\t1\n"
+#define STORE_LINE "store\t1\n"
 #define TRAIT(name, value) "trait\t" name "\t" value "\n"
 #define TRAIT_OWN_LIBRARIES "own-libraries"     /* the node's linker cache need not show them */
 #define TRAIT_FIRMWARE_FOLDER "firmware-folder" /* where the kernel must be told to look */
@@ -67,6 +87,9 @@
 /* In the agent's help, and so in its file, each before a version that the SBOM takes. */
 #define AGENT_VERSION_LABEL "This is nvbuild-node "
 #define AGENT_LIBC_LABEL ", linked with glibc "
+
+/* Whether it is the name under which dpkg, rpm or the installer writes a file that is not whole. */
+bool path_is_half_unpacked(const char *path);
 
 struct node_setting {
     const char *key, *value;

@@ -21,6 +21,7 @@ struct request {
     struct formats formats;
     struct strings settings; /* "KEY=VALUE" */
     struct strings components;
+    int package_revision; /* 0 if none is given */
     bool verity, require_supported;
     bool stock_build, btf, debug_symbols;
     struct strings patches; /* "[open:|proprietary:]FILE" */

@@ -76,6 +76,10 @@ static int check_settings(struct arena *arena, const struct request *request,
         return contradiction("debug-symbols", "true", "none");
     if (request->verity && !lock->verity)
         return contradiction("verity", "true", "none");
+    if (request->package_revision && request->package_revision != lock->package_revision)
+        return contradiction("package-revision",
+                             arena_printf(arena, "%d", request->package_revision),
+                             arena_printf(arena, "%lld", (long long)lock->package_revision));
     return 0;
 }
 

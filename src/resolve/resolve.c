@@ -104,8 +104,13 @@ static int choose_formats(struct arena *arena, const struct request *request,
     lock->formats = request->formats;
     if (lock->formats.count == 0)
         list_add(arena, &lock->formats, os->format);
-    list_each (format, &lock->formats)
+    list_each (format, &lock->formats) {
         allows_verity |= (*format)->allows_verity;
+        if ((*format)->package_file)
+            lock->package_revision = request->package_revision ? request->package_revision : 1;
+    }
+    if (request->package_revision && !lock->package_revision)
+        return fail(STATUS_USAGE, "--package-revision is for --format deb and rpm");
     lock->verity = request->verity;
     return lock->verity && !allows_verity ? fail(STATUS_USAGE, "--verity is for --format sysext")
                                           : 0;

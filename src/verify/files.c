@@ -89,7 +89,8 @@ static void check_entry(struct inspection *inspection, const struct artifact_ent
     /* Each consumer gives such a folder a mode of its own; Talos's imager gives it 0700. */
     const char *parent = path_parent(inspection->arena, entry->path);
     const struct artifact_entry *folder = artifact_find(artifact, parent);
-    if (strchr(entry->path, '/') && !(folder && S_ISDIR(folder->mode)))
+    if (strchr(entry->path, '/') &&
+        (folder ? !S_ISDIR(folder->mode) : artifact->container != CONTAINER_RPM))
         add_fault(inspection, "files", entry->path, "its folder is not listed");
     if (S_ISDIR(entry->mode) && (entry->mode & 07777) != 0755)
         add_fault(inspection, "files", entry->path, "its mode is %04o, not 0755",

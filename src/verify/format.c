@@ -56,12 +56,17 @@ void check_format(struct inspection *inspection)
     const struct artifact *artifact = inspection->artifact;
     const struct format *format = inspection->manifest->format;
 
-    if (!text_equal(format->metadata_folder, artifact->metadata_folder) ||
+    if ((!format->package_file &&
+         !text_equal(format->metadata_folder, artifact->metadata_folder)) ||
         (artifact->container != CONTAINER_FOLDER && artifact->container != format->container))
         add_fault(inspection, "format", artifact->name, "it is not packed as its format, %s, is",
                   format->name);
     list_each (flaw, &artifact->flaws)
         add_fault(inspection, "files", flaw->path, "%s, unlike what nvbuild writes", flaw->text);
+    if (*artifact->control_sha256.hex &&
+        !text_equal(artifact->control_sha256.hex, inspection->manifest->control_sha256))
+        add_fault(inspection, "format", artifact->name,
+                  "its relations or scripts are not those that the manifest vouches for");
     if (artifact->container == CONTAINER_OCI)
         check_image(inspection);
     if (format->verify)

@@ -124,8 +124,10 @@ static void check_identity(struct inspection *inspection, const struct module_se
         add_fault(inspection, "version", module->path,
                   "its license tag \"%s\" is not that of the %s module",
                   facts->license ? facts->license : "", flavors_name(set->flavor));
+    /* A package of modules leaves the firmware to the driver's. */
     list_each (firmware, &facts->firmware)
-        if (!find_by_name(inspection, ROLE_FIRMWARE, *firmware))
+        if (inspection->manifest->part.kind == PART_WHOLE &&
+            !find_by_name(inspection, ROLE_FIRMWARE, *firmware))
             add_fault(inspection, "completeness", module->path,
                       "it needs the firmware %s, which is missing", *firmware);
 }
@@ -279,6 +281,10 @@ int check_modules(struct inspection *inspection)
 
     list_each (locked, &manifest->lock.kernels) {
         const struct kernel_record *kernel = manifest_find_kernel(manifest, locked->release);
+        if (manifest->part.kind != PART_WHOLE &&
+            (manifest->part.kind != PART_MODULES ||
+             !text_equal(manifest->part.kernel, locked->release)))
+            continue;
         list_add(inspection->arena, &releases, locked->release);
         if (!kernel) {
             add_fault(inspection, "completeness", locked->release,

@@ -89,7 +89,10 @@ static int check_file(struct inspection *inspection, const struct manifest_file 
 
 int check_userland(struct inspection *inspection)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(essentials); i++)
+    const enum part_kind part = inspection->manifest->part.kind;
+
+    for (size_t i = 0; (part == PART_WHOLE || part == PART_DRIVER) && i < ARRAY_SIZE(essentials);
+         i++)
         if (!find_by_name(inspection, essentials[i].role, essentials[i].name))
             add_fault(inspection, "completeness", essentials[i].name, "the artifact lacks this %s",
                       role_names[essentials[i].role]);

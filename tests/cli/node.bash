@@ -18,16 +18,20 @@ setup() {
 make_node() { # ARTIFACT
     rm -rf root
     unpack "$1" root
+    ln -s usr/lib root/lib
+    find root -type f \( -name nvidia-smi -o -name nvidia-persistenced \) -execdir cp "$FIXTURES/components/bin/{}" {} \;
+    furnish_node
+}
+
+furnish_node() {
     mkdir -p root/{proc/{sys/kernel,driver/nvidia/capabilities/mig},sys/bus/pci/devices,usr/{sbin,lib/modprobe.d}} \
         root/{etc/{nvbuild,modprobe.d},run/systemd/system}
-    ln -s usr/lib root/lib
     echo "$KERNEL" >root/proc/sys/kernel/osrelease
     printf '%s\n' "Character devices:" "195 nvidia" "236 nvidia-nvswitch" "237 nvidia-nvlink" \
         "238 nvidia-caps" "511 nvidia-uvm" >root/proc/devices
     printf 'DeviceFileMinor: 1\nDeviceFileMode: 256\nDeviceFileModify: 1\n' >root/proc/driver/nvidia/capabilities/mig/config
     has_programs insmod rmmod modprobe ldconfig systemctl
     touch root/calls
-    find root -type f \( -name nvidia-smi -o -name nvidia-persistenced \) -execdir cp "$FIXTURES/components/bin/{}" {} \;
     pci 0x8086 0x030000 1234
 }
 

@@ -55,7 +55,7 @@ divert() { # FOLDER
 @test "under any umask, the module index is for all to read, and it and the record reach the disk" {
     (umask 077 && strace -y -o trace -e trace=fsync nvbuild-release install "$TARBALL" --root root)
     same "$(stat -c %a "root/lib/modules/$KERNEL/modules.dep" root/etc/ld.so.cache | xargs)" "644 644"
-    contains "$(cat trace)" "/modules.dep.bin>" "/modules/$KERNEL>" "/var/lib/nvbuild>"
+    contains "$(cat trace)" "/modules/$KERNEL/.nvbuild-new>" "/modules/$KERNEL>" "/var/lib/nvbuild>"
 }
 
 @test "a file in the place of a link, a generated unit or the manifest is never replaced" {
@@ -82,6 +82,7 @@ divert() { # FOLDER
 
 @test "a file that another has put in the place of ours is neither replaced nor removed" {
     nvbuild install "$TARBALL" --root root
+    rm root/usr/bin/nvidia-smi
     echo theirs >root/usr/bin/nvidia-smi
     ln -sf libcuda.so.other "root/$LIBRARIES/libcuda.so.1"
     expect 3 nvbuild install "$TARBALL" --root root

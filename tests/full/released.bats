@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What the first release made, with that release's own program, is still good.
-# shellcheck source=tests/cli/common.bash
-source "$BATS_TEST_DIRNAME/../cli/common.bash"
+# shellcheck source=tests/cli/updates.bash
+source "$BATS_TEST_DIRNAME/../cli/updates.bash"
 # shellcheck source=tests/cli/fixtures.bash
 source "$BATS_TEST_DIRNAME/../cli/fixtures.bash"
 
@@ -48,13 +48,32 @@ released() { with_old_mirror "$OLD/source/build/nvbuild" "$@"; }
         cp -a root untouched
         expect 0 nvbuild uninstall --root untouched
         expect 0 nvbuild install "$old" --root root --json
-        json_is .written 0
+        json_is "[.from, .to, .kept]" "[\"$DRIVER\",\"$DRIVER\",[]]"
         expect 0 nvbuild install out/*.????????.tar.zst --root root
         expect 0 nvbuild uninstall --root root
         never_said "has changed"
         same "$(find root untouched ! -type d \( -name '*nvidia*' -o -name '*nvbuild*' \))" ""
         rm -r untouched
     done
+}
+
+@test "the driver that it installed stays beside a new one, at its paths while it runs, and is there for a rollback" {
+    local old=("$OLD"/out/*.????????.tar.zst)
+    make_bare_node
+    released install "${old[0]}" --root root
+    root/usr/bin/nvbuild-node start --root root
+    holder 77 python
+    make_driver 901.1
+    expect 0 nvbuild install 901.1/*.tar.zst --root root --force
+    uses "$DRIVER"
+    reboot
+    expect 0 root/usr/bin/nvbuild-node start --root root
+    uses 901.1
+    expect 0 root/usr/bin/nvbuild-node rollback --root root
+    reboot
+    expect 0 root/usr/bin/nvbuild-node start --root root
+    uses "$DRIVER"
+    expect 0 env -u NVBUILD_CERT nvbuild verify --root root
 }
 
 # Runs a script in a throwaway copy of this system that claims to be Debian 13. ./upper gets its changes.

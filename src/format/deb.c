@@ -1,0 +1,209 @@
+/* The deb format: packages for apt. pack/packages.h says what they hold. */
+#include "archive/deb.h"
+
+#include "base/tree.h"
+#include "pack/packing.h"
+
+#define MAINTAINER "nvbuild <root@localhost>"
+
+/* Debian's, Ubuntu's and NVIDIA's packages of any version have or provide one of these names. */
+static const char other_drivers[] =
+    "cuda-drivers, libcuda1, libnvidia-ml1, nvidia-alternative, nvidia-dkms-kernel, nvidia-driver, "
+    "nvidia-kernel-common, nvidia-kernel-dkms, nvidia-open, nvidia-open-kernel-dkms, "
+    "nvidia-persistenced, nvidia-prebuilt-kernel, nvidia-smi, nvidia-utils";
+
+static int deb_check(struct arena *arena, const struct lock *lock)
+{
+    (void)arena;
+    return packages_check(lock, "deb", FILE_DEB);
+}
+
+static const char *deb_file(struct arena *arena, const struct native_package *package)
+{
+    return arena_printf(arena, "%s_%s-%s_%s", package->name, package->version, package->revision,
+                        package->arch->alias);
+}
+
+static const char *hook_setting_path(const struct packing *packing)
+{
+    return arena_printf(packing->arena, "etc/apt/apt.conf.d/90%s",
+                        text_replace(packing->arena, packing->package.name, ".", "-"));
+}
+
+/* Breaks reaches only the kernel's metapackages. This also stops a kernel that is asked for by
+ * name.
+ */
+static int add_hook(struct packing *packing)
+{
+    const char *script =
+        path_join(packing->arena, packing->package.metadata_folder, "check-kernels");
+
+    TRY(packing_add_text(packing, script,
+                         builtin_find("builder/formats/deb-check-kernels.sh")->data));
+    packing->entries.items[packing->entries.count - 1].entry.mode = 0755;
+    return packing_add_text(packing, hook_setting_path(packing),
+                            arena_printf(packing->arena,
+                                         "DPkg::Pre-Install-Pkgs { \"[ ! -e /%s ] || /%s\"; };\n",
+                                         script, script));
+}
+
+static int add_changelog(struct packing *packing, const char *path)
+{
+    const struct native_package *package = &packing->package;
+    const char *text =
+        arena_printf(packing->arena,
+                     "%s (%s-%s) unstable; urgency=medium\n\n  * Built by nvbuild.\n\n"
+                     " -- " MAINTAINER "  Sat, 01 Jan 2000 00:00:00 +0000\n",
+                     package->name, package->version, package->revision);
+    autocompressor struct compressor *compressor = NULL;
+
+    TRY(packing_add_text(packing, path, ""));
+    autoclose int fd = tree_create(packing->root_fd,
+                                   packing->entries.items[packing->entries.count - 1].entry.source);
+    TRY(fd);
+    TRY(compressor_open(compression_find("gzip"), fd, path, 1, &compressor));
+    TRY(compressor_write(compressor, text, strlen(text)));
+    return compressor_finish(compressor);
+}
+
+static int deb_add_files(struct packing *packing)
+{
+    struct arena *arena = packing->arena;
+    const struct native_package *package = &packing->package;
+    const char *folder = path_join(arena, "usr/share/doc", package->name);
+
+    TRY(packing_add_text(packing, path_join(arena, folder, "copyright"),
+                         format_template(arena, "package-license.txt", "driver_package",
+                                         package->driver_name, "folder", package->folder)));
+    TRY(add_changelog(packing, path_join(arena, folder, "changelog.Debian.gz")));
+    return package->part.kind == PART_META ? add_hook(packing) : 0;
+}
+
+static const char *relations_of(struct arena *arena, const struct native_package *package)
+{
+    const char *image = package->kernel_package->package;
+    struct strings newer = {0};
+
+    if (package->part.kind == PART_DRIVER)
+        return arena_printf(arena, "Depends: kmod, libc6\nConflicts: %s\n", other_drivers);
+    if (package->part.kind == PART_MODULES)
+        return arena_printf(arena, "Depends: %s, %s | %s-unsigned | %s\n", package->driver_name,
+                            image, image,
+                            text_replace(arena, image, "-image-", "-image-unsigned-"));
+    list_each (meta, &package->kernel->metapackages)
+        list_add(arena, &newer, arena_printf(arena, "%s (>> %s)", meta->name, meta->version));
+    return arena_printf(arena, "Depends: %s\n%s%s%s", package->modules_name,
+                        newer.count > 0 ? "Breaks: " : "", strings_join(arena, &newer, ", "),
+                        newer.count > 0 ? "\n" : "");
+}
+
+/* In KiB. The metadata is left out, as the manifest holds this text's hash. */
+static int64_t installed_size(const struct packing *packing)
+{
+    int64_t size = 0;
+
+    list_each (placed, &packing->entries) {
+        struct stat info;
+        if (placed->entry.source && placed->entry.role != ROLE_METADATA &&
+            fstatat(packing->root_fd, placed->entry.source, &info, AT_SYMLINK_NOFOLLOW) == 0)
+            size += info.st_size / 1024 + 1;
+    }
+    return size;
+}
+
+static const char *control_text(const struct packing *packing)
+{
+    const struct native_package *package = &packing->package;
+    struct arena *arena = packing->arena;
+
+    return arena_printf(arena,
+                        "Package: %s\nVersion: %s-%s\nArchitecture: %s\nMaintainer: " MAINTAINER
+                        "\nInstalled-Size: %lld\n%sSection: non-free/%s\nPriority: optional\n"
+                        "Description: %s\n %s\n",
+                        package->name, package->version, package->revision, package->arch->alias,
+                        (long long)installed_size(packing), relations_of(arena, package),
+                        package->part.kind == PART_META ? "metapackages" : "kernel",
+                        package->summary,
+                        text_replace(arena, text_trim(arena, package->description), "\n", "\n "));
+}
+
+static int add_member(struct writer *writer, const char *name, mode_t mode, const char *text)
+{
+    return writer_add(writer,
+                      &(struct writer_entry){.path = name, .mode = S_IFREG | mode, .text = text});
+}
+
+/* `actions` is a pattern for the script's first argument. */
+static int add_script(const struct packing *packing, struct writer *writer, const char *name,
+                      const char *actions, const char *command)
+{
+    return add_member(writer, name, 0755,
+                      arena_printf(packing->arena,
+                                   "#!/bin/sh\nset -e\ncase \"$1\" in\n%s)\n    %s\n    ;;\nesac\n",
+                                   actions, command));
+}
+
+static int add_scripts(const struct packing *packing, struct writer *writer)
+{
+    const struct native_package *package = &packing->package;
+    const char *add = package_agent_command(packing->arena, package, "add-package");
+
+    if (package->part.kind == PART_META)
+        return add_member(writer, "conffiles", 0644,
+                          arena_printf(packing->arena, "/%s\n", hook_setting_path(packing)));
+    TRY(add_script(packing, writer, "postinst", "configure | abort-remove", add));
+    if (package->part.kind == PART_MODULES)
+        return add_script(packing, writer, "postrm", "remove", add);
+    TRY(add_script(packing, writer, "preinst", "install", PACKAGE_RUNFILE_CHECK));
+    return add_script(packing, writer, "prerm", "remove",
+                      package_agent_command(packing->arena, package, "remove-package"));
+}
+
+static int write_control(const struct packing *packing, int fd, struct hash *ret)
+{
+    autodigest struct digest plain = {0};
+    autowriter struct writer writer = {0};
+
+    TRY(fd);
+    TRY(writer_open(&writer, "zstd", fd, "the control archive", 1));
+    digest_start(&plain);
+    writer.plain = &plain;
+    TRY(add_member(&writer, "control", 0644, control_text(packing)));
+    TRY(add_scripts(packing, &writer));
+    TRY(writer_finish(&writer));
+    *ret = digest_result(&plain);
+    return 0;
+}
+
+static int deb_hash_control(const struct packing *packing, struct hash *ret)
+{
+    autoclose int fd = tree_create(packing->root_fd, "control");
+
+    return write_control(packing, fd, ret);
+}
+
+static int deb_write_package(const struct packing *packing, int fd, const char *name)
+{
+    autoclose int control_fd = tree_create(packing->root_fd, "control");
+    autoclose int data_fd = tree_create(packing->root_fd, "layer");
+    struct hash hash;
+
+    TRY(data_fd);
+    TRY(write_control(packing, control_fd, &hash));
+    TRY(packing_write_tarball(packing, data_fd, name));
+    return deb_write(control_fd, data_fd, fd, name);
+}
+
+const struct format deb_format = {
+    .name = "deb",
+    .suffix = ".deb",
+    .container = CONTAINER_DEB,
+    .metadata_folder = METADATA_FOLDER,
+    .place = place_in_system,
+    .write = deb_write_package,
+    .package_file = deb_file,
+    .hash_control = deb_hash_control,
+    .check = deb_check,
+    .add_files = deb_add_files,
+    .boot_refusal = PACKAGE_BOOT_REFUSAL,
+};

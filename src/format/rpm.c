@@ -1,0 +1,228 @@
+/* The rpm format: packages for dnf. pack/packages.h says what they hold. */
+#include "archive/rpm_package.h"
+#include "base/tree.h"
+#include "pack/packing.h"
+#include "verify/checks.h"
+
+/* The numbers are those of rpm's rpmtag.h and rpmds.h. */
+enum {
+    TAG_LANGUAGES = 100,
+    TAG_NAME = 1000,
+    TAG_VERSION = 1001,
+    TAG_RELEASE = 1002,
+    TAG_SUMMARY = 1004,
+    TAG_DESCRIPTION = 1005,
+    TAG_BUILD_TIME = 1006,
+    TAG_BUILD_HOST = 1007,
+    TAG_LICENSE = 1014,
+    TAG_GROUP = 1016,
+    TAG_OS = 1021,
+    TAG_ARCH = 1022,
+    TAG_SOURCE_PACKAGE = 1044,
+};
+
+enum {
+    AT_MOST = 2 | 8,
+    ABOVE = 4,
+    EXACTLY = 8,
+    FOR_SCRIPTS = 1 << 8,
+    OF_RPM_ITSELF = 1 << 24,
+};
+
+/* Each kind of relation is three lists, and each script two texts. */
+static const struct relation_tags {
+    uint32_t names, flags, versions;
+} provides = {1047, 1112, 1113}, needs = {1049, 1048, 1050}, conflicts = {1054, 1053, 1055};
+
+static const struct script_tags {
+    uint32_t text, interpreter;
+} before_install = {1023, 1085}, before_removal = {1025, 1087}, after_removal = {1026, 1088},
+  after_transaction = {1152, 1154};
+
+/* NVIDIA's, RPM Fusion's and the distributions' own packages have or provide one of these names. */
+static const char other_drivers[] =
+    "akmod-nvidia cuda-drivers libnvidia-ml nvidia-driver nvidia-driver-cuda "
+    "nvidia-driver-cuda-libs "
+    "nvidia-kmod nvidia-kmod-common nvidia-open nvidia-persistenced xorg-x11-drv-nvidia "
+    "xorg-x11-drv-nvidia-cuda";
+
+static int rpm_check(struct arena *arena, const struct lock *lock)
+{
+    (void)arena;
+    return packages_check(lock, "rpm", FILE_RPM);
+}
+
+static const char *label_of(struct arena *arena, const struct native_package *package)
+{
+    return arena_printf(arena, "%s-%s-%s", package->name, package->version, package->revision);
+}
+
+static const char *rpm_file(struct arena *arena, const struct native_package *package)
+{
+    return arena_printf(arena, "%s.%s", label_of(arena, package), package->arch->name);
+}
+
+static void relate(struct rpm_header *header, struct relation_tags tags, const char *name,
+                   uint32_t flags, const char *version)
+{
+    rpm_add_listed(header, tags.names, name);
+    rpm_add_number(header, tags.flags, flags);
+    rpm_add_listed(header, tags.versions, version);
+}
+
+static void add_script(struct rpm_header *header, struct script_tags tags, const char *text)
+{
+    rpm_add_text(header, tags.text, text);
+    rpm_add_text(header, tags.interpreter, "/bin/sh");
+}
+
+static void add_driver_tags(struct rpm_header *header, const struct native_package *package)
+{
+    const struct strings others = text_split(header->arena, other_drivers, " ");
+
+    relate(header, needs, "coreutils", 0, "");
+    relate(header, needs, "kmod", 0, "");
+    list_each (name, &others)
+        relate(header, conflicts, *name, 0, "");
+    add_script(header, before_install, PACKAGE_RUNFILE_CHECK);
+    /* The argument is the number of versions that will be left. */
+    add_script(header, before_removal,
+               arena_printf(header->arena, "[ \"$1\" != 0 ] || %s",
+                            package_agent_command(header->arena, package, "remove-package")));
+}
+
+static void add_part_tags(struct rpm_header *header, const struct native_package *package)
+{
+    const struct lock_input *kernel = package->kernel_package;
+    const char *add = package_agent_command(header->arena, package, "add-package");
+
+    if (package->part.kind == PART_META) {
+        relate(header, needs, package->modules_name, 0, "");
+        relate(header, conflicts, kernel->package, ABOVE, kernel->version);
+        return;
+    }
+    relate(header, needs, "/bin/sh", FOR_SCRIPTS, "");
+    add_script(header, after_transaction, add);
+    if (package->part.kind == PART_DRIVER) {
+        add_driver_tags(header, package);
+        return;
+    }
+    relate(header, needs, package->driver_name, 0, "");
+    relate(header, needs, kernel->package, EXACTLY, kernel->version);
+    add_script(header, after_removal, add);
+}
+
+static struct rpm_header control_of(const struct packing *packing)
+{
+    static const char *const features[][2] = {{"rpmlib(CompressedFileNames)", "3.0.4-1"},
+                                              {"rpmlib(FileDigests)", "4.6.0-1"},
+                                              {"rpmlib(PayloadFilesHavePrefix)", "4.0-1"},
+                                              {"rpmlib(PayloadIsZstd)", "5.4.18-1"}};
+    const struct native_package *package = &packing->package;
+    struct arena *arena = packing->arena;
+    struct rpm_header header = {.arena = arena};
+
+    rpm_add_listed(&header, TAG_LANGUAGES, "C");
+    rpm_add_text(&header, TAG_NAME, package->name);
+    rpm_add_text(&header, TAG_VERSION, package->version);
+    rpm_add_text(&header, TAG_RELEASE, package->revision);
+    rpm_add_prose(&header, TAG_SUMMARY, package->summary);
+    rpm_add_prose(&header, TAG_DESCRIPTION, text_trim(arena, package->description));
+    rpm_add_number(&header, TAG_BUILD_TIME, FIXED_TIME);
+    rpm_add_text(&header, TAG_BUILD_HOST, "localhost");
+    rpm_add_text(&header, TAG_LICENSE, "LicenseRef-NVIDIA AND Apache-2.0 AND LGPL-2.1-or-later");
+    rpm_add_prose(&header, TAG_GROUP, "Unspecified");
+    rpm_add_text(&header, TAG_OS, "linux");
+    rpm_add_text(&header, TAG_ARCH, package->arch->name);
+    /* Without it, rpm takes the package for a source package. */
+    rpm_add_text(&header, TAG_SOURCE_PACKAGE,
+                 arena_printf(arena, "%s.src.rpm", label_of(arena, package)));
+    relate(&header, provides, package->name, EXACTLY,
+           arena_printf(arena, "%s-%s", package->version, package->revision));
+    for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+        relate(&header, needs, features[i][0], OF_RPM_ITSELF | AT_MOST, features[i][1]);
+    add_part_tags(&header, package);
+    return header;
+}
+
+static int rpm_hash_control(const struct packing *packing, struct hash *ret)
+{
+    const struct rpm_header control = control_of(packing);
+
+    *ret = rpm_control_hash(&control);
+    return 0;
+}
+
+static int describe_file(const struct packing *packing, const struct placed_entry *placed,
+                         struct rpm_files *files)
+{
+    const struct payload_entry *entry = &placed->entry;
+    struct rpm_file file = {placed->path, entry->mode | (entry->target ? S_IFLNK : S_IFDIR), 0, "",
+                            entry->target ? entry->target : ""};
+
+    if (entry->source) {
+        autoclose int fd = tree_open_file(packing->root_fd, entry->source, O_RDONLY);
+        struct hash hash;
+        TRY(fd);
+        TRY(sha256_of_file(fd, entry->source, &hash));
+        file = (struct rpm_file){placed->path, entry->mode | S_IFREG, extent_of_file(fd).size,
+                                 arena_strdup(packing->arena, hash.hex), ""};
+    }
+    list_add(packing->arena, &files->list, file);
+    return 0;
+}
+
+static int rpm_write_package(const struct packing *packing, int fd, const char *name)
+{
+    const struct rpm_header control = control_of(packing);
+    autoclose int payload_fd = tree_create(packing->root_fd, "layer");
+    autowriter struct writer writer = {0};
+    struct rpm_files files = {0};
+
+    TRY(payload_fd);
+    TRY(writer_open_cpio(&writer, "zstd", payload_fd, name, packing->job->threads));
+    list_each (placed, &packing->entries) {
+        /* The system's own folders belong to another package. */
+        if (!placed->entry.source && !placed->entry.target && !strstr(placed->path, "nvbuild"))
+            continue;
+        TRY(describe_file(packing, placed, &files));
+        TRY(packing_write_entry(packing, placed, &writer));
+    }
+    TRY(writer_finish(&writer));
+    return rpm_write(&control, &files, payload_fd, label_of(packing->arena, &packing->package), fd,
+                     name);
+}
+
+/* rpm takes each file's owner, mode, target and capabilities from the header, not the payload. */
+static void rpm_verify(struct inspection *inspection)
+{
+    const struct artifact *artifact = inspection->artifact;
+    struct rpm_files files = {0};
+
+    if (artifact->container != CONTAINER_RPM)
+        return;
+    list_each (entry, &artifact->entries) {
+        const struct file_facts *facts = NULL;
+        artifact_examine(inspection->arena, artifact, entry->path, &facts);
+        list_add(inspection->arena, &files.list,
+                 (struct rpm_file){entry->path, entry->mode, entry->size,
+                                   facts ? facts->sha256.hex : "",
+                                   entry->target ? entry->target : ""});
+    }
+    if (rpm_describes(&artifact->rpm, &files, artifact->name) <= 0)
+        add_fault(inspection, "format", artifact->name, "its header does not describe its files");
+}
+
+const struct format rpm_format = {
+    .name = "rpm",
+    .suffix = ".rpm",
+    .container = CONTAINER_RPM,
+    .metadata_folder = METADATA_FOLDER,
+    .place = place_in_system,
+    .write = rpm_write_package,
+    .package_file = rpm_file,
+    .hash_control = rpm_hash_control,
+    .check = rpm_check,
+    .verify = rpm_verify,
+    .boot_refusal = PACKAGE_BOOT_REFUSAL,
+};

@@ -1,0 +1,13 @@
+/* What must follow a change of a root's files. Nothing from an offline root is executed. */
+#pragma once
+
+#include "installer/sysroot.h"
+
+/* The module index of each of the record's kernels, and the linker cache. */
+int sysroot_update_indexes(const struct sysroot *root);
+
+/* Has a running systemd read its units again. */
+int sysroot_reload_units(struct sysroot *root);
+
+/* Both of those, the initramfs and SELinux's labels. What it cannot run, it reports. */
+int sysroot_integrate(struct sysroot *root);

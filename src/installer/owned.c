@@ -1,0 +1,137 @@
+#include "installer/owned.h"
+
+#include "base/log.h"
+
+/* A line of the record's hashes is "HASH PATH". */
+static const char *path_of(const char *line)
+{
+    const char *space = strchr(line, ' ');
+
+    return space ? space + 1 : "";
+}
+
+bool owned_has(const struct sysroot *root, const char *path, const struct hash *found)
+{
+    bool has_hash = false;
+
+    if (text_equal(found->hex, STORE_LINK_HASH))
+        return true;
+    list_each (line, &root->record.hashes) {
+        if (!text_equal(path_of(*line), path))
+            continue;
+        if (*found->hex && starts_with(*line, found->hex))
+            return true;
+        has_hash = true;
+    }
+    return !has_hash && strings_contain(&root->record.files, path);
+}
+
+void owned_announce(struct sysroot *root, const char *path, const char *hash)
+{
+    struct install_record *record = &root->record;
+    struct arena *arena = root->arena;
+    struct hash found;
+
+    /* An older record gave it no hash, and the new one alone would disown what is there. */
+    if (owned_has(root, path, &(struct hash){0}) && sysroot_hash(root, path, &found) > 0 &&
+        *found.hex)
+        list_add(arena, &record->hashes, arena_printf(arena, "%s %s", found.hex, path));
+    strings_add_once(arena, &record->hashes, arena_printf(arena, "%s %s", hash, path));
+    strings_add_once(arena, &record->files, path);
+    for (const char *folder = path_parent(arena, path); !sysroot_has(root, folder);
+         folder = path_parent(arena, folder))
+        strings_add_once(arena, &record->folders, folder);
+}
+
+static void drop_hashes(struct sysroot *root, const char *path, const char *kept)
+{
+    struct strings *lines = &root->record.hashes;
+    size_t count = 0;
+
+    list_each (line, lines)
+        if (!text_equal(path_of(*line), path) || (kept && starts_with(*line, kept)))
+            lines->items[count++] = *line;
+    lines->count = count;
+}
+
+void owned_settle(struct sysroot *root, const char *path, const char *hash)
+{
+    drop_hashes(root, path, hash);
+}
+
+struct strings owned_links(const struct sysroot *root)
+{
+    struct strings paths = {0};
+
+    list_each (line, &root->record.hashes)
+        if (starts_with(*line, STORE_LINK_HASH " "))
+            list_add(root->arena, &paths, path_of(*line));
+    return paths;
+}
+
+int owned_put(struct sysroot *root, const struct root_file *file, const void *data)
+{
+    const int written = sysroot_put(root, file, data);
+
+    if (written > 0)
+        strings_add_once(root->arena, &root->report.written, file->path);
+    return written;
+}
+
+bool path_is_gate(const char *path)
+{
+    return strstr(path, ".service.d/");
+}
+
+static int remove_file(struct sysroot *root, const char *path)
+{
+    struct hash found;
+    const int exists = sysroot_hash(root, path, &found);
+
+    TRY(exists);
+    if (exists && !owned_has(root, path, &found)) {
+        log_warning("%s has changed since nvbuild installed it, so it stays",
+                    path_join(root->arena, root->path, path));
+        return 0;
+    }
+    const int removed = sysroot_remove(root, path, false);
+    if (removed > 0)
+        strings_add_once(root->arena, &root->report.removed, path);
+    return removed;
+}
+
+static void remove_empty_folders(struct sysroot *root)
+{
+    struct strings *folders = &root->record.folders, remaining = {0};
+
+    strings_sort(folders);
+    for (size_t i = folders->count; i-- > 0;)
+        if (!sysroot_remove(root, folders->items[i], true) && sysroot_has(root, folders->items[i]))
+            list_add(root->arena, &remaining, folders->items[i]);
+    *folders = remaining;
+}
+
+int owned_remove(struct sysroot *root, const struct strings *paths)
+{
+    list_each (path, paths)
+        if (path_is_gate(*path))
+            TRY(remove_file(root, *path));
+    list_each (path, paths)
+        if (!path_is_gate(*path))
+            TRY(remove_file(root, *path));
+    list_each (path, paths)
+        drop_hashes(root, *path, NULL);
+    root->record.files = owned_except(root, paths);
+    remove_empty_folders(root);
+    return 0;
+}
+
+struct strings owned_except(const struct sysroot *root, const struct strings *kept)
+{
+    struct strings others = {0};
+
+    list_each (path, &root->record.files)
+        if (!strings_contain(kept, *path))
+            list_add(root->arena, &others, *path);
+    return others;
+}

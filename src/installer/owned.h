@@ -1,0 +1,35 @@
+/*
+ * The files that are nvbuild's in a root. Each is recorded before it is written, and forgotten only
+ * after it is removed, so the record covers all that an interrupted run can leave.
+ */
+#pragma once
+
+#include "installer/sysroot.h"
+
+/* Whether the path is a link into the store, or the record has it and allows it that content. */
+bool owned_has(const struct sysroot *root, const char *path, const struct hash *found);
+
+/* Allows the path this content too, and notes the folders that it needs. The caller saves. */
+void owned_announce(struct sysroot *root, const char *path, const char *hash);
+
+/* Allows the path this content alone. The caller saves. */
+void owned_settle(struct sysroot *root, const char *path, const char *hash);
+
+/* The recorded paths that may be links into the store. */
+struct strings owned_links(const struct sysroot *root);
+
+/* sysroot_put(), which also reports the change. */
+int owned_put(struct sysroot *root, const struct root_file *file, const void *data);
+
+/* Whether it is a drop-in, which may make kubelet run the agent: it must come last, and go first.
+ */
+bool path_is_gate(const char *path);
+
+/*
+ * Removes these recorded files, but for any that something else has changed, and then our folders
+ * that are empty. It writes nothing, and so works on a full disk. The caller saves.
+ */
+int owned_remove(struct sysroot *root, const struct strings *paths);
+
+/* The recorded files that are not among these. */
+struct strings owned_except(const struct sysroot *root, const struct strings *kept);

@@ -1,0 +1,288 @@
+#!/usr/bin/env bats
+# Drivers side by side: the choice at boot, updates that wait, rollback, pruning and drift.
+# shellcheck source=tests/cli/updates.bash
+source "$BATS_TEST_DIRNAME/updates.bash"
+
+OLDER=6.12.9+deb13-$ARCH
+
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+    make_driver 900.1 true --modules both --format tar,sysext
+    make_driver 900.2 true --modules both
+    make_driver 900.3 true --modules both
+    # It has dropped the V100.
+    make_driver 901.1 "sed -i 's/\"0x1DB1\",/& \"legacybranch\": \"900.xx\",/' supported-gpus/*.json" --format tar,sysext
+    nvbuild-release --kernel 6.12.9 --runfile 901.1.run -o for-older
+}
+
+setup() {
+    enter "$BATS_TEST_TMPDIR"
+    needs_root # for mknod
+    make_bare_node
+}
+
+artifact() { echo "$BATS_FILE_TMPDIR/$1"/*.tar.zst; }
+put() { nvbuild install "$(artifact "$1")" --root root "${@:2}"; }
+boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvidia/version)" "$1" && expect 0 node status; }
+
+@test "an upgrade under a running job changes nothing that the job uses, and takes effect after a drain" {
+    put 900.2
+    node start
+    holder 77 python
+    cp root/run/cdi/nvbuild.json spec
+    expect 0 put 901.1 --json
+    json_is '[.from, .to, .waits, .kept]' '["900.2","901.1",true,["900.2"]]'
+    said "from 900.2 to 901.1" "900.2 stays in use"
+    expect 0 node start
+    said "waits" "python (pid 77)"
+    expect 0 node status --json
+    json_is '[.ready, .installed.version, .update.version, [.drivers[].version]]' '[true,"900.2","901.1",["900.2","901.1"]]'
+    expect 0 node status
+    printed "update     901.1 waits"
+    expect 0 node gate kubelet.service
+    cmp spec root/run/cdi/nvbuild.json
+    jq -r '"root" + .containerEdits.mounts[].hostPath' spec | xargs ls -L >/dev/null
+    rm -r root/proc/77
+    expect 0 node start
+    uses 901.1
+    contains "$(cat root/run/cdi/nvbuild.json)" libcuda.so.901.1
+    expect 0 node status --json
+    json_is .update null
+}
+
+@test "a rollback holds over reboots, goes no further when it is repeated, and ends with --undo or an install" {
+    put 900.2
+    expect 3 node rollback
+    said "no driver is installed beside 900.2"
+    put 901.1
+    boots_with 901.1
+    expect 0 node rollback
+    said "from 901.1 to 900.2" "reboot"
+    uses 901.1
+    boots_with 900.2
+    expect 0 node rollback
+    boots_with 900.2
+    printed "rollback   to 900.2"
+    expect 0 node rollback --undo
+    boots_with 901.1
+    node rollback
+    put 901.1
+    boots_with 901.1
+}
+
+@test "a rollback cancels an update that waits, and works with a faulty setting" {
+    put 900.2
+    node start
+    put 901.1
+    configure health=off nonsense
+    expect 0 node rollback
+    configure health=off
+    boots_with 900.2
+}
+
+@test "one image serves a mixed fleet: driver= chooses, or else the newest that serves the GPUs" {
+    put 901.1
+    expect 0 put 900.2
+    said "set driver=900.2"
+    boots_with 901.1
+    echo "0x$V100" >"$DEVICE/device"
+    boots_with 900.2
+    echo "0x$T4" >"$DEVICE/device"
+    configure health=off driver=900
+    boots_with 900.2
+    expect 3 node rollback
+    said "driver=900 chooses"
+    configure health=off driver=902
+    expect 0 node start
+    said "asks for 902, and this node has 900.2, 901.1"
+    reboot
+    expect 3 node start
+    expect 1 node doctor
+    printed "asks for 902"
+    configure driver=newest
+    expect 6 node start
+}
+
+@test "on a running node, to install an older driver is to go back to it" {
+    put 901.1
+    node start
+    put 900.2
+    boots_with 900.2
+    node rollback
+    boots_with 901.1
+}
+
+@test "each kernel keeps its modules, and boots with them" {
+    has_kernel "$OLDER"
+    expect 3 put for-older
+    said "the running kernel $KERNEL would have no driver" --force
+    echo "$OLDER" >root/proc/sys/kernel/osrelease
+    expect 3 put for-older
+    said "the default kernel $KERNEL would have no driver"
+    [ ! -e root/usr/lib/nvbuild ]
+    echo "saved_entry=gnulinux-$OLDER-advanced-1234" | install -D /dev/stdin root/boot/grub/grubenv
+    expect 0 put for-older
+    expect 0 put 900.2
+    offers 901.1
+    boots_with 901.1
+    run node doctor --json
+    lacks "$output" newer-kernel
+    echo "$KERNEL" >root/proc/sys/kernel/osrelease
+    boots_with 900.2
+    same "$(modinfo -b root -k "$OLDER" -F version nvidia)" 901.1
+    expect 3 node rollback
+    said "boot its kernel"
+}
+
+@test "--force accepts a kernel without a driver, and an extension may not take a kernel's driver without it" {
+    expect 0 put for-older --force
+    has_kernel "$OLDER"
+    echo "$OLDER" >root/proc/sys/kernel/osrelease
+    expect 3 nvbuild install "$BATS_FILE_TMPDIR"/901.1/*.raw --root root
+    said "the running kernel $OLDER"
+}
+
+@test "an install keeps the driver before it, the best of each branch, and the one that driver= names" {
+    put 900.1
+    put 900.2
+    expect 0 put 900.3 --json
+    json_is '[.kept, .pruned]' '[["900.2"],["900.1"]]'
+    same "$(find root -name '*900.1*')" ""
+    put 900.3
+    same "$(stored)" "900.2 900.3"
+    configure driver=900.2
+    put 901.1
+    same "$(stored)" "900.2 900.3 901.1"
+    configure
+    put for-older
+    same "$(stored)" "900.3 901.1 901.1"
+}
+
+@test "a first release's install goes on running at its paths through an upgrade, and can be rolled back to" {
+    install_flat "$(artifact 900.2)"
+    node start
+    holder 77 python
+    expect 0 put 901.1
+    said "from 900.2 to 901.1"
+    same "$(basename "$(realpath "root/$LIBRARIES/libcuda.so.1")")" libcuda.so.900.2
+    contains "$(realpath root/usr/bin/nvbuild-node)" /901.1-
+    boots_with 901.1
+    node rollback
+    boots_with 900.2
+    contains "$(realpath root/usr/bin/nvbuild-node)" /901.1-
+    nvbuild uninstall --root root
+    same "$(find root/{usr,etc} ! -type d -name '*nvidia*')" ""
+}
+
+@test "ldconfig leaves the links as they are" {
+    put 900.2
+    put 901.1
+    find root/usr -type l -printf '%p %l\n' | sort >before
+    ldconfig -r root
+    find root/usr -type l -printf '%p %l\n' | sort | diff before -
+}
+
+@test "--dry-run changes nothing, and lists what the install then changes" {
+    local first
+    for first in true "put 900.1" "put 900.2" "install_flat $(artifact 900.2)"; do
+        [[ $first != install_flat* ]] || nvbuild uninstall --root root
+        $first
+        snapshot >before
+        expect 0 put 900.3 --dry-run --json
+        snapshot | diff before -
+        jq 'del(.changes)' <<<"$output" >planned
+        json_is '.written == (.changes.write | length) and .written > 0' true
+        cp -a root copy
+        put 900.3 --json | jq . | diff planned -
+        rm -r root
+        mv copy root
+    done
+    expect 0 put 900.3 --dry-run
+    printed "write /$LIBRARIES/libcuda.so.900.3" "remove /$LIBRARIES/libcuda.so.900.2"
+}
+
+@test "a disk without room for a second driver is refused before any change, and uninstall works on a full one" {
+    cat >inside.sh <<END
+mkdir small
+mount -t tmpfs -o size=20m none small
+cp -a root small
+cd small
+nvbuild install $(artifact 900.2) --root root
+head -c 30m /dev/zero >filler || true
+truncate -s -500k filler
+find root -printf '%p %i %C@\n' | sort >../before
+! nvbuild install $(artifact 901.1) --root root || exit 9
+find root -printf '%p %i %C@\n' | sort | diff ../before -
+head -c 30m /dev/zero >>filler || true
+nvbuild uninstall --root root
+[ ! -e root/usr/lib/nvbuild ]
+END
+    expect 0 unshare --mount sh -e inside.sh
+    said "is free; nothing was changed"
+    never_said "cache prune"
+}
+
+@test "verify --root finds each kind of drift, in every installed driver, and passes over the system's files" {
+    expect 3 nvbuild verify --root root
+    put 900.2
+    put 901.1
+    expect 0 nvbuild verify --root root --json
+    json_is '[.ok, .drivers]' '[true,["900.2","901.1"]]'
+    expect 6 nvbuild verify --root root --cert "$FIXTURES/other.crt"
+    echo >>root/usr/bin/nvidia-smi
+    expect 3 put 900.3
+    said "nvidia-smi has changed since"
+    rm root/usr/lib/nvbuild/drivers/900.2-*/usr/bin/nvidia-persistenced
+    ln -sf libc.so.6 "root/$LIBRARIES/libcuda.so.1"
+    expect 6 nvbuild verify --root root --json
+    json_is '[.faults[].path | sub("-[0-9a-f]{8}/"; "/")] | unique' \
+        "[\"usr/lib/nvbuild/drivers/900.2/usr/bin/nvidia-persistenced\",\"usr/lib/nvbuild/drivers/901.1/usr/bin/nvidia-smi\",\"$LIBRARIES/libcuda.so.1\"]"
+    expect 2 nvbuild verify
+}
+
+@test "verify --root also checks an extension, and a tree that was only unpacked" {
+    unpack "$(artifact 901.1)" plain
+    echo >plain/usr/bin/other
+    expect 0 nvbuild verify --root plain
+    rm plain/usr/bin/nvidia-smi
+    expect 6 nvbuild verify --root plain
+    nvbuild install "$BATS_FILE_TMPDIR"/900.1/*.raw --root root
+    expect 0 nvbuild install "$BATS_FILE_TMPDIR"/901.1/*.raw --root root
+    said "from 900.1 to 901.1"
+    expect 0 nvbuild verify --root root
+    echo >>root/opt/nvbuild/nvbuild-node
+    expect 6 nvbuild verify --root root
+    said "opt/nvbuild/nvbuild-node: it has changed"
+}
+
+@test "a node updates itself with its own agent, as install would, and only from the tarball with that hash" {
+    local new
+    new=$(artifact 901.1)
+    put 900.2
+    cp -a root other
+    expect 6 root/usr/bin/nvbuild-node update "$new" "$(sha256 "$(artifact 900.3)")" --root root
+    expect 2 node update "$new" latest
+    expect 0 root/usr/bin/nvbuild-node update "$new" "$(sha256 "$new")" --root root
+    said "from 900.2 to 901.1"
+    nvbuild install "$new" --root other
+    diff -r --no-dereference -x installed.json -x aux-cache root other
+    build --no-sign
+    expect 6 node update out/*.tar.zst "$(sha256 out/*.tar.zst)"
+    said "by none"
+    expect 0 node update out/*.tar.zst "$(sha256 out/*.tar.zst)" --force
+    tar --zstd -cf other.tar.zst other/etc
+    expect 6 node update other.tar.zst "$(sha256 other.tar.zst)"
+    [ ! -e root/var/lib/nvbuild-update ]
+}
+
+@test "a store of a later release is refused by its version" {
+    put 900.2
+    sed -i '1s/1/2/' root/usr/lib/nvbuild/drivers/list
+    expect 6 put 901.1
+    said "Use a newer nvbuild"
+}
+
+@test "a kill at any of some points leaves one whole driver, and the same command finishes the job" {
+    rm -r root
+    check_interruptions kill 40
+}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+# At every point of every change, a node has one whole driver or none, and boots.
+# shellcheck source=tests/cli/updates.bash
+source "$BATS_TEST_DIRNAME/../cli/updates.bash"
+# shellcheck source=tests/cli/fixtures.bash
+source "$BATS_TEST_DIRNAME/../cli/fixtures.bash"
+
+setup_file() {
+    make_fixtures
+    enter "$BATS_FILE_TMPDIR"
+    make_driver 900.1
+    make_driver 901.1
+}
+
+needs_loop_device() { losetup --find >/dev/null || skip "needs a loop device"; }
+
+@test "a kill" { check_interruptions kill 1; }
+@test "a full disk" { check_interruptions full 1; }
+@test "a power cut on XFS" { needs_loop_device && check_interruptions xfs 1; }
+@test "a power cut on ext4" { needs_loop_device && check_interruptions ext4 1; }
