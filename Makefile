@@ -198,9 +198,11 @@ FULL_shaped := shaped
 FULL_faults := faults released
 FULL_pipelines := pipelines
 FULL_release := release
+FULL_updates := updates
+INTERRUPTIONS := kill full xfs ext4
 SHAPES := ubuntu el fedora amazon
 FULL_PARTS := cli builds acceleration drivers companions formats vm images cluster base bootstrap arm64 systems \
-              $(SHAPES:%=kernel-%) shaped faults pipelines release
+              $(SHAPES:%=kernel-%) shaped faults pipelines release updates $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test
 	@set -e; for part in $(FULL_PARTS); do $(MAKE) test-full-$$part; done
@@ -210,6 +212,9 @@ test-full-cli: $(TESTED_PROGRAMS)
 
 test-full-kernel-%:
 	tests/fixtures/shaped/make-kernel.sh build/kernels $*
+
+test-full-interrupted-%: $(TESTED_PROGRAMS)
+	bats --timing --filter '^$*:' tests/full/interruptions.bats
 
 test-full-%: $(TESTED_PROGRAMS)
 	$(if $(FULL_$*),,$(error there is no part $*; the parts: $(FULL_PARTS)))

@@ -18,12 +18,12 @@ for_vm="kmod ovmf qemu-system-x86 sbsigntool"
 for_images="e2fsprogs fdisk kmod qemu-utils sbsigntool"
 for_arm_vm="qemu-efi-aarch64 qemu-system-arm"
 for_fuzz="clang fdisk gpg-agent jq libclang-rt-dev"
-for_tests="apache2-utils apt-utils bats bzip2 createrepo-c cryptsetup-bin faketime git groff-base ignition
+for_tests="apache2-utils apt-utils bats bzip2 createrepo-c cryptsetup-bin dnf faketime git groff-base ignition
     libcmocka-dev mawk openssl parallel patch procps python3 python3-yaml rpm skopeo softhsm2 strace umoci
     xz-utils zsh zstd $for_fuzz"
 for_deb="build-essential debhelper git"
 for_full_tests="bc bison buildah busybox-static cpio dwarves flex libdw-dev lintian mmdebstrap podman qemu-user-static rsync
-    runc $for_deb"
+    runc xfsprogs $for_deb"
 # Debian 12 and 13 have these. Elsewhere the full tests that need them are skipped.
 where_offered="clang-19 linux-source-6.12 lld-19 llvm-19 vagrant"
 for_lint="clang-format clang-tidy cppcheck flake8 libcmocka-dev shellcheck"

@@ -41,3 +41,9 @@ if [ ! -d "$tools/dkms" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked
     install -D -t "$tools/dkms/bin" "$tools/unpacked/usr/sbin/dkms"
 fi
 rm -rf "$tools/unpacked"
+
+# Debian 12 has no systemd-sysupdate, so Debian 13's runs in a root of its own.
+if [ ! -d "$tools/sysupdate" ] && "$(dirname "$0")/debian-unpack.sh" --closure "$tools/unpacked" trixie systemd-container gpg; then
+    mv "$tools/unpacked" "$tools/sysupdate"
+fi
+rm -rf "$tools/unpacked"

@@ -2,7 +2,7 @@
 # apt runs this before it installs anything, with the packages' files on stdin.
 # It refuses a new kernel whose NVIDIA modules are neither installed nor among them.
 set -eu
-coming=$(grep -e linux-image- -e nvbuild-nvidia- | while IFS= read -r file; do dpkg-deb -f "$file" Package; done)
+coming=$(while IFS= read -r file; do dpkg-deb -f "$file" Package; done)
 # shellcheck disable=SC2016 # dpkg-query expands these
 installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
 

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2317 # the functions are called through check
 
 property() { systemctl show --value -p "$2" "$1"; }
-start_error() { journalctl -b -o cat -u nvidia-start | sed -n '/^error:/{N;p;q}'; }
+start_error() { journalctl -b -o cat -u nvidia-start -t nvbuild-node | sed -n '/^error:/{N;p;q}'; }
 
 driver_started() { systemctl -q is-active nvidia-start || refute "$(start_error)"; }
 kubelet_started() { systemctl -q is-active kubelet || refute "$(journalctl -b -o cat -u kubelet)"; }

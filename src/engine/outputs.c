@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 
+#include "base/log.h"
 #include "base/pattern.h"
 #include "base/tree.h"
 
@@ -36,6 +37,18 @@ int outputs_add(struct outputs *outputs, const char *name, const char *format, s
     /* A run beside this one may have failed and taken the empty folder away. */
     TRY(make_directories(outputs->folder, 0777));
     return pending_open(&output->file, output->path, 0666);
+}
+
+const char *outputs_add_link(struct outputs *outputs, const char *name, const struct output *target)
+{
+    struct output *link = arena_alloc(outputs->arena, sizeof(*link));
+
+    *link = (struct output){.path = path_join(outputs->arena, outputs->folder, name),
+                            .file = PENDING_FILE_INIT,
+                            .target = path_name(target->path),
+                            .sha256 = target->sha256};
+    list_add(outputs->arena, &outputs->list, link);
+    return link->path;
 }
 
 int outputs_lock(struct outputs *outputs)
@@ -112,6 +125,17 @@ static int finish(struct output *output)
     return *output->sha256.hex ? 0 : sha256_of_file(output->file.fd, output->path, &output->sha256);
 }
 
+/* A folder that can hold no link, as one that a VM shares, still takes the artifacts. */
+static int commit(struct output *output)
+{
+    if (!output->target)
+        return pending_commit_output(&output->file);
+    unlink(output->path);
+    if (symlink(output->target, output->path) < 0)
+        log_warning("cannot make the link %s: %m", output->path);
+    return 0;
+}
+
 int outputs_publish(struct outputs *outputs)
 {
     const char *path = path_join(outputs->arena, outputs->folder, CHECKSUMS_NAME);
@@ -126,7 +150,7 @@ int outputs_publish(struct outputs *outputs)
     TRY(pending_fill(&checksums, path, 0666, text.data, text.size));
     list_each (output, &outputs->list)
         if (!(*output)->exists)
-            TRY(pending_commit_output(&(*output)->file));
+            TRY(commit(*output));
     TRY(pending_commit_output(&checksums));
     close_fd(&outputs->folder_fd);
     return 0;

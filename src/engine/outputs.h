@@ -9,6 +9,7 @@ struct output {
     const char *path;
     struct strings sidecars; /* paths */
     struct pending_file file;
+    const char *target; /* of a link, which has no such file */
     bool exists;        /* it is in place already, and is only listed */
     struct hash sha256; /* empty until it is known */
     int64_t size;
@@ -29,6 +30,10 @@ int outputs_open(struct arena *arena, const char *folder, struct outputs *output
 
 /* Starts a file, for the caller to write to its descriptor. */
 int outputs_add(struct outputs *outputs, const char *name, const char *format, struct output **ret);
+
+/* Adds a second name for an output whose hash is known. Returns its path. */
+const char *outputs_add_link(struct outputs *outputs, const char *name,
+                             const struct output *target);
 
 bool outputs_have(const struct outputs *outputs, const char *name);
 

@@ -71,10 +71,17 @@ static int add_artifact(struct outputs *outputs, const struct pack_job *job,
     sync_file_range(output->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     TRY(verify_output(job, output, &artifact));
     TRY(publish_add_sbom(outputs, &job->manifest.lock, &artifact, output));
-    list_each (sidecar, &sidecars.list)
-        TRY(add_text(outputs, job->name, sidecar->suffix,
-                     text_replace(job->arena, sidecar->text, "{sha256}", output->sha256.hex),
-                     &output->sidecars));
+    list_each (sidecar, &sidecars.list) {
+        if (sidecar->text)
+            TRY(add_text(outputs, job->name, sidecar->suffix,
+                         text_replace(job->arena, sidecar->text, "{sha256}", output->sha256.hex),
+                         &output->sidecars));
+        else
+            list_add(job->arena, &output->sidecars,
+                     outputs_add_link(outputs,
+                                      arena_printf(job->arena, "%s%s", job->name, sidecar->suffix),
+                                      output));
+    }
     return 0;
 }
 

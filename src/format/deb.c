@@ -41,10 +41,11 @@ static int add_hook(struct packing *packing)
     TRY(packing_add_text(packing, script,
                          builtin_find("builder/formats/deb-check-kernels.sh")->data));
     packing->entries.items[packing->entries.count - 1].entry.mode = 0755;
-    return packing_add_text(packing, hook_setting_path(packing),
-                            arena_printf(packing->arena,
-                                         "DPkg::Pre-Install-Pkgs { \"[ ! -e /%s ] || /%s\"; };\n",
-                                         script, script));
+    return packing_add_text(
+        packing, hook_setting_path(packing),
+        arena_printf(packing->arena,
+                     "DPkg::Pre-Install-Pkgs { \"[ ! -e $DPKG_ROOT/%s ] || $DPKG_ROOT/%s\"; };\n",
+                     script, script));
 }
 
 static int add_changelog(struct packing *packing, const char *path)
@@ -92,7 +93,8 @@ static const char *relations_of(struct arena *arena, const struct native_package
                             text_replace(arena, image, "-image-", "-image-unsigned-"));
     list_each (meta, &package->kernel->metapackages)
         list_add(arena, &newer, arena_printf(arena, "%s (>> %s)", meta->name, meta->version));
-    return arena_printf(arena, "Depends: %s\n%s%s%s", package->modules_name,
+    /* Without Important, dist-upgrade would remove this package to make way for the kernel. */
+    return arena_printf(arena, "Important: yes\nDepends: %s\n%s%s%s", package->modules_name,
                         newer.count > 0 ? "Breaks: " : "", strings_join(arena, &newer, ", "),
                         newer.count > 0 ? "\n" : "");
 }

@@ -90,14 +90,15 @@ static void sysext_sidecars(const struct pack_job *job, struct sidecars *sidecar
     const struct lock *lock = &job->manifest.lock;
     struct arena *arena = job->arena;
     const char *version = strstr(job->name, lock->driver_version);
-    const char *pattern = arena_printf(arena, "%.*s@v%s.raw", (int)(version - job->name), job->name,
+    const char *pattern = arena_printf(arena, "%.*s@v%s", (int)(version - job->name), job->name,
                                        version + strlen(lock->driver_version));
     const char *system = arena_printf(arena, "%s%s", lock->os_id, lock->os_version);
 
-    list_add(
-        arena, &sidecars->list,
-        (struct sidecar){".sysupdate.conf", format_template(arena, "sysext-transfer.conf",
-                                                            "pattern", pattern, "system", system)});
+    /* A pattern also matches longer names, so one for the .raw file could fetch its SBOM. */
+    list_add(arena, &sidecars->list, (struct sidecar){".update", NULL});
+    list_add(arena, &sidecars->list,
+             (struct sidecar){".transfer", format_template(arena, "sysext-transfer.conf", "pattern",
+                                                           pattern, "system", system)});
 }
 
 static void check_verity(struct inspection *inspection)

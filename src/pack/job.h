@@ -16,7 +16,7 @@ struct pack_job {
 /* Text files that go beside an artifact, such as Helm values. */
 struct sidecar {
     const char *suffix;
-    const char *text; /* {sha256} in it becomes the artifact's */
+    const char *text; /* {sha256} in it becomes the artifact's; NULL makes a link to the artifact */
 };
 
 struct sidecars {

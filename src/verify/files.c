@@ -72,7 +72,8 @@ static bool is_expected(const struct inspection *inspection, const struct artifa
         if (rest && *rest == '/')
             return true;
     }
-    return text_equal(entry->path, folder);
+    return starts_with(path_join(inspection->arena, folder, ""),
+                       path_join(inspection->arena, entry->path, ""));
 }
 
 static void check_entry(struct inspection *inspection, const struct artifact_entry *entry)

@@ -149,3 +149,14 @@ make_root() { # FOLDER [ID VERSION]
     depmod -b "$1" "$KERNEL"
     ldconfig -r "$1"
 }
+
+# Copies the host's programs, with their libraries, so that a package's scripts can run in the root.
+give_programs() { # ROOT PROGRAM...
+    local name file
+    for name in "${@:2}"; do
+        install -D "$(command -v "$name")" "$1/usr/bin/$name"
+        for file in $(ldd "$1/usr/bin/$name" 2>/dev/null | grep -o '/[^ ]*'); do install -D "$file" "$1/$file"; done
+    done
+    mkdir -p "$1"/{dev,var/tmp}
+    [ -e "$1/dev/null" ] || mknod -m 666 "$1/dev/null" c 1 3
+}

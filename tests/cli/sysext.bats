@@ -129,3 +129,39 @@ partition() { # IMAGE NUMBER FIELD: in bytes
     expect 0 nvbuild install out/*.raw --root root
     same "$(readlink root/etc/systemd/system/nvidia.service)" /dev/null
 }
+
+@test "systemd-sysupdate takes a newer driver by the transfer file, and not one for another kernel or with a bad signature" {
+    local system=$TOP/build/tools/sysupdate link=node/var/lib/extensions/nvidia-debian13.raw
+    [ -d "$system" ] || skip "needs systemd-sysupdate, from scripts/test-tools.sh"
+    sysupdate() {
+        bwrap --unshare-user --uid 0 --ro-bind "$system/usr" /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --symlink usr/bin /bin \
+            --bind node/etc /etc --bind node/var /var --dev /dev --proc /proc --tmpfs /tmp --tmpfs /run --clearenv --setenv PATH /usr/bin \
+            /usr/lib/systemd/systemd-sysupdate -C nvidia-debian13 update
+    }
+    release() { # VERSION KERNEL
+        "$TOP/tests/fixtures/make-runfile.sh" "$PWD/driver.run" "$1"
+        nvbuild-release --kernel "$2" --runfile driver.run --format sysext -o www/drivers
+    }
+    sign_sums() { gpg --batch --yes --detach-sign -o www/drivers/SHA256SUMS.gpg www/drivers/SHA256SUMS && gpgconf --kill gpg-agent; }
+    merges() { cmp "$(dirname $link)/$(readlink $link)" www/drivers/nvidia-"$1"-*.raw; }
+    export GNUPGHOME=$PWD/gnupg
+    mkdir -m 700 gnupg
+    mkdir -p node/{etc/{systemd,sysupdate.nvidia-debian13.d},var/{tmp,lib/extensions}}
+    gpg --quiet --batch --passphrase '' --quick-generate-key publisher ed25519 sign never
+    gpg --export >node/etc/systemd/import-pubring.gpg
+    serve
+    release 900.9 6.12
+    sign_sums
+    sed "s|^Path=https.*|Path=$URL/drivers/|" www/drivers/*.transfer >node/etc/sysupdate.nvidia-debian13.d/driver.conf
+    expect 0 sysupdate
+    merges 900.9
+    release 900.10 6.12
+    release 900.11 6.12.9
+    expect 1 sysupdate
+    said "Signature verification failed"
+    merges 900.9
+    sign_sums
+    expect 0 sysupdate
+    merges 900.10
+    same "$(find node/var/lib/nvidia-extensions -name '*.raw' | wc -l)" 2
+}

@@ -235,3 +235,102 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     json_is 'map(.os | split(":")[0]) | unique | join(" ")' "almalinux amzn azurelinux centos debian fedora flatcar rocky ubuntu"
     expect 0 nvbuild list kernels --os "$(jq -r 'map(.os | select(startswith("flatcar")))[0]' <<<"$output")"
 }
+
+@test "on Ubuntu, the metapackage bounds the kernel's own in the spelling of its versions" {
+    build_for --kernel 5.15.0-25-generic --format deb -o older
+    build_for --kernel 5.15.0-30-generic --format deb -o newest
+    same "$(dpkg-deb -f older/*-open-generic_*.deb Breaks)" "linux-image-generic (>> 5.15.0.25.99999)"
+    same "$(dpkg-deb -f newest/*-open-generic_*.deb Breaks)" "linux-image-generic (>> 5.15.0.30.7)"
+}
+
+dnf_in() {
+    TMPDIR=/var/tmp dnf -q -y --installroot "$PWD/root" -c "$PWD/root/etc/dnf/dnf.conf" --releasever 43 --nogpgcheck --refresh \
+        --setopt=reposdir= --repofrompath "test,$PWD/repository" "$@"
+}
+
+publish_rpms() { mkdir -p repository && cp "$@" repository && createrepo_c --quiet --no-database repository; }
+installed_kernels() { dnf_in repoquery --installed --disableexcludes=all --qf '%{version}' kernel-core | xargs; }
+
+make_dnf_root() {
+    local name
+    needs_root
+    make_root root fedora 43
+    rm -r root/var/lib/dpkg "root/usr/lib/modules/$KERNEL"
+    give_programs root sh depmod ldconfig sha256sum
+    install -D /dev/null root/usr/bin/dnf
+    printf '[main]\nbest=False' | install -D -m 600 /dev/stdin root/etc/dnf/dnf.conf
+    for name in kmod coreutils nvidia-driver; do
+        printf '%s\n' "Name: $name" "Version: 1" "Release: 1" "Summary: test" "License: MIT" "Provides: /bin/sh" %description %files >test.spec
+        rpmbuild --quiet -bb -D "_topdir $PWD/rpmbuild" -D "_tmppath $TMPDIR" test.spec
+    done
+    publish_rpms rpmbuild/RPMS/*/*.rpm www/fedora/releases/43/Everything/*/os/Packages/k/kernel-core-*
+    dnf_in install kernel-core kmod
+}
+
+@test "dnf keeps back a kernel that has no modules, takes both once it has, and removes them without a trace" {
+    local file meta=nvbuild-nvidia-900-open-general
+    build_for --kernel "6.17.1-300.fc43.$MACHINE" --format rpm -o first
+    build_for --kernel "6.17.5-300.fc43.$MACHINE" --format rpm -o second
+    make_dnf_root
+    publish_rpms first/*.rpm
+    dnf_in install $meta
+    same "$(modinfo -b root -k "6.17.1-300.fc43.$MACHINE" -F version nvidia)" "$DRIVER"
+    publish_rpms www/fedora-updates-archive/43/*/kernel-core-*
+    dnf_in upgrade
+    expect 1 dnf_in install kernel-core-6.17.9
+    said conflicts
+    expect 1 dnf_in install nvidia-driver
+    said conflicts
+    same "$(installed_kernels)" 6.17.1
+    publish_rpms second/*.rpm
+    dnf_in upgrade
+    same "$(installed_kernels)" "6.17.1 6.17.5"
+    for file in "6.17."{1,5}"-300.fc43.$MACHINE"; do same "$(modinfo -b root -k "$file" -F version nvidia)" "$DRIVER"; done
+    expect 0 nvbuild verify --root root
+    dnf_in remove 'nvbuild-*'
+    same "$(find root/{usr,etc} -name '*nvidia*' -o -name '*nvbuild*')" ""
+}
+
+@test "rpm reads our packages and signs them, they are the same each time, and verify sees a changed header" {
+    local file offset
+    build_for --os fedora:43 --kernel 6.17 --format rpm
+    (umask 077 && faketime '3 days' nvbuild-release --lock out/*.lock.json -j1 -o again)
+    diff -r out again
+    for file in out/*.rpm; do
+        expect 0 rpmkeys --dbpath "$PWD/db" -Kv "$file"
+        printed "Header SHA256 digest: OK" "Payload SHA256 digest: OK"
+    done
+    file=$(echo out/*-driver-*.rpm)
+    same "$(rpm --dbpath "$PWD/db" -qp --licensefiles "$file")" "/usr/lib/nvbuild/drivers/$DRIVER-open/usr/share/licenses/nvidia-driver/LICENSE"
+    cp -r "$ALIKE/gnupg" . 2>/dev/null || true
+    cp "$file" signed.rpm
+    GNUPGHOME=$PWD/gnupg rpmsign -D "__gpg $(command -v gpg)" -D "_gpg_name distribution" --addsign signed.rpm
+    gpgconf --homedir gnupg --kill gpg-agent
+    contains "$(rpmkeys --dbpath "$PWD/db" -Kv signed.rpm)" "RSA/SHA"
+    expect 0 nvbuild verify signed.rpm
+    for offset in $(grep -abo -e remove-package -e nvidia-smi "$file" | head -n 2 | cut -d: -f1); do
+        cp "$file" changed.rpm
+        flip_byte changed.rpm "$offset"
+        expect 6 nvbuild verify changed.rpm
+    done
+}
+
+@test "--hold-kernel holds with dnf, beside the user's own exclusions, until uninstall" {
+    local own
+    build_for --kernel "6.17.1-300.fc43.$MACHINE"
+    make_dnf_root
+    publish_rpms www/fedora-updates-archive/43/*/kernel-core-*
+    for own in "" exclude=nvidia-driver "excludepkgs = nvidia-driver"; do
+        printf '%s\n' "[main]" "$own" >root/etc/dnf/dnf.conf
+        cp root/etc/dnf/dnf.conf before
+        nvbuild install out/*.tar.zst --root root --hold-kernel
+        dnf_in upgrade
+        same "$(installed_kernels)" 6.17.1
+        [ -z "$own" ] || expect 1 dnf_in install nvidia-driver
+        nvbuild uninstall --root root
+        cmp before root/etc/dnf/dnf.conf
+    done
+    same "$(stat -c %a root/etc/dnf/dnf.conf)" 600
+    dnf_in upgrade
+    same "$(installed_kernels)" "6.17.1 6.17.9"
+}

@@ -14,7 +14,7 @@ setup_file() {
 
 needs_loop_device() { losetup --find >/dev/null || skip "needs a loop device"; }
 
-@test "a kill" { check_interruptions kill 1; }
-@test "a full disk" { check_interruptions full 1; }
-@test "a power cut on XFS" { needs_loop_device && check_interruptions xfs 1; }
-@test "a power cut on ext4" { needs_loop_device && check_interruptions ext4 1; }
+@test "kill: the command is killed" { check_interruptions kill 1; }
+@test "full: the disk has no more room" { check_interruptions full 1; }
+@test "xfs: the power fails" { needs_loop_device && check_interruptions xfs 1; }
+@test "ext4: the power fails" { needs_loop_device && check_interruptions ext4 1; }

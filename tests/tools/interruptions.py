@@ -9,6 +9,7 @@ EVERY is 1 for all calls, or N for every Nth. BEFORE and AFTER name folders of .
 import collections
 import contextlib
 import fcntl
+import functools
 import os
 import re
 import shutil
@@ -49,9 +50,15 @@ def find_points(root: Path, command: list[str], how: str) -> list[Point]:
     return points
 
 
+@functools.cache
+def read_trees() -> dict[str, dict[Path, bytes]]:
+    return {tree.name: {path.relative_to(tree): path.read_bytes() for path in tree.rglob("*") if path.is_file()}
+            for tree in Path("trees").iterdir()}
+
+
 def driver_of(root: Path) -> str:
     """The version to which the usual paths lead. They must all lead to that one, or none of them anywhere."""
-    trees = {tree.name: [path.relative_to(tree) for path in tree.rglob("*") if path.is_file()] for tree in Path("trees").iterdir()}
+    trees = read_trees()
     index = root / "usr/lib/nvbuild/index"
     if not index.exists():
         left = [path for paths in trees.values() for path in paths if (root / path).exists()]
@@ -62,7 +69,7 @@ def driver_of(root: Path) -> str:
         # An uninstall takes the gates away first.
         if root / path == index or ".service.d/" in str(path) and not (root / path).exists():
             continue
-        assert (root / path).read_bytes() == (Path("trees") / version / path).read_bytes(), f"{path} is not of {version}"
+        assert (root / path).read_bytes() == trees[version][path], f"{path} is not of {version}"
     return version
 
 
@@ -137,8 +144,8 @@ def main() -> int:
         call, count = points[number]
         fault = f"error=ENOSPC:when={count}+" if how == "full" else f"signal=KILL:when={count}"
         with fresh_copy(source, how, str(number)) as root:
-            done = subprocess.run(["strace", "-o", os.devnull, "-e", f"trace={call}", "-e", f"inject={call}:{fault}", *command, "--root", root],
-                                  capture_output=True)
+            tracer = ["strace", "-o", os.devnull, "-e", f"trace={call}", "-e", f"inject={call}:{fault}"]
+            done = subprocess.run([*tracer, *command, "--root", str(root)], capture_output=True)
             if how in ("ext4", "xfs"):
                 cut_power(root, how, SHUT_DOWN_FLAGS[number // every % 2])
             booted = Path(f"{root}-booted")

@@ -240,7 +240,9 @@ static int rpm_lock_kernel(struct repos *repos, const struct kernel_offer *offer
     TRY(rpm_helper_packages(repos, state->pool, &input, &recipe.packages));
     TRY(lock_closure(repos, headers.id, &recipe, true, INPUT_TOOLCHAIN, lock,
                      &kernel->buildroot.inputs));
-    return guest_is_wanted(repos, lock) ? lock_image(repos, &headers, kernel, lock) : 0;
+    return guest_is_wanted(repos, lock) || lock->package_revision
+               ? lock_image(repos, &headers, kernel, lock)
+               : 0;
 }
 
 static int has_kernel(const struct repos *repos, const struct target *target, const char *wanted,
