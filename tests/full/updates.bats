@@ -1,0 +1,117 @@
+#!/usr/bin/env bats
+# Debian 12 in a VM with a stand-in GPU, through real updates of its kernel and of the real driver.
+# shellcheck source=tests/real.bash
+source "$BATS_TEST_DIRNAME/../real.bash"
+
+OLD_DRIVER=535.274.02
+
+kernel_in() { # SUITE
+    nvbuild list kernels --os debian:12 --kernel-flavor cloud --json |
+        jq -r --arg suite "$1" '[.kernels[] | select(.origin == $suite and (.version | startswith("6.1.")))][-1].release'
+}
+
+download_kernel() { # FOLDER
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$PWD/lists"
+        -o "Dir::Cache=$PWD/lists" -o Dir::State::status=/dev/null -o APT::Sandbox::User=root)
+    # shellcheck disable=SC2016 # apt expands it
+    echo "deb $(apt-get indextargets --format '$(REPO_URI)' "Label: Debian-Security" | sed -n 1p) bookworm-security main" >sources.list
+    mkdir -p lists/partial "$1"
+    "${apt[@]}" update
+    (cd "$1" && "${apt[@]}" download linux-image-cloud-amd64 "linux-image-$SECOND")
+}
+
+# As docs/packages.md does it.
+publish() { # FOLDER DEB...
+    mkdir -p "www/$1"
+    ln "${@:2}" "www/$1"
+    (cd "www/$1" && apt-ftparchive packages . >Packages && apt-ftparchive release . | gpg --batch --clearsign >../InRelease && mv ../InRelease .)
+}
+
+make_overlay() {
+    local kernel units=overlay/etc/systemd/system
+    mkdir -p stand-in $units/{multi-user,sysinit}.target.wants overlay/etc/{apt/keyrings,initramfs-tools/conf.d}
+    cp "$TOP/builder/vm/stand-in.c" stand-in
+    echo "obj-m := stand-in.o" >stand-in/Kbuild
+    "$TOP/tests/fixtures/make-runfile.sh" "$PWD/tiny.run" 900.10.01 zstd "$TOP/tests/fixtures/real-kbuild.sh"
+    nvbuild --kernel "$FIRST" --kernel "$SECOND" --runfile tiny.run --extra-module stand-in -o tiny
+    unpack tiny/*.tar.zst tiny
+    for kernel in "$FIRST" "$SECOND"; do plain_module tiny/usr/lib/modules/"$kernel"/updates/nvidia/stand-in.ko* >"overlay/etc/$kernel.ko"; done
+    gpg --export >overlay/etc/apt/keyrings/drivers.gpg
+    cp "$TOP/tests/fixtures/vm-updates.sh" overlay/etc
+    # A small initramfs, as an emulated processor makes it.
+    echo MODULES=list >overlay/etc/initramfs-tools/conf.d/small
+    printf '%s\n' virtio_pci virtio_blk >overlay/etc/initramfs-tools/modules
+    printf '%s\n' "[Unit]" DefaultDependencies=no "Before=sysinit.target systemd-udev-trigger.service" \
+        "[Service]" Type=oneshot "ExecStart=insmod /etc/%v.ko" >$units/gpus.service
+    printf '%s\n' "[Service]" "ExecStart=sleep infinity" >$units/kubelet.service
+    printf '%s\n' "[Unit]" Wants=network-online.target "After=network-online.target kubelet.service" \
+        "[Service]" "ExecStart=sh /etc/vm-updates.sh" StandardOutput=journal+console >$units/story.service
+    ln -s ../gpus.service $units/sysinit.target.wants
+    ln -s ../{kubelet,story}.service $units/multi-user.target.wants
+}
+
+# The VM starts with the kernel of the last point release, and the security archive has a newer one.
+setup_file() {
+    local version
+    enter "$BATS_FILE_TMPDIR"
+    needs_root
+    FIRST=$(kernel_in bookworm) SECOND=$(kernel_in bookworm-security)
+    export FIRST SECOND GNUPGHOME=$WORK/gnupg
+    mkdir -m 700 gnupg
+    gpg --quiet --batch --passphrase '' --quick-generate-key publisher ed25519 sign never
+    make_overlay
+    "$TOP/tests/fixtures/make-debian.sh" disk disk.raw bookworm overlay
+    nvbuild --kernel "$FIRST" --driver "$DRIVER" --format deb,tar -o 550
+    nvbuild --kernel "$SECOND" --driver "$DRIVER" --format deb -o second
+    nvbuild --kernel "$FIRST" --driver "$OLD_DRIVER" -o 535
+    download_kernel kernel
+    publish first 550/*.deb
+    publish new-kernel 550/*.deb kernel/*.deb
+    publish new-modules 550/*.deb kernel/*.deb second/*.deb
+    gpgconf --kill gpg-agent
+    for version in 535 550; do
+        ln $version/*.tar.zst www/$version.tar.zst
+        sha256 www/$version.tar.zst >www/$version.sha256
+    done
+}
+
+# Boots the VM until the story ends, and sets $output to what it saw.
+tell() { # STORY
+    mkdir server
+    python3 "$TOP/tests/tools/server.py" "$WORK/www" server >server/log 2>&1 3>&- &
+    echo $! >>started
+    eventually test -s server/port
+    cp --sparse=always "$WORK/disk.raw" .
+    timeout 900 qemu-system-x86_64 -nodefaults -display none -machine q35 -cpu max -smp 2 -m 2048 -smbios "type=1,serial=$1" \
+        -bios /usr/share/ovmf/OVMF.fd -serial file:console -drive if=virtio,format=raw,cache=unsafe,file=disk.raw \
+        -device secondary-vga -device virtio-rng-pci -device virtio-net-pci,netdev=net,romfile= \
+        -netdev "user,id=net,restrict=on,guestfwd=tcp:10.0.2.100:80-cmd:busybox nc 127.0.0.1 $(cat server/port)" || true
+    tail -n 80 console
+    output=$(sed -n 's/ *\r$//; s/.*SEEN //p' console)
+    echo "# ${output//$'\n'/$'\n'# }" >&3
+}
+
+# What the story sees of a node that has this version in every part.
+running() { echo "$1 $2 $2 $2 $2 No devices were found, kubelet active,"; }
+
+@test "apt keeps back a kernel with no modules, takes both once they are published, and the driver loads after the reboot" {
+    tell apt
+    same "$output" "installed: $(running "$FIRST" "$DRIVER")
+without modules: vmlinuz-$FIRST, installed
+with modules: vmlinuz-$FIRST vmlinuz-$SECOND, installed
+before the reboot: $(running "$FIRST" "$DRIVER")
+after the reboot: $(running "$SECOND" "$DRIVER")"
+}
+
+@test "a node updates itself from 535 to 550 under a job, and rolls back, with one version in all parts at each step" {
+    tell agent
+    same "$output" "installed: $(running "$FIRST" $OLD_DRIVER)
+upgraded while it is held open: $(running "$FIRST" $OLD_DRIVER) $DRIVER waits
+after a reboot: $(running "$FIRST" "$DRIVER")
+rolled back: $(running "$FIRST" "$DRIVER") $OLD_DRIVER waits
+after another reboot: $(running "$FIRST" $OLD_DRIVER)"
+}
+
+@test "lintian finds no error in the packages but what NVIDIA's files and a static agent cause" {
+    expect 0 lintian --fail-on error --suppress-tags statically-linked-binary "$WORK"/550/*.deb
+}
