@@ -29,10 +29,15 @@ static void test_release(struct image_test *test)
 /* Only the folders that the test reads or writes, and those above them. */
 static bool is_needed(const char *path)
 {
-    static const char *const folders[] = {"etc/", "usr/lib/systemd/system/", METADATA_FOLDER "/",
-                                          "var/lib/cloud/"};
-    const size_t length = strlen(path);
+    static const char *const folders[] = {
+        "etc/",           "usr/lib/systemd/system/", METADATA_FOLDER "/",
+        "var/lib/cloud/", CURRENT_LINK "/",          STORE_FOLDER "/"};
+    const char *stored = after_prefix(path, STORE_FOLDER "/");
 
+    /* The usual paths lead into each driver's own tree. */
+    if (stored && strchr(stored, '/'))
+        path = strchr(stored, '/') + 1;
+    const size_t length = strlen(path);
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         if (starts_with(path, folders[i]) ||
             (strncmp(folders[i], path, length) == 0 && folders[i][length] == '/'))

@@ -10,7 +10,7 @@ options_of() { nvbuild-release "$1" --help | grep -oE '^ .{0,4} --[a-z-]+' | gre
 # need a VM, another OS or the user's own files get as far as having their options checked.
 # shellcheck disable=SC2034 # the commands use the variables
 run_page() { # PAGE
-    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix)|--os [ft]|-aws|pkcs11:|--extra-module|--patch|--with|6\.6 '
+    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix)|--os [frt]|-aws|pkcs11:|--extra-module|--patch|--with|6\.6 '
     enter "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
     unset NVBUILD_KEY NVBUILD_CERT
     export NVBUILD_CACHE=$BATS_TEST_TMPDIR/cache NVBUILD_REBUILD=false NVBUILD_PLAIN_HTTP=true

@@ -136,7 +136,7 @@ partition() { # IMAGE NUMBER FIELD: in bytes
     sysupdate() {
         bwrap --unshare-user --uid 0 --ro-bind "$system/usr" /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --symlink usr/bin /bin \
             --bind node/etc /etc --bind node/var /var --dev /dev --proc /proc --tmpfs /tmp --tmpfs /run --clearenv --setenv PATH /usr/bin \
-            /usr/lib/systemd/systemd-sysupdate -C nvidia-debian13 update
+            /usr/lib/systemd/systemd-sysupdate -C nvidia-debian13 update "$@"
     }
     release() { # VERSION KERNEL
         "$TOP/tests/fixtures/make-runfile.sh" "$PWD/driver.run" "$1"
@@ -164,4 +164,6 @@ partition() { # IMAGE NUMBER FIELD: in bytes
     expect 0 sysupdate
     merges 900.10
     same "$(find node/var/lib/nvidia-extensions -name '*.raw' | wc -l)" 2
+    expect 0 sysupdate 900.9
+    merges 900.9
 }

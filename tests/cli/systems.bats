@@ -277,6 +277,7 @@ make_dnf_root() {
     same "$(modinfo -b root -k "6.17.1-300.fc43.$MACHINE" -F version nvidia)" "$DRIVER"
     publish_rpms www/fedora-updates-archive/43/*/kernel-core-*
     dnf_in upgrade
+    expect 1 dnf_in upgrade --best
     expect 1 dnf_in install kernel-core-6.17.9
     said conflicts
     expect 1 dnf_in install nvidia-driver
