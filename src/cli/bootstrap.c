@@ -35,7 +35,8 @@ static int run_bootstrap(const struct invocation *invocation)
     if (certificate_path)
         TRY(certificate_load(certificate_path, &trusted));
     TRY(verify_open(invocation->arena, invocation->operand, trusted, &artifact));
-    TRY(bootstrap_user_data(invocation->arena, &artifact, url, kind, &text));
+    TRY(bootstrap_user_data(invocation->arena, &artifact, url, kind,
+                            setting_flag(settings, OPT_HOLD_KERNEL), &text));
     if (text_equal(kind, "ignition") && !artifact.manifest.format->is_extension)
         log_warning("most systems with Ignition have a read-only /usr, and need --format sysext");
     json_set_text(invocation->result, "user_data", text);
@@ -48,6 +49,6 @@ const struct command bootstrap_command = {
     .name = "bootstrap",
     .operand = "ARTIFACT",
     .summary = "Print user data that installs an artifact at first boot",
-    .options = "url as cert",
+    .options = "url as cert hold-kernel",
     .run = run_bootstrap,
 };

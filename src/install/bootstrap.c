@@ -19,7 +19,7 @@ struct bootstrap {
     const char *url;
     struct hash sha256;
     struct strings kubelets; /* units */
-    bool holds_kubelets;
+    bool holds_kubelets, holds_kernel;
     const char *script, *unit;
 };
 
@@ -32,6 +32,7 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
     struct plan plan;
 
     TRY(plan_make(arena, artifact, false, &plan));
+    plan.holds_kernel = bootstrap->holds_kernel;
     list_each (planned, &plan.files) {
         const char *folder = path_name(path_parent(arena, planned->file.path));
         const char *names =
@@ -111,13 +112,14 @@ static const char *as_ignition(const struct bootstrap *bootstrap)
 }
 
 int bootstrap_user_data(struct arena *arena, const struct artifact *artifact, const char *url,
-                        const char *kind, const char **ret)
+                        const char *kind, bool holds_kernel, const char **ret)
 {
     const struct manifest *manifest = &artifact->manifest;
     struct bootstrap bootstrap = {
         .arena = arena,
         .lock = &manifest->lock,
         .url = url,
+        .holds_kernel = holds_kernel,
         .holds_kubelets = node_setting_is_on(&manifest->lock.settings, "kubelet_waits"),
     };
 

@@ -5,4 +5,4 @@
 
 /* `kind` is "cloud-init" or "ignition". The artifact is a verified file. */
 int bootstrap_user_data(struct arena *arena, const struct artifact *artifact, const char *url,
-                        const char *kind, const char **ret);
+                        const char *kind, bool holds_kernel, const char **ret);

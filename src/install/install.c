@@ -26,14 +26,14 @@ static int read_extension(const struct sysroot *root, const char *path, struct p
 int install_artifact(struct arena *arena, const struct artifact *artifact, const char *path,
                      struct install_options options, struct install_report *ret)
 {
-    struct plan_options steps = {
-        .holds_kernel = options.holds_kernel, .force = options.force, .minds_next_kernel = true};
+    struct plan_options steps = {.force = options.force, .minds_next_kernel = true};
     autosysroot struct sysroot root = {.fd = -1};
     struct plan plan;
 
     TRY(sysroot_open(arena, path, &root));
     root.is_dry_run = options.is_dry_run;
     TRY(plan_make(arena, artifact, options.is_bare, &plan));
+    plan.holds_kernel = options.holds_kernel;
     list_each (file, &root.record.files)
         if (starts_with(*file, EXTENSIONS_FOLDER "/"))
             TRY(read_extension(&root, *file, &steps));

@@ -56,6 +56,11 @@ int shell_install_steps(struct arena *arena, const struct artifact *artifact,
 
     TRY(artifact_map(artifact, NODE_DATA_FOLDER "/" NODE_INDEX_NAME, &index));
     if (!index.data || !memmem(index.data, index.size, INSTALLER_LINE, strlen(INSTALLER_LINE))) {
+        if (plan->holds_kernel)
+            return fail(STATUS_USAGE,
+                        "--hold-kernel: %s is from the first release, whose agent cannot do "
+                        "that\nBuild it again.",
+                        artifact->name);
         *ret = released_steps(arena, plan);
         return 0;
     }

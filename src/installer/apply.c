@@ -156,7 +156,7 @@ int installer_install(struct sysroot *root, struct plan *plan, const struct plan
     TRY(check(root, &store, plan, options));
     root->report.from = store.current ? store.current->index.version : options->extension_version;
     root->report.to = plan->driver->index.version;
-    if (options->holds_kernel)
+    if (plan->holds_kernel)
         TRY(kernel_hold(root));
     TRY(migration_run(root, &store));
     TRY(stage(root, plan));

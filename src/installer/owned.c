@@ -1,6 +1,7 @@
 #include "installer/owned.h"
 
 #include "base/log.h"
+#include "installer/integrate.h"
 
 /* A line of the record's hashes is "HASH PATH". */
 static const char *path_of(const char *line)
@@ -113,9 +114,14 @@ static void remove_empty_folders(struct sysroot *root)
 
 int owned_remove(struct sysroot *root, const struct strings *paths)
 {
+    const size_t before = root->report.removed.count;
+
     list_each (path, paths)
         if (path_is_gate(*path))
             TRY(remove_file(root, *path));
+    /* A running systemd must forget the gates before the agent goes, or kubelet could not start. */
+    if (root->report.removed.count > before)
+        TRY(sysroot_reload_units(root));
     list_each (path, paths)
         if (!path_is_gate(*path))
             TRY(remove_file(root, *path));

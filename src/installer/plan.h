@@ -40,6 +40,7 @@ struct plan {
     const struct arch *arch;
     struct strings kernels;
     bool is_extension;
+    bool holds_kernel;  /* the package manager is to keep the kernel as it is */
     const char *signer; /* the SHA-256 of its certificate; NULL if it is unsigned */
     const char *signer_name;
 
@@ -52,7 +53,6 @@ struct plan {
 };
 
 struct plan_options {
-    bool holds_kernel;
     bool force;             /* accept a change of signer, and a kernel without a driver */
     bool minds_next_kernel; /* the default kernel needs a driver too, not only the running one */
 

@@ -26,6 +26,8 @@ const char *plan_render(struct arena *arena, const struct plan *plan)
                   plan->is_extension ? "extension" : "tree");
     list_each (kernel, &plan->kernels)
         buffer_printf(&text, "kernel %s\n", *kernel);
+    if (plan->holds_kernel)
+        buffer_printf(&text, "hold-kernel\n");
     if (plan->signer)
         buffer_printf(&text, "signer %s\n", plan->signer);
     list_each (planned, &plan->files)
@@ -94,6 +96,8 @@ static int read_line(struct plan_reader *reader, const char *line)
         return tree_walk(reader->tree_fd, add_entry, reader);
     } else if (text_equal(line, "extension")) {
         plan->is_extension = true;
+    } else if (text_equal(line, "hold-kernel")) {
+        plan->holds_kernel = true;
     } else if (starts_with(line, "system ") && words.count == 4) {
         plan->os_id = words.items[1];
         plan->os_version = words.items[2];

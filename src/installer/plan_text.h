@@ -1,8 +1,9 @@
 /*
  * A plan as text, which `nvbuild bootstrap` writes for the agent in the artifact. User data has
- * room for 16 kB, so `tree` stands for the artifact's own files. The lines: system ID VERSION
- * ARCHITECTURE, kernel RELEASE, extension, signer SHA256 tree, image PATH, copy PATH FROM MODE,
- * link PATH TARGET text PATH, and then each of its lines after a "|"
+ * room for 16 kB, so `tree` stands for the artifact's own files. The lines:
+ *   system ID VERSION ARCHITECTURE; kernel RELEASE; extension; hold-kernel; signer SHA256
+ *   tree; image PATH; copy PATH FROM MODE; link PATH TARGET
+ *   text PATH, and then each of its lines after a "|"
  */
 #pragma once
 

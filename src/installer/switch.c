@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/tree.h"
-#include "installer/integrate.h"
 #include "installer/owned.h"
 
 struct usual_link {
@@ -149,12 +148,9 @@ static int remove_links(struct sysroot *root, const struct strings *kept, bool o
     return owned_remove(root, &stale);
 }
 
-/* A running systemd must forget the gates before the agent goes, or kubelet could not start. */
 static int switch_off(struct sysroot *root, struct store *store)
 {
     TRY(remove_links(root, &(struct strings){0}, true));
-    if (store->current)
-        TRY(sysroot_reload_units(root));
     TRY(sysroot_remove(root, CURRENT_LINK, false));
     store->current = NULL;
     return remove_links(root, &(struct strings){0}, false);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/system.h"
-#include "base/version.h"
 #include "node/commands.h"
 #include "node/json.h"
 #include "protocol/other_drivers.h"
@@ -13,21 +12,8 @@ static void examine_system(struct reading *reading)
 {
     const struct host *host = reading->host;
     struct arena *arena = reading->arena;
-    struct strings served = node_kernels(reading->node), installed = host_list(host, "lib/modules");
     struct strings others = dpkg_nvidia_drivers(arena, host_text(host, DPKG_STATUS_PATH));
 
-    list_each (kernel, &installed)
-        if (version_compare(*kernel, reading->node->kernel) > 0 &&
-            !strings_contain(&served, *kernel) &&
-            !store_best_for(arena, &reading->store, *kernel) &&
-            host_has(host, arena_printf(arena, "lib/modules/%s/kernel", *kernel)))
-            add_finding(
-                reading, STATE_READY, "newer-kernel",
-                arena_printf(arena,
-                             "Install an artifact built with --kernel %s, or remove that kernel.",
-                             *kernel),
-                "the kernel %s is installed and has no NVIDIA modules; a reboot may lose the GPUs",
-                *kernel);
     if (others.count > 0)
         add_finding(reading, STATE_READY, "other-driver",
                     arena_printf(arena, "Run `apt-get purge %s`. " REINSTALL,

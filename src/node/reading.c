@@ -1,6 +1,7 @@
 #include "node/reading.h"
 
 #include "base/pattern.h"
+#include "base/version.h"
 #include "node/board.h"
 #include "node/cdi.h"
 #include "node/choice.h"
@@ -177,6 +178,26 @@ static void read_files(struct reading *reading)
                     strings_join(reading->arena, &unlisted, ", "));
 }
 
+static void read_kernels(struct reading *reading)
+{
+    const struct host *host = reading->host;
+    struct arena *arena = reading->arena;
+    struct strings served = node_kernels(reading->node), installed = host_list(host, "lib/modules");
+
+    list_each (kernel, &installed)
+        if (version_compare(*kernel, reading->node->kernel) > 0 &&
+            !strings_contain(&served, *kernel) &&
+            !store_best_for(arena, &reading->store, *kernel) &&
+            host_has(host, arena_printf(arena, "lib/modules/%s/kernel", *kernel)))
+            add_finding(
+                reading, STATE_READY, "newer-kernel",
+                arena_printf(arena,
+                             "Install an artifact built with --kernel %s, or remove that kernel.",
+                             *kernel),
+                "the kernel %s is installed and has no NVIDIA modules; a reboot may lose the GPUs",
+                *kernel);
+}
+
 static void read_running_driver(struct reading *reading, enum probing probing)
 {
     const struct node *node = reading->node;
@@ -214,6 +235,7 @@ struct reading reading_take(const struct node *node, enum probing probing)
     if (driver_is_up(node))
         read_running_driver(&reading, probing);
     read_files(&reading);
+    read_kernels(&reading);
     if (reading.state != STATE_DOWN && !host_has(reading.host, STARTED_MARK))
         add_finding(&reading, STATE_DOWN, "start", RESTART,
                     "nvidia-start has not succeeded since the boot");

@@ -68,10 +68,10 @@ on_node() {
 }
 
 # Does what the script does once it has the file, with ./node for the running system.
-hand_over() { # ARTIFACT
+hand_over() { # ARTIFACT [OPTION...]
     rm -rf tree
     if [[ $1 == *.raw ]]; then unsquashfs -q -n -d tree "$1"; else unpack "$1" tree; fi
-    nvbuild bootstrap "$1" --url https://example.org/a --as ignition | jq -r '.storage.files[0].contents.source' | cut -d, -f2 |
+    nvbuild bootstrap "$1" --url https://example.org/a --as ignition "${@:2}" | jq -r '.storage.files[0].contents.source' | cut -d, -f2 |
         base64 -d | sed -n "/<<'PLAN'/,/^PLAN/p" | sed '1d; $d' | nvbuild-node install tree "$1" --root node
 }
 
@@ -109,4 +109,17 @@ hand_over() { # ARTIFACT
     said "by none"
     expect 6 nvbuild-node install tree "$TARBALL" --root node <<<"link ../outside target"
     said "a line that cannot be read"
+}
+
+@test "the agent refuses a node whose running kernel has no modules, and holds the kernel if it is asked to" {
+    make_root node
+    printf '%s\n' "Package: linux-image-a" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
+        "Maintainer: none" "Description: test" >node/var/lib/dpkg/status
+    install -D /dev/null node/usr/lib/modules/7.0/modules.order
+    echo 7.0 | install -D /dev/stdin node/proc/sys/kernel/osrelease
+    expect 3 hand_over "$TARBALL" --hold-kernel
+    said "the running kernel 7.0 would have no driver"
+    echo "$KERNEL" >node/proc/sys/kernel/osrelease
+    expect 0 hand_over "$TARBALL" --hold-kernel
+    same "$(dpkg --root=node --get-selections | xargs)" "linux-image-a hold"
 }

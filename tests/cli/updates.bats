@@ -286,3 +286,32 @@ END
     rm -r root
     check_interruptions kill 40
 }
+
+@test "the timer's refresh warns once of a newer kernel that has no driver" {
+    put 900.2
+    node start
+    node refresh
+    mkdir -p root/usr/lib/modules/7.0/kernel
+    expect 0 node refresh
+    said "the kernel 7.0 is installed and has no NVIDIA modules"
+    expect 0 node refresh
+    same "$stderr" ""
+}
+
+@test "wherever a change of extensions is killed, a gate has its agent and a whole image" {
+    local step count image gate=cut/etc/systemd/system/kubelet.service.d/90-nvbuild.conf
+    for step in renameat:"install $(echo "$BATS_FILE_TMPDIR"/900.1/*.raw)" renameat:"install $(echo "$BATS_FILE_TMPDIR"/901.1/*.raw)" unlinkat:uninstall; do
+        for ((count = 1; count < 200; count++)); do
+            rm -rf cut
+            cp -a root cut
+            # shellcheck disable=SC2086 # split on purpose
+            strace -o /dev/null -e "inject=?${step%%:*},?renameat2:signal=KILL:when=$count" nvbuild-release ${step#*:} --root cut 2>/dev/null && break
+            [ -e $gate ] || continue
+            cmp cut/opt/nvbuild/nvbuild-node "$TOP/build/nvbuild-node"
+            for image in cut/var/lib/extensions/*.raw; do cmp "$image" "$BATS_FILE_TMPDIR"/*/"${image##*/}"; done
+        done
+        ((count > 3 && count < 200))
+        rm -r root
+        mv cut root
+    done
+}

@@ -73,3 +73,14 @@ printf '%s\n' "From $(printf %040d 1) Mon Sep 17 00:00:00 2001" "Subject: [PATCH
     "@@ -9 +10 @@" -end "\\ No newline at end of file" +end "-- " 2.39.5 >patches/mail
 printf '%s\n' "diff --git a/l b/l" "new file mode 120000" "--- /dev/null" "+++ b/l" "@@ -0,0 +1 @@" +.. "\\ No newline" \
     $'--- a/l/z\t1970-01-01' "+++ b/l/z" "@@ -0,0 +1 @@" +z "Binary files a/b and b/b differ" "Only in a: b" >patches/plain
+
+# The outer forms of the packages that nvbuild writes: three members, and a lead with two headers.
+member() { printf '%-16s%-12s0     0     100644  %-10s`\n' "$1" 946684800 "$(stat -c %s "$2")" && cat "$2"; }
+echo 2.0 >"$work/version"
+{ echo '!<arch>' && member debian-binary "$work/version" && member control.tar.zst "$work/version" && member data.tar.zst archives/tar; } >archives/package
+{
+    printf '\xed\xab\xee\xdb' && head -c 92 /dev/zero
+    printf '\x8e\xad\xe8\x01' && head -c 12 /dev/zero
+    printf '\x8e\xad\xe8\x01\0\0\0\0\0\0\0\x02\0\0\0\x02' && head -c 16 /dev/zero
+    printf '\0\0\x03\xe8\0\0\0\x06\0\0\0\0\0\0\0\x01a\0'
+} >archives/rpm
