@@ -1,24 +1,43 @@
 #!/bin/sh
 # The jobs of the pipelines in this folder. They hand on out/ and signed/. Options come from NVBUILD_*
-# variables, and only `sign` needs the key.
+# variables. Only `sign` needs the key, and `push` if NVBUILD_SIGN is true. A step with nothing to do fails.
 #
-#   steps.sh login REGISTRY                 with USER:PASSWORD from $LOGIN
+#   steps.sh login REGISTRY                 keeps USER:PASSWORD from $LOGIN for the other steps
 #   steps.sh plan FILE REPOSITORY [SHARD]   prints a JSON list: a shard for each target that the registry lacks
 #   steps.sh build FILE SHARD...            compiles, unsigned, and prints "SHA256 PATH" for each artifact
 #   steps.sh sign                           signs the artifacts of those lines, read from stdin
-#   steps.sh test                           verifies each, and boots those that can be booted
+#   steps.sh test                           verifies and boots each
 #   steps.sh push REPOSITORY
-set -eu
+#
+# ALLOW_UNTESTED holds patterns, such as "*.deb *.talos.tar", for the files that `test` may skip if they cannot be booted.
+set -euf
+
+refuse() {
+    echo "steps.sh: $*" >&2
+    exit 1
+}
+
+# A file of its own, so that Docker's and podman's logins stay as they are.
+logins=${XDG_STATE_HOME:-${HOME:-.}/.local/state}/nvbuild/logins.json
+[ ! -f "$logins" ] || export REGISTRY_AUTH_FILE="$logins"
 
 login() {
-    mkdir -p ~/.docker
-    jq -n --arg registry "$1" '{auths: {($registry): {auth: env.LOGIN | @base64}}}' >~/.docker/config.json
+    case ${LOGIN:-} in ?*:?*) ;; *) refuse "set LOGIN to USER:PASSWORD" ;; esac
+    umask 077
+    mkdir -p "${logins%/*}"
+    { [ ! -f "$logins" ] || cat "$logins"; } |
+        jq -s --arg registry "$1" '.[0] | .auths[$registry].auth = (env.LOGIN | @base64)' >"$logins.new"
+    mv "$logins.new" "$logins"
 }
 
 # A target that cannot be resolved is listed too, so that it fails in a job of its own.
 plan() {
-    report=$(nvbuild matrix "$1" --dry-run --push "$2" --shard "${3:-1/1}" --json) || true
-    printf %s "$report" | jq -ce '.targets | select(.) | map(select(.result != "skipped").shard)'
+    report=$(nvbuild matrix "$1" --dry-run --push "$2" --shard "${3:-1/1}" --json) || status=$?
+    printf %s "$report" | jq -e .targets >/dev/null || exit "${status:-1}"
+    printf %s "$report" | jq -e 'all(.targets[]; .image | not)' >/dev/null ||
+        refuse "a node image is signed as it is built, so give $1's images a matrix of their own and run \`nvbuild matrix\` on it"
+    printf %s "$report" | jq -r '.targets[] | "\(.result): \(.name): \(.reason)"' >&2
+    printf %s "$report" | jq -c '.targets | map(select(.result != "skipped").shard)'
 }
 
 build() {
@@ -26,42 +45,65 @@ build() {
     shift
     mkdir -p out
     for shard; do
-        report=$(nvbuild matrix "$file" --shard "$shard" --no-sign --json --junit "out/${shard%/*}.xml") || status=$?
+        # In an empty folder, or what an earlier run left would count as done.
+        folder=$(mktemp -d "out/${shard%%/*}.XXXXXX")
+        chmod 755 "$folder"
+        report=$(nvbuild matrix "$file" --shard "$shard" --no-sign --json -o "$folder" --junit "$folder.xml") || status=$?
         printf %s "$report" | jq -r '.targets[]?.artifacts[]? | "\(.sha256) \(.path)"'
     done
     return "$status"
 }
 
 sign() {
-    mkdir -p signed
-    while read -r digest path; do
-        [ -z "$path" ] || nvbuild sign "$path" --digest "$digest" -o signed </dev/null
+    count=0
+    while read -r digest path || [ -n "$path" ]; do
+        [ -n "$path" ] || continue
+        nvbuild sign "$path" --digest "$digest" -o signed </dev/null
+        count=$((count + 1))
     done
+    [ "$count" -gt 0 ] || refuse "nothing was signed: stdin has no line from \`steps.sh build\`"
 }
 
 # Each artifact has an SBOM beside it.
-artifacts() { find signed -name '*.spdx.json' | sed 's/\.spdx\.json$//' | sort; }
+find_artifacts() {
+    artifacts=$([ ! -d signed ] || find signed -name '*.spdx.json' | sed 's/\.spdx\.json$//' | sort)
+    [ -n "$artifacts" ] || refuse "signed/ has no artifact; it comes from \`steps.sh sign\`"
+}
+
+may_skip() { # FILE
+    for pattern in ${ALLOW_UNTESTED:-}; do
+        # shellcheck disable=SC2254 # it is a pattern
+        case ${1##*/} in $pattern) return 0 ;; esac
+    done
+    return 1
+}
 
 boot() {
-    for artifact in $(artifacts); do
-        nvbuild verify "$artifact"
-        status=0
-        nvbuild test "$artifact" --junit "$artifact.xml" || status=$?
-        # 3: nvbuild cannot boot this OS or format, and has said so.
-        [ "$status" -eq 0 ] || [ "$status" -eq 3 ] || return "$status"
+    status=0
+    find_artifacts
+    for artifact in $artifacts; do
+        if may_skip "$artifact"; then allowed=true; else allowed=false; fi
+        NVBUILD_ALLOW_SKIP=$allowed nvbuild test "$artifact" --junit "$artifact.xml" || status=$?
     done
+    [ "$status" -ne 3 ] || echo "steps.sh: no VM booted for an artifact; if none ever can, name it in ALLOW_UNTESTED" >&2
+    return "$status"
 }
 
 push() {
-    for artifact in $(artifacts); do
+    count=0
+    find_artifacts
+    for artifact in $artifacts; do
+        case $artifact in *.deb | *.rpm) echo "steps.sh: $artifact is for a package repository, and stays here" >&2 && continue ;; esac
         nvbuild push "$artifact" "$1"
+        count=$((count + 1))
     done
+    [ "$count" -gt 0 ] || refuse "nothing was pushed: signed/ has only packages"
 }
 
 step=${1:-}
 [ $# -eq 0 ] || shift
-case $step in
-login | plan | build | sign | push) "$step" "$@" ;;
-test) boot ;;
-*) echo "usage: steps.sh login|plan|build|sign|test|push ..." >&2 && exit 2 ;;
+case $step:$# in
+login:1 | plan:[23] | build:[1-9]* | sign:0 | push:1) "$step" "$@" ;;
+test:0) boot ;;
+*) echo "usage: steps.sh login REGISTRY | plan FILE REPOSITORY [SHARD] | build FILE SHARD... | sign | test | push REPOSITORY" >&2 && exit 2 ;;
 esac

@@ -20,7 +20,7 @@ from_conda_forge() {
     done
 }
 
-from_conda_forge actionlint syft talosctl "$@"
+from_conda_forge actionlint cosign syft talosctl trivy "$@"
 
 # Not installed: one would start a service, and Debian 12 has the other only in backports.
 if [ ! -d "$tools/debian" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" host docker-registry pkcs11-provider; then

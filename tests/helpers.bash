@@ -194,3 +194,29 @@ start_registry() { # [secure]
     REGISTRY=$(grep -o 'listening on [0-9.:]*' registry.log | cut -d' ' -f3)
     export REGISTRY
 }
+
+# Puts tests/tools/registry_front.py before a registry, logs in to it, and sets REGISTRY.
+start_front() {
+    start_registry
+    mkdir -p front "$HOME/.docker"
+    python3 "$TOP/tests/tools/registry_front.py" "${REGISTRY#*:}" front >front/log 2>&1 3>&- &
+    echo $! >>started
+    eventually test -s front/port
+    REGISTRY=127.0.0.1:$(cat front/port)
+    jq -n '{auths: {(env.REGISTRY): {auth: "ci:secret-password" | @base64}}}' >"$HOME/.docker/config.json"
+}
+
+# With the certificate's public key, and no way out of this host.
+cosign_with() { # CERTIFICATE COMMAND ARGUMENT...
+    needs_tool cosign
+    openssl x509 -in "$1" -pubkey -noout >cosign.pub
+    https_proxy=$NOWHERE no_proxy=127.0.0.1 cosign "$2" --key cosign.pub --insecure-ignore-tlog "${@:3}"
+}
+
+# Plants an advisory for each source package of Debian 13, and sets $output to "PACKAGE ADVISORY" for each that trivy finds.
+scan() { # SBOM SOURCE[=FIXED_VERSION]...
+    needs_tool trivy
+    python3 "$TOP/tests/tools/advisories.py" trivy "debian 13" "${@:2}"
+    https_proxy=$NOWHERE expect 0 trivy sbom --cache-dir trivy --skip-db-update --offline-scan --skip-version-check --disable-telemetry -f json "$1"
+    output=$(jq -r '.Results[]?.Vulnerabilities[]? | "\(.PkgName) \(.VulnerabilityID)"' <<<"$output" | sort)
+}

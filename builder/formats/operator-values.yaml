@@ -5,7 +5,7 @@ driver:
   usePrecompiled: true
   repository: registry.example.org/gpu
   image: driver
-  version: "{branch}"
+  version: "{version}" # the whole of it, so that a patch release rolls out
   # The default first waits 60 seconds, for a compile that this image does not have.
   startupProbe:
     initialDelaySeconds: 2

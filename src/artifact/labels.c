@@ -1,7 +1,5 @@
 #include "artifact/labels.h"
 
-#include "oci/push.h"
-
 struct strings artifact_tags(struct arena *arena, const struct manifest *manifest)
 {
     const struct lock *lock = &manifest->lock;
@@ -18,15 +16,35 @@ struct strings artifact_tags(struct arena *arena, const struct manifest *manifes
     return tags;
 }
 
+struct strings artifact_version_tags(struct arena *arena, const struct manifest *manifest)
+{
+    if (!manifest->format->version_tags)
+        return artifact_tags(arena, manifest);
+    struct strings tags = manifest->format->version_tags(arena, &manifest->lock);
+    list_each (tag, &tags)
+        *tag = oci_tag_from(arena, *tag);
+    return tags;
+}
+
 json_t *artifact_annotations(struct arena *arena, const struct manifest *manifest)
 {
     const struct lock *lock = &manifest->lock;
     const char *kind = arena_printf(arena, "%s %s %s:%s", manifest->format->name,
                                     lock->driver_version, lock->os_id, lock->os_version);
+    const struct identity identity = manifest_identity(manifest);
+    json_t *annotations = must_allocate(json_pack(
+        "{ss ss ss ss}", "org.opencontainers.image.version", lock->driver_version, ANNOTATION_KIND,
+        kind, ANNOTATION_ARCH, lock->arch->name, ANNOTATION_LOCK, lock_sha256(lock).hex));
 
-    return must_allocate(json_pack("{ss ss ss ss}", "org.opencontainers.image.version",
-                                   lock->driver_version, ANNOTATION_KIND, kind, ANNOTATION_ARCH,
-                                   lock->arch->name, ANNOTATION_LOCK, lock_sha256(lock).hex));
+    json_object_update_new(annotations, identity_to_json(&identity));
+    return annotations;
+}
+
+struct identity member_identity(struct arena *arena, const struct tag_member *member)
+{
+    autojson json_t *json = json_loads(member->manifest.text, 0, NULL);
+
+    return identity_from_json(arena, json_object_get(json, "annotations"));
 }
 
 struct hash image_config_hash(const json_t *config)

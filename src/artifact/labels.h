@@ -2,9 +2,16 @@
 #pragma once
 
 #include "artifact/manifest.h"
+#include "oci/tag.h"
 
 /* The tags to push under when the user names none: one for each kernel, or one for all. */
 struct strings artifact_tags(struct arena *arena, const struct manifest *manifest);
+
+/* The same with the whole driver version, so that no later release takes them. */
+struct strings artifact_version_tags(struct arena *arena, const struct manifest *manifest);
+
+/* What an image in a registry says of its build. */
+struct identity member_identity(struct arena *arena, const struct tag_member *member);
 
 /* For its OCI manifest. */
 json_t *artifact_annotations(struct arena *arena, const struct manifest *manifest);

@@ -34,6 +34,11 @@ const struct kernel_symbol *kernel_find_symbol(const struct kernel_record *kerne
     return NULL;
 }
 
+struct identity manifest_identity(const struct manifest *manifest)
+{
+    return (struct identity){manifest->build_id, manifest->build_aspects, manifest->signer_sha256};
+}
+
 static json_t *symbols_json(const struct kernel_record *kernel)
 {
     json_t *symbols = json_object();
@@ -116,11 +121,12 @@ json_t *manifest_to_json(const struct manifest *manifest)
         signer = json_pack("{so ss}", "subject", json_text(manifest->signer_subject), "sha256",
                            manifest->signer_sha256);
     return must_allocate(json_pack(
-        "{ss si ss s{ss ss} so ss* so* so so so}", "format", "nvbuild-manifest", "version",
-        MANIFEST_VERSION, "artifact", manifest->format->name, "tools", "nvbuild",
-        manifest->nvbuild_version, "packers", manifest->packers, "signer", signer,
-        "image_config_sha256", manifest->image_config_sha256, "package", package_json(manifest),
-        "kernels", kernels, "files", files, "lock", lock_to_json(&manifest->lock)));
+        "{ss si ss ss* ss* s{ss ss} so ss* so* so so so}", "format", "nvbuild-manifest", "version",
+        MANIFEST_VERSION, "artifact", manifest->format->name, "build_id", manifest->build_id,
+        "build_aspects", manifest->build_aspects, "tools", "nvbuild", manifest->nvbuild_version,
+        "packers", manifest->packers, "signer", signer, "image_config_sha256",
+        manifest->image_config_sha256, "package", package_json(manifest), "kernels", kernels,
+        "files", files, "lock", lock_to_json(&manifest->lock)));
 }
 
 static uint32_t read_in_base(const struct value *element, const char *key, int base, uint32_t limit)
@@ -216,6 +222,8 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
     root->document->is_unverified = true;
     value_check_format(root, "nvbuild-manifest", MANIFEST_VERSION);
     manifest.format = format_from_value(root, "artifact");
+    manifest.build_id = value_optional(value_sha256, root, "build_id");
+    manifest.build_aspects = value_optional(value_text, root, "build_aspects");
     manifest.image_config_sha256 = value_optional(value_sha256, root, "image_config_sha256");
     manifest.nvbuild_version = value_text(value_map(root, "tools"), "nvbuild");
     manifest.packers = value_text(value_map(root, "tools"), "packers");

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 #include "artifact/payload.h"
-#include "lock/lock.h"
+#include "lock/identity.h"
 
 enum {
     MANIFEST_VERSION = 1
@@ -76,6 +76,7 @@ struct part {
 
 struct manifest {
     const char *nvbuild_version, *packers;
+    const char *build_id, *build_aspects; /* as in an identity; signing keeps them */
     const struct format *format;
     const char *signer_subject, *signer_sha256; /* NULL if unsigned */
     const char *image_config_sha256;            /* of an OCI image: see image_config_hash() */
@@ -85,6 +86,8 @@ struct manifest {
     LIST(struct kernel_record) kernels;
     LIST(struct manifest_file) files; /* all but the manifest and its signature */
 };
+
+struct identity manifest_identity(const struct manifest *manifest);
 
 json_t *manifest_to_json(const struct manifest *manifest);
 int manifest_parse(struct arena *arena, const char *name, const char *text, size_t size,

@@ -33,6 +33,8 @@ struct command {
 #define REQUEST_OPTIONS                                                                            \
     "kernel driver runfile kernel-tree toolchain from-root os arch format verity "                 \
     "package-revision refresh " DRIVER_OPTIONS
+/* What a node image's definition may set; the rest belongs to the machine that runs it. */
+#define DEFINITION_OPTIONS "os kernel driver runfile arch " DRIVER_OPTIONS
 #define BUILD_OPTIONS "key cert passphrase-file no-sign output jobs sandbox rebuild"
 
 extern const struct command build_command, resolve_command, fetch_command, list_command,

@@ -5,9 +5,6 @@
 #include "cli/report.h"
 #include "cli/translate.h"
 
-/* What a definition may set; the rest belongs to the machine that runs it. */
-#define FILE_OPTIONS "os kernel driver runfile arch " DRIVER_OPTIONS
-
 static int run_image(const struct invocation *invocation)
 {
     struct arena *arena = invocation->arena;
@@ -19,11 +16,12 @@ static int run_image(const struct invocation *invocation)
         .definition = &definition,
         .build = read_build_options(&settings),
         .write_lock = setting_text(&settings, OPT_WRITE_LOCK),
+        .builder = setting_text(&settings, OPT_BUILDER_ID),
         .force = setting_flag(&settings, OPT_FORCE),
     };
 
     TRY(definition_read(arena, invocation->operand, &definition));
-    TRY(settings_read_map(definition.options, FILE_OPTIONS, &settings));
+    TRY(settings_read_map(definition.options, DEFINITION_OPTIONS, &settings));
     TRY(read_context_options(arena, &settings, &sources));
     if (!options.write_lock)
         TRY(read_signing_options(&settings, &options.build.signing));
@@ -41,7 +39,7 @@ const struct command image_command = {
     .name = "image",
     .operand = "FILE",
     .summary = "Build a bootable node image from its definition",
-    .options =
-        FILE_OPTIONS " " SOURCE_OPTIONS " " BUILD_OPTIONS " refresh lock write-lock log force",
+    .options = DEFINITION_OPTIONS " " SOURCE_OPTIONS " " BUILD_OPTIONS
+                                  " refresh lock write-lock log force builder-id",
     .run = run_image,
 };

@@ -60,6 +60,8 @@ static int run_inspect(const struct invocation *invocation)
     list_each (kernel, &manifest->kernels)
         print_kernel(arena, kernel);
     print_files(arena, manifest);
+    if (manifest->build_id)
+        report_row(arena, "build id", manifest->build_id);
     report_row(arena, "signer", manifest->signer_sha256 ? manifest->signer_subject : "none");
     if (manifest->signer_sha256)
         report_row(arena, "  sha256", manifest->signer_sha256);

@@ -9,9 +9,9 @@ static int run_pull(const struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
     const char *arch = setting_text(settings, OPT_ARCH);
-    const struct pull_options options = {read_push_options(settings, invocation->operand),
-                                         arch ? arch_find(arch) : NULL,
-                                         read_build_options(settings).output};
+    const struct pull_options options = {
+        read_push_options(settings, invocation->operand), arch ? arch_find(arch) : NULL,
+        read_build_options(settings).output, setting_flag(settings, OPT_REQUIRE_EVIDENCE)};
     struct pull_result result;
 
     if (arch && !options.arch)
@@ -25,6 +25,12 @@ static int run_pull(const struct invocation *invocation)
                            json_pack("{ss ss so ss sI}", "digest", result.digest, "format",
                                      result.format, "path", json_text(result.path), "sha256",
                                      result.sha256, "size", (json_int_t)result.size));
+    json_set_text(invocation->result, "sbom", result.sbom);
+    json_set_text(invocation->result, "provenance", result.provenance);
+    if (result.sbom)
+        log_line("evidence", "its signature, provenance and SBOM hold");
+    else if (result.is_signed)
+        log_note("the registry has no signature, provenance or SBOM for it");
     if (!invocation->json)
         puts(result.path);
     return 0;
@@ -34,6 +40,6 @@ const struct command pull_command = {
     .name = "pull",
     .operand = "REF",
     .summary = "Download an artifact from an OCI registry, and verify it",
-    .options = "arch cert output plain-http retries stall-timeout",
+    .options = "arch cert require-evidence output plain-http retries stall-timeout",
     .run = run_pull,
 };

@@ -9,12 +9,13 @@ static int run_push(const struct invocation *invocation)
         read_push_options(invocation->settings, invocation->operand);
     struct push_report report = {.arena = invocation->arena};
     const int status =
-        push_run(invocation->arena, &options, &invocation->leading_operands, &report);
+        push_run(invocation->arena, &options, NULL, &invocation->leading_operands, &report);
 
     report_push(invocation->result, &report);
+    /* An extra tag stands in only for a tag that the registry would not move. */
     list_each (tag, &report.tags)
-        if (!invocation->json)
-            printf("%s@%s\n", tag->reference, tag->result.digest);
+        if (!invocation->json && (!tag->is_extra || report.tags.items[0].is_extra))
+            printf("%s@%s\n", tag->reference, tag->digest);
     return status;
 }
 
@@ -22,6 +23,6 @@ const struct command push_command = {
     .name = "push",
     .operand = "ARTIFACT... REF",
     .summary = "Verify artifacts and upload them to an OCI registry",
-    .options = "cert plain-http retries stall-timeout",
+    .options = "key cert passphrase-file sign builder-id force plain-http retries stall-timeout",
     .run = run_push,
 };

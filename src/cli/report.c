@@ -4,6 +4,7 @@
 
 void report_build(json_t *object, const struct build_result *result)
 {
+    json_set_text(object, "build_id", result->build_id);
     json_set_text(object, "log", result->log);
     json_set_text(object, "work", result->work);
     json_set_text(object, "lock", result->lock);
@@ -26,12 +27,12 @@ void report_push(json_t *object, const struct push_report *report)
         return;
     json_t *pushed = json_array();
     list_each (tag, &report->tags)
-        json_array_append_new(pushed,
-                              json_pack("{ss ss so sI sI}", "reference", tag->reference, "digest",
-                                        tag->result.digest, "architectures",
-                                        json_texts(&tag->result.architectures), "uploaded_blobs",
-                                        (json_int_t)tag->result.uploaded_blobs, "skipped_blobs",
-                                        (json_int_t)tag->result.skipped_blobs));
+        json_array_append_new(pushed, json_pack("{ss ss ss? sb so sI sI}", "reference",
+                                                tag->reference, "digest", tag->digest, "replaced",
+                                                tag->replaced, "unchanged", tag->is_unchanged,
+                                                "architectures", json_texts(&tag->architectures),
+                                                "uploaded_blobs", (json_int_t)tag->uploaded_blobs,
+                                                "skipped_blobs", (json_int_t)tag->skipped_blobs));
     json_object_set_new(object, "pushed", pushed);
 }
 

@@ -55,6 +55,7 @@ static int run_test(const struct invocation *invocation)
         .gpus = setting_number(settings, OPT_GPUS, DEFAULT_GPUS),
         .timeout_seconds = setting_number(settings, OPT_TIMEOUT, DEFAULT_TIMEOUT),
         .try_kvm = !setting_flag(settings, OPT_NO_KVM),
+        .allows_skip = setting_flag(settings, OPT_ALLOW_SKIP),
         .bare = setting_flag(settings, OPT_BARE),
     };
     struct context_options sources;
@@ -75,6 +76,7 @@ const struct command test_command = {
     .name = "test",
     .operand = "ARTIFACT",
     .summary = "Boot the target, or a node image, in a VM and bring the driver up",
-    .options = "kernel os cert gpus junit timeout no-kvm bare script log sandbox " SOURCE_OPTIONS,
+    .options = "kernel os cert gpus junit timeout no-kvm bare allow-skip script log "
+               "sandbox " SOURCE_OPTIONS,
     .run = run_test,
 };

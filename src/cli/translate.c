@@ -114,18 +114,23 @@ struct build_options read_build_options(const struct settings *settings)
     };
 }
 
+static struct signing_options key_options(const struct settings *settings)
+{
+    return (struct signing_options){
+        .key = setting_text(settings, OPT_KEY),
+        .certificate = setting_text(settings, OPT_CERT),
+        .passphrase_file = setting_text(settings, OPT_PASSPHRASE_FILE),
+    };
+}
+
 int read_signing_options(const struct settings *settings, struct signing_options *ret)
 {
     const bool no_sign = setting_flag(settings, OPT_NO_SIGN);
 
     if (no_sign && settings->origins[OPT_KEY] == settings->origins[OPT_NO_SIGN])
         return fail(STATUS_USAGE, "--key and --no-sign contradict each other");
-    *ret = (struct signing_options){
-        .is_unsigned = no_sign && settings->origins[OPT_KEY] < settings->origins[OPT_NO_SIGN],
-        .key = setting_text(settings, OPT_KEY),
-        .certificate = setting_text(settings, OPT_CERT),
-        .passphrase_file = setting_text(settings, OPT_PASSPHRASE_FILE),
-    };
+    *ret = key_options(settings);
+    ret->is_unsigned = no_sign && settings->origins[OPT_KEY] < settings->origins[OPT_NO_SIGN];
     return 0;
 }
 
@@ -136,5 +141,9 @@ struct push_options read_push_options(const struct settings *settings, const cha
         .certificate = setting_text(settings, OPT_CERT),
         .net = read_net_options(settings),
         .plain_http = setting_flag(settings, OPT_PLAIN_HTTP),
+        .force = setting_flag(settings, OPT_FORCE),
+        .signs = setting_flag(settings, OPT_SIGN),
+        .signing = key_options(settings),
+        .builder = setting_text(settings, OPT_BUILDER_ID),
     };
 }

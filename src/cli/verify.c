@@ -1,7 +1,9 @@
 /* nvbuild verify */
 #include "base/log.h"
 #include "cli/command.h"
+#include "engine/evidence.h"
 #include "engine/verify_root.h"
+#include "image/disk.h"
 
 static void report_json(json_t *result, const struct root_verdict *found, bool signer_checked)
 {
@@ -17,12 +19,26 @@ static void report_json(json_t *result, const struct root_verdict *found, bool s
                                      "drivers", json_texts(&found->drivers), "faults", faults));
 }
 
+static int verify_disk(struct arena *arena, const char *path, const X509 *trusted,
+                       struct root_verdict *ret)
+{
+    const char *driver;
+
+    *ret = (struct root_verdict){.is_signed = true};
+    TRY(evidence_check_disk(arena, path, trusted, &ret->verdict, &ret->signer_subject, &driver));
+    if (driver)
+        list_add(arena, &ret->drivers, driver);
+    return 0;
+}
+
 static int verify_file(struct arena *arena, const char *path, X509 *trusted,
                        struct root_verdict *ret)
 {
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     const struct manifest *manifest = &artifact.manifest;
 
+    if (disk_detect(path))
+        return verify_disk(arena, path, trusted, ret);
     TRY(artifact_open(arena, path, ARTIFACT_FACTS, &artifact));
     *ret = (struct root_verdict){.files = manifest->files.count,
                                  .is_signed = manifest->signer_sha256 != NULL,
@@ -52,7 +68,9 @@ static int run_verify(const struct invocation *invocation)
                                           "the driver in %s is not as it was installed\n"
                                           "Move the changed files away, and install it again.",
                                           name);
-    if (!invocation->json)
+    if (!invocation->json && found.files == 0)
+        printf("%s: OK (a disk image, as it was signed)\n", name);
+    else if (!invocation->json)
         printf("%s: OK (%zu files, %zu modules, %zu symbols)\n", name, found.files,
                found.verdict.modules, found.verdict.symbols);
     if (!found.is_signed)
@@ -66,7 +84,7 @@ static int run_verify(const struct invocation *invocation)
 const struct command verify_command = {
     .name = "verify",
     .operand = "[ARTIFACT]",
-    .summary = "Check an artifact, or with --root the installed driver",
+    .summary = "Check an artifact or a disk, or with --root the installed driver",
     .options = "cert root",
     .run = run_verify,
 };

@@ -4,8 +4,10 @@
 #include <limits.h>
 #include <openssl/cms.h>
 #include <openssl/err.h>
+#include <openssl/rsa.h>
 
 DEFINE_SCOPED(CMS_ContentInfo, CMS_ContentInfo_free)
+DEFINE_SCOPED(EVP_MD_CTX, EVP_MD_CTX_free)
 #define autocms scoped(CMS_ContentInfo_free_scoped)
 
 static const char marker[] = "~Module signature appended~\n";
@@ -114,4 +116,31 @@ bool module_signature_find(const unsigned char *module, size_t size, struct modu
     *ret = (struct module_signature){size - signature_size, module + size - signature_size,
                                      signature_size};
     return true;
+}
+
+int raw_signature_make(const struct signer *signer, const void *data, size_t size,
+                       struct buffer *ret)
+{
+    scoped(EVP_MD_CTX_free_scoped) EVP_MD_CTX *context = must_allocate(EVP_MD_CTX_new());
+    unsigned char signature[OPENSSL_RSA_MAX_MODULUS_BITS / 8];
+    size_t length = sizeof(signature);
+
+    if (EVP_DigestSignInit(context, NULL, EVP_sha256(), NULL, signer->key) != 1 ||
+        EVP_DigestSign(context, signature, &length, data, size) != 1)
+        return fail(STATUS_OTHER, "cannot sign: %s", openssl_reason());
+    buffer_append(ret, signature, length);
+    return 0;
+}
+
+bool raw_signature_holds(const X509 *certificate, const void *data, size_t size,
+                         const void *signature, size_t signature_size)
+{
+    scoped(EVP_MD_CTX_free_scoped) EVP_MD_CTX *context = must_allocate(EVP_MD_CTX_new());
+    EVP_PKEY *key = X509_get0_pubkey(certificate);
+    const bool holds = key && signature &&
+                       EVP_DigestVerifyInit(context, NULL, EVP_sha256(), NULL, key) == 1 &&
+                       EVP_DigestVerify(context, signature, signature_size, data, size) == 1;
+
+    ERR_clear_error();
+    return holds;
 }

@@ -26,3 +26,9 @@ struct module_signature {
 
 /* False if the module ends with the marker and the rest of its trailer is malformed. */
 bool module_signature_find(const unsigned char *module, size_t size, struct module_signature *ret);
+
+/* A bare signature with SHA-256, as Sigstore has them: PKCS#1 1.5, or ECDSA in DER. */
+int raw_signature_make(const struct signer *signer, const void *data, size_t size,
+                       struct buffer *ret);
+bool raw_signature_holds(const X509 *certificate, const void *data, size_t size,
+                         const void *signature, size_t signature_size);

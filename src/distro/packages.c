@@ -19,16 +19,38 @@ struct package package_of(struct arena *arena, Pool *pool, int id)
 {
     Solvable *solvable = pool_id2solvable(pool, id);
     const char *name = arena_strdup(arena, pool_id2str(pool, solvable->name));
-    const char *repos = solvable_lookup_str(solvable, SOLVABLE_SOURCENAME);
+    const char *source = solvable_lookup_str(solvable, SOLVABLE_SOURCENAME);
+    const char *source_version = solvable_lookup_str(solvable, SOLVABLE_SOURCEEVR);
 
     return (struct package){
         .id = id,
         .name = name,
         .version = arena_strdup(arena, pool_id2str(pool, solvable->evr)),
         .arch = arena_strdup(arena, pool_id2str(pool, solvable->arch)),
-        .source = repos ? arena_strdup(arena, repos) : name,
+        .source = source ? arena_strdup(arena, source) : name,
+        .source_version = source_version ? arena_strdup(arena, source_version) : NULL,
         .index = solvable->repo->appdata,
     };
+}
+
+struct lock_input package_input(struct arena *arena, const char *os, const struct package *package,
+                                enum file_type type, const char *role)
+{
+    struct package_origin origin = {os, package->arch, package->source, package->source_version};
+    const char *rest = after_prefix(package->source, "linux-signed");
+
+    /* linux-signed-6.12-amd64 only adds signatures to linux-6.12, which has the advisories. */
+    if (rest) {
+        origin.source =
+            arena_printf(arena, "linux%s",
+                         text_replace(arena, rest, arena_printf(arena, "-%s", package->arch), ""));
+        origin.source_version = NULL;
+    }
+    return (struct lock_input){.role = role,
+                               .type = type,
+                               .package = package->name,
+                               .version = package->version,
+                               .origin = origin};
 }
 
 struct packages packages_search(struct arena *arena, Pool *pool, const char *prefix)

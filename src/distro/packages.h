@@ -8,7 +8,8 @@
 struct package {
     int id;
     const char *name, *version, *arch, *source;
-    const void *index; /* its Repo's appdata */
+    const char *source_version; /* NULL if it is the package's own */
+    const void *index;          /* its Repo's appdata */
 };
 
 struct packages {
@@ -16,6 +17,10 @@ struct packages {
 };
 
 struct package package_of(struct arena *arena, Pool *pool, int id);
+
+/* An input for the package, without its file. */
+struct lock_input package_input(struct arena *arena, const char *os, const struct package *package,
+                                enum file_type type, const char *role);
 
 /* The newest version of each package whose name has this prefix. */
 struct packages packages_search(struct arena *arena, Pool *pool, const char *prefix);

@@ -41,3 +41,8 @@ struct suite_recipes target_suites(struct arena *arena, const struct target *tar
             list_add(arena, &suites.list, suite);
     return suites;
 }
+
+const char *target_id(struct arena *arena, const struct target *target)
+{
+    return arena_printf(arena, "%s:%s", target->os->id, target->version);
+}

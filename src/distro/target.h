@@ -24,6 +24,9 @@ bool os_matches(struct arena *arena, const char *wanted, const char *id, const c
 /* "Debian 13" */
 const char *target_name(struct arena *arena, const struct target *target);
 
+/* "debian:13" */
+const char *target_id(struct arena *arena, const struct target *target);
+
 /* Expands {arch}, {debian_arch}, {gnu_arch}, {version}, {major} and {codename}. */
 const char *target_expand(struct arena *arena, const struct target *target, const char *template);
 

@@ -155,3 +155,10 @@ json_t *json_error(struct arena *arena, int status, const char *message)
                      json_text(arena_strndup(arena, message, strcspn(message, "\n"))), "detail",
                      json_text(newline ? newline + 1 : ""));
 }
+
+const char *json_copy_text(struct arena *arena, const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? arena_strdup(arena, text) : NULL;
+}

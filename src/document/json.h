@@ -14,6 +14,9 @@ json_t *json_texts(const struct strings *texts);
 /* Sets a string member, unless the text is NULL. */
 void json_set_text(json_t *object, const char *key, const char *text);
 
+/* A copy of a string member; NULL if there is none. `object` may be NULL. */
+const char *json_copy_text(struct arena *arena, const json_t *object, const char *key);
+
 bool text_is_utf8(const char *text, size_t size);
 
 /* The stored form: indented, members in the order they were added, with a final newline. */

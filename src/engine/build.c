@@ -67,6 +67,7 @@ static bool uses_cache(const struct build_options *options)
 static int prepare(struct build *build)
 {
     const struct signer *signer = build->inputs->signer;
+    const struct identity identity = identity_of(build->arena, &build->lock, NULL);
     const char *log;
 
     if (build->options->jobs < 1)
@@ -79,7 +80,9 @@ static int prepare(struct build *build)
     TRY(work_folder_create(build->arena, build->cache, &build->work));
     build->pack = (struct pack_job){
         .arena = build->arena,
-        .manifest = {.lock = build->lock},
+        .manifest = {.lock = build->lock,
+                     .build_id = identity.build_id,
+                     .build_aspects = identity.aspects},
         .name = publish_name(build->arena, &build->lock, signer != NULL),
         .payload = {.root_fd = build->work.fd},
         .signer = signer,

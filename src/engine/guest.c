@@ -134,12 +134,6 @@ bool guest_is_locked(const struct lock *lock, const struct lock_kernel *kernel)
 int guest_provide(const struct context *context, const struct vm_tools *tools,
                   const struct lock *lock, const struct lock_kernel *kernel, const char *root)
 {
-    if (!guest_is_locked(lock, kernel))
-        return fail(STATUS_TARGET,
-                    "there is no guest or no bootable kernel for %s\n"
-                    "A recipe names them under `guest` and `kernel.image_packages`; a "
-                    "--kernel-tree has none.",
-                    kernel->release);
     TRY(unpack_guest(context, tools, lock, kernel, root));
     return set_minor_version(context->arena, lock, root);
 }

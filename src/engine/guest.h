@@ -6,7 +6,7 @@
 
 bool guest_is_locked(const struct lock *lock, const struct lock_kernel *kernel);
 
-/* Puts the guest for this kernel at `root`, which must not exist yet. */
+/* Puts the guest for this kernel, which must be locked, at `root`, which must not exist yet. */
 int guest_provide(const struct context *context, const struct vm_tools *tools,
                   const struct lock *lock, const struct lock_kernel *kernel, const char *root);
 

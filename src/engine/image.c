@@ -2,8 +2,11 @@
 
 #include "base/log.h"
 #include "base/tree.h"
+#include "distro/apt/installed.h"
+#include "engine/evidence.h"
 #include "image/image.h"
 #include "local/installed.h"
+#include "pack/provenance.h"
 #include "resolve/image.h"
 #include "verify/verify.h"
 
@@ -16,6 +19,7 @@ struct image_build {
     struct work_folder work;
     struct disk base;
     struct lock lock;
+    struct identity identity;
     struct signer signer;
     struct artifact driver;
     struct outputs outputs;
@@ -52,13 +56,17 @@ static int make_lock(struct image_build *build)
 {
     const struct resolver *resolver = &build->context.resolver;
     const char *base_sha256 = NULL;
+    struct hash own;
 
     if (build->definition->base)
         TRY(open_base(build, &base_sha256));
     TRY(context_lock(&build->context, NULL, &build->lock));
-    if (build->context.options->lock)
-        return resolve_image_from_lock(resolver, build->definition, base_sha256, &build->lock);
-    return resolve_image(resolver, build->definition, base_sha256, &build->lock);
+    TRY(build->context.options->lock
+            ? resolve_image_from_lock(resolver, build->definition, base_sha256, &build->lock)
+            : resolve_image(resolver, build->definition, base_sha256, &build->lock));
+    TRY(image_hash_definition(build->arena, build->definition, &own));
+    build->identity = identity_of(build->arena, &build->lock, own.hex);
+    return 0;
 }
 
 static int write_lock(const struct image_build *build, const char *path)
@@ -126,23 +134,62 @@ static int make_disk(struct image_build *build, const char **ret_path)
     return image_assemble(job, ret_path);
 }
 
+const char *image_name(struct arena *arena, const struct definition *definition,
+                       const struct lock *lock, bool is_signed)
+{
+    return arena_printf(arena, "%s-%s", definition->name, publish_name(arena, lock, is_signed));
+}
+
+static int list_base_packages(const struct image_build *build, struct lock_inputs *ret)
+{
+    const struct lock *lock = &build->lock;
+    const int found =
+        apt_list_installed(build->arena, build->base.tree,
+                           arena_printf(build->arena, "%s:%s", lock->os_id, lock->os_version), ret);
+
+    if (found == 0)
+        log_warning("the SBOM does not list the base's packages, so scan the disk itself");
+    return found;
+}
+
+static int add_signature(struct image_build *build, const struct subject *subject,
+                         struct output *output)
+{
+    autojson json_t *provenance =
+        provenance_make(build->arena, subject, build->signer.certificate, build->options->builder);
+    const char *bundle;
+
+    TRY(bundle_make(
+        build->arena, &build->signer,
+        &(struct statement){subject->name, subject->sha256, PREDICATE_PROVENANCE, provenance},
+        &bundle));
+    return publish_add_text(&build->outputs, subject->name, BUNDLE_SUFFIX, bundle,
+                            &output->sidecars);
+}
+
 static int publish(struct image_build *build, const char *disk)
 {
     struct arena *arena = build->arena;
     const struct pack_job named = {
         .arena = arena,
-        .name = arena_printf(arena, "%s-%s", build->definition->name,
-                             publish_name(arena, &build->lock, build->job.signer != NULL)),
-        .manifest = {.lock = build->lock},
+        .name = image_name(arena, build->definition, &build->lock, build->job.signer != NULL),
+        .manifest = {.lock = build->lock, .build_id = build->identity.build_id},
     };
+    struct subject subject = {
+        .lock = &build->lock, .driver = &build->driver, .identity = build->identity};
 
+    subject.identity.signer = build->driver.manifest.signer_sha256;
+    if (build->definition->base)
+        TRY(list_base_packages(build, &subject.base_packages));
     list_each (format, &build->definition->formats) {
         struct output *output;
         log_progress("write", "%s", *format);
         TRY(outputs_add(&build->outputs, arena_printf(arena, "%s.%s", named.name, *format), *format,
                         &output));
         TRY(disk_convert(arena, disk, *format, output->file.fd));
-        TRY(publish_add_sbom(&build->outputs, &build->lock, &build->driver, output));
+        TRY(publish_add_sbom(&build->outputs, &subject, output));
+        if (build->job.signer)
+            TRY(add_signature(build, &subject, output));
     }
     return publish_finish(&build->outputs, &named, build->context.options->lock,
                           &build->result->disks);
@@ -169,6 +216,10 @@ int image_run(struct arena *arena, const struct context_options *sources,
     TRY(context_open(arena, sources, &build.context));
     TRY(work_folder_create(arena, &build.context.cache, &build.work));
     TRY(make_lock(&build));
+    ret->lock = build.lock;
+    ret->identity = build.identity;
+    if (options->only_resolves)
+        return 0;
     if (options->write_lock)
         return write_lock(&build, options->write_lock);
     TRY(prepare_job(&build));

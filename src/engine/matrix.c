@@ -5,6 +5,7 @@
 #include "artifact/labels.h"
 #include "base/log.h"
 #include "engine/presence.h"
+#include "pack/packages.h"
 
 enum {
     LARGE_BLOCK_SIZE = 128 << 10
@@ -20,6 +21,8 @@ struct matrix_state {
     struct signer signer;
     const char *push;
     struct oci_reference repository;
+    struct strings published; /* its tags, before this run */
+    bool has_listed;
 };
 
 /* The context's arena lasts for this step of this job. */
@@ -46,6 +49,8 @@ static int refresh(const struct matrix_state *run)
 
 static int prepare(struct matrix_state *run)
 {
+    const struct signing_options *signing = &run->options->build.signing;
+
     if (run->push)
         TRY(oci_reference_parse(run->arena, run->push, &run->repository));
     if (run->repository.tag)
@@ -54,9 +59,13 @@ static int prepare(struct matrix_state *run)
                     run->push);
     if (run->sources->refresh)
         TRY(refresh(run));
+    if (run->push && run->options->push.signs && signing->is_unsigned)
+        return fail(STATUS_USAGE, "--sign and --no-sign contradict each other");
     /* A plan needs no key. */
     if (!run->options->dry_run)
-        TRY(signing_load(run->arena, &run->options->build.signing, NULL, &run->signer));
+        TRY(signing_load(run->arena, signing, NULL, &run->signer));
+    else if (signing->certificate && !signing->is_unsigned)
+        TRY(certificate_load(signing->certificate, &run->signer.certificate));
     TRY(open_cache(run->arena, run->sources->cache, &run->cache));
     return work_folder_create(run->arena, &run->cache, &run->buildroots.work);
 }
@@ -66,31 +75,78 @@ static const struct signer *signer_of(const struct matrix_state *run)
     return run->signer.key ? &run->signer : NULL;
 }
 
-static int keep_lock(struct matrix_state *run, struct matrix_job *job, const struct lock *lock)
+static bool has_series(const struct matrix_job *job)
+{
+    list_each (choice, &job->kernels.choices)
+        if (choice->last)
+            return true;
+    return false;
+}
+
+static int list_kernels(struct matrix_state *run, struct matrix_job *job,
+                        const struct context *context)
+{
+    struct request request = context->request;
+
+    TRY(resolve_kernel_set(&context->resolver, &job->kernels, &request));
+    job->request.os = arena_strdup(run->arena, request.os);
+    job->request.kernels =
+        text_split(run->arena, strings_join(context->arena, &request.kernels, " "), " ");
+    return 0;
+}
+
+/* One job for each kernel of a set, unless they are for one artifact. */
+static void split_sets(struct matrix_state *run)
+{
+    struct arena *arena = run->arena;
+    struct matrix_jobs split = {0};
+
+    list_each (job, &run->jobs->list) {
+        if (!has_series(job) || job->kernels.is_one_artifact || job->outcome == OUTCOME_FAILED) {
+            list_add(arena, &split.list, *job);
+            continue;
+        }
+        list_each (release, &job->request.kernels) {
+            struct matrix_job one = *job;
+            one.name = arena_printf(arena, "%s, %s", job->name, *release);
+            one.shard = arena_printf(arena, "%s:%s", job->shard, *release);
+            one.request.kernels = text_split(arena, *release, " ");
+            list_add(arena, &split.list, one);
+        }
+    }
+    *run->jobs = split;
+}
+
+static int keep_lock(struct matrix_state *run, struct matrix_job *job, const struct lock *lock,
+                     const struct identity *identity)
 {
     struct arena *arena = run->arena;
     autoarena struct arena scratch = {0};
     autojson json_t *json = lock_to_json(lock);
     const char *text = json_render(&scratch, json);
+    const bool is_signed = !run->options->build.signing.is_unsigned;
 
-    job->build_name = publish_name(arena, lock, !run->options->build.signing.is_unsigned);
+    job->build_name = job->definition ? image_name(arena, job->definition, lock, is_signed)
+                                      : publish_name(arena, lock, is_signed);
+    job->build_id = arena_strdup(arena, identity->build_id);
     job->os = arena_printf(arena, "%s:%s", lock->os_id, lock->os_version);
-    job->kernel = arena_strdup(arena, lock->kernels.items[0].release);
+    list_each (kernel, &lock->kernels)
+        list_add(arena, &job->kernel_releases, arena_strdup(arena, kernel->release));
     job->driver = arena_strdup(arena, lock->driver_version);
     job->arch = lock->arch;
     job->lock_sha256 = lock_sha256(lock);
     job->lock_path = path_join(arena, run->buildroots.work.path, job->lock_sha256.hex);
     list_each (format, &lock->formats) {
-        if (!(*format)->media_type)
+        if (job->definition || !(*format)->media_type)
             continue;
         struct strings tags =
-            artifact_tags(arena, &(struct manifest){.format = *format, .lock = *lock});
+            artifact_version_tags(arena, &(struct manifest){.format = *format, .lock = *lock});
         strings_add_all(arena, &job->tags, tags.items);
     }
     return file_write(job->lock_path, 0600, text, strlen(text));
 }
 
-/* Returns 1 if an earlier target has the same lock. One that would be overwritten is an error. */
+/* Returns 1 if an earlier target is the same build. One that would be overwritten is an error. */
 static int find_duplicate(const struct matrix_state *run, struct matrix_job *job)
 {
     for (const struct matrix_job *other = run->jobs->list.items; other < job; other++) {
@@ -101,7 +157,7 @@ static int find_duplicate(const struct matrix_state *run, struct matrix_job *job
                 shared = *tag;
         if (!shared)
             continue;
-        if (!text_equal(other->lock_sha256.hex, job->lock_sha256.hex))
+        if (!text_equal(other->build_id, job->build_id))
             return fail(
                 STATUS_USAGE,
                 "this target and %s differ, and both would be %s\nMove one to a matrix of its own.",
@@ -112,41 +168,120 @@ static int find_duplicate(const struct matrix_state *run, struct matrix_job *job
     return 0;
 }
 
-static int find_presence(struct arena *arena, const struct matrix_state *run,
-                         const struct matrix_job *job, const struct lock *lock)
+static struct strings file_names(struct arena *arena, const struct matrix_job *job,
+                                 const struct lock *lock)
+{
+    struct strings names = {0};
+
+    if (job->definition) {
+        list_each (format, &job->definition->formats)
+            list_add(arena, &names, arena_printf(arena, "%s.%s", job->build_name, *format));
+        return names;
+    }
+    list_each (format, &lock->formats) {
+        const struct parts parts = parts_of(arena, lock, *format);
+        list_each (part, &parts.list)
+            list_add(arena, &names, part_file_name(arena, lock, *format, *part, job->build_name));
+    }
+    return names;
+}
+
+/* Packages and disks go to no registry. */
+static bool is_pushed(const struct matrix_state *run, const struct matrix_job *job)
+{
+    return run->push && job->tags.count > 0;
+}
+
+static int find_presence(struct arena *arena, struct matrix_state *run,
+                         const struct matrix_job *job, struct wanted_build *wanted,
+                         struct presence *ret)
 {
     struct registry registry = {.arena = arena,
                                 .net = run->options->push.net,
                                 .reference = run->repository,
                                 .plain_http = run->options->push.plain_http};
+    struct strings tags = {0};
 
-    if (run->push)
-        return presence_in_registry(&registry, &job->tags, lock);
-    return presence_in_folder(arena, run->options->build.output, job->build_name, lock,
-                              signer_of(run));
+    wanted->is_unsigned = run->options->build.signing.is_unsigned;
+    wanted->needs_evidence = run->options->push.signs;
+    wanted->certificate = run->signer.certificate;
+    if (wanted->certificate)
+        wanted->identity.signer =
+            arena_strdup(arena, certificate_fingerprint(wanted->certificate).hex);
+    wanted->names = is_pushed(run, job) ? job->tags : file_names(arena, job, wanted->lock);
+    if (!is_pushed(run, job))
+        return presence_in_folder(arena, run->options->build.output, wanted, ret);
+    if (!run->has_listed)
+        TRY(registry_list_tags(&registry, &tags));
+    run->has_listed = true;
+    list_each (tag, &tags)
+        list_add(run->arena, &run->published, arena_strdup(run->arena, *tag));
+    return presence_in_registry(&registry, &run->published, wanted, ret);
+}
+
+static struct image_options image_options_of(const struct matrix_state *run,
+                                             const struct matrix_job *job)
+{
+    return (struct image_options){.definition = job->definition,
+                                  .build = run->options->build,
+                                  .builder = run->options->push.builder};
+}
+
+static int resolve_job(const struct matrix_state *run, const struct matrix_job *job,
+                       const struct context *context, struct lock *lock, struct identity *identity)
+{
+    struct image_options options = image_options_of(run, job);
+    struct image_result image;
+
+    if (!job->definition) {
+        TRY(context_lock(context, NULL, lock));
+        *identity = identity_of(context->arena, lock, NULL);
+        return 0;
+    }
+    options.only_resolves = true;
+    TRY(image_run(context->arena, context->options, &options, &image));
+    *lock = image.lock;
+    *identity = image.identity;
+    return 0;
 }
 
 static int plan_job(struct matrix_state *run, struct matrix_job *job, const struct context *context)
 {
     struct lock lock;
+    struct wanted_build wanted = {.lock = &lock};
+    struct presence presence;
 
-    TRY(context_lock(context, NULL, &lock));
-    TRY(keep_lock(run, job, &lock));
+    TRY(resolve_job(run, job, context, &lock, &wanted.identity));
+    TRY(keep_lock(run, job, &lock, &wanted.identity));
     int is_duplicate = find_duplicate(run, job);
     TRY(is_duplicate);
     job->outcome = OUTCOME_SKIPPED;
     if (is_duplicate)
         return 0;
-    int presence = find_presence(context->arena, run, job, &lock);
-    TRY(presence);
-    job->new_kernel = presence == PRESENCE_NONE;
-    job->reason = presence == PRESENCE_NONE    ? "new kernel for this driver"
-                  : presence == PRESENCE_OTHER ? "differs from the earlier build"
-                  : run->push                  ? "in the registry"
-                                               : "in the output folder";
-    if (presence != PRESENCE_SAME || run->options->build.rebuild)
+    TRY(find_presence(context->arena, run, job, &wanted, &presence));
+    job->new_kernel = presence.is_absent;
+    list_each (change, &presence.changes)
+        list_add(run->arena, &job->changes, arena_strdup(run->arena, *change));
+    job->reason = presence.reason       ? arena_strdup(run->arena, presence.reason)
+                  : is_pushed(run, job) ? "in the registry"
+                                        : "in the output folder";
+    if (presence.reason || run->options->build.rebuild)
         job->outcome = OUTCOME_PLANNED;
     return 0;
+}
+
+static int build_image(struct matrix_state *run, struct matrix_job *job,
+                       const struct context *context)
+{
+    const struct image_options options = image_options_of(run, job);
+    struct context_options sources = *context->options;
+    struct image_result image;
+
+    sources.lock = job->lock_path;
+    const int status = image_run(run->arena, &sources, &options, &image);
+    job->built = image.disks;
+    job->outcome = OUTCOME_BUILT;
+    return status;
 }
 
 static int build_job(struct matrix_state *run, struct matrix_job *job,
@@ -155,6 +290,8 @@ static int build_job(struct matrix_state *run, struct matrix_job *job,
     struct strings paths = {0};
     struct lock lock;
 
+    if (job->definition)
+        return build_image(run, job, context);
     job->built.arena = job->pushed.arena = run->arena;
     TRY(lock_read(context->arena, job->lock_path, &lock));
     TRY(build_from_lock(context, &run->options->build,
@@ -164,7 +301,9 @@ static int build_job(struct matrix_state *run, struct matrix_job *job,
     list_each (artifact, &job->built.artifacts)
         if (format_find(artifact->format)->media_type)
             list_add(context->arena, &paths, artifact->path);
-    return run->push ? push_run(context->arena, &run->options->push, &paths, &job->pushed) : 0;
+    return run->push
+               ? push_run(context->arena, &run->options->push, signer_of(run), &paths, &job->pushed)
+               : 0;
 }
 
 static int step_in_context(struct matrix_state *run, struct matrix_job *job, job_step *step)
@@ -184,7 +323,7 @@ static int take_step(struct matrix_state *run, const char *label, job_step *step
 {
     list_each (job, &run->jobs->list) {
         const double began = seconds_now();
-        if (job->outcome != OUTCOME_PLANNED)
+        if (job->outcome != OUTCOME_PLANNED || (step == list_kernels && !has_series(job)))
             continue;
         log_line(label, "%s: %s", job->shard, job->name);
         job->status = -step_in_context(run, job, step);
@@ -217,6 +356,8 @@ int matrix_run(struct arena *arena, const struct context_options *sources,
     /* Left alone, glibc raises this after the first target, and keeps later ones' blocks. */
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
     TRY(prepare(&run));
+    TRY(take_step(&run, "kernels", list_kernels));
+    split_sets(&run);
     TRY(take_step(&run, "plan", plan_job));
     return options->dry_run ? 0 : take_step(&run, "target", build_job);
 }

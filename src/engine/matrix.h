@@ -1,7 +1,7 @@
 /* Resolves every target of a matrix, and then builds those that are missing. */
 #pragma once
 
-#include "engine/build.h"
+#include "engine/image.h"
 #include "engine/push.h"
 
 enum outcome {
@@ -15,19 +15,24 @@ enum outcome {
 struct matrix_job {
     /* The caller sets these. */
     const char *name;
-    const char *shard; /* "I/N": the part of the matrix that is this target alone */
+    const char *shard; /* "I/N" or "I/N:KERNEL": the part of the matrix that is this target alone */
     struct request request;
+    struct kernel_set kernels;           /* whose choices the request has as its kernels */
+    const struct definition *definition; /* of a node image, or NULL */
     const struct arch *arch;
 
-    const char *build_name, *os, *kernel, *driver; /* NULL until it is resolved */
+    const char *build_name, *os, *driver; /* NULL until it is resolved */
     const char *lock_path;
     struct hash lock_sha256;
-    struct strings tags;
+    const char *build_id;
+    struct strings kernel_releases;
+    struct strings tags; /* those with the whole driver version */
 
     enum outcome outcome;
     const char *reason;
-    int status;        /* of a failure */
-    const char *error; /* its whole message */
+    struct strings changes; /* as in a presence */
+    int status;             /* of a failure */
+    const char *error;      /* its whole message */
     bool new_kernel;
     double seconds;
     struct build_result built;
@@ -44,6 +49,9 @@ struct matrix_options {
     bool dry_run;             /* only plan */
 };
 
-/* Each job's request takes the place of that in `sources`. A job's failure stays with that job. */
+/*
+ * Each job's request takes the place of that in `sources`. A job with a set of kernels becomes one
+ * for each. A job's failure stays with that job.
+ */
 int matrix_run(struct arena *arena, const struct context_options *sources,
                const struct matrix_options *options, struct matrix_jobs *jobs);

@@ -1,64 +1,144 @@
 #include "engine/presence.h"
 
-#include "artifact/artifact.h"
+#include "artifact/labels.h"
+#include "base/tree.h"
+#include "engine/evidence.h"
 #include "engine/publish.h"
-#include "oci/push.h"
-#include "pack/packages.h"
+#include "pack/sbom.h"
+
+#define CHANGE_KEY "key"
+#define CHANGE_SIGNATURE "signature"
+#define CHANGE_COPY "copy"
+
+static void compare(struct arena *arena, const struct identity *found,
+                    const struct wanted_build *wanted, struct presence *presence)
+{
+    const struct strings changes = identity_changes(arena, found, &wanted->identity);
+    const char *signer = wanted->identity.signer;
+
+    list_each (change, &changes)
+        strings_add_once(arena, &presence->changes, *change);
+    if (found->build_id && !wanted->is_unsigned &&
+        (!found->signer || (signer && !text_equal(signer, found->signer))))
+        strings_add_once(arena, &presence->changes, CHANGE_KEY);
+}
+
+static bool mentions(struct arena *arena, const char *name, const char *word)
+{
+    const char *padded = arena_printf(arena, "-%s-", text_replace(arena, name, "+", "_"));
+
+    return strstr(padded, arena_printf(arena, "-%s-", oci_tag_from(arena, word))) != NULL;
+}
+
+/* Names and tags have the driver's version and the kernel's release, so the others tell. */
+static void explain_absence(struct arena *arena, const struct strings *others,
+                            const struct lock *lock, struct presence *ret)
+{
+    const char *release = lock->kernels.items[lock->kernels.count - 1].release;
+    bool has_driver = false, has_kernel = false, has_pair = false;
+
+    list_each (name, others) {
+        autoarena struct arena scratch = {0};
+        const bool driver = mentions(&scratch, *name, lock->driver_version);
+        const bool kernel = mentions(&scratch, *name, release);
+        has_driver |= driver;
+        has_kernel |= kernel;
+        has_pair |= driver && kernel && lock->kernels.count == 1;
+    }
+    ret->is_absent = true;
+    ret->changes = text_split(arena,
+                              has_pair     ? "setting"
+                              : has_driver ? "kernel"
+                              : has_kernel ? "driver"
+                                           : "kernel driver",
+                              " ");
+    ret->reason = has_pair     ? "new setting or architecture"
+                  : has_driver ? "new kernel for this driver"
+                  : has_kernel ? "new driver for this kernel"
+                               : "new kernel and driver";
+}
+
+static void conclude(struct arena *arena, bool is_whole, bool is_signed, struct presence *presence)
+{
+    if (presence->changes.count > 0) {
+        presence->reason =
+            arena_printf(arena, "new %s", strings_join(arena, &presence->changes, ", "));
+    } else if (!is_whole) {
+        list_add(arena, &presence->changes, CHANGE_COPY);
+        presence->reason = "the earlier copy is damaged or incomplete";
+    } else if (!is_signed) {
+        list_add(arena, &presence->changes, CHANGE_SIGNATURE);
+        presence->reason = "no signature in the registry";
+    }
+}
 
 /* A file that cannot be read is just not intact. */
 static bool is_intact(struct arena *arena, const char *folder, const char *name,
-                      const struct signer *signer)
+                      const struct buffer *checksums)
 {
     const char *path = path_join(arena, folder, name);
-    autoartifact struct artifact artifact = ARTIFACT_INIT;
-    autobuffer struct buffer checksums = {0};
     autoclose int fd = file_open(path);
     struct hash hash;
 
-    if (fd < 0 || sha256_of_file(fd, path, &hash) < 0 ||
-        file_read(path_join(arena, folder, CHECKSUMS_NAME), DOCUMENT_SIZE_LIMIT, &checksums) < 0 ||
-        !strstr(buffer_text(&checksums), arena_printf(arena, "%s  %s\n", hash.hex, name)))
-        return false;
-    return !signer || (artifact_open(arena, path, ARTIFACT_METADATA, &artifact) == 0 &&
-                       text_equal(artifact.manifest.signer_sha256,
-                                  certificate_fingerprint(signer->certificate).hex));
+    return fd >= 0 && sha256_of_file(fd, path, &hash) == 0 &&
+           strstr(buffer_text(checksums), arena_printf(arena, "%s  %s\n", hash.hex, name));
 }
 
-int presence_in_folder(struct arena *arena, const char *folder, const char *name,
-                       const struct lock *lock, const struct signer *signer)
+int presence_in_folder(struct arena *arena, const char *folder, const struct wanted_build *wanted,
+                       struct presence *ret)
 {
-    const char *path = arena_printf(arena, "%s/%s" LOCK_SUFFIX, folder, name);
-    struct lock earlier;
+    autoclose int folder_fd = tree_open_root(folder);
+    autobuffer struct buffer checksums = {0};
+    struct strings others = {0};
+    bool is_whole = true, has_any = false;
 
-    if (access(path, F_OK) < 0)
-        return PRESENCE_NONE;
-    bool same = lock_read(arena, path, &earlier) == 0 &&
-                text_equal(lock_sha256(&earlier).hex, lock_sha256(lock).hex);
-    list_each (format, &lock->formats) {
-        const struct parts parts = parts_of(arena, lock, *format);
-        for (size_t i = 0; same && i < parts.list.count; i++) {
-            const char *file = part_file_name(arena, lock, *format, parts.list.items[i], name);
-            same = is_intact(arena, folder, file, signer) &&
-                   is_intact(arena, folder, arena_printf(arena, "%s" SBOM_SUFFIX, file), NULL);
-        }
+    *ret = (struct presence){0};
+    if (folder_fd >= 0) {
+        TRY(directory_list(arena, folder_fd, folder, &others));
+        TRY(tree_read(folder_fd, CHECKSUMS_NAME, DOCUMENT_SIZE_LIMIT, &checksums));
     }
-    TRY(interrupt_check());
-    return same ? PRESENCE_SAME : PRESENCE_OTHER;
+    list_each (name, &wanted->names) {
+        const char *sbom = arena_printf(arena, "%s" SBOM_SUFFIX, *name);
+        autobuffer struct buffer text = {0};
+        has_any |= strings_contain(&others, *name) || strings_contain(&others, sbom);
+        if (!is_intact(arena, folder, sbom, &checksums) ||
+            !is_intact(arena, folder, *name, &checksums)) {
+            is_whole = false;
+            continue;
+        }
+        TRY(file_read(path_join(arena, folder, sbom), DOCUMENT_SIZE_LIMIT, &text));
+        const struct identity found = sbom_identity(arena, buffer_text(&text));
+        compare(arena, &found, wanted, ret);
+    }
+    if (has_any)
+        conclude(arena, is_whole, true, ret);
+    else
+        explain_absence(arena, &others, wanted->lock, ret);
+    return interrupt_check();
 }
 
 int presence_in_registry(struct registry *registry, const struct strings *tags,
-                         const struct lock *lock)
+                         const struct wanted_build *wanted, struct presence *ret)
 {
-    const struct hash own = lock_sha256(lock);
-    size_t found = 0, same = 0;
+    size_t found = 0;
+    int is_signed = 1;
 
-    list_each (tag, tags) {
-        const char *pushed;
-        TRY(oci_find_lock(registry, *tag, lock->arch, &pushed));
-        found += pushed != NULL;
-        same += text_equal(pushed, own.hex);
+    *ret = (struct presence){0};
+    list_each (tag, &wanted->names) {
+        struct tag_state state;
+        TRY(tag_read(registry, *tag, &state));
+        const struct tag_member *member = tag_find(&state, wanted->lock->arch);
+        if (!member)
+            continue;
+        const struct identity identity = member_identity(registry->arena, member);
+        found++;
+        compare(registry->arena, &identity, wanted, ret);
+        if (wanted->needs_evidence && is_signed && ret->changes.count == 0)
+            TRY(is_signed = evidence_is_signed(registry, state.digest, wanted->certificate));
     }
-    return same > 0 && same == tags->count ? PRESENCE_SAME
-           : found > 0                     ? PRESENCE_OTHER
-                                           : PRESENCE_NONE;
+    if (found > 0)
+        conclude(registry->arena, found == wanted->names.count, is_signed, ret);
+    else
+        explain_absence(registry->arena, tags, wanted->lock, ret);
+    return 0;
 }

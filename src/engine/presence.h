@@ -1,18 +1,28 @@
-/* Whether a matrix's target has been built before. */
+/* Whether a matrix's target has been built before, and if not, what is new. */
 #pragma once
 
 #include "crypto/key.h"
-#include "lock/lock.h"
+#include "lock/identity.h"
 #include "oci/registry.h"
 
-enum presence {
-    PRESENCE_NONE,  /* this driver was never built for this kernel */
-    PRESENCE_OTHER, /* it was, from another lock or with another key; or the copy is damaged */
-    PRESENCE_SAME,
+struct wanted_build {
+    const struct lock *lock;
+    struct identity identity; /* with no signer, any will do */
+    bool is_unsigned;         /* then an unsigned one will do too */
+    bool needs_evidence;      /* in a registry */
+    const X509 *certificate;  /* the signer's, or NULL */
+    struct strings names;     /* of its files in a folder, or its tags in a registry */
 };
 
-/* These return a presence. With a NULL `signer`, any signer will do. */
-int presence_in_folder(struct arena *arena, const char *folder, const char *name,
-                       const struct lock *lock, const struct signer *signer);
+struct presence {
+    bool is_absent;         /* nothing has any of its names */
+    struct strings changes; /* empty if it is there; else aspects, "key", "signature" or "copy" */
+    const char *reason;     /* those in words, or NULL */
+};
+
+int presence_in_folder(struct arena *arena, const char *folder, const struct wanted_build *wanted,
+                       struct presence *ret);
+
+/* `tags` are all that the repository has. They only sharpen the reason. */
 int presence_in_registry(struct registry *registry, const struct strings *tags,
-                         const struct lock *lock);
+                         const struct wanted_build *wanted, struct presence *ret);

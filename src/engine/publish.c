@@ -32,8 +32,8 @@ static int verify_output(const struct pack_job *job, const struct output *output
     return 0;
 }
 
-static int add_text(struct outputs *outputs, const char *name, const char *suffix, const char *text,
-                    struct strings *paths)
+int publish_add_text(struct outputs *outputs, const char *name, const char *suffix,
+                     const char *text, struct strings *paths)
 {
     struct output *output;
 
@@ -42,15 +42,16 @@ static int add_text(struct outputs *outputs, const char *name, const char *suffi
     return fd_write_all(output->file.fd, output->path, text, strlen(text));
 }
 
-int publish_add_sbom(struct outputs *outputs, const struct lock *lock,
-                     const struct artifact *driver, struct output *output)
+int publish_add_sbom(struct outputs *outputs, struct subject *subject, struct output *output)
 {
-    const char *name = path_name(output->path);
     struct strings paths = {0};
 
     TRY(sha256_of_file(output->file.fd, output->path, &output->sha256));
-    return add_text(outputs, name, SBOM_SUFFIX,
-                    pack_sbom(outputs->arena, lock, driver, name, output->sha256.hex), &paths);
+    subject->name = path_name(output->path);
+    subject->sha256 = output->sha256.hex;
+    autojson json_t *sbom = sbom_make(outputs->arena, subject);
+    return publish_add_text(outputs, subject->name, SBOM_SUFFIX, json_render(outputs->arena, sbom),
+                            &paths);
 }
 
 static int add_artifact(struct outputs *outputs, const struct pack_job *job,
@@ -70,12 +71,17 @@ static int add_artifact(struct outputs *outputs, const struct pack_job *job,
     /* The disk can take it while it is verified, and publishing need not wait. */
     sync_file_range(output->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     TRY(verify_output(job, output, &artifact));
-    TRY(publish_add_sbom(outputs, &job->manifest.lock, &artifact, output));
+    TRY(publish_add_sbom(outputs,
+                         &(struct subject){.lock = &job->manifest.lock,
+                                           .driver = &artifact,
+                                           .identity = manifest_identity(&artifact.manifest)},
+                         output));
     list_each (sidecar, &sidecars.list) {
         if (sidecar->text)
-            TRY(add_text(outputs, job->name, sidecar->suffix,
-                         text_replace(job->arena, sidecar->text, "{sha256}", output->sha256.hex),
-                         &output->sidecars));
+            TRY(publish_add_text(
+                outputs, job->name, sidecar->suffix,
+                text_replace(job->arena, sidecar->text, "{sha256}", output->sha256.hex),
+                &output->sidecars));
         else
             list_add(job->arena, &output->sidecars,
                      outputs_add_link(outputs,
@@ -157,7 +163,7 @@ static int keep_earlier_lock(struct outputs *outputs, const struct pack_job *job
             unlinkat(outputs->folder_fd, arena_printf(arena, "%s" OWN_LOCK_SUFFIX, artifact), 0);
         else if (differs &&
                  strstr(file_text(arena, path_join(arena, outputs->folder, *name)), hash.hex))
-            TRY(add_text(outputs, artifact, OWN_LOCK_SUFFIX, earlier, &paths));
+            TRY(publish_add_text(outputs, artifact, OWN_LOCK_SUFFIX, earlier, &paths));
     }
     return 0;
 }
@@ -191,6 +197,8 @@ int publish_finish(struct outputs *outputs, const struct pack_job *job, const ch
         if ((*output)->format)
             list_add(result->arena, &result->artifacts, describe(result->arena, *output));
     }
+    if (job->manifest.build_id)
+        result->build_id = arena_strdup(result->arena, job->manifest.build_id);
     result->lock = lock_path;
     result->checksums = path_join(result->arena, outputs->folder, CHECKSUMS_NAME);
     return 0;

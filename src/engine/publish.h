@@ -3,6 +3,7 @@
 
 #include "engine/outputs.h"
 #include "pack/pack.h"
+#include "pack/sbom.h"
 
 #define LOCK_SUFFIX ".lock.json"
 
@@ -21,6 +22,7 @@ struct published_artifact {
 struct build_result {
     struct arena *arena; /* the caller sets it; the other members live there */
     const char *log, *work, *lock, *checksums;
+    const char *build_id;
     LIST(struct published_artifact) artifacts;
 };
 
@@ -33,9 +35,12 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const struc
 /* The same, for a payload from pack_reopen(). */
 int publish_add_reopened(struct outputs *outputs, const struct pack_job *job);
 
-/* For an output that is written whole. It also sets the hash. */
-int publish_add_sbom(struct outputs *outputs, const struct lock *lock,
-                     const struct artifact *driver, struct output *output);
+/* For an output that is written whole. It sets that one's hash, and the subject's name and hash. */
+int publish_add_sbom(struct outputs *outputs, struct subject *subject, struct output *output);
+
+/* Adds a file of text, and its path to `paths`. */
+int publish_add_text(struct outputs *outputs, const char *name, const char *suffix,
+                     const char *text, struct strings *paths);
 
 /* Adds the lock and publishes everything. `given_lock` is the path it was read from, or NULL. */
 int publish_finish(struct outputs *outputs, const struct pack_job *job, const char *given_lock,

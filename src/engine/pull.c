@@ -1,5 +1,6 @@
 #include "engine/pull.h"
 
+#include "engine/evidence.h"
 #include "engine/outputs.h"
 #include "engine/publish.h"
 #include "oci/pull.h"
@@ -9,7 +10,11 @@ struct arrival {
     struct oci_image image;
     int layer_fd, config_fd, layout_fd;
     struct artifact artifact;
+    struct evidence evidence; /* its members are NULL if there is none */
 };
+
+#define ARRIVAL_INIT                                                                               \
+    ((struct arrival){.layer_fd = -1, .config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT})
 
 static void arrival_release(struct arrival *arrival)
 {
@@ -45,6 +50,49 @@ static int get_file(struct registry *registry, const struct found_image *found, 
     return arrival->layout_fd;
 }
 
+int pull_is_signed(struct registry *registry, const char *digest)
+{
+    scoped(arrival_release) struct arrival arrival = ARRIVAL_INIT;
+    struct found_image found;
+
+    TRY(oci_find_image(registry, &(struct pull){digest, arch_host(), digest}, &found));
+    const int fd = get_file(registry, &found, digest, &arrival);
+    TRY(fd);
+    TRY(artifact_open_file(registry->arena, fd, digest, file_temporary(), ARTIFACT_METADATA,
+                           &arrival.artifact));
+    return arrival.artifact.manifest.signer_sha256 != NULL;
+}
+
+/* By the key that signed the artifact, which verify has compared with the trusted one. */
+static int check_evidence(struct registry *registry, const struct pull_options *options,
+                          const char *digest, struct arrival *arrival)
+{
+    automapping struct mapping der = {0};
+
+    TRY(artifact_map_metadata(&arrival->artifact, CERTIFICATE_NAME, &der));
+    autocertificate X509 *certificate = der.size > 0 ? certificate_parse(der.data, der.size) : NULL;
+    const int found =
+        certificate ? evidence_check(registry, digest, certificate, &arrival->evidence) : 0;
+    if (found == 0 && options->requires_evidence)
+        return fail(STATUS_INPUT,
+                    "%s has no signature, provenance and SBOM from the key that signed it\n"
+                    "Push it with --sign.",
+                    options->registry.reference);
+    return found;
+}
+
+static int add_evidence(struct outputs *outputs, const struct evidence *evidence, const char *name,
+                        struct pull_result *result)
+{
+    struct strings paths = {0};
+
+    TRY(publish_add_text(outputs, name, SBOM_SUFFIX, evidence->sbom, &paths));
+    TRY(publish_add_text(outputs, name, ".provenance.json", evidence->provenance, &paths));
+    result->sbom = paths.items[0];
+    result->provenance = paths.items[1];
+    return 0;
+}
+
 /* Its name and its tags come from what was verified, and not from the registry. */
 static int write_output(struct outputs *outputs, struct arrival *arrival,
                         struct pull_result *result)
@@ -60,12 +108,14 @@ static int write_output(struct outputs *outputs, struct arrival *arrival,
     TRY(arrival->layout_fd >= 0
             ? oci_layout_write(arena, &arrival->image, output->file.fd, output->path)
             : extent_copy(extent_of_file(arrival->layer_fd), output->path, output->file.fd));
-    TRY(outputs_publish(outputs));
     *result = (struct pull_result){.format = output->format,
                                    .path = output->path,
-                                   .sha256 = output->sha256.hex,
-                                   .size = output->size,
                                    .is_signed = manifest->signer_sha256 != NULL};
+    if (arrival->evidence.sbom)
+        TRY(add_evidence(outputs, &arrival->evidence, path_name(output->path), result));
+    TRY(outputs_publish(outputs));
+    result->sha256 = output->sha256.hex;
+    result->size = output->size;
     return 0;
 }
 
@@ -76,8 +126,7 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
                                 .net = options->registry.net,
                                 .plain_http = options->registry.plain_http,
                                 .only_pulls = true};
-    scoped(arrival_release) struct arrival arrival = {
-        .layer_fd = -1, .config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT};
+    scoped(arrival_release) struct arrival arrival = ARRIVAL_INIT;
     autocertificate X509 *trusted = NULL;
     autooutputs struct outputs outputs = {0};
     struct found_image found;
@@ -90,6 +139,8 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
         return fail(STATUS_USAGE,
                     "%s has neither a tag nor a digest\nGive it as `nvbuild push` printed it.",
                     name);
+    if (options->requires_evidence && !options->registry.certificate)
+        return fail(STATUS_USAGE, "--require-evidence needs the --cert to check it with");
     if (options->registry.certificate)
         TRY(certificate_load(options->registry.certificate, &trusted));
     TRY(outputs_open(arena, options->output, &outputs));
@@ -103,6 +154,7 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
     if (options->arch && options->arch != arch)
         return fail(STATUS_TARGET, "%s is for %s, and --arch says %s", name, arch->name,
                     options->arch->name);
+    TRY(check_evidence(&registry, options, found.blob.digest, &arrival));
     TRY(write_output(&outputs, &arrival, ret));
     ret->digest = found.digest;
     return 0;

@@ -8,13 +8,18 @@ struct pull_options {
     struct push_options registry; /* its reference has a tag or a digest */
     const struct arch *arch;      /* NULL for this host's, where the tag has several */
     const char *output;           /* a folder */
+    bool requires_evidence;
 };
 
 struct pull_result {
     const char *digest; /* that the reference stands for */
     const char *format, *path, *sha256;
+    const char *sbom, *provenance; /* paths; NULL unless it was pushed with --sign */
     int64_t size;
     bool is_signed;
 };
 
 int pull_run(struct arena *arena, const struct pull_options *options, struct pull_result *ret);
+
+/* Downloads an artifact to return 1 if it is signed, for one whose annotations do not say. */
+int pull_is_signed(struct registry *registry, const char *digest);

@@ -1,108 +1,325 @@
 #include "engine/push.h"
 
 #include "base/log.h"
-#include "verify/verify.h"
+#include "engine/evidence.h"
+#include "engine/pull.h"
+#include "engine/upload.h"
+#include "oci/tag.h"
 
-#define MANIFEST_MEDIA_TYPE "application/vnd.nvbuild.manifest.v1+json"
-
-struct upload {
-    struct artifact artifact;
-    struct oci_image image;
-    struct strings tags;
+enum tag_purpose {
+    TAG_WANTED,
+    TAG_BRANCH, /* it follows a branch's releases, where the registry lets tags move */
+    TAG_ADDED,  /* beside a tag that the user named; it takes no other build's place */
 };
 
-struct uploads {
-    LIST(struct upload *) list;
+struct tag_plan {
+    const char *tag;
+    enum tag_purpose purpose;
+    LIST(struct upload *) uploads;
+    struct pushed_tag result; /* with no digest, the tag was left out */
 };
 
-static void uploads_release(struct uploads *uploads)
+struct push {
+    struct arena *arena;
+    const struct push_options *options;
+    struct registry registry;
+    X509 *trusted;
+    struct signer own_signer;
+    const struct signer *signer; /* NULL unless it signs */
+    LIST(struct upload *) uploads;
+    LIST(struct tag_plan) plans;
+};
+
+static void push_release(struct push *push)
 {
-    list_each (upload, &uploads->list)
+    list_each (upload, &push->uploads)
         artifact_close(&(*upload)->artifact);
+    signer_release(&push->own_signer);
+    X509_free(push->trusted);
 }
 
-/* A file that is no image goes as an OCI artifact: one layer, with its manifest as the config. */
-static int wrap_file(struct arena *arena, const struct artifact *artifact, struct oci_image *ret)
+static int open_one(struct push *push, const char *path)
 {
-    automapping struct mapping text = {0};
+    struct upload *upload = arena_alloc(push->arena, sizeof(*upload));
 
-    if (!artifact->manifest.format->media_type)
-        return fail(STATUS_USAGE,
-                    "%s is a package, and no registry serves those to apt or dnf\n"
-                    "Put it into a repository, as the manual's page on packages shows.",
-                    artifact->name);
-    if (!artifact_is_file(artifact))
-        return fail(STATUS_USAGE, "%s is an unpacked copy\nPush the artifact's own file.",
-                    artifact->name);
-    TRY(artifact_map_metadata(artifact, MANIFEST_NAME, &text));
-    ret->arch = artifact->manifest.lock.arch;
-    ret->config = oci_blob_of_text(arena, MANIFEST_MEDIA_TYPE,
-                                   arena_strndup(arena, (const char *)text.data, text.size));
-    TRY(oci_blob_of_file(arena, artifact->manifest.format->media_type, artifact->file_fd,
-                         &ret->layer));
-    ret->layer.title = path_name(artifact->name);
-    autojson json_t *manifest = oci_manifest(ret, artifact_annotations(arena, &artifact->manifest));
-    ret->manifest = oci_blob_of_json(arena, OCI_MANIFEST, manifest);
+    list_add(push->arena, &push->uploads, upload);
+    TRY(upload_open(push->arena, path, push->trusted, upload));
+    const char *signer = upload->artifact.manifest.signer_sha256;
+    if (push->signer && !text_equal(signer, certificate_fingerprint(push->signer->certificate).hex))
+        return fail(STATUS_INPUT,
+                    "--sign takes the key that signed the modules, and %s is %s\n"
+                    "Name that key with --key, or run `nvbuild sign` first.",
+                    path, signer ? "signed by another" : "unsigned");
     return 0;
 }
 
-static int open_upload(struct arena *arena, const char *path, X509 *trusted,
-                       struct uploads *uploads)
+static void plan_tag(struct push *push, const char *tag, enum tag_purpose purpose, bool is_extra,
+                     struct upload *upload)
 {
-    struct upload *upload = arena_alloc(arena, sizeof(*upload));
+    const struct oci_reference *to = &push->registry.reference;
+    struct tag_plan *plan = NULL;
 
-    upload->artifact = ARTIFACT_INIT;
-    list_add(arena, &uploads->list, upload);
-    TRY(verify_open(arena, path, trusted, &upload->artifact));
-    upload->tags = artifact_tags(arena, &upload->artifact.manifest);
-    upload->image = upload->artifact.image;
-    return upload->artifact.container == CONTAINER_OCI
-               ? 0
-               : wrap_file(arena, &upload->artifact, &upload->image);
+    list_each (other, &push->plans)
+        plan = text_equal(other->tag, tag) ? other : plan;
+    if (!plan) {
+        const char *name = arena_printf(push->arena, "%s/%s:%s", to->registry, to->repository, tag);
+        list_add(push->arena, &push->plans,
+                 (struct tag_plan){tag, purpose, .result = {name, .is_extra = is_extra}});
+        plan = &push->plans.items[push->plans.count - 1];
+    }
+    list_each (other, &plan->uploads)
+        if (*other == upload)
+            return;
+    list_add(push->arena, &plan->uploads, upload);
 }
 
-static int push_tag(struct registry *registry, const struct uploads *uploads, const char *tag,
-                    struct push_report *report)
+static void plan_tags(struct push *push)
 {
-    struct arena *arena = registry->arena;
-    const struct oci_reference *to = &registry->reference;
-    const char *name = arena_printf(report->arena, "%s/%s:%s", to->registry, to->repository, tag);
-    struct oci_images images = {0};
-    struct push_result result;
+    const char *named = push->registry.reference.tag;
 
-    list_each (upload, &uploads->list)
-        if (to->tag || strings_contain(&(*upload)->tags, tag))
-            list_add(arena, &images.list, &(*upload)->image);
-    TRY(oci_push(registry, &images, tag, &result));
-    log_line("push", "%s, for %s; %lld blobs uploaded, %lld were there", name,
-             strings_join(arena, &result.architectures, " and "), (long long)result.uploaded_blobs,
-             (long long)result.skipped_blobs);
-    result.digest = arena_strdup(report->arena, result.digest);
-    result.architectures =
-        text_split(report->arena, strings_join(arena, &result.architectures, " "), " ");
-    list_add(report->arena, &report->tags, (struct pushed_tag){name, result});
+    list_each (upload, &push->uploads) {
+        const struct manifest *manifest = &(*upload)->artifact.manifest;
+        const struct strings usual = artifact_tags(push->arena, manifest),
+                             exact = artifact_version_tags(push->arena, manifest);
+        list_each (tag, &usual)
+            plan_tag(push, named ? named : *tag,
+                     named || strings_contain(&exact, *tag) ? TAG_WANTED : TAG_BRANCH, false,
+                     *upload);
+    }
+    list_each (upload, &push->uploads) {
+        const struct strings exact =
+            artifact_version_tags(push->arena, &(*upload)->artifact.manifest);
+        list_each (tag, &exact)
+            plan_tag(push, *tag, named ? TAG_ADDED : TAG_WANTED, true, *upload);
+    }
+}
+
+/* Anybody who may push can copy annotations, so with --sign they count only under a signature. */
+static int is_equal_build(struct push *push, const struct tag_member *member,
+                          const struct upload *upload)
+{
+    const struct identity own = manifest_identity(&upload->artifact.manifest),
+                          other = member_identity(push->arena, member);
+    struct tag_state alone = {0};
+
+    tag_add(push->arena, &alone, &upload->image.manifest);
+    if (!own.build_id || !text_equal(own.build_id, other.build_id) ||
+        !text_equal(own.signer, other.signer) ||
+        !text_equal(alone.members.items[0].kind, member->kind))
+        return 0;
+    return push->signer ? evidence_is_signed(&push->registry, member->manifest.digest,
+                                             push->signer->certificate)
+                        : 1;
+}
+
+/* What the tag is to name: each upload or its equal, and the other architectures of its kind. */
+static int merge(struct push *push, const struct tag_plan *plan, const struct tag_state *before,
+                 struct tag_state *ret)
+{
+    *ret = (struct tag_state){0};
+    list_each (upload, &plan->uploads) {
+        const struct tag_member *present = tag_find(before, (*upload)->image.arch);
+        const int stays =
+            present && !push->options->force ? is_equal_build(push, present, *upload) : 0;
+        TRY(stays);
+        if (!tag_add(push->arena, ret, stays ? &present->manifest : &(*upload)->image.manifest))
+            return fail(STATUS_USAGE,
+                        "these artifacts cannot share the tag %s\nA tag takes one for each "
+                        "architecture, all of one format, driver and OS.",
+                        plan->tag);
+    }
+    list_each (member, &before->members)
+        tag_add(push->arena, ret, &member->manifest);
     return 0;
 }
 
-int push_run(struct arena *arena, const struct push_options *options, const struct strings *paths,
-             struct push_report *report)
+static bool has_manifest(const struct tag_state *state, const char *digest)
 {
-    struct registry registry = {
-        .arena = arena, .net = options->net, .plain_http = options->plain_http};
-    scoped(uploads_release) struct uploads uploads = {0};
-    autocertificate X509 *trusted = NULL;
-    struct strings tags = {0};
+    list_each (member, &state->members)
+        if (text_equal(member->manifest.digest, digest))
+            return true;
+    return false;
+}
 
-    TRY(oci_reference_parse(arena, options->reference, &registry.reference));
+static int has_signed_modules(struct push *push, const struct tag_member *member)
+{
+    const struct identity identity = member_identity(push->arena, member);
+
+    return identity.build_id ? identity.signer != NULL
+                             : pull_is_signed(&push->registry, member->manifest.digest);
+}
+
+static int refuse_unsigned(struct push *push, const struct tag_plan *plan,
+                           const struct tag_state *before, const struct tag_state *after)
+{
+    bool brings_unsigned = false;
+
+    list_each (upload, &plan->uploads)
+        brings_unsigned |= !(*upload)->artifact.manifest.signer_sha256;
+    list_each (member, &before->members) {
+        const int loses = brings_unsigned && !has_manifest(after, member->manifest.digest)
+                              ? has_signed_modules(push, member)
+                              : 0;
+        TRY(loses);
+        if (loses)
+            return fail(STATUS_INPUT,
+                        "%s has signed modules, and this would replace it with unsigned ones\n"
+                        "Run `nvbuild sign` first, or pass --force. No tag has moved.",
+                        plan->result.reference);
+    }
+    const int loses = push->signer ? 0 : evidence_is_signed(&push->registry, before->digest, NULL);
+    TRY(loses);
+    return loses ? fail(STATUS_INPUT,
+                        "%s was pushed with --sign, and this would leave it with no signature\n"
+                        "Pass --sign, or --force. No tag has moved.",
+                        plan->result.reference)
+                 : 0;
+}
+
+/* Returns 1 if the tag is to be written, or 0 to leave it out. */
+static int check_tag(struct push *push, const struct tag_plan *plan, struct tag_state *ret_after)
+{
+    struct tag_state before;
+
+    TRY(tag_read(&push->registry, plan->tag, &before));
+    TRY(merge(push, plan, &before, ret_after));
+    if (!before.digest || push->options->force ||
+        text_equal(tag_top(push->arena, ret_after).digest, before.digest))
+        return 1;
+    bool replaces = before.members.count == 0;
+    list_each (member, &before.members)
+        replaces |= !has_manifest(ret_after, member->manifest.digest);
+    if (plan->purpose == TAG_ADDED && replaces) {
+        log_note("%s names another build, and stays; push without a tag to move it",
+                 plan->result.reference);
+        return 0;
+    }
+    TRY(refuse_unsigned(push, plan, &before, ret_after));
+    return 1;
+}
+
+/* A signature on an index vouches for all its members, so each must have one already. */
+static int sign_index(struct push *push, const struct tag_plan *plan, const struct tag_state *state,
+                      const struct oci_blob *index)
+{
+    const X509 *certificate = push->signer->certificate;
+    int is_signed = evidence_is_signed(&push->registry, index->digest, certificate);
+
+    if (is_signed != 0)
+        return is_signed;
+    list_each (member, &state->members) {
+        TRY(is_signed = evidence_is_signed(&push->registry, member->manifest.digest, certificate));
+        if (!is_signed) {
+            log_warning("%s has no signature until its image for %s is pushed with this key too",
+                        plan->result.reference, member->arch->name);
+            return 0;
+        }
+    }
+    TRY(registry_put_manifest(&push->registry, index->digest, index));
+    return evidence_sign(&push->registry, push->signer, index);
+}
+
+static int send_uploads(struct push *push, struct tag_plan *plan, const struct tag_state *after)
+{
+    list_each (upload, &plan->uploads)
+        if (has_manifest(after, (*upload)->image.manifest.digest))
+            TRY(upload_send(&push->registry, push->signer, push->options, *upload, &plan->result));
+    return 0;
+}
+
+static int write_tag(struct push *push, struct tag_plan *plan)
+{
+    struct pushed_tag *result = &plan->result;
+    struct tag_state before, after;
+
+    /* Again after the uploads, so that little time passes between reading and writing it. */
+    TRY(tag_read(&push->registry, plan->tag, &before));
+    TRY(merge(push, plan, &before, &after));
+    const struct oci_blob top = tag_top(push->arena, &after);
+    if (push->signer && after.members.count > 1)
+        TRY(sign_index(push, plan, &after, &top));
+    result->is_unchanged = text_equal(top.digest, before.digest);
+    const int status =
+        result->is_unchanged ? 0 : registry_put_manifest(&push->registry, plan->tag, &top);
+    if (status == -STATUS_OTHER && before.digest && plan->purpose != TAG_WANTED) {
+        log_warning("%s stays at %s: %.*s", result->reference, before.digest,
+                    (int)strcspn(error_text(), "\n"), error_text());
+        return 0;
+    }
+    TRY(status);
+    result->digest = top.digest;
+    result->replaced = result->is_unchanged ? NULL : before.digest;
+    list_each (member, &after.members)
+        list_add(push->arena, &result->architectures, member->arch->name);
+    if (result->is_unchanged)
+        log_line("push", "%s has this build already", result->reference);
+    else
+        log_line("push", "%s, for %s; %lld blobs uploaded, %lld were there%s%s", result->reference,
+                 strings_join(push->arena, &result->architectures, " and "),
+                 (long long)result->uploaded_blobs, (long long)result->skipped_blobs,
+                 result->replaced ? "; replaced " : "", result->replaced ? result->replaced : "");
+    return 0;
+}
+
+/* Every refusal comes before the first upload, and every upload before the first tag moves. */
+static int write_tags(struct push *push)
+{
+    struct tag_state *states = arena_alloc(push->arena, push->plans.count * sizeof(*states));
+
+    for (size_t i = 0; i < push->plans.count; i++) {
+        const int goes_ahead = check_tag(push, &push->plans.items[i], &states[i]);
+        TRY(goes_ahead);
+        if (!goes_ahead)
+            push->plans.items[i].uploads.count = 0;
+    }
+    for (size_t i = 0; i < push->plans.count; i++)
+        TRY(send_uploads(push, &push->plans.items[i], &states[i]));
+    /* The branch's tag never leads to a build that has no tag of its own. */
+    for (int wanted = 1; wanted >= 0; wanted--)
+        list_each (plan, &push->plans)
+            if (plan->uploads.count > 0 && (plan->purpose == TAG_WANTED) == wanted)
+                TRY(write_tag(push, plan));
+    return 0;
+}
+
+static void report_tags(const struct push *push, struct push_report *report)
+{
+    struct arena *arena = report->arena;
+
+    list_each (plan, &push->plans) {
+        struct pushed_tag tag = plan->result;
+        if (!tag.digest)
+            continue;
+        tag.reference = arena_strdup(arena, tag.reference);
+        tag.digest = arena_strdup(arena, tag.digest);
+        tag.replaced = tag.replaced ? arena_strdup(arena, tag.replaced) : NULL;
+        tag.architectures = text_split(arena, strings_join(arena, &tag.architectures, " "), " ");
+        list_add(arena, &report->tags, tag);
+    }
+}
+
+int push_run(struct arena *arena, const struct push_options *options, const struct signer *signer,
+             const struct strings *paths, struct push_report *report)
+{
+    scoped(push_release) struct push push = {
+        .arena = arena,
+        .options = options,
+        .registry = {.arena = arena, .net = options->net, .plain_http = options->plain_http},
+        .signer = options->signs ? signer : NULL,
+    };
+
+    TRY(oci_reference_parse(arena, options->reference, &push.registry.reference));
     if (options->certificate)
-        TRY(certificate_load(options->certificate, &trusted));
+        TRY(certificate_load(options->certificate, &push.trusted));
+    if (options->signs && !signer) {
+        TRY(signing_load(arena, &options->signing, NULL, &push.own_signer));
+        push.signer = &push.own_signer;
+    }
     list_each (path, paths)
-        TRY(open_upload(arena, *path, trusted, &uploads));
-    list_each (upload, &uploads.list)
-        list_each (tag, &(*upload)->tags)
-            strings_add_once(arena, &tags, registry.reference.tag ? registry.reference.tag : *tag);
+        TRY(open_one(&push, *path));
+    plan_tags(&push);
     report->has_begun = true;
-    list_each (tag, &tags)
-        TRY(push_tag(&registry, &uploads, *tag, report));
-    return 0;
+    const int status = paths->count > 0 ? write_tags(&push) : 0;
+    report_tags(&push, report);
+    return status;
 }

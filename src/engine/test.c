@@ -20,7 +20,7 @@ struct test {
     struct test_result *result;
     struct context context;
     bool is_image;
-    bool is_refused; /* by verify */
+    bool is_refused; /* by verify, or as no format to boot */
     struct artifact artifact;
     struct vm_tools tools;
     struct work_folder work;
@@ -34,6 +34,16 @@ static void test_release(struct test *test)
     work_folder_remove(&test->work);
     artifact_close(&test->artifact);
     context_close(&test->context);
+}
+
+/* Only for what nvbuild can never boot, and not for a file that a mirror lacks today. */
+static int skip_or_refuse(struct test *test, const char *reason)
+{
+    if (!test->options->allows_skip)
+        return fail(STATUS_TARGET, "%s", reason);
+    checklist_add(test->arena, &test->result->checklist, CHECK_SKIP, "The artifact boots",
+                  arena_strndup(test->arena, reason, strcspn(reason, "\n")));
+    return 0;
 }
 
 /* --cert is what the nodes trust; without it, they trust the artifact's own. */
@@ -59,10 +69,11 @@ static int check_testable(struct test *test)
     test->boot.verity = artifact->verity.root_hash != NULL;
     if (test->boot.bare && !format->is_extension)
         return fail(STATUS_USAGE, "--bare is for a sysext");
-    if (!format->plan_install && !format->deploy)
-        return fail(STATUS_TARGET, "%s",
-                    format->boot_refusal ? format->boot_refusal
-                                         : "`nvbuild test` does not boot this format");
+    test->is_refused = !format->plan_install && !format->deploy;
+    if (test->is_refused)
+        return skip_or_refuse(test, format->boot_refusal
+                                        ? format->boot_refusal
+                                        : "`nvbuild test` does not boot this format");
     if (artifact->container == CONTAINER_FOLDER && (format->deploy || format->is_extension))
         return fail(STATUS_USAGE, "%s is an unpacked copy\nTest the artifact's own file.",
                     artifact->name);
@@ -83,9 +94,10 @@ static int open_artifact(struct test *test)
                   "The artifact passes verify",
                   first ? arena_printf(arena, "%s: %s", first->path, first->message) : NULL);
     test->is_refused = first != NULL;
+    if (!test->is_refused)
+        TRY(check_testable(test));
     if (test->is_refused)
         return 0;
-    TRY(check_testable(test));
     TRY(vm_find_tools(arena, test->artifact.manifest.lock.arch, &test->tools));
     return choose_certificate(test);
 }
@@ -143,17 +155,27 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
     autowork struct work_folder work = WORK_FOLDER_INIT;
     struct vm_boot boot = test->boot;
 
+    test->result->checklist.group =
+        arena_printf(arena, "%s, %s modules", kernel->release, flavors_name(flavor));
+    if (!guest_is_locked(lock, kernel))
+        return skip_or_refuse(
+            test, arena_printf(arena,
+                               "there is no guest or no bootable kernel for %s\n"
+                               "A recipe names them under `guest` and `kernel.image_packages`; a "
+                               "--kernel-tree has none.",
+                               kernel->release));
     TRY(work_folder_create(arena, &test->context.cache, &work));
     const char *root = path_join(arena, work.path, "root");
     TRY(guest_provide(&test->context, &test->tools, lock, kernel, root));
-    TRY(deploy(test, root));
+    const int status = deploy(test, root);
+    if (status == -STATUS_TARGET && test->artifact.manifest.format->deploy)
+        return skip_or_refuse(test, arena_strdup(arena, error_text()));
+    TRY(status);
     boot.folder = work.path;
     boot.kernel = kernel->release;
     boot.flavor = flavor;
     boot.needs = lock->guest_boot;
     boot.settings = &test->artifact.manifest.lock.settings;
-    test->result->checklist.group =
-        arena_printf(arena, "%s, %s modules", kernel->release, flavors_name(flavor));
     TRY(vm_prepare_guest(&boot));
     return vm_run(&boot, &test->result->checklist);
 }

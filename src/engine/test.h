@@ -11,7 +11,8 @@ struct test_options {
     const char *log;         /* NULL for one in the cache */
     int gpus, timeout_seconds;
     bool try_kvm;
-    bool bare; /* a system extension gets only what systemd needs to merge it */
+    bool allows_skip; /* what cannot be booted is a skipped check, and no failure */
+    bool bare;        /* a system extension gets only what systemd needs to merge it */
 };
 
 struct test_result {

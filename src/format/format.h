@@ -70,6 +70,9 @@ struct format {
     /* The tags that its consumer looks for. Without this, the tag is made of the build's name. */
     struct strings (*tags)(struct arena *arena, const struct lock *lock);
 
+    /* If those name only the driver's branch: the same with its whole version. */
+    struct strings (*version_tags)(struct arena *arena, const struct lock *lock);
+
     /* Adds a fault for each thing that its consumer would refuse. */
     void (*verify)(struct inspection *inspection);
 

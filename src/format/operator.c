@@ -46,13 +46,12 @@ static int operator_add_files(struct packing *packing)
 static void operator_sidecars(const struct pack_job *job, struct sidecars *sidecars)
 {
     struct arena *arena = job->arena;
-    const char *driver = job->manifest.lock.driver_version;
-    const char *branch = arena_strndup(arena, driver, strcspn(driver, "."));
 
-    list_add(arena, &sidecars->list,
-             (struct sidecar){".operator-values.yaml",
-                              format_template(arena, "operator-values.yaml", "branch", branch,
-                                              "name", job->name)});
+    list_add(
+        arena, &sidecars->list,
+        (struct sidecar){".operator-values.yaml",
+                         format_template(arena, "operator-values.yaml", "version",
+                                         job->manifest.lock.driver_version, "name", job->name)});
 }
 
 /* As the GPU Operator spells it, from Node Feature Discovery's labels. */
@@ -63,16 +62,27 @@ static const char *operator_os(struct arena *arena, const struct lock *lock)
     return arena_printf(arena, "%s%.*s", lock->os_id, (int)length, lock->os_version);
 }
 
-static struct strings operator_tags(struct arena *arena, const struct lock *lock)
+static struct strings tags_for(struct arena *arena, const struct lock *lock, const char *driver)
 {
-    const char *driver = lock->driver_version;
     struct strings tags = {0};
 
     list_each (kernel, &lock->kernels)
-        list_add(arena, &tags,
-                 arena_printf(arena, "%.*s-%s-%s", (int)strcspn(driver, "."), driver,
-                              kernel->release, operator_os(arena, lock)));
+        list_add(
+            arena, &tags,
+            arena_printf(arena, "%s-%s-%s", driver, kernel->release, operator_os(arena, lock)));
     return tags;
+}
+
+static struct strings operator_tags(struct arena *arena, const struct lock *lock)
+{
+    const char *driver = lock->driver_version;
+
+    return tags_for(arena, lock, arena_strndup(arena, driver, strcspn(driver, ".")));
+}
+
+static struct strings operator_version_tags(struct arena *arena, const struct lock *lock)
+{
+    return tags_for(arena, lock, lock->driver_version);
 }
 
 static int operator_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)
@@ -106,6 +116,7 @@ const struct format operator_format = {
     .add_files = operator_add_files,
     .add_sidecars = operator_sidecars,
     .tags = operator_tags,
+    .version_tags = operator_version_tags,
     .deploy = operator_deploy,
     .needs_large_guest = true,
 };

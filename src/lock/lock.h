@@ -51,12 +51,20 @@ enum profile profile_named(const char *name);
 #define EXTRA_MODULES_DIR "usr/src/extra-modules"
 #define SYMVERS_PATH "usr/src/ofa_kernel/default/Module.symvers"
 
+/* By these, advisories name a package. Each is NULL where the archive or an older lock has none. */
+struct package_origin {
+    const char *os; /* "ID:VERSION" */
+    const char *arch, *source;
+    const char *source_version; /* only if it is not the package's */
+};
+
 struct lock_input {
     struct blob blob; /* its name is unique in the lock */
     const char *role;
     enum file_type type;
     const char *package; /* of a deb or an rpm, else NULL */
     const char *version;
+    struct package_origin origin;
 };
 
 struct lock_inputs {
@@ -178,7 +186,7 @@ int lock_from_value(const struct value *root, struct lock *ret);
 /* Equal locks give equal JSON. */
 json_t *lock_to_json(const struct lock *lock);
 
-/* The hash of the lock's stored form; it names a build. */
+/* The hash of the lock's stored form. */
 struct hash lock_sha256(const struct lock *lock);
 
 /* A copy of the lock without what a node image added. */

@@ -159,12 +159,23 @@ static bool type_fits_role(enum file_type type, const char *role)
     return word_in(role, PACKAGE_ROLES);
 }
 
+static struct package_origin read_origin(const struct value *value)
+{
+    struct package_origin origin = {.os = value_text(value, "os")};
+
+    value_allow(value, "os arch source source_version");
+    origin.arch = value_text(value, "arch");
+    origin.source = value_text(value, "source");
+    origin.source_version = value_optional(value_text, value, "source_version");
+    return origin;
+}
+
 static void read_input(const struct value *value, struct lock *lock)
 {
     struct arena *arena = value->document->arena;
     struct lock_input input = {0};
 
-    value_allow(value, "name role type package version sha256 size locations");
+    value_allow(value, "name role type package version origin sha256 size locations");
     input.blob.name = value_path(value, "name");
     input.role = value_choice(value, "role",
                               arena_printf(arena,
@@ -179,6 +190,8 @@ static void read_input(const struct value *value, struct lock *lock)
         value_fail(value, "name: only letters, digits and ._+~- are safe in a module's folder");
     input.package = value_optional(value_word, value, "package");
     input.version = value_text(value, "version");
+    if (value_get(value, "origin"))
+        input.origin = read_origin(value_map(value, "origin"));
     input.blob.sha256 = value_sha256(value, "sha256");
     input.blob.size = value_number(value, "size");
     value_each (location, value_list(value, "locations"))

@@ -14,17 +14,27 @@ static json_t *location_json(const struct location *location)
     return object;
 }
 
+/* NULL where there is none. */
+static json_t *origin_json(const struct package_origin *origin)
+{
+    return origin->os
+               ? json_pack("{ss so so so*}", "os", origin->os, "arch", json_text(origin->arch),
+                           "source", json_text(origin->source), "source_version",
+                           origin->source_version ? json_text(origin->source_version) : NULL)
+               : NULL;
+}
+
 static json_t *input_json(const struct lock_input *input)
 {
     json_t *locations = json_array();
 
     list_each (location, &input->blob.locations)
         json_array_append_new(locations, must_allocate(location_json(location)));
-    return must_allocate(json_pack("{ss ss ss ss* ss ss sI so}", "name", input->blob.name, "role",
-                                   input->role, "type", file_type_names[input->type], "package",
-                                   input->package, "version", input->version, "sha256",
-                                   input->blob.sha256, "size", (json_int_t)input->blob.size,
-                                   "locations", locations));
+    return must_allocate(json_pack("{ss ss ss ss* ss so* ss sI so}", "name", input->blob.name,
+                                   "role", input->role, "type", file_type_names[input->type],
+                                   "package", input->package, "version", input->version, "origin",
+                                   origin_json(&input->origin), "sha256", input->blob.sha256,
+                                   "size", (json_int_t)input->blob.size, "locations", locations));
 }
 
 static json_t *skeleton_json(const struct skeleton *skeleton)

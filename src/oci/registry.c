@@ -10,7 +10,9 @@
 
 enum {
     LARGEST_CHUNK = 32 << 20,
-    SMALLEST_CHUNK = 64 << 10
+    SMALLEST_CHUNK = 64 << 10,
+    TAGS_IN_PAGE = 1000,
+    TAG_PAGE_LIMIT = 100
 };
 
 static const char *url_of(const struct registry *registry, const char *kind, const char *name)
@@ -187,9 +189,7 @@ int registry_get_manifest(struct registry *registry, const char *name, struct oc
     struct answer answer;
 
     TRY(call(registry, (struct exchange){.method = "GET", .url = url},
-             registry->only_pulls ? "Accept: " OCI_INDEX ", " OCI_MANIFEST ", " DOCKER_TYPES
-                                  : "Accept: " OCI_INDEX ", " OCI_MANIFEST,
-             &answer));
+             "Accept: " OCI_INDEX ", " OCI_MANIFEST ", " DOCKER_TYPES, &answer));
     if (answer.status == 404)
         return 0;
     if (answer.status != 200)
@@ -198,6 +198,43 @@ int registry_get_manifest(struct registry *registry, const char *name, struct oc
     *ret_blob = oci_blob_of_text(
         registry->arena, value_get(*ret, "manifests") ? OCI_INDEX : OCI_MANIFEST, answer.body);
     return 1;
+}
+
+int registry_get_referrers(struct registry *registry, const char *digest, const char **ret)
+{
+    const struct exchange get = {.method = "GET", .url = url_of(registry, "referrers", digest)};
+    struct answer answer;
+
+    TRY(call(registry, get, "Accept: " OCI_INDEX, &answer));
+    /* The specification says 404, and older registries answer as they like. */
+    if (answer.status != 200)
+        return answer.status == 401 ? fail_refused(registry, "to list referrers", &answer) : 0;
+    *ret = answer.body;
+    return 1;
+}
+
+int registry_list_tags(struct registry *registry, struct strings *tags)
+{
+    struct arena *arena = registry->arena;
+    const char *first = arena_printf(arena, "list?n=%d", TAGS_IN_PAGE), *page = first;
+
+    for (int pages = 0; page && pages < TAG_PAGE_LIMIT; pages++) {
+        struct answer answer;
+        TRY(call(registry,
+                 (struct exchange){.method = "GET", .url = url_of(registry, "tags", page)}, NULL,
+                 &answer));
+        autojson json_t *json = answer.status == 200 ? json_loads(answer.body, 0, NULL) : NULL;
+        const json_t *list = json_object_get(json, "tags");
+        for (size_t i = 0; i < json_array_size(list); i++)
+            if (json_is_string(json_array_get(list, i)))
+                list_add(arena, tags,
+                         arena_strdup(arena, json_string_value(json_array_get(list, i))));
+        page = json_array_size(list) == TAGS_IN_PAGE && tags->count > 0
+                   ? arena_printf(arena, "%s&last=%s", first,
+                                  url_escape(arena, tags->items[tags->count - 1]))
+                   : NULL;
+    }
+    return 0;
 }
 
 int registry_get_blob(struct registry *registry, const struct oci_blob *blob, int fd)

@@ -118,6 +118,8 @@ static struct packing begin(const struct pack_job *job, const struct format *for
         .lock = &job->manifest.lock,
         .manifest = {.format = format,
                      .nvbuild_version = NVBUILD_VERSION,
+                     .build_id = job->manifest.build_id,
+                     .build_aspects = job->manifest.build_aspects,
                      .part = part,
                      .lock = job->manifest.lock,
                      .kernels = job->manifest.kernels},

@@ -29,10 +29,3 @@ int pack_reopen(struct pack_job *job, const struct artifact *artifact);
 int pack_rewrite(const struct pack_job *job, int fd, const char *name);
 
 struct sidecars pack_sidecars(const struct pack_job *job, const struct format *format);
-
-/*
- * An SPDX 2.3 document for the file of this name and hash. That is `driver`, or with an image's
- * lock the disk that holds it.
- */
-const char *pack_sbom(struct arena *arena, const struct lock *lock, const struct artifact *driver,
-                      const char *name, const char *sha256);

@@ -1,28 +1,23 @@
-/* The SBOM: all that was shipped, applied or built with, and how each relates to the artifact. */
-#include <ctype.h>
+#include "pack/sbom.h"
+
 #include <sys/param.h>
 
 #include "archive/writer.h"
+#include "base/log.h"
 #include "base/release.h"
 #include "pack/pack.h"
+#include "pack/purl.h"
 
+#define SYSTEM_ID "SPDXRef-OperatingSystem-1" /* trivy knows the OS by this prefix */
 #define ARTIFACT_ID "SPDXRef-artifact"
 
 struct sbom {
     struct arena *arena;
+    const struct lock *lock;
     json_t *packages, *relationships;
+    const char *os;     /* of the distribution's packages that it contains, once there is one */
+    bool lacks_origins; /* of such packages, as the lock is an older one */
 };
-
-static const char *purl_escape(struct arena *arena, const char *text)
-{
-    const char *escaped = "";
-
-    for (; *text; text++)
-        escaped = isalnum((unsigned char)*text) || strchr(".-_~", *text)
-                      ? arena_printf(arena, "%s%c", escaped, *text)
-                      : arena_printf(arena, "%s%%%02X", escaped, (unsigned char)*text);
-    return escaped;
-}
 
 static void relate(const struct sbom *sbom, const char *from, const char *type, const char *to)
 {
@@ -55,52 +50,77 @@ static void add_reference(json_t *package, const char *category, const char *typ
                                     type, "referenceLocator", locator));
 }
 
-/* A package's namespace is its distribution, which its mirror's name starts with. */
-static const char *purl_of(struct arena *arena, const struct lock_input *input, const char *name)
+static const char *next_id(const struct sbom *sbom)
 {
-    const char *mirror =
-        input->blob.locations.count > 0 ? input->blob.locations.items[0].mirror : "";
-    const char *kind = input->package && *mirror
-                           ? arena_printf(arena, "%s/%.*s", file_type_names[input->type],
-                                          (int)strcspn(mirror, "-"), mirror)
-                           : "generic";
-
-    return arena_printf(arena, "pkg:%s/%s@%s", kind, purl_escape(arena, name),
-                        purl_escape(arena, input->version));
+    return arena_printf(sbom->arena, "SPDXRef-input-%zu", json_array_size(sbom->packages));
 }
 
-static void add_input(const struct sbom *sbom, const struct lock_input *input, const char *relation)
+/* Scanners take every package with a package URL for a shipped one, so these get none. */
+static void add_build_input(const struct sbom *sbom, const struct lock_input *input,
+                            const char *relation)
+{
+    const char *id = next_id(sbom);
+    json_t *package = add_package(sbom, id, purl_name(sbom->arena, input), input->version,
+                                  input->blob.name, input->blob.sha256);
+
+    json_set_text(package, "comment",
+                  arena_printf(sbom->arena, "Only used to build, and not shipped: %s",
+                               purl_of(sbom->arena, sbom->lock, input)));
+    relate(sbom, id, relation, ARTIFACT_ID);
+}
+
+static void add_cpe(const struct sbom *sbom, json_t *package, const char *product,
+                    const char *version, const char *system)
+{
+    add_reference(package, "SECURITY", "cpe23Type",
+                  arena_printf(sbom->arena, "cpe:2.3:a:nvidia:%s:%s:*:*:*:*:%s:*:*", product,
+                               version, system));
+}
+
+static void add_shipped(struct sbom *sbom, const struct lock_input *input)
 {
     struct arena *arena = sbom->arena;
     const struct component *component = component_find(input->role);
-    bool is_nvidia = text_equal(input->role, INPUT_DRIVER) || component;
-    const char *name = is_nvidia        ? arena_printf(arena, "nvidia-%s", input->role)
-                       : input->package ? input->package
-                                        : input->blob.name;
-    const char *id = arena_printf(arena, "SPDXRef-input-%zu", json_array_size(sbom->packages));
-    json_t *package =
-        add_package(sbom, id, name, input->version, input->blob.name, input->blob.sha256);
+    const struct package_origin *origin = &input->origin;
+    const char *id = next_id(sbom), *os = purl_os(arena, sbom->lock, input);
+    json_t *package = add_package(sbom, id, purl_name(arena, input), input->version,
+                                  input->blob.name, input->blob.sha256);
 
-    add_reference(package, "PACKAGE-MANAGER", "purl", purl_of(arena, input, name));
-    if (is_nvidia)
+    add_reference(package, "PACKAGE-MANAGER", "purl", purl_of(arena, sbom->lock, input));
+    if (text_equal(input->role, INPUT_DRIVER) || component)
         json_set_text(package, "supplier", "Organization: NVIDIA Corporation");
     if (text_equal(input->role, INPUT_DRIVER))
-        add_reference(package, "SECURITY", "cpe23Type",
-                      arena_printf(arena,
-                                   "cpe:2.3:a:nvidia:gpu_display_driver:%s:*:*:*:*:linux:*:*",
-                                   input->version));
+        add_cpe(sbom, package, "gpu_display_driver", input->version, "linux");
     if (component && component->cpe)
-        add_reference(package, "SECURITY", "cpe23Type",
-                      arena_printf(arena, "cpe:2.3:a:nvidia:%s:%s:*:*:*:*:*:*:*", component->cpe,
-                                   input->version));
-    if (relation)
-        relate(sbom, id, relation, ARTIFACT_ID);
-    else
-        relate(sbom, ARTIFACT_ID, "CONTAINS", id);
+        add_cpe(sbom, package, component->cpe, input->version, "*");
+    relate(sbom, ARTIFACT_ID, "CONTAINS", id);
+    if (!os)
+        return;
+    sbom->os = os;
+    sbom->lacks_origins |= !origin->os && input->blob.locations.count > 0;
+    /* In these words, trivy reads the source package. */
+    json_set_text(package, "sourceInfo",
+                  arena_printf(arena, "built package from: %s %s",
+                               origin->source ? origin->source : input->package,
+                               origin->source_version ? origin->source_version : input->version));
+    relate(sbom, SYSTEM_ID, "CONTAINS", id);
 }
 
-static void add_inputs(const struct sbom *sbom, const struct lock *lock,
-                       const struct format *format)
+/* The one whose packages it contains; else the one that it is for. */
+static void add_system(const struct sbom *sbom)
+{
+    const struct lock *lock = sbom->lock;
+    const char *colon = sbom->os ? strchr(sbom->os, ':') : NULL;
+    json_t *package = add_package(
+        sbom, SYSTEM_ID,
+        colon ? arena_strndup(sbom->arena, sbom->os, (size_t)(colon - sbom->os)) : lock->os_id,
+        colon ? colon + 1 : lock->os_version, NULL, NULL);
+
+    json_set_text(package, "primaryPackagePurpose", "OPERATING-SYSTEM");
+    relate(sbom, ARTIFACT_ID, sbom->os ? "CONTAINS" : "DEPENDS_ON", SYSTEM_ID);
+}
+
+static void add_inputs(struct sbom *sbom, const struct lock *lock, const struct format *format)
 {
     list_each (input, &lock->inputs) {
         bool in_runtime =
@@ -109,11 +129,11 @@ static void add_inputs(const struct sbom *sbom, const struct lock *lock,
         const struct component *component = component_find(input->role);
         if (in_runtime || (component && component_fits(component, format->name)) ||
             word_in(input->role, INPUT_DRIVER " " INPUT_EXTRA_MODULE))
-            add_input(sbom, input, NULL);
+            add_shipped(sbom, input);
         else if (text_equal(input->role, INPUT_TOOLCHAIN))
-            add_input(sbom, input, "BUILD_TOOL_OF");
+            add_build_input(sbom, input, "BUILD_TOOL_OF");
         else if (word_in(input->role, INPUT_HEADERS " " INPUT_SYMVERS))
-            add_input(sbom, input, "BUILD_DEPENDENCY_OF");
+            add_build_input(sbom, input, "BUILD_DEPENDENCY_OF");
     }
 }
 
@@ -185,17 +205,20 @@ static void add_agent(const struct sbom *sbom, const struct artifact *driver)
 }
 
 /* Everything that the system is made of. */
-static void add_image_inputs(const struct sbom *sbom, const struct lock *lock)
+static void add_image_inputs(struct sbom *sbom, const struct subject *subject)
 {
+    const struct lock *lock = subject->lock;
     const struct lock_image *image = &lock->image;
 
     list_each (input, &lock->inputs) {
         if (text_equal(input->role, INPUT_KUBERNETES) ||
             strings_contain(&image->packages, input->blob.name))
-            add_input(sbom, input, NULL);
+            add_shipped(sbom, input);
         else if (text_equal(input->role, INPUT_IMAGE))
-            add_input(sbom, input, "BUILD_TOOL_OF");
+            add_build_input(sbom, input, "BUILD_TOOL_OF");
     }
+    list_each (input, &subject->base_packages)
+        add_shipped(sbom, input);
     if (image->base_sha256) {
         add_package(sbom, "SPDXRef-base", image->base_name, "NOASSERTION", image->base_name,
                     image->base_sha256);
@@ -203,11 +226,15 @@ static void add_image_inputs(const struct sbom *sbom, const struct lock *lock)
     }
 }
 
-const char *pack_sbom(struct arena *arena, const struct lock *lock, const struct artifact *driver,
-                      const char *name, const char *sha256)
+json_t *sbom_make(struct arena *arena, const struct subject *subject)
 {
+    const struct lock *lock = subject->lock;
+    const struct artifact *driver = subject->driver;
     const struct format *format = driver->manifest.format;
-    const struct sbom sbom = {arena, json_array(), json_array()};
+    const char *name = subject->name, *sha256 = subject->sha256;
+    struct sbom sbom = {arena, lock, json_array(), json_array(), NULL, false};
+    autojson json_t *identity = identity_to_json(&subject->identity);
+    autofree char *comment = must_allocate(json_dumps(identity, JSON_COMPACT));
     const bool is_disk = lock->image.request_sha256 != NULL;
     json_t *artifact = add_package(&sbom, ARTIFACT_ID, name, lock->driver_version, name, sha256);
 
@@ -218,17 +245,31 @@ const char *pack_sbom(struct arena *arena, const struct lock *lock, const struct
     json_set_text(
         artifact, "sourceInfo",
         arena_printf(arena, "built by nvbuild from the lock sha256:%s", lock_sha256(lock).hex));
+    json_set_text(artifact, "comment", comment);
     relate(&sbom, "SPDXRef-DOCUMENT", "DESCRIBES", ARTIFACT_ID);
     add_inputs(&sbom, lock, format);
     if (is_disk)
-        add_image_inputs(&sbom, lock);
+        add_image_inputs(&sbom, subject);
     add_changes(&sbom, &driver->manifest);
     add_agent(&sbom, driver);
-    autojson json_t *document = must_allocate(
+    add_system(&sbom);
+    if (sbom.lacks_origins)
+        log_warning("this lock does not name its packages' sources, so a scan of the SBOM misses "
+                    "advisories; resolve it again");
+    return must_allocate(
         json_pack("{ss ss ss ss so s{ss s[s]} so so}", "spdxVersion", "SPDX-2.3", "dataLicense",
                   "CC0-1.0", "SPDXID", "SPDXRef-DOCUMENT", "name", name, "documentNamespace",
                   json_sprintf("https://spdx.org/spdxdocs/nvbuild-%s", sha256), "creationInfo",
                   "created", FIXED_TIME_TEXT, "creators", "Tool: nvbuild-" NVBUILD_VERSION,
                   "packages", sbom.packages, "relationships", sbom.relationships));
-    return json_render(arena, document);
+}
+
+struct identity sbom_identity(struct arena *arena, const char *text)
+{
+    autojson json_t *document = json_loads(text, 0, NULL);
+    const char *comment = "";
+
+    json_unpack(document, "{s[{ss}]}", "packages", "comment", &comment);
+    autojson json_t *identity = json_loads(comment, 0, NULL);
+    return identity_from_json(arena, identity);
 }

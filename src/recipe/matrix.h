@@ -3,13 +3,17 @@
 
 #include "base/arch.h"
 #include "document/value.h"
+#include "recipe/kernel_set.h"
 
 struct matrix_target {
-    const char *os, *kernel; /* either may be NULL */
-    const char *driver;      /* a version, or the path of a runfile */
+    const char *os, *kernel_flavor; /* either may be NULL */
+    const char *kernel;             /* the set in words; NULL if it is empty */
+    struct kernel_set kernels;
+    const char *driver; /* a version, or the path of a runfile */
     const struct arch *arch;
     bool names_arch; /* else it is the host's, unless the kernel or a GPU says otherwise */
     const struct value *options; /* its system's, which go before the file's */
+    const char *image;           /* the path of a node image's definition, which says all else */
 };
 
 struct matrix {

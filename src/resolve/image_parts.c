@@ -112,7 +112,8 @@ static int lock_program(const struct resolver *resolver, const struct definition
                                INPUT_KUBERNETES,
                                program->name ? FILE_TAR : FILE_PROGRAM,
                                program->name,
-                               program->version ? program->version : "local"};
+                               program->version ? program->version : "local",
+                               {0}};
 
     TRY(program->path ? import_file(resolver->arena, resolver->client.fetcher->cache, program->path,
                                     &input.blob)

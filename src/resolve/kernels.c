@@ -158,3 +158,54 @@ int kernels_lock_tree(const struct resolver *resolver, const struct request *req
     list_add(resolver->arena, &lock->kernels, kernel);
     return lock_needs_runtime(lock) ? tools_lock_runtime(resolver, target, NULL, lock) : 0;
 }
+
+static bool is_in_set(const struct kernel_set *set, const struct kernel_offer *offer)
+{
+    list_each (excluded, &set->excluded)
+        if (kernel_matches(*excluded, offer->release, offer->version))
+            return false;
+    return !set->only || text_equal(set->only, offer->release);
+}
+
+static int add_series(const struct repos *repos, const struct kernel_set *set,
+                      const struct kernel_choice *choice, const char *flavor, struct strings *ret)
+{
+    struct arena *arena = repos->client->arena;
+    const struct kernel_offer *newest;
+    struct strings releases = {0};
+
+    TRY(kernel_choose(arena, &repos->target, &repos->offers, choice->name, flavor, &newest));
+    list_each (offer, &repos->offers.list)
+        if (kernel_has_flavor(offer, flavor ? flavor : newest->flavor) &&
+            kernel_matches(choice->name, offer->release, offer->version) && is_in_set(set, offer))
+            strings_add_once(arena, &releases, offer->release);
+    if (releases.count == 0)
+        return set->only ? fail(STATUS_TARGET,
+                                "--shard names the kernel %s, which this entry does not have\n"
+                                "Plan again.",
+                                set->only)
+                         : fail(STATUS_TARGET, "`exclude` leaves no kernel of %s", choice->name);
+    for (size_t i = 0; i < releases.count; i++)
+        if ((int64_t)(releases.count - i) <= choice->last)
+            strings_add_once(arena, ret, releases.items[i]);
+    return 0;
+}
+
+int kernels_of_set(const struct resolver *resolver, const struct target *target,
+                   const struct kernel_set *set, struct request *request)
+{
+    autorepos struct repos repos = {0};
+    struct strings kernels = {0};
+
+    TRY(kernel_check_flavor(resolver->arena, target, request->kernel_flavor));
+    TRY(repos_open(&repos, &resolver->client, target));
+    for (size_t i = 0; i < set->choices.count; i++) {
+        const struct kernel_choice choice = {request->kernels.items[i], set->choices.items[i].last};
+        if (choice.last)
+            TRY(add_series(&repos, set, &choice, request->kernel_flavor, &kernels));
+        else
+            list_add(resolver->arena, &kernels, choice.name);
+    }
+    request->kernels = kernels;
+    return 0;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "local/kernel_tree.h"
+#include "recipe/kernel_set.h"
 #include "resolve/target.h"
 
 /* Also sets the lock's OS version, which a kernel may make more exact. */
@@ -11,3 +12,7 @@ int kernels_lock(const struct resolver *resolver, const struct request *request,
 int kernels_lock_tree(const struct resolver *resolver, const struct request *request,
                       const struct target *target, const struct kernel_tree *tree,
                       struct lock *lock);
+
+/* As resolve_kernel_set(), for a target that is chosen. */
+int kernels_of_set(const struct resolver *resolver, const struct target *target,
+                   const struct kernel_set *set, struct request *request);

@@ -304,6 +304,18 @@ int resolve_kernels(const struct resolver *resolver, struct resolution *resoluti
     return reread(resolver->arena, lock, ret);
 }
 
+int resolve_kernel_set(const struct resolver *resolver, const struct kernel_set *set,
+                       struct request *request)
+{
+    struct kernel_tree unused;
+    struct target target;
+
+    TRY(choose_target(resolver, request, &unused, &target));
+    if (!request->os)
+        request->os = target_id(resolver->arena, &target);
+    return kernels_of_set(resolver, &target, set, request);
+}
+
 int resolve_guest(const struct resolver *resolver, const struct lock *base, const char *os,
                   const char *kernel, struct lock *ret)
 {

@@ -1,6 +1,7 @@
 /* The resolve stage: from a request to a lock. It prints each choice that it makes. */
 #pragma once
 
+#include "recipe/kernel_set.h"
 #include "resolve/resolver.h"
 
 /* A lock that has its target, driver and options, and no kernel yet. */
@@ -16,6 +17,13 @@ int resolve_driver(const struct resolver *resolver, const struct request *asked,
                    struct resolution *ret);
 int resolve_kernels(const struct resolver *resolver, struct resolution *resolution,
                     struct lock *ret);
+
+/*
+ * Turns the request's kernels, which are the set's choices, into all that the set stands for,
+ * oldest first. It also settles the request's OS.
+ */
+int resolve_kernel_set(const struct resolver *resolver, const struct kernel_set *set,
+                       struct request *request);
 
 /* Locks a kernel with a guest, and no driver: enough to boot. A NULL `os` means the base's. */
 int resolve_guest(const struct resolver *resolver, const struct lock *base, const char *os,

@@ -1,5 +1,5 @@
 /* That an artifact is packed as its format says, and as the program that takes it demands. */
-#include "oci/push.h"
+#include "oci/tag.h"
 #include "verify/checks.h"
 
 /* By the lock as the manifest stores it, which a later nvbuild may not write alike. */

@@ -138,13 +138,15 @@ unpack_image() { # FILE
     said "takes a tar, or a sysext"
 }
 
-@test "syft reads each SBOM, and finds the driver, the headers and what an image brings" {
+@test "syft reads each SBOM, and finds the driver and what an image brings, and not what only built it" {
     local format
     needs_tool syft
     for format in ${ALL//,/ }; do
         expect 0 env SYFT_CHECK_FOR_APP_UPDATE=false syft convert -q "$(made "$format" .sbom)" -o syft-json
-        contains "$(jq -r '.artifacts[].purl' <<<"$output")" "pkg:generic/nvidia-driver@$DRIVER" \
-            "pkg:deb/debian/linux-headers-6.12.10%2Bdeb13-$ARCH@6.12.10-1" pkg:deb/debian/gcc-99@99.1.0-1
+        contains "$(jq -r '.artifacts[].purl' <<<"$output")" "pkg:generic/nvidia-driver@$DRIVER"
+        lacks "$(jq -r '.artifacts[].purl' <<<"$output")" linux-headers gcc-99
+        contains "$(cat "$(made "$format" .sbom)")" "cpe:2.3:a:nvidia:gpu_display_driver:$DRIVER:" \
+            "not shipped: pkg:deb/debian/linux-headers-6.12.10%2Bdeb13-$ARCH@6.12.10-1?arch=$ARCH&distro=debian-13&upstream=linux\""
         same "$(jq -r '.packages[0].checksums[0].checksumValue' "$(made "$format" .sbom)")" "$(sha256 "$(made "$format")")"
     done
     contained() { jq -r '(.relationships[] | select(.relationshipType == "CONTAINS").relatedSpdxElement) as $id |

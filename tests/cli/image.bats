@@ -9,7 +9,8 @@ define() { printf '%s\n' "format: nvbuild-image" "version: 1" "$@" >node.yaml; }
 make_base() { # FILE MEBIBYTES [LABEL]
     [ -d root ] || make_root root
     printf '%s\n' "Package: linux-image-$KERNEL" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
-        "Maintainer: none" "Description: test" "" >root/var/lib/dpkg/status
+        "Maintainer: none" "Description: test" "Source: linux-signed-$ARCH (1+1)" "" >root/var/lib/dpkg/status
+    [ ! -e more ] || cat more >>root/var/lib/dpkg/status
     echo secret | install -m 640 /dev/stdin root/etc/shadow
     truncate -s $(($2 + 4))M "$1"
     printf '%s\n' "label: ${3:-gpt}" "start=3MiB, size=$2MiB" "start=1MiB, size=1MiB" | sfdisk -q "$1"
@@ -65,6 +66,55 @@ in_disk() { debugfs -R "$2" "$1?offset=$((3 << 20))" 2>/dev/null; }
     flip_byte base.raw 600
     expect 2 nvbuild image node.yaml --lock image.json
     said "contradicts the lock"
+}
+
+@test "a disk has a detached signature, which verify and cosign check, and its SBOM has the base's packages" {
+    make_root root
+    printf '%s\n' "Package: libc6" "Status: install ok installed" "Architecture: $ARCH" "Version: 2.41-1+b1" "Source: glibc (2.41-1)" "" \
+        "Package: binutils" "Status: deinstall ok config-files" "Architecture: $ARCH" "Version: 1" "" >more
+    make_base base.raw 32
+    define "base: base.raw" "build: {driver: $DRIVER}" "formats: [qcow2]"
+    expect 0 nvbuild image node.yaml --json
+    local disk=(out/node-*.qcow2)
+    json_is '.artifacts[0].companions[]' "${disk[0]}.sigstore.json"
+    expect 0 nvbuild verify "${disk[0]}" --json
+    json_is '[.ok, .signer_checked, .drivers[]]' "[true,true,\"$DRIVER\"]"
+    NVBUILD_CERT='' expect 0 nvbuild verify "${disk[0]}"
+    said "claims to be CN=test key"
+    expect 6 nvbuild verify "${disk[0]}" --cert "$FIXTURES/other.crt"
+    local check=(verify-blob-attestation --type slsaprovenance1 --bundle "${disk[0]}.sigstore.json" "${disk[0]}")
+    expect 0 cosign_with "$FIXTURES/test.crt" "${check[@]}"
+    run ! cosign_with "$FIXTURES/other.crt" "${check[@]}"
+    scan "${disk[0]}.spdx.json" glibc=2.41-1+a linux binutils
+    same "$output" "libc6 PLANTED-glibc
+linux-image-$KERNEL PLANTED-linux"
+    flip_byte "${disk[0]}" 500000
+    expect 6 nvbuild verify "${disk[0]}"
+    said "vouches for other content"
+    run ! cosign_with "$FIXTURES/test.crt" "${check[@]}"
+    echo "{}" >"${disk[0]}.sigstore.json"
+    NVBUILD_CERT='' expect 6 nvbuild verify "${disk[0]}"
+    expect 6 nvbuild verify base.raw
+    said "has no signature beside it"
+}
+
+@test "a matrix builds a node image, and again only when something in it has changed" {
+    unset NVBUILD_REBUILD
+    make_base base.raw 32
+    echo one >note
+    define "base: base.raw" "build: {driver: $DRIVER}" "formats: [raw]" "files: {/etc/note: {from: note}}"
+    mkdir ci
+    printf '%s\n' "format: nvbuild-matrix" "version: 1" "images: [../node.yaml]" >ci/images.yaml
+    result() { expect 0 nvbuild matrix ci/images.yaml --json "${@:2}" && json_is '.targets[] | [.result] + .changes | join(" ")' "$1"; }
+    result "built kernel driver"
+    expect 0 nvbuild verify out/node-*.raw
+    result skipped --push 127.0.0.1:9/unused
+    result "planned key" --dry-run --cert "$FIXTURES/other.crt"
+    echo two >note
+    result "built setting"
+    same "$(in_disk out/node-*.raw "cat /etc/note")" two
+    expect 1 "$TOP/ci/steps.sh" plan ci/images.yaml 127.0.0.1:9/unused
+    said "a matrix of their own"
 }
 
 @test "a base that cannot take the driver is refused, and no image is written" {

@@ -109,27 +109,48 @@ count() { grep -c -- "$1" <<<"$stderr" || true; }
     left_nothing
 }
 
-@test "the pipelines' steps plan, build, sign apart and push" {
-    local steps=$TOP/ci/steps.sh
+planned() { expect "${2:-0}" nvbuild matrix fleet.yaml --dry-run --json && json_is '[.targets[] | [.shard] + .kernels | join(" ")] | join(", ")' "$1"; }
+
+@test "an entry stands for all of a series, for its last kernels, or for one artifact with several, in each flavor" {
+    local tail=+deb13-$ARCH
+    matrix "kernels: [6.12.*]" "drivers: $DRIVER" "exclude: [{kernel: 6.12.1}, {kernel: 6.12.3}]"
+    planned "1/1:6.12.2$tail 6.12.2$tail, 1/1:6.12.4$tail 6.12.4$tail, 1/1:6.12.9$tail 6.12.9$tail, 1/1:$KERNEL $KERNEL"
+    expect 3 nvbuild matrix fleet.yaml --dry-run --shard "1/1:6.12.3$tail"
+    said "Plan again"
+    matrix "kernels: [{series: 6.12, last: 1}]" "kernel-flavors: [general, cloud]" "drivers: $DRIVER"
+    planned "1/2:$KERNEL $KERNEL, 2/2:6.12.9+deb13-cloud-$ARCH 6.12.9+deb13-cloud-$ARCH"
+    matrix "kernels: [[6.12.2, {series: 6.12, last: 2}], [6.12.3, 6.12.4], 5.4.*]" "drivers: $DRIVER" "systems: [debian:13]"
+    planned "1/3 6.12.2$tail 6.12.9$tail $KERNEL, 2/3 6.12.3$tail 6.12.4$tail, 3/3" 3
+    expect 0 nvbuild matrix fleet.yaml --shard 1/3
+    same "$(nvbuild inspect --json out/*.tar.zst | jq '.kernels | length')" 3
+    expect 2 nvbuild matrix fleet.yaml --shard "1/3:$KERNEL"
+    for entry in '"6.*.1"' "{series: 6.12, last: 0}" "{series: 6.12}" "{last: 2}" "[]" "[[6.12]]"; do
+        matrix "kernels: [$entry]" "drivers: $DRIVER"
+        expect 6 nvbuild matrix fleet.yaml
+        said fleet.yaml:3
+    done
+}
+
+@test "the plan names what is new about each target, in a folder and in a registry" {
+    local place
     needs_tool docker-registry
     start_registry
     export NVBUILD_PLAIN_HTTP=true
-    LOGIN=ci:secret expect 0 "$steps" login "$REGISTRY"
-    same "$(jq -r '.auths[].auth | @base64d' home/.docker/config.json)" ci:secret
-    expect 0 "$steps" plan fleet.yaml "$REGISTRY/fleet" 1/2
-    same "$output" '["1/5","2/5"]'
-    NVBUILD_KEY='' NVBUILD_CERT='' "$steps" build fleet.yaml 1/5 2/5 >digests
-    "$steps" sign <digests
-    expect 0 "$steps" push "$REGISTRY/fleet"
-    expect 0 "$steps" plan fleet.yaml "$REGISTRY/fleet"
-    same "$output" '["3/5","4/5","5/5"]'
-    run ! "$steps" plan missing.yaml "$REGISTRY/fleet"
-}
-
-@test "actionlint accepts the workflows" {
-    needs_tool actionlint
-    mkdir -p .git .github/workflows
-    cp "$TOP"/ci/github-*.yml .github/workflows
-    expect 0 actionlint .github/workflows/github-{matrix,target}.yml
-    same "$(yaml <"$TOP/ci/gitlab-ci.yml" | jq -c '.[0] | [.stages[] as $stage | .[$stage].stage]')" '["build","sign","test","push"]'
+    why() { expect 0 nvbuild matrix fleet.yaml --dry-run --json "$place" "${@:2}" && json_is '[.targets[].changes | join("+")] | join(" ")' "$1"; }
+    for place in --output=out "--push=$REGISTRY/fleet"; do
+        matrix "kernels: [6.12.9]" "drivers: [$DRIVER]"
+        why kernel+driver
+        nvbuild matrix fleet.yaml "$place"
+        matrix "kernels: [6.12.9, 6.12.10]" "drivers: [$DRIVER, 901.run]"
+        why " driver kernel kernel+driver"
+        matrix "kernels: [6.12.9]" "drivers: [$DRIVER]"
+        why key --cert "$FIXTURES/other.crt"
+        why setting --profile full
+        why setting --format tar,gke
+        why toolchain --mirror debian-security=off
+        why toolchain+key --mirror debian-security=off --cert "$FIXTURES/other.crt"
+    done
+    why signature --sign
+    expect 0 nvbuild matrix fleet.yaml "$place" --sign
+    why "" --sign
 }

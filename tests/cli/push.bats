@@ -20,15 +20,6 @@ setup() {
     mkdir -p home/.docker
 }
 
-start_front() {
-    start_registry
-    mkdir front
-    python3 "$TOP/tests/tools/registry_front.py" "${REGISTRY#*:}" front >front/log 2>&1 3>&- &
-    echo $! >>started
-    eventually test -s front/port
-    REGISTRY=127.0.0.1:$(cat front/port)
-}
-
 configure() { echo "$1" >home/.docker/config.json; }
 log_in() { configure "{\"auths\": {\"https://$REGISTRY/v1/\": {\"auth\": \"$(printf "ci:%s" "${1:-secret-password}" | base64)\"}}}"; }
 pull() { skopeo --insecure-policy copy -q --src-creds ci:secret-password "$@"; }
@@ -150,8 +141,74 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     said "HTTP 413" "limits the size of a request"
     rm front/limit
     touch front/immutable
-    expect 1 nvbuild push "${image[0]}" "$REGISTRY/whole" --plain-http
+    expect 1 nvbuild push "$FILES"/out/*.talos.tar "$REGISTRY/chunked:1" --plain-http
     said TAG_INVALID "If its tags are immutable"
+}
+
+@test "a patch release gets its own tag, which the Operator's values name, and moves the branch's if the registry lets it" {
+    local tail=6.12.10_deb13-$ARCH-debian13 old
+    export NVBUILD_PLAIN_HTTP=true
+    start_front
+    "$TOP/tests/fixtures/make-runfile.sh" "$PWD/patch.run" 900.10.02
+    nvbuild --kernel 6.12 --runfile patch.run --format operator
+    same "$(yaml <out/*values.yaml | jq -r '.[0].driver.version')" 900.10.02
+    old=$(nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/fixed")
+    nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver"
+    expect 0 nvbuild push out/*.operator.tar "$REGISTRY/driver" --json
+    json_is '[.pushed[] | [(.reference | sub(".*:"; "")), .replaced]]' "[[\"900-$tail\",\"${old#*@}\"],[\"900.10.02-$tail\",null]]"
+    said "replaced ${old#*@}"
+    expect 0 nvbuild pull "$REGISTRY/driver:$DRIVER-$tail" -o back
+    cmp "$FILES"/out/*.operator.tar "$output"
+    touch front/immutable
+    expect 0 nvbuild push out/*.operator.tar "$REGISTRY/fixed"
+    printed ":900.10.02-$tail@"
+    said "900-$tail stays at ${old#*@}"
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/fixed"
+    said "has this build already"
+}
+
+@test "a build with an unchanged id moves nothing, and one under the user's own tag takes no other's place" {
+    local first
+    export NVBUILD_PLAIN_HTTP=true
+    start_registry
+    first=$(nvbuild push "$FILES"/out/*.tar.zst "$REGISTRY/files")
+    jq '.inputs[].locations += [{mirror: "debian", path: "elsewhere"}] | .guest = .kernels[0].buildroot' "$FILES"/out/*.lock.json >moved.json
+    expect 0 nvbuild --lock moved.json --json
+    json_is .build_id "$(nvbuild inspect --json "$FILES"/out/*.raw | jq -r .build_id)"
+    run ! cmp -s out/*.tar.zst "$FILES"/out/*.tar.zst
+    expect 0 nvbuild push out/*.tar.zst "$REGISTRY/files" --json
+    json_is '.pushed[] | [.digest, .unchanged, .uploaded_blobs]' "[\"${first#*@}\",true,0]"
+    expect 0 nvbuild push out/*.tar.zst "$REGISTRY/files" --force --json
+    json_is '.pushed[].replaced' "${first#*@}"
+    expect 0 nvbuild push out/*.operator.tar "$REGISTRY/files:stable" --json
+    json_is '[.pushed[].reference | sub(".*:"; "")]' "[\"stable\",\"$DRIVER-6.12.10_deb13-$ARCH-debian13\"]"
+    build --format operator --set labels=no -o trial
+    expect 0 nvbuild push trial/*.operator.tar "$REGISTRY/files:trial" --json
+    json_is '.pushed | length' 1
+    said "names another build, and stays"
+}
+
+@test "an unsigned image replaces a signed one only by force, also one whose annotations do not say" {
+    local tag=900-6.12.10_deb13-$ARCH-debian13 first
+    export NVBUILD_PLAIN_HTTP=true
+    start_registry
+    build --format operator --no-sign
+    first=$(nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver")
+    NVBUILD_CERT='' expect 6 nvbuild push out/*.operator.tar "$REGISTRY/driver"
+    said "has signed modules" --force
+    # As the first release pushed it.
+    skopeo --insecure-policy copy -q --src-tls-verify=false "docker://$REGISTRY/driver:$tag" dir:old
+    jq 'del(.annotations["nvbuild.build", "nvbuild.aspects", "nvbuild.signer"])' old/manifest.json >manifest.json && mv manifest.json old
+    skopeo --insecure-policy copy -q --dest-tls-verify=false dir:old "docker://$REGISTRY/old:$tag"
+    NVBUILD_CERT='' expect 6 nvbuild push out/*.operator.tar "$REGISTRY/old"
+    said "has signed modules"
+    same "$(skopeo list-tags --tls-verify=false "docker://$REGISTRY/old" | jq -c .Tags)" "[\"$tag\"]"
+    NVBUILD_CERT='' expect 0 nvbuild push out/*.operator.tar "$REGISTRY/driver" --force
+    said "replaced ${first#*@}"
+    nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver" --sign
+    build --format operator --set labels=no -o next
+    expect 6 nvbuild push next/*.operator.tar "$REGISTRY/driver"
+    said "was pushed with --sign"
 }
 
 @test "pull gives each format back as it was built, by tag or digest, and writes nothing that fails verify" {

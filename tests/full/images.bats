@@ -29,6 +29,12 @@ END
     needs_tool syft
     expect 0 env SYFT_CHECK_FOR_APP_UPDATE=false syft convert -q out/node-*.qcow2.spdx.json -o syft-table
     printed kubelet containerd nvidia-driver
+    expect 0 nvbuild verify out/node-*.qcow2
+    # The last two built the driver, and are not on the disk.
+    scan out/node-*.qcow2.spdx.json glibc linux binutils make-dfsg
+    echo "# ${output//$'\n'/, }" >&3
+    printed "libc6 PLANTED-glibc" "$(dpkg --print-architecture) PLANTED-linux"
+    lacks "$output" binutils make-dfsg
 }
 
 @test "with a look-alike of the container toolkit, containerd has the runtime" {

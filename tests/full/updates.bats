@@ -46,6 +46,8 @@ make_overlay() {
     printf '%s\n' "[Service]" "ExecStart=sleep infinity" >$units/kubelet.service
     printf '%s\n' "[Unit]" Wants=network-online.target "After=network-online.target kubelet.service" \
         "[Service]" "ExecStart=sh /etc/vm-updates.sh" StandardOutput=journal+console >$units/story.service
+    # It would hang up the console.
+    ln -s /dev/null $units/serial-getty@ttyS0.service
     ln -s ../gpus.service $units/sysinit.target.wants
     ln -s ../{kubelet,story}.service $units/multi-user.target.wants
 }

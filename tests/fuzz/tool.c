@@ -19,7 +19,7 @@
 #include "crypto/signature.h"
 #include "distro/apt/pool.h"
 #include "oci/registry.h"
-#include "pack/pack.h"
+#include "pack/sbom.h"
 #include "recipe/definition.h"
 #include "recipe/matrix.h"
 #include "recipe/read.h"
@@ -41,9 +41,12 @@ static void use_lock(struct arena *arena, const struct lock *lock)
     lock_compile_sha256(lock, lock->kernels.items);
     for (const struct format *const *format = all_formats; *format; format++)
         artifact_tags(arena, &(struct manifest){.format = *format, .lock = *lock});
-    pack_sbom(arena, lock,
-              &(struct artifact){.manifest = {.format = all_formats[0], .lock = *lock}}, "name",
-              "0");
+    const struct artifact driver = {.manifest = {.format = all_formats[0], .lock = *lock}};
+    json_decref(sbom_make(arena, &(struct subject){.lock = lock,
+                                                   .driver = &driver,
+                                                   .identity = identity_of(arena, lock, NULL),
+                                                   .name = "name",
+                                                   .sha256 = "0"}));
 }
 
 static void fuzz_json(const struct sample *sample)

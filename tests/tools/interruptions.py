@@ -150,7 +150,8 @@ def main() -> int:
                 cut_power(root, how, SHUT_DOWN_FLAGS[number // every % 2])
             booted = Path(f"{root}-booted")
             try:
-                assert done.returncode != 0, "the command did not notice"
+                # A link that fails is made up for with a copy.
+                assert done.returncode != 0 or how == "full" and set(listing(root)) == set(finished), "the command did not notice"
                 run("cp", "-a", root, booted)
                 check_boot(booted, versions)
                 run(*command, "--root", root)

@@ -2,9 +2,11 @@
 
 Usage: registry_front.py UPSTREAM_PORT STATE_FOLDER
 It writes its port to STATE/port, and "ROLE METHOD PATH AUTHORIZATION" lines to STATE/requests.
-STATE/limit holds the largest body that it takes; with STATE/immutable it takes no manifest; with STATE/slow, storing takes 3 s.
+STATE/limit holds the largest body that it takes; with STATE/immutable it writes no tag twice; with STATE/slow, storing takes 3 s.
+With STATE/referrers, it has the referrers API of the distribution specification 1.1.
 """
 import base64
+import hashlib
 import http.client
 import http.server
 import json
@@ -15,6 +17,8 @@ import time
 
 UPSTREAM, STATE = int(sys.argv[1]), pathlib.Path(sys.argv[2])
 BASIC = "Basic " + base64.b64encode(b"ci:secret-password").decode()
+INDEX = "application/vnd.oci.image.index.v1+json"
+tags, referrers = set(), {}
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -35,7 +39,19 @@ class Handler(http.server.BaseHTTPRequestHandler):
         upstream.request(self.command, self.path, body, kept)
         reply = upstream.getresponse()
         location = reply.getheader("Location", "").replace(f":{UPSTREAM}/", f":{front.server_port}/")
-        self.answer(reply.status, reply.read(), **({"Location": location} if location else {}))
+        if reply.status == 201 and "/manifests/" in self.path:
+            self.remember(body)
+        headers = {name: reply.getheader(name) for name in ("Content-Type", "Docker-Content-Digest") if reply.getheader(name)}
+        self.answer(reply.status, reply.read(), **headers, **({"Location": location} if location else {}))
+
+    def remember(self, body):
+        manifest = json.loads(body)
+        if "sha256:" not in self.path:
+            tags.add(self.path)
+        if "subject" in manifest:
+            digest = "sha256:" + hashlib.sha256(body).hexdigest()
+            referrers.setdefault(manifest["subject"]["digest"], {})[digest] = {
+                "digest": digest, "size": len(body), **{key: manifest[key] for key in ("mediaType", "artifactType", "annotations")}}
 
     def serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -48,7 +64,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.answer(503)
         elif (STATE / "limit").exists() and len(body) > int((STATE / "limit").read_text()):
             self.answer(413)
-        elif (STATE / "immutable").exists() and self.command == "PUT" and "/manifests/" in self.path:
+        elif (STATE / "immutable").exists() and self.command == "PUT" and self.path in tags:
             self.answer(400, b'{"errors": [{"code": "TAG_INVALID"}]}')
         elif role == "storage":
             time.sleep(3 if (STATE / "slow").exists() and len(body) > 100000 else 0)
@@ -59,6 +75,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         elif given != "Bearer secret-token":
             realm = f"http://127.0.0.1:{front.server_port}/token"
             self.answer(401, WWW_Authenticate=f'Bearer realm="{realm}",service="test",scope="a,b"')
+        elif "/referrers/" in self.path and (STATE / "referrers").exists():
+            listed = list(referrers.get(self.path.split("?")[0].split("/")[-1], {}).values())
+            self.answer(200, json.dumps({"schemaVersion": 2, "mediaType": INDEX, "manifests": listed}).encode(), Content_Type=INDEX)
         elif "/blobs/" in self.path and self.command != "POST":
             self.answer(307, Location=f"http://127.0.0.1:{storage.server_port}{self.path}")
         else:

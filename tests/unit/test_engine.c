@@ -80,17 +80,41 @@ TEST(outputs_are_recalled_only_while_they_are_intact)
     }
 }
 
-TEST(a_lock_with_no_artifact_is_not_a_finished_target)
+TEST(an_artifact_with_no_sbom_is_not_a_finished_target)
 {
     const struct pack_job job = sample_job();
     struct build_result result = {.arena = arena};
     autooutputs struct outputs outputs = {0};
 
-    assert_int_equal(presence_in_folder(arena, at("out"), job.name, &job.manifest.lock, NULL),
-                     PRESENCE_NONE);
+    const struct wanted_build wanted = {.lock = &job.manifest.lock,
+                                        .identity = identity_of(arena, &job.manifest.lock, NULL),
+                                        .names = text_split(arena, "sample.tar.zst", " ")};
+    struct presence presence;
+
+    assert_ok(presence_in_folder(arena, at("out"), &wanted, &presence));
+    assert_string_equal(presence.reason, "new kernel and driver");
     publish_text(&outputs, &job, "sample.tar.zst", &result);
-    assert_int_equal(presence_in_folder(arena, at("out"), job.name, &job.manifest.lock, NULL),
-                     PRESENCE_OTHER);
+    assert_ok(presence_in_folder(arena, at("out"), &wanted, &presence));
+    assert_string_equal(presence.reason, "the earlier copy is damaged or incomplete");
+}
+
+TEST(a_build_id_covers_content_and_not_where_it_was_found)
+{
+    struct pack_job job = sample_job();
+    struct lock *lock = &job.manifest.lock;
+    const struct identity first = identity_of(arena, lock, NULL);
+    struct lock_input *driver = &lock->inputs.items[lock_driver(lock) - lock->inputs.items];
+
+    driver->blob.name = "renamed.run";
+    list_add(arena, &driver->blob.locations, (struct location){.mirror = "other", .path = "place"});
+    lock->guest = lock->kernels.items[0].buildroot;
+    lock->guest_boot.x86_64_level = 3;
+    assert_string_equal(identity_of(arena, lock, NULL).build_id, first.build_id);
+    driver->blob.sha256 = arena_strdup(arena, sha256_of("", 0).hex);
+    lock->btf = !lock->btf;
+    const struct identity second = identity_of(arena, lock, NULL);
+    const struct strings changes = identity_changes(arena, &first, &second);
+    assert_string_equal(strings_join(arena, &changes, " "), "driver setting");
 }
 
 TEST(a_request_that_cannot_be_resolved_makes_nothing)
@@ -164,7 +188,8 @@ int main(void)
         UNIT(publishing_names_the_files_and_keeps_other_sums),
         UNIT(an_artifact_that_fails_verify_leaves_no_folder),
         UNIT(outputs_are_recalled_only_while_they_are_intact),
-        UNIT(a_lock_with_no_artifact_is_not_a_finished_target),
+        UNIT(an_artifact_with_no_sbom_is_not_a_finished_target),
+        UNIT(a_build_id_covers_content_and_not_where_it_was_found),
         UNIT(a_request_that_cannot_be_resolved_makes_nothing),
         UNIT(each_failure_in_a_matrix_stays_with_its_target),
         UNIT(a_test_boots_nothing_that_fails_verify),

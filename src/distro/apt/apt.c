@@ -103,8 +103,7 @@ static int make_input(const struct repos *repos, const struct package *package, 
     const struct apt_suite *suite = suite_of(package);
     const char *path;
 
-    *ret = (struct lock_input){
-        .role = role, .type = FILE_DEB, .package = package->name, .version = package->version};
+    *ret = package_input(arena, target_id(arena, &repos->target), package, FILE_DEB, role);
     TRY(apt_pool_file(repos->state, package->id, &ret->blob, &path));
     if (suite->recipe->path)
         path = path_join(arena, suite->recipe->path, path);

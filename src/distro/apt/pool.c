@@ -21,8 +21,8 @@ static const char *field_of(const char *paragraph, const char *end, const char *
 }
 
 /*
- * libsolv skips the Size field, and its newer versions drop the SHA256 where there is a SHA512, as
- * in Ubuntu's indexes. The packages stand in the order of their paragraphs.
+ * libsolv skips the Size field and the source's version. Its newer versions drop the SHA256 where
+ * there is a SHA512, as in Ubuntu's indexes. The packages stand in the order of their paragraphs.
  */
 static void add_skipped_fields(Repo *repo, Id first, const char *text)
 {
@@ -40,6 +40,12 @@ static void add_skipped_fields(Repo *repo, Id first, const char *text)
         text = end ? end : found + strlen(found);
         const char *size = field_of(found, text, "\nSize:"),
                    *hash = field_of(found, text, "\nSHA256:");
+        const char *source = field_of(found, text, "\nSource:");
+        const char *version = source ? source + strcspn(source, "(\n") : "";
+        if (*version == '(')
+            repodata_set_id(
+                fields, id, SOLVABLE_SOURCEEVR,
+                pool_strn2id(repo->pool, version + 1, (unsigned)strcspn(version + 1, ")\n"), 1));
         if (size)
             repodata_set_num(fields, id, SOLVABLE_DOWNLOADSIZE, strtoull(size, NULL, 10));
         if (hash && field_of(found, text, "\nSHA512:"))

@@ -155,16 +155,11 @@ static int make_input(const struct repos *repos, const struct package *package, 
     if (!found || !path || !path_is_plain(path) || !hash || type != REPOKEY_TYPE_SHA256)
         return fail(STATUS_INPUT, "the repository %s gives no usable location and SHA-256 for %s",
                     repository->recipe->name, package->name);
-    *ret = (struct lock_input){
-        .blob = {path_name(path),
-                 arena_strdup(arena, hash),
-                 (int64_t)solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0),
-                 {0}},
-        .role = role,
-        .type = FILE_RPM,
-        .package = package->name,
-        .version = package->version,
-    };
+    *ret = package_input(arena, target_id(arena, &repos->target), package, FILE_RPM, role);
+    ret->blob = (struct blob){path_name(path),
+                              arena_strdup(arena, hash),
+                              (int64_t)solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0),
+                              {0}};
     add_location(arena, repository->root.mirror, path, &ret->blob);
     list_each (vault, &repository->recipe->vaults.list)
         add_location(arena, vault->mirror, vault_path(repos, package, vault->path, location),

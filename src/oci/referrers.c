@@ -1,0 +1,105 @@
+#include "oci/referrers.h"
+
+#include "base/pattern.h"
+#include "oci/pull.h"
+
+static const char *fallback_tag(struct arena *arena, const char *digest)
+{
+    return text_replace(arena, digest, ":", "-");
+}
+
+/* Returns 1 if the registry keeps the list itself. */
+static int read_list(struct registry *registry, const char *digest, json_t **ret)
+{
+    struct oci_blob index = {.text = "{}"};
+    const struct value *unused;
+    const int has_api = registry_get_referrers(registry, digest, &index.text);
+
+    TRY(has_api);
+    if (!has_api)
+        TRY(registry_get_manifest(registry, fallback_tag(registry->arena, digest), &index,
+                                  &unused));
+    autojson json_t *json = json_loads(index.text, 0, NULL);
+    json_t *list = json_object_get(json, "manifests");
+    *ret = json_is_array(list) ? json_incref(list) : must_allocate(json_array());
+    return has_api;
+}
+
+int referrers_list(struct registry *registry, const char *digest, json_t **ret)
+{
+    return read_list(registry, digest, ret);
+}
+
+static int put_referrer(struct registry *registry, const struct oci_blob *subject,
+                        const struct referrer *referrer, json_t *descriptors)
+{
+    struct arena *arena = registry->arena;
+    const struct oci_image image = {
+        .config = oci_blob_of_text(arena, "application/vnd.oci.empty.v1+json", "{}"),
+        .layer = oci_blob_of_text(arena, referrer->type, referrer->text)};
+    autojson json_t *json = oci_manifest(&image, json_incref(referrer->annotations));
+
+    json_set_text(json, "artifactType", referrer->type);
+    json_object_set_new(json, "subject", oci_descriptor(subject, NULL));
+    const struct oci_blob manifest = oci_blob_of_json(arena, OCI_MANIFEST, json);
+    json_t *descriptor = oci_descriptor(&manifest, NULL);
+    json_set_text(descriptor, "artifactType", referrer->type);
+    json_object_set(descriptor, "annotations", referrer->annotations);
+    json_array_append_new(descriptors, descriptor);
+    TRY(registry_put_blob(registry, &image.config));
+    TRY(registry_put_blob(registry, &image.layer));
+    return registry_put_manifest(registry, manifest.digest, &manifest);
+}
+
+static bool is_listed(const json_t *list, const json_t *descriptor)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_equal(json_object_get(json_array_get(list, i), "digest"),
+                       json_object_get(descriptor, "digest")))
+            return true;
+    return false;
+}
+
+int referrers_attach(struct registry *registry, const struct oci_blob *subject,
+                     const struct referrer *referrers, size_t count)
+{
+    autojson json_t *added = must_allocate(json_array());
+    autojson json_t *list = NULL;
+
+    for (size_t i = 0; i < count; i++)
+        TRY(put_referrer(registry, subject, &referrers[i], added));
+    const int has_api = read_list(registry, subject->digest, &list);
+    if (has_api != 0)
+        return has_api < 0 ? has_api : 0;
+    for (size_t i = 0; i < count; i++)
+        if (!is_listed(list, json_array_get(added, i)))
+            json_array_append(list, json_array_get(added, i));
+    autojson json_t *json = oci_index(json_incref(list));
+    const struct oci_blob index = oci_blob_of_json(registry->arena, OCI_INDEX, json);
+    return registry_put_manifest(registry, fallback_tag(registry->arena, subject->digest), &index);
+}
+
+int referrer_read(struct registry *registry, const json_t *descriptor, const char **ret)
+{
+    const char *digest = json_string_value(json_object_get(descriptor, "digest"));
+    autobuffer struct buffer text = {0};
+    const struct value *manifest;
+    struct oci_blob blob;
+
+    if (!digest || !text_has_form(digest, "sha256:[0-9a-f]{64}"))
+        return 0;
+    const int found = registry_get_manifest(registry, digest, &blob, &manifest);
+    if (found <= 0)
+        return found;
+    const struct value *layers = value_list(manifest, "layers");
+    if (layers->children.count != 1 ||
+        value_number(layers->children.items[0], "size") > DOCUMENT_SIZE_LIMIT)
+        return 0;
+    autoclose int fd = file_temporary();
+    TRY(fd);
+    TRY(oci_get_blob(registry, layers->children.items[0], fd, &blob));
+    lseek(fd, 0, SEEK_SET);
+    TRY(fd_read_all(fd, digest, DOCUMENT_SIZE_LIMIT, &text));
+    *ret = arena_strdup(registry->arena, buffer_text(&text));
+    return 1;
+}
