@@ -3,6 +3,8 @@
 # Usage: make-man.sh TEMPLATE PROGRAM
 set -eu
 program=$2
+# One line for each option.
+export COLUMNS=1000
 commands=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
 
 # shellcheck disable=SC2016 # the backquotes are those of --help
@@ -14,7 +16,8 @@ list_commands() {
             NR == 1 { sub("Usage: nvbuild ", ""); sub(" .options.", ""); print "@TP\n@B \"" $0 "\"" }
             NR == 2 { print $0 "\nOptions:" }
             /^  .... *--/ { sub("^  ....", ""); names = names (names ? ", " : "") $1 }
-            END { print names "." }'
+            /^  \$ / { example = substr($0, 5) }
+            END { print names ".\n@IP\nExample:\n`" example "`" }'
     done | roff
 }
 

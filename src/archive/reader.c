@@ -9,8 +9,10 @@ static int fail_reading(const struct reader *reader)
     const char *reason = archive_error_string(reader->archive);
 
     TRY(interrupt_check());
-    return fail(STATUS_INPUT, "%s is damaged or not an archive: %s", reader->name,
-                reason ? reason : "it ends too early");
+    return fail(
+        STATUS_INPUT,
+        "%s is damaged or not an archive: %s\nCheck the name, and copy or download the file again.",
+        reader->name, reason ? reason : "it ends too early");
 }
 
 static int fail_too_large(const struct reader *reader, int64_t limit)

@@ -100,8 +100,10 @@ static int add_entry(struct arena *arena, struct artifact *artifact, struct arti
 
 static int fail_no_manifest(const struct artifact *artifact)
 {
-    return fail(STATUS_INPUT, "%s is not an artifact of nvbuild: it has no %s", artifact->name,
-                METADATA_FOLDER "/" MANIFEST_NAME);
+    return fail(
+        STATUS_INPUT,
+        "%s is not an artifact of nvbuild: it has no %s\nName a file that `nvbuild build` wrote.",
+        artifact->name, METADATA_FOLDER "/" MANIFEST_NAME);
 }
 
 static int read_manifest(struct arena *arena, struct artifact *artifact)

@@ -35,11 +35,16 @@ static void replace_controls(char *text)
             *text = *text == '\t' ? ' ' : '?';
 }
 
-static void write_lines(const char *label, char *text)
+void log_clear(void)
 {
     if (live_line_shown)
         fputs("\r\033[K", stderr);
     live_line_shown = false;
+}
+
+static void write_lines(const char *label, char *text)
+{
+    log_clear();
     replace_controls(text);
     for (const char *line; (line = strsep(&text, "\n")); label = "")
         fprintf(stderr, "%-*s%s\n", LABEL_WIDTH, label, line);

@@ -15,5 +15,8 @@ void log_line(const char *label, const char *format, ...) printf_like(2);
  */
 void log_progress(const char *label, const char *format, ...) printf_like(2);
 
+/* Takes the live line away, for other output to the same terminal. */
+void log_clear(void);
+
 /* Seconds on a clock that never steps. */
 double seconds_now(void);

@@ -46,7 +46,9 @@ int task_wait(struct task *task)
     task->child = 0;
     TRY(interrupt_check());
     if (!WIFEXITED(status))
-        return fail(STATUS_OTHER, "a worker process of nvbuild was killed: %s",
+        return fail(STATUS_OTHER,
+                    "a worker process of nvbuild was killed: %s\nIf the host ran out of memory, "
+                    "give the job more, or lower -j.",
                     strsignal(WTERMSIG(status)));
     if (WEXITSTATUS(status) == 0)
         return 0;

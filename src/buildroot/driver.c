@@ -7,7 +7,8 @@ static int expect_driver(const struct lock *lock, const char *version, const str
 {
     if (arch == lock->arch && text_equal(version, lock->driver_version))
         return 0;
-    return fail(STATUS_INPUT, "%s holds driver %s for %s, and the lock wants %s for %s",
+    return fail(STATUS_INPUT,
+                "%s holds driver %s for %s, and the lock wants %s for %s\nResolve the lock again.",
                 lock_driver(lock)->blob.name, version, arch->name, lock->driver_version,
                 lock->arch->name);
 }

@@ -17,7 +17,7 @@ struct wanted_blob {
     size_t next_location;
     bool present;
     struct strings failures, advice;
-    bool saw_wrong_content, saw_failure, saw_not_found;
+    bool saw_wrong_content, saw_failure;
 
     /* In this round: */
     const struct location *location;
@@ -59,7 +59,6 @@ static void note_failure(struct arena *arena, struct wanted_blob *wanted,
                          const struct download *download)
 {
     wanted->saw_wrong_content |= download->outcome == DOWNLOAD_WRONG_CONTENT;
-    wanted->saw_not_found |= download->outcome == DOWNLOAD_NOT_FOUND;
     wanted->saw_failure |= download->outcome == DOWNLOAD_FAILED;
     list_add(arena, &wanted->failures,
              arena_printf(arena, "%s: %s", url_redact(arena, download->url), download->reason));
@@ -103,7 +102,7 @@ static int give_up(struct arena *arena, const struct fetcher *fetcher,
                     "%s is not in the cache\n%s\n"
                     "Fill the cache with `nvbuild fetch` on a host with a network.",
                     name, tried);
-    if (wanted->saw_not_found && !wanted->saw_failure)
+    if (!wanted->saw_failure)
         return fail(STATUS_TARGET,
                     "no mirror has %s\n%s\n"
                     "Name a mirror that has it with --mirror NAME=URL.",

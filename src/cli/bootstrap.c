@@ -50,5 +50,7 @@ const struct command bootstrap_command = {
     .operand = "ARTIFACT",
     .summary = "Print user data that installs an artifact at first boot",
     .options = "url as cert hold-kernel",
+    .example = "bootstrap d.tar.zst --url https://example.org/d --as cloud-init",
+    .takes = TAKES(KIND_ARTIFACT),
     .run = run_bootstrap,
 };

@@ -20,5 +20,6 @@ const struct command build_command = {
     .name = "build",
     .summary = "Compile, sign, pack and verify a driver",
     .options = REQUEST_OPTIONS " " SOURCE_OPTIONS " " BUILD_OPTIONS " lock log keep-work",
+    .example = "--kernel 6.12 --driver lts --format tar",
     .run = run_build,
 };

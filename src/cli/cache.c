@@ -62,5 +62,6 @@ const struct command cache_command = {
     .operand = "info|prune",
     .summary = "Show the cache's size, or empty it",
     .options = "cache older-than",
+    .example = "cache prune --older-than 30",
     .run = run_cache,
 };

@@ -3,6 +3,7 @@
 
 #include "cli/settings.h"
 #include "document/json.h"
+#include "engine/file_kind.h"
 
 struct invocation {
     struct arena *arena;
@@ -19,8 +20,12 @@ struct command {
     const char *operand;
     const char *summary;
     const char *options; /* space-separated, beside COMMON_OPTIONS */
+    const char *example; /* what follows "nvbuild " */
+    unsigned takes;      /* the kinds of file that its arguments may be, or 0 for no check */
     int (*run)(const struct invocation *invocation);
 };
+
+#define TAKES(kind) (1U << (kind))
 
 #define COMMON_OPTIONS "config json help"
 #define SOURCE_OPTIONS                                                                             \

@@ -63,5 +63,7 @@ const struct command diff_command = {
     .operand = "A B",
     .summary = "Show what differs between two artifacts or locks, without checking them",
     .options = "",
+    .example = "diff old.tar.zst new.tar.zst",
+    .takes = TAKES(KIND_ARTIFACT) | TAKES(KIND_LOCK),
     .run = run_diff,
 };

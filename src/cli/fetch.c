@@ -26,5 +26,6 @@ const struct command fetch_command = {
     .name = "fetch",
     .summary = "Fill the cache with a lock's inputs, for --offline",
     .options = REQUEST_OPTIONS " " SOURCE_OPTIONS " lock",
+    .example = "fetch --lock gpu.lock.json --cache carry",
     .run = run_fetch,
 };

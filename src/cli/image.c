@@ -41,5 +41,7 @@ const struct command image_command = {
     .summary = "Build a bootable node image from its definition",
     .options = DEFINITION_OPTIONS " " SOURCE_OPTIONS " " BUILD_OPTIONS
                                   " refresh lock write-lock log force builder-id",
+    .example = "image images/debian13.yaml",
+    .takes = TAKES(KIND_DEFINITION),
     .run = run_image,
 };

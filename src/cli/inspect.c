@@ -2,6 +2,7 @@
 #include "artifact/artifact.h"
 #include "cli/command.h"
 #include "cli/report.h"
+#include "engine/evidence.h"
 
 static void print_kernel(struct arena *arena, const struct kernel_record *kernel)
 {
@@ -40,23 +41,94 @@ static void print_files(struct arena *arena, const struct manifest *manifest)
         arena_printf(arena, "%s: %s", size_text(bytes).text, strings_join(arena, &counts, ", ")));
 }
 
-static int run_inspect(const struct invocation *invocation)
+static void print_request(struct arena *arena, const struct lock *lock)
 {
-    struct arena *arena = invocation->arena;
-    autoartifact struct artifact artifact = ARTIFACT_INIT;
-    const struct manifest *manifest = &artifact.manifest;
-    const struct lock *lock = &manifest->lock;
-
-    TRY(artifact_open(arena, invocation->operand, ARTIFACT_METADATA, &artifact));
-    if (invocation->json) {
-        json_object_update_new(invocation->result, manifest_to_json(manifest));
-        return 0;
-    }
     report_row(arena, "driver",
                arena_printf(arena, "%s, %s modules, %s profile", lock->driver_version,
                             flavors_name(lock->modules), profile_name(lock->profile)));
     report_row(arena, "target",
                arena_printf(arena, "%s:%s on %s", lock->os_id, lock->os_version, lock->arch->name));
+}
+
+static int print_lock(const struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+    struct lock lock;
+    int64_t bytes = 0;
+
+    TRY(lock_read(arena, invocation->operand, &lock));
+    json_object_set_new(invocation->result, "lock", lock_to_json(&lock));
+    if (invocation->json)
+        return 0;
+    const struct strings formats = formats_names(arena, &lock.formats);
+    print_request(arena, &lock);
+    list_each (kernel, &lock.kernels)
+        report_row(arena, "kernel", kernel->release);
+    list_each (input, &lock.inputs)
+        bytes += input->blob.size;
+    report_row(arena, "formats",
+               lock.image.request_sha256 ? "a node image" : strings_join(arena, &formats, ", "));
+    report_row(arena, "inputs",
+               arena_printf(arena, "%zu files, %s", lock.inputs.count, size_text(bytes).text));
+    return 0;
+}
+
+/* Reading the disk itself would take a copy of it, so this goes by the signature beside it. */
+static int print_disk(const struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+    const char *path = arena_printf(arena, "%s" BUNDLE_SUFFIX, invocation->operand);
+    autobuffer struct buffer bundle = {0};
+
+    if (access(path, F_OK) == 0)
+        TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &bundle));
+    autojson json_t *provenance = bundle_predicate(buffer_text(&bundle));
+    const json_t *asked =
+        json_object_get(json_object_get(provenance, "buildDefinition"), "externalParameters");
+    const char *const rows[][2] = {
+        {"driver", json_copy_text(arena, asked, "driver")},
+        {"os", json_copy_text(arena, asked, "os")},
+        {"arch", json_copy_text(arena, asked, "arch")},
+        {"kernel", json_string_value(json_array_get(json_object_get(asked, "kernels"), 0))},
+        {"signature", provenance ? path : NULL}};
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        json_set_text(invocation->result, rows[i][0], rows[i][1]);
+        if (rows[i][1] && !invocation->json)
+            report_row(arena, rows[i][0], rows[i][1]);
+    }
+    return 0;
+}
+
+static int inspect_other(const struct invocation *invocation, const struct file_description *file)
+{
+    json_set_text(invocation->result, "kind", file->id);
+    json_set_text(invocation->result, "description", file->title);
+    if (!invocation->json)
+        report_row(invocation->arena, "file", file->title);
+    if (file->kind == KIND_LOCK)
+        TRY(print_lock(invocation));
+    if (file->kind == KIND_DISK)
+        TRY(print_disk(invocation));
+    if (!invocation->json)
+        report_row(invocation->arena, "next", file->advice);
+    return 0;
+}
+
+static int run_inspect(const struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+    autoartifact struct artifact artifact = ARTIFACT_INIT;
+    const struct manifest *manifest = &artifact.manifest;
+    const struct file_description file = file_describe(arena, invocation->operand);
+
+    if (file.kind != KIND_UNKNOWN && file.kind != KIND_ARTIFACT)
+        return inspect_other(invocation, &file);
+    TRY(artifact_open(arena, invocation->operand, ARTIFACT_METADATA, &artifact));
+    if (invocation->json) {
+        json_object_update_new(invocation->result, manifest_to_json(manifest));
+        return 0;
+    }
+    print_request(arena, &manifest->lock);
     list_each (kernel, &manifest->kernels)
         print_kernel(arena, kernel);
     print_files(arena, manifest);
@@ -79,8 +151,9 @@ static int run_inspect(const struct invocation *invocation)
 
 const struct command inspect_command = {
     .name = "inspect",
-    .operand = "ARTIFACT",
-    .summary = "Describe an artifact, without checking it",
+    .operand = "FILE",
+    .summary = "Describe any file that nvbuild wrote, without checking it",
     .options = "",
+    .example = "inspect out/nvidia-*.tar.zst",
     .run = run_inspect,
 };

@@ -98,12 +98,15 @@ const struct command install_command = {
     .operand = "ARTIFACT",
     .summary = "Verify an artifact and put it into a root file system",
     .options = "root cert hold-kernel force dry-run",
+    .example = "install out/nvidia-*.tar.zst --root /mnt --hold-kernel",
+    .takes = TAKES(KIND_ARTIFACT),
     .run = run_install,
 };
 
 const struct command uninstall_command = {
     .name = "uninstall",
-    .summary = "Remove what install put there",
+    .summary = "Remove the drivers that `install` put into a root file system",
     .options = "root",
+    .example = "uninstall --root /mnt",
     .run = run_uninstall,
 };

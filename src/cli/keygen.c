@@ -46,5 +46,6 @@ const struct command keygen_command = {
     .name = "keygen",
     .summary = "Make a signing key and its certificate",
     .options = "output key cert name passphrase-file",
+    .example = "keygen -o keys --name \"GPU fleet\"",
     .run = run_keygen,
 };

@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "catalog/support.h"
 #include "cli/command.h"
+#include "cli/table.h"
 #include "cli/translate.h"
 #include "distro/repos.h"
 #include "resolve/driver.h"
@@ -10,7 +11,7 @@
 #include "resolve/target.h"
 
 static int list_systems(const struct invocation *invocation, const struct recipes *recipes,
-                        json_t *rows)
+                        struct table *table, json_t *rows)
 {
     struct arena *arena = invocation->arena;
 
@@ -24,11 +25,11 @@ static int list_systems(const struct invocation *invocation, const struct recipe
                                                   release->version, "codename", codename,
                                                   "architectures", json_texts(&os->architectures),
                                                   "kernel_flavors", json_texts(&flavors)));
-            if (!invocation->json)
-                printf("%-16s %-10s %-16s %s\n",
-                       arena_printf(arena, "%s:%s", os->id, release->version), codename,
-                       strings_join(arena, &os->architectures, ","),
-                       strings_join(arena, &flavors, ","));
+            table_add(table, NULL,
+                      (const char *[]){arena_printf(arena, "%s:%s", os->id, release->version),
+                                       release->codename ? codename : "-",
+                                       strings_join(arena, &os->architectures, ","),
+                                       strings_join(arena, &flavors, ","), NULL});
         }
     }
     return 0;
@@ -53,7 +54,7 @@ static json_t *advisories_json(struct arena *arena, const struct support *suppor
 }
 
 static void list_driver(const struct invocation *invocation, const struct recipes *recipes,
-                        const struct driver_release *driver, json_t *rows)
+                        const struct driver_release *driver, struct table *table, json_t *rows)
 {
     struct arena *arena = invocation->arena;
     const struct support support = support_of(arena, recipes, driver->version);
@@ -68,23 +69,26 @@ static void list_driver(const struct invocation *invocation, const struct recipe
                         has_open, "proprietary_modules", has_proprietary, "sha256", driver->sha256,
                         "branch_type", type, "end_of_life", end, "ended", support.ended,
                         "advisories", advisories_json(arena, &support)));
-    if (invocation->json)
-        return;
-    printf("%-12s %-8s %-12s %-17s %-12s %s", driver->version, driver->arch->name,
-           driver->data_center ? "data-center" : "other",
-           !has_open         ? "proprietary"
-           : has_proprietary ? "open,proprietary"
-                             : "open",
-           type ? type : "unknown",
-           support.ended ? "ended"
-           : end         ? arena_printf(arena, "until %s", end)
-                         : "no end date");
+    const char *life = support.ended ? "ended"
+                       : end         ? arena_printf(arena, "until %s", end)
+                                     : "no end date";
     if (support.exposures.count > 0)
-        printf(", advisories: %zu", support.exposures.count);
-    puts(driver->sha256 ? "" : " (no published hash)");
+        life = arena_printf(arena, "%s, advisories: %zu", life, support.exposures.count);
+    /* A row's group is its branch, of which only the newest data-center release is shown. */
+    table_add(
+        table,
+        driver->data_center ? arena_strndup(arena, driver->version, strcspn(driver->version, "."))
+                            : TABLE_HIDDEN,
+        (const char *[]){
+            driver->version, driver->data_center ? "data-center" : "other",
+            !has_open         ? "proprietary"
+            : has_proprietary ? "both"
+                              : "open",
+            type ? type : "unknown",
+            driver->sha256 ? life : arena_printf(arena, "%s (no published hash)", life), NULL});
 }
 
-static int list_drivers(const struct invocation *invocation, json_t *rows)
+static int list_drivers(const struct invocation *invocation, struct table *table, json_t *rows)
 {
     autocontext struct context context = CONTEXT_INIT;
     struct context_options options;
@@ -103,35 +107,40 @@ static int list_drivers(const struct invocation *invocation, json_t *rows)
         TRY(driver_choose(invocation->arena, recipes, wanted, arch, &release));
         wanted = release->version;
     }
+    table->shows_groups_whole = wanted != NULL;
     list_sort(&recipes->drivers, compare_drivers);
     list_each (driver, &recipes->drivers)
         if (driver->arch == arch && (!wanted || version_has_prefix(driver->version, wanted)))
-            list_driver(invocation, recipes, driver, rows);
+            list_driver(invocation, recipes, driver, table, rows);
     if (wanted && json_array_size(rows) == 0)
         log_note("the catalog has no driver %s for %s; --refresh learns of new ones", wanted,
                  arch->name);
     return 0;
 }
 
-static bool is_asked_for(const struct request *request, const struct kernel_offer *offer)
+static bool is_asked_for(const struct request *request, const struct repos *repos,
+                         const struct kernel_offer *offer)
 {
     if (request->kernel_flavor && !kernel_has_flavor(offer, request->kernel_flavor))
         return false;
     list_each (wanted, &request->kernels)
-        if (kernel_matches(*wanted, offer->release, offer->version))
+        if (text_equal(*wanted, KERNEL_LATEST)
+                ? offer ==
+                      kernel_find(&repos->target, &repos->offers, *wanted, request->kernel_flavor)
+                : kernel_matches(*wanted, offer->release, offer->version))
             return true;
     return request->kernels.count == 0;
 }
 
 static int list_kernels_of(const struct invocation *invocation, const struct context *context,
-                           const struct target *target, json_t *rows)
+                           const struct target *target, struct table *table, json_t *rows)
 {
     autorepos struct repos repos = {0};
 
     TRY(kernel_check_flavor(invocation->arena, target, context->request.kernel_flavor));
     TRY(repos_open(&repos, &context->resolver.client, target));
     list_each (offer, &repos.offers.list) {
-        if (!is_asked_for(&context->request, offer))
+        if (!is_asked_for(&context->request, &repos, offer))
             continue;
         const char *os = arena_printf(invocation->arena, "%s:%s", target->os->id,
                                       offer->os_version ? offer->os_version : target->version);
@@ -139,14 +148,16 @@ static int list_kernels_of(const struct invocation *invocation, const struct con
                               json_pack("{ss ss ss ss ss ss}", "os", os, "arch", target->arch->name,
                                         "release", offer->release, "version", offer->version,
                                         "flavor", offer->flavor, "origin", offer->origin));
-        if (!invocation->json)
-            printf("%-12s %-32s %-10s %-8s %s\n", os, offer->release, offer->version, offer->flavor,
-                   offer->origin);
+        table_add(table,
+                  arena_printf(invocation->arena, "%s %s %s", target->version,
+                               kernel_series(invocation->arena, offer->version), offer->flavor),
+                  (const char *[]){os, offer->release, offer->version, offer->flavor, offer->origin,
+                                   NULL});
     }
     return 0;
 }
 
-static int list_kernels(const struct invocation *invocation, json_t *rows)
+static int list_kernels(const struct invocation *invocation, struct table *table, json_t *rows)
 {
     autocontext struct context context = CONTEXT_INIT;
     struct context_options options;
@@ -155,6 +166,7 @@ static int list_kernels(const struct invocation *invocation, json_t *rows)
     TRY(read_context_options(invocation->arena, invocation->settings, &options));
     TRY(context_open(invocation->arena, &options, &context));
     struct request request = {.os = context.request.os, .arch = context.request.arch};
+    table->shows_groups_whole = context.request.kernels.count > 0;
     /* Several kernels may be of several releases, which target_choose() would refuse. */
     if (context.request.kernels.count == 1)
         request.kernels = context.request.kernels;
@@ -165,7 +177,7 @@ static int list_kernels(const struct invocation *invocation, json_t *rows)
         struct target each;
         if (target_of(invocation->arena, context.request.os, target.os, release, target.arch,
                       &each))
-            TRY(list_kernels_of(invocation, &context, &each, rows));
+            TRY(list_kernels_of(invocation, &context, &each, table, rows));
     }
     return 0;
 }
@@ -173,15 +185,22 @@ static int list_kernels(const struct invocation *invocation, json_t *rows)
 static int run_list(const struct invocation *invocation)
 {
     autojson json_t *rows = json_array();
+    struct table table = {.arena = invocation->arena};
     struct recipes recipes;
 
     if (text_equal(invocation->operand, "os")) {
+        table.heads = "OS,CODENAME,ARCHITECTURES,KERNEL FLAVORS";
         TRY(recipes_load(invocation->arena, &invocation->settings->values[OPT_RECIPES], &recipes));
-        TRY(list_systems(invocation, &recipes, rows));
+        TRY(list_systems(invocation, &recipes, &table, rows));
+    } else if (text_equal(invocation->operand, "kernels")) {
+        table.heads = "OS,KERNEL,VERSION,FLAVOR,FROM";
+        TRY(list_kernels(invocation, &table, rows));
     } else {
-        TRY(text_equal(invocation->operand, "kernels") ? list_kernels(invocation, rows)
-                                                       : list_drivers(invocation, rows));
+        table.heads = "DRIVER,FOR,MODULES,BRANCH,SUPPORT";
+        TRY(list_drivers(invocation, &table, rows));
     }
+    if (!invocation->json)
+        table_print(&table, setting_flag(invocation->settings, OPT_ALL));
     json_object_set(invocation->result, invocation->operand, rows);
     return 0;
 }
@@ -189,7 +208,8 @@ static int run_list(const struct invocation *invocation)
 const struct command list_command = {
     .name = "list",
     .operand = "os|kernels|drivers",
-    .summary = "Show what can be built",
-    .options = "os arch kernel kernel-flavor driver refresh " SOURCE_OPTIONS,
+    .summary = "Show the systems, kernels or drivers that can be built",
+    .options = "os arch kernel kernel-flavor driver refresh all " SOURCE_OPTIONS,
+    .example = "list kernels --os debian:13",
     .run = run_list,
 };

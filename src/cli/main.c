@@ -6,54 +6,39 @@
 
 #include "base/log.h"
 #include "base/release.h"
-#include "cli/command.h"
+#include "cli/help.h"
 
 enum {
     STACK_KB_NEEDED = 2048
 };
 
 static const struct command *const commands[] = {
-    &build_command, &resolve_command, &fetch_command,   &list_command,      &keygen_command,
-    &sign_command,  &inspect_command, &diff_command,    &verify_command,    &test_command,
-    &push_command,  &pull_command,    &install_command, &uninstall_command, &bootstrap_command,
-    &image_command, &matrix_command,  &cache_command,
+    &build_command,
+    &resolve_command,
+    &fetch_command,
+    &list_command,
+    &keygen_command,
+    &sign_command,
+    &inspect_command,
+    &diff_command,
+    &verify_command,
+    &test_command,
+    &push_command,
+    &pull_command,
+    &install_command,
+    &uninstall_command,
+    &bootstrap_command,
+    &image_command,
+    &matrix_command,
+    &cache_command,
+    NULL,
 };
-
-static const char *options_of(struct arena *arena, const struct command *command)
-{
-    return arena_printf(arena, "%s " COMMON_OPTIONS, command->options);
-}
-
-static const char *synopsis(struct arena *arena, const struct command *command)
-{
-    return command->operand ? arena_printf(arena, "%s %s", command->name, command->operand)
-                            : command->name;
-}
-
-static void print_help(struct arena *arena, const struct command *command, bool overview)
-{
-    if (overview) {
-        puts("Usage: nvbuild [build] --kernel K --driver D [options]\n"
-             "       nvbuild COMMAND [options]\n"
-             "       nvbuild --version\n\nCommands:");
-        for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-            printf("  %-28s %s\n", synopsis(arena, commands[i]), commands[i]->summary);
-        puts("\nOptions of build (`nvbuild COMMAND --help` shows another command's):");
-    } else {
-        printf("Usage: nvbuild %s [options]\n%s.\n\nOptions:\n", synopsis(arena, command),
-               command->summary);
-    }
-    options_print(arena, options_of(arena, command));
-    puts("\nA variable such as NVBUILD_KERNEL_FLAVOR stands for its flag.\n"
-         "Exit status: 0 done, 1 other, 2 usage, 3 no such or incompatible target, 4 network,\n"
-         "5 compile failed, 6 bad input file, signature or artifact.");
-}
 
 static int find_command(struct arena *arena, const char *name, const struct command **ret)
 {
     struct strings names = {0};
 
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         if (text_equal(commands[i]->name, name)) {
             *ret = commands[i];
             return 0;
@@ -62,6 +47,22 @@ static int find_command(struct arena *arena, const char *name, const struct comm
     }
     return fail(STATUS_USAGE, "unknown command \"%s\"%s\nThe commands: %s.", name,
                 text_suggest(arena, name, &names), strings_join(arena, &names, ", "));
+}
+
+/* "kernel" will do for "kernels". */
+static int take_choice(const struct command *command, struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+    const struct strings choices = text_split(arena, command->operand, "|");
+    const char *typed = invocation->operand;
+
+    list_each (choice, &choices)
+        if (text_equal(*choice, typed) || text_equal(*choice, arena_printf(arena, "%ss", typed))) {
+            invocation->operand = *choice;
+            return 0;
+        }
+    return fail(STATUS_USAGE, "`nvbuild %s` takes %s, and not \"%s\"%s", command->name,
+                strings_join(arena, &choices, " or "), typed, text_suggest(arena, typed, &choices));
 }
 
 static int take_operand(const struct command *command, struct invocation *invocation)
@@ -77,18 +78,44 @@ static int take_operand(const struct command *command, struct invocation *invoca
     }
     if (words->count > expected)
         return fail(STATUS_USAGE, "unexpected argument \"%s\"\nUsage: nvbuild %s [options]",
-                    words->items[expected], synopsis(arena, command));
+                    words->items[expected], command_synopsis(arena, command));
     if (!command->operand)
         return 0;
     invocation->operand = words->count == expected ? words->items[expected - 1] : NULL;
     if (*command->operand == '[')
         return 0;
-    if (!invocation->operand ||
-        (strchr(command->operand, '|') &&
-         !word_in(invocation->operand, text_replace(arena, command->operand, "|", " "))))
-        return fail(STATUS_USAGE, "`nvbuild %s` needs an argument: %s", command->name,
-                    command->operand);
-    return 0;
+    if (!invocation->operand)
+        return fail(STATUS_USAGE, "`nvbuild %s` needs an argument: %s\nFor example: nvbuild %s",
+                    command->name, command->operand, command->example);
+    return strchr(command->operand, '|') ? take_choice(command, invocation) : 0;
+}
+
+static int check_file(struct arena *arena, const char *path, unsigned takes, const char *taker)
+{
+    const struct file_description file = file_describe(arena, path);
+
+    if (file.kind == KIND_UNKNOWN || (takes & TAKES(file.kind)))
+        return 0;
+    return fail(STATUS_INPUT, "%s is %s, and %s does not take that\n%s", path, file.title, taker,
+                file.advice);
+}
+
+/* A file of the wrong kind is called what it is, and not damaged. */
+static int check_files(const struct command *command, const struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+    const char *taker = arena_printf(arena, "`nvbuild %s`", command->name);
+    const char *lock = setting_text(invocation->settings, OPT_LOCK);
+
+    if (lock)
+        TRY(check_file(arena, lock, TAKES(KIND_LOCK), "--lock"));
+    if (!command->takes || !invocation->operand)
+        return 0;
+    list_each (path, &invocation->leading_operands)
+        TRY(check_file(arena, *path, command->takes, taker));
+    return ends_with(command->operand, " REF")
+               ? 0
+               : check_file(arena, invocation->operand, command->takes, taker);
 }
 
 static int check_stack(void)
@@ -101,25 +128,53 @@ static int check_stack(void)
     return 0;
 }
 
+static int show_help(struct arena *arena, const char *name, struct settings *settings)
+{
+    const struct command *command;
+
+    settings->values[OPT_JSON].count = 0;
+    if (!name || word_in(name, "help version")) {
+        help_print_overview(arena, commands);
+        return 0;
+    }
+    TRY(find_command(arena, name, &command));
+    help_print_command(arena, command);
+    return 0;
+}
+
+static int run_command(const struct command *command, struct settings *settings,
+                       struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+
+    TRY(settings_complete(arena, command->name, command_options(arena, command), settings));
+    TRY(take_operand(command, invocation));
+    TRY(check_stack());
+    TRY(check_files(command, invocation));
+    invocation->json = setting_flag(settings, OPT_JSON);
+    return command->run(invocation);
+}
+
 static int dispatch(const char *const *arguments, struct settings *settings,
                     struct invocation *invocation)
 {
     struct arena *arena = invocation->arena;
-    const struct command *command = &build_command;
+    const struct command *command = commands[0];
+    int status = settings_read_flags(arena, arguments, settings);
+    const char *first = settings->operands.count > 0 ? settings->operands.items[0] : NULL;
 
-    TRY(settings_read_flags(arena, arguments, settings));
-    if (settings->operands.count > 0)
-        TRY(find_command(arena, settings->operands.items[0], &command));
-    if (setting_flag(settings, OPT_HELP)) {
-        settings->values[OPT_JSON].count = 0;
-        print_help(arena, command, settings->operands.count == 0);
-        return 0;
-    }
-    TRY(settings_complete(arena, command->name, options_of(arena, command), settings));
-    TRY(take_operand(command, invocation));
-    TRY(check_stack());
-    invocation->json = setting_flag(settings, OPT_JSON);
-    return command->run(invocation);
+    if (status == 0 && text_equal(first, "help"))
+        return show_help(arena, settings->operands.items[1], settings);
+    if (status == 0 && setting_flag(settings, OPT_HELP))
+        return show_help(arena, first, settings);
+    if (status == 0 && first)
+        status = find_command(arena, first, &command);
+    if (status == 0)
+        status = run_command(command, settings, invocation);
+    if (status == -STATUS_USAGE && !strchr(error_text(), '\n'))
+        error_set("%s\n`nvbuild help %s` explains the options.", error_text(),
+                  first ? first : command->name);
+    return status;
 }
 
 static int run(const char *const *arguments)
@@ -130,7 +185,7 @@ static int run(const char *const *arguments)
     struct invocation invocation = {.arena = &arena, .settings = &settings, .result = result};
     int status = 0;
 
-    if (text_equal(arguments[0], "--version"))
+    if (arguments[0] && word_in(arguments[0], "--version -V version"))
         puts("nvbuild " NVBUILD_VERSION);
     else
         status = -dispatch(arguments, &settings, &invocation);
@@ -138,6 +193,7 @@ static int run(const char *const *arguments)
         log_line("error:", "%s", error_text());
         json_object_set_new(result, "error", json_error(&arena, status, error_text()));
     }
+    log_clear();
     if (setting_flag(&settings, OPT_JSON))
         fputs(json_render(&arena, result), stdout);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0 && errno != EPIPE) {
@@ -155,9 +211,28 @@ static void reserve_standard_descriptors(void)
             _exit(STATUS_OTHER);
 }
 
+static ssize_t write_below_progress(void *unused, const char *data, size_t size)
+{
+    (void)unused;
+    log_clear();
+    return write(STDOUT_FILENO, data, size);
+}
+
+/* A terminal shows both streams, so whatever a command prints first takes the progress line away.
+ */
+static void share_terminal(void)
+{
+    if (!isatty(STDOUT_FILENO))
+        return;
+    stdout = must_allocate(
+        fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_below_progress}));
+    setlinebuf(stdout);
+}
+
 int main(int argc, char **argv)
 {
     reserve_standard_descriptors();
+    share_terminal();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     interrupt_catch();

@@ -221,5 +221,7 @@ const struct command matrix_command = {
     .summary = "Build the targets of a matrix file that are not built yet",
     .options = FILE_OPTIONS " " SOURCE_OPTIONS " " BUILD_OPTIONS
                             " refresh shard dry-run push sign builder-id force plain-http junit",
+    .example = "matrix ci/matrix.yaml --dry-run",
+    .takes = TAKES(KIND_MATRIX),
     .run = run_matrix,
 };

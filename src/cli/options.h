@@ -75,6 +75,7 @@ enum option_id {
     OPT_STALL_TIMEOUT,
     OPT_CACHE,
     OPT_OLDER_THAN,
+    OPT_ALL,
     OPT_CONFIG,
     OPT_JSON,
     OPT_HELP,
@@ -103,6 +104,3 @@ extern const struct option_spec option_specs[OPTION_COUNT];
 /* With spaces between them; NULL if any value will do. */
 const char *option_choices(struct arena *arena, const struct option_spec *spec);
 const char *option_help(struct arena *arena, const struct option_spec *spec);
-
-/* Prints the named options, for --help. */
-void options_print(struct arena *arena, const char *names);

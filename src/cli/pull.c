@@ -41,5 +41,6 @@ const struct command pull_command = {
     .operand = "REF",
     .summary = "Download an artifact from an OCI registry, and verify it",
     .options = "arch cert require-evidence output plain-http retries stall-timeout",
+    .example = "pull registry.example.org/driver:TAG --cert signing-cert.der",
     .run = run_pull,
 };

@@ -24,5 +24,7 @@ const struct command push_command = {
     .operand = "ARTIFACT... REF",
     .summary = "Verify artifacts and upload them to an OCI registry",
     .options = "key cert passphrase-file sign builder-id force plain-http retries stall-timeout",
+    .example = "push out/nvidia-*.operator.tar registry.example.org/driver --sign",
+    .takes = TAKES(KIND_ARTIFACT),
     .run = run_push,
 };

@@ -28,7 +28,8 @@ static int run_resolve(const struct invocation *invocation)
 
 const struct command resolve_command = {
     .name = "resolve",
-    .summary = "Choose every input, and print the lock",
+    .summary = "Choose every input of a build, and print the lock that lists them",
     .options = REQUEST_OPTIONS " " SOURCE_OPTIONS " write-lock",
+    .example = "resolve --kernel 6.12 --driver 580 --write-lock gpu.lock.json",
     .run = run_resolve,
 };

@@ -34,5 +34,7 @@ const struct command sign_command = {
     .operand = "ARTIFACT",
     .summary = "Sign a finished artifact, or sign it anew",
     .options = "digest key cert passphrase-file output cache",
+    .example = "sign driver.tar.zst --digest \"$SHA256\" --key key.pem -o signed",
+    .takes = TAKES(KIND_ARTIFACT),
     .run = run_sign,
 };

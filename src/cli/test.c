@@ -78,5 +78,7 @@ const struct command test_command = {
     .summary = "Boot the target, or a node image, in a VM and bring the driver up",
     .options = "kernel os cert gpus junit timeout no-kvm bare allow-skip script log "
                "sandbox " SOURCE_OPTIONS,
+    .example = "test out/nvidia-*.tar.zst",
+    .takes = TAKES(KIND_ARTIFACT) | TAKES(KIND_DISK),
     .run = run_test,
 };

@@ -1,8 +1,10 @@
 #include "cli/translate.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "base/capacity.h"
+#include "distro/offers.h"
 
 enum {
     DEFAULT_RETRIES = 4,
@@ -11,6 +13,8 @@ enum {
 
 const char *plain_version(const char *text)
 {
+    if (text && strcasecmp(text, KERNEL_LATEST) == 0)
+        return KERNEL_LATEST;
     return text && *text && strchr("vVrR", *text) && isdigit((unsigned char)text[1]) ? text + 1
                                                                                      : text;
 }

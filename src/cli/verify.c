@@ -84,7 +84,9 @@ static int run_verify(const struct invocation *invocation)
 const struct command verify_command = {
     .name = "verify",
     .operand = "[ARTIFACT]",
-    .summary = "Check an artifact or a disk, or with --root the installed driver",
+    .summary = "Check an artifact, a disk image, or the driver installed in --root",
     .options = "cert root",
+    .example = "verify out/nvidia-*.tar.zst --cert signing-cert.der",
+    .takes = TAKES(KIND_ARTIFACT) | TAKES(KIND_DISK),
     .run = run_verify,
 };

@@ -64,8 +64,10 @@ static int lock_release(struct arena *arena, const struct component *component,
                           expand(arena, release, lock->arch, release->checksums), input.blob.name,
                           &hash));
     if (!hash)
-        return fail(STATUS_TARGET, "the driver catalog has no %s %s for %s", component->title,
-                    release->version, lock->arch->name);
+        return fail(STATUS_TARGET,
+                    "the driver catalog has no %s %s for %s\nDrop it from --with, or add it to the "
+                    "catalog with --recipes.",
+                    component->title, release->version, lock->arch->name);
     list_add(arena, &input.blob.locations, (struct location){.mirror = mirror, .path = path});
     TRY(fetch_unsized(arena, fetcher, hash, &input.blob));
     list_add(arena, &lock->inputs, input);
@@ -130,7 +132,9 @@ int component_lock(struct arena *arena, const struct component *component,
             version_in_ranges(lock->driver_version, &release->drivers))
             return lock_release(arena, component, release, fetcher, lock);
     if (!component->redist)
-        return fail(STATUS_TARGET, "the driver catalog has no %s for driver %s", component->title,
-                    lock->driver_version);
+        return fail(STATUS_TARGET,
+                    "the driver catalog has no %s for driver %s\nDrop it from --with, or add it to "
+                    "the catalog with --recipes.",
+                    component->title, lock->driver_version);
     return lock_redist(arena, component, recipes, fetcher, lock);
 }

@@ -139,7 +139,10 @@ int certificate_load(const char *path, X509 **ret)
         TRY(load_objects(&unlock, OSSL_STORE_INFO_CERT, &found));
     }
     if (!found.certificate)
-        return fail(STATUS_INPUT, "%s holds no X.509 certificate in PEM or DER form", path);
+        return fail(STATUS_INPUT,
+                    "%s holds no X.509 certificate in PEM or DER form\nGive --cert the "
+                    "signing-cert.der that `nvbuild keygen` wrote.",
+                    path);
     *ret = found.certificate;
     found.certificate = NULL;
     return 0;
@@ -189,7 +192,9 @@ static int load_file_key(struct unlock *unlock, struct signer *signer)
                     "Give it with --passphrase-file FILE or in NVBUILD_PASSPHRASE.",
                     unlock->path, unlock->passphrase ? "wrong" : "missing or wrong");
     if (!signer->key)
-        return fail(STATUS_INPUT, "%s holds no private key in PEM, DER or PKCS#12 form",
+        return fail(STATUS_INPUT,
+                    "%s holds no private key in PEM, DER or PKCS#12 form\nGive --key the "
+                    "signing-key.pem that `nvbuild keygen` wrote.",
                     unlock->path);
     return 0;
 }
@@ -207,7 +212,9 @@ int signer_load(struct signer *signer, const char *key_path, const char *certifi
                     "%s holds no certificate\nName the key's certificate with --cert.", key_path);
     if (X509_check_private_key(signer->certificate, signer->key) != 1) {
         ERR_clear_error();
-        return fail(STATUS_INPUT, "the certificate in %s does not belong to the key in %s",
+        return fail(STATUS_INPUT,
+                    "the certificate in %s does not belong to the key in %s\nGive --key and --cert "
+                    "of the same pair.",
                     certificate_path ? certificate_path : key_path, key_path);
     }
     return check_key_kind(signer, key_path);

@@ -94,8 +94,10 @@ int index_require(const struct index_client *client, struct index *index)
     if (found != 0)
         return found;
     if (!index->unsaved_path)
-        return fail(STATUS_TARGET, "%s is on the mirror %s, which is turned off", index->place.path,
-                    index->place.mirror);
+        return fail(
+            STATUS_TARGET,
+            "%s is on the mirror %s, which is turned off\nGive it an address with --mirror %s=URL.",
+            index->place.path, index->place.mirror, index->place.mirror);
     return fail(
         STATUS_TARGET,
         "cannot download %s: there is no such file\nName another mirror with --mirror %s=URL.",

@@ -13,12 +13,25 @@ const char *kernel_series(struct arena *arena, const char *kernel)
 
 bool kernel_matches(const char *wanted, const char *release, const char *version)
 {
-    return version_has_prefix(release, wanted) || version_has_prefix(version, wanted);
+    return text_equal(wanted, KERNEL_LATEST) || version_has_prefix(release, wanted) ||
+           version_has_prefix(version, wanted);
 }
 
 bool kernel_has_flavor(const struct kernel_offer *offer, const char *flavor)
 {
     return text_equal(offer->flavor, flavor) || text_equal(offer->also_flavor, flavor);
+}
+
+static bool is_last_resort(const struct target *target, const struct kernel_offer *offer)
+{
+    autoarena struct arena arena = {0};
+    const struct suite_recipes suites = target_suites(&arena, target);
+
+    list_each (suite, &suites.list)
+        if ((*suite)->last_resort &&
+            text_equal(target_expand(&arena, target, (*suite)->name), offer->origin))
+            return true;
+    return false;
 }
 
 const struct kernel_offer *kernel_find(const struct target *target,
@@ -33,7 +46,8 @@ const struct kernel_offer *kernel_find(const struct target *target,
         if (text_equal(offer->release, wanted))
             exact = offer;
         if (kernel_has_flavor(offer, searched) &&
-            (!wanted || kernel_matches(wanted, offer->release, offer->version)))
+            (!wanted || kernel_matches(wanted, offer->release, offer->version)) &&
+            !(text_equal(wanted, KERNEL_LATEST) && is_last_resort(target, offer)))
             newest = offer;
     }
     return exact ? exact : newest;

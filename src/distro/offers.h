@@ -17,6 +17,9 @@ struct kernel_offers {
     LIST(struct kernel_offer) list;
 };
 
+/* As --kernel: the newest that the release itself has, so none from its backports. */
+#define KERNEL_LATEST "latest"
+
 /* Whether --kernel allows this kernel: as a series, a version, an ABI name or the whole release. */
 bool kernel_matches(const char *wanted, const char *release, const char *version);
 

@@ -112,7 +112,7 @@ static int solve(struct arena *arena, Pool *pool, int id, const struct root_reci
     solver_set_flag(solver, SOLVER_FLAG_IGNORE_RECOMMENDED, 1);
     if (solver_solve(solver, &job) != 0)
         return fail(STATUS_TARGET,
-                    "cannot put together %s: %s\n"
+                    "cannot resolve the dependencies of %s: %s\n"
                     "The mirror may be in mid-update; try again, or try another.",
                     id ? "the buildroot" : "the packages", solver_problem2str(solver, 1));
     scoped(transaction_free_scoped) Transaction *transaction = solver_create_transaction(solver);

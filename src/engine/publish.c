@@ -24,8 +24,9 @@ static int verify_output(const struct pack_job *job, const struct output *output
     TRY(verify_artifact(job->arena, artifact, job->signer ? job->signer->certificate : NULL,
                         &verdict));
     if (verdict_report(&verdict, output->path) < 0)
-        return fail(STATUS_INPUT,
-                    "what this build made does not pass verification, so nothing was written");
+        return fail(STATUS_INPUT, "what this build made does not pass verification, so nothing was "
+                                  "written\nThe lines above name each fault. Try without your "
+                                  "patches and extra modules, or with --stock-build.");
     log_line("verify", "%zu files, %zu modules, %zu symbols (%.1f s)",
              artifact->manifest.files.count, verdict.modules, verdict.symbols,
              seconds_now() - began);

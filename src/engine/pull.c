@@ -35,7 +35,10 @@ static int get_file(struct registry *registry, const struct found_image *found, 
 
     image->arch = arch ? arch_find(arch) : NULL;
     if (!image->arch || layers->children.count != 1)
-        return fail(STATUS_INPUT, "%s is not an artifact that nvbuild pushed", name);
+        return fail(STATUS_INPUT,
+                    "%s is not an artifact that nvbuild pushed\nGive a reference as `nvbuild push` "
+                    "printed it.",
+                    name);
     TRY(arrival->layer_fd = file_temporary());
     TRY(oci_get_blob(registry, layers->children.items[0], arrival->layer_fd, &image->layer));
     if (!text_equal(image->layer.media_type, OCI_LAYER))
@@ -152,8 +155,9 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
     TRY(verdict_report(&verdict, name));
     const struct arch *arch = arrival.artifact.manifest.lock.arch;
     if (options->arch && options->arch != arch)
-        return fail(STATUS_TARGET, "%s is for %s, and --arch says %s", name, arch->name,
-                    options->arch->name);
+        return fail(STATUS_TARGET,
+                    "%s is for %s, and --arch says %s\nDrop --arch, or pull another tag.", name,
+                    arch->name, options->arch->name);
     TRY(check_evidence(&registry, options, found.blob.digest, &arrival));
     TRY(write_output(&outputs, &arrival, ret));
     ret->digest = found.digest;

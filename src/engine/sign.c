@@ -14,8 +14,10 @@ static int open_expected(struct arena *arena, const char *path, const char *expe
     TRY(copy_fd);
     TRY(sha256_of_file(copy_fd, path, &found));
     if (!text_equal(found.hex, expected))
-        return fail(STATUS_INPUT, "%s has the SHA-256 %s, not %s\nNothing was signed.", path,
-                    found.hex, expected);
+        return fail(STATUS_INPUT,
+                    "%s has the SHA-256 %s, not %s\nNothing was signed. Check that the file and "
+                    "--digest come from the same build.",
+                    path, found.hex, expected);
     TRY(artifact_open_file(arena, copy_fd, path, file_temporary(), ARTIFACT_CONTENT, artifact));
     TRY(verify_artifact(arena, artifact, NULL, &verdict));
     return verdict_report(&verdict, path);

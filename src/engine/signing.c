@@ -20,7 +20,9 @@ int signing_passphrase(struct arena *arena, const char *path, const char **ret)
     if (path) {
         TRY(file_read(path, PASSPHRASE_LIMIT, &text));
         *ret = arena_strndup(arena, text.data, strcspn(text.data, "\r\n"));
-        return **ret ? 0 : fail(STATUS_INPUT, "the first line of %s is empty", path);
+        return **ret ? 0
+                     : fail(STATUS_INPUT,
+                            "the first line of %s is empty\nPut the passphrase there.", path);
     }
     for (size_t i = 0; i < ARRAY_SIZE(variables) && !*ret; i++) {
         const char *value = getenv(variables[i]);

@@ -19,7 +19,7 @@ struct test {
     const struct test_options *options;
     struct test_result *result;
     struct context context;
-    bool is_image;
+    bool is_image, try_kvm;
     bool is_refused; /* by verify, or as no format to boot */
     struct artifact artifact;
     struct vm_tools tools;
@@ -243,6 +243,7 @@ int test_run(struct arena *arena, const struct context_options *sources,
         .options = options,
         .result = ret,
         .context = CONTEXT_INIT,
+        .try_kvm = options->try_kvm,
         .is_image = disk_detect(options->path),
         .artifact = ARTIFACT_INIT,
         .work = WORK_FOLDER_INIT,
@@ -251,7 +252,7 @@ int test_run(struct arena *arena, const struct context_options *sources,
                  .bare = options->bare,
                  .gpus = options->gpus,
                  .timeout_seconds = options->timeout_seconds,
-                 .try_kvm = options->try_kvm,
+                 .try_kvm = &test.try_kvm,
                  .log_fd = -1},
     };
 

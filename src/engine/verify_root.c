@@ -159,6 +159,9 @@ int verify_root(struct arena *arena, const char *path, X509 *trusted, struct roo
         result = check_all(&audit);
     sysroot_close(&audit.root);
     if (result == 0 && ret->drivers.count == 0 && ret->verdict.faults.count == 0)
-        return fail(STATUS_TARGET, "no driver of nvbuild is installed in %s", path);
+        return fail(
+            STATUS_TARGET,
+            "no driver of nvbuild is installed in %s\nCheck --root, or run `nvbuild install`.",
+            path);
     return result;
 }

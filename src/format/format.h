@@ -65,6 +65,8 @@ struct format {
     /* Adds metadata that depends on the output's name. */
     int (*add_metadata)(struct packing *packing);
 
+    const char
+        *sidecar_suffixes; /* of the text files that the next one adds, with spaces between */
     void (*add_sidecars)(const struct pack_job *job, struct sidecars *sidecars);
 
     /* The tags that its consumer looks for. Without this, the tag is made of the build's name. */

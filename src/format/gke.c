@@ -56,6 +56,7 @@ const struct format gke_format = {
     .node_traits =
         TRAIT(TRAIT_OWN_LIBRARIES, "yes") TRAIT(TRAIT_FIRMWARE_FOLDER, "/" GKE_PREFIX "/firmware"),
     .add_files = gke_add_files,
+    .sidecar_suffixes = ".gke-gfd.yaml .gke-installer.yaml",
     .add_sidecars = gke_sidecars,
     .deploy = gke_deploy,
 };

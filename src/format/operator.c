@@ -114,6 +114,7 @@ const struct format operator_format = {
         "[\"PATH=/usr/local/bin:/usr/sbin:/usr/bin\", \"NVIDIA_VISIBLE_DEVICES=void\"]}",
     .needs_runtime = true,
     .add_files = operator_add_files,
+    .sidecar_suffixes = ".operator-values.yaml",
     .add_sidecars = operator_sidecars,
     .tags = operator_tags,
     .version_tags = operator_version_tags,

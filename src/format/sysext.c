@@ -234,6 +234,7 @@ const struct format sysext_format = {
     .check = sysext_check,
     .add_files = sysext_add_files,
     .add_metadata = sysext_add_release,
+    .sidecar_suffixes = ".transfer",
     .add_sidecars = sysext_sidecars,
     .verify = sysext_verify,
     .plan_install = sysext_plan_install,

@@ -291,6 +291,7 @@ const struct format talos_format = {
     .unused_runtime = "busybox",
     .check = talos_check,
     .add_files = talos_add_files,
+    .sidecar_suffixes = ".talos-profile.yaml .talos-patch.yaml",
     .add_sidecars = talos_sidecars,
     .tags = talos_tags,
     .verify = talos_verify,

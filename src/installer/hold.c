@@ -122,7 +122,8 @@ int kernel_hold(struct sysroot *root)
         return hold_with_dnf(root);
     if (packages.list.count == 0)
         return fail(STATUS_TARGET,
-                    "--hold-kernel: %s has no dnf, and dpkg knows of no kernel package there",
+                    "--hold-kernel: %s has no dnf, and dpkg knows of no kernel package "
+                    "there\nInstall the kernel first, or drop --hold-kernel.",
                     root->path);
     /* A hold that the user made stays theirs. */
     list_each (package, &packages.list)

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "base/tree.h"
 #include "base/version.h"
+#include "distro/offers.h"
 #include "distro/target.h"
 
 static int read_os(struct arena *arena, int root_fd, const char *name, struct request *request)
@@ -74,7 +75,7 @@ static int read_kernels(struct arena *arena, int root_fd, const char *name, stru
     list_each (wanted, &request->kernels) {
         const char *newest = NULL;
         list_each (release, &installed)
-            newest = version_has_prefix(*release, *wanted) ? *release : newest;
+            newest = kernel_matches(*wanted, *release, *release) ? *release : newest;
         if (!newest)
             return fail(STATUS_TARGET, "%s has no kernel %s\nIt has: %s.", name, *wanted,
                         strings_join(arena, &installed, ", "));

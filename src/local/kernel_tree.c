@@ -66,7 +66,9 @@ static int check_prepared(struct arena *arena, const struct kernel_tree *tree)
 
     for (size_t i = 0; *tree->config && i < ARRAY_SIZE(options); i++)
         if (!kernel_config_enabled(arena, tree->config, options[i]))
-            return fail(STATUS_TARGET, "the kernel in %s lacks CONFIG_%s=y, which the driver needs",
+            return fail(STATUS_TARGET,
+                        "the kernel in %s lacks CONFIG_%s=y, which the driver needs\nBuild the "
+                        "kernel with it.",
                         tree->build, options[i]);
     for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
         if (!has(arena, tree->build, steps[i][0]))

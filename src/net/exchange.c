@@ -157,6 +157,10 @@ int exchange_run(struct arena *arena, const struct net_options *options,
         char detail[CURL_ERROR_SIZE] = "";
         CURLcode code = perform(handle, &transfer, detail);
         TRY(interrupt_check());
+        if (code == CURLE_SSL_CONNECT_ERROR && strstr(detail, "wrong version number"))
+            return fail(STATUS_USAGE,
+                        "%s does not speak TLS\nIf it is meant to have none, pass --plain-http.",
+                        origin);
         enum request_result result =
             request_classify(handle, code == CURLE_OK ? CURLE_HTTP_RETURNED_ERROR : code);
         if (code == CURLE_OK && result != REQUEST_TRANSIENT && result != REQUEST_THROTTLED) {
@@ -167,8 +171,9 @@ int exchange_run(struct arena *arena, const struct net_options *options,
         code = code == CURLE_OK ? CURLE_HTTP_RETURNED_ERROR : code;
         double wait = request_backoff(handle, failures, result == REQUEST_THROTTLED);
         if (failures > options->retries || result == REQUEST_REFUSED || wait > LONGEST_WAIT_SECONDS)
-            return fail(STATUS_NETWORK, "cannot talk to %s: %s", origin,
-                        request_reason(arena, handle, code, detail));
+            return fail(STATUS_NETWORK,
+                        "cannot talk to %s: %s\nCheck the address and any proxy, and try again.",
+                        origin, request_reason(arena, handle, code, detail));
         for (double until = seconds_now() + wait; seconds_now() < until && !interrupt_signal();)
             usleep(NAP_MICROSECONDS);
     }

@@ -48,7 +48,7 @@ static int gather_demands(const struct node *node, bool has_open, struct demand 
             demand = (struct demand){FLAVORS_UNSET, "these are the only ones installed", false};
         if (demand.flavor && agreed.flavor && demand.flavor != agreed.flavor)
             return fail(STATUS_TARGET,
-                        "no one kind of module serves all GPUs: %s, but %s\n"
+                        "neither the open nor the proprietary modules serve all GPUs: %s, but %s\n"
                         "Choose with flavor=open or flavor=proprietary in /etc/nvbuild/node.conf.",
                         agreed.reason, demand.reason);
         if (!agreed.flavor)

@@ -15,31 +15,37 @@
 
 static const char help[] =
     "Usage: nvbuild-node COMMAND [--root DIR]\n\n"
-    "  start            Load the driver; make device nodes, the CDI spec and labels\n"
-    "    --no-health    Leave the health checks and MIG instances to a later refresh\n"
-    "  refresh          Wait for the fabric; bring MIG, the CDI spec and labels up to date\n"
-    "  stop             Unload the driver, if nothing uses it\n"
+    "Commands for you:\n"
     "  status [--json]  Show the driver and the GPUs\n"
     "  health [--json]  Say in one line whether the GPUs work\n"
     "  doctor [--json]  Look for problems, and give the fix for each\n"
+    "  start            Load the driver; make device nodes, the CDI spec and labels\n"
+    "    --no-health    Leave health checks and MIG instances to a later refresh\n"
+    "  refresh          Wait for the fabric; update MIG, the CDI spec and labels\n"
+    "  stop             Unload the driver, if nothing uses it\n"
     "  update FILE SHA256 [--force]\n"
     "                   Install a tarball beside the driver in use\n"
     "  rollback [--undo]\n"
-    "                   Go back to the driver that was there before, or forward again\n"
-    "  retry [--attempts N] [--deadline S] [--delay S] [--max-delay S] [--permanent N,N] -- "
-    "COMMAND...\n"
-    "                   Run a command until it succeeds (defaults: 5, 300, 1, 30; 2,3,6,126,127)\n"
+    "                   Go back to the previous driver, or forward again\n"
+    "  retry [--attempts N] [--deadline S] [--delay S] [--max-delay S]\n"
+    "        [--permanent N,N] -- COMMAND...\n"
+    "                   Run a command until it succeeds\n"
+    "                   (defaults: 5, 300, 1, 30 and 2,3,6,126,127)\n"
     "  daemons          Run the driver's daemons, where there is no systemd\n"
-    "  install DIR FILE For the script of `nvbuild bootstrap`: install by the plan on stdin\n"
+    "  help, version    Show this text, or the version\n\n"
+    "Commands that nvbuild's own units and scripts run:\n"
+    "  install DIR FILE Install a tarball by the plan on standard input\n"
     "  add-package NAME, remove-package NAME\n"
-    "                   For the scripts of the deb and rpm packages\n"
-    "  daemon PROGRAM   For units: start one of the driver's daemons\n"
-    "  activate         For units: start the driver from a system extension\n"
-    "  gate UNIT        For units: fail until the driver is ready\n"
-    "  release          For units: start those that the gate turned away\n\n"
-    "Exit status: 0 done, 1 failed, and a retry may help, 2 usage,\n3 the driver does not fit this "
-    "node, 6 bad settings.\n\n" AGENT_VERSION_LABEL NVBUILD_VERSION AGENT_LIBC_LABEL TEXT_OF(
-        __GLIBC__) "." TEXT_OF(__GLIBC_MINOR__);
+    "                   Take note of a deb or rpm package\n"
+    "  daemon PROGRAM   Start one of the driver's daemons\n"
+    "  activate         Start the driver from a system extension\n"
+    "  gate UNIT        Fail until the driver is ready\n"
+    "  release          Start the units that were waiting for the driver\n\n"
+    "Example:\n"
+    "  $ nvbuild-node doctor\n\n"
+    "Exit status: 0 done, 1 failed, and a retry may help, 2 usage,\n"
+    "3 the driver does not fit this node, 6 bad settings.\n\n" AGENT_VERSION_LABEL NVBUILD_VERSION
+        AGENT_LIBC_LABEL TEXT_OF(__GLIBC__) "." TEXT_OF(__GLIBC_MINOR__);
 
 struct arguments {
     struct host host;
@@ -92,7 +98,7 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return node_retry(host->arena, count - 1, arguments + 1);
     TRY(read_arguments(count, arguments, invocation));
     const struct strings *words = &invocation->words;
-    if (invocation->wants_help)
+    if (invocation->wants_help || (words->count && text_equal(words->items[0], "help")))
         return puts(help) < 0;
     if (words->count == 2 && text_equal(words->items[0], "gate"))
         return gate_pass(host, words->items[1]);
@@ -107,7 +113,8 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
     const char *command = strings_join(host->arena, words, " ");
     if (invocation->as_operator)
         return node_operator(host, command);
-    if (text_equal(command, "--version"))
+    if (text_equal(command, "version") || text_equal(command, "--version") ||
+        text_equal(command, "-V"))
         return puts("nvbuild-node " NVBUILD_VERSION) < 0;
     if (text_equal(command, "start"))
         return node_start(host,
@@ -129,7 +136,9 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
     if (text_equal(command, "doctor"))
         return node_doctor(host, invocation->json);
     if (!text_equal(command, "release"))
-        return fail(STATUS_USAGE, "cannot understand \"%s\"\nSee `nvbuild-node --help`.", command);
+        return *command ? fail(STATUS_USAGE, "cannot understand \"%s\"\nSee `nvbuild-node --help`.",
+                               command)
+                        : fail(STATUS_USAGE, "a command is missing\nSee `nvbuild-node --help`.");
     gate_release(host);
     return 0;
 }

@@ -105,7 +105,7 @@ static int read_file(struct arena *arena, const char *path, const char *registry
     const char *plain = after_prefix(buffer_text(&text), "\xef\xbb\xbf");
     autojson json_t *config = json_loads(plain ? plain : buffer_text(&text), 0, &error);
     if (!config)
-        return fail(STATUS_INPUT, "%s:%d: it is not valid JSON\nMend it, or log in again.", path,
+        return fail(STATUS_INPUT, "%s:%d: it is not valid JSON\nCorrect it, or log in again.", path,
                     error.line);
     const char *helper = member(json_object_get(config, "credHelpers"), registry);
     if (!helper)

@@ -82,6 +82,8 @@ static int fail_refused(const struct registry *registry, const char *what,
              text_equal(what, "a manifest"))
         advice = "If its tags are immutable, this one is taken: name another. Else check that it "
                  "takes OCI media types.";
+    if (answer->status == 400 && registry->plain_http && !text_equal(what, "a manifest"))
+        advice = "If it wants TLS, drop --plain-http.";
     if (answer->status == 401 || answer->status == 403)
         advice =
             origin ? arena_printf(arena, "The credentials from %s are wrong, or may not %s there.",

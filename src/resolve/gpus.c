@@ -119,10 +119,11 @@ static int check_driver(const struct gpu_list *gpus, const char *driver)
     list_each (old, &gpus->list)
         list_each (new, &gpus->list)
             if (new->since && is_unsupported(old, new->since))
-                return fail(STATUS_TARGET,
-                            "no one driver runs both %s and %s\nBuild twice: --driver %s for the "
-                            "first, and %s or later for the second.",
-                            old->name, new->name, old->last, new->since);
+                return fail(
+                    STATUS_TARGET,
+                    "no single driver runs both %s and %s\nBuild twice: --driver %s for the "
+                    "first, and %s or later for the second.",
+                    old->name, new->name, old->last, new->since);
     list_each (gpu, &gpus->list) {
         if (is_unsupported(gpu, driver))
             return fail(STATUS_TARGET,

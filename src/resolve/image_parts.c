@@ -60,8 +60,10 @@ static int check_pin(const struct definition *definition, const struct program *
                      const struct blob *blob)
 {
     if (program->pinned && !text_equal(program->pinned, blob->sha256))
-        return fail(STATUS_INPUT, "%s has the SHA-256 %s, and %s pins %s", blob->name, blob->sha256,
-                    definition->path, program->pinned);
+        return fail(
+            STATUS_INPUT,
+            "%s has the SHA-256 %s, and %s pins %s\nCheck the download, or correct the pin.",
+            blob->name, blob->sha256, definition->path, program->pinned);
     return 0;
 }
 

@@ -180,11 +180,14 @@ static int add_series(const struct repos *repos, const struct kernel_set *set,
             kernel_matches(choice->name, offer->release, offer->version) && is_in_set(set, offer))
             strings_add_once(arena, &releases, offer->release);
     if (releases.count == 0)
-        return set->only ? fail(STATUS_TARGET,
-                                "--shard names the kernel %s, which this entry does not have\n"
-                                "Plan again.",
-                                set->only)
-                         : fail(STATUS_TARGET, "`exclude` leaves no kernel of %s", choice->name);
+        return set->only
+                   ? fail(STATUS_TARGET,
+                          "--shard names the kernel %s, which this entry does not have\n"
+                          "Plan again.",
+                          set->only)
+                   : fail(STATUS_TARGET,
+                          "`exclude` leaves no kernel of %s\nTake that entry out of `kernels`.",
+                          choice->name);
     for (size_t i = 0; i < releases.count; i++)
         if ((int64_t)(releases.count - i) <= choice->last)
             strings_add_once(arena, ret, releases.items[i]);

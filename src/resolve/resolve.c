@@ -56,8 +56,8 @@ static int choose_modules(const struct recipes *recipes, const struct request *r
             "driver %s has no proprietary modules\n"
             "Use --modules open, or an older branch; `nvbuild list drivers` shows what each has.",
             lock->driver_version);
-    if (wanted)
-        log_line("modules", "%s", flavors_name(wanted));
+    if (wanted || request->gpus.count > 0)
+        log_line("modules", "%s", flavors_name(lock->modules));
     else if (!has_proprietary)
         log_line("modules", "open, the only kind that this driver has");
     else if (has_open)
@@ -156,8 +156,8 @@ static int choose_components(const struct resolver *resolver, const struct reque
         list_each (format, &lock->formats) {
             takers += component_fits(component, (*format)->name);
             if (!component_fits(component, (*format)->name))
-                log_note("the %s format has no use for the %s, and goes without", (*format)->name,
-                         component->title);
+                log_note("the %s format cannot run the %s, so it is left out there",
+                         (*format)->name, component->title);
         }
         if (takers == 0)
             return fail(STATUS_USAGE, "--with %s: none of these formats takes it\nDrop it.",
@@ -237,9 +237,18 @@ static int choose_target(const struct resolver *resolver, struct request *reques
     if (ret->os->no_headers && !request->kernel_tree)
         return fail(STATUS_TARGET, "%s", ret->os->no_headers);
     bool names_kernel = request->kernels.count > 0 || ret->os->distro->has_channels;
-    if (!names_kernel || (!request->driver && !request->runfile))
+    const bool names_driver = request->driver || request->runfile;
+    if (!names_kernel && !names_driver)
         return fail(STATUS_USAGE, "name a kernel and a driver, or a --lock\n"
-                                  "For example: nvbuild --kernel 6.12 --driver lts");
+                                  "For example: nvbuild --kernel 6.12 --driver lts\n"
+                                  "`nvbuild help` lists the commands.");
+    if (!names_kernel)
+        return fail(STATUS_USAGE,
+                    "the kernel is missing\nAdd --kernel with what `uname -r` prints on a node, or "
+                    "--kernel latest. `nvbuild list kernels` shows the choices.");
+    if (!names_driver)
+        return fail(STATUS_USAGE, "the driver is missing\nAdd --driver lts, or a version. `nvbuild "
+                                  "list drivers` shows the choices.");
     return 0;
 }
 

@@ -49,6 +49,37 @@ static const struct target *target_for_kernel(struct arena *arena, const struct 
     return found ? found : shipping;
 }
 
+/* For a series that is too old for the default release, and that its OS never had. */
+static int find_other_shipper(struct arena *arena, const struct targets *candidates,
+                              const char *kernel, const struct target **ret)
+{
+    const char *series = kernel_series(arena, kernel);
+    struct strings systems = {0};
+    const struct target *found = NULL;
+    bool is_older = false;
+
+    list_each (target, &candidates->list) {
+        const struct strings *ships = &target->release->ships;
+        if (os_is_default(target->os) && strings_contain(ships, series))
+            return 0;
+        if (os_is_default(target->os) && target->release->is_default)
+            is_older = ships->count > 0 && version_compare(series, ships->items[0]) < 0;
+        if (strings_contain(ships, series) && !target->os->no_headers) {
+            strings_add_once(arena, &systems, target->os->id);
+            found = target;
+        }
+    }
+    if (!is_older || !version_is_numeric(kernel))
+        return 0;
+    *ret = found;
+    return systems.count > 1
+               ? fail(STATUS_TARGET,
+                      "several systems have a kernel %s: %s\nSay which one your nodes "
+                      "run, as in --os %s.",
+                      series, strings_join(arena, &systems, ", "), found->os->id)
+               : 0;
+}
+
 static int infer_target(struct arena *arena, const struct targets *candidates,
                         const struct request *request, struct target *ret)
 {
@@ -56,6 +87,8 @@ static int infer_target(struct arena *arena, const struct targets *candidates,
 
     list_each (kernel, &request->kernels) {
         const struct target *found = target_for_kernel(arena, candidates, *kernel, request->os);
+        if (!found && !request->os && !request->kernel_tree)
+            TRY(find_other_shipper(arena, candidates, *kernel, &found));
         if (found && chosen && found != chosen)
             return fail(STATUS_USAGE,
                         "these kernels suggest both %s and %s, and an artifact is for one OS\n"
@@ -120,7 +153,9 @@ int target_choose(const struct resolver *resolver, const struct request *request
             ret->resembles = kernel_name_other_system(resolver->recipes, ret, *kernel);
     }
     if (!strings_contain(&ret->os->architectures, ret->arch->name))
-        return fail(STATUS_TARGET, "%s has no %s port", ret->os->name, ret->arch->name);
+        return fail(STATUS_TARGET,
+                    "%s has no %s port\n`nvbuild list os` shows each system's architectures.",
+                    ret->os->name, ret->arch->name);
     return 0;
 }
 

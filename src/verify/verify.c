@@ -105,8 +105,10 @@ int verdict_report(const struct verdict *verdict, const char *name)
     list_each (fault, &verdict->faults)
         log_line("fault:", "%s: %s", fault->path, fault->message);
     if (count > 0)
-        return fail(STATUS_INPUT, "%s has %zu fault%s\nDo not install it.", name, count,
-                    count == 1 ? "" : "s");
+        return fail(STATUS_INPUT,
+                    "%s has %zu fault%s\nDo not install it. Check --cert, or get the file again "
+                    "from its build.",
+                    name, count, count == 1 ? "" : "s");
     return 0;
 }
 

@@ -22,6 +22,8 @@ struct boot_watch {
     int status;
     struct buffer last_line;
     const char *init_error;
+    const char *results_path;
+    size_t shown; /* how many checks */
 };
 
 static void watch_release(struct boot_watch *watch)
@@ -45,11 +47,31 @@ static void take_console_line(void *context, const char *line)
                                      watch->last_line.size);
 }
 
+/* A boot takes minutes, so each result is shown once its line is whole. */
+static void show_new_checks(struct boot_watch *watch)
+{
+    autoarena struct arena arena = {0};
+    autobuffer struct buffer text = {0};
+    struct checklist so_far = {0};
+
+    if (access(watch->results_path, F_OK) < 0 ||
+        file_read(watch->results_path, RESULTS_LIMIT, &text) < 0)
+        return;
+    const char *whole = buffer_text(&text), *end = strrchr(whole, '\n');
+    checklist_read(&arena, &so_far, arena_strndup(&arena, whole, end ? (size_t)(end - whole) : 0));
+    for (; watch->shown < so_far.checks.count; watch->shown++) {
+        const struct check *check = &so_far.checks.items[watch->shown];
+        log_line("check", "%s: %s", check_result_names[check->result], check->name);
+    }
+}
+
 static bool should_stop(void *context)
 {
     struct boot_watch *watch = context;
     double elapsed = seconds_now() - watch->began;
 
+    if (watch->kernel_started)
+        show_new_checks(watch);
     log_progress("boot", "%s, %.0f s", watch->boot->kernel, elapsed);
     watch->timed_out = elapsed > watch->boot->timeout_seconds;
     return watch->timed_out ||
@@ -156,23 +178,28 @@ static int run_qemu(struct boot_watch *watch, bool kvm)
 
 int vm_run(const struct vm_boot *boot, struct checklist *checklist)
 {
-    scoped(watch_release) struct boot_watch watch = {.boot = boot};
+    scoped(watch_release) struct boot_watch watch = {.boot = boot,
+                                                     .results_path = boot_path(boot, RESULTS_NAME)};
     autobuffer struct buffer results = {0};
     bool kvm =
-        boot->try_kvm && boot->tools->arch == arch_host() && access("/dev/kvm", R_OK | W_OK) == 0;
+        *boot->try_kvm && boot->tools->arch == arch_host() && access("/dev/kvm", R_OK | W_OK) == 0;
 
+    /* An image's boots share a folder. */
+    unlink(watch.results_path);
     int status = run_qemu(&watch, kvm);
     if (status >= 0 && kvm && !watch.kernel_started && !watch.timed_out) {
         log_note("KVM does not work here; emulating instead (--no-kvm skips the attempt)");
+        *boot->try_kvm = false;
         status = run_qemu(&watch, false);
     }
     TRY(status);
+    show_new_checks(&watch);
     log_line("boot", "%s, %s, %d stand-in GPUs, %s%s (%.0f s)", boot->kernel,
              flavors_name(boot->flavor), boot->gpus,
              boot->needs.mok.shim ? "through shim with a machine owner key, " : "",
              watch.kvm ? "KVM" : "emulated", seconds_now() - watch.began);
-    if (access(boot_path(boot, RESULTS_NAME), F_OK) == 0)
-        TRY(file_read(boot_path(boot, RESULTS_NAME), RESULTS_LIMIT, &results));
+    if (access(watch.results_path, F_OK) == 0)
+        TRY(file_read(watch.results_path, RESULTS_LIMIT, &results));
     bool finished = checklist_read(boot->arena, checklist, buffer_text(&results));
     const char *last =
         watch.init_error ? watch.init_error : text_trim(boot->arena, buffer_text(&watch.last_line));

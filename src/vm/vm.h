@@ -43,7 +43,7 @@ struct vm_boot {
     X509 *certificate;  /* to enroll beside the boot's throwaway key; may be NULL */
     const char *script; /* the text of the user's checks, or NULL */
     int gpus, timeout_seconds;
-    bool try_kvm;
+    bool *try_kvm; /* all boots of a test share it, and the first that finds KVM broken clears it */
     int log_fd;
 };
 

@@ -84,7 +84,7 @@ tell() { # STORY
     echo $! >>started
     eventually test -s server/port
     cp --sparse=always "$WORK/disk.raw" .
-    timeout 900 qemu-system-x86_64 -nodefaults -display none -machine q35 -cpu max -smp 2 -m 2048 -smbios "type=1,serial=$1" \
+    timeout 1500 qemu-system-x86_64 -nodefaults -display none -machine q35 -cpu max -smp 2 -m 2048 -smbios "type=1,serial=$1" \
         -bios /usr/share/ovmf/OVMF.fd -serial file:console -drive if=virtio,format=raw,cache=unsafe,file=disk.raw \
         -device secondary-vga -device virtio-rng-pci -device virtio-net-pci,netdev=net,romfile= \
         -netdev "user,id=net,restrict=on,guestfwd=tcp:10.0.2.100:80-cmd:busybox nc 127.0.0.1 $(cat server/port)" || true

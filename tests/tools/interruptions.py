@@ -16,6 +16,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -93,6 +94,14 @@ def listing(root: Path) -> list[str]:
     return sorted(lines.splitlines())
 
 
+def unmount(root: Path) -> None:
+    """A killed command's child, or another thread's before its exec, may hold it for a moment."""
+    deadline = time.monotonic() + 20
+    while subprocess.run(["umount", root], capture_output=True).returncode != 0:
+        assert time.monotonic() < deadline, f"{root} stays busy"
+        time.sleep(0.05)
+
+
 @contextlib.contextmanager
 def fresh_copy(source: Path, how: str, name: str) -> Iterator[Path]:
     """A copy on a file system of its own."""
@@ -108,7 +117,7 @@ def fresh_copy(source: Path, how: str, name: str) -> Iterator[Path]:
         run("sync", "-f", root)
         yield root
     finally:
-        run("umount", root)
+        unmount(root)
         image.unlink(missing_ok=True)
 
 
@@ -120,7 +129,7 @@ def cut_power(root: Path, how: str, flag: int) -> None:
     descriptor = os.open(root, os.O_RDONLY)
     fcntl.ioctl(descriptor, SHUT_DOWN, struct.pack("I", flag))
     os.close(descriptor)
-    run("umount", root)
+    unmount(root)
     run("mount", *mount_options(how), f"{root}.img", root)
 
 
