@@ -106,7 +106,7 @@ install: all
 	install -D -m 644 man/nvbuild-node.8 "$(SHARE)/man/man8/nvbuild-node.8"
 	install -D -m 644 completions/nvbuild.bash "$(SHARE)/bash-completion/completions/nvbuild"
 	install -D -m 644 completions/_nvbuild "$(SHARE)/zsh/$(ZSH_FOLDER)/_nvbuild"
-	install -D -m 644 -t "$(SHARE)/doc/nvbuild" README.md
+	install -D -m 644 -t "$(SHARE)/doc/nvbuild" README.md SECURITY.md CONTRIBUTING.md
 	install -D -m 644 -t "$(SHARE)/doc/nvbuild/docs" docs/*
 	install -D -m 644 -t "$(SHARE)/doc/nvbuild/examples" images/* ci/*.y*ml
 	install -m 755 ci/*.sh "$(SHARE)/doc/nvbuild/examples"
@@ -182,6 +182,7 @@ test:
 	$(MAKE) test-real
 
 # Each part takes under 30 minutes on two cores with no KVM, and has a target: test-full-NAME.
+FULL_tutorial := tutorial
 FULL_builds := debian12 reproducible failures packaged
 FULL_acceleration := acceleration
 FULL_drivers := drivers
@@ -201,7 +202,7 @@ FULL_release := release
 FULL_updates := updates
 INTERRUPTIONS := kill full xfs ext4
 SHAPES := ubuntu el fedora amazon
-FULL_PARTS := cli builds acceleration drivers companions formats vm images cluster base bootstrap arm64 systems \
+FULL_PARTS := cli tutorial builds acceleration drivers companions formats vm images cluster base bootstrap arm64 systems \
               $(SHAPES:%=kernel-%) shaped faults pipelines release updates $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test
@@ -224,7 +225,7 @@ coverage:
 	scripts/coverage.py
 
 bench: build/nvbuild
-	@status=0; for bench in dkms.py matrix.py scale.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
+	@status=0; for bench in dkms.py matrix.py plan.py scale.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
 
 # Checks
 

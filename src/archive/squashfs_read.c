@@ -285,7 +285,7 @@ static int walk_entry(struct squashfs_walk *walk, const char *path, struct child
     walk->is_seen[number] = true;
     TRY(visit_inode(walk, path, inode));
     if (child.type == SQFS_INODE_DIR && !list_folder(walk, inode, &children))
-        return damaged(walk, "a folder's list of files makes no sense");
+        return damaged(walk, "a directory's list of files makes no sense");
     list_each (next, &children.list)
         TRY(walk_entry(walk, depth > 0 ? path_join(&walk->arena, path, next->name) : next->name,
                        *next, depth + 1));

@@ -106,7 +106,7 @@ static const char *check_entry(struct tar_check *check, const struct header *hea
         return "its name is of another form";
     if (header->type != REGTYPE &&
         ((header->type != DIRTYPE && header->type != SYMTYPE) || NUMBER(header->size) != 0))
-        return "it is no plain file, folder or symbolic link";
+        return "it is no plain file, directory or symbolic link";
     if (header->type == SYMTYPE ? NUMBER(header->mode) != 0777 : *header->target != '\0')
         return "its header is of another form";
     return is_sorted ? check_fields(header) : "it is out of order";

@@ -251,7 +251,8 @@ static int scan_squashed_entry(void *context, const struct squashfs_entry *found
     if (!found->flaw && found->has_flag != starts_with(found->path, EXTENSION_RELEASE_FOLDER "/"))
         add_flaw(scan, found->path, "it has other extended attributes");
     if (!*found->path) {
-        add_flaw(scan, "", found->mode == (S_IFDIR | 0755) ? NULL : "its top folder is not 0755");
+        add_flaw(scan, "",
+                 found->mode == (S_IFDIR | 0755) ? NULL : "its top directory is not 0755");
         return 0;
     }
     TRY(add_entry(scan->arena, scan->artifact,

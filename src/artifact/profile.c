@@ -145,7 +145,7 @@ static int add_item(struct selection *selection, const struct runfile_item *item
         if (text_equal(item->type, "NVIDIA_MODPROBE"))
             entry.mode |= item->mode & S_ISUID;
     } else if (!path_is_plain(item->target)) {
-        return fail(STATUS_INPUT, "the runfile's link %s leads out of its folder, to %s",
+        return fail(STATUS_INPUT, "the runfile's link %s leads out of its directory, to %s",
                     item->path, item->target);
     } else if (text_equal(item->type, "GBM_BACKEND_LIB_SYMLINK")) {
         /* The .manifest names the target as seen from the library folder, not from gbm/. */

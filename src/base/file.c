@@ -131,7 +131,7 @@ int file_temporary(void)
     fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
         return fail(STATUS_OTHER,
-                    "cannot create a temporary file in %s: %m\nSet TMPDIR to a writable folder.",
+                    "cannot create a temporary file in %s: %m\nSet TMPDIR to a writable directory.",
                     directory);
     unlink(path);
     return fd;
@@ -187,11 +187,11 @@ int make_directories(const char *path, mode_t mode)
             continue;
         partial[i] = '\0';
         if (stat(partial, &info) < 0 && mkdir(partial, mode) < 0 && errno != EEXIST)
-            return fail(STATUS_OTHER, "cannot create the folder %s: %m", partial);
+            return fail(STATUS_OTHER, "cannot create the directory %s: %m", partial);
         partial[i] = path[i];
     }
     if (stat(path, &info) < 0 || !S_ISDIR(info.st_mode))
-        return fail(STATUS_OTHER, "%s is not a folder", path);
+        return fail(STATUS_OTHER, "%s is not a directory", path);
     return 0;
 }
 

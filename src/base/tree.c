@@ -41,7 +41,7 @@ int tree_open_root(const char *path)
     autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     if (fd < 0)
-        return fail(STATUS_OTHER, "cannot open the folder %s: %m", path);
+        return fail(STATUS_OTHER, "cannot open the directory %s: %m", path);
     autoclose int probe = tree_open(fd, ".", O_PATH);
     if (probe < 0)
         return fail(
@@ -98,7 +98,7 @@ int tree_make_directories(int root_fd, const char *path)
         return take_fd(&fd);
     struct strings names = text_split(&arena, path, "/");
     if (names.count > DEPTH_LIMIT)
-        return fail(STATUS_INPUT, "%.200s is nested deeper than %d folders", path, DEPTH_LIMIT);
+        return fail(STATUS_INPUT, "%.200s is nested deeper than %d directories", path, DEPTH_LIMIT);
     const char *partial = ".";
     fd = tree_open(root_fd, partial, O_RDONLY | O_DIRECTORY);
     for (size_t i = 0; i < names.count && fd >= 0; i++) {
@@ -110,7 +110,7 @@ int tree_make_directories(int root_fd, const char *path)
     if (fd < 0)
         return fail(errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? STATUS_INPUT
                                                                           : STATUS_OTHER,
-                    "cannot create the folder %s: %m", path);
+                    "cannot create the directory %s: %m", path);
     return take_fd(&fd);
 }
 
@@ -150,8 +150,9 @@ static int walk(int fd, const char *prefix, int depth, tree_visitor *visit, void
     struct strings names;
 
     if (depth > DEPTH_LIMIT)
-        return fail(STATUS_INPUT, "%.200s is nested deeper than %d folders", prefix, DEPTH_LIMIT);
-    TRY(directory_list(&arena, fd, *prefix ? prefix : "a folder", &names));
+        return fail(STATUS_INPUT, "%.200s is nested deeper than %d directories", prefix,
+                    DEPTH_LIMIT);
+    TRY(directory_list(&arena, fd, *prefix ? prefix : "a directory", &names));
     list_each (name, &names) {
         const char *path = *prefix ? path_join(&arena, prefix, *name) : *name;
         struct stat info;
@@ -166,7 +167,7 @@ static int walk(int fd, const char *prefix, int depth, tree_visitor *visit, void
             continue;
         autoclose int child = openat(fd, *name, subfolder_flags);
         if (child < 0)
-            return fail(STATUS_OTHER, "cannot open the folder %s: %m", path);
+            return fail(STATUS_OTHER, "cannot open the directory %s: %m", path);
         TRY(walk(child, path, depth + 1, visit, context));
     }
     return 0;
@@ -189,7 +190,7 @@ static int refuse_link(void *context, int parent_fd, const char *path, const str
     if (S_ISLNK(info->st_mode) && text_matches(path, search->pattern))
         return fail(STATUS_INPUT,
                     "%s/%s is a link, which could lead out of the root\n"
-                    "Put the file or folder itself there.",
+                    "Put the file or directory itself there.",
                     search->folder, path);
     return 0;
 }
@@ -229,9 +230,9 @@ static int copy_entry(void *context, int parent_fd, const char *path, const stru
     if (S_ISREG(info->st_mode))
         TRY(copy_file(parent_fd, path, info, copy->to_fd));
     else if (!S_ISDIR(info->st_mode))
-        return fail(STATUS_INPUT, "%s is neither a file nor a folder", path);
+        return fail(STATUS_INPUT, "%s is neither a file nor a directory", path);
     else if (make_directory(copy->to_fd, path) < 0)
-        return fail(STATUS_OTHER, "cannot create the folder %s: %m", path);
+        return fail(STATUS_OTHER, "cannot create the directory %s: %m", path);
     if (fchownat(copy->to_fd, path, copy->owner, copy->owner, AT_SYMLINK_NOFOLLOW) < 0)
         return fail(STATUS_OTHER, "cannot set the owner of %s: %m", path);
     return 0;
@@ -242,7 +243,7 @@ int tree_copy(int from_fd, int to_fd, uid_t owner)
     struct copy copy = {to_fd, owner};
 
     if (fchown(to_fd, owner, owner) < 0)
-        return fail(STATUS_OTHER, "cannot set the owner of a build folder: %m");
+        return fail(STATUS_OTHER, "cannot set the owner of a build directory: %m");
     return tree_walk(from_fd, copy_entry, &copy);
 }
 

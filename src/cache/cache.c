@@ -53,7 +53,7 @@ static int claim(struct arena *arena, const struct cache *cache, const struct st
         if (access(path, F_OK) == 0 && access(tag_path, F_OK) < 0)
             return fail(STATUS_USAGE,
                         "%s exists, and %s is not a cache of nvbuild\n"
-                        "Give --cache a folder of its own.",
+                        "Give --cache a directory of its own.",
                         path, cache->path);
     }
     return access(tag_path, F_OK) == 0 ? 0 : file_write(tag_path, 0666, tag, strlen(tag));
@@ -266,7 +266,7 @@ int work_folder_create(struct arena *arena, const struct cache *cache, struct wo
     TRY(area);
     TRY(file_lock(area, LOCK_SH, cache->path));
     if (!mkdtemp(path))
-        return fail(STATUS_OTHER, "cannot create a folder in %s/work: %m", cache->path);
+        return fail(STATUS_OTHER, "cannot create a directory in %s/work: %m", cache->path);
     work->path = path;
     work->fd = tree_open_root(path);
     TRY(work->fd);

@@ -105,7 +105,7 @@ const struct command install_command = {
 
 const struct command uninstall_command = {
     .name = "uninstall",
-    .summary = "Remove the drivers that `install` put into a root file system",
+    .summary = "Remove the drivers that nvbuild put into a root file system",
     .options = "root",
     .example = "uninstall --root /mnt",
     .run = run_uninstall,

@@ -79,7 +79,8 @@ static int read_request(struct arena *arena, const struct settings *settings, st
 static struct net_options read_net_options(const struct settings *settings)
 {
     return (struct net_options){setting_number(settings, OPT_RETRIES, DEFAULT_RETRIES),
-                                setting_number(settings, OPT_STALL_TIMEOUT, DEFAULT_STALL_SECONDS)};
+                                setting_number(settings, OPT_STALL_TIMEOUT, DEFAULT_STALL_SECONDS),
+                                NULL};
 }
 
 int read_context_options(struct arena *arena, const struct settings *settings,

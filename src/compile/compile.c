@@ -138,7 +138,7 @@ static int compile_flavor(const struct compile_job *job, struct module_build *bu
     if (job->keeps_work &&
         renameat(job->sandbox->root_fd, "build", job->sandbox->root_fd,
                  arena_printf(job->arena, "build-%s", flavors_name(build->flavor))) < 0)
-        return fail(STATUS_OTHER, "cannot keep the build folder: %m");
+        return fail(STATUS_OTHER, "cannot keep the build directory: %m");
     return 0;
 }
 

@@ -38,7 +38,7 @@ static int fail_build(const struct collector *collector, const char *name, const
     if ((text = text_line_after(job->arena, report, "needs ")))
         return fail(STATUS_INPUT,
                     "the extra module %s needs the DKMS package %.300s, by its BUILD_DEPENDS\n"
-                    "Give that package's folder in an earlier --extra-module.",
+                    "Give that package's directory in an earlier --extra-module.",
                     name, text);
     if ((text = text_line_after(job->arena, report, "invalid ")))
         return fail(STATUS_INPUT, "the dkms.conf of the extra module %s is faulty: %.300s", name,

@@ -120,7 +120,7 @@ static int check_helpers(const struct compile_job *job, const char *config)
         if (helper->option && fd < 0)
             return fail(STATUS_TARGET,
                         "%s has CONFIG_%s, and its headers lack %s\n"
-                        "Use the whole headers, or the folder in which that kernel was built.",
+                        "Use the whole headers, or the directory in which that kernel was built.",
                         job->kernel->release, helper->option, helper->path);
         int status = fd < 0 ? 0
                             : sandbox_run(job->sandbox, (const char *[]){path, "--help", NULL},

@@ -8,6 +8,7 @@ struct index_client {
     const struct fetcher *fetcher;
     struct strings keyrings; /* beside the recipe's */
     bool allow_expired;
+    struct shared_repos *shared; /* may be NULL */
 };
 
 enum {

@@ -113,7 +113,8 @@ static int solve(struct arena *arena, Pool *pool, int id, const struct root_reci
     if (solver_solve(solver, &job) != 0)
         return fail(STATUS_TARGET,
                     "cannot resolve the dependencies of %s: %s\n"
-                    "The mirror may be in mid-update; try again, or try another.",
+                    "A mirror may be turned off, incomplete, or in the middle of an update. Check "
+                    "--mirror.",
                     id ? "the buildroot" : "the packages", solver_problem2str(solver, 1));
     scoped(transaction_free_scoped) Transaction *transaction = solver_create_transaction(solver);
     *ret = (struct packages){0};
@@ -126,8 +127,8 @@ static int solve(struct arena *arena, Pool *pool, int id, const struct root_reci
     return 0;
 }
 
-int packages_closure(struct arena *arena, Pool *pool, int id, const struct root_recipe *recipe,
-                     struct packages *ret)
+static int solve_without_omitted(struct arena *arena, Pool *pool, int id,
+                                 const struct root_recipe *recipe, struct packages *ret)
 {
     autoarena struct arena scratch = {0};
     LIST(Solvable) originals = {0};
@@ -146,6 +147,33 @@ int packages_closure(struct arena *arena, Pool *pool, int id, const struct root_
     for (size_t i = 0; i < changed.count; i++)
         *changed.items[i] = originals.items[i];
     return result;
+}
+
+int packages_closure(const struct repos *repos, Pool *pool, int id,
+                     const struct root_recipe *recipe, struct packages *ret)
+{
+    struct arena *arena = repos->client->arena;
+    struct closures *known = repos->closures;
+
+    if (!known)
+        return solve_without_omitted(arena, pool, id, recipe, ret);
+    const char *question =
+        arena_printf(arena, "%d\n%s\n%s", id, strings_join(arena, &recipe->packages, "\t"),
+                     strings_join(arena, &recipe->omit, "\t"));
+    list_each (closure, &known->list) {
+        if (!text_equal(closure->question, question))
+            continue;
+        *ret = (struct packages){0};
+        list_each (member, &closure->ids)
+            list_add(arena, &ret->list, package_of(arena, pool, *member));
+        return 0;
+    }
+    TRY(solve_without_omitted(arena, pool, id, recipe, ret));
+    struct closure closure = {.question = arena_strdup(known->arena, question)};
+    list_each (package, &ret->list)
+        list_add(known->arena, &closure.ids, package->id);
+    list_add(known->arena, &known->list, closure);
+    return 0;
 }
 
 const char *upstream_version(struct arena *arena, const char *version)

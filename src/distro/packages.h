@@ -29,8 +29,8 @@ struct packages packages_search(struct arena *arena, Pool *pool, const char *pre
  * The package (unless `id` is 0), the recipe's, and all that they depend on; sorted by name. In the
  * recipe, a path stands for the package that has that file.
  */
-int packages_closure(struct arena *arena, Pool *pool, int id, const struct root_recipe *recipe,
-                     struct packages *ret);
+int packages_closure(const struct repos *repos, Pool *pool, int id,
+                     const struct root_recipe *recipe, struct packages *ret);
 
 /* "6.12.107" of "1:6.12.107-1~bpo12+1". */
 const char *upstream_version(struct arena *arena, const char *version);

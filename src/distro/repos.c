@@ -1,7 +1,15 @@
 #include "distro/repos.h"
 
+#include "distro/shared_repos.h"
+
 int repos_open(struct repos *repos, const struct index_client *client, const struct target *target)
 {
+    if (client->shared && shared_repos_serve(target)) {
+        *repos = (struct repos){0};
+        TRY(shared_repos_lend(client->shared, target, repos));
+        repos->client = client;
+        return 0;
+    }
     *repos = (struct repos){.distro = target->os->distro, .client = client, .target = *target};
     if (!repos->distro->open)
         return fail(STATUS_TARGET, "%s", target->os->no_headers);
@@ -12,7 +20,7 @@ int repos_open(struct repos *repos, const struct index_client *client, const str
 
 void repos_close(struct repos *repos)
 {
-    if (repos->distro && repos->distro->close)
+    if (repos->distro && repos->distro->close && !repos->closures)
         repos->distro->close(repos);
     repos->distro = NULL;
 }

@@ -16,11 +16,11 @@ int open_cache(struct arena *arena, const char *path, struct cache *cache)
         path = xdg_folder(arena, "XDG_CACHE_HOME", ".cache");
     if (!path)
         return fail(STATUS_USAGE,
-                    "there is no home folder for the cache\nName one with --cache DIR.");
+                    "there is no home directory for the cache\nName one with --cache DIR.");
     TRY(cache_secret(arena, &cache->secret));
     int result = cache_open(arena, path, cache);
     if (result == -STATUS_OTHER && !interrupt_signal())
-        error_set("%s\nName a writable folder with --cache DIR.", error_text());
+        error_set("%s\nName a writable directory with --cache DIR.", error_text());
     return result;
 }
 
@@ -50,12 +50,22 @@ int context_open(struct arena *arena, const struct context_options *options,
     context->resolver = (struct resolver){
         .arena = arena,
         .recipes = &context->recipes,
-        .client = {arena, &context->fetcher, options->keyrings, options->allow_expired},
+        .client = {arena, &context->fetcher, options->keyrings, options->allow_expired, NULL},
     };
     TRY(open_cache(arena, options->cache, &context->cache));
     TRY(drivers_extend(&context->resolver.client, options->refresh, &context->recipes));
     return bulletins_extend(&context->resolver.client, options->refresh,
                             context->request.require_supported, &context->recipes);
+}
+
+void context_derive(struct arena *arena, const struct context *base,
+                    const struct context_options *options, struct context *ret)
+{
+    *ret = *base;
+    ret->arena = ret->resolver.arena = ret->resolver.client.arena = arena;
+    ret->options = options;
+    ret->request = options->request;
+    ret->request.os = recipes_canonical_os(arena, &base->recipes, options->request.os);
 }
 
 void context_close(struct context *context)

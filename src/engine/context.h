@@ -37,6 +37,13 @@ int context_open(struct arena *arena, const struct context_options *options,
 void context_close(struct context *context);
 #define autocontext scoped(context_close)
 
+/*
+ * A context for another request, with its own arena. It borrows the recipes, mirrors and cache of
+ * `base`, and must not be closed.
+ */
+void context_derive(struct arena *arena, const struct context *base,
+                    const struct context_options *options, struct context *ret);
+
 /* Reads the stored lock, or else resolves the request. `early` may be NULL. */
 int context_lock(const struct context *context, struct early_unpack *early, struct lock *ret);
 

@@ -35,7 +35,7 @@ static const struct {
      {KIND_OTHER, "install-record", "the record of what `nvbuild install` wrote",
       "Check that installation with `nvbuild verify --root DIR`."}},
     {FORMAT_KEY "(os|drivers|gpus|kernels|fixes|diagnoses)",
-     {KIND_OTHER, "recipe", "a recipe", "Give its folder to --recipes."}},
+     {KIND_OTHER, "recipe", "a recipe", "Give its directory to --recipes."}},
     {"\"spdxVersion\"",
      {KIND_OTHER, "sbom", "an SBOM, which lists what an artifact contains",
       "Give it to a scanner. `nvbuild push ARTIFACT REF --sign` uploads it with its artifact."}},
@@ -46,7 +46,7 @@ static const struct {
      {KIND_OTHER, "provenance", "the provenance of an artifact", "Name the artifact beside it."}},
     {"^[0-9a-f]{64}  ",
      {KIND_OTHER, "checksums", "a list of checksums",
-      "Check the files with `sha256sum -c FILE` in its folder."}},
+      "Check the files with `sha256sum -c FILE` in its directory."}},
     {"^-----BEGIN [A-Z ]*PRIVATE KEY",
      {KIND_OTHER, "key", "a private key", "Give it to --key, and keep it secret."}},
     {"^-----BEGIN CERTIFICATE", {KIND_OTHER, "certificate", "a certificate", "Give it to --cert."}},
@@ -93,7 +93,7 @@ struct file_description file_describe(struct arena *arena, const char *path)
     autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
     const ssize_t size = pread(fd, start, sizeof(start) - 1, 0);
     if (size <= 0)
-        return found;
+        return size == 0 ? describe_by_name(arena, path, true) : found;
     autocertificate X509 *certificate = certificate_parse(start, (size_t)size);
     const bool is_der = certificate != NULL;
     start[START_SIZE] = '\0';

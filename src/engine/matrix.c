@@ -4,6 +4,7 @@
 
 #include "artifact/labels.h"
 #include "base/log.h"
+#include "distro/shared_repos.h"
 #include "engine/presence.h"
 #include "pack/packages.h"
 
@@ -13,10 +14,12 @@ enum {
 
 struct matrix_state {
     struct arena *arena;
-    const struct context_options *sources;
+    struct context_options sources;
     const struct matrix_options *options;
     struct matrix_jobs *jobs;
-    struct cache cache;
+    struct context context; /* each job's is derived from it */
+    struct shared_repos repos;
+    struct dead_servers dead_servers;
     struct buildroot_cache buildroots;
     struct signer signer;
     const char *push;
@@ -33,18 +36,20 @@ static void run_release(struct matrix_state *run)
 {
     signer_release(&run->signer);
     work_folder_remove(&run->buildroots.work);
-    cache_close(&run->cache);
+    shared_repos_close(&run->repos);
+    context_close(&run->context);
 }
 
-/* Once for all targets, which then find it in the cache. */
-static int refresh(const struct matrix_state *run)
+/* The recipes are read, and refreshed, once for all targets. */
+static int open_context(struct matrix_state *run)
 {
-    autocontext struct context context = CONTEXT_INIT;
-    struct context_options sources = *run->sources;
-
     list_each (job, &run->jobs->list)
-        sources.request.require_supported |= job->request.require_supported;
-    return context_open(run->arena, &sources, &context);
+        run->sources.request.require_supported |= job->request.require_supported;
+    run->sources.net.dead = &run->dead_servers;
+    TRY(context_open(run->arena, &run->sources, &run->context));
+    run->sources.refresh = false;
+    run->repos.client = run->context.resolver.client;
+    return 0;
 }
 
 static int prepare(struct matrix_state *run)
@@ -57,8 +62,7 @@ static int prepare(struct matrix_state *run)
         return fail(STATUS_USAGE,
                     "--push %s has a tag, and each target needs its own\nName only the repository.",
                     run->push);
-    if (run->sources->refresh)
-        TRY(refresh(run));
+    TRY(open_context(run));
     if (run->push && run->options->push.signs && signing->is_unsigned)
         return fail(STATUS_USAGE, "--sign and --no-sign contradict each other");
     /* A plan needs no key. */
@@ -66,8 +70,7 @@ static int prepare(struct matrix_state *run)
         TRY(signing_load(run->arena, signing, NULL, &run->signer));
     else if (signing->certificate && !signing->is_unsigned)
         TRY(certificate_load(signing->certificate, &run->signer.certificate));
-    TRY(open_cache(run->arena, run->sources->cache, &run->cache));
-    return work_folder_create(run->arena, &run->cache, &run->buildroots.work);
+    return work_folder_create(run->arena, &run->context.cache, &run->buildroots.work);
 }
 
 static const struct signer *signer_of(const struct matrix_state *run)
@@ -264,7 +267,7 @@ static int plan_job(struct matrix_state *run, struct matrix_job *job, const stru
         list_add(run->arena, &job->changes, arena_strdup(run->arena, *change));
     job->reason = presence.reason       ? arena_strdup(run->arena, presence.reason)
                   : is_pushed(run, job) ? "in the registry"
-                                        : "in the output folder";
+                                        : "in the output directory";
     if (presence.reason || run->options->build.rebuild)
         job->outcome = OUTCOME_PLANNED;
     return 0;
@@ -309,12 +312,12 @@ static int build_job(struct matrix_state *run, struct matrix_job *job,
 static int step_in_context(struct matrix_state *run, struct matrix_job *job, job_step *step)
 {
     autoarena struct arena arena = {0};
-    struct context_options sources = *run->sources;
-    autocontext struct context context = CONTEXT_INIT;
+    struct context_options sources = run->sources;
+    struct context context;
 
     sources.request = job->request;
-    sources.refresh = false;
-    TRY(context_open(&arena, &sources, &context));
+    context_derive(&arena, &run->context, &sources, &context);
+    context.resolver.client.shared = &run->repos;
     return step(run, job, &context);
 }
 
@@ -327,6 +330,7 @@ static int take_step(struct matrix_state *run, const char *label, job_step *step
             continue;
         log_line(label, "%s: %s", job->shard, job->name);
         job->status = -step_in_context(run, job, step);
+        shared_repos_trim(&run->repos);
         malloc_trim(0);
         job->seconds += seconds_now() - began;
         TRY(interrupt_check());
@@ -345,10 +349,11 @@ int matrix_run(struct arena *arena, const struct context_options *sources,
 {
     scoped(run_release) struct matrix_state run = {
         .arena = arena,
-        .sources = sources,
+        .sources = *sources,
         .options = options,
         .jobs = jobs,
-        .cache = CACHE_INIT,
+        .context = CONTEXT_INIT,
+        .dead_servers = {.arena = arena},
         .buildroots = {.work = WORK_FOLDER_INIT},
         .push = options->push.reference,
     };
@@ -359,5 +364,6 @@ int matrix_run(struct arena *arena, const struct context_options *sources,
     TRY(take_step(&run, "kernels", list_kernels));
     split_sets(&run);
     TRY(take_step(&run, "plan", plan_job));
+    shared_repos_close(&run.repos);
     return options->dry_run ? 0 : take_step(&run, "target", build_job);
 }

@@ -20,7 +20,8 @@ int outputs_open(struct arena *arena, const char *folder, struct outputs *output
     *outputs = (struct outputs){arena, folder, access(folder, F_OK) < 0, -1, {0}};
     TRY(make_directories(folder, 0777));
     if (access(folder, W_OK | X_OK) < 0)
-        return fail(STATUS_OTHER, "cannot write to %s: %m\nName another folder with -o.", folder);
+        return fail(STATUS_OTHER, "cannot write to %s: %m\nName another directory with -o.",
+                    folder);
     pending_sweep(folder);
     return 0;
 }

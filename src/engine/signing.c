@@ -35,7 +35,7 @@ int signing_default_folder(struct arena *arena, const char **ret)
 {
     *ret = xdg_folder(arena, "XDG_STATE_HOME", ".local/state");
     if (!*ret)
-        return fail(STATUS_USAGE, "there is no home folder to keep a signing key in\n"
+        return fail(STATUS_USAGE, "there is no home directory to keep a signing key in\n"
                                   "Set XDG_STATE_HOME, or pass --key.");
     return 0;
 }

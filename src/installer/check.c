@@ -19,7 +19,7 @@ static int check_system(const struct sysroot *root, const struct plan *plan)
     if (!id)
         return fail(STATUS_TARGET,
                     "%s is not a root file system: it has no os-release file\nGive --root the "
-                    "folder that holds the system's etc and usr.",
+                    "directory that holds the system's etc and usr.",
                     root->path);
     if (text_equal(id, plan->os_id) && !text_equal(version, plan->os_version) &&
         plan->is_extension) {

@@ -61,12 +61,12 @@ int depmod_run(const struct sysroot *root, const char *release)
     autoclose int modules_fd = tree_open(root->fd, path, O_RDONLY | O_DIRECTORY);
 
     if (modules_fd < 0)
-        return fail(STATUS_INPUT, "cannot open the folder %s: %m", path);
+        return fail(STATUS_INPUT, "cannot open the directory %s: %m", path);
     TRY(program_require(arena, "depmod", "kmod", &depmod));
     scoped(remove_folder) char *base =
         mkdtemp(arena_printf(arena, "%s/nvbuild-XXXXXX", temporary_folder()));
     if (!base)
-        return fail(STATUS_OTHER, "cannot create a folder in %s: %m", temporary_folder());
+        return fail(STATUS_OTHER, "cannot create a directory in %s: %m", temporary_folder());
     autoclose int base_fd = tree_open_root(base);
     TRY(base_fd);
     autoclose int copy_fd = tree_make_directories(base_fd, path);

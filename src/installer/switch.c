@@ -35,7 +35,7 @@ static int list_paths(const struct sysroot *root, struct stored_driver *driver)
         return 0;
     autoclose int fd = tree_open(root->fd, driver->folder, O_RDONLY | O_DIRECTORY);
     if (fd < 0)
-        return fail(STATUS_OTHER, "cannot open the folder %s: %m", driver->folder);
+        return fail(STATUS_OTHER, "cannot open the directory %s: %m", driver->folder);
     return tree_walk(fd, add_path, &(struct listing){root->arena, &driver->paths});
 }
 

@@ -45,7 +45,7 @@ static int import_module(struct arena *arena, const struct cache *cache, const c
     if (!has(arena, copy.top, "dkms.conf") && !has(arena, copy.top, "Kbuild") &&
         !has(arena, copy.top, "Makefile"))
         return fail(STATUS_INPUT,
-                    "--extra-module %s has no dkms.conf, Kbuild or Makefile\nName the folder of "
+                    "--extra-module %s has no dkms.conf, Kbuild or Makefile\nName the directory of "
                     "the module's source.",
                     folder);
     /* It becomes part of a path that make sees. */
@@ -56,7 +56,7 @@ static int import_module(struct arena *arena, const struct cache *cache, const c
     input.blob.name = path_join(arena, INPUT_EXTRA_MODULE, name);
     list_each (other, inputs)
         if (text_equal(other->blob.name, input.blob.name))
-            return fail(STATUS_USAGE, "two folders of --extra-module are named %s\nRename one.",
+            return fail(STATUS_USAGE, "two directories of --extra-module are named %s\nRename one.",
                         name);
     const char *place = path_join(arena, EXTRA_MODULES_DIR, name);
     list_add(arena, &copy.parts, (struct folder_part){copy.top, place, NULL});

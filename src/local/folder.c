@@ -24,7 +24,7 @@ int folder_find(struct arena *arena, const char *option, const char *path, const
     if (!absolute || stat(absolute, &info) < 0)
         return fail(STATUS_INPUT, "--%s %s: %m", option, path);
     if (!S_ISDIR(info.st_mode))
-        return fail(STATUS_INPUT, "--%s %s: it is not a folder", option, path);
+        return fail(STATUS_INPUT, "--%s %s: it is not a directory", option, path);
     *ret = arena_strdup(arena, absolute);
     return 0;
 }
@@ -94,8 +94,8 @@ static int add_path(struct import *import, const char *from, const char *to, int
 
     if (depth > DEPTH_LIMIT || ++import->entries >= ARCHIVE_ENTRY_LIMIT ||
         import->bytes > ARCHIVE_SIZE_LIMIT)
-        return fail(STATUS_INPUT, "at %.300s, the folder is too large or too deep, or a link loops",
-                    from);
+        return fail(STATUS_INPUT,
+                    "at %.300s, the directory is too large or too deep, or a link loops", from);
     if (text_equal(to, import->copy->amended.to) && stat(from, &info) == 0)
         return add_text(import, &import->copy->amended, info.st_mode);
     if (target)

@@ -47,7 +47,7 @@ static int find_source(struct arena *arena, struct kernel_tree *tree)
             return folder_find(arena, "kernel-tree", places[i], &tree->source);
     return fail(STATUS_INPUT,
                 "%s is not a kernel tree: neither it nor its `source` has the kernel's Makefile\n"
-                "Name the folder that a kernel was built in, or that of its installed headers.",
+                "Name the directory that a kernel was built in, or that of its installed headers.",
                 tree->build);
 }
 

@@ -141,13 +141,13 @@ static int read_series(struct arena *arena, const char *argument, bool strict, s
         else if (!is_series)
             return fail(STATUS_INPUT,
                         "%s is a cover letter, and changes nothing\n"
-                        "Leave it out, or give --patch the folder of the series.",
+                        "Leave it out, or give --patch the directory of the series.",
                         *path);
     }
     if (series.patches.count == 0)
         return fail(
             STATUS_INPUT,
-            "%s has no patch\nA folder's patches are its *.patch and *.diff files, or those "
+            "%s has no patch\nA directory's patches are its *.patch and *.diff files, or those "
             "that its file `" SERIES_NAME "` lists.",
             series.path);
     if (series.flavor)

@@ -187,7 +187,7 @@ static void read_input(const struct value *value, struct lock *lock)
         value_fail(value, "type: an input with the role %s cannot be a %s", input.role,
                    file_type_names[input.type]);
     if (text_equal(input.role, INPUT_EXTRA_MODULE) && !text_is_word(path_name(input.blob.name)))
-        value_fail(value, "name: only letters, digits and ._+~- are safe in a module's folder");
+        value_fail(value, "name: only letters, digits and ._+~- are safe in a module's directory");
     input.package = value_optional(value_word, value, "package");
     input.version = value_text(value, "version");
     if (value_get(value, "origin"))

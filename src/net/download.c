@@ -68,6 +68,27 @@ static void batch_release(struct batch *batch)
     curl_multi_cleanup(batch->multi);
 }
 
+#define NO_ANSWER "the server does not answer"
+
+/* A run can take hours, so a server gets another chance after a while. */
+static bool is_dead(const struct dead_servers *dead, const char *origin)
+{
+    if (dead)
+        list_each (server, &dead->list)
+            if (text_equal(server->origin, origin) &&
+                seconds_now() - server->since < LONGEST_WAIT_SECONDS)
+                return true;
+    return false;
+}
+
+static void give_up_on(struct dead_servers *dead, struct server *server)
+{
+    if (dead && !server->given_up)
+        list_add(dead->arena, &dead->list,
+                 (struct dead_server){arena_strdup(dead->arena, server->origin), seconds_now()});
+    server->given_up = NO_ANSWER;
+}
+
 static struct server *server_of(struct batch *batch, const struct download *download)
 {
     const char *origin = url_origin(batch->arena, download->url);
@@ -78,6 +99,8 @@ static struct server *server_of(struct batch *batch, const struct download *down
     struct server *server = arena_alloc(batch->arena, sizeof(*server));
     const int allowed = download->mirror->connections;
     *server = (struct server){.origin = origin, .limit = allowed ? allowed : PARALLEL_DOWNLOADS};
+    if (is_dead(batch->options->dead, origin))
+        server->given_up = NO_ANSWER;
     list_add(batch->arena, &batch->servers, server);
     return server;
 }
@@ -249,7 +272,7 @@ static void retry_or_give_up(struct batch *batch, struct transfer *transfer,
         return;
     }
     if (result == REQUEST_UNREACHABLE)
-        transfer->server->given_up = "the server does not answer";
+        give_up_on(batch->options->dead, transfer->server);
     if (result == REQUEST_THROTTLED)
         transfer->server->given_up = reason;
     if (transfer->failures > 1)

@@ -10,9 +10,21 @@ enum {
     LONGEST_WAIT_SECONDS = 300 /* a server that asks for more is given up */
 };
 
+/* Servers that did not answer, so that the later targets of a run need not wait for them again. */
+struct dead_server {
+    const char *origin;
+    double since;
+};
+
+struct dead_servers {
+    struct arena *arena;
+    LIST(struct dead_server) list;
+};
+
 struct net_options {
-    int retries;       /* after the first attempt */
-    int stall_seconds; /* for connecting, and for a transfer that stands still */
+    int retries;               /* after the first attempt */
+    int stall_seconds;         /* for connecting, and for a transfer that stands still */
+    struct dead_servers *dead; /* may be NULL */
 };
 
 /* Honors the proxy variables, ~/.netrc, CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR. */

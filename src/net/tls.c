@@ -97,7 +97,7 @@ int tls_use_certificate(struct arena *arena, const char *path, const char *key,
     if (folder < 0)
         return offer_pair(arena, path, key, &until, tls);
     TRY(directory_list(arena, folder, path, &names));
-    int result = fail(STATUS_INPUT, "the folder %s holds no certificate", path);
+    int result = fail(STATUS_INPUT, "the directory %s holds no certificate", path);
     list_each (name, &names)
         if (ends_with(*name, ".pem") && !ends_with(*name, KEY_SUFFIX))
             result = offer_pair(arena, path_join(arena, path, *name), key, &until, tls);

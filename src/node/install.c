@@ -146,7 +146,7 @@ int node_package(const struct host *host, const char *name, bool is_added)
     autosysroot struct sysroot root = {.fd = -1};
 
     if (!text_is_word(name))
-        return fail(STATUS_USAGE, "\"%s\" cannot be a folder of /" STORE_FOLDER, name);
+        return fail(STATUS_USAGE, "\"%s\" cannot be a directory of /" STORE_FOLDER, name);
     TRY(open_root(host, &root));
     TRY(is_added ? packaged_add(&root, name) : packaged_remove(&root, name));
     if (!text_equal(root.report.from, root.report.to))

@@ -263,7 +263,7 @@ int driver_point_at_firmware(const struct host *host, const char *folder)
     if (text_equal(present, folder))
         return 0;
     if (*present)
-        log_warning("the kernel's extra firmware folder was %s, and is now %s", present, folder);
+        log_warning("the kernel's extra firmware directory was %s, and is now %s", present, folder);
     return host_tell(host, path, folder);
 }
 

@@ -1,4 +1,4 @@
-/* A node image's definition. docs/images.md describes the file. */
+/* A node image's definition. docs/definitions.md describes the file. */
 #pragma once
 
 #include "base/file.h"

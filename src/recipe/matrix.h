@@ -1,4 +1,4 @@
-/* A matrix file, expanded into its targets. docs/pipelines.md describes it. */
+/* A matrix file, expanded into its targets. docs/definitions.md describes it. */
 #pragma once
 
 #include "base/arch.h"

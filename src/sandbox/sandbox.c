@@ -163,7 +163,7 @@ int sandbox_reset(struct sandbox *sandbox, const char *root, int root_fd)
     if (fstatvfs(root_fd, &disk) == 0 && (disk.f_flag & ST_NOEXEC))
         return fail(STATUS_OTHER,
                     "%s is on a file system that is mounted noexec, so no compiler can run there\n"
-                    "Name another folder with --cache.",
+                    "Name another directory with --cache.",
                     root);
     sandbox->root = root;
     sandbox->root_fd = root_fd;

@@ -92,7 +92,7 @@ static void check_entry(struct inspection *inspection, const struct artifact_ent
     const struct artifact_entry *folder = artifact_find(artifact, parent);
     if (strchr(entry->path, '/') &&
         (folder ? !S_ISDIR(folder->mode) : artifact->container != CONTAINER_RPM))
-        add_fault(inspection, "files", entry->path, "its folder is not listed");
+        add_fault(inspection, "files", entry->path, "its directory is not listed");
     if (S_ISDIR(entry->mode) && (entry->mode & 07777) != 0755)
         add_fault(inspection, "files", entry->path, "its mode is %04o, not 0755",
                   entry->mode & 07777);

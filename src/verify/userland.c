@@ -43,7 +43,7 @@ static void check_firmware(struct inspection *inspection, const char *path,
     const char *version = inspection->manifest->lock.driver_version;
 
     if (!strstr(path, arena_printf(inspection->arena, "/nvidia/%s/", version)))
-        add_fault(inspection, "version", path, "it is not in the folder nvidia/%s", version);
+        add_fault(inspection, "version", path, "it is not in the directory nvidia/%s", version);
     if (elf->firmware_version && !text_equal(elf->firmware_version, version))
         add_fault(inspection, "version", path, "its version is %s, not %s", elf->firmware_version,
                   version);

@@ -194,7 +194,7 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
     }
     TRY(status);
     show_new_checks(&watch);
-    log_line("boot", "%s, %s, %d stand-in GPUs, %s%s (%.0f s)", boot->kernel,
+    log_line("boot", "%s, %s, %d simulated GPUs, %s%s (%.0f s)", boot->kernel,
              flavors_name(boot->flavor), boot->gpus,
              boot->needs.mok.shim ? "through shim with a machine owner key, " : "",
              watch.kvm ? "KVM" : "emulated", seconds_now() - watch.began);

@@ -119,7 +119,7 @@ END
     build_altered 6 'ln -sf /etc/passwd LICENSE'
     said "LICENSE is not a regular file"
     build_altered 6 'echo "libx.so 0000 CUDA_SYMLINK NATIVE / ../../../etc/shadow" >>.manifest'
-    said "leads out of its folder"
+    said "leads out of its directory"
     build_altered 6 'sed -i 2s/900/901/ .manifest'
     said "holds driver 901.10.01"
     never_said "compile "

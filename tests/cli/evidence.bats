@@ -113,6 +113,15 @@ check_evidence() { # ARTIFACT REFERENCE
     expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver:both" --sign
     said "no signature until its image for $other"
     run ! cosign_with "$FIXTURES/test.crt" verify "$REGISTRY/driver:both"
+    needs_tool cosign
+    export COSIGN_PASSWORD=x
+    cosign import-key-pair --key "$FIXTURES/test.key"
+    https_proxy=$NOWHERE no_proxy=127.0.0.1 cosign sign --yes --key import-cosign.key --use-signing-config=false --tlog-upload=false \
+        "$REGISTRY/driver@sha256:$(sha256 foreign/manifest.json)"
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver:both" --sign
+    never_said "no signature until"
+    cosign_with "$FIXTURES/test.crt" verify "$REGISTRY/driver:both"
+    same "$(skopeo inspect --raw --tls-verify=false "docker://$REGISTRY/driver:both" | jq '.manifests | length')" 2
 }
 
 @test "trivy finds the advisories of what an image contains, by source package, and none for what only built it" {

@@ -91,7 +91,7 @@ unpack_image() { # FILE
     [ ! -L "$root/lib" ]
     expect 0 bwrap --unshare-all --ro-bind "$root" / /bin/sh -c "nvidia-driver probe_nvidia_peermem"
     expect 0 nvbuild verify layout
-    same "$(yaml <"$(made operator .companions[0])" | jq -c '.[0].driver | [.version, .usePrecompiled]')" '["900",true]'
+    same "$(yaml <"$(made operator .companions[0])" | jq -c '.[0].driver | [.version, .usePrecompiled]')" "[\"$DRIVER\",true]"
 }
 
 @test "glibc's loader finds every library through the image's ld.so.cache" {
@@ -150,9 +150,9 @@ unpack_image() { # FILE
         same "$(jq -r '.packages[0].checksums[0].checksumValue' "$(made "$format" .sbom)")" "$(sha256 "$(made "$format")")"
     done
     contained() { jq -r '(.relationships[] | select(.relationshipType == "CONTAINS").relatedSpdxElement) as $id |
-        .packages[] | select(.SPDXID == $id).name' "$(made "$1" .sbom)" | sort | xargs; }
+        .packages[] | select(.SPDXID == $id).name' "$(made "$1" .sbom)" | sort -u | xargs; }
     same "$(contained tar)" "nvbuild-node nvidia-driver"
-    same "$(contained operator)" "busybox-static libc-bin libc6 nvbuild-node nvidia-driver"
+    same "$(contained operator)" "busybox-static debian libc-bin libc6 nvbuild-node nvidia-driver"
 }
 
 # The provider opens a token's library in a way that the sanitizers cannot follow.

@@ -27,7 +27,7 @@ refused() { # MESSAGE OPTION...
     refused "Its last branch: --driver 470." --driver 550 --gpu p2.xlarge
     refused "Its last branch: --driver 580." --driver "$DRIVER" --gpu v100
     refused "Use --driver 570 or later." --driver 550 --gpu 2c3a
-    refused "no one driver runs both k80 and h100" --driver 550 --gpu k80,h100
+    refused "no single driver runs both k80 and h100" --driver 550 --gpu k80,h100
     refused "v100 works only with the proprietary modules" --driver 550 --gpu v100 --modules open
     refused "the instance type m5.large has no NVIDIA GPU" --driver 550 --gpu m5.large
     refused "has no NVIDIA GPU" --driver 550 --gpu g4ad.xlarge

@@ -31,7 +31,7 @@ sys.stdout.buffer.write(m.tobuf(tarfile.GNU_FORMAT) + bytes(1024))"
     build_altered 6 "ln -sf $FIXTURES/test.key LICENSE"
     build_altered 6 "ln -sf $FIXTURES/test.key kernel-open/nvidia/key.h"
     build_altered 6 "echo 'libcuda.so.2 0000 CUDA_SYMLINK NATIVE / ../../../etc/shadow MODULE:gpgpu' >>.manifest"
-    said "leads out of its folder"
+    said "leads out of its directory"
 }
 
 @test "a patch can neither write outside the source, nor read the key, nor plant a link as a module" {

@@ -3,20 +3,6 @@
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
-define() { printf '%s\n' "format: nvbuild-image" "version: 1" "$@" >node.yaml; }
-
-# Laid out like Debian's cloud images: the root is the first entry and the last on the disk.
-make_base() { # FILE MEBIBYTES [LABEL]
-    [ -d root ] || make_root root
-    printf '%s\n' "Package: linux-image-$KERNEL" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
-        "Maintainer: none" "Description: test" "Source: linux-signed-$ARCH (1+1)" "" >root/var/lib/dpkg/status
-    [ ! -e more ] || cat more >>root/var/lib/dpkg/status
-    echo secret | install -m 640 /dev/stdin root/etc/shadow
-    truncate -s $(($2 + 4))M "$1"
-    printf '%s\n' "label: ${3:-gpt}" "start=3MiB, size=$2MiB" "start=1MiB, size=1MiB" | sfdisk -q "$1"
-    mke2fs -q -t ext4 -E offset=$((3 << 20)) -d root "$1" "$2M"
-}
-
 in_disk() { debugfs -R "$2" "$1?offset=$((3 << 20))" 2>/dev/null; }
 
 @test "a base gets the driver, files and units in a copy, which grows to hold them" {

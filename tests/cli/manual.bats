@@ -3,14 +3,13 @@
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
-commands() { nvbuild-release --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'; }
 options_of() { nvbuild-release "$1" --help | grep -oE '^ .{0,4} --[a-z-]+' | grep -oE -- '--.*'; }
 
 # Runs a page's commands in order, with the tiny driver, a scratch root and a local registry. Those that
 # need a VM, another OS or the user's own files get as far as having their options checked.
 # shellcheck disable=SC2034 # the commands use the variables
 run_page() { # PAGE
-    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix)|--os [frt]|-aws|pkcs11:|--extra-module|--patch|--with|6\.6 '
+    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix)|--os [frt]|-aws|pkcs11:|--extra-module|--patch|--with|--kernel-tree|qcow2|6\.6 '
     enter "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
     unset NVBUILD_KEY NVBUILD_CERT
     export NVBUILD_CACHE=$BATS_TEST_TMPDIR/cache NVBUILD_REBUILD=false NVBUILD_PLAIN_HTTP=true
@@ -19,10 +18,11 @@ run_page() { # PAGE
         "Maintainer: none" "Description: test" >root/var/lib/dpkg/status
     cat "$FIXTURES"/test.{key,crt} | install -D -m 600 /dev/stdin "$HOME/.local/state/nvbuild/signing-key.pem"
     cat "$FIXTURES"/other.{key,crt} >other.pem
+    cp "$FIXTURES/test.key" signing-key.pem
     openssl x509 -in "$FIXTURES/test.crt" -outform DER -out signing-cert.der
     grep -q 'nvbuild keygen -o keys' "$1" || install -D other.pem keys/signing-key.pem
     while read -r line; do
-        line=$(sed -E "s/--driver [0-9.]+/--driver $DRIVER/; s,root /( |\$),root root\1,g; s/registry.example.org/$REGISTRY/" <<<"$line")
+        line=$(sed -E "s/--driver [0-9.]+/--driver $DRIVER/; s,root /( |\$),root root\1,g; s,registry.example.org,$REGISTRY/$(basename "$1" .md)," <<<"$line")
         lacks "$line" "root /"
         if [[ $line =~ $cannot_run || $1 == */flatcar.md ]]; then
             expect 6 eval "${line% >*} --config nothing"
@@ -43,7 +43,7 @@ run_page() { # PAGE
     local page
     needs_tool docker-registry
     start_registry
-    for page in "$TOP/README.md" "$TOP"/docs/*.md; do
+    for page in "$TOP"/*.md "$TOP"/docs/*.md; do
         grep -qE '^ *(\$ )?nvbuild ' "$page" || continue
         echo "$page"
         run_page "$page"
@@ -51,17 +51,45 @@ run_page() { # PAGE
     [ "$(wc -l <"$BATS_TEST_TMPDIR/ran")" -ge 25 ]
 }
 
-@test "the manual's links lead somewhere, the README lists each page, and troubleshooting quotes real messages" {
+@test "the manual's links lead somewhere, the index lists each page, and troubleshooting quotes real messages" {
     local page text
-    expect 0 python3 "$TOP/tests/tools/manual.py" links "$TOP/README.md" "$TOP"/docs/*.md
+    expect 0 python3 "$TOP/tests/tools/manual.py" links "$TOP"/*.md "$TOP"/docs/*.md
     same "$output" ""
-    for page in "$TOP"/docs/*.md; do
-        contains "$(cat "$TOP/README.md")" "(docs/${page##*/})"
+    for page in "$TOP"/docs/[a-z]*.md; do
+        contains "$(cat "$TOP/docs/README.md")" "(${page##*/})"
     done
     # shellcheck disable=SC2016 # they are Markdown's
     while read -r text; do
         grep -qF -- "$text" "$TOP/build/nvbuild" || same "no such message" "$text"
     done < <(sed -n 's/^| `\([^`]*\)` |.*/\1/p' "$TOP/docs/troubleshooting.md")
+}
+
+@test "every option that the manual names exists, and the agent's page has each of the agent's" {
+    local command option
+    for command in $(commands); do options_of "$command"; done >known
+    nvbuild-node --help | grep -oE -- '--[a-z-]+' | tee agent >>known
+    echo --version >>known
+    expect 0 python3 "$TOP/tests/tools/manual.py" options "$TOP"/*.md "$TOP"/docs/*.md
+    [ ${#lines[@]} -gt 300 ]
+    same "$(grep -vxFf known <<<"$output" | sort -u)" ""
+    while read -r option; do contains "$(cat "$TOP/docs/node.md")" "$option"; done <agent
+}
+
+@test "the annotated recipe builds, the example files load, and the annotated lock has only real members" {
+    block() { python3 "$TOP/tests/tools/manual.py" blocks "$TOP/docs/$1.md" | jq -r "map(select(.language == \"$2\"))[$3].text"; }
+    # shellcheck disable=SC2016 # it is jq's
+    members() { jq -r '. as $lock | paths | map(strings) | join(".")' | sort -u; }
+    mkdir recipes
+    block recipes yaml 0 | sed "s/^      - [0-9A-F]\{40\}/      - $(grep -m1 -oE '[0-9A-F]{40}' "$FIXTURES/recipes/debian.yaml")/" >recipes/example.yaml
+    expect 0 nvbuild-release --recipes recipes --recipes "$NVBUILD_RECIPES" --os example --kernel 6.12 --driver "$DRIVER" \
+        --mirror "example=file://$FIXTURES/www/debian" --keyring "$FIXTURES/keyring.gpg"
+    expect 0 nvbuild inspect out/*.tar.zst
+    printed example:13
+    block definitions yaml 1 >fleet.yaml
+    expect 0 nvbuild matrix fleet.yaml --dry-run --json
+    json_is '.targets | length' 4
+    block formats jsonc 0 | grep -v '^ *//' | members >shown
+    same "$(resolve | members | comm -23 shown -)" ""
 }
 
 @test "the reference and the manual page have every command and option that --help has" {

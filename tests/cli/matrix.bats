@@ -154,3 +154,25 @@ planned() { expect "${2:-0}" nvbuild matrix fleet.yaml --dry-run --json && json_
     expect 0 nvbuild matrix fleet.yaml "$place" --sign
     why "" --sign
 }
+
+@test "a plan reads each index once, and gives each target the lock that resolve gives it" {
+    local kernel
+    serve
+    matrix "kernels: [6.1, 6.12.9, 6.12, '6.12.*']" "drivers: [$DRIVER, 901.run]" "build: {format: operator}"
+    expect 0 nvbuild matrix fleet.yaml --dry-run --json
+    json_is '.targets | length >= 8' true
+    same "$(requests /dists/ | sort | uniq -d)" ""
+    [ "$(requests InRelease | wc -l)" -ge 4 ]
+    for kernel in 6.1 6.12.9 6.12; do
+        nvbuild-release --kernel $kernel --runfile 901.run --format operator --json | jq -r .build_id
+    done | sort >expected
+    same "$(jq -r '.targets[].build_id' <<<"$output" | sort -u | comm -13 - expected)" ""
+}
+
+@test "a plan waits for a dead mirror once" {
+    matrix "kernels: [6.1, 6.12.9, 6.12]" "drivers: [$DRIVER, 901.run]"
+    expect 4 strace -f -o trace -e trace=connect nvbuild-release matrix fleet.yaml --dry-run --json --retries 1 --mirror "debian=$NOWHERE"
+    results "failed failed failed failed failed failed"
+    json_is '[.targets[].error.kind] | unique | join(" ")' network
+    same "$(grep -c 'htons(9)' trace)" 2
+}

@@ -175,7 +175,7 @@ systemctl --no-block start -- kubelet.service"
     local program loader
     use_components
     expect 0 build "${WITH[@]}" fabric-manager,nvlsm,imex,container-toolkit --format tar,sysext,operator,talos,gke
-    said "the operator format has no use for the container toolkit"
+    said "the operator format cannot run the container toolkit"
     same "$(jq -r '.inputs[] | select(.role | test("fabric|nvlsm|imex|toolkit")) | .role' out/*.lock.json | xargs)" \
         "nvlsm fabric-manager imex container-toolkit"
     contains "$(cat out/*toolkit.tar.zst.spdx.json)" nvidia-{nvlsm,fabric-manager,imex} cpe:2.3:a:nvidia:nvidia_container_toolkit

@@ -27,7 +27,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 @test "the kernel picks the OS, and --os overrides that" {
     expect 0 nvbuild resolve --driver 900 --kernel 6.1
     json_is '[.target.os.version, .kernels[].release]' "[\"12\",\"6.1.0-5-$ARCH\"]"
-    said "does not offer bookworm-backports"
+    said "going on without bookworm-backports"
     expect 3 nvbuild resolve --driver 900 --kernel 6.1 --os Debian:Trixie
     said "Debian 13 has no general kernel 6.1 "
     expect 2 resolve --kernel 6.1
@@ -167,10 +167,10 @@ print(text.replace("\nSize:", padding + "\nSize:"), end="")' | xz -0 >large.xz
     expect 0 nvbuild list kernels --kernel-flavor general --json
     json_is '[.kernels[].version] | join(" ")' "6.1.100 6.12.1 6.12.2 6.12.3 6.12.4 6.12.9 6.12.10 7.3.1"
     expect 0 nvbuild list kernels --os debian:12
-    same "$(tr -s ' ' <<<"$output")" "debian:12 6.1.0-5-$ARCH 6.1.100 general bookworm"
+    same "$(xargs <<<"$output")" "OS KERNEL VERSION FLAVOR FROM debian:12 6.1.0-5-$ARCH 6.1.100 general bookworm"
     expect 0 nvbuild list drivers --driver 550.54 --arch x86_64 --json
     json_is '.drivers[1].sha256' 2e859ae5f912a9a47aaa9b2d40a94a14f6f486b5d3b67c0ddf8b72c1c9650385
-    expect 0 nvbuild list drivers
+    expect 0 nvbuild list drivers --all
     printed 470.256.02 "900.30 " "no published hash"
 }
 

@@ -98,7 +98,7 @@ partition() { # IMAGE NUMBER FIELD: in bytes
 }
 
 @test "extensions for two OS versions stay side by side, and one for the same version is replaced" {
-    make_root root debian 12
+    KERNEL=6.1.0-5-$ARCH make_root root debian 12
     expect 0 nvbuild install "$TWELVE" --root root
     expect 0 nvbuild install "$VERITY" --root root
     said "the extension is staged"
@@ -164,6 +164,8 @@ partition() { # IMAGE NUMBER FIELD: in bytes
     expect 0 sysupdate
     merges 900.10
     same "$(find node/var/lib/nvidia-extensions -name '*.raw' | wc -l)" 2
-    expect 0 sysupdate 900.9
+    # A rollback lasts until there is a newer driver.
+    ln -sfr node/var/lib/nvidia-extensions/*900.9*.raw $link
+    expect 0 sysupdate
     merges 900.9
 }

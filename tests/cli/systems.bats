@@ -42,7 +42,7 @@ their_gpg() { gpg --homedir "$ALIKE/gnupg" --quiet --batch --yes "$@" && gpgconf
     expect 0 nvbuild list kernels --os ubuntu:jammy --kernel-flavor hwe --json
     json_is '[.kernels[].release]' '["6.8.0-60-generic"]'
     expect 0 resolve_for --os ubuntu --kernel 5.15
-    json_is '[.kernels[0].release, (.inputs[].package | select(. and startswith("gcc")))]' '["5.15.0-25-generic","gcc-99"]'
+    json_is '[.kernels[0].release, (.inputs[].package | select(. and startswith("gcc")))]' '["5.15.0-30-generic","gcc-99"]'
     json_is '[.inputs[-1].locations[].mirror][1]' ubuntu-snapshot
     # The snapshot service has no ubuntu-ports: it keeps every architecture in one tree.
     same "$(yaml <"$TOP/recipes/os/ubuntu.yaml" | jq -c '[.[0].suites[].snapshot.path] | unique')" '["ubuntu/{time}"]'

@@ -77,7 +77,7 @@ refused() { # FILE PART...
     never_said damaged
     # The first such name is the index's copy, after the offset that it gives.
     flip_byte large.raw $(($(grep -abom1 a-name-that large.raw | head -n 1 | cut -d: -f1) - 12))
-    refused large.raw "a folder's list of files makes no sense"
+    refused large.raw "a directory's list of files makes no sense"
 }
 
 @test "an image with a second manifest, which runtimes would prefer, is refused" {
@@ -106,7 +106,9 @@ refused() { # FILE PART...
     wait $pid
     cmp "$EXTENSION" root/var/lib/extensions/*.raw
     expect 0 strace -y -o trace -e trace=read,pread64,mmap nvbuild-release bootstrap "$TARBALL" --url https://example.org/a --as ignition
-    same "$(grep -F "$TARBALL" trace | awk '{ sum += $NF } END { print sum }')" "$(stat -c %s "$TARBALL")"
+    # It reads the file once, after a look at its start to tell what kind of file it is.
+    local extra=$(($(grep -F "$TARBALL" trace | awk '{ sum += $NF } END { print sum }') - $(stat -c %s "$TARBALL")))
+    ((extra >= 0 && extra < 17000))
 }
 
 @test "test stops at an artifact that fails verify, or that --cert did not sign" {

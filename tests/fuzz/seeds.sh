@@ -11,6 +11,7 @@ trap 'rm -rf "$work"' EXIT
 
 jq -c . "$manifest" >json/manifest
 jq -c .lock "$manifest" >json/lock
+jq -cn '{dsseEnvelope: {payload: {predicate: {a: 1}} | tojson | @base64}}' >json/bundle
 echo '{"auths": {"https://registry.example.org/v2": {"auth": "YTpi"}, "registry.example.org/gpu": {"username": "a", "password": "b"}}}' >json/auths
 
 cp "$top"/recipes/{fixes,diagnoses,gpus,kernels,os/debian,os/rocky,os/flatcar}.yaml "$top"/{images/debian13,ci/matrix}.yaml yaml

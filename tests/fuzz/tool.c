@@ -18,6 +18,8 @@
 #include "crypto/openpgp.h"
 #include "crypto/signature.h"
 #include "distro/apt/pool.h"
+#include "engine/file_kind.h"
+#include "oci/bundle.h"
 #include "oci/registry.h"
 #include "pack/sbom.h"
 #include "recipe/definition.h"
@@ -58,6 +60,9 @@ static void fuzz_json(const struct sample *sample)
     const struct value *root;
     struct lock lock;
 
+    file_describe(arena, sample->path);
+    json_decref(bundle_predicate(text->data));
+    sbom_identity(arena, text->data);
     if (!accepted(value_parse_json(arena, "input", text->data, text->size, &root)))
         return;
     root->document->is_unverified = true;

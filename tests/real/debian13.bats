@@ -47,11 +47,27 @@ setup_file() {
     check_memory "$BUILD"
 }
 
-@test "in a VM with two stand-in GPUs, the real driver comes up before kubelet" {
+@test "in a VM with two simulated GPUs, the real driver comes up before kubelet" {
     expect 0 "${AS_USER[@]}" nvbuild test "$BUILD"/out/*.tar.zst --json --junit junit.xml --offline \
         --script "$WORK/vm-lifecycle.sh"
     jq -r '.checks[] | "#   \(.result) \(.name)"' <<<"$output" >&3
     json_is '[.checks[].result] | [unique, length]' '[["pass"],23]'
     same "$(python3 -c 'import xml.etree.ElementTree as x; print(len(x.parse("junit.xml").findall("testcase")))')" 23
     grep -q "Secure boot enabled" "$(jq -r .log <<<"$output")"
+}
+
+@test "a test tries KVM once for all its boots, and shows a check while the VM still runs" {
+    mkdir bin
+    install /dev/stdin bin/qemu-system-x86_64 <<'END'
+#!/bin/sh
+case "$*" in *"-accel kvm"*) echo kvm >>calls && exit 1 ;; esac
+echo tcg >>calls
+echo "Linux version"
+printf '\nbegin\npass\tEarly check %s\t\n' $$ >"$(echo "$*" | sed 's/.*id=results,path=//; s/ -device.*//')"
+timeout 20 sh -c "until grep -q 'Early check $$' messages; do sleep 0.1; done" && echo shown >>calls
+END
+    run -6 "${AS_USER[@]}" bwrap --dev-bind / / --dev /dev --dev-bind /dev/null /dev/kvm --setenv PATH "$PWD/bin:$PATH" \
+        sh -c 'exec "$@" 2>messages' - nvbuild test "$BUILD"/out/*.tar.zst --offline --kernel 6.12 --kernel 6.12
+    same "$(xargs <calls)" "kvm tcg shown tcg shown"
+    same "$(grep -c "KVM does not work" messages)" 1
 }

@@ -72,7 +72,7 @@ TEST(a_link_to_a_folder_outside_leads_back_inside)
     assert_ok(EXTRACT({AE_IFLNK, "up", "..", 0777}, {AE_IFREG, "up/outside", "x", 0644}));
     assert_string_equal(scratch_read("root/outside"), "x");
     assert_fails(EXTRACT({AE_IFLNK, "host", scratch, 0777}, {AE_IFREG, "host/outside", "x", 0644}),
-                 STATUS_INPUT, "cannot create the folder host");
+                 STATUS_INPUT, "cannot create the directory host");
 }
 
 TEST(a_file_replaces_a_link_and_is_not_written_through_it)

@@ -162,7 +162,7 @@ TEST(a_test_boots_nothing_that_fails_verify)
     autoclose int fd = tree_create(scratch_fd, "packed");
     struct test_result result;
 
-    assert_ok(pack_write(&job, all_formats[0], fd, "packed"));
+    assert_ok(pack_write(&job, all_formats[0], (struct part){0}, fd, "packed"));
     assert_ok(test_run(arena, &sources, &(struct test_options){.path = at("packed")}, &result));
     assert_int_equal(result.checklist.checks.count, 1);
     assert_int_equal(result.checklist.checks.items[0].result, CHECK_FAIL);

@@ -168,7 +168,7 @@ TEST(link_that_a_patch_makes_leads_nowhere_outside)
 
     assert_ok(patch_parse(arena, "p", text, true, &patch));
     assert_fails(patch_apply(&patch, FLAVORS_OPEN, tree_fd), STATUS_INPUT,
-                 "cannot create the folder out");
+                 "cannot create the directory out");
     assert_null(scratch_read("escaped"));
 }
 

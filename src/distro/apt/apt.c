@@ -104,7 +104,7 @@ static int make_input(const struct repos *repos, const struct package *package, 
     const char *path;
 
     *ret = package_input(arena, target_id(arena, &repos->target), package, FILE_DEB, role);
-    TRY(apt_pool_file(repos->state, package->id, &ret->blob, &path));
+    TRY(apt_pool_file(arena, repos->state, package->id, &ret->blob, &path));
     if (suite->recipe->path)
         path = path_join(arena, suite->recipe->path, path);
     list_add(arena, &ret->blob.locations,
@@ -128,7 +128,7 @@ static int apt_lock_packages(struct repos *repos, const struct root_recipe *reci
 {
     struct packages solution;
 
-    TRY(packages_closure(repos->client->arena, pool_of(repos), 0, recipe, &solution));
+    TRY(packages_closure(repos, pool_of(repos), 0, recipe, &solution));
     list_each (package, &solution.list)
         if (package->index && (closure || strings_contain(&recipe->packages, package->name)))
             TRY(lock_package(repos, package, role, lock, names));
@@ -166,7 +166,7 @@ static int lock_native(struct repos *repos, const struct package *headers,
 {
     struct packages closure;
 
-    TRY(packages_closure(repos->client->arena, pool_of(repos), headers->id, recipe, &closure));
+    TRY(packages_closure(repos, pool_of(repos), headers->id, recipe, &closure));
     list_each (package, &closure.list) {
         const char *role =
             text_equal(package->source, headers->source) ? INPUT_HEADERS : INPUT_TOOLCHAIN;
@@ -188,7 +188,7 @@ static int lock_cross(struct repos *repos, const struct package *headers, struct
     struct target host = repos->target;
     struct packages closure;
 
-    TRY(packages_closure(arena, pool_of(repos), headers->id,
+    TRY(packages_closure(repos, pool_of(repos), headers->id,
                          &(struct root_recipe){.omit = recipe.omit}, &closure));
     list_each (package, &closure.list) {
         if (text_matches(package->name, host.os->cross.host_tools))

@@ -145,12 +145,13 @@ void apt_pool_free(struct apt_pool *pool)
     pool_free(pool->solv);
 }
 
-int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const char **ret_path)
+int apt_pool_file(struct arena *arena, struct apt_pool *pool, int id, struct blob *ret_blob,
+                  const char **ret_path)
 {
     Solvable *solvable = pool_id2solvable(pool->solv, id);
     const struct apt_index *index = solvable->repo->appdata;
     const char *location = solvable_lookup_location(solvable, NULL);
-    const char *path = arena_strdup(pool->arena, location ? location : "");
+    const char *path = arena_strdup(arena, location ? location : "");
     Id type = 0;
     const char *hash = solvable_lookup_checksum(solvable, SOLVABLE_CHECKSUM, &type);
     struct blob blob = {.size = (int64_t)solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0)};
@@ -160,7 +161,7 @@ int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const ch
         return fail(STATUS_INPUT, "%s gives no usable Filename, Size and SHA256 for %s",
                     index->name, pool_id2str(pool->solv, solvable->name));
     blob.name = path_name(path);
-    blob.sha256 = arena_strdup(pool->arena, hash);
+    blob.sha256 = arena_strdup(arena, hash);
     *ret_blob = blob;
     *ret_path = archive_path_clean(path);
     return 0;

@@ -23,7 +23,8 @@ int apt_pool_load(const struct index_client *client, const struct arch *arch,
 void apt_pool_free(struct apt_pool *pool);
 
 /* The package's file: its hash and size, and its path below the archive's root. */
-int apt_pool_file(struct apt_pool *pool, int id, struct blob *ret_blob, const char **ret_path);
+int apt_pool_file(struct arena *arena, struct apt_pool *pool, int id, struct blob *ret_blob,
+                  const char **ret_path);
 
 /* Adds the packages of whole paragraphs of an uncompressed index. */
 int apt_packages_parse(Repo *repo, const char *name, const struct buffer *text);

@@ -187,8 +187,15 @@ int apt_suites_load(const struct index_client *client, const struct target *targ
         if (loaded)
             list_add(arena, &ret->list, suite);
         else if (!time)
-            log_note("the mirror %s does not offer %s; going on without it", recipe->mirror,
+            log_note("the mirror %s %s; going on without %s", recipe->mirror,
+                     mirrors_find(client->fetcher->mirrors, recipe->mirror)->url ? "lacks a suite"
+                                                                                 : "is turned off",
                      suite.name);
     }
+    if (!time && ret->list.count == 0)
+        return fail(
+            STATUS_TARGET,
+            "each mirror of %s is turned off or empty\nGive one an address with --mirror NAME=URL.",
+            target_name(arena, target));
     return 0;
 }

@@ -175,7 +175,7 @@ static int lock_closure(struct repos *repos, int headers, const struct root_reci
     struct packages solution;
     struct lock_input input;
 
-    TRY(packages_closure(arena, state->pool, headers, recipe, &solution));
+    TRY(packages_closure(repos, state->pool, headers, recipe, &solution));
     list_each (package, &solution.list) {
         if (!closure && !strings_contain(&recipe->packages, package->name))
             continue;
