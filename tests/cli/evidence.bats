@@ -118,6 +118,13 @@ check_evidence() { # ARTIFACT REFERENCE
     cosign import-key-pair --key "$FIXTURES/test.key"
     https_proxy=$NOWHERE no_proxy=127.0.0.1 cosign sign --yes --key import-cosign.key --use-signing-config=false --tlog-upload=false \
         "$REGISTRY/driver@sha256:$(sha256 foreign/manifest.json)"
+    # These are the annotations by which nvbuild finds its own signatures.
+    local list=http://$REGISTRY/v2/driver/manifests/sha256- type=application/vnd.oci.image.index.v1+json
+    list+=$(sha256 foreign/manifest.json)
+    curl -fsS -H "Accept: $type" "$list" | jq --arg signer "$(openssl x509 -in "$FIXTURES/test.crt" -outform DER | sha256 /dev/stdin)" '.manifests[0] += {
+        artifactType: "application/vnd.dev.sigstore.bundle.v0.3+json",
+        annotations: {"dev.sigstore.bundle.predicateType": "https://sigstore.dev/cosign/sign/v1", "nvbuild.signer": $signer}}' >list.json
+    curl -fsS -X PUT -H "Content-Type: $type" --data-binary @list.json "$list"
     expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver:both" --sign
     never_said "no signature until"
     cosign_with "$FIXTURES/test.crt" verify "$REGISTRY/driver:both"
