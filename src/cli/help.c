@@ -70,8 +70,8 @@ void help_print_overview(struct arena *arena, const struct command *const *comma
     for (const struct command *const *command = commands; *command; command++)
         print_row(arena, command_synopsis(arena, *command), (*command)->summary);
     puts("\nOptions of build (`nvbuild help COMMAND` shows another command's):");
-    print_options(arena, commands[0]);
-    print_end(commands[0]);
+    print_options(arena, &build_command);
+    print_end(&build_command);
 }
 
 void help_print_command(struct arena *arena, const struct command *command)

@@ -22,9 +22,24 @@ struct repos {
     struct kernel_offers offers; /* oldest first */
     bool checks_each_package;    /* by its own signature, as an index has none */
     void *state;                 /* the distro's */
-    struct closures *closures;   /* only in a copy that shared_repos_lend() gave */
+    struct closures *closures;   /* only in one that is borrowed from shared_repos */
 };
 
 int repos_open(struct repos *repos, const struct index_client *client, const struct target *target);
 void repos_close(struct repos *repos);
 #define autorepos scoped(repos_close)
+
+/*
+ * Repositories that stay open for the many targets of a matrix, so that each index is fetched,
+ * verified and read once. repos_open() borrows from here when its client has `shared` set.
+ */
+struct shared_repos {
+    struct index_client client; /* its arena, fetcher and recipes must outlive all targets */
+    LIST(struct shared_entry *) entries; /* the one used last comes last */
+};
+
+/* Closes all but those used last. Call it between targets, as a lock points into what it borrowed.
+ */
+void shared_repos_trim(struct shared_repos *shared);
+
+void shared_repos_close(struct shared_repos *shared);

@@ -4,7 +4,7 @@
 
 #include "artifact/labels.h"
 #include "base/log.h"
-#include "distro/shared_repos.h"
+#include "distro/repos.h"
 #include "engine/presence.h"
 #include "pack/packages.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arch.h"
-#include "engine/push.h"
+#include "engine/push_options.h"
 
 struct pull_options {
     struct push_options registry; /* its reference has a tag or a digest */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "artifact/artifact.h"
-#include "engine/push.h"
+#include "engine/push_options.h"
 
 struct upload {
     struct artifact artifact;

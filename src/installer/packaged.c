@@ -94,7 +94,7 @@ int packaged_remove(struct sysroot *root, const char *name)
         return 0;
     if (driver)
         list_add(root->arena, &leaving.list, driver);
-    if (driver == store.current && store_is_busy(root, &store))
+    if (driver && driver == store.current && store_is_busy(root, &store))
         log_warning("driver %s stays loaded without its files; drain the node, and reboot it",
                     driver->index.version);
     TRY(store_withdraw(root, &store, &leaving));

@@ -134,8 +134,10 @@ void store_drop(struct store *store, const struct stored_driver *driver)
 
 static int pin_rank(const struct store *store, const struct stored_driver *driver)
 {
+    if (!store->pinned)
+        return 0;
     return (driver == store->pinned) +
-           (store->pinned && text_equal(driver->index.version, store->pinned->index.version));
+           text_equal(driver->index.version, store->pinned->index.version);
 }
 
 static bool ranks_below(const struct store *store, const struct stored_driver *a,

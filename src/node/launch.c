@@ -93,6 +93,7 @@ static int replace_us(const struct node *node, const struct strings *arguments)
         char *const *plain;
     } argv = {arguments->items}, environment = {node_environment(node)};
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the list starts with the program */
     execve(arguments->items[0], argv.plain, environment.plain);
     return fail(STATUS_OTHER, "cannot run %s: %m", arguments->items[0]);
 }

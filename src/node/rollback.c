@@ -26,7 +26,7 @@ static int fail_nothing_before(const struct node *node, const struct store *stor
     struct strings others = {0};
 
     list_each (driver, &store->drivers.list)
-        if (*driver != store->current)
+        if (!store->current || *driver != store->current)
             list_add(arena, &others,
                      arena_printf(arena, "%s, for %s", (*driver)->index.version,
                                   strings_join(arena, &(*driver)->kernels, " and ")));

@@ -169,7 +169,7 @@ make_base() { # FILE MEBIBYTES [LABEL]
     [ -d root ] || make_root root
     printf '%s\n' "Package: linux-image-$KERNEL" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
         "Maintainer: none" "Description: test" "Source: linux-signed-$ARCH (1+1)" "" >root/var/lib/dpkg/status
-    [ ! -e more ] || cat more >>root/var/lib/dpkg/status
+    [ ! -e more-packages ] || cat more-packages >>root/var/lib/dpkg/status
     echo secret | install -m 640 /dev/stdin root/etc/shadow
     truncate -s $(($2 + 4))M "$1"
     printf '%s\n' "label: ${3:-gpt}" "start=3MiB, size=$2MiB" "start=1MiB, size=1MiB" | sfdisk -q "$1"

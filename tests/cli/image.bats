@@ -57,7 +57,7 @@ in_disk() { debugfs -R "$2" "$1?offset=$((3 << 20))" 2>/dev/null; }
 @test "a disk has a detached signature, which verify and cosign check, and its SBOM has the base's packages" {
     make_root root
     printf '%s\n' "Package: libc6" "Status: install ok installed" "Architecture: $ARCH" "Version: 2.41-1+b1" "Source: glibc (2.41-1)" "" \
-        "Package: binutils" "Status: deinstall ok config-files" "Architecture: $ARCH" "Version: 1" "" >more
+        "Package: binutils" "Status: deinstall ok config-files" "Architecture: $ARCH" "Version: 1" "" >more-packages
     make_base base.raw 32
     define "base: base.raw" "build: {driver: $DRIVER}" "formats: [qcow2]"
     expect 0 nvbuild image node.yaml --json

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # push, against Debian's docker-registry on loopback.
+# shellcheck disable=SC2030,SC2031 # each test sets its own variables
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 

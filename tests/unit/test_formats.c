@@ -10,7 +10,7 @@ static const char *pack(const struct pack_job *job, const struct format *format,
     autoclose int fd = tree_create(scratch_fd, name);
 
     assert_ok(fd);
-    assert_ok(pack_write(job, format, fd, name));
+    assert_ok(pack_write(job, format, (struct part){0}, fd, name));
     return path_join(arena, scratch, name);
 }
 

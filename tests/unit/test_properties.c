@@ -91,7 +91,8 @@ static const char *add_input(struct lock *lock, const char *role, const char *ty
                                role,
                                (enum file_type)name_index(file_type_names, type),
                                ONE_OF(NULL, "g++-14"),
-                               any_text()};
+                               any_text(),
+                               {0}};
 
     for (size_t count = below(3); count > 0; count--) {
         const char *member = ONE_OF(NULL, "driver.run");
