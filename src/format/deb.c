@@ -4,7 +4,8 @@
 #include "base/tree.h"
 #include "pack/packing.h"
 
-#define MAINTAINER "nvbuild <root@localhost>"
+/* The field needs an address, and this domain is reserved for one that leads nowhere. */
+#define MAINTAINER "nvbuild <nobody@nvbuild.invalid>"
 
 /* Debian's, Ubuntu's and NVIDIA's packages of any version have or provide one of these names. */
 static const char other_drivers[] =

@@ -25,11 +25,14 @@ static int fail_nothing_before(const struct node *node, const struct store *stor
     struct arena *arena = node->host.arena;
     struct strings others = {0};
 
-    list_each (driver, &store->drivers.list)
-        if (!store->current || *driver != store->current)
+    list_each (driver, &store->drivers.list) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list holds no NULL */
+        const char *version = (*driver)->index.version;
+        if (*driver != store->current)
             list_add(arena, &others,
-                     arena_printf(arena, "%s, for %s", (*driver)->index.version,
+                     arena_printf(arena, "%s, for %s", version,
                                   strings_join(arena, &(*driver)->kernels, " and ")));
+    }
     if (others.count == 0)
         return fail(STATUS_TARGET,
                     "no driver is installed beside %s\nInstall the earlier artifact again.",

@@ -114,6 +114,11 @@ rolled back: $(running "$FIRST" "$DRIVER") $OLD_DRIVER waits
 after another reboot: $(running "$FIRST" $OLD_DRIVER)"
 }
 
-@test "lintian finds no error in the packages but what NVIDIA's files and a static agent cause" {
-    expect 0 lintian --fail-on error --suppress-tags statically-linked-binary "$WORK"/550/*.deb
+@test "lintian finds no error in the packages but what NVIDIA's files, a static agent and zstd cause" {
+    local of_nvidia=binary-from-other-architecture,embedded-library,library-not-linked-against-libc
+    of_nvidia+=,shared-library-is-executable,unstripped-binary-or-object
+    expect 0 lintian --fail-on none --suppress-tags "$of_nvidia,statically-linked-binary" "$WORK"/550/*.deb
+    # dpkg reads zstd, and only Debian's own archive takes no such package.
+    same "$(grep ^E: <<<"$output" | grep -v 'malformed-deb-archive .*\.tar\.zst not')" ""
+    printed malformed-deb-archive
 }
