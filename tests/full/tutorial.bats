@@ -6,6 +6,10 @@ source "$BATS_TEST_DIRNAME/../real.bash"
 PAGE=$TOP/docs/tutorial.md
 STOP="If you have no GPU, stop here"
 
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+}
+
 # Each step before or after the heading STOP, as one line of JSON.
 steps() { # before|after
     python3 "$TOP/tests/tools/manual.py" session "$PAGE" | jq -cs --arg stop "$STOP" --arg part "$1" \
@@ -20,7 +24,7 @@ without_numbers() { sed -E 's/[0-9]+(\.[0-9]+)*/N/g; s/ +/ /g; s/ in (bubblewrap
     git clone -q "$TOP" clone
     chmod -R a+rwX clone
     cd clone
-    unset NVBUILD_KEY NVBUILD_CERT
+    unset NVBUILD_KEY NVBUILD_CERT MAKEFLAGS
     while read -r -u 4 step; do
         jq -r '"# $ " + .command' <<<"$step" >&3
         expect 0 "${AS_USER[@]}" sh -c "$(jq -r .command <<<"$step")"
