@@ -46,7 +46,7 @@ TEST(the_gpus_choose_one_flavor_or_none)
     assert_ok(choose(&choice));
     assert_int_equal(choice.flavor, FLAVORS_PROPRIETARY);
     plug_in("0x2901");
-    assert_fails(choose(&choice), STATUS_TARGET, "serves all GPUs");
+    assert_fails(choose(&choice), STATUS_TARGET, "serve all GPUs");
 }
 
 TEST(a_daemon_and_a_trait_come_back_from_the_index)

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "artifact/labels.h"
+#include "pack/packages.h"
 #include "sample.h"
 #include "verify/verify.h"
 
@@ -10,7 +11,8 @@ static const char *pack(const struct pack_job *job, const struct format *format,
     autoclose int fd = tree_create(scratch_fd, name);
 
     assert_ok(fd);
-    assert_ok(pack_write(job, format, (struct part){0}, fd, name));
+    assert_ok(pack_write(job, format, parts_of(arena, &job->manifest.lock, format).list.items[0],
+                         fd, name));
     return path_join(arena, scratch, name);
 }
 
