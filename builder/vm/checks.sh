@@ -67,7 +67,7 @@ modules_bound() {
 
 firmware_found() {
     (: <"${1:-/dev}/nvidia0") 2>/dev/null
-    dmesg | grep -m1 -oE 'direct-loading (firmware )?nvidia/[^ ]*gsp[^ ]*' ||
+    dmesg 2>/dev/null | grep -m1 -oE 'direct-loading (firmware )?nvidia/[^ ]*gsp[^ ]*' ||
         refute "the kernel loaded no GSP firmware: $(dmesg | grep -E 'NVRM|nvidia/' | tail -n 3)"
 }
 

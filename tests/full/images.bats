@@ -13,7 +13,7 @@ units: {hello.service: {text: "[Unit]\nBefore=kubelet.service\n[Service]\nExecSt
 END
     cat >checks.sh <<'END'
 check "The user's package, file, unit and argument are there" sh -c 'jq -n 1 && ls /run/hello && grep example.argument=1 /proc/cmdline'
-check "Owners and modes are the packages'" has "$(stat -c %a:%U:%G /etc/shadow /tmp /usr/bin/sudo /root /usr/bin/nvidia-smi | xargs)" \
+check "Owners and modes are the packages'" has "$(stat -L -c %a:%U:%G /etc/shadow /tmp /usr/bin/sudo /root /usr/bin/nvidia-smi | xargs)" \
     "640:root:shadow 1777:root:root 4755:root:root 700:root:root 755:root:root"
 check "dpkg finds every package whole" test -z "$(dpkg --audit)"
 check "No unit has failed" has "[$(systemctl --failed --no-legend --plain | cut -d' ' -f1)]" "[]"
@@ -21,11 +21,6 @@ check "No unit has failed" has "[$(systemctl --failed --no-legend --plain | cut 
 END
     expect 0 "${AS_USER[@]}" nvbuild image node.yaml
     expect 0 qemu-img compare out/node-*.raw out/node-*.qcow2
-    boot 0 out/node-*.qcow2 --script checks.sh
-    passed "no machine id, host key or password" "Secure Boot is on" "bind every GPU" "persistenced runs as its own user" \
-        "By the journal" "kubelet is healthy" "CDI on" "runs a static pod" "cloud-init finishes" "kernel is held" \
-        "root has grown" "Nothing is installed" "succeeds with no GPU" "user's package" "Owners and modes" "kubeadm runs"
-    json_is '[.checks[] | select(.name == "kubelet is healthy").group]' '["First boot","Second boot","First boot with no GPU"]'
     needs_tool syft
     expect 0 env SYFT_CHECK_FOR_APP_UPDATE=false syft convert -q out/node-*.qcow2.spdx.json -o syft-table
     printed kubelet containerd nvidia-driver
@@ -35,6 +30,11 @@ END
     echo "# ${output//$'\n'/, }" >&3
     printed "libc6 PLANTED-glibc" "$(dpkg --print-architecture) PLANTED-linux"
     lacks "$output" binutils make-dfsg
+    boot 0 out/node-*.qcow2 --script checks.sh
+    passed "no machine id, host key or password" "Secure Boot is on" "bind every GPU" "persistenced runs as its own user" \
+        "By the journal" "kubelet is healthy" "CDI on" "runs a static pod" "cloud-init finishes" "kernel is held" \
+        "root has grown" "Nothing is installed" "succeeds with no GPU" "user's package" "Owners and modes" "kubeadm runs"
+    json_is '[.checks[] | select(.name == "kubelet is healthy").group]' '["First boot","Second boot","First boot with no GPU"]'
 }
 
 @test "with a look-alike of the container toolkit, containerd has the runtime" {
