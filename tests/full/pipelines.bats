@@ -47,8 +47,9 @@ containers() { podman --runtime runc --root "$PWD/storage" --runroot "$PWD/run" 
     json_is '.spec | [.hostPID, .hostNetwork, .hostIPC, .containers[].securityContext.privileged] | any' false
     expect 1 kubectl auth can-i get secret/nvbuild-key --as system:serviceaccount:default:default
 
+    # With os-release and /etc/apt, nvbuild takes this host's mirror.
     pod() { # JOB PROGRAM
-        SHOW="$PWD/driver /etc/apt /etc/ssl /etc/hosts /etc/resolv.conf" python3 "$TOP/tests/tools/run_pod.py" "$1" 3 claims "$2" NVBUILD_REFRESH=false \
+        SHOW="$PWD/driver /etc/os-release /etc/apt /etc/ssl /etc/hosts /etc/resolv.conf" python3 "$TOP/tests/tools/run_pod.py" "$1" 3 claims "$2" NVBUILD_REFRESH=false \
             NVBUILD_PLAIN_HTTP=true "REPOSITORY=$REGISTRY/driver" "NVBUILD_MIRROR=$NVBUILD_MIRROR"
     }
     # In nvbuild's place, a program that looks for the key everywhere but in the image. In the other pod it does find it.
