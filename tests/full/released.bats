@@ -61,7 +61,10 @@ released() { with_old_mirror "$OLD/source/build/nvbuild" "$@"; }
     local old=("$OLD"/out/*.????????.tar.zst)
     make_bare_node
     released install "${old[0]}" --root root
+    # Its agent does not know the setting that the new one needs on a node whose GPUs cannot answer.
+    mv root/etc/nvbuild/node.conf .
     root/usr/bin/nvbuild-node start --root root
+    mv node.conf root/etc/nvbuild
     holder 77 python
     make_driver 901.1
     expect 0 nvbuild install 901.1/*.tar.zst --root root --force
