@@ -1,7 +1,7 @@
 #include "distro/repos.h"
 
 enum {
-    KEPT_OPEN = 4 /* two releases on two architectures; Debian's take about 40 MB each */
+    KEPT_OPEN = 4 /* two releases on two architectures; Debian's take some tens of MB each */
 };
 
 struct shared_entry {
