@@ -70,7 +70,9 @@ print(text.replace("\nSize:", padding + "\nSize:"), end="")' | xz -0 >large.xz
     mv large.xz "$index"
     "$TOP/tests/fixtures/sign-suite.sh" "$FIXTURES/gnupg" archive www/debian/dists/trixie trixie
     expect 0 resolve --write-lock large.lock
-    same "$(jq .inputs large.lock)" "$(jq .inputs small.lock)"
+    # The snapshot's day follows the index's date, and midnight may have passed.
+    inputs() { jq .inputs "$1" | sed -E 's/[0-9]{8}T235959Z/DAY/'; }
+    same "$(inputs large.lock)" "$(inputs small.lock)"
 }
 
 @test "the order of --kernel flags does not change the lock" {
