@@ -23,7 +23,7 @@ struct unpacking {
     int64_t entries, bytes;
 };
 
-struct folder {
+struct directory {
     struct unpacking *unpacking;
     const char *path; /* "" or with a final slash */
     int depth, status;
@@ -97,10 +97,10 @@ static int unpack_link(struct unpacking *unpacking, ext2_ino_t number, struct ex
     return extract_symlink(unpacking->root_fd, path, buffer_text(&target));
 }
 
-static int unpack_folder(struct unpacking *unpacking, ext2_ino_t number, const char *path,
-                         int depth);
+static int unpack_directory(struct unpacking *unpacking, ext2_ino_t number, const char *path,
+                            int depth);
 
-static int unpack_entry(const struct folder *parent, ext2_ino_t number, const char *name)
+static int unpack_entry(const struct directory *parent, ext2_ino_t number, const char *name)
 {
     autoarena struct arena arena = {0};
     struct unpacking *unpacking = parent->unpacking;
@@ -124,7 +124,7 @@ static int unpack_entry(const struct folder *parent, ext2_ino_t number, const ch
                                                     : tree_create)(unpacking->root_fd, path);
     TRY(fd);
     if (LINUX_S_ISDIR(inode.i_mode))
-        return unpack_folder(unpacking, number, path_join(&arena, path, ""), parent->depth + 1);
+        return unpack_directory(unpacking, number, path_join(&arena, path, ""), parent->depth + 1);
     TRY(read_content(unpacking, number, path, fd, NULL));
     return extract_finish_file(fd, path, inode.i_mode);
 }
@@ -132,22 +132,23 @@ static int unpack_entry(const struct folder *parent, ext2_ino_t number, const ch
 static int visit_entry(struct ext2_dir_entry *entry, int offset, int block_size, char *block,
                        void *context)
 {
-    struct folder *folder = context;
+    struct directory *directory = context;
     char name[EXT2_NAME_LEN + 1] = "";
 
     (void)offset, (void)block_size, (void)block;
     memcpy(name, entry->name, (size_t)ext2fs_dirent_name_len(entry));
-    folder->status = unpack_entry(folder, entry->inode, name);
-    return folder->status < 0 ? DIRENT_ABORT : 0;
+    directory->status = unpack_entry(directory, entry->inode, name);
+    return directory->status < 0 ? DIRENT_ABORT : 0;
 }
 
-static int unpack_folder(struct unpacking *unpacking, ext2_ino_t number, const char *path,
-                         int depth)
+static int unpack_directory(struct unpacking *unpacking, ext2_ino_t number, const char *path,
+                            int depth)
 {
-    struct folder folder = {unpacking, path, depth, 0};
-    errcode_t error = ext2fs_dir_iterate(unpacking->system, number, 0, NULL, visit_entry, &folder);
+    struct directory directory = {unpacking, path, depth, 0};
+    errcode_t error =
+        ext2fs_dir_iterate(unpacking->system, number, 0, NULL, visit_entry, &directory);
 
-    TRY(folder.status);
+    TRY(directory.status);
     return error ? fail_damaged(unpacking, path) : 0;
 }
 
@@ -185,8 +186,8 @@ int extract_ext4(struct extent partition, const char *name, int root_fd, extract
 
     if (!system)
         return fail(STATUS_INPUT, "%s has no readable ext4 file system for its root", name);
-    return unpack_folder(&(struct unpacking){system, name, root_fd, wanted, 0, 0}, EXT2_ROOT_INO,
-                         "", 0);
+    return unpack_directory(&(struct unpacking){system, name, root_fd, wanted, 0, 0}, EXT2_ROOT_INO,
+                            "", 0);
 }
 
 int extract_disk(int fd, const char *name, int scratch_fd, int root_fd, extract_filter *wanted)

@@ -82,7 +82,7 @@ static int link_inode(const struct ext4_entry *entry, int type)
     return check(entry, error);
 }
 
-int ext4_add_folder(const struct ext4_editor *editor, const char *path)
+int ext4_add_directory(const struct ext4_editor *editor, const char *path)
 {
     struct ext4_entry entry = {.editor = editor, .path = path};
 
@@ -138,7 +138,7 @@ int ext4_add_file(const struct ext4_editor *editor, const char *path, int fd)
     return write_content(&entry, fd);
 }
 
-/* A count of 1 in a folder means that it has too many subfolders to count. */
+/* A count of 1 in a directory means that it has too many subdirectories to count. */
 static int drop_link_to_parent(const struct ext4_entry *entry)
 {
     struct ext2_inode inode;
@@ -161,8 +161,8 @@ int ext4_remove(const struct ext4_editor *editor, const char *path)
               ext2fs_lookup(system, entry.parent, name, (int)strlen(name), NULL, &entry.number)));
     TRY(check(&entry, ext2fs_unlink(system, entry.parent, name, entry.number, 0)));
     TRY(check(&entry, ext2fs_read_inode(system, entry.number, &inode)));
-    const bool is_folder = LINUX_S_ISDIR(inode.i_mode);
-    if (is_folder) {
+    const bool is_directory = LINUX_S_ISDIR(inode.i_mode);
+    if (is_directory) {
         TRY(drop_link_to_parent(&entry));
     } else if (--inode.i_links_count > 0) {
         return check(&entry, ext2fs_write_inode(system, entry.number, &inode));
@@ -174,6 +174,6 @@ int ext4_remove(const struct ext4_editor *editor, const char *path)
         TRY(check(&entry, ext2fs_punch(system, entry.number, &inode, NULL, 0, ~0ULL)));
     inode.i_links_count = 0;
     inode.i_dtime = (uint32_t)time(NULL);
-    ext2fs_inode_alloc_stats2(system, entry.number, -1, is_folder);
+    ext2fs_inode_alloc_stats2(system, entry.number, -1, is_directory);
     return check(&entry, ext2fs_write_inode(system, entry.number, &inode));
 }

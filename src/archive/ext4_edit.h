@@ -17,9 +17,9 @@ void ext4_edit_release(struct ext4_editor *editor);
  * Paths are relative to the root. A new entry must not exist yet, its parent must, and root owns
  * it. A file gets the content and the mode of `fd`.
  */
-int ext4_add_folder(const struct ext4_editor *editor, const char *path);
+int ext4_add_directory(const struct ext4_editor *editor, const char *path);
 int ext4_add_link(const struct ext4_editor *editor, const char *path, const char *target);
 int ext4_add_file(const struct ext4_editor *editor, const char *path, int fd);
 
-/* A folder must be empty. */
+/* A directory must be empty. */
 int ext4_remove(const struct ext4_editor *editor, const char *path);

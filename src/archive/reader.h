@@ -26,7 +26,7 @@ struct reader {
     int64_t bytes, entries;
     int64_t byte_limit; /* ARCHIVE_SIZE_LIMIT, unless the caller lowers it */
     struct archive_entry *entry;
-    const char *path; /* the entry's, without "./" or a final slash; "" for the top folder */
+    const char *path; /* the entry's, without "./" or a final slash; "" for the top directory */
     char path_storage[4096];
     struct tar_check *check; /* if set, it sees all that a nested reader takes from this one */
 };

@@ -46,9 +46,9 @@ enum {
     TAG_FILE_DEVICES = 1095,
     TAG_FILE_INODES = 1096,
     TAG_FILE_LANGUAGES = 1097,
-    TAG_FOLDER_INDEXES = 1116,
+    TAG_DIRECTORY_INDEXES = 1116,
     TAG_FILE_NAMES = 1117,
-    TAG_FOLDERS = 1118,
+    TAG_DIRECTORIES = 1118,
     TAG_PAYLOAD_FORMAT = 1124,
     TAG_PAYLOAD_COMPRESSOR = 1125,
     TAG_FILE_ALGORITHM = 5011,
@@ -103,16 +103,17 @@ static void add_short(struct rpm_header *header, uint32_t number, uint16_t value
 }
 
 static void add_file(struct rpm_header *header, const struct rpm_file *file, uint32_t inode,
-                     struct strings *folders)
+                     struct strings *directories)
 {
-    const char *folder =
+    const char *directory =
         arena_printf(header->arena, "/%.*s", (int)(path_name(file->path) - file->path), file->path);
 
-    if (!strings_contain(folders, folder)) {
-        list_add(header->arena, folders, folder);
-        rpm_add_listed(header, TAG_FOLDERS, folder);
+    if (!strings_contain(directories, directory)) {
+        list_add(header->arena, directories, directory);
+        rpm_add_listed(header, TAG_DIRECTORIES, directory);
     }
-    rpm_add_number(header, TAG_FOLDER_INDEXES, (uint32_t)name_index(folders->items, folder));
+    rpm_add_number(header, TAG_DIRECTORY_INDEXES,
+                   (uint32_t)name_index(directories->items, directory));
     rpm_add_listed(header, TAG_FILE_NAMES, path_name(file->path));
     rpm_add_number(header, TAG_FILE_SIZES,
                    (uint32_t)(S_ISREG(file->mode) ? (size_t)file->size : strlen(file->target)));
@@ -136,11 +137,11 @@ static struct rpm_header content_tags(struct arena *arena, const struct rpm_file
                                       const char *payload_sha256)
 {
     struct rpm_header header = {.arena = arena};
-    struct strings folders = {0};
+    struct strings directories = {0};
     int64_t size = 0;
 
     list_each (file, &files->list) {
-        add_file(&header, file, (uint32_t)(file - files->list.items + 1), &folders);
+        add_file(&header, file, (uint32_t)(file - files->list.items + 1), &directories);
         size += S_ISREG(file->mode) ? file->size : 0;
     }
     rpm_add_number(&header, TAG_SIZE, size > UINT32_MAX ? UINT32_MAX : (uint32_t)size);

@@ -22,7 +22,7 @@ static const char *clean_directory(struct arena *arena, const char *directory)
     return strings_join(arena, &names, "/");
 }
 
-/* INHERIT_PATH_DEPTH:n keeps the file's own folder, less its first n components. */
+/* INHERIT_PATH_DEPTH:n keeps the file's own directory, less its first n components. */
 static const char *inherited_directory(struct arena *arena, const char *path, int64_t depth)
 {
     struct strings names = text_split(arena, path, "/"), kept = {0};

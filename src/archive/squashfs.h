@@ -21,8 +21,8 @@ int squashfs_from_tar(struct arena *arena, int tar_fd, const char *compression, 
 const char *squashfs_reopening_path(struct arena *arena, int fd);
 
 struct squashfs_entry {
-    const char *path; /* "" for the top folder */
-    mode_t mode;      /* no type, for all but files, folders and symbolic links */
+    const char *path; /* "" for the top directory */
+    mode_t mode;      /* no type, for all but files, directories and symbolic links */
     const char *target;
     bool has_flag;
     const char *flaw; /* something about it that squashfs_from_tar() never writes, or NULL */

@@ -1,6 +1,6 @@
 /*
- * Reading a squashfs. The library's own tree walk hides inode numbers and folders' indexes, and the
- * kernel goes by both, so this walks the tables.
+ * Reading a squashfs. The library's own tree walk hides inode numbers and directories' indexes, and
+ * the kernel goes by both, so this walks the tables.
  */
 #include <sqfs/compressor.h>
 #include <sqfs/data_reader.h>
@@ -23,7 +23,7 @@ enum {
     PADDING = 4096,
     METADATA_BLOCK = 8192,
     EXTENDED = SQFS_INODE_EXT_DIR - SQFS_INODE_DIR, /* added to a type that has more fields */
-    DOT_ENTRIES = 3, /* a folder's size counts "." and "..", which are not stored */
+    DOT_ENTRIES = 3, /* a directory's size counts "." and "..", which are not stored */
 };
 
 #define NO_ATTRIBUTES UINT32_MAX
@@ -189,23 +189,23 @@ static int visit_inode(struct squashfs_walk *walk, const char *path,
     return walk->visit(walk->context, &entry);
 }
 
-/* Where a run of entries starts, which a folder's index may point at. */
+/* Where a run of entries starts, which a directory's index may point at. */
 struct run {
-    size_t listed; /* bytes before it in the folder */
+    size_t listed; /* bytes before it in the directory */
     sqfs_u64 block;
     size_t offset, first_child;
 };
 
 /* The kernel looks a name up from where the index says, so that must be a run that starts so. */
-static bool index_fits(const struct squashfs_walk *walk, const sqfs_inode_generic_t *folder,
+static bool index_fits(const struct squashfs_walk *walk, const sqfs_inode_generic_t *directory,
                        size_t number, const struct run *run, const char *first_name)
 {
     autosqfs sqfs_dir_index_t *index = NULL;
 
-    return sqfs_inode_unpack_dir_index_entry(folder, &index, number) == 0 &&
+    return sqfs_inode_unpack_dir_index_entry(directory, &index, number) == 0 &&
            index->index == run->listed &&
            index->start_block + walk->super.directory_table_start == run->block &&
-           (run->listed + folder->data.dir_ext.offset) % METADATA_BLOCK == run->offset &&
+           (run->listed + directory->data.dir_ext.offset) % METADATA_BLOCK == run->offset &&
            index->size + 1 == strlen(first_name) &&
            memcmp(index->name, first_name, strlen(first_name)) == 0;
 }
@@ -238,12 +238,12 @@ static size_t read_run(struct squashfs_walk *walk, struct children *children)
     return size;
 }
 
-static bool list_folder(struct squashfs_walk *walk, const sqfs_inode_generic_t *folder,
-                        struct children *children)
+static bool list_directory(struct squashfs_walk *walk, const sqfs_inode_generic_t *directory,
+                           struct children *children)
 {
-    const bool is_extended = folder->base.type == SQFS_INODE_EXT_DIR;
-    const sqfs_inode_dir_ext_t *more = &folder->data.dir_ext;
-    const sqfs_inode_dir_t *basic = &folder->data.dir;
+    const bool is_extended = directory->base.type == SQFS_INODE_EXT_DIR;
+    const sqfs_inode_dir_ext_t *more = &directory->data.dir_ext;
+    const sqfs_inode_dir_t *basic = &directory->data.dir;
     const size_t size = is_extended ? more->size : basic->size;
     const size_t indexes = is_extended ? more->inodex_count : 0;
     size_t indexed = 0, listed = 0;
@@ -261,7 +261,7 @@ static bool list_folder(struct squashfs_walk *walk, const sqfs_inode_generic_t *
         if (taken == 0)
             return false;
         listed += taken;
-        indexed += indexed < indexes && index_fits(walk, folder, indexed, &run,
+        indexed += indexed < indexes && index_fits(walk, directory, indexed, &run,
                                                    children->list.items[run.first_child].name);
     }
     return listed + DOT_ENTRIES == size && indexed == indexes;
@@ -284,7 +284,7 @@ static int walk_entry(struct squashfs_walk *walk, const char *path, struct child
         return damaged(walk, "a file has another's number or type");
     walk->is_seen[number] = true;
     TRY(visit_inode(walk, path, inode));
-    if (child.type == SQFS_INODE_DIR && !list_folder(walk, inode, &children))
+    if (child.type == SQFS_INODE_DIR && !list_directory(walk, inode, &children))
         return damaged(walk, "a directory's list of files makes no sense");
     list_each (next, &children.list)
         TRY(walk_entry(walk, depth > 0 ? path_join(&walk->arena, path, next->name) : next->name,

@@ -41,7 +41,7 @@ int artifact_map_metadata(const struct artifact *artifact, const char *name, str
 {
     autoarena struct arena arena = {0};
 
-    return artifact_map(artifact, path_join(&arena, artifact->metadata_folder, name), ret);
+    return artifact_map(artifact, path_join(&arena, artifact->metadata_directory, name), ret);
 }
 
 static void examine(struct arena *arena, const struct mapping *content, struct file_facts *facts)
@@ -103,7 +103,7 @@ static int fail_no_manifest(const struct artifact *artifact)
     return fail(
         STATUS_INPUT,
         "%s is not an artifact of nvbuild: it has no %s\nName a file that `nvbuild build` wrote.",
-        artifact->name, METADATA_FOLDER "/" MANIFEST_NAME);
+        artifact->name, METADATA_DIRECTORY "/" MANIFEST_NAME);
 }
 
 static int read_manifest(struct arena *arena, struct artifact *artifact)
@@ -111,15 +111,15 @@ static int read_manifest(struct arena *arena, struct artifact *artifact)
     automapping struct mapping text = {0};
     int found = 0;
 
-    /* A package's lies in a folder of its own. */
+    /* A package's lies in a directory of its own. */
     list_each (entry, &artifact->entries)
         if (*artifact->control_sha256.hex && ends_with(entry->path, "/" MANIFEST_NAME) &&
-            strstr(entry->path, METADATA_FOLDER))
-            artifact->metadata_folder = path_parent(arena, entry->path);
-    if (artifact->metadata_folder)
+            strstr(entry->path, METADATA_DIRECTORY))
+            artifact->metadata_directory = path_parent(arena, entry->path);
+    if (artifact->metadata_directory)
         found = artifact_map_metadata(artifact, MANIFEST_NAME, &text);
     for (const struct format *const *format = all_formats; *format && found == 0; format++) {
-        artifact->metadata_folder = (*format)->metadata_folder;
+        artifact->metadata_directory = (*format)->metadata_directory;
         found = artifact_map_metadata(artifact, MANIFEST_NAME, &text);
     }
     TRY(found);
@@ -248,7 +248,8 @@ static int scan_squashed_entry(void *context, const struct squashfs_entry *found
     const struct scan *scan = context;
 
     add_flaw(scan, found->path, found->flaw);
-    if (!found->flaw && found->has_flag != starts_with(found->path, EXTENSION_RELEASE_FOLDER "/"))
+    if (!found->flaw &&
+        found->has_flag != starts_with(found->path, EXTENSION_RELEASE_DIRECTORY "/"))
         add_flaw(scan, found->path, "it has other extended attributes");
     if (!*found->path) {
         add_flaw(scan, "",
@@ -305,8 +306,8 @@ int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_
     return read_manifest(arena, artifact);
 }
 
-static int scan_folder_entry(void *context, int parent_fd, const char *path,
-                             const struct stat *info)
+static int scan_directory_entry(void *context, int parent_fd, const char *path,
+                                const struct stat *info)
 {
     const struct scan *scan = context;
     struct artifact_entry entry = {.path = path, .mode = info->st_mode, .size = info->st_size};
@@ -332,21 +333,22 @@ static int spool_file(const struct scan *scan, struct artifact_entry *entry)
     return end_content(scan, entry);
 }
 
-static int open_folder(struct scan *scan)
+static int open_directory(struct scan *scan)
 {
     struct artifact *artifact = scan->artifact;
     bool has_manifest = false;
 
     /* Look before walking what may be someone's whole disk. */
     for (const struct format *const *format = all_formats; *format; format++)
-        has_manifest |= faccessat(artifact->file_fd,
-                                  path_join(scan->arena, (*format)->metadata_folder, MANIFEST_NAME),
-                                  F_OK, 0) == 0;
+        has_manifest |=
+            faccessat(artifact->file_fd,
+                      path_join(scan->arena, (*format)->metadata_directory, MANIFEST_NAME), F_OK,
+                      0) == 0;
     if (!has_manifest)
         return fail_no_manifest(artifact);
     artifact->fd = file_temporary();
     TRY(artifact->fd);
-    TRY(tree_walk(artifact->file_fd, scan_folder_entry, scan));
+    TRY(tree_walk(artifact->file_fd, scan_directory_entry, scan));
     list_each (entry, &artifact->entries)
         TRY(spool_file(scan, entry));
     return read_manifest(scan->arena, artifact);
@@ -356,18 +358,18 @@ int artifact_open(struct arena *arena, const char *path, enum artifact_depth dep
                   struct artifact *artifact)
 {
     struct stat info;
-    const bool is_folder = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-    autoclose int fd = is_folder                   ? tree_open_root(path)
+    const bool is_directory = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+    autoclose int fd = is_directory                ? tree_open_root(path)
                        : depth == ARTIFACT_CONTENT ? file_snapshot(path)
                                                    : file_open(path);
 
     TRY(fd);
-    if (!is_folder || oci_layout_detect(fd))
+    if (!is_directory || oci_layout_detect(fd))
         return artifact_open_file(arena, fd, path, file_temporary(), depth, artifact);
     *artifact = ARTIFACT_INIT;
     artifact->name = path;
     artifact->file_fd = take_fd(&fd);
-    return open_folder(&(struct scan){arena, artifact, depth});
+    return open_directory(&(struct scan){arena, artifact, depth});
 }
 
 static int add_installed(struct scan *scan, const char *path)
@@ -378,23 +380,23 @@ static int add_installed(struct scan *scan, const char *path)
 
     if (fstatat(parent_fd, path_name(path), &info, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
-    TRY(scan_folder_entry(scan, parent_fd, path, &info));
+    TRY(scan_directory_entry(scan, parent_fd, path, &info));
     return spool_file(scan, last_entry(scan));
 }
 
-int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_folder,
+int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_directory,
                             const char *name, struct artifact *artifact)
 {
     struct scan scan = {arena, artifact, ARTIFACT_FACTS};
 
     *artifact = ARTIFACT_INIT;
     artifact->name = name;
-    artifact->metadata_folder = metadata_folder;
+    artifact->metadata_directory = metadata_directory;
     artifact->file_fd = fcntl(top_fd, F_DUPFD_CLOEXEC, 0);
     artifact->fd = file_temporary();
     TRY(artifact->fd);
-    TRY(add_installed(&scan, path_join(arena, metadata_folder, MANIFEST_NAME)));
-    TRY(add_installed(&scan, path_join(arena, metadata_folder, MANIFEST_SIGNATURE_NAME)));
+    TRY(add_installed(&scan, path_join(arena, metadata_directory, MANIFEST_NAME)));
+    TRY(add_installed(&scan, path_join(arena, metadata_directory, MANIFEST_SIGNATURE_NAME)));
     TRY(read_manifest(arena, artifact));
     list_each (file, &artifact->manifest.files)
         TRY(add_installed(&scan, file->path));

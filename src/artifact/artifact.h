@@ -1,4 +1,4 @@
-/* Reading a finished artifact of any format, or a folder that it was unpacked into. */
+/* Reading a finished artifact of any format, or a directory that it was unpacked into. */
 #pragma once
 
 #include "archive/rpm_package.h"
@@ -34,12 +34,12 @@ struct artifact_flaw {
 struct artifact {
     const char *name;
     enum container container;
-    int file_fd; /* what was read: the file, its private copy, or a folder */
+    int file_fd; /* what was read: the file, its private copy, or a directory */
     int fd;      /* the spool: a nameless file that holds the content unpacked */
     LIST(struct artifact_entry) entries;
     LIST(struct artifact_flaw) flaws;
     struct manifest manifest;
-    const char *metadata_folder;
+    const char *metadata_directory;
     struct oci_image image;     /* of CONTAINER_OCI */
     struct hash layer_sha256;   /* of that image's layer, decompressed */
     struct hash control_sha256; /* of a package */
@@ -50,7 +50,7 @@ struct artifact {
 #define ARTIFACT_INIT ((struct artifact){.file_fd = -1, .fd = -1, .image = {.layer = {.fd = -1}}})
 
 enum artifact_depth {
-    ARTIFACT_METADATA, /* only files in the metadata folder can be mapped */
+    ARTIFACT_METADATA, /* only files in the metadata directory can be mapped */
     ARTIFACT_FACTS,    /* of libraries, only VERSIONED_LIBRARIES can be; all can be examined */
     ARTIFACT_CONTENT,  /* all, from a private copy: what is verified cannot change afterward */
 };
@@ -59,8 +59,8 @@ enum artifact_depth {
 int artifact_open(struct arena *arena, const char *path, enum artifact_depth depth,
                   struct artifact *artifact);
 
-/* What a manifest in this folder lists, as it is now below `top_fd`, among other files. */
-int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_folder,
+/* What a manifest in this directory lists, as it is now below `top_fd`, among other files. */
+int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_directory,
                             const char *name, struct artifact *artifact);
 
 /* Whether it came from one file, which `file_fd` then is. */
@@ -77,7 +77,7 @@ const struct artifact_entry *artifact_find(const struct artifact *artifact, cons
 /* Returns 1 with a regular file's content, or 0 if the artifact has no such regular file. */
 int artifact_map(const struct artifact *artifact, const char *path, struct mapping *ret);
 
-/* artifact_map() of a file, by its name in the metadata folder. */
+/* artifact_map() of a file, by its name in the metadata directory. */
 int artifact_map_metadata(const struct artifact *artifact, const char *name, struct mapping *ret);
 
 /* Returns 1 with what is known of a regular file, or 0 if the artifact has no such regular file. */

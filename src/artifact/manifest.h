@@ -13,7 +13,7 @@ enum {
     MANIFEST_VERSION = 1
 };
 
-#define EXTENSION_RELEASE_FOLDER "usr/lib/extension-release.d"
+#define EXTENSION_RELEASE_DIRECTORY "usr/lib/extension-release.d"
 
 #define MANIFEST_SIGNATURE_NAME "manifest.json.p7s"
 #define MANIFEST_HASH "sha256"
@@ -32,7 +32,7 @@ struct module_build {
     bool accelerated;
     bool mode_is_unknown;   /* an older manifest does not say whether it was */
     bool fell_back;         /* to the stock build, after the accelerated one failed */
-    struct strings modules; /* NVIDIA's in load order, then each folder's companions by name */
+    struct strings modules; /* NVIDIA's in load order, then each directory's companions by name */
     struct strings extra;   /* those of them that are not NVIDIA's */
     struct strings fixes, patches;
 };

@@ -115,7 +115,7 @@ static int read_extended_versions(struct arena *arena, int fd, const char *name,
 
 int module_read(struct arena *arena, int fd, const char *name, struct module_facts *ret)
 {
-    /* No module folder and no configuration: nothing of this host may enter. */
+    /* No module directory and no configuration: nothing of this host may enter. */
     static const char *const no_configuration[] = {NULL};
     scoped(kmod_unref_scoped) struct kmod_ctx *context =
         must_allocate(kmod_new("/nonexistent", no_configuration));

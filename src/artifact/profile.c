@@ -58,7 +58,7 @@ static const char unwanted_tools[] = "nvidia-uninstall nvidia-sleep.sh";
 struct selection {
     struct arena *arena;
     const struct runfile_manifest *manifest;
-    const char *folder;
+    const char *directory;
     bool graphics;
     struct payload *payload;
     struct strings notices;
@@ -139,7 +139,7 @@ static int add_item(struct selection *selection, const struct runfile_item *item
     list_add(arena, &parts, path_name(item->path));
     entry.name = strings_join(arena, &parts, "/");
     if (!item->target) {
-        entry.source = path_join(arena, selection->folder, item->path);
+        entry.source = path_join(arena, selection->directory, item->path);
         entry.mode = item->mode & 0111 ? 0755 : 0644;
         /* It makes the device nodes for unprivileged CUDA programs. */
         if (text_equal(item->type, "NVIDIA_MODPROBE"))
@@ -148,7 +148,7 @@ static int add_item(struct selection *selection, const struct runfile_item *item
         return fail(STATUS_INPUT, "the runfile's link %s leads out of its directory, to %s",
                     item->path, item->target);
     } else if (text_equal(item->type, "GBM_BACKEND_LIB_SYMLINK")) {
-        /* The .manifest names the target as seen from the library folder, not from gbm/. */
+        /* The .manifest names the target as seen from the library directory, not from gbm/. */
         entry.target = path_join(arena, "..", item->target);
     }
     return add_entry(selection, entry);
@@ -211,14 +211,15 @@ static int add_document(struct selection *selection, enum role role, const char 
         (struct payload_entry){.role = role,
                                .name = path_name(path),
                                .mode = 0644,
-                               .source = path_join(selection->arena, selection->folder, path)});
+                               .source = path_join(selection->arena, selection->directory, path)});
 }
 
 int profile_select(struct arena *arena, enum profile profile,
-                   const struct runfile_manifest *manifest, const char *folder,
+                   const struct runfile_manifest *manifest, const char *directory,
                    struct payload *payload)
 {
-    struct selection selection = {arena, manifest, folder, profile == PROFILE_FULL, payload, {0}};
+    struct selection selection = {arena,   manifest, directory, profile == PROFILE_FULL,
+                                  payload, {0}};
     const size_t first = payload->entries.count;
 
     TRY(add_document(&selection, ROLE_LICENSE, "LICENSE"));

@@ -9,7 +9,7 @@
 struct strings profile_modules(struct arena *arena, enum profile profile,
                                const struct runfile_manifest *manifest);
 
-/* Adds all but the modules. The runfile is unpacked in `folder` below the payload's root. */
+/* Adds all but the modules. The runfile is unpacked in `directory` below the payload's root. */
 int profile_select(struct arena *arena, enum profile profile,
-                   const struct runfile_manifest *manifest, const char *folder,
+                   const struct runfile_manifest *manifest, const char *directory,
                    struct payload *payload);

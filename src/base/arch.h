@@ -7,7 +7,7 @@ struct arch {
     const char *name;        /* as uname -m prints it */
     const char *alias;       /* Debian and OCI */
     const char *kbuild;      /* ARCH= */
-    const char *source_name; /* the folder under arch/ in the kernel's headers */
+    const char *source_name; /* the directory under arch/ in the kernel's headers */
     const char *systemd;     /* ARCHITECTURE= */
     const char *efi;         /* as in BOOTX64.EFI and shimx64.efi */
     const char *loader;      /* glibc's, where programs look for it */

@@ -20,24 +20,24 @@ static const char *read_small(struct arena *arena, const char *path)
 }
 
 /* The file's nth word; 0 for "max", -1, or no such file. */
-static int64_t read_limit(struct arena *arena, const char *folder, const char *name, size_t n)
+static int64_t read_limit(struct arena *arena, const char *directory, const char *name, size_t n)
 {
     struct strings words =
-        text_split(arena, read_small(arena, path_join(arena, folder, name)), " \n");
+        text_split(arena, read_small(arena, path_join(arena, directory, name)), " \n");
     int64_t number;
 
     return n < words.count && text_to_number(words.items[n], 10, &number) ? number : 0;
 }
 
-/* A folder has the files of one cgroup version, so each sum has one term. */
-static int64_t jobs_in_folder(struct arena *arena, const char *folder, int64_t jobs)
+/* A directory has the files of one cgroup version, so each sum has one term. */
+static int64_t jobs_in_directory(struct arena *arena, const char *directory, int64_t jobs)
 {
-    const int64_t quota =
-        read_limit(arena, folder, "cpu.max", 0) + read_limit(arena, folder, "cpu.cfs_quota_us", 0);
-    const int64_t period =
-        read_limit(arena, folder, "cpu.max", 1) + read_limit(arena, folder, "cpu.cfs_period_us", 0);
-    const int64_t memory = read_limit(arena, folder, "memory.max", 0) +
-                           read_limit(arena, folder, "memory.limit_in_bytes", 0);
+    const int64_t quota = read_limit(arena, directory, "cpu.max", 0) +
+                          read_limit(arena, directory, "cpu.cfs_quota_us", 0);
+    const int64_t period = read_limit(arena, directory, "cpu.max", 1) +
+                           read_limit(arena, directory, "cpu.cfs_period_us", 0);
+    const int64_t memory = read_limit(arena, directory, "memory.max", 0) +
+                           read_limit(arena, directory, "memory.limit_in_bytes", 0);
 
     if (quota > 0 && period > 0)
         jobs = MIN(jobs, howmany(quota, period));
@@ -59,7 +59,7 @@ int jobs_within(int cpus, const char *membership, const char *mount)
         for (char *below = arena_printf(&arena, "%s/", path + 1), *last;
              (last = strrchr(below, '/'));) {
             *last = '\0';
-            jobs = jobs_in_folder(&arena, arena_printf(&arena, "%s%s", top, below), jobs);
+            jobs = jobs_in_directory(&arena, arena_printf(&arena, "%s%s", top, below), jobs);
         }
     }
     return (int)MAX(jobs, 1);

@@ -112,17 +112,19 @@ int file_in_memory(const void *data, size_t size)
     return take_fd(&fd);
 }
 
-const char *temporary_folder(void)
+const char *temporary_directory(void)
 {
-    const char *folder = getenv("TMPDIR");
+    const char *directory = getenv("TMPDIR");
 
-    return folder && *folder ? folder : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    return directory && *directory         ? directory
+           : access("/var/tmp", W_OK) == 0 ? "/var/tmp"
+                                           : "/tmp";
 }
 
 int file_temporary(void)
 {
     autoarena struct arena arena = {0};
-    const char *directory = temporary_folder();
+    const char *directory = temporary_directory();
     int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 
     if (fd >= 0)

@@ -35,7 +35,7 @@ int file_open(const char *path);
 int file_in_memory(const void *data, size_t size);
 
 /* $TMPDIR, or /var/tmp. */
-const char *temporary_folder(void);
+const char *temporary_directory(void);
 
 /* A nameless file there. Returns the descriptor. */
 int file_temporary(void);
@@ -104,8 +104,8 @@ int pending_commit_unsynced(struct pending_file *file);
 
 void pending_discard(struct pending_file *file);
 #define autopending scoped(pending_discard)
-/* Removes the hidden files that killed runs left in a folder. */
-void pending_sweep(const char *folder);
+/* Removes the hidden files that killed runs left in a directory. */
+void pending_sweep(const char *directory);
 
 /* Replaces a file atomically. */
 int file_write(const char *path, mode_t mode, const void *data, size_t size);
@@ -113,5 +113,6 @@ int file_write(const char *path, mode_t mode, const void *data, size_t size);
 /* file_write() for a path that the user named, as in pending_commit_output(). */
 int output_write(const char *path, const char *text);
 
-/* Fails if output_write() would for want of a folder; to be asked before long work. NULL passes. */
+/* Fails if output_write() would for want of a directory; to be asked before long work. NULL passes.
+ */
 int output_check(const char *path);

@@ -2,7 +2,7 @@
 #pragma once
 
 struct kbuild_helper {
-    const char *path;   /* below the build folder */
+    const char *path;   /* below the build directory */
     const char *option; /* of the .config that calls for it; NULL if every kernel does */
 };
 

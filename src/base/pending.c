@@ -55,13 +55,13 @@ int pending_fill(struct pending_file *file, const char *path, mode_t mode, const
     return fd_write_all(file->fd, path, data, size);
 }
 
-/* A new name survives a power cut only once its folder is on the disk too. */
-static int sync_folder_of(const char *path)
+/* A new name survives a power cut only once its directory is on the disk too. */
+static int sync_directory_of(const char *path)
 {
     autoarena struct arena arena = {0};
     autoclose int fd = open(path_parent(&arena, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    /* A folder may be unreadable, or on a file system that cannot sync one. */
+    /* A directory may be unreadable, or on a file system that cannot sync one. */
     if (fd >= 0 && fsync(fd) < 0 && errno != EINVAL)
         return fail(STATUS_OTHER, "cannot write %s: %m", path);
     return 0;
@@ -72,7 +72,7 @@ int pending_commit(struct pending_file *file)
     if (fsync(file->fd) < 0)
         return fail(STATUS_OTHER, "cannot write %s: %m", file->path);
     TRY(pending_commit_unsynced(file));
-    return sync_folder_of(file->path);
+    return sync_directory_of(file->path);
 }
 
 static int link_file(const struct pending_file *file, const char *path)
@@ -90,7 +90,7 @@ int pending_commit_new(struct pending_file *file)
         return fail(STATUS_OTHER, "cannot write %s: %m", file->path);
     if (link_file(file, file->path) < 0)
         return errno == EEXIST ? 0 : fail(STATUS_OTHER, "cannot create %s: %m", file->path);
-    TRY(sync_folder_of(file->path));
+    TRY(sync_directory_of(file->path));
     return 1;
 }
 
@@ -173,23 +173,24 @@ int file_write(const char *path, mode_t mode, const void *data, size_t size)
     return pending_commit(&file);
 }
 
-void pending_sweep(const char *folder)
+void pending_sweep(const char *directory)
 {
     autoarena struct arena arena = {0};
-    autoclose int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    autoclose int directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct strings names = {0};
     struct stat info;
 
-    if (folder_fd >= 0)
-        directory_list(&arena, folder_fd, folder, &names);
+    if (directory_fd >= 0)
+        directory_list(&arena, directory_fd, directory, &names);
     list_each (name, &names) {
         const char *digits = after_prefix(*name, HIDDEN_PREFIX);
         if (!digits || strlen(digits) != HIDDEN_DIGITS)
             continue;
-        autoclose int fd = openat(folder_fd, *name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        autoclose int fd =
+            openat(directory_fd, *name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
         /* An empty one may be so new that its writer has not locked it yet. */
         if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 && fstat(fd, &info) == 0 &&
             (info.st_size > 0 || info.st_mtime + LOCKING_SECONDS < time(NULL)))
-            unlinkat(folder_fd, *name, 0);
+            unlinkat(directory_fd, *name, 0);
     }
 }

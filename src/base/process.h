@@ -50,7 +50,7 @@ int process_expect_of(struct arena *arena, struct process process, const char **
 /* A line_handler that appends to a struct buffer, up to a megabyte. */
 void collect_lines(void *buffer, const char *line);
 
-/* The program's path by $PATH or in the sbin folders, or NULL. */
+/* The program's path by $PATH or in the sbin directories, or NULL. */
 const char *program_find(struct arena *arena, const char *name);
 
 /* program_find(), which fails with the name of the package to install. */

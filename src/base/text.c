@@ -48,9 +48,10 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
     return arena_printf(arena, "%s%s%s", directory, ends_with(directory, "/") ? "" : "/", name);
 }
 
-const char *path_follow(struct arena *arena, const char *folder, const char *relative)
+const char *path_follow(struct arena *arena, const char *directory, const char *relative)
 {
-    struct strings names = text_split(arena, path_join(arena, folder, relative), "/"), kept = {0};
+    struct strings names = text_split(arena, path_join(arena, directory, relative), "/"),
+                   kept = {0};
 
     list_each (name, &names) {
         if (text_equal(*name, "..") && kept.count-- == 0)

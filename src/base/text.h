@@ -27,10 +27,10 @@ const char *path_name(const char *path);
 /* All but the last component; "." for a bare name. */
 const char *path_parent(struct arena *arena, const char *path);
 const char *path_join(struct arena *arena, const char *directory, const char *name);
-/* Joins the two into a relative path without "." and ".."; NULL if it climbs above where `folder`
- * starts.
+/* Joins the two into a relative path without "." and ".."; NULL if it climbs above where
+ * `directory` starts.
  */
-const char *path_follow(struct arena *arena, const char *folder, const char *relative);
+const char *path_follow(struct arena *arena, const char *directory, const char *relative);
 
 /* Relative, and no component is empty, "." or "..", or holds a control character. */
 bool path_is_plain(const char *path);

@@ -12,7 +12,7 @@ enum {
     RACE_RETRIES = 64
 };
 
-static const int subfolder_flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+static const int subdirectory_flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 
 static int open_confined(int root_fd, const char *path, int flags, uint64_t resolve)
 {
@@ -165,7 +165,7 @@ static int walk(int fd, const char *prefix, int depth, tree_visitor *visit, void
         TRY(visit(context, fd, path, &info));
         if (!S_ISDIR(info.st_mode))
             continue;
-        autoclose int child = openat(fd, *name, subfolder_flags);
+        autoclose int child = openat(fd, *name, subdirectory_flags);
         if (child < 0)
             return fail(STATUS_OTHER, "cannot open the directory %s: %m", path);
         TRY(walk(child, path, depth + 1, visit, context));
@@ -179,7 +179,7 @@ int tree_walk(int root_fd, tree_visitor *visit, void *context)
 }
 
 struct link_search {
-    const char *folder, *pattern;
+    const char *directory, *pattern;
 };
 
 static int refuse_link(void *context, int parent_fd, const char *path, const struct stat *info)
@@ -191,7 +191,7 @@ static int refuse_link(void *context, int parent_fd, const char *path, const str
         return fail(STATUS_INPUT,
                     "%s/%s is a link, which could lead out of the root\n"
                     "Put the file or directory itself there.",
-                    search->folder, path);
+                    search->directory, path);
     return 0;
 }
 
@@ -262,7 +262,7 @@ static bool remove_entry(int parent_fd, const char *name, int depth, struct remo
         return true;
     if (errno != EISDIR)
         return false;
-    /* A build may have left folders that even their owner cannot enter. */
+    /* A build may have left directories that even their owner cannot enter. */
     if (faccessat(parent_fd, name, R_OK | W_OK | X_OK, 0) < 0 &&
         fchmodat(parent_fd, name, 0700, 0) < 0)
         return false;
@@ -275,7 +275,7 @@ static bool remove_entry(int parent_fd, const char *name, int depth, struct remo
             return result == 0;
         }
     }
-    autoclose int fd = openat(parent_fd, name, subfolder_flags);
+    autoclose int fd = openat(parent_fd, name, subdirectory_flags);
     if (depth == 0)
         removal->top_fd = fd;
     do {

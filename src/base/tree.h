@@ -1,5 +1,5 @@
 /*
- * Folders whose content is not trusted: unpacked archives and whatever a compile left behind.
+ * Directories whose content is not trusted: unpacked archives and whatever a compile left behind.
  * Every path is resolved by the kernel below a root descriptor, so no link can lead out of it.
  */
 #pragma once
@@ -27,14 +27,15 @@ int tree_read(int root_fd, const char *path, size_t limit, struct buffer *ret);
 /* mkdir -p with mode 0755 whatever the umask. Returns the last directory's descriptor. */
 int tree_make_directories(int root_fd, const char *path);
 
-/* Creates a file with mode 0644 and its folders, in place of whatever has the name. */
+/* Creates a file with mode 0644 and its directories, in place of whatever has the name. */
 int tree_create(int root_fd, const char *path);
 int tree_write(int root_fd, const char *path, const void *data, size_t size);
 
-/* Opens the folder that is to hold the path, making it if need be, and frees the name in it. */
+/* Opens the directory that is to hold the path, making it if need be, and frees the name in it. */
 int tree_make_room(int root_fd, const char *path);
 
-/* Copies the files and folders in one directory to another. (uid_t)-1 keeps the caller as owner. */
+/* Copies the files and directories in one directory to another. (uid_t)-1 keeps the caller as
+ * owner. */
 int tree_copy(int from_fd, int to_fd, uid_t owner);
 
 /* rm -rf, following no link. Returns whether the entry is gone. */
@@ -45,7 +46,7 @@ typedef int tree_visitor(void *context, int parent_fd, const char *path, const s
 int tree_walk(int root_fd, tree_visitor *visit, void *context);
 
 /*
- * Opens a folder in which a host's program is to write. Such a program would follow a link out of
- * the root, so a link below the folder whose name matches the pattern is bad input.
+ * Opens a directory in which a host's program is to write. Such a program would follow a link out
+ * of the root, so a link below the directory whose name matches the pattern is bad input.
  */
 int tree_open_for_program(int root_fd, const char *path, const char *pattern);

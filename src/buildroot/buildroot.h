@@ -1,4 +1,4 @@
-/* The buildroot stage: cached inputs, unpacked into a build's work folder. No script of theirs
+/* The buildroot stage: cached inputs, unpacked into a build's work directory. No script of theirs
  * runs. */
 #pragma once
 
@@ -16,10 +16,10 @@ int root_unpack(const struct cache *cache, const struct lock_inputs *locked,
 int runtime_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
                    struct payload *payload);
 
-/* Unpacks a kernel's headers and toolchain into an empty folder. */
+/* Unpacks a kernel's headers and toolchain into an empty directory. */
 int buildroot_unpack(const struct cache *cache, const struct lock_inputs *locked,
                      const struct lock_kernel *kernel, int root_fd);
 
-/* Unpacks the lock's guest, with this kernel, into an empty folder. */
+/* Unpacks the lock's guest, with this kernel, into an empty directory. */
 int guest_unpack(const struct cache *cache, const struct lock *lock,
                  const struct lock_kernel *kernel, int root_fd);

@@ -1,4 +1,4 @@
-/* The runfile's content in a build's work folder. */
+/* The runfile's content in a build's work directory. */
 #pragma once
 
 #include "archive/runfile.h"
@@ -6,7 +6,7 @@
 
 #define DRIVER_MANIFEST ".manifest"
 
-/* Unpacks the runfile into an empty folder, if it is the driver that the lock names. */
+/* Unpacks the runfile into an empty directory, if it is the driver that the lock names. */
 int driver_unpack(const struct cache *cache, const struct lock *lock, int root_fd);
 
 /* Reads the .manifest of the unpacked runfile. */
@@ -20,5 +20,5 @@ int driver_remember(const struct cache *cache, const struct lock *lock, int root
 /* Whether the cache has the runfile, and a build would have to unpack it. It checks no content. */
 bool driver_awaits_unpacking(const struct cache *cache, const struct lock *lock);
 
-/* Puts them in the folder and returns 1, or returns 0 if the cache lacks one. */
+/* Puts them in the directory and returns 1, or returns 0 if the cache lacks one. */
 int driver_recall(const struct cache *cache, const struct lock *lock, int root_fd);

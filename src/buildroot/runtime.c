@@ -4,7 +4,7 @@
 #include "base/tree.h"
 #include "buildroot/buildroot.h"
 
-#define FOLDER "runtime"
+#define DIRECTORY "runtime"
 
 /* What NVIDIA's libraries link against. Any other goes in only if an image's program needs it. */
 static const char libraries[] =
@@ -47,7 +47,7 @@ static int gather(void *context, int parent_fd, const char *path, const struct s
     struct arena *arena = walk->arena;
     struct payload_entry entry = {.name = arena_strdup(arena, path_name(path)),
                                   .mode = 0755,
-                                  .source = path_join(arena, FOLDER, path)};
+                                  .source = path_join(arena, DIRECTORY, path)};
     struct elf_facts elf;
 
     (void)parent_fd;
@@ -123,11 +123,11 @@ int runtime_unpack(struct arena *arena, const struct cache *cache, const struct 
     struct runtime_walk walk = {
         .arena = arena, .lock = lock, .payload = payload, .loader = path_name(lock->arch->loader)};
     const char *const essentials[] = {walk.loader, "libc.so.6", "busybox", "ldconfig"};
-    autoclose int folder_fd = tree_make_directories(payload->root_fd, FOLDER);
+    autoclose int directory_fd = tree_make_directories(payload->root_fd, DIRECTORY);
 
-    TRY(folder_fd);
-    TRY(root_unpack(cache, &lock->inputs, &lock->runtime.inputs, folder_fd));
-    TRY(tree_walk(folder_fd, gather, &walk));
+    TRY(directory_fd);
+    TRY(root_unpack(cache, &lock->inputs, &lock->runtime.inputs, directory_fd));
+    TRY(tree_walk(directory_fd, gather, &walk));
     for (size_t i = 0; i < ARRAY_SIZE(essentials); i++)
         if (!strings_contain(&walk.names, essentials[i]))
             return fail(STATUS_INPUT,

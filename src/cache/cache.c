@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/tree.h"
 
-/* Backup tools skip a folder with this tag, and it shows that the folder is ours to prune. */
+/* Backup tools skip a directory with this tag, and it shows that the directory is ours to prune. */
 static const char tag_name[] = "CACHEDIR.TAG";
 static const char tag[] = "Signature: 8a477f597d28d172789f06886806bc55\n"
                           "# This is a cache of nvbuild, layout 1.\n";
@@ -24,8 +24,8 @@ static int open_area(const struct cache *cache, const char *area)
     return tree_open_root(path_join(&arena, cache->path, area));
 }
 
-/* The lock on work/ itself closes the gap between making a folder and locking it. */
-static int sweep_work_folders(const struct cache *cache)
+/* The lock on work/ itself closes the gap between making a directory and locking it. */
+static int sweep_work_directories(const struct cache *cache)
 {
     autoarena struct arena arena = {0};
     autoclose int area = open_area(cache, "work");
@@ -43,7 +43,8 @@ static int sweep_work_folders(const struct cache *cache)
     return 0;
 }
 
-/* nvbuild deletes things in its areas, so it must not adopt a folder where they are someone's. */
+/* nvbuild deletes things in its areas, so it must not adopt a directory where they are someone's.
+ */
 static int claim(struct arena *arena, const struct cache *cache, const struct strings *areas)
 {
     const char *tag_path = path_join(arena, cache->path, tag_name);
@@ -76,11 +77,12 @@ int cache_open(struct arena *arena, const char *path, struct cache *cache)
         TRY(make_directories(path_join(arena, cache->path, *area), 0777));
         pending_sweep(path_join(arena, cache->path, *area));
     }
-    /* Not the folder itself, which is locked otherwise if it is also where outputs or keys go. */
+    /* Not the directory itself, which is locked otherwise if it is also where outputs or keys go.
+     */
     cache->lock_fd = open_area(cache, "sha256");
     TRY(cache->lock_fd);
     TRY(file_lock(cache->lock_fd, LOCK_SH, cache->path));
-    return cache->is_read_only ? 0 : sweep_work_folders(cache);
+    return cache->is_read_only ? 0 : sweep_work_directories(cache);
 }
 
 void cache_close(struct cache *cache)
@@ -258,7 +260,8 @@ int cache_key(struct arena *arena, const char *kind, const char *what, const cha
     return 0;
 }
 
-int work_folder_create(struct arena *arena, const struct cache *cache, struct work_folder *work)
+int work_directory_create(struct arena *arena, const struct cache *cache,
+                          struct work_directory *work)
 {
     char *path = arena_strdup(arena, cache_path(arena, cache, "work", "XXXXXX"));
     autoclose int area = open_area(cache, "work");
@@ -273,7 +276,7 @@ int work_folder_create(struct arena *arena, const struct cache *cache, struct wo
     return file_lock(work->fd, LOCK_EX, path);
 }
 
-void work_folder_remove(struct work_folder *work)
+void work_directory_remove(struct work_directory *work)
 {
     if (work->path)
         tree_remove(AT_FDCWD, work->path);
@@ -312,7 +315,7 @@ int cache_measure(const struct cache *cache, const char *area, struct cache_usag
 {
     *ret = (struct cache_usage){0};
     int result = tally_area(cache, area, &(struct tally){.usage = ret});
-    /* Running builds change their folders under the walk, and other users' are closed to it. */
+    /* Running builds change their directories under the walk, and other users' are closed to it. */
     return text_equal(area, "work") ? interrupt_check() : result;
 }
 
@@ -323,7 +326,7 @@ int cache_prune(const struct cache *cache, int64_t age_seconds, struct cache_usa
 
     *ret_removed = (struct cache_usage){0};
     TRY(file_lock(cache->lock_fd, LOCK_EX, cache->path));
-    TRY(sweep_work_folders(cache));
+    TRY(sweep_work_directories(cache));
     struct tally tally = {ret_removed, true, age_seconds ? time(NULL) - age_seconds : INT64_MAX};
     list_each (area, &areas)
         if (!text_equal(*area, "work"))

@@ -1,12 +1,12 @@
 /*
- * The cache folder. It is safe for concurrent runs and can be copied to another host.
+ * The cache directory. It is safe for concurrent runs and can be copied to another host.
  *
  *   sha256/HASH    downloads and products, named only once whole, and hashed again on every use
  *   partial/HASH   downloads under way, each locked by the run that writes it
  *   index/NAME     the last signed index of each suite, for --offline; checked again on every use
  *   derived/KEY    the hash of something made from downloads, such as modules or a guest,
  *                  and a seal that only the holder of the cache secret can make
- *   work/XXXXXX/   one locked folder for each running build
+ *   work/XXXXXX/   one locked directory for each running build
  *   logs/          compile logs
  */
 #pragma once
@@ -24,7 +24,8 @@ struct cache {
 
 #define CACHE_INIT ((struct cache){.lock_fd = -1})
 
-/* Creates the folder if need be, and clears away the work folders of runs that were killed. */
+/* Creates the directory if need be, and clears away the work directories of runs that were killed.
+ */
 int cache_open(struct arena *arena, const char *path, struct cache *cache);
 void cache_close(struct cache *cache);
 
@@ -42,8 +43,8 @@ int cache_import(const struct cache *cache, int fd, const char *name, struct has
                  int64_t *ret_size);
 
 /*
- * Shares content with a work folder, by a hard link where the file system has them. The file must
- * not change afterward. cache_lend() is for content that cache_has() has just vouched for.
+ * Shares content with a work directory, by a hard link where the file system has them. The file
+ * must not change afterward. cache_lend() is for content that cache_has() has just vouched for.
  */
 int cache_adopt(const struct cache *cache, int root_fd, const char *path, struct hash *ret);
 int cache_lend(const struct cache *cache, const char *sha256, int root_fd, const char *path);
@@ -68,16 +69,17 @@ int cache_recall_json(struct arena *arena, const struct cache *cache, const char
  */
 int cache_key(struct arena *arena, const char *kind, const char *what, const char **ret);
 
-/* A private folder that is removed with its scope, or by a later run after kill -9. */
-struct work_folder {
+/* A private directory that is removed with its scope, or by a later run after kill -9. */
+struct work_directory {
     const char *path;
     int fd;
 };
 
-#define WORK_FOLDER_INIT ((struct work_folder){.fd = -1})
-int work_folder_create(struct arena *arena, const struct cache *cache, struct work_folder *work);
-void work_folder_remove(struct work_folder *work);
-#define autowork scoped(work_folder_remove)
+#define WORK_DIRECTORY_INIT ((struct work_directory){.fd = -1})
+int work_directory_create(struct arena *arena, const struct cache *cache,
+                          struct work_directory *work);
+void work_directory_remove(struct work_directory *work);
+#define autowork scoped(work_directory_remove)
 
 struct cache_usage {
     int64_t files, bytes;

@@ -1,6 +1,6 @@
 /*
- * The repository has a folder for each year. Its README.md is a table with a row for each bulletin,
- * and ID/ID.json is that bulletin in the CSAF format.
+ * The repository has a directory for each year. Its README.md is a table with a row for each
+ * bulletin, and ID/ID.json is that bulletin in the CSAF format.
  */
 #include "catalog/bulletins.h"
 
@@ -104,7 +104,7 @@ static int download_bulletin(const struct index_client *client, const struct rec
     return 0;
 }
 
-/* A year has no folder until its first bulletin, so only the first year `must_exist`. */
+/* A year has no directory until its first bulletin, so only the first year `must_exist`. */
 static int download_year(const struct index_client *client, const struct recipes *recipes,
                          long year, bool must_exist, json_t *advisories)
 {

@@ -42,16 +42,16 @@ bool command_parse(struct arena *arena, const char *compiler, const struct strin
     return compiles && is_plain && command.source;
 }
 
-struct strings command_folders(const struct compiler_call *command)
+struct strings command_directories(const struct compiler_call *command)
 {
-    struct strings folders = {0};
+    struct strings directories = {0};
 
     list_each (flag, &command->flags) {
-        const char *folder = text_equal(*flag, "-I") ? flag[1] : after_prefix(*flag, "-I");
-        if (folder)
-            list_add(command->arena, &folders, folder);
+        const char *directory = text_equal(*flag, "-I") ? flag[1] : after_prefix(*flag, "-I");
+        if (directory)
+            list_add(command->arena, &directories, directory);
     }
-    return folders;
+    return directories;
 }
 
 const char *command_forced_text(const struct compiler_call *command)

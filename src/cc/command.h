@@ -20,8 +20,8 @@ struct compiler_call {
 bool command_parse(struct arena *arena, const char *compiler, const struct strings *arguments,
                    struct compiler_call *ret);
 
-/* The folders of -I. */
-struct strings command_folders(const struct compiler_call *command);
+/* The directories of -I. */
+struct strings command_directories(const struct compiler_call *command);
 
 /* The forced includes, as lines of C. */
 const char *command_forced_text(const struct compiler_call *command);
@@ -29,7 +29,7 @@ const char *command_forced_text(const struct compiler_call *command);
 /* Reads a whole file; NULL if that fails. */
 const char *read_text(struct arena *arena, const char *path);
 
-/* Whether the file or folder is in the driver's source, and not in the buildroot. */
+/* Whether the file or directory is in the driver's source, and not in the buildroot. */
 bool is_in_driver(const char *path);
 
 /* Becomes the real compiler. Returns only if that fails. */

@@ -4,7 +4,7 @@
 #include "cc/command.h"
 #include "protocol/cc.h"
 
-/* A folder that stands for one key. It is locked while open. */
+/* A directory that stands for one key. It is locked while open. */
 struct memo {
     const char *path;
     int lock_fd;
@@ -13,7 +13,7 @@ struct memo {
 
 #define MEMO_INIT ((struct memo){.lock_fd = -1})
 
-/* `area` is the variable that names the parent folder. The key is compared whole. */
+/* `area` is the variable that names the parent directory. The key is compared whole. */
 int memo_open(struct arena *arena, const char *area, const char *key, struct memo *memo);
 int memo_finish(struct arena *arena, struct memo *memo, const char *result);
 void memo_close(struct memo *memo);

@@ -22,7 +22,7 @@ enum {
  */
 struct opening {
     const struct compiler_call *command;
-    struct strings folders, seen;
+    struct strings directories, seen;
     struct strings lines;
     size_t first_of_kernel; /* the first line that includes a header from outside the driver */
     const char *main_header;
@@ -39,8 +39,8 @@ static const char *find_included(const struct opening *opening, const char *incl
         return NULL;
     const char *path = path_join(arena, path_parent(arena, includer), name);
     bool found = *line->operand == '"' && access(path, F_OK) == 0;
-    for (size_t i = 0; !found && i < opening->folders.count; i++)
-        found = access(path = path_join(arena, opening->folders.items[i], name), F_OK) == 0;
+    for (size_t i = 0; !found && i < opening->directories.count; i++)
+        found = access(path = path_join(arena, opening->directories.items[i], name), F_OK) == 0;
     return found && is_in_driver(path) ? path : NULL;
 }
 
@@ -216,13 +216,13 @@ static bool changes_srcversion(const struct compiler_call *command, const char *
                                const char *main_header)
 {
     struct arena *arena = command->arena;
-    const char *folder = path_name(path_parent(arena, command->source));
+    const char *directory = path_name(path_parent(arena, command->source));
     const char *text =
         read_text(arena, path_join(arena, path_parent(arena, header), "dependencies"));
     const struct strings files = text_split(arena, text ? text : "", " \\\n");
 
     list_each (file, &files)
-        if (text_equal(path_name(path_parent(arena, *file)), folder) &&
+        if (text_equal(path_name(path_parent(arena, *file)), directory) &&
             !text_equal(path_name(*file), path_name(main_header)) && is_in_driver(*file))
             return true;
     return !text;
@@ -231,15 +231,16 @@ static bool changes_srcversion(const struct compiler_call *command, const char *
 /* One header serves a whole module, so a small module's would cost more than it saves. */
 static bool header_pays(const struct compiler_call *command)
 {
-    return word_in(path_name(path_parent(command->arena, command->source)), CC_FOLDERS);
+    return word_in(path_name(path_parent(command->arena, command->source)), CC_DIRECTORIES);
 }
 
 /* Returns 1 with the precompiled header, or 0 with the reason why there is none. */
 static int find_header(const struct compiler_call *command, const char **ret)
 {
     struct arena *arena = command->arena;
-    struct opening opening = {
-        .command = command, .folders = command_folders(command), .first_of_kernel = SIZE_MAX};
+    struct opening opening = {.command = command,
+                              .directories = command_directories(command),
+                              .first_of_kernel = SIZE_MAX};
 
     *ret = "it does not open with one of the driver's main headers";
     if (!header_pays(command) || !open_up(&opening, command->source, 0))

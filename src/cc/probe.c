@@ -19,18 +19,18 @@ enum {
 static const char *local_includes(const struct compiler_call *command, const char *text)
 {
     struct arena *arena = command->arena;
-    const struct strings all = command_folders(command);
-    struct strings folders = {0}, contents = {0};
+    const struct strings all = command_directories(command);
+    struct strings directories = {0}, contents = {0};
 
-    list_add(arena, &folders, ".");
-    list_each (folder, &all)
-        if (is_in_driver(*folder))
-            list_add(arena, &folders, *folder);
+    list_add(arena, &directories, ".");
+    list_each (directory, &all)
+        if (is_in_driver(*directory))
+            list_add(arena, &directories, *directory);
     for (struct source_line line = {.rest = text}; line_next(arena, &line);) {
         const char *name = line_included(arena, &line), *content;
-        list_each (folder, &folders)
-            if (name && (content = read_text(arena, path_join(arena, *folder, name))))
-                strings_add(arena, &contents, *folder, name, content);
+        list_each (directory, &directories)
+            if (name && (content = read_text(arena, path_join(arena, *directory, name))))
+                strings_add(arena, &contents, *directory, name, content);
     }
     return strings_join(arena, &contents, "\n");
 }

@@ -14,22 +14,24 @@ static int run_keygen(const struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;
     struct arena *arena = invocation->arena;
-    const char *folder = flag_text(settings, OPT_OUTPUT), *name = setting_text(settings, OPT_NAME);
-    const char *key = (folder ? flag_text : setting_text)(settings, OPT_KEY);
-    const char *certificate = (folder ? flag_text : setting_text)(settings, OPT_CERT), *passphrase;
+    const char *directory = flag_text(settings, OPT_OUTPUT),
+               *name = setting_text(settings, OPT_NAME);
+    const char *key = (directory ? flag_text : setting_text)(settings, OPT_KEY);
+    const char *certificate = (directory ? flag_text : setting_text)(settings, OPT_CERT),
+               *passphrase;
     autocertificate X509 *made = NULL;
 
     if (token_is_uri(key) || token_is_uri(certificate))
         return fail(STATUS_USAGE,
                     "keygen writes files\nMake a token's key with that token's own tools.");
-    if (!folder && key)
-        folder = path_parent(arena, key);
-    if (!folder)
-        TRY(signing_default_folder(arena, &folder));
-    key = key ? key : path_join(arena, folder, KEY_FILE_NAME);
-    certificate = certificate ? certificate : path_join(arena, folder, CERTIFICATE_FILE_NAME);
+    if (!directory && key)
+        directory = path_parent(arena, key);
+    if (!directory)
+        TRY(signing_default_directory(arena, &directory));
+    key = key ? key : path_join(arena, directory, KEY_FILE_NAME);
+    certificate = certificate ? certificate : path_join(arena, directory, CERTIFICATE_FILE_NAME);
     TRY(signing_passphrase(arena, setting_text(settings, OPT_PASSPHRASE_FILE), &passphrase));
-    TRY(make_directories(folder, 0700));
+    TRY(make_directories(directory, 0700));
     TRY(key_generate(key, certificate, name ? name : DEFAULT_KEY_NAME, passphrase));
     TRY(certificate_load(certificate, &made));
     log_line("wrote", "%s%s", key, passphrase ? " (protected by the passphrase)" : "");

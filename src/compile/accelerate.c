@@ -7,7 +7,7 @@
 #include "protocol/cc.h"
 
 /* /tmp lasts from one flavor to the next, and /build does not. */
-#define WRAPPER_FOLDER "tmp/nvbuild-cc"
+#define WRAPPER_DIRECTORY "tmp/nvbuild-cc"
 #define PAGES_LIBRARY "tmp/nvbuild-pages.so"
 #define KERNEL_STATE "tmp/nvbuild-probes"
 #define DRIVER_STATE "build/.nvbuild"
@@ -42,10 +42,10 @@ int accelerate_prepare(const struct compile_job *job, int build_fd, struct strin
     }
     buffer_printf(&kbuild, "\n%s", builtin_find("builder/compile/accelerate.mk")->data);
     TRY(tree_write(build_fd, "Kbuild", kbuild.data, kbuild.size));
-    TRY(sandbox_install(job->sandbox, path_join(arena, WRAPPER_FOLDER, job->tools.compiler),
+    TRY(sandbox_install(job->sandbox, path_join(arena, WRAPPER_DIRECTORY, job->tools.compiler),
                         BUILTIN_CC));
     strings_add(arena, ret_prefix, "env",
-                arena_printf(arena, "PATH=/" WRAPPER_FOLDER ":%s",
+                arena_printf(arena, "PATH=/" WRAPPER_DIRECTORY ":%s",
                              sandbox_search_path(arena, job->sandbox)),
                 arena_printf(arena, CC_COMPILER "=%s", toolchain_locate(job, job->tools.compiler)),
                 /* Fewer page faults in the compiler. */

@@ -14,12 +14,12 @@ int compile_check_driver(const struct lock *lock, int driver_fd)
     const enum flavors flavors = lock->modules;
 
     flavors_each (flavor, flavors) {
-        autoclose int fd = tree_open(driver_fd, source_folder(flavor), O_PATH | O_DIRECTORY);
+        autoclose int fd = tree_open(driver_fd, source_directory(flavor), O_PATH | O_DIRECTORY);
         if (fd < 0)
             return fail(STATUS_TARGET,
                         "this runfile of %s has no %s modules (no %s/ in it)\n"
                         "Choose the other kind with --modules.",
-                        lock->driver_version, flavors_name(flavor), source_folder(flavor));
+                        lock->driver_version, flavors_name(flavor), source_directory(flavor));
     }
     return 0;
 }

@@ -5,10 +5,10 @@
 #include "base/tree.h"
 #include "builtin/builtin.h"
 
-/* Where builder/compile/extra-module.sh keeps its folders. */
+/* Where builder/compile/extra-module.sh keeps its directories. */
 #define DKMS_TREE "/build/extra"
 #define SOURCE_TREE "/build/extra-source"
-#define RESULTS_FOLDER "built"
+#define RESULTS_DIRECTORY "built"
 
 static struct strings extra_command(const struct compile_job *job, const char *name)
 {
@@ -67,7 +67,7 @@ static int collect_companion(const struct collector *collector, const char *name
                              const char *module, bool strip)
 {
     struct arena *arena = collector->job->arena;
-    const char *path = arena_printf(arena, RESULTS_FOLDER "/%s/%s.ko", name, module);
+    const char *path = arena_printf(arena, RESULTS_DIRECTORY "/%s/%s.ko", name, module);
 
     if (!text_is_word(module) || strchr(module, '.') || is_taken(collector, module))
         return fail(STATUS_COMPILE, "%s builds %.300s.ko, a name that is taken or unusable", name,
@@ -100,7 +100,7 @@ static int compile_extra(const struct collector *collector, const char *name)
     int result = transcript_run(job, collector->transcript, extra_command(job, name));
     if (result != -STATUS_COMPILE)
         TRY(result);
-    TRY(tree_read(collector->build_fd, arena_printf(arena, RESULTS_FOLDER "/%s/report", name),
+    TRY(tree_read(collector->build_fd, arena_printf(arena, RESULTS_DIRECTORY "/%s/report", name),
                   DOCUMENT_SIZE_LIMIT, &content));
     const char *report = buffer_text(&content);
     const struct strings warnings = reported(arena, report, "warning "),

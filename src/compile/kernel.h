@@ -3,7 +3,8 @@
 
 #include "compile/job.h"
 
-/* Looks in the build folder, then in the source folder. Returns 1, or 0 if neither has the file. */
+/* Looks in the build directory, then in the source directory. Returns 1, or 0 if neither has the
+ * file. */
 int kernel_read_file(const struct compile_job *job, const char *path, struct buffer *ret);
 
 /* Records the kernel's own entry for each of the named symbols that it exports. */

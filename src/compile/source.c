@@ -30,7 +30,7 @@ static int apply_patch(const struct compile_job *job, const struct lock_patch *l
     const int result = patch_apply(&patch, half, build_fd);
     if (result < 0) {
         error_set("the patch %s does not apply to %s/ of driver %s\n%s%s", locked->name,
-                  source_folder(flavor), job->lock->driver_version, error_text(),
+                  source_directory(flavor), job->lock->driver_version, error_text(),
                   sole || locked->flavor || job->lock->modules != FLAVORS_BOTH
                       ? ""
                       : "\n--patch open:FILE or proprietary:FILE limits it to one flavor.");
@@ -39,7 +39,7 @@ static int apply_patch(const struct compile_job *job, const struct lock_patch *l
     log_line("patch", "%s", locked->name);
     if (half != flavor)
         log_line(locked->flavor ? "note:" : "warning:", "%s is for %s/, and went to %s/",
-                 locked->name, source_folder(half), source_folder(flavor));
+                 locked->name, source_directory(half), source_directory(flavor));
     list_each (note, &patch.notes)
         log_note("%s", *note);
     list_each (warning, &patch.warnings)
@@ -107,11 +107,11 @@ static int apply_edit(int build_fd, const struct fix *fix, const struct fix_edit
 
 int source_prepare(const struct compile_job *job, int build_fd, struct module_build *build)
 {
-    const char *folder = source_folder(build->flavor);
-    autoclose int source_fd = tree_open(job->driver_fd, folder, O_RDONLY | O_DIRECTORY);
+    const char *directory = source_directory(build->flavor);
+    autoclose int source_fd = tree_open(job->driver_fd, directory, O_RDONLY | O_DIRECTORY);
 
     if (source_fd < 0)
-        return fail(STATUS_INPUT, "cannot open %s/ of the runfile: %m", folder);
+        return fail(STATUS_INPUT, "cannot open %s/ of the runfile: %m", directory);
     TRY(tree_copy(source_fd, build_fd, job->sandbox->owner));
     build->patches = build->fixes = (struct strings){0};
     list_each (patch, &job->lock->patches) {

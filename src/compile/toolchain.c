@@ -8,11 +8,11 @@
 
 const char *toolchain_locate(const struct compile_job *job, const char *name)
 {
-    struct strings folders =
+    struct strings directories =
         text_split(job->arena, sandbox_search_path(job->arena, job->sandbox), ":");
 
-    list_each (folder, &folders) {
-        const char *path = path_join(job->arena, *folder, name);
+    list_each (directory, &directories) {
+        const char *path = path_join(job->arena, *directory, name);
         autoclose int fd = tree_open(job->sandbox->root_fd, path, O_PATH);
         if (fd >= 0)
             return path;

@@ -18,7 +18,7 @@ struct recipes;
 /* For --with: whatever the boards of the --gpu options need. */
 #define COMPONENTS_AUTO "auto"
 
-/* The files whose paths start with `from`: in a package, or below an archive's top folder. */
+/* The files whose paths start with `from`: in a package, or below an archive's top directory. */
 struct component_files {
     const char *from;
     enum role role;

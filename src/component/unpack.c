@@ -1,4 +1,4 @@
-/* A component's files: from an archive with one top folder, an rpm, or a deb in an archive. */
+/* A component's files: from an archive with one top directory, an rpm, or a deb in an archive. */
 #include "archive/extract.h"
 #include "artifact/payload.h"
 #include "base/tree.h"
@@ -8,8 +8,8 @@ struct component_walk {
     struct arena *arena;
     const struct component *component;
     struct payload *payload;
-    const char *folder; /* that is walked, below the payload's root */
-    bool has_top_folder;
+    const char *directory; /* that is walked, below the payload's root */
+    bool has_top_directory;
     const char *package, *program; /* their paths, once they are found */
 };
 
@@ -27,7 +27,7 @@ static int find_package(void *context, int parent_fd, const char *path, const st
 static int gather(void *context, int parent_fd, const char *path, const struct stat *info)
 {
     struct component_walk *walk = context;
-    const char *below = walk->has_top_folder ? after_prefix(strchrnul(path, '/'), "/") : path;
+    const char *below = walk->has_top_directory ? after_prefix(strchrnul(path, '/'), "/") : path;
 
     (void)parent_fd;
     list_each (files, &walk->component->files) {
@@ -39,7 +39,7 @@ static int gather(void *context, int parent_fd, const char *path, const struct s
             .role = files->role,
             .name = arena_printf(walk->arena, "%s%s", files->to, rest),
             .mode = info->st_mode & 0755,
-            .source = path_join(walk->arena, walk->folder, path),
+            .source = path_join(walk->arena, walk->directory, path),
             .component = walk->component->name,
         };
         if (text_equal(entry.name, walk->component->program))
@@ -49,26 +49,26 @@ static int gather(void *context, int parent_fd, const char *path, const struct s
     return 0;
 }
 
-/* Returns the descriptor of the folder with the files. */
+/* Returns the descriptor of the directory with the files. */
 static int extract(const struct cache *cache, const struct lock_input *input,
                    struct component_walk *walk)
 {
     const struct blob *blob = &input->blob;
     autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
-    autoclose int folder_fd = tree_make_directories(walk->payload->root_fd, walk->folder);
+    autoclose int directory_fd = tree_make_directories(walk->payload->root_fd, walk->directory);
 
     TRY(fd);
-    TRY(folder_fd);
-    TRY(extract_package(input->type, fd, blob->name, folder_fd, NULL));
-    walk->has_top_folder = input->type == FILE_TAR && !walk->component->package;
+    TRY(directory_fd);
+    TRY(extract_package(input->type, fd, blob->name, directory_fd, NULL));
+    walk->has_top_directory = input->type == FILE_TAR && !walk->component->package;
     if (!walk->component->package)
-        return take_fd(&folder_fd);
-    TRY(tree_walk(folder_fd, find_package, walk));
+        return take_fd(&directory_fd);
+    TRY(tree_walk(directory_fd, find_package, walk));
     if (!walk->package)
         return fail(STATUS_INPUT, "%s holds no %s*.deb", blob->name, walk->component->package);
-    walk->folder = arena_printf(walk->arena, "%s-package", walk->folder);
-    autoclose int package_fd = tree_open_file(folder_fd, walk->package, O_RDONLY);
-    autoclose int inner_fd = tree_make_directories(walk->payload->root_fd, walk->folder);
+    walk->directory = arena_printf(walk->arena, "%s-package", walk->directory);
+    autoclose int package_fd = tree_open_file(directory_fd, walk->package, O_RDONLY);
+    autoclose int inner_fd = tree_make_directories(walk->payload->root_fd, walk->directory);
     TRY(package_fd);
     TRY(inner_fd);
     TRY(extract_package(FILE_DEB, package_fd, walk->package, inner_fd, NULL));
@@ -80,12 +80,12 @@ static int unpack(struct arena *arena, const struct cache *cache, const struct l
 {
     const struct component *component = component_find(input->role);
     const struct blob *blob = &input->blob;
-    struct component_walk walk = {arena, component, payload, .folder = component->label};
-    autoclose int folder_fd = extract(cache, input, &walk);
+    struct component_walk walk = {arena, component, payload, .directory = component->label};
+    autoclose int directory_fd = extract(cache, input, &walk);
     automapping struct mapping program = {0};
 
-    TRY(folder_fd);
-    TRY(tree_walk(folder_fd, gather, &walk));
+    TRY(directory_fd);
+    TRY(tree_walk(directory_fd, gather, &walk));
     if (!walk.program)
         return fail(STATUS_INPUT, "%s holds no program %s", blob->name, component->program);
     if (!text_equal(input->version, version))

@@ -11,7 +11,8 @@
 int keyring_convert(struct arena *arena, const struct buffer *keyring, struct buffer *ret,
                     struct strings *ret_fingerprints);
 
-/* Appends an armored block for each of these keys that the files have. `home` is an empty folder.
+/* Appends an armored block for each of these keys that the files have. `home` is an empty
+ * directory.
  */
 int keyring_export(struct arena *arena, const char *home, const struct strings *paths,
                    const struct strings *fingerprints, struct buffer *ret);

@@ -85,7 +85,7 @@ static int make_command(struct arena *arena, const struct openpgp_trust *trust, 
     strings_add(arena, ret, gpgv, "--status-fd", "3");
     size_t without_keyrings = ret->count;
     list_each (keyring, &trust->keyrings) {
-        /* gpgv looks for a relative path in its home folder. */
+        /* gpgv looks for a relative path in its home directory. */
         autofree char *path = realpath(*keyring, NULL);
         if (path)
             strings_add(arena, ret, "--keyring", arena_strdup(arena, path));

@@ -1,5 +1,5 @@
 /*
- * The kinds of archive that kernels and toolchains come from. Each is a folder here that defines
+ * The kinds of archive that kernels and toolchains come from. Each is a directory here that defines
  * NAME_distro; the Makefile lists them. An OS's recipe names one as its `kind`.
  */
 #pragma once

@@ -11,8 +11,8 @@
 #include "compile/reuse.h"
 #include "engine/output_cache.h"
 
-/* In the work folder. */
-#define DRIVER_FOLDER "driver"
+/* In the work directory. */
+#define DRIVER_DIRECTORY "driver"
 
 struct kernel_build {
     const struct lock_kernel *kernel;
@@ -32,7 +32,7 @@ struct build {
     struct lock lock;
     struct sandbox sandbox;
     struct outputs outputs;
-    struct work_folder work;
+    struct work_directory work;
     int log_fd;
 
     LIST(struct kernel_build) kernels;
@@ -54,7 +54,7 @@ static void build_release(struct build *build)
     close_fd(&build->log_fd);
     if (build->options->keep_work)
         build->work.path = NULL;
-    work_folder_remove(&build->work);
+    work_directory_remove(&build->work);
     outputs_close(&build->outputs);
 }
 
@@ -77,7 +77,7 @@ static int prepare(struct build *build)
                             build->lock.kernels.items[0].buildroot.arch));
     TRY(pack_check(build->arena, &build->lock));
     TRY(outputs_open(build->arena, build->options->output, &build->outputs));
-    TRY(work_folder_create(build->arena, build->cache, &build->work));
+    TRY(work_directory_create(build->arena, build->cache, &build->work));
     build->pack = (struct pack_job){
         .arena = build->arena,
         .manifest = {.lock = build->lock,
@@ -118,7 +118,7 @@ static int recall(struct build *build)
         one.is_cached = cached;
         list_add(build->arena, &build->kernels, one);
     }
-    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_FOLDER);
+    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_DIRECTORY);
     TRY(build->driver_fd);
     int cached =
         first_to_compile(build) ? 0 : driver_recall(build->cache, &build->lock, build->driver_fd);
@@ -147,12 +147,12 @@ static int await_driver(struct build *build)
 {
     if (!early_unpack_is_running(build->inputs->early))
         return task_wait(&build->unpacking);
-    int taken = early_unpack_take(build->inputs->early, build->work.fd, DRIVER_FOLDER);
+    int taken = early_unpack_take(build->inputs->early, build->work.fd, DRIVER_DIRECTORY);
     TRY(taken);
     if (!taken)
         return unpack_driver(build);
     close_fd(&build->driver_fd);
-    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_FOLDER);
+    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_DIRECTORY);
     return build->driver_fd;
 }
 
@@ -174,21 +174,21 @@ static int unpack_buildroot(const struct build *build, struct kernel_build *one)
     const struct lock_kernel *kernel = one->kernel;
     struct buildroot_cache own = {.work = build->work};
     struct buildroot_cache *home = build->inputs->buildroots ? build->inputs->buildroots : &own;
-    const char *folder =
+    const char *directory =
         home == &own ? arena_printf(build->arena, "root-%s", kernel->release) : "root";
     const struct strings companions =
         lock_names_of(build->arena, lock, INPUT_EXTRA_MODULE " " INPUT_SYMVERS);
     const struct hash key = buildroot_key(lock, &kernel->buildroot.inputs, &companions);
 
-    one->root = path_join(build->arena, home->work.path, folder);
+    one->root = path_join(build->arena, home->work.path, directory);
     if (text_equal(home->key.hex, key.hex)) {
         log_line("buildroot", "for %s, from the build before", kernel->release);
         return 0;
     }
     home->key = (struct hash){0};
-    if (!tree_remove(home->work.fd, folder))
+    if (!tree_remove(home->work.fd, directory))
         return fail(STATUS_OTHER, "cannot remove %s: %m", one->root);
-    autoclose int root_fd = tree_make_directories(home->work.fd, folder);
+    autoclose int root_fd = tree_make_directories(home->work.fd, directory);
     TRY(root_fd);
     TRY(buildroot_unpack(build->cache, &lock->inputs, kernel, root_fd));
     TRY(root_unpack(build->cache, &lock->inputs, &companions, root_fd));
@@ -217,8 +217,8 @@ static int remember_driver(const void *context)
 
     list_add(build->arena, &paths, DRIVER_MANIFEST);
     list_each (entry, &build->pack.payload.entries)
-        if (entry->source && starts_with(entry->source, DRIVER_FOLDER "/"))
-            list_add(build->arena, &paths, after_prefix(entry->source, DRIVER_FOLDER "/"));
+        if (entry->source && starts_with(entry->source, DRIVER_DIRECTORY "/"))
+            list_add(build->arena, &paths, after_prefix(entry->source, DRIVER_DIRECTORY "/"));
     return driver_remember(build->cache, &build->lock, build->driver_fd, &paths);
 }
 
@@ -231,7 +231,7 @@ static int select_files(struct build *build)
 
     TRY(driver_read_manifest(build->arena, lock, build->driver_fd, &manifest));
     build->module_names = profile_modules(build->arena, lock->profile, &manifest);
-    TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_FOLDER, payload));
+    TRY(profile_select(build->arena, lock->profile, &manifest, DRIVER_DIRECTORY, payload));
     if (!build->driver_is_cached)
         TRY(task_start(&build->remembering, remember_driver, build));
     TRY(components_unpack(build->arena, build->cache, lock, payload));
@@ -240,7 +240,7 @@ static int select_files(struct build *build)
     return pack_add_node_files(&build->pack);
 }
 
-/* What is left of it goes with the work folder. */
+/* What is left of it goes with the work directory. */
 static int remove_buildroot(const void *path)
 {
     tree_remove(AT_FDCWD, path);
@@ -321,7 +321,7 @@ int build_from_lock(const struct context *context, const struct build_options *o
         .inputs = inputs,
         .result = result,
         .lock = lock_of_driver(context->arena, inputs->lock),
-        .work = WORK_FOLDER_INIT,
+        .work = WORK_DIRECTORY_INIT,
         .driver_fd = -1,
         .log_fd = -1,
     };

@@ -7,7 +7,7 @@
 
 struct build_options {
     struct signing_options signing;
-    const char *output; /* the folder */
+    const char *output; /* the directory */
     const char *log;    /* NULL for one in the cache */
     int jobs;
     bool rebuild;   /* compile, even if the cache has the modules */
@@ -17,9 +17,9 @@ struct build_options {
 int build_run(struct arena *arena, const struct context_options *sources,
               const struct build_options *options, struct build_result *result);
 
-/* Keeps the latest buildroot for the next build. The caller makes and removes the folder. */
+/* Keeps the latest buildroot for the next build. The caller makes and removes the directory. */
 struct buildroot_cache {
-    struct work_folder work;
+    struct work_directory work;
     struct hash key;
 };
 

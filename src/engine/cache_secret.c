@@ -12,14 +12,14 @@ enum {
 };
 
 /* Of two first runs, both end up with the same. */
-static int load_or_keep(struct arena *arena, const char *folder, const struct hash *fresh,
+static int load_or_keep(struct arena *arena, const char *directory, const struct hash *fresh,
                         struct buffer *ret)
 {
-    const char *path = path_join(arena, folder, "cache-secret");
+    const char *path = path_join(arena, directory, "cache-secret");
     autopending struct pending_file file = PENDING_FILE_INIT;
 
     if (access(path, F_OK) < 0) {
-        TRY(make_directories(folder, 0700));
+        TRY(make_directories(directory, 0700));
         TRY(pending_fill(&file, path, 0600, fresh->hex, strlen(fresh->hex)));
         TRY(pending_commit_new(&file));
     }
@@ -39,8 +39,8 @@ int cache_secret(struct arena *arena, struct hash *ret)
         fresh = sha256_of(random, sizeof(random));
     }
     if (!given || !*given) {
-        const char *folder = xdg_folder(arena, "XDG_STATE_HOME", ".local/state");
-        given = folder && load_or_keep(arena, folder, &fresh, &kept) == 0 &&
+        const char *directory = xdg_directory(arena, "XDG_STATE_HOME", ".local/state");
+        given = directory && load_or_keep(arena, directory, &fresh, &kept) == 0 &&
                         kept.size >= SHORTEST_SECRET
                     ? kept.data
                     : fresh.hex;

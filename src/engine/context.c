@@ -13,7 +13,7 @@
 int open_cache(struct arena *arena, const char *path, struct cache *cache)
 {
     if (!path)
-        path = xdg_folder(arena, "XDG_CACHE_HOME", ".cache");
+        path = xdg_directory(arena, "XDG_CACHE_HOME", ".cache");
     if (!path)
         return fail(STATUS_USAGE,
                     "there is no home directory for the cache\nName one with --cache DIR.");
@@ -103,7 +103,7 @@ int context_fetch(const struct context *context, const struct lock *lock, bool f
 }
 
 int context_open_log(const struct context *context, const char *path,
-                     const struct work_folder *work, const char **ret_path)
+                     const struct work_directory *work, const char **ret_path)
 {
     struct arena *arena = context->arena;
 

@@ -53,7 +53,7 @@ int context_fetch(const struct context *context, const struct lock *lock, bool f
 
 /* Creates a log at `path`, or in the cache if that is NULL. Returns the descriptor. */
 int context_open_log(const struct context *context, const char *path,
-                     const struct work_folder *work, const char **ret_path);
+                     const struct work_directory *work, const char **ret_path);
 
 /* Opens the cache alone. A NULL path means the user's own. */
 int open_cache(struct arena *arena, const char *path, struct cache *cache);

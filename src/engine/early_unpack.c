@@ -5,7 +5,7 @@
 #include "base/tree.h"
 #include "buildroot/driver.h"
 
-#define CONTENT_FOLDER "driver"
+#define CONTENT_DIRECTORY "driver"
 
 struct order {
     const struct cache *cache;
@@ -22,7 +22,7 @@ static int unpack(const void *context)
     TRY(cached);
     if (!cached)
         return fail(STATUS_INPUT, "the cached copy of %s was damaged", blob->name);
-    autoclose int root_fd = tree_make_directories(order->work_fd, CONTENT_FOLDER);
+    autoclose int root_fd = tree_make_directories(order->work_fd, CONTENT_DIRECTORY);
     TRY(root_fd);
     return driver_unpack(order->cache, order->lock, root_fd);
 }
@@ -30,7 +30,8 @@ static int unpack(const void *context)
 void early_unpack_start(struct arena *arena, struct early_unpack *early, const struct cache *cache,
                         const struct lock *lock)
 {
-    if (driver_awaits_unpacking(cache, lock) && work_folder_create(arena, cache, &early->work) >= 0)
+    if (driver_awaits_unpacking(cache, lock) &&
+        work_directory_create(arena, cache, &early->work) >= 0)
         task_start(&early->task, unpack, &(struct order){cache, lock, early->work.fd});
 }
 
@@ -39,10 +40,10 @@ bool early_unpack_is_running(const struct early_unpack *early)
     return early && early->task.child != 0;
 }
 
-int early_unpack_take(struct early_unpack *early, int parent_fd, const char *folder)
+int early_unpack_take(struct early_unpack *early, int parent_fd, const char *directory)
 {
     const bool taken = task_wait(&early->task) >= 0 &&
-                       renameat(early->work.fd, CONTENT_FOLDER, parent_fd, folder) == 0;
+                       renameat(early->work.fd, CONTENT_DIRECTORY, parent_fd, directory) == 0;
 
     early_unpack_drop(early);
     TRY(interrupt_check());
@@ -52,5 +53,5 @@ int early_unpack_take(struct early_unpack *early, int parent_fd, const char *fol
 void early_unpack_drop(struct early_unpack *early)
 {
     task_cancel(&early->task);
-    work_folder_remove(&early->work);
+    work_directory_remove(&early->work);
 }

@@ -45,7 +45,7 @@ int guest_compile(const struct context *context, const struct lock *lock,
                   const struct lock_kernel *kernel, struct buffer *ret_stand_in,
                   struct buffer *ret_init)
 {
-    autowork struct work_folder work = WORK_FOLDER_INIT;
+    autowork struct work_directory work = WORK_DIRECTORY_INIT;
     struct sandbox sandbox;
     struct compile_job job = {
         .arena = context->arena, .lock = lock, .kernel = kernel, .sandbox = &sandbox};
@@ -58,7 +58,7 @@ int guest_compile(const struct context *context, const struct lock *lock,
     TRY(fetch_blobs(&context->fetcher, &blobs, &totals));
     TRY(sandbox_choose(job.arena, context->options->sandbox, &sandbox));
     TRY(sandbox_prepare_for(job.arena, &sandbox, kernel->buildroot.arch));
-    TRY(work_folder_create(job.arena, &context->cache, &work));
+    TRY(work_directory_create(job.arena, &context->cache, &work));
     autoclose int root_fd = tree_make_directories(work.fd, "root");
     TRY(root_fd);
     TRY(buildroot_unpack(&context->cache, &lock->inputs, kernel, root_fd));

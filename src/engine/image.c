@@ -16,7 +16,7 @@ struct image_build {
     const struct definition *definition;
     struct image_result *result;
     struct context context;
-    struct work_folder work;
+    struct work_directory work;
     struct disk base;
     struct lock lock;
     struct identity identity;
@@ -33,7 +33,7 @@ static void build_release(struct image_build *build)
     artifact_close(&build->driver);
     signer_release(&build->signer);
     disk_close(&build->base);
-    work_folder_remove(&build->work);
+    work_directory_remove(&build->work);
     context_close(&build->context);
 }
 
@@ -204,7 +204,7 @@ int image_run(struct arena *arena, const struct context_options *sources,
         .definition = options->definition,
         .result = ret,
         .context = CONTEXT_INIT,
-        .work = WORK_FOLDER_INIT,
+        .work = WORK_DIRECTORY_INIT,
         .base = DISK_INIT,
         .driver = ARTIFACT_INIT,
         .job = {arena, options->definition, &build.lock, &build.driver, &build.context.cache,
@@ -214,7 +214,7 @@ int image_run(struct arena *arena, const struct context_options *sources,
 
     *ret = (struct image_result){.disks = {.arena = arena}};
     TRY(context_open(arena, sources, &build.context));
-    TRY(work_folder_create(arena, &build.context.cache, &build.work));
+    TRY(work_directory_create(arena, &build.context.cache, &build.work));
     TRY(make_lock(&build));
     ret->lock = build.lock;
     ret->identity = build.identity;

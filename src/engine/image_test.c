@@ -26,21 +26,21 @@ static void test_release(struct image_test *test)
     disk_close(&test->disk);
 }
 
-/* Only the folders that the test reads or writes, and those above them. */
+/* Only the directories that the test reads or writes, and those above them. */
 static bool is_needed(const char *path)
 {
-    static const char *const folders[] = {
-        "etc/",           "usr/lib/systemd/system/", METADATA_FOLDER "/",
-        "var/lib/cloud/", CURRENT_LINK "/",          STORE_FOLDER "/"};
-    const char *stored = after_prefix(path, STORE_FOLDER "/");
+    static const char *const directories[] = {
+        "etc/",           "usr/lib/systemd/system/", METADATA_DIRECTORY "/",
+        "var/lib/cloud/", CURRENT_LINK "/",          STORE_DIRECTORY "/"};
+    const char *stored = after_prefix(path, STORE_DIRECTORY "/");
 
     /* The usual paths lead into each driver's own tree. */
     if (stored && strchr(stored, '/'))
         path = strchr(stored, '/') + 1;
     const size_t length = strlen(path);
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        if (starts_with(path, folders[i]) ||
-            (strncmp(folders[i], path, length) == 0 && folders[i][length] == '/'))
+    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+        if (starts_with(path, directories[i]) ||
+            (strncmp(directories[i], path, length) == 0 && directories[i][length] == '/'))
             return true;
     return false;
 }
@@ -55,14 +55,16 @@ static int read_metadata(struct image_test *test)
     int found = tree_read(test->root_fd, IMAGE_LOCK_PATH, DOCUMENT_SIZE_LIMIT, &text);
 
     TRY(found);
-    TRY(tree_read(test->root_fd, METADATA_FOLDER "/" CERTIFICATE_NAME, DOCUMENT_SIZE_LIMIT, &der));
+    TRY(tree_read(test->root_fd, METADATA_DIRECTORY "/" CERTIFICATE_NAME, DOCUMENT_SIZE_LIMIT,
+                  &der));
     test->own_certificate = certificate_parse(buffer_text(&der), der.size);
     if (found) {
         TRY(value_parse_json(arena, IMAGE_LOCK_PATH, text.data, text.size, &root));
         return lock_from_value(root, &test->lock);
     }
     /* Some other tool made the image, and ran `nvbuild install` in it. */
-    found = tree_read(test->root_fd, METADATA_FOLDER "/" MANIFEST_NAME, DOCUMENT_SIZE_LIMIT, &text);
+    found =
+        tree_read(test->root_fd, METADATA_DIRECTORY "/" MANIFEST_NAME, DOCUMENT_SIZE_LIMIT, &text);
     TRY(found);
     if (!found)
         return fail(STATUS_INPUT,
@@ -113,7 +115,7 @@ static int boot_as(struct image_test *test, const char *boot_kind, const char *t
 
     boot.boot_kind = boot_kind;
     boot.gpus = gpus;
-    boot.disk = path_join(boot.arena, boot.folder, "node.qcow2");
+    boot.disk = path_join(boot.arena, boot.directory, "node.qcow2");
     if (!text_equal(boot_kind, "second"))
         TRY(disk_run(&test->disk,
                      (const char *[]){"qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b",
@@ -129,7 +131,7 @@ static int prepare(const struct context *context, const char *path, struct image
     const struct lock *lock = &test->lock;
     autobuffer struct buffer stand_in = {0};
 
-    TRY(disk_open(boot->arena, path, boot->folder, is_needed, &test->disk));
+    TRY(disk_open(boot->arena, path, boot->directory, is_needed, &test->disk));
     test->root_fd = tree_open_root(test->disk.tree);
     TRY(test->root_fd);
     TRY(read_metadata(test));

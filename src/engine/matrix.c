@@ -35,7 +35,7 @@ typedef int job_step(struct matrix_state *run, struct matrix_job *job,
 static void run_release(struct matrix_state *run)
 {
     signer_release(&run->signer);
-    work_folder_remove(&run->buildroots.work);
+    work_directory_remove(&run->buildroots.work);
     shared_repos_close(&run->repos);
     context_close(&run->context);
 }
@@ -70,7 +70,7 @@ static int prepare(struct matrix_state *run)
         TRY(signing_load(run->arena, signing, NULL, &run->signer));
     else if (signing->certificate && !signing->is_unsigned)
         TRY(certificate_load(signing->certificate, &run->signer.certificate));
-    return work_folder_create(run->arena, &run->context.cache, &run->buildroots.work);
+    return work_directory_create(run->arena, &run->context.cache, &run->buildroots.work);
 }
 
 static const struct signer *signer_of(const struct matrix_state *run)
@@ -213,7 +213,7 @@ static int find_presence(struct arena *arena, struct matrix_state *run,
             arena_strdup(arena, certificate_fingerprint(wanted->certificate).hex);
     wanted->names = is_pushed(run, job) ? job->tags : file_names(arena, job, wanted->lock);
     if (!is_pushed(run, job))
-        return presence_in_folder(arena, run->options->build.output, wanted, ret);
+        return presence_in_directory(arena, run->options->build.output, wanted, ret);
     if (!run->has_listed)
         TRY(registry_list_tags(&registry, &tags));
     run->has_listed = true;
@@ -354,7 +354,7 @@ int matrix_run(struct arena *arena, const struct context_options *sources,
         .jobs = jobs,
         .context = CONTEXT_INIT,
         .dead_servers = {.arena = arena},
-        .buildroots = {.work = WORK_FOLDER_INIT},
+        .buildroots = {.work = WORK_DIRECTORY_INIT},
         .push = options->push.reference,
     };
 

@@ -21,12 +21,12 @@ static int find_output(const struct outputs *outputs, const struct value *value,
 
     *ret = (struct output){
         .format = value_optional(value_word, value, "format"),
-        .path = path_join(arena, outputs->folder, value_word(value, "name")),
+        .path = path_join(arena, outputs->directory, value_word(value, "name")),
         .file = PENDING_FILE_INIT,
         .exists = true,
     };
     list_each (name, &sidecars)
-        list_add(arena, &ret->sidecars, path_join(arena, outputs->folder, *name));
+        list_add(arena, &ret->sidecars, path_join(arena, outputs->directory, *name));
     TRY(value_status(value));
     autoclose int fd = file_open(ret->path);
     if (fd < 0)
@@ -64,7 +64,7 @@ int outputs_recall(const struct cache *cache, const struct pack_job *job, struct
     int found = find_outputs(cache, job, outputs);
 
     if (found <= 0)
-        close_fd(&outputs->folder_fd);
+        close_fd(&outputs->directory_fd);
     return found;
 }
 

@@ -4,7 +4,8 @@
 #include "engine/outputs.h"
 #include "pack/pack.h"
 
-/* Returns 1 if the output folder holds them all intact, and lists them, less the lock; else 0. */
+/* Returns 1 if the output directory holds them all intact, and lists them, less the lock; else 0.
+ */
 int outputs_recall(const struct cache *cache, const struct pack_job *job, struct outputs *outputs);
 
 /* After they are published. */

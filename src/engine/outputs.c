@@ -15,14 +15,14 @@ struct checksum {
     const char *line;
 };
 
-int outputs_open(struct arena *arena, const char *folder, struct outputs *outputs)
+int outputs_open(struct arena *arena, const char *directory, struct outputs *outputs)
 {
-    *outputs = (struct outputs){arena, folder, access(folder, F_OK) < 0, -1, {0}};
-    TRY(make_directories(folder, 0777));
-    if (access(folder, W_OK | X_OK) < 0)
+    *outputs = (struct outputs){arena, directory, access(directory, F_OK) < 0, -1, {0}};
+    TRY(make_directories(directory, 0777));
+    if (access(directory, W_OK | X_OK) < 0)
         return fail(STATUS_OTHER, "cannot write to %s: %m\nName another directory with -o.",
-                    folder);
-    pending_sweep(folder);
+                    directory);
+    pending_sweep(directory);
     return 0;
 }
 
@@ -31,12 +31,12 @@ int outputs_add(struct outputs *outputs, const char *name, const char *format, s
     struct output *output = arena_alloc(outputs->arena, sizeof(*output));
 
     *output = (struct output){.format = format,
-                              .path = path_join(outputs->arena, outputs->folder, name),
+                              .path = path_join(outputs->arena, outputs->directory, name),
                               .file = PENDING_FILE_INIT};
     list_add(outputs->arena, &outputs->list, output);
     *ret = output;
-    /* A run beside this one may have failed and taken the empty folder away. */
-    TRY(make_directories(outputs->folder, 0777));
+    /* A run beside this one may have failed and taken the empty directory away. */
+    TRY(make_directories(outputs->directory, 0777));
     return pending_open(&output->file, output->path, 0666);
 }
 
@@ -44,7 +44,7 @@ const char *outputs_add_link(struct outputs *outputs, const char *name, const st
 {
     struct output *link = arena_alloc(outputs->arena, sizeof(*link));
 
-    *link = (struct output){.path = path_join(outputs->arena, outputs->folder, name),
+    *link = (struct output){.path = path_join(outputs->arena, outputs->directory, name),
                             .file = PENDING_FILE_INIT,
                             .target = path_name(target->path),
                             .sha256 = target->sha256};
@@ -54,12 +54,12 @@ const char *outputs_add_link(struct outputs *outputs, const char *name, const st
 
 int outputs_lock(struct outputs *outputs)
 {
-    if (outputs->folder_fd >= 0)
+    if (outputs->directory_fd >= 0)
         return 0;
-    TRY(make_directories(outputs->folder, 0777));
-    outputs->folder_fd = tree_open_root(outputs->folder);
-    TRY(outputs->folder_fd);
-    return file_lock(outputs->folder_fd, LOCK_EX, outputs->folder);
+    TRY(make_directories(outputs->directory, 0777));
+    outputs->directory_fd = tree_open_root(outputs->directory);
+    TRY(outputs->directory_fd);
+    return file_lock(outputs->directory_fd, LOCK_EX, outputs->directory);
 }
 
 bool outputs_have(const struct outputs *outputs, const char *name)
@@ -109,7 +109,7 @@ static int merge_checksums(const struct outputs *outputs, const char *path, stru
         const char *name = name_in(arena, *line);
         /* A line for a file that is gone would make `sha256sum -c` fail. */
         if (!*name ||
-            (!outputs_have(outputs, name) && faccessat(outputs->folder_fd, name, F_OK, 0) == 0))
+            (!outputs_have(outputs, name) && faccessat(outputs->directory_fd, name, F_OK, 0) == 0))
             list_add(arena, &all, (struct checksum){name, *line});
     }
     list_sort(&all, compare_checksums);
@@ -126,7 +126,7 @@ static int finish(struct output *output)
     return *output->sha256.hex ? 0 : sha256_of_file(output->file.fd, output->path, &output->sha256);
 }
 
-/* A folder that can hold no link, as one that a VM shares, still takes the artifacts. */
+/* A directory that can hold no link, as one that a VM shares, still takes the artifacts. */
 static int commit(struct output *output)
 {
     if (!output->target)
@@ -139,7 +139,7 @@ static int commit(struct output *output)
 
 int outputs_publish(struct outputs *outputs)
 {
-    const char *path = path_join(outputs->arena, outputs->folder, CHECKSUMS_NAME);
+    const char *path = path_join(outputs->arena, outputs->directory, CHECKSUMS_NAME);
     autopending struct pending_file checksums = PENDING_FILE_INIT;
     autobuffer struct buffer text = {0};
 
@@ -153,17 +153,17 @@ int outputs_publish(struct outputs *outputs)
         if (!(*output)->exists)
             TRY(commit(*output));
     TRY(pending_commit_output(&checksums));
-    close_fd(&outputs->folder_fd);
+    close_fd(&outputs->directory_fd);
     return 0;
 }
 
 void outputs_close(struct outputs *outputs)
 {
-    if (!outputs->folder)
+    if (!outputs->directory)
         return;
-    close_fd(&outputs->folder_fd);
+    close_fd(&outputs->directory_fd);
     list_each (output, &outputs->list)
         pending_discard(&(*output)->file);
-    if (outputs->folder_is_new)
-        rmdir(outputs->folder);
+    if (outputs->directory_is_new)
+        rmdir(outputs->directory);
 }

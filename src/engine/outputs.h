@@ -1,4 +1,4 @@
-/* The output folder. Nothing in it changes until every output is complete and verified. */
+/* The output directory. Nothing in it changes until every output is complete and verified. */
 #pragma once
 
 #include "base/file.h"
@@ -17,16 +17,16 @@ struct output {
 
 struct outputs {
     struct arena *arena;
-    const char *folder;
-    bool folder_is_new;
-    int folder_fd; /* open while the folder is locked */
+    const char *directory;
+    bool directory_is_new;
+    int directory_fd; /* open while the directory is locked */
     LIST(struct output *) list;
 };
 
 #define CHECKSUMS_NAME "SHA256SUMS"
 
-/* Creates the folder and checks that it is writable. */
-int outputs_open(struct arena *arena, const char *folder, struct outputs *outputs);
+/* Creates the directory and checks that it is writable. */
+int outputs_open(struct arena *arena, const char *directory, struct outputs *outputs);
 
 /* Starts a file, for the caller to write to its descriptor. */
 int outputs_add(struct outputs *outputs, const char *name, const char *format, struct output **ret);
@@ -37,12 +37,12 @@ const char *outputs_add_link(struct outputs *outputs, const char *name,
 
 bool outputs_have(const struct outputs *outputs, const char *name);
 
-/* Keeps other runs from publishing until this one has, for a caller that reads the folder. */
+/* Keeps other runs from publishing until this one has, for a caller that reads the directory. */
 int outputs_lock(struct outputs *outputs);
 
 /* Gives the files their names, and adds them to SHA256SUMS, whose other lines stay. */
 int outputs_publish(struct outputs *outputs);
 
-/* Drops what was not published, and the folder if it is new and empty. */
+/* Drops what was not published, and the directory if it is new and empty. */
 void outputs_close(struct outputs *outputs);
 #define autooutputs scoped(outputs_close)

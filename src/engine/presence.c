@@ -73,10 +73,10 @@ static void conclude(struct arena *arena, bool is_whole, bool is_signed, struct 
 }
 
 /* A file that cannot be read is just not intact. */
-static bool is_intact(struct arena *arena, const char *folder, const char *name,
+static bool is_intact(struct arena *arena, const char *directory, const char *name,
                       const struct buffer *checksums)
 {
-    const char *path = path_join(arena, folder, name);
+    const char *path = path_join(arena, directory, name);
     autoclose int fd = file_open(path);
     struct hash hash;
 
@@ -84,29 +84,29 @@ static bool is_intact(struct arena *arena, const char *folder, const char *name,
            strstr(buffer_text(checksums), arena_printf(arena, "%s  %s\n", hash.hex, name));
 }
 
-int presence_in_folder(struct arena *arena, const char *folder, const struct wanted_build *wanted,
-                       struct presence *ret)
+int presence_in_directory(struct arena *arena, const char *directory,
+                          const struct wanted_build *wanted, struct presence *ret)
 {
-    autoclose int folder_fd = tree_open_root(folder);
+    autoclose int directory_fd = tree_open_root(directory);
     autobuffer struct buffer checksums = {0};
     struct strings others = {0};
     bool is_whole = true, has_any = false;
 
     *ret = (struct presence){0};
-    if (folder_fd >= 0) {
-        TRY(directory_list(arena, folder_fd, folder, &others));
-        TRY(tree_read(folder_fd, CHECKSUMS_NAME, DOCUMENT_SIZE_LIMIT, &checksums));
+    if (directory_fd >= 0) {
+        TRY(directory_list(arena, directory_fd, directory, &others));
+        TRY(tree_read(directory_fd, CHECKSUMS_NAME, DOCUMENT_SIZE_LIMIT, &checksums));
     }
     list_each (name, &wanted->names) {
         const char *sbom = arena_printf(arena, "%s" SBOM_SUFFIX, *name);
         autobuffer struct buffer text = {0};
         has_any |= strings_contain(&others, *name) || strings_contain(&others, sbom);
-        if (!is_intact(arena, folder, sbom, &checksums) ||
-            !is_intact(arena, folder, *name, &checksums)) {
+        if (!is_intact(arena, directory, sbom, &checksums) ||
+            !is_intact(arena, directory, *name, &checksums)) {
             is_whole = false;
             continue;
         }
-        TRY(file_read(path_join(arena, folder, sbom), DOCUMENT_SIZE_LIMIT, &text));
+        TRY(file_read(path_join(arena, directory, sbom), DOCUMENT_SIZE_LIMIT, &text));
         const struct identity found = sbom_identity(arena, buffer_text(&text));
         compare(arena, &found, wanted, ret);
     }

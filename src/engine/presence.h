@@ -11,7 +11,7 @@ struct wanted_build {
     bool is_unsigned;         /* then an unsigned one will do too */
     bool needs_evidence;      /* in a registry */
     const X509 *certificate;  /* the signer's, or NULL */
-    struct strings names;     /* of its files in a folder, or its tags in a registry */
+    struct strings names;     /* of its files in a directory, or its tags in a registry */
 };
 
 struct presence {
@@ -20,8 +20,8 @@ struct presence {
     const char *reason;     /* those in words, or NULL */
 };
 
-int presence_in_folder(struct arena *arena, const char *folder, const struct wanted_build *wanted,
-                       struct presence *ret);
+int presence_in_directory(struct arena *arena, const char *directory,
+                          const struct wanted_build *wanted, struct presence *ret);
 
 /* `tags` are all that the repository has. They only sharpen the reason. */
 int presence_in_registry(struct registry *registry, const struct strings *tags,

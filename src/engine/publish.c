@@ -154,16 +154,16 @@ static int keep_earlier_lock(struct outputs *outputs, const struct pack_job *job
     const char *earlier = file_text(arena, lock_path);
     const struct hash hash = sha256_of(earlier, strlen(earlier));
     const bool differs = !text_equal(hash.hex, lock_sha256(&job->manifest.lock).hex);
-    TRY(directory_list(arena, outputs->folder_fd, outputs->folder, &names));
+    TRY(directory_list(arena, outputs->directory_fd, outputs->directory, &names));
     list_each (name, &names) {
         if (!starts_with(*name, arena_printf(arena, "%s.", job->name)) ||
             !ends_with(*name, SBOM_SUFFIX))
             continue;
         const char *artifact = arena_strndup(arena, *name, strlen(*name) - strlen(SBOM_SUFFIX));
         if (outputs_have(outputs, artifact))
-            unlinkat(outputs->folder_fd, arena_printf(arena, "%s" OWN_LOCK_SUFFIX, artifact), 0);
+            unlinkat(outputs->directory_fd, arena_printf(arena, "%s" OWN_LOCK_SUFFIX, artifact), 0);
         else if (differs &&
-                 strstr(file_text(arena, path_join(arena, outputs->folder, *name)), hash.hex))
+                 strstr(file_text(arena, path_join(arena, outputs->directory, *name)), hash.hex))
             TRY(publish_add_text(outputs, artifact, OWN_LOCK_SUFFIX, earlier, &paths));
     }
     return 0;
@@ -187,7 +187,7 @@ static struct published_artifact describe(struct arena *arena, const struct outp
 int publish_finish(struct outputs *outputs, const struct pack_job *job, const char *given_lock,
                    struct build_result *result)
 {
-    const char *lock_path = path_join(result->arena, outputs->folder,
+    const char *lock_path = path_join(result->arena, outputs->directory,
                                       arena_printf(job->arena, "%s" LOCK_SUFFIX, job->name));
 
     TRY(keep_earlier_lock(outputs, job, lock_path));
@@ -201,6 +201,6 @@ int publish_finish(struct outputs *outputs, const struct pack_job *job, const ch
     if (job->manifest.build_id)
         result->build_id = arena_strdup(result->arena, job->manifest.build_id);
     result->lock = lock_path;
-    result->checksums = path_join(result->arena, outputs->folder, CHECKSUMS_NAME);
+    result->checksums = path_join(result->arena, outputs->directory, CHECKSUMS_NAME);
     return 0;
 }

@@ -7,7 +7,7 @@
 struct pull_options {
     struct push_options registry; /* its reference has a tag or a digest */
     const struct arch *arch;      /* NULL for this host's, where the tag has several */
-    const char *output;           /* a folder */
+    const char *output;           /* a directory */
     bool requires_evidence;
 };
 

@@ -29,14 +29,14 @@ int sign_run(struct arena *arena, const struct sign_options *options, struct bui
     autosigner struct signer signer = {0};
     autooutputs struct outputs outputs = {0};
     scoped(cache_close) struct cache cache = CACHE_INIT;
-    autowork struct work_folder work = WORK_FOLDER_INIT;
+    autowork struct work_directory work = WORK_DIRECTORY_INIT;
     struct pack_job job = {.arena = arena, .signer = &signer, .threads = usable_jobs()};
 
     TRY(open_expected(arena, options->artifact, options->sha256, &artifact));
     TRY(signing_load(arena, &options->signing, NULL, &signer));
     TRY(outputs_open(arena, options->output, &outputs));
     TRY(open_cache(arena, options->cache, &cache));
-    TRY(work_folder_create(arena, &cache, &work));
+    TRY(work_directory_create(arena, &cache, &work));
     job.name = publish_name(arena, &artifact.manifest.lock, true);
     job.payload.root_fd = work.fd;
     TRY(pack_reopen(&job, &artifact));

@@ -7,7 +7,7 @@ struct sign_options {
     const char *artifact;
     const char *sha256; /* that it must have, in lower case */
     struct signing_options signing;
-    const char *output; /* the folder */
+    const char *output; /* the directory */
     const char *cache;  /* NULL for the user's own */
 };
 

@@ -31,9 +31,9 @@ int signing_passphrase(struct arena *arena, const char *path, const char **ret)
     return 0;
 }
 
-int signing_default_folder(struct arena *arena, const char **ret)
+int signing_default_directory(struct arena *arena, const char **ret)
 {
-    *ret = xdg_folder(arena, "XDG_STATE_HOME", ".local/state");
+    *ret = xdg_directory(arena, "XDG_STATE_HOME", ".local/state");
     if (!*ret)
         return fail(STATUS_USAGE, "there is no home directory to keep a signing key in\n"
                                   "Set XDG_STATE_HOME, or pass --key.");
@@ -45,17 +45,17 @@ void signing_explain_enrollment(const char *certificate_path)
     log_note("under Secure Boot, enroll it on each node: mokutil --import %s", certificate_path);
 }
 
-static int ensure_default_key(const char *folder, const char *key, const char *certificate)
+static int ensure_default_key(const char *directory, const char *key, const char *certificate)
 {
-    if (make_directories(folder, 0700) < 0)
+    if (make_directories(directory, 0700) < 0)
         return fail(STATUS_OTHER,
                     "cannot keep a signing key: %s\n"
                     "Set XDG_STATE_HOME, or pass --key.",
                     error_text());
     /* Two first builds must end up with one key. */
-    autoclose int folder_fd = tree_open_root(folder);
-    TRY(folder_fd);
-    TRY(file_lock(folder_fd, LOCK_EX, folder));
+    autoclose int directory_fd = tree_open_root(directory);
+    TRY(directory_fd);
+    TRY(file_lock(directory_fd, LOCK_EX, directory));
     bool exists = access(key, F_OK) == 0;
     if (!exists)
         TRY(key_generate(key, certificate, DEFAULT_KEY_NAME, NULL));
@@ -95,7 +95,7 @@ static int warn_of_other_key(const struct tree_key *own, const struct signer *si
 int signing_load(struct arena *arena, const struct signing_options *options,
                  const char *kernel_tree, struct signer *signer)
 {
-    const char *key = options->key, *certificate = options->certificate, *passphrase, *folder;
+    const char *key = options->key, *certificate = options->certificate, *passphrase, *directory;
     struct tree_key own = {0};
 
     if (options->is_unsigned)
@@ -110,9 +110,9 @@ int signing_load(struct arena *arena, const struct signing_options *options,
         log_line("key", "the kernel tree's own");
     }
     if (!key) {
-        TRY(signing_default_folder(arena, &folder));
-        key = path_join(arena, folder, KEY_FILE_NAME);
-        TRY(ensure_default_key(folder, key, path_join(arena, folder, CERTIFICATE_FILE_NAME)));
+        TRY(signing_default_directory(arena, &directory));
+        key = path_join(arena, directory, KEY_FILE_NAME);
+        TRY(ensure_default_key(directory, key, path_join(arena, directory, CERTIFICATE_FILE_NAME)));
     }
     TRY(signing_passphrase(arena, options->passphrase_file, &passphrase));
     TRY(signer_load(signer, key, certificate, passphrase));

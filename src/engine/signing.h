@@ -23,7 +23,7 @@ int signing_load(struct arena *arena, const struct signing_options *options,
 int signing_passphrase(struct arena *arena, const char *path, const char **ret);
 
 /* Where the default key is kept. */
-int signing_default_folder(struct arena *arena, const char **ret);
+int signing_default_directory(struct arena *arena, const char **ret);
 
 /* Says how to make nodes trust the certificate. */
 void signing_explain_enrollment(const char *certificate_path);

@@ -23,7 +23,7 @@ struct test {
     bool is_refused; /* by verify, or as no format to boot */
     struct artifact artifact;
     struct vm_tools tools;
-    struct work_folder work;
+    struct work_directory work;
     struct vm_boot boot; /* what all boots share */
 };
 
@@ -31,7 +31,7 @@ static void test_release(struct test *test)
 {
     X509_free(test->boot.certificate);
     close_fd(&test->boot.log_fd);
-    work_folder_remove(&test->work);
+    work_directory_remove(&test->work);
     artifact_close(&test->artifact);
     context_close(&test->context);
 }
@@ -74,7 +74,7 @@ static int check_testable(struct test *test)
         return skip_or_refuse(test, format->boot_refusal
                                         ? format->boot_refusal
                                         : "`nvbuild test` does not boot this format");
-    if (artifact->container == CONTAINER_FOLDER && (format->deploy || format->is_extension))
+    if (artifact->container == CONTAINER_DIRECTORY && (format->deploy || format->is_extension))
         return fail(STATUS_USAGE, "%s is an unpacked copy\nTest the artifact's own file.",
                     artifact->name);
     return 0;
@@ -123,7 +123,7 @@ static int prepare(struct test *test, const struct context_options *sources)
         TRY(open_artifact(test));
     if (test->is_refused)
         return 0;
-    TRY(work_folder_create(test->arena, &test->context.cache, &test->work));
+    TRY(work_directory_create(test->arena, &test->context.cache, &test->work));
     test->boot.log_fd =
         context_open_log(&test->context, test->options->log, &test->work, &test->result->log);
     return test->boot.log_fd;
@@ -152,7 +152,7 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
                      enum flavors flavor)
 {
     struct arena *arena = test->arena;
-    autowork struct work_folder work = WORK_FOLDER_INIT;
+    autowork struct work_directory work = WORK_DIRECTORY_INIT;
     struct vm_boot boot = test->boot;
 
     test->result->checklist.group =
@@ -164,14 +164,14 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
                                "A recipe names them under `guest` and `kernel.image_packages`; a "
                                "--kernel-tree has none.",
                                kernel->release));
-    TRY(work_folder_create(arena, &test->context.cache, &work));
+    TRY(work_directory_create(arena, &test->context.cache, &work));
     const char *root = path_join(arena, work.path, "root");
     TRY(guest_provide(&test->context, &test->tools, lock, kernel, root));
     const int status = deploy(test, root);
     if (status == -STATUS_TARGET && test->artifact.manifest.format->deploy)
         return skip_or_refuse(test, arena_strdup(arena, error_text()));
     TRY(status);
-    boot.folder = work.path;
+    boot.directory = work.path;
     boot.kernel = kernel->release;
     boot.flavor = flavor;
     boot.needs = lock->guest_boot;
@@ -246,7 +246,7 @@ int test_run(struct arena *arena, const struct context_options *sources,
         .try_kvm = options->try_kvm,
         .is_image = disk_detect(options->path),
         .artifact = ARTIFACT_INIT,
-        .work = WORK_FOLDER_INIT,
+        .work = WORK_DIRECTORY_INIT,
         .boot = {.arena = arena,
                  .tools = &test.tools,
                  .bare = options->bare,
@@ -258,7 +258,7 @@ int test_run(struct arena *arena, const struct context_options *sources,
 
     *ret = (struct test_result){0};
     TRY(prepare(&test, sources));
-    test.boot.folder = test.work.path;
+    test.boot.directory = test.work.path;
     if (test.is_refused)
         return 0;
     return test.is_image ? image_test_run(&test.context, options->path, &test.boot, &ret->checklist)

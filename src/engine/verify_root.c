@@ -17,9 +17,9 @@ static void add_root_fault(const struct audit *audit, const char *path, const ch
     list_add(audit->arena, &audit->result->verdict.faults, (struct fault){"files", path, message});
 }
 
-static const char *below(struct arena *arena, const char *folder, const char *path)
+static const char *below(struct arena *arena, const char *directory, const char *path)
 {
-    return text_equal(folder, ".") ? path : path_join(arena, folder, path);
+    return text_equal(directory, ".") ? path : path_join(arena, directory, path);
 }
 
 static int check_artifact(const struct audit *audit, const struct artifact *artifact,
@@ -62,7 +62,7 @@ static void check_usual_paths(const struct audit *audit, const struct manifest *
 
     list_each (file, &manifest->files) {
         const char *stored = below(audit->arena, top, file->path);
-        const char *usual = after_prefix(stored, path_join(audit->arena, driver->folder, ""));
+        const char *usual = after_prefix(stored, path_join(audit->arena, driver->directory, ""));
         if (usual && (driver->index.knows_store || file->role != ROLE_AGENT) &&
             !lead_alike(&audit->root, usual, stored))
             add_root_fault(audit, usual, "it does not lead to the file of the driver in use");
@@ -70,14 +70,15 @@ static void check_usual_paths(const struct audit *audit, const struct manifest *
 }
 
 /* The manifest's paths start at `top`. */
-static int check_manifest(const struct audit *audit, const char *top, const char *metadata_folder)
+static int check_manifest(const struct audit *audit, const char *top,
+                          const char *metadata_directory)
 {
     const char *name =
-        below(audit->arena, top, path_join(audit->arena, metadata_folder, MANIFEST_NAME));
+        below(audit->arena, top, path_join(audit->arena, metadata_directory, MANIFEST_NAME));
     autoclose int top_fd = tree_open(audit->root.fd, top, O_RDONLY | O_DIRECTORY);
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     const int result =
-        artifact_open_installed(audit->arena, top_fd, metadata_folder, name, &artifact);
+        artifact_open_installed(audit->arena, top_fd, metadata_directory, name, &artifact);
 
     if (result == -STATUS_INPUT) {
         add_root_fault(audit, name, arena_strdup(audit->arena, error_text()));
@@ -91,10 +92,10 @@ static int check_manifest(const struct audit *audit, const char *top, const char
 
 static int check_stored(const struct audit *audit, const struct stored_driver *driver)
 {
-    const char *metadata = path_join(audit->arena, driver->folder, METADATA_FOLDER);
+    const char *metadata = path_join(audit->arena, driver->directory, METADATA_DIRECTORY);
 
     if (!driver->is_packaged)
-        return check_manifest(audit, driver->folder, METADATA_FOLDER);
+        return check_manifest(audit, driver->directory, METADATA_DIRECTORY);
     list_each (kernel, &driver->kernels)
         TRY(check_manifest(
             audit, ".",
@@ -123,7 +124,7 @@ static int check_recorded(const struct audit *audit, const char *path)
         add_root_fault(audit, path, "it is missing");
     else if (exists && !owned_has(&audit->root, path, &found))
         add_root_fault(audit, path, "it has changed since nvbuild installed it");
-    else if (starts_with(path, EXTENSIONS_FOLDER "/"))
+    else if (starts_with(path, EXTENSIONS_DIRECTORY "/"))
         return check_extension(audit, path);
     return 0;
 }
@@ -142,9 +143,9 @@ static int check_all(struct audit *audit)
         !is_unstored)
         add_root_fault(audit, CURRENT_LINK, "it leads to no installed driver");
     if (is_unstored)
-        return check_manifest(audit, ".", METADATA_FOLDER);
+        return check_manifest(audit, ".", METADATA_DIRECTORY);
     list_each (path, &audit->root.record.files)
-        if (!starts_with(*path, STORE_FOLDER "/") && !strings_contain(&links, *path))
+        if (!starts_with(*path, STORE_DIRECTORY "/") && !strings_contain(&links, *path))
             TRY(check_recorded(audit, *path));
     return 0;
 }

@@ -2,7 +2,7 @@
 
 #include <pwd.h>
 
-const char *xdg_folder(struct arena *arena, const char *variable, const char *fallback)
+const char *xdg_directory(struct arena *arena, const char *variable, const char *fallback)
 {
     const char *base = getenv(variable), *home = getenv("HOME");
 

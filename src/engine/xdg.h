@@ -1,7 +1,7 @@
-/* The user's own folders for caches and state. */
+/* The user's own directories for caches and state. */
 #pragma once
 
 #include "base/text.h"
 
-/* $VARIABLE/nvbuild, else ~/FALLBACK/nvbuild; NULL if there is no home folder either. */
-const char *xdg_folder(struct arena *arena, const char *variable, const char *fallback);
+/* $VARIABLE/nvbuild, else ~/FALLBACK/nvbuild; NULL if there is no home directory either. */
+const char *xdg_directory(struct arena *arena, const char *variable, const char *fallback);

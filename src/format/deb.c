@@ -37,7 +37,7 @@ static const char *hook_setting_path(const struct packing *packing)
 static int add_hook(struct packing *packing)
 {
     const char *script =
-        path_join(packing->arena, packing->package.metadata_folder, "check-kernels");
+        path_join(packing->arena, packing->package.metadata_directory, "check-kernels");
 
     TRY(packing_add_text(packing, script,
                          builtin_find("builder/formats/deb-check-kernels.sh")->data));
@@ -72,12 +72,12 @@ static int deb_add_files(struct packing *packing)
 {
     struct arena *arena = packing->arena;
     const struct native_package *package = &packing->package;
-    const char *folder = path_join(arena, "usr/share/doc", package->name);
+    const char *directory = path_join(arena, "usr/share/doc", package->name);
 
-    TRY(packing_add_text(packing, path_join(arena, folder, "copyright"),
+    TRY(packing_add_text(packing, path_join(arena, directory, "copyright"),
                          format_template(arena, "package-license.txt", "driver_package",
-                                         package->driver_name, "folder", package->folder)));
-    TRY(add_changelog(packing, path_join(arena, folder, "changelog.Debian.gz")));
+                                         package->driver_name, "folder", package->directory)));
+    TRY(add_changelog(packing, path_join(arena, directory, "changelog.Debian.gz")));
     return package->part.kind == PART_META ? add_hook(packing) : 0;
 }
 
@@ -201,7 +201,7 @@ const struct format deb_format = {
     .name = "deb",
     .suffix = ".deb",
     .container = CONTAINER_DEB,
-    .metadata_folder = METADATA_FOLDER,
+    .metadata_directory = METADATA_DIRECTORY,
     .place = place_in_system,
     .write = deb_write_package,
     .package_file = deb_file,

@@ -1,6 +1,6 @@
 /*
- * The output formats. Each is a file of this folder, NAME.c, that defines NAME_format; the Makefile
- * lists them. The stages know a format through this interface alone.
+ * The output formats. Each is a file of this directory, NAME.c, that defines NAME_format; the
+ * Makefile lists them. The stages know a format through this interface alone.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct planning;
 struct sidecars;
 
 enum container {
-    CONTAINER_FOLDER,
+    CONTAINER_DIRECTORY,
     CONTAINER_TAR,
     CONTAINER_SQUASHFS,
     CONTAINER_OCI,
@@ -29,14 +29,14 @@ enum container {
 struct format {
     const char *name, *suffix;
     enum container container;
-    const char *media_type;      /* as a registry's layer; NULL if it cannot be pushed */
-    const char *metadata_folder; /* each package has one of its own */
+    const char *media_type;         /* as a registry's layer; NULL if it cannot be pushed */
+    const char *metadata_directory; /* each package has one of its own */
 
     /* Where an entry goes; NULL leaves it out. */
     const char *(*place)(struct arena *arena, const struct lock *lock,
                          const struct payload_entry *entry);
 
-    /* Gets the entries sorted by path, with every parent folder. */
+    /* Gets the entries sorted by path, with every parent directory. */
     int (*write)(const struct packing *packing, int fd, const char *name);
 
     /* All that follows is optional. */

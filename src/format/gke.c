@@ -20,7 +20,7 @@ static const char *gke_place(struct arena *arena, const struct lock *lock,
         [ROLE_LICENSE] = GKE_PREFIX "/share/licenses/nvidia-driver");
 }
 
-/* The plugin mounts this folder into every GPU container, so it must exist. */
+/* The plugin mounts this directory into every GPU container, so it must exist. */
 static int gke_add_files(struct packing *packing)
 {
     list_each (placed, &packing->entries)
@@ -50,11 +50,11 @@ const struct format gke_format = {
     .suffix = ".gke.tar.zst",
     .container = CONTAINER_TAR,
     .media_type = "application/vnd.nvbuild.gke.v1.tar+zstd",
-    .metadata_folder = GKE_PREFIX "/share/nvbuild",
+    .metadata_directory = GKE_PREFIX "/share/nvbuild",
     .place = gke_place,
     .write = packing_write_tarball,
-    .node_traits =
-        TRAIT(TRAIT_OWN_LIBRARIES, "yes") TRAIT(TRAIT_FIRMWARE_FOLDER, "/" GKE_PREFIX "/firmware"),
+    .node_traits = TRAIT(TRAIT_OWN_LIBRARIES, "yes")
+        TRAIT(TRAIT_FIRMWARE_DIRECTORY, "/" GKE_PREFIX "/firmware"),
     .add_files = gke_add_files,
     .sidecar_suffixes = ".gke-gfd.yaml .gke-installer.yaml",
     .add_sidecars = gke_sidecars,

@@ -8,7 +8,7 @@ static const char applets[] =
     "cat chroot cp dmesg grep ls lsmod mkdir mount mv ps rm sh sleep test";
 
 /* Debian's, whatever the node's OS, as that is where the image's own loader looks. */
-static const char *library_folder(struct arena *arena, const struct lock *lock)
+static const char *library_directory(struct arena *arena, const struct lock *lock)
 {
     return arena_printf(arena, "usr/lib/%s-linux-gnu", lock->arch->name);
 }
@@ -17,7 +17,7 @@ static const char *library_folder(struct arena *arena, const struct lock *lock)
 static const char *operator_place(struct arena *arena, const struct lock *lock,
                                   const struct payload_entry *entry)
 {
-    const char *libraries = library_folder(arena, lock);
+    const char *libraries = library_directory(arena, lock);
     const char *path = place_by_role(
         arena, entry, [ROLE_LIBRARY] = libraries, [ROLE_RUNTIME_LIBRARY] = libraries,
         [ROLE_RUNTIME_TOOL] = "usr/sbin", [ROLE_RUNTIME_LICENSE] = "usr/share/licenses",
@@ -29,7 +29,7 @@ static const char *operator_place(struct arena *arena, const struct lock *lock,
 static int operator_add_files(struct packing *packing)
 {
     struct arena *arena = packing->arena;
-    const char *libraries = library_folder(arena, packing->lock),
+    const char *libraries = library_directory(arena, packing->lock),
                *loader = packing->lock->arch->loader;
     struct strings names = text_split(arena, applets, " ");
 
@@ -106,7 +106,7 @@ const struct format operator_format = {
     .suffix = ".operator.tar",
     .container = CONTAINER_OCI,
     .media_type = OCI_LAYER,
-    .metadata_folder = METADATA_FOLDER,
+    .metadata_directory = METADATA_DIRECTORY,
     .place = operator_place,
     .write = packing_write_image,
     .image_config =

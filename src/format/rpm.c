@@ -182,7 +182,7 @@ static int rpm_write_package(const struct packing *packing, int fd, const char *
     TRY(payload_fd);
     TRY(writer_open_cpio(&writer, "zstd", payload_fd, name, packing->job->threads));
     list_each (placed, &packing->entries) {
-        /* The system's own folders belong to another package. */
+        /* The system's own directories belong to another package. */
         if (!placed->entry.source && !placed->entry.target && !strstr(placed->path, "nvbuild"))
             continue;
         TRY(describe_file(packing, placed, &files));
@@ -217,7 +217,7 @@ const struct format rpm_format = {
     .name = "rpm",
     .suffix = ".rpm",
     .container = CONTAINER_RPM,
-    .metadata_folder = METADATA_FOLDER,
+    .metadata_directory = METADATA_DIRECTORY,
     .place = place_in_system,
     .write = rpm_write_package,
     .package_file = rpm_file,

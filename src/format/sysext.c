@@ -54,7 +54,7 @@ static int sysext_add_release(struct packing *packing)
                                     "EXTENSION_RELOAD_MANAGER=1\n",
                                     lock->os_id, lock->os_version, lock->arch->systemd);
     const char *path = arena_printf(
-        packing->arena, EXTENSION_RELEASE_FOLDER "/extension-release.%s", packing->job->name);
+        packing->arena, EXTENSION_RELEASE_DIRECTORY "/extension-release.%s", packing->job->name);
 
     return packing_add_file(packing, ROLE_METADATA, path, text, strlen(text));
 }
@@ -130,14 +130,14 @@ static void sysext_verify(struct inspection *inspection)
     size_t releases = 0;
 
     list_each (file, &inspection->manifest->files) {
-        releases += starts_with(file->path, EXTENSION_RELEASE_FOLDER "/extension-release.");
+        releases += starts_with(file->path, EXTENSION_RELEASE_DIRECTORY "/extension-release.");
         if (!starts_with(file->path, "usr/") || text_equal(file->path, "usr/lib/os-release"))
             add_fault(inspection, "format", file->path, "a system extension cannot have this path");
         if (starts_with(path_name(file->path), "modules."))
             add_fault(inspection, "format", file->path, "it would hide the host's module index");
     }
     if (releases != 1)
-        add_fault(inspection, "format", EXTENSION_RELEASE_FOLDER, "it must hold one file");
+        add_fault(inspection, "format", EXTENSION_RELEASE_DIRECTORY, "it must hold one file");
     if (inspection->artifact->container == CONTAINER_SQUASHFS)
         check_verity(inspection);
 }
@@ -190,12 +190,14 @@ static int plan_extension(struct planning *planning)
     automapping struct mapping der = {0};
 
     list_each (file, &artifact->manifest.files) {
-        const char *name = after_prefix(file->path, EXTENSION_RELEASE_FOLDER "/extension-release.");
+        const char *name =
+            after_prefix(file->path, EXTENSION_RELEASE_DIRECTORY "/extension-release.");
         if (name)
-            plan_add(planning, (struct planned_file){
-                                   {.path = arena_printf(arena, EXTENSIONS_FOLDER "/%s.raw", name),
-                                    .mode = 0644},
-                                   .is_image = true});
+            plan_add(planning,
+                     (struct planned_file){
+                         {.path = arena_printf(arena, EXTENSIONS_DIRECTORY "/%s.raw", name),
+                          .mode = 0644},
+                         .is_image = true});
         /* udev would load nouveau before the merge. */
         if (starts_with(file->path, "usr/lib/modprobe.d/"))
             plan_add_copy(planning, *file,
@@ -226,7 +228,7 @@ const struct format sysext_format = {
     .suffix = ".raw",
     .container = CONTAINER_SQUASHFS,
     .media_type = "application/vnd.nvbuild.sysext.v1",
-    .metadata_folder = METADATA_FOLDER,
+    .metadata_directory = METADATA_DIRECTORY,
     .place = sysext_place,
     .write = sysext_write,
     .allows_verity = true,

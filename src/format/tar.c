@@ -4,8 +4,8 @@
 
 static int tar_plan_install(struct planning *planning)
 {
-    static const char *const unlisted[] = {METADATA_FOLDER "/" MANIFEST_NAME,
-                                           METADATA_FOLDER "/" MANIFEST_SIGNATURE_NAME};
+    static const char *const unlisted[] = {METADATA_DIRECTORY "/" MANIFEST_NAME,
+                                           METADATA_DIRECTORY "/" MANIFEST_SIGNATURE_NAME};
 
     list_each (file, &planning->artifact->manifest.files)
         plan_add_copy(planning, *file, file->path);
@@ -22,7 +22,7 @@ const struct format tar_format = {
     .suffix = ".tar.zst",
     .container = CONTAINER_TAR,
     .media_type = "application/vnd.nvbuild.tar.v1.tar+zstd",
-    .metadata_folder = METADATA_FOLDER,
+    .metadata_directory = METADATA_DIRECTORY,
     .place = place_in_system,
     .write = packing_write_tarball,
     .plan_install = tar_plan_install,

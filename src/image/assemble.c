@@ -1,6 +1,6 @@
 /*
  * A whole system from locked packages. The steps are builder/image/steps.sh; they run in one of two
- * roots, and share the stage folder, which holds both.
+ * roots, and share the stage directory, which holds both.
  */
 #include <sys/param.h>
 

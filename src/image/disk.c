@@ -148,15 +148,15 @@ static int note_entry(void *context, int parent_fd, const char *path, const stru
     return 0;
 }
 
-int disk_open(struct arena *arena, const char *original, const char *folder, extract_filter *wanted,
-              struct disk *disk)
+int disk_open(struct arena *arena, const char *original, const char *directory,
+              extract_filter *wanted, struct disk *disk)
 {
     *disk = (struct disk){.arena = arena,
                           .name = original,
-                          .folder = folder,
-                          .path = path_join(arena, folder, "disk.raw"),
+                          .directory = directory,
+                          .path = path_join(arena, directory, "disk.raw"),
                           .root = {.fd = -1},
-                          .tree = path_join(arena, folder, "tree")};
+                          .tree = path_join(arena, directory, "tree")};
     TRY(disk_check_tools(arena));
     TRY(copy_original(disk));
     TRY(find_root(disk));

@@ -17,16 +17,16 @@ struct unpacked_entry {
     const char *path;
     ino_t inode;
     struct timespec time;
-    bool is_folder, remains;
+    bool is_directory, remains;
 };
 
 struct disk {
     struct arena *arena;
-    const char *name;   /* the original's, for messages */
-    const char *folder; /* holds the copy and the tree */
-    const char *path;   /* of the raw copy */
-    struct extent root; /* its descriptor is the copy's, and is owned */
-    int root_number;    /* of the partition */
+    const char *name;      /* the original's, for messages */
+    const char *directory; /* holds the copy and the tree */
+    const char *path;      /* of the raw copy */
+    struct extent root;    /* its descriptor is the copy's, and is owned */
+    int root_number;       /* of the partition */
     bool root_is_last;
     const char *tree; /* where its root is unpacked */
     LIST(struct unpacked_entry) unpacked;
@@ -34,9 +34,9 @@ struct disk {
 
 #define DISK_INIT ((struct disk){.root = {.fd = -1}})
 
-/* Copies the original into the folder, and unpacks what is wanted of its root at `tree`. */
-int disk_open(struct arena *arena, const char *original, const char *folder, extract_filter *wanted,
-              struct disk *disk);
+/* Copies the original into the directory, and unpacks what is wanted of its root at `tree`. */
+int disk_open(struct arena *arena, const char *original, const char *directory,
+              extract_filter *wanted, struct disk *disk);
 void disk_close(struct disk *disk);
 #define autodisk scoped(disk_close)
 

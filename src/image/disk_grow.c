@@ -16,7 +16,7 @@ static const char *root_for_qemu(const struct disk *disk)
 /* In a file of its own: given an offset, resize2fs would cut the disk to the file system's size. */
 static int grow_file_system(struct disk *disk, int64_t size)
 {
-    const char *loose = path_join(disk->arena, disk->folder, "root.ext4");
+    const char *loose = path_join(disk->arena, disk->directory, "root.ext4");
 
     TRY(disk_run(disk,
                  (const char *[]){"qemu-img", "convert", "--image-opts", root_for_qemu(disk), "-O",

@@ -43,10 +43,11 @@ static int note_change(void *context, int parent_fd, const char *path, const str
     struct unpacked_entry *earlier = find_unpacked(changes->disk, path);
 
     (void)parent_fd;
-    if (earlier && earlier->is_folder == S_ISDIR(info->st_mode))
-        earlier->remains = earlier->is_folder || (earlier->inode == info->st_ino &&
-                                                  earlier->time.tv_sec == info->st_mtim.tv_sec &&
-                                                  earlier->time.tv_nsec == info->st_mtim.tv_nsec);
+    if (earlier && earlier->is_directory == S_ISDIR(info->st_mode))
+        earlier->remains =
+            earlier->is_directory ||
+            (earlier->inode == info->st_ino && earlier->time.tv_sec == info->st_mtim.tv_sec &&
+             earlier->time.tv_nsec == info->st_mtim.tv_nsec);
     if (!earlier || !earlier->remains)
         changes->bytes += info->st_size + BLOCK;
     return 0;
@@ -61,7 +62,7 @@ static int add_if_new(void *context, int parent_fd, const char *path, const stru
     if (earlier && earlier->remains)
         return 0;
     if (S_ISDIR(info->st_mode))
-        return ext4_add_folder(&changes->editor, path);
+        return ext4_add_directory(&changes->editor, path);
     if (readlinkat(parent_fd, path_name(path), target, sizeof(target) - 1) >= 0)
         return ext4_add_link(&changes->editor, path, target);
     autoclose int fd = openat(parent_fd, path_name(path), O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
@@ -94,7 +95,7 @@ int disk_save(struct disk *disk, int64_t size)
     TRY(make_room(disk, changes.bytes, size));
     log_progress("write", "%s into the copy of %s", size_text(changes.bytes).text, disk->name);
     TRY(ext4_edit_open(disk->root, disk->name, &changes.editor));
-    /* What was replaced goes too. Backward, so that a folder is empty by its turn. */
+    /* What was replaced goes too. Backward, so that a directory is empty by its turn. */
     for (size_t i = disk->unpacked.count; i-- > 0;)
         if (!disk->unpacked.items[i].remains)
             TRY(ext4_remove(&changes.editor, disk->unpacked.items[i].path));

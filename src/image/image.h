@@ -8,7 +8,7 @@
 #include "sandbox/sandbox.h"
 
 /* Every image carries its lock here. */
-#define IMAGE_LOCK_PATH METADATA_FOLDER "/image.lock.json"
+#define IMAGE_LOCK_PATH METADATA_DIRECTORY "/image.lock.json"
 
 struct image_job {
     struct arena *arena;
@@ -16,7 +16,7 @@ struct image_job {
     const struct lock *lock;
     const struct artifact *driver;
     const struct cache *cache;
-    const struct work_folder *work;
+    const struct work_directory *work;
     struct sandbox sandbox;      /* without a base */
     const struct signer *signer; /* for Secure Boot */
     bool force;                  /* as for an install into the base */
@@ -24,7 +24,7 @@ struct image_job {
     const char *log_path;
 };
 
-/* Makes a whole system, and returns the path of its raw disk in the work folder. */
+/* Makes a whole system, and returns the path of its raw disk in the work directory. */
 int image_assemble(const struct image_job *job, const char **ret_path);
 
 /* Refuses a base that image_extend() could not serve. */

@@ -7,7 +7,7 @@
 #include "install/shell.h"
 
 #define UNIT "nvbuild-bootstrap.service"
-#define UNITS_FOLDER "/etc/systemd/system/"
+#define UNITS_DIRECTORY "/etc/systemd/system/"
 #define SCRIPT_PATH "/etc/nvbuild/bootstrap.sh"
 
 static const char gate[] =
@@ -34,7 +34,7 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
     TRY(plan_make(arena, artifact, false, &plan));
     plan.holds_kernel = bootstrap->holds_kernel;
     list_each (planned, &plan.files) {
-        const char *folder = path_name(path_parent(arena, planned->file.path));
+        const char *directory = path_name(path_parent(arena, planned->file.path));
         const char *names =
             arena_printf(arena, "%s%s", planned->file.path, planned->from ? planned->from : "");
         if (text_matches(names, "[^A-Za-z0-9._+~/-]") ||
@@ -42,9 +42,9 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
              (!ends_with(planned->text, "\n") || text_matches(planned->text, "^(FILE|END)$"))))
             return fail(STATUS_INPUT, "%s holds %s, which cannot go into a script", artifact->name,
                         planned->file.path);
-        if (ends_with(folder, ".service.d"))
+        if (ends_with(directory, ".service.d"))
             strings_add_once(arena, &bootstrap->kubelets,
-                             arena_strndup(arena, folder, strlen(folder) - 2));
+                             arena_strndup(arena, directory, strlen(directory) - 2));
     }
     TRY(shell_install_steps(arena, artifact, &plan, &steps));
     /* The URL comes last, as it may have anything in it. */
@@ -73,15 +73,16 @@ static const char *as_cloud_config(const struct bootstrap *bootstrap)
     strings_add(
         arena, &parts, "if [ ! -e /var/lib/nvbuild/bootstrapped ]; then\n",
         here_document(arena, "install -Dm600 /dev/stdin " SCRIPT_PATH, "END", bootstrap->script),
-        here_document(arena, "install -Dm644 /dev/stdin " UNITS_FOLDER UNIT, "END",
+        here_document(arena, "install -Dm644 /dev/stdin " UNITS_DIRECTORY UNIT, "END",
                       bootstrap->unit));
     if (bootstrap->holds_kubelets)
         strings_add(arena, &parts,
                     arena_printf(arena, "for unit in %s; do\n",
                                  strings_join(arena, &bootstrap->kubelets, " ")),
-                    here_document(
-                        arena, "install -Dm644 /dev/stdin " UNITS_FOLDER "$unit.d/89-nvbuild.conf",
-                        "END", gate),
+                    here_document(arena,
+                                  "install -Dm644 /dev/stdin " UNITS_DIRECTORY
+                                  "$unit.d/89-nvbuild.conf",
+                                  "END", gate),
                     "done\n");
     strings_add(arena, &parts, "systemctl daemon-reload\n", "systemctl start --no-block " UNIT "\n",
                 "fi");

@@ -35,7 +35,7 @@ int install_artifact(struct arena *arena, const struct artifact *artifact, const
     TRY(plan_make(arena, artifact, options.is_bare, &plan));
     plan.holds_kernel = options.holds_kernel;
     list_each (file, &root.record.files)
-        if (starts_with(*file, EXTENSIONS_FOLDER "/"))
+        if (starts_with(*file, EXTENSIONS_DIRECTORY "/"))
             TRY(read_extension(&root, *file, &steps));
     TRY(installer_install(&root, &plan, &steps));
     *ret = root.report;

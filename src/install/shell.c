@@ -54,7 +54,7 @@ int shell_install_steps(struct arena *arena, const struct artifact *artifact,
     automapping struct mapping index = {0};
     struct partitions partitions = {0};
 
-    TRY(artifact_map(artifact, NODE_DATA_FOLDER "/" NODE_INDEX_NAME, &index));
+    TRY(artifact_map(artifact, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME, &index));
     if (!index.data || !memmem(index.data, index.size, INSTALLER_LINE, strlen(INSTALLER_LINE))) {
         if (plan->holds_kernel)
             return fail(STATUS_USAGE,

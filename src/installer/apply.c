@@ -84,9 +84,9 @@ static int remove_others(struct sysroot *root, const struct store *store, struct
     list_each (path, &links)
         list_add(root->arena, &kept, *path);
     list_each (driver, &store->drivers.list) {
-        const char *folder = path_join(root->arena, (*driver)->folder, "");
+        const char *directory = path_join(root->arena, (*driver)->directory, "");
         list_each (path, &root->record.files)
-            if (starts_with(*path, folder))
+            if (starts_with(*path, directory))
                 list_add(root->arena, &kept, *path);
     }
     if (store->current && strings_contain(&root->record.files, ENABLING_LINK))
@@ -186,7 +186,8 @@ static int remove_recorded(struct sysroot *root, struct store *store)
     TRY(remove_others(root, store, (struct strings){0}));
     TRY(kernel_release(root));
     TRY(sysroot_integrate(root));
-    if (root->is_live && !store->current && sysroot_has(root, NODE_DATA_FOLDER "/" NODE_INDEX_NAME))
+    if (root->is_live && !store->current &&
+        sysroot_has(root, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME))
         list_add(root->arena, &root->report.commands, "systemd-sysext refresh");
     return 0;
 }

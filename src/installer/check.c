@@ -119,16 +119,17 @@ int plan_check_kernels(const struct sysroot *root, const struct store *store,
     return 0;
 }
 
-/* Nearly all goes to one folder. Each file may need a block for its end, and one for its link. */
+/* Nearly all goes to one directory. Each file may need a block for its end, and one for its link.
+ */
 int plan_check_space(const struct sysroot *root, const struct plan *plan)
 {
-    const char *folder = plan->is_extension ? EXTENSIONS_FOLDER : STORE_FOLDER;
+    const char *directory = plan->is_extension ? EXTENSIONS_DIRECTORY : STORE_DIRECTORY;
     struct statvfs disk;
     int64_t needed = 0;
 
-    while (!sysroot_has(root, folder))
-        folder = path_parent(root->arena, folder);
-    autoclose int fd = tree_open(root->fd, folder, O_PATH);
+    while (!sysroot_has(root, directory))
+        directory = path_parent(root->arena, directory);
+    autoclose int fd = tree_open(root->fd, directory, O_PATH);
     if (fstatvfs(fd, &disk) < 0)
         return fail(STATUS_OTHER, "cannot tell the free space in %s: %m", root->path);
     const int64_t block = (int64_t)disk.f_frsize, room = (int64_t)disk.f_bavail * block;
@@ -141,6 +142,6 @@ int plan_check_space(const struct sysroot *root, const struct plan *plan)
     return fail(STATUS_OTHER,
                 "the driver needs %s in %s, where %s is free; nothing was changed\n"
                 "Free some space there. The installed driver stays beside the new one.",
-                size_text(needed).text, path_join(root->arena, root->path, folder),
+                size_text(needed).text, path_join(root->arena, root->path, directory),
                 size_text(room).text);
 }

@@ -32,7 +32,7 @@ static int measure(const struct plan_source *source, struct planned_file *planne
     return source->hash(source->context, planned->from, &planned->hash);
 }
 
-/* `systemctl enable` may spell the same unit's folder in another way. */
+/* `systemctl enable` may spell the same unit's directory in another way. */
 static bool is_users_link(const struct sysroot *root, const struct planned_file *planned)
 {
     const char *target = sysroot_link(root, planned->file.path);
@@ -70,7 +70,7 @@ static void keep_other_extensions(const struct sysroot *root, struct plan *plan)
     bool any = false;
 
     list_each (path, &record->files) {
-        if (starts_with(*path, EXTENSIONS_FOLDER "/") && !strstr(*path, own)) {
+        if (starts_with(*path, EXTENSIONS_DIRECTORY "/") && !strstr(*path, own)) {
             list_add(root->arena, &plan->paths, *path);
             any = true;
         }
@@ -82,7 +82,7 @@ static void keep_other_extensions(const struct sysroot *root, struct plan *plan)
 
 static int describe_driver(struct arena *arena, struct plan *plan)
 {
-    const char *index = plan_text_file(arena, plan, NODE_DATA_FOLDER "/" NODE_INDEX_NAME);
+    const char *index = plan_text_file(arena, plan, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME);
     const char *version = node_index_parse(arena, index).version;
     struct hash manifest = {0};
 
@@ -105,11 +105,11 @@ static int move_to_store(struct sysroot *root, const struct store *store, struct
         owned_announce(root, path, planned->hash.hex);
     /* An edit through the usual path lands in the store, where it would no longer count. */
     const char *in_use =
-        store->current ? path_join(root->arena, store->current->folder, path) : NULL;
+        store->current ? path_join(root->arena, store->current->directory, path) : NULL;
     if (strings_contain(&root->record.files, in_use))
         TRY(check_owner(root, in_use, &planned->hash));
     list_add(root->arena, &plan->driver->paths, path);
-    planned->file.path = path_join(root->arena, plan->driver->folder, path);
+    planned->file.path = path_join(root->arena, plan->driver->directory, path);
     return 0;
 }
 
@@ -139,7 +139,7 @@ int plan_claim(struct sysroot *root, const struct store *store, struct plan *pla
 int plan_check_signer(const struct sysroot *root, const struct plan *plan, struct strings signers)
 {
     autoclose int fd =
-        tree_open(root->fd, METADATA_FOLDER "/" CERTIFICATE_NAME, O_RDONLY | O_NONBLOCK);
+        tree_open(root->fd, METADATA_DIRECTORY "/" CERTIFICATE_NAME, O_RDONLY | O_NONBLOCK);
     struct hash hash;
 
     if (fd >= 0) {

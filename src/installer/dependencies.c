@@ -78,7 +78,7 @@ static struct node_settings settings_of(const struct sysroot *root, const struct
     struct node_settings settings = {0};
 
     node_settings_parse(root->arena, NODE_CONF_NAME,
-                        plan_text_file(root->arena, plan, NODE_DATA_FOLDER "/" NODE_CONF_NAME),
+                        plan_text_file(root->arena, plan, NODE_DATA_DIRECTORY "/" NODE_CONF_NAME),
                         false, &settings);
     node_settings_parse(root->arena, NODE_CONF_PATH, sysroot_text(root, NODE_CONF_PATH), true,
                         &settings);

@@ -10,7 +10,7 @@ int use_system_umask(const void *unused)
     return 0;
 }
 
-static void remove_folder(char **path)
+static void remove_directory(char **path)
 {
     if (*path)
         tree_remove(AT_FDCWD, *path);
@@ -18,7 +18,7 @@ static void remove_folder(char **path)
 
 struct index_copy {
     const struct sysroot *root;
-    const char *folder;
+    const char *directory;
 };
 
 static int copy_index_file(void *context, int parent_fd, const char *name, const struct stat *info)
@@ -31,7 +31,7 @@ static int copy_index_file(void *context, int parent_fd, const char *name, const
     autoclose int fd = tree_open_file(parent_fd, name, O_RDONLY);
     TRY(fd);
     TRY(mapping_open_whole(&content, fd, name));
-    const struct root_file file = {.path = path_join(copy->root->arena, copy->folder, name),
+    const struct root_file file = {.path = path_join(copy->root->arena, copy->directory, name),
                                    .mode = 0644,
                                    .size = (int64_t)content.size};
     return sysroot_put(copy->root, &file, content.data);
@@ -40,17 +40,17 @@ static int copy_index_file(void *context, int parent_fd, const char *name, const
 /* A package's script may run with no /proc, and its root is the running one. */
 static int link_entries(const struct sysroot *root, const char *path, int copy_fd)
 {
-    const char *folder = root->is_live ? path_join(root->arena, "/", path) : "/proc/self/fd/3";
+    const char *directory = root->is_live ? path_join(root->arena, "/", path) : "/proc/self/fd/3";
     const struct strings names = sysroot_list(root, path);
 
     list_each (name, &names)
-        if (symlinkat(path_join(root->arena, folder, *name), copy_fd, *name) < 0)
-            return fail(STATUS_OTHER, "cannot create a link in %s: %m", temporary_folder());
+        if (symlinkat(path_join(root->arena, directory, *name), copy_fd, *name) < 0)
+            return fail(STATUS_OTHER, "cannot create a link in %s: %m", temporary_directory());
     return 0;
 }
 
 /*
- * depmod works on a folder of links to the kernel's entries. In the root itself it would follow
+ * depmod works on a directory of links to the kernel's entries. In the root itself it would follow
  * links onto the host, leave a cut index on a full disk, and rename without syncing, after which a
  * power cut leaves XFS with an empty one.
  */
@@ -63,10 +63,10 @@ int depmod_run(const struct sysroot *root, const char *release)
     if (modules_fd < 0)
         return fail(STATUS_INPUT, "cannot open the directory %s: %m", path);
     TRY(program_require(arena, "depmod", "kmod", &depmod));
-    scoped(remove_folder) char *base =
-        mkdtemp(arena_printf(arena, "%s/nvbuild-XXXXXX", temporary_folder()));
+    scoped(remove_directory) char *base =
+        mkdtemp(arena_printf(arena, "%s/nvbuild-XXXXXX", temporary_directory()));
     if (!base)
-        return fail(STATUS_OTHER, "cannot create a directory in %s: %m", temporary_folder());
+        return fail(STATUS_OTHER, "cannot create a directory in %s: %m", temporary_directory());
     autoclose int base_fd = tree_open_root(base);
     TRY(base_fd);
     autoclose int copy_fd = tree_make_directories(base_fd, path);

@@ -3,7 +3,7 @@
 #include "base/tree.h"
 #include "installer/owned.h"
 
-#define INDEX_PATH NODE_DATA_FOLDER "/" NODE_INDEX_NAME
+#define INDEX_PATH NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME
 
 const char *stored_name(struct arena *arena, const char *version, const struct hash *manifest)
 {
@@ -22,9 +22,9 @@ int migration_find(const struct sysroot *root, struct store *store)
     TRY(sysroot_hash(root, MANIFEST_PATH, &manifest));
     struct stored_driver *driver =
         stored_driver_make(root->arena, stored_name(root->arena, version, &manifest), index);
-    driver->folder = ".";
+    driver->directory = ".";
     list_each (path, &root->record.files)
-        if (!starts_with(*path, HOST_UNITS) && !starts_with(*path, STORE_FOLDER "/") &&
+        if (!starts_with(*path, HOST_UNITS) && !starts_with(*path, STORE_DIRECTORY "/") &&
             sysroot_has(root, *path))
             list_add(root->arena, &driver->paths, *path);
     store_append(root->arena, store, driver);
@@ -60,19 +60,19 @@ int migration_run(struct sysroot *root, struct store *store)
 {
     struct stored_driver *driver = store->current;
 
-    if (!driver || !text_equal(driver->folder, "."))
+    if (!driver || !text_equal(driver->directory, "."))
         return 0;
-    driver->folder = path_join(root->arena, STORE_FOLDER, driver->name);
+    driver->directory = path_join(root->arena, STORE_DIRECTORY, driver->name);
     list_each (path, &driver->paths) {
         struct hash hash;
         TRY(sysroot_hash(root, *path, &hash));
-        owned_announce(root, path_join(root->arena, driver->folder, *path), hash.hex);
+        owned_announce(root, path_join(root->arena, driver->directory, *path), hash.hex);
         owned_announce(root, *path, STORE_LINK_HASH);
     }
     TRY(sysroot_save_record(root));
     list_each (path, &driver->paths)
         if (!root->is_dry_run)
-            TRY(duplicate(root, *path, path_join(root->arena, driver->folder, *path)));
+            TRY(duplicate(root, *path, path_join(root->arena, driver->directory, *path)));
     TRY(store_save(root, store));
     return store_turn(root, store, driver);
 }

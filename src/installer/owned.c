@@ -39,9 +39,9 @@ void owned_announce(struct sysroot *root, const char *path, const char *hash)
         list_add(arena, &record->hashes, arena_printf(arena, "%s %s", found.hex, path));
     strings_add_once(arena, &record->hashes, arena_printf(arena, "%s %s", hash, path));
     strings_add_once(arena, &record->files, path);
-    for (const char *folder = path_parent(arena, path); !sysroot_has(root, folder);
-         folder = path_parent(arena, folder))
-        strings_add_once(arena, &record->folders, folder);
+    for (const char *directory = path_parent(arena, path); !sysroot_has(root, directory);
+         directory = path_parent(arena, directory))
+        strings_add_once(arena, &record->directories, directory);
 }
 
 static void drop_hashes(struct sysroot *root, const char *path, const char *kept)
@@ -101,15 +101,16 @@ static int remove_file(struct sysroot *root, const char *path)
     return removed;
 }
 
-static void remove_empty_folders(struct sysroot *root)
+static void remove_empty_directories(struct sysroot *root)
 {
-    struct strings *folders = &root->record.folders, remaining = {0};
+    struct strings *directories = &root->record.directories, remaining = {0};
 
-    strings_sort(folders);
-    for (size_t i = folders->count; i-- > 0;)
-        if (!sysroot_remove(root, folders->items[i], true) && sysroot_has(root, folders->items[i]))
-            list_add(root->arena, &remaining, folders->items[i]);
-    *folders = remaining;
+    strings_sort(directories);
+    for (size_t i = directories->count; i-- > 0;)
+        if (!sysroot_remove(root, directories->items[i], true) &&
+            sysroot_has(root, directories->items[i]))
+            list_add(root->arena, &remaining, directories->items[i]);
+    *directories = remaining;
 }
 
 int owned_remove(struct sysroot *root, const struct strings *paths)
@@ -128,7 +129,7 @@ int owned_remove(struct sysroot *root, const struct strings *paths)
     list_each (path, paths)
         drop_hashes(root, *path, NULL);
     root->record.files = owned_except(root, paths);
-    remove_empty_folders(root);
+    remove_empty_directories(root);
     return 0;
 }
 

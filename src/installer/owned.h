@@ -9,7 +9,7 @@
 /* Whether the path is a link into the store, or the record has it and allows it that content. */
 bool owned_has(const struct sysroot *root, const char *path, const struct hash *found);
 
-/* Allows the path this content too, and notes the folders that it needs. The caller saves. */
+/* Allows the path this content too, and notes the directories that it needs. The caller saves. */
 void owned_announce(struct sysroot *root, const char *path, const char *hash);
 
 /* Allows the path this content alone. The caller saves. */
@@ -26,8 +26,8 @@ int owned_put(struct sysroot *root, const struct root_file *file, const void *da
 bool path_is_gate(const char *path);
 
 /*
- * Removes these recorded files, but for any that something else has changed, and then our folders
- * that are empty. It writes nothing, and so works on a full disk. The caller saves.
+ * Removes these recorded files, but for any that something else has changed, and then our
+ * directories that are empty. It writes nothing, and so works on a full disk. The caller saves.
  */
 int owned_remove(struct sysroot *root, const struct strings *paths);
 

@@ -12,9 +12,10 @@
 /* rpm leaves its files to the kernel's writeback. */
 static int sync_files(const struct sysroot *root, const struct stored_driver *driver)
 {
-    autoclose int fd = tree_open(root->fd, driver->folder, O_RDONLY | O_DIRECTORY);
+    autoclose int fd = tree_open(root->fd, driver->directory, O_RDONLY | O_DIRECTORY);
 
-    return fd < 0 || syncfs(fd) < 0 ? fail(STATUS_OTHER, "cannot write %s: %m", driver->folder) : 0;
+    return fd < 0 || syncfs(fd) < 0 ? fail(STATUS_OTHER, "cannot write %s: %m", driver->directory)
+                                    : 0;
 }
 
 /* Only with the first driver, so that a unit that the user has disabled stays so. */
@@ -55,12 +56,12 @@ static struct stored_driver *driver_to_use(const struct sysroot *root, const str
 int packaged_add(struct sysroot *root, const char *name)
 {
     struct stored_driver *driver = stored_driver_make(
-        root->arena, name, stored_index_text(root, path_join(root->arena, STORE_FOLDER, name)));
+        root->arena, name, stored_index_text(root, path_join(root->arena, STORE_DIRECTORY, name)));
     struct store store;
 
     if (!driver->index.version)
         return fail(STATUS_INPUT, "%s holds no driver\nInstall its package again.",
-                    path_join(root->arena, root->path, driver->folder));
+                    path_join(root->arena, root->path, driver->directory));
     driver->is_packaged = true;
     TRY(store_read(root, &store));
     TRY(migration_find(root, &store));

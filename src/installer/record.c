@@ -71,8 +71,9 @@ int record_parse(struct arena *arena, const char *name, const char *text,
     const char *unmarked = after_prefix(text, "\xef\xbb\xbf");
     struct record_reader reader = {arena, unmarked ? unmarked : text};
     struct strings format = {0}, version = {0}, unknown = {0};
-    struct strings *const values[] = {&format,       &version,      &ret->hashes,       &ret->files,
-                                      &ret->folders, &ret->kernels, &ret->held_packages};
+    struct strings *const values[] = {
+        &format,           &version,      &ret->hashes,       &ret->files,
+        &ret->directories, &ret->kernels, &ret->held_packages};
     bool is_whole = take(&reader, '{');
     int64_t number = 0;
 
@@ -119,7 +120,7 @@ const char *record_render(struct arena *arena, const struct install_record *reco
 
     buffer_printf(&text, "{\n  \"format\": \"" FORMAT "\",\n  \"version\": %d", RECORD_VERSION);
     render_list(arena, "files", &record->files, &text);
-    render_list(arena, "folders", &record->folders, &text);
+    render_list(arena, "folders", &record->directories, &text);
     render_list(arena, "kernels", &record->kernels, &text);
     render_list(arena, "held_packages", &record->held_packages, &text);
     if (record->hashes.count > 0)

@@ -9,7 +9,7 @@
 /* What nvbuild has put there, or may have. docs/formats.md describes the stored form. */
 struct install_record {
     bool exists;
-    struct strings files, folders, kernels, held_packages;
+    struct strings files, directories, kernels, held_packages;
     /* "HASH PATH" for each content that a file may have. An older record has none. */
     struct strings hashes;
 };

@@ -11,16 +11,16 @@ struct stored_driver *stored_driver_make(struct arena *arena, const char *name, 
     struct stored_driver *driver = arena_alloc(arena, sizeof(*driver));
 
     driver->name = name;
-    driver->folder = path_join(arena, STORE_FOLDER, name);
+    driver->directory = path_join(arena, STORE_DIRECTORY, name);
     driver->index = node_index_parse(arena, index);
     driver->kernels = shipped_kernels(arena, &driver->index.modules);
     return driver;
 }
 
-const char *stored_index_text(const struct sysroot *root, const char *folder)
+const char *stored_index_text(const struct sysroot *root, const char *directory)
 {
     struct arena *arena = root->arena;
-    const char *data = path_join(arena, folder, NODE_DATA_FOLDER);
+    const char *data = path_join(arena, directory, NODE_DATA_DIRECTORY);
     const char *text = sysroot_text(root, path_join(arena, data, NODE_INDEX_NAME));
     const struct strings kernels = sysroot_list(root, path_join(arena, data, NODE_KERNELS_NAME));
 
@@ -33,7 +33,7 @@ const char *stored_index_text(const struct sysroot *root, const char *folder)
     return text;
 }
 
-/* A driver whose folder is gone, or a line of an unknown kind, is passed over. */
+/* A driver whose directory is gone, or a line of an unknown kind, is passed over. */
 static void read_line(const struct sysroot *root, const char *line, struct store *store)
 {
     const struct strings words = text_split(root->arena, line, " ");
@@ -46,7 +46,8 @@ static void read_line(const struct sysroot *root, const char *line, struct store
         store->is_rolled_back = store->pinned && text_equal(kind, "rolled-back");
     } else if (word_in(kind, "driver package")) {
         struct stored_driver *driver = stored_driver_make(
-            root->arena, name, stored_index_text(root, path_join(root->arena, STORE_FOLDER, name)));
+            root->arena, name,
+            stored_index_text(root, path_join(root->arena, STORE_DIRECTORY, name)));
         driver->is_packaged = text_equal(kind, "package");
         if (driver->index.version)
             store_append(root->arena, store, driver);
@@ -88,7 +89,7 @@ int store_save(const struct sysroot *root, const struct store *store)
 
 int store_turn(const struct sysroot *root, struct store *store, struct stored_driver *driver)
 {
-    const char *target = path_join(root->arena, path_name(STORE_FOLDER), driver->name);
+    const char *target = path_join(root->arena, path_name(STORE_DIRECTORY), driver->name);
 
     TRY(sysroot_put(root, &(struct root_file){.path = CURRENT_LINK, .target = target}, NULL));
     store->current = driver;

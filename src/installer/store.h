@@ -1,7 +1,7 @@
 /*
- * The drivers that a root has side by side. Each is an artifact's whole tree, in a folder of
- * STORE_FOLDER, and counts only once STORE_LIST names it. CURRENT_LINK leads to the one in use, and
- * the usual paths are links that go through it. So one rename changes every path at once.
+ * The drivers that a root has side by side. Each is an artifact's whole tree, in a directory of
+ * STORE_DIRECTORY, and counts only once STORE_LIST names it. CURRENT_LINK leads to the one in use,
+ * and the usual paths are links that go through it. So one rename changes every path at once.
  */
 #pragma once
 
@@ -9,8 +9,8 @@
 
 struct stored_driver {
     const char *name;
-    bool is_packaged;   /* its files are a package manager's */
-    const char *folder; /* "." for one that the first release wrote to the usual paths */
+    bool is_packaged;      /* its files are a package manager's */
+    const char *directory; /* "." for one that the first release wrote to the usual paths */
     struct node_index index;
     struct strings kernels;
     struct strings paths; /* of its files and links; empty until they are needed */
@@ -39,8 +39,8 @@ int store_turn(const struct sysroot *root, struct store *store, struct stored_dr
 /* The driver with this name and the text of this index. */
 struct stored_driver *stored_driver_make(struct arena *arena, const char *name, const char *index);
 
-/* The text of the index in a driver's folder, with the lines of each package of modules. */
-const char *stored_index_text(const struct sysroot *root, const char *folder);
+/* The text of the index in a driver's directory, with the lines of each package of modules. */
+const char *stored_index_text(const struct sysroot *root, const char *directory);
 
 struct stored_driver *store_find(const struct store *store, const char *name);
 

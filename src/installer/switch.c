@@ -33,9 +33,9 @@ static int list_paths(const struct sysroot *root, struct stored_driver *driver)
 {
     if (driver->paths.count > 0)
         return 0;
-    autoclose int fd = tree_open(root->fd, driver->folder, O_RDONLY | O_DIRECTORY);
+    autoclose int fd = tree_open(root->fd, driver->directory, O_RDONLY | O_DIRECTORY);
     if (fd < 0)
-        return fail(STATUS_OTHER, "cannot open the directory %s: %m", driver->folder);
+        return fail(STATUS_OTHER, "cannot open the directory %s: %m", driver->directory);
     return tree_walk(fd, add_path, &(struct listing){root->arena, &driver->paths});
 }
 
@@ -69,7 +69,7 @@ static struct usual_links links_for(struct arena *arena, const struct store *sto
     return links;
 }
 
-static bool is_same_folder(int a, int b)
+static bool is_same_directory(int a, int b)
 {
     struct stat first, second;
 
@@ -77,27 +77,28 @@ static bool is_same_folder(int a, int b)
            (first.st_dev == second.st_dev && first.st_ino == second.st_ino);
 }
 
-/* "../" for each step from a folder up to the root, wherever the root's links have put it. */
-static const char *way_up(const struct sysroot *root, const char *folder)
+/* "../" for each step from a directory up to the root, wherever the root's links have put it. */
+static const char *way_up(const struct sysroot *root, const char *directory)
 {
-    autoclose int fd = tree_open(root->fd, folder, O_PATH | O_DIRECTORY);
+    autoclose int fd = tree_open(root->fd, directory, O_PATH | O_DIRECTORY);
     const char *way = "";
 
     if (fd < 0)
-        return arena_printf(root->arena, "../%s", way_up(root, path_parent(root->arena, folder)));
-    while (!is_same_folder(fd, root->fd)) {
+        return arena_printf(root->arena, "../%s",
+                            way_up(root, path_parent(root->arena, directory)));
+    while (!is_same_directory(fd, root->fd)) {
         way = arena_printf(root->arena, "../%s", way);
         close_fd(&fd);
-        fd = tree_open(root->fd, path_join(root->arena, folder, way), O_PATH | O_DIRECTORY);
+        fd = tree_open(root->fd, path_join(root->arena, directory, way), O_PATH | O_DIRECTORY);
     }
     return way;
 }
 
 /* The link is relative, so that it also leads right in a root that is mounted elsewhere. */
-static int put_link(struct sysroot *root, const char *path, const char *folder)
+static int put_link(struct sysroot *root, const char *path, const char *directory)
 {
-    const char *target = arena_printf(root->arena, "%s%s/%s",
-                                      way_up(root, path_parent(root->arena, path)), folder, path);
+    const char *target = arena_printf(
+        root->arena, "%s%s/%s", way_up(root, path_parent(root->arena, path)), directory, path);
 
     return owned_put(root, &(struct root_file){.path = path, .target = target}, NULL);
 }
@@ -134,7 +135,7 @@ static int prepare_link(struct sysroot *root, const struct stored_driver *old,
     return put_link(root, link->path,
                     link->driver == new && (is_shared || !sysroot_has(root, link->path))
                         ? CURRENT_LINK
-                        : link->driver->folder);
+                        : link->driver->directory);
 }
 
 static int remove_links(struct sysroot *root, const struct strings *kept, bool only_gates)
@@ -174,7 +175,7 @@ int store_switch(struct sysroot *root, struct store *store, struct stored_driver
     TRY(store_turn(root, store, driver));
     list_each (link, &links.list) {
         TRY(put_link(root, link->path,
-                     link->driver == driver ? CURRENT_LINK : link->driver->folder));
+                     link->driver == driver ? CURRENT_LINK : link->driver->directory));
         owned_settle(root, link->path, STORE_LINK_HASH);
     }
     return remove_links(root, &links.paths, false);

@@ -6,14 +6,14 @@
 #include "base/system.h"
 #include "base/tree.h"
 
-#define RECORD_FOLDER "var/lib/nvbuild"
-#define RECORD_PATH RECORD_FOLDER "/installed.json"
+#define RECORD_DIRECTORY "var/lib/nvbuild"
+#define RECORD_PATH RECORD_DIRECTORY "/installed.json"
 
 enum {
     TEXT_LIMIT = 64 << 20
 };
 
-/* One name for every temporary file, so that the next run in that folder replaces a leftover. */
+/* One name for every temporary file, so that the next run in that directory replaces a leftover. */
 static const char temporary_name[] = ".nvbuild-new";
 
 static int read_record(struct sysroot *root)
@@ -64,7 +64,7 @@ int sysroot_save_record(const struct sysroot *root)
 int sysroot_remove_record(const struct sysroot *root)
 {
     TRY(sysroot_remove(root, RECORD_PATH, false));
-    return sysroot_remove(root, RECORD_FOLDER, true);
+    return sysroot_remove(root, RECORD_DIRECTORY, true);
 }
 
 bool sysroot_has(const struct sysroot *root, const char *path)
@@ -135,7 +135,7 @@ int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
     struct stat info;
 
     *ret = (struct hash){0};
-    if (target && (strstr(target, CURRENT_LINK "/") || strstr(target, STORE_FOLDER "/")))
+    if (target && (strstr(target, CURRENT_LINK "/") || strstr(target, STORE_DIRECTORY "/")))
         *ret = (struct hash){STORE_LINK_HASH};
     else if (target)
         TRY(link_hash(target, ret));
@@ -148,7 +148,7 @@ int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
     return 1;
 }
 
-static bool is_in_place(int folder_fd, const struct root_file *file, const void *data)
+static bool is_in_place(int directory_fd, const struct root_file *file, const void *data)
 {
     const char *name = path_name(file->path);
     automapping struct mapping present = {0};
@@ -156,22 +156,22 @@ static bool is_in_place(int folder_fd, const struct root_file *file, const void 
     struct stat info;
 
     if (file->target)
-        return readlinkat(folder_fd, name, target, sizeof(target) - 1) > 0 &&
+        return readlinkat(directory_fd, name, target, sizeof(target) - 1) > 0 &&
                text_equal(target, file->target);
-    autoclose int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    autoclose int fd = openat(directory_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     return fd >= 0 && fstat(fd, &info) == 0 && info.st_mode == (S_IFREG | file->mode) &&
            info.st_size == file->size && mapping_open_whole(&present, fd, name) == 0 &&
            memcmp(present.data, data, present.size) == 0;
 }
 
-static int write_temporary(int folder_fd, const struct root_file *file, const void *data)
+static int write_temporary(int directory_fd, const struct root_file *file, const void *data)
 {
     if (file->target)
-        return symlinkat(file->target, folder_fd, temporary_name) < 0
+        return symlinkat(file->target, directory_fd, temporary_name) < 0
                    ? fail(STATUS_OTHER, "cannot create %s: %m", file->path)
                    : 0;
     autoclose int fd =
-        openat(folder_fd, temporary_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        openat(directory_fd, temporary_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return fail(STATUS_OTHER, "cannot create %s: %m", file->path);
     TRY(fd_write_all(fd, file->path, data, (size_t)file->size));
@@ -183,37 +183,38 @@ static int write_temporary(int folder_fd, const struct root_file *file, const vo
 /* By rename, so that a running program keeps the library that it has mapped. */
 int sysroot_put(const struct sysroot *root, const struct root_file *file, const void *data)
 {
-    const char *folder = path_parent(root->arena, file->path);
-    autoclose int folder_fd = root->is_dry_run ? tree_open(root->fd, folder, O_PATH)
-                                               : tree_make_directories(root->fd, folder);
+    const char *directory = path_parent(root->arena, file->path);
+    autoclose int directory_fd = root->is_dry_run ? tree_open(root->fd, directory, O_PATH)
+                                                  : tree_make_directories(root->fd, directory);
 
     if (root->is_dry_run)
-        return folder_fd < 0 || !is_in_place(folder_fd, file, data);
-    TRY(folder_fd);
-    unlinkat(folder_fd, temporary_name, 0);
-    if (is_in_place(folder_fd, file, data))
+        return directory_fd < 0 || !is_in_place(directory_fd, file, data);
+    TRY(directory_fd);
+    unlinkat(directory_fd, temporary_name, 0);
+    if (is_in_place(directory_fd, file, data))
         return 0;
-    int result = write_temporary(folder_fd, file, data);
-    if (result == 0 && renameat(folder_fd, temporary_name, folder_fd, path_name(file->path)) < 0)
+    int result = write_temporary(directory_fd, file, data);
+    if (result == 0 &&
+        renameat(directory_fd, temporary_name, directory_fd, path_name(file->path)) < 0)
         result = fail(STATUS_OTHER, "cannot replace %s: %m", file->path);
-    unlinkat(folder_fd, temporary_name, 0);
+    unlinkat(directory_fd, temporary_name, 0);
     /* So that a power cut keeps the order of the steps: the record comes before its files. */
-    if (result == 0 && fsync(folder_fd) < 0 && errno != EINVAL)
+    if (result == 0 && fsync(directory_fd) < 0 && errno != EINVAL)
         result = fail(STATUS_OTHER, "cannot write %s: %m", file->path);
     return result < 0 ? result : 1;
 }
 
-int sysroot_remove(const struct sysroot *root, const char *path, bool is_folder)
+int sysroot_remove(const struct sysroot *root, const char *path, bool is_directory)
 {
-    autoclose int folder_fd =
+    autoclose int directory_fd =
         tree_open(root->fd, path_parent(root->arena, path), O_PATH | O_DIRECTORY);
 
-    if (folder_fd < 0)
+    if (directory_fd < 0)
         return 0;
     if (root->is_dry_run)
-        return faccessat(folder_fd, path_name(path), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-    unlinkat(folder_fd, temporary_name, 0);
-    if (unlinkat(folder_fd, path_name(path), is_folder ? AT_REMOVEDIR : 0) == 0)
+        return faccessat(directory_fd, path_name(path), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+    unlinkat(directory_fd, temporary_name, 0);
+    if (unlinkat(directory_fd, path_name(path), is_directory ? AT_REMOVEDIR : 0) == 0)
         return 1;
-    return errno == ENOENT || is_folder ? 0 : fail(STATUS_OTHER, "cannot remove %s: %m", path);
+    return errno == ENOENT || is_directory ? 0 : fail(STATUS_OTHER, "cannot remove %s: %m", path);
 }

@@ -44,7 +44,7 @@ const char *sysroot_text(const struct sysroot *root, const char *path);
 /* A link's target, or NULL if the path names no link. */
 const char *sysroot_link(const struct sysroot *root, const char *path);
 
-/* The names in a folder; none if it cannot be read. */
+/* The names in a directory; none if it cannot be read. */
 struct strings sysroot_list(const struct sysroot *root, const char *path);
 
 /* The version of the NVIDIA module that runs in this root; NULL if none does. */
@@ -62,5 +62,5 @@ int link_hash(const char *target, struct hash *ret);
  */
 int sysroot_put(const struct sysroot *root, const struct root_file *file, const void *data);
 
-/* Returns 1 if there was such a file or link, or such a folder and it was empty. */
-int sysroot_remove(const struct sysroot *root, const char *path, bool is_folder);
+/* Returns 1 if there was such a file or link, or such a directory and it was empty. */
+int sysroot_remove(const struct sysroot *root, const char *path, bool is_directory);

@@ -44,7 +44,7 @@ static int read_arch(int root_fd, const char *name, struct request *request)
     return 0;
 }
 
-/* A folder that only headers or DKMS left behind has no modules.order. */
+/* A directory that only headers or DKMS left behind has no modules.order. */
 static int list_kernels(struct arena *arena, int root_fd, struct strings *ret)
 {
     autoclose int modules_fd = tree_open(root_fd, "lib/modules", O_RDONLY | O_DIRECTORY);

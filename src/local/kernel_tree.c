@@ -3,7 +3,7 @@
 #include "artifact/elf.h"
 #include "base/system.h"
 #include "crypto/token.h"
-#include "local/folder.h"
+#include "local/directory.h"
 
 /* As the kernel's own scripts/package/install-extmod-build chooses, and what distributions add. */
 static const char needed[] =
@@ -12,18 +12,18 @@ static const char needed[] =
 static const char needed_of_arch[] =
     "Kbuild Makefile Makefile.postlink Makefile_32.cpu include kernel/module.lds module.lds tools";
 
-static const char *text_of(struct arena *arena, const char *folder, const char *name)
+static const char *text_of(struct arena *arena, const char *directory, const char *name)
 {
     autobuffer struct buffer text = {0};
 
-    return file_read(path_join(arena, folder, name), DOCUMENT_SIZE_LIMIT, &text) == 0
+    return file_read(path_join(arena, directory, name), DOCUMENT_SIZE_LIMIT, &text) == 0
                ? arena_strdup(arena, buffer_text(&text))
                : "";
 }
 
-static bool has(struct arena *arena, const char *folder, const char *name)
+static bool has(struct arena *arena, const char *directory, const char *name)
 {
-    autoclose int fd = file_open(path_join(arena, folder, name));
+    autoclose int fd = file_open(path_join(arena, directory, name));
 
     return fd >= 0 && extent_of_file(fd).size > 0;
 }
@@ -44,7 +44,7 @@ static int find_source(struct arena *arena, struct kernel_tree *tree)
     for (size_t i = 0; i < ARRAY_SIZE(places); i++)
         if (*places[i] &&
             text_line_after(arena, text_of(arena, places[i], "Makefile"), "PATCHLEVEL ="))
-            return folder_find(arena, "kernel-tree", places[i], &tree->source);
+            return directory_find(arena, "kernel-tree", places[i], &tree->source);
     return fail(STATUS_INPUT,
                 "%s is not a kernel tree: neither it nor its `source` has the kernel's Makefile\n"
                 "Name the directory that a kernel was built in, or that of its installed headers.",
@@ -102,7 +102,7 @@ int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *
 {
     struct kernel_tree tree = {0};
 
-    TRY(folder_find(arena, "kernel-tree", path, &tree.build));
+    TRY(directory_find(arena, "kernel-tree", path, &tree.build));
     TRY(find_source(arena, &tree));
     tree.config = text_of(arena, tree.build, ".config");
     TRY(check_prepared(arena, &tree));
@@ -130,18 +130,18 @@ int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *
 }
 
 static void add_parts(struct arena *arena, const char *from, const char *to, const char *names,
-                      struct folder_copy *copy)
+                      struct directory_copy *copy)
 {
     struct strings list = text_split(arena, names, " ");
 
     list_each (name, &list)
-        list_add(
-            arena, &copy->parts,
-            (struct folder_part){path_join(arena, from, *name), path_join(arena, to, *name), NULL});
+        list_add(arena, &copy->parts,
+                 (struct directory_part){path_join(arena, from, *name), path_join(arena, to, *name),
+                                         NULL});
 }
 
 static void add_tree(struct arena *arena, const struct kernel_tree *tree, const char *from,
-                     const char *to, struct folder_copy *copy)
+                     const char *to, struct directory_copy *copy)
 {
     const char *arch = path_join(arena, "arch", tree->arch->source_name);
 
@@ -152,21 +152,21 @@ static void add_tree(struct arena *arena, const struct kernel_tree *tree, const 
         add_parts(arena, from, to, "Makefile", copy);
     else /* Its own names a path of this host. */
         list_add(arena, &copy->parts,
-                 (struct folder_part){.to = path_join(arena, to, "Makefile"),
-                                      .text = "include /" TREE_SOURCE_DIR "/Makefile\n"});
+                 (struct directory_part){.to = path_join(arena, to, "Makefile"),
+                                         .text = "include /" TREE_SOURCE_DIR "/Makefile\n"});
 }
 
 int kernel_tree_import(struct arena *arena, const struct cache *cache,
                        const struct kernel_tree *tree, struct lock_input *ret)
 {
-    struct folder_copy copy = {.top = tree->source, .skip_objects = true};
+    struct directory_copy copy = {.top = tree->source, .skip_objects = true};
 
     add_tree(arena, tree, tree->build, TREE_BUILD_DIR, &copy);
     if (!text_equal(tree->source, tree->build))
         add_tree(arena, tree, tree->source, TREE_SOURCE_DIR, &copy);
     *ret = (struct lock_input){
         .blob = {.name = "kernel-tree"}, .role = INPUT_HEADERS, .version = tree->release};
-    return folder_import(arena, cache, &copy, ret);
+    return directory_import(arena, cache, &copy, ret);
 }
 
 struct tree_key kernel_tree_key(struct arena *arena, const struct kernel_tree *tree)

@@ -1,4 +1,4 @@
-/* --kernel-tree: a kernel's own build folder, or its installed headers. */
+/* --kernel-tree: a kernel's own build directory, or its installed headers. */
 #pragma once
 
 #include "lock/lock.h"

@@ -68,7 +68,8 @@ static int list_series(struct arena *arena, const char *path, struct strings *re
     return 0;
 }
 
-/* Returns 1 with the files of a folder or a series, or 0 with the one file that the path names. */
+/* Returns 1 with the files of a directory or a series, or 0 with the one file that the path names.
+ */
 static int list_files(struct arena *arena, const char *path, struct strings *ret)
 {
     autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -182,7 +183,7 @@ static int check_series(struct series *series, enum flavors flavors)
                 "%s changes only the source of the %s modules, and the %s ones are built\n"
                 "Add --modules %s; or apply it to %s/ with --patch %s:%s; or, with --patch %s:%s, "
                 "keep it for the builds that it is meant for.",
-                series->path, other, built, other, source_folder(flavors), built, series->path,
+                series->path, other, built, other, source_directory(flavors), built, series->path,
                 other, series->path);
 }
 

@@ -4,8 +4,8 @@
 #include "lock/lock.h"
 
 /*
- * Adds the patches of the --patch arguments, each "[open:|proprietary:]PATH" of a file, a folder or
- * a quilt series. Refuses one that has nothing for the lock's flavors, so those must be chosen.
+ * Adds the patches of the --patch arguments, each "[open:|proprietary:]PATH" of a file, a directory
+ * or a quilt series. Refuses one that has nothing for the lock's flavors, so those must be chosen.
  */
 int patches_resolve(struct arena *arena, const struct strings *arguments, struct lock *lock);
 

@@ -1,7 +1,7 @@
 #include "local/toolchain.h"
 
 #include "base/tree.h"
-#include "local/folder.h"
+#include "local/directory.h"
 
 /* Of a root file system, a compile needs none of these. */
 static const char unused_in_root[] = "boot build dev home media mnt proc root run src sys tmp var";
@@ -13,14 +13,14 @@ static bool root_has(int fd, const char *path)
     return found >= 0;
 }
 
-int toolchain_import(struct arena *arena, const struct cache *cache, const char *folder,
+int toolchain_import(struct arena *arena, const struct cache *cache, const char *directory,
                      struct lock_input *ret)
 {
-    struct folder_copy copy = {0};
+    struct directory_copy copy = {0};
     struct strings names;
     const char *top;
 
-    TRY(folder_find(arena, "toolchain", folder, &top));
+    TRY(directory_find(arena, "toolchain", directory, &top));
     autoclose int fd = tree_open_root(top);
     TRY(fd);
     bool is_root = root_has(fd, "usr/bin/env") && root_has(fd, "bin/sh");
@@ -28,17 +28,17 @@ int toolchain_import(struct arena *arena, const struct cache *cache, const char 
         return fail(STATUS_INPUT,
                     "--toolchain %s has neither bin/ nor /usr/bin/env\n"
                     "Name a compiler's prefix, or the root of the image that built the kernel.",
-                    folder);
+                    directory);
     TRY(directory_list(arena, fd, top, &names));
     copy.top = is_root ? NULL : top;
     list_each (name, &names)
         if (is_root && !word_in(*name, unused_in_root))
             list_add(arena, &copy.parts,
-                     (struct folder_part){path_join(arena, top, *name), *name, NULL});
+                     (struct directory_part){path_join(arena, top, *name), *name, NULL});
     if (!is_root)
-        list_add(arena, &copy.parts, (struct folder_part){top, TOOLCHAIN_DIR, NULL});
+        list_add(arena, &copy.parts, (struct directory_part){top, TOOLCHAIN_DIR, NULL});
     *ret = (struct lock_input){
         .blob = {.name = "toolchain"}, .role = INPUT_TOOLCHAIN, .version = "local"};
-    TRY(folder_import(arena, cache, &copy, ret));
+    TRY(directory_import(arena, cache, &copy, ret));
     return is_root;
 }

@@ -108,7 +108,7 @@ const char *lock_module_package(const struct lock_kernel *kernel, const char *mo
     return NULL;
 }
 
-bool input_is_local_folder(const struct lock_input *input)
+bool input_is_local_directory(const struct lock_input *input)
 {
     return input->type == FILE_TAR && input->blob.locations.count == 0 &&
            !text_equal(input->role, INPUT_KUBERNETES);
@@ -151,7 +151,7 @@ static const char *variant_part(struct arena *arena, const struct lock *lock)
 {
     autobuffer struct buffer patches = {0};
     autobuffer struct buffer settings = {0};
-    autobuffer struct buffer folders = {0};
+    autobuffer struct buffer directories = {0};
     autobuffer struct buffer components = {0};
 
     list_each (component, &all_components()->list)
@@ -163,13 +163,13 @@ static const char *variant_part(struct arena *arena, const struct lock *lock)
     list_each (setting, &lock->settings.list)
         buffer_printf(&settings, "%s=%s\n", setting->key, setting->value);
     list_each (input, &lock->inputs)
-        if (input_is_local_folder(input))
-            buffer_printf(&folders, "%s\n", input->blob.sha256);
+        if (input_is_local_directory(input))
+            buffer_printf(&directories, "%s\n", input->blob.sha256);
     return arena_printf(arena, "%s%s%s%s%s%s%s%s", lock->stock_build ? "-stock" : "",
                         lock->btf ? "-btf" : "", lock->debug_symbols ? "-debug" : "",
                         buffer_text(&components), hashed_part(arena, "patched", &patches),
-                        hashed_part(arena, "set", &settings), hashed_part(arena, "local", &folders),
-                        lock->verity ? "-verity" : "");
+                        hashed_part(arena, "set", &settings),
+                        hashed_part(arena, "local", &directories), lock->verity ? "-verity" : "");
 }
 
 const char *lock_build_name(struct arena *arena, const struct lock *lock)

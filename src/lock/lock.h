@@ -228,8 +228,8 @@ bool lock_runs_in_image(const struct lock *lock, const char *name);
 /* Whether one of the formats brings its own C library. */
 bool lock_needs_runtime(const struct lock *lock);
 
-/* Whether the input is a copy of one of the user's folders. */
-bool input_is_local_folder(const struct lock_input *input);
+/* Whether the input is a copy of one of the user's directories. */
+bool input_is_local_directory(const struct lock_input *input);
 
 /* What a build reads; with `for_test`, the guest and the bootable kernels too. */
 struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_test);

@@ -90,13 +90,13 @@ static int offer_pair(struct arena *arena, const char *path, const char *key, ti
 int tls_use_certificate(struct arena *arena, const char *path, const char *key,
                         struct mirror_tls *tls)
 {
-    autoclose int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    autoclose int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct strings names;
     time_t until = 0;
 
-    if (folder < 0)
+    if (directory < 0)
         return offer_pair(arena, path, key, &until, tls);
-    TRY(directory_list(arena, folder, path, &names));
+    TRY(directory_list(arena, directory, path, &names));
     int result = fail(STATUS_INPUT, "the directory %s holds no certificate", path);
     list_each (name, &names)
         if (ends_with(*name, ".pem") && !ends_with(*name, KEY_SUFFIX))

@@ -15,7 +15,7 @@ struct mirror_tls {
 
 /*
  * Checks a certificate and its key, and sets them. With no `key`, that is NAME-key.pem beside
- * NAME.pem, or else in the certificate's own file. For a folder of such pairs, as
+ * NAME.pem, or else in the certificate's own file. For a directory of such pairs, as
  * subscription-manager keeps, it takes the one that lasts longest.
  */
 int tls_use_certificate(struct arena *arena, const char *path, const char *key,

@@ -7,7 +7,7 @@ static int fail_unmerged(const struct host *host)
 {
     struct arena *arena = host->arena;
     const char *release = host_read(host, "etc/os-release");
-    struct strings images = host_list(host, EXTENSIONS_FOLDER), staged = {0};
+    struct strings images = host_list(host, EXTENSIONS_DIRECTORY), staged = {0};
 
     release = release ? release : host_text(host, "usr/lib/os-release");
     const char *id = os_release_value(arena, release, "ID");
@@ -43,7 +43,7 @@ int node_activate(const struct host *host)
 {
     struct node node = {.host = *host};
 
-    if (node_data_folder(host))
+    if (node_data_directory(host))
         return start_unit(host);
     node_scan_hardware(&node);
     TRY(node_read_settings(&node));

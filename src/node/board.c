@@ -31,10 +31,10 @@ static bool has_gpu(const struct node *node, const char *ids)
 /* Under PCI, as the InfiniBand class is empty until its module is loaded. */
 static bool finds_bridge(const struct host *host)
 {
-    const struct strings addresses = host_list(host, PCI_FOLDER);
+    const struct strings addresses = host_list(host, PCI_DIRECTORY);
 
     list_each (address, &addresses)
-        if (pci_is_bridge(host, path_join(host->arena, PCI_FOLDER, *address)))
+        if (pci_is_bridge(host, path_join(host->arena, PCI_DIRECTORY, *address)))
             return true;
     return false;
 }
@@ -136,12 +136,12 @@ const char *board_port(const struct node *node)
     const struct strings adapters = host_list(host, ADAPTERS);
 
     list_each (adapter, &adapters) {
-        const char *folder = path_join(arena, ADAPTERS, *adapter);
-        const char *mask = host_text(host, path_join(arena, folder, "ports/1/cap_mask"));
-        const char *gid = host_text(host, path_join(arena, folder, "ports/1/gids/0"));
+        const char *directory = path_join(arena, ADAPTERS, *adapter);
+        const char *mask = host_text(host, path_join(arena, directory, "ports/1/cap_mask"));
+        const char *gid = host_text(host, path_join(arena, directory, "ports/1/gids/0"));
         if (!text_has_form(gid, "([0-9a-f]{4}:){7}[0-9a-f]{4}") ||
             (strtoul(mask, NULL, 16) & SUBNET_MANAGER_DISABLED) ||
-            !pci_is_bridge(host, path_join(arena, folder, "device")))
+            !pci_is_bridge(host, path_join(arena, directory, "device")))
             continue;
         /* The second half; the first is the subnet's prefix. */
         const char *guid = text_replace(arena, gid + strlen(gid) / 2, ":", "");

@@ -5,13 +5,13 @@
 #include "base/process.h"
 
 /* Specs in /etc/cdi rank below these, and so conflict with none. */
-#define FOLDER "run/cdi"
-#define OWN_SPEC FOLDER "/nvbuild.json"
-#define TOOLKIT_SPEC FOLDER "/nvidia.yaml"
+#define DIRECTORY "run/cdi"
+#define OWN_SPEC DIRECTORY "/nvbuild.json"
+#define TOOLKIT_SPEC DIRECTORY "/nvidia.yaml"
 
 /* What the toolkit's spec was made for; and why the toolkit made none. */
-#define BASIS_FILE STATE_FOLDER "/cdi-basis"
-#define FAILURE_FILE STATE_FOLDER "/cdi-failure"
+#define BASIS_FILE STATE_DIRECTORY "/cdi-basis"
+#define FAILURE_FILE STATE_DIRECTORY "/cdi-failure"
 
 enum {
     TOOLKIT_SECONDS = 30
@@ -20,11 +20,11 @@ enum {
 /* The specs of our kind. Two that name one device make a runtime drop that device. */
 static struct strings find_specs(const struct host *host)
 {
-    const struct strings names = host_list(host, FOLDER);
+    const struct strings names = host_list(host, DIRECTORY);
     struct strings specs = {0};
 
     list_each (name, &names) {
-        const char *path = path_join(host->arena, FOLDER, *name);
+        const char *path = path_join(host->arena, DIRECTORY, *name);
         if (text_equal(path, OWN_SPEC) ||
             ((ends_with(path, ".json") || ends_with(path, ".yaml")) &&
              text_matches(host_text(host, path), "kind\"?: *[\"']?nvidia\\.com/gpu([\"', ]|$)")))
@@ -54,8 +54,8 @@ static const char *basis_of(const struct node *node, const struct devices *devic
     autobuffer struct buffer text = {0};
 
     /* It names the libraries by where their links lead. */
-    const char *folder = host_link(host, CURRENT_LINK);
-    buffer_printf(&text, "%s %d %d", folder ? folder : node->version,
+    const char *directory = host_link(host, CURRENT_LINK);
+    buffer_printf(&text, "%s %d %d", directory ? directory : node->version,
                   host_has(host, "run/nvidia-persistenced/socket"),
                   host_has(host, "run/nvidia-fabricmanager/socket"));
     list_each (device, &devices->list)
@@ -73,16 +73,17 @@ static int generate(const struct node *node)
 {
     const struct host *host = &node->host;
     struct arena *arena = host->arena;
-    const char *hook = node_tool(node, "nvidia-cdi-hook"), *folder = node_library_folder(node);
+    const char *hook = node_tool(node, "nvidia-cdi-hook"),
+               *directory = node_library_directory(node);
     struct strings argv = {0};
 
     strings_add(arena, &argv, host_program(host, "nvidia-ctk"), "cdi", "generate",
                 arena_printf(arena, "--output=%s", host_path(host, TOOLKIT_SPEC)));
     if (hook)
         list_add(arena, &argv, arena_printf(arena, "--nvidia-cdi-hook-path=/%s", hook));
-    if (node->traits.own_libraries && folder)
-        list_add(arena, &argv, arena_printf(arena, "--library-search-path=/%s", folder));
-    TRY(make_directories(host_path(host, FOLDER), 0755));
+    if (node->traits.own_libraries && directory)
+        list_add(arena, &argv, arena_printf(arena, "--library-search-path=/%s", directory));
+    TRY(make_directories(host_path(host, DIRECTORY), 0755));
     TRY(process_expect_of(arena,
                           (struct process){.argv = argv.items,
                                            .environment = node_environment(node),
@@ -160,7 +161,7 @@ void cdi_read(struct reading *reading, const struct devices *devices)
     if (!node_setting_is_on(&node->settings, "cdi") || node_served(node) == 0)
         return;
     if (specs.count == 0)
-        add_finding(reading, STATE_DOWN, "cdi", RESTART, "there is no CDI spec in /" FOLDER);
+        add_finding(reading, STATE_DOWN, "cdi", RESTART, "there is no CDI spec in /" DIRECTORY);
     else if (specs.count == 1 && is_stale(node, devices, specs.items[0]))
         add_finding(reading, STATE_DOWN, "cdi", RESTART,
                     "the CDI spec /%s does not fit the GPUs as they are now", specs.items[0]);

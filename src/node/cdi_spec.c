@@ -23,23 +23,23 @@ static const char *mount_json(struct arena *arena, const char *from, const char 
 
 /*
  * With no hook to run ldconfig in the container, a library must sit, under each of its names, where
- * the loader looks by default: the multiarch folder on Debian and Ubuntu, /usr/lib64 on RPM
+ * the loader looks by default: the multiarch directory on Debian and Ubuntu, /usr/lib64 on RPM
  * systems.
  */
 static const char *mounts_json(const struct node *node)
 {
     struct arena *arena = node->host.arena;
-    const char *top = node_library_folder(node);
-    const char *const folders[] = {arena_printf(arena, "usr/lib/%s-linux-gnu", arch_host()->name),
-                                   "usr/lib64"};
+    const char *top = node_library_directory(node);
+    const char *const directories[] = {
+        arena_printf(arena, "usr/lib/%s-linux-gnu", arch_host()->name), "usr/lib64"};
     struct strings mounts = {0};
 
     list_each (library, &node->libraries) {
         const char *below = top ? after_prefix(library->path, top) : NULL;
-        for (size_t i = 0; below && i < ARRAY_SIZE(folders); i++)
-            list_add(
-                arena, &mounts,
-                mount_json(arena, library->path, arena_printf(arena, "%s%s", folders[i], below)));
+        for (size_t i = 0; below && i < ARRAY_SIZE(directories); i++)
+            list_add(arena, &mounts,
+                     mount_json(arena, library->path,
+                                arena_printf(arena, "%s%s", directories[i], below)));
     }
     list_each (tool, &node->tools)
         if (word_in(path_name(*tool), container_tools))

@@ -21,7 +21,7 @@ static enum fitness fitness_of(const struct node *node, const struct stored_driv
         return FITS_NOT;
     other.version = driver->index.version;
     other.modules = driver->index.modules;
-    other.data_folder = path_join(node->host.arena, driver->folder, NODE_DATA_FOLDER);
+    other.data_directory = path_join(node->host.arena, driver->directory, NODE_DATA_DIRECTORY);
     other.gpus = (struct pci_devices){0};
     list_each (gpu, &node->gpus.list)
         list_add(node->host.arena, &other.gpus.list, *gpu);

@@ -30,7 +30,7 @@ int node_install(const struct host *host, const char *tree, const char *file);
 /* Installs a tarball that has this hash. */
 int node_update(const struct host *host, const char *file, const char *sha256, bool force);
 
-/* For a package's scripts: the store's folder of this name is whole, or is about to go. */
+/* For a package's scripts: the store's directory of this name is whole, or is about to go. */
 int node_package(const struct host *host, const char *name, bool is_added);
 
 /* Prefers the driver that was there before, or stops doing so. It loads and unloads nothing. */

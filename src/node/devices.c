@@ -14,7 +14,7 @@ struct device_scan {
     const struct host *host;
     struct strings registered; /* the lines of /proc/devices */
     struct devices devices;
-    const char *folder; /* of capabilities, while it is walked */
+    const char *directory; /* of capabilities, while it is walked */
 };
 
 static unsigned number_in(const struct host *host, const char *text, const char *name,
@@ -52,8 +52,9 @@ static int add_capability(void *context, int parent_fd, const char *path, const 
     const struct host *host = survey->host;
 
     (void)parent_fd;
-    const char *text =
-        S_ISREG(info->st_mode) ? host_text(host, path_join(host->arena, survey->folder, path)) : "";
+    const char *text = S_ISREG(info->st_mode)
+                           ? host_text(host, path_join(host->arena, survey->directory, path))
+                           : "";
     unsigned minor = number_in(host, text, "DeviceFileMinor", UINT32_MAX);
     if (minor != UINT32_MAX)
         add(survey,
@@ -65,11 +66,11 @@ static int add_capability(void *context, int parent_fd, const char *path, const 
     return 0;
 }
 
-static void add_capabilities(struct device_scan *survey, const char *folder)
+static void add_capabilities(struct device_scan *survey, const char *directory)
 {
-    autoclose int fd = open(host_path(survey->host, folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    autoclose int fd = open(host_path(survey->host, directory), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    survey->folder = folder;
+    survey->directory = directory;
     if (fd >= 0)
         tree_walk(fd, add_capability, survey);
 }

@@ -12,16 +12,17 @@ static const char *const toolkit_configurations[] = {
 
 static const char nvidia_runtime[] = "^[^#]*(runtimes\\.[\"']?nvidia|nvidia-container-runtime)";
 
-/* The file's text, and that of the files in the drop-in folders. */
-static const char *configuration(const struct host *host, const char *file, const char *folders)
+/* The file's text, and that of the files in the drop-in directories. */
+static const char *configuration(const struct host *host, const char *file, const char *directories)
 {
-    struct strings texts = {0}, names = text_split(host->arena, folders, " ");
+    struct strings texts = {0}, names = text_split(host->arena, directories, " ");
 
     list_add(host->arena, &texts, host_text(host, file));
-    list_each (folder, &names) {
-        struct strings files = host_list(host, *folder);
+    list_each (directory, &names) {
+        struct strings files = host_list(host, *directory);
         list_each (name, &files)
-            list_add(host->arena, &texts, host_text(host, path_join(host->arena, *folder, *name)));
+            list_add(host->arena, &texts,
+                     host_text(host, path_join(host->arena, *directory, *name)));
     }
     return strings_join(host->arena, &texts, "\n");
 }
@@ -47,7 +48,7 @@ static long release_of(const struct host *host, const char *program)
 
 /* What `containerd config dump` says of the CRI plugin. It prints one key a line. */
 struct cri {
-    bool is_disabled, knows_cdi, has_cdi, reads_our_folder;
+    bool is_disabled, knows_cdi, has_cdi, reads_our_directory;
     const char *default_runtime;
     struct strings runtimes, nvidia_programs;
 };
@@ -64,7 +65,7 @@ static void read_cri_key(struct arena *arena, const char *table, const char *key
         cri->knows_cdi = true;
         cri->has_cdi = text_equal(value, "true");
     } else if (text_equal(key, "cdi_spec_dirs")) {
-        cri->reads_our_folder = text_matches(value, "(\\[| )(/var)?/run/cdi/?(\\]|,)");
+        cri->reads_our_directory = text_matches(value, "(\\[| )(/var)?/run/cdi/?(\\]|,)");
     } else if (text_equal(key, "default_runtime_name")) {
         cri->default_runtime = value;
     } else if (text_equal(key, "runtime_type") && strstr(table, ".runtimes.")) {
@@ -130,7 +131,7 @@ static void examine_containerd(struct reading *reading)
                                     "has the default runtime %s, and no runtime of that name",
                                     cri.default_runtime),
                        "Define it, or change default_runtime_name. See `containerd config dump`.");
-    if (cri.nvidia_programs.count > 0 || (cri.has_cdi && cri.reads_our_folder))
+    if (cri.nvidia_programs.count > 0 || (cri.has_cdi && cri.reads_our_directory))
         return;
     add_containerd(
         reading,
@@ -143,7 +144,8 @@ static void examine_containerd(struct reading *reading)
             : "Upgrade containerd to 1.7 or later, or install NVIDIA's container toolkit.");
 }
 
-/* CRI-O has CDI from 1.23, unless its list of folders leaves ours out. Its files are searched. */
+/* CRI-O has CDI from 1.23, unless its list of directories leaves ours out. Its files are searched.
+ */
 static void examine_crio(struct reading *reading)
 {
     const char *text = configuration(reading->host, "etc/crio/crio.conf", "etc/crio/crio.conf.d");

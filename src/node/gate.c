@@ -5,8 +5,8 @@
 #include "node/publish.h"
 #include "node/state.h"
 
-#define ARGUMENTS_FILE STATE_FOLDER "/kubelet.env"
-#define HELD_FOLDER STATE_FOLDER "/held"
+#define ARGUMENTS_FILE STATE_DIRECTORY "/kubelet.env"
+#define HELD_DIRECTORY STATE_DIRECTORY "/held"
 
 /*
  * The unit removes this file first, so the variable that we see is the user's own, wherever it was
@@ -56,7 +56,7 @@ static const char *obstacle(const struct node *node)
 static int pass(const struct node *node, const char *unit, bool waits)
 {
     const struct host *host = &node->host;
-    const char *held = path_join(host->arena, HELD_FOLDER, path_name(unit));
+    const char *held = path_join(host->arena, HELD_DIRECTORY, path_name(unit));
 
     /* Noted before looking, so that a start that ends just now still finds it. */
     if (waits)
@@ -91,7 +91,7 @@ int gate_pass(const struct host *host, const char *unit)
 
 void gate_release(const struct host *host)
 {
-    struct strings units = host_list(host, HELD_FOLDER);
+    struct strings units = host_list(host, HELD_DIRECTORY);
 
     /* Not waiting: these are ordered after the unit that runs us. */
     list_each (unit, &units) {

@@ -5,7 +5,7 @@
 #include "node/board.h"
 #include "node/pci.h"
 
-#define BOUND_FOLDER "proc/driver/nvidia/gpus"
+#define BOUND_DIRECTORY "proc/driver/nvidia/gpus"
 
 enum {
     DRIVER_SECONDS = 10
@@ -47,7 +47,7 @@ void node_identify_gpus(struct node *node)
     const struct host *host = &node->host;
     const char *table =
         arena_printf(host->arena, "\n%s",
-                     host_text(host, path_join(host->arena, node->data_folder, NODE_GPUS_NAME)));
+                     host_text(host, path_join(host->arena, node->data_directory, NODE_GPUS_NAME)));
 
     list_each (gpu, &node->gpus.list)
         look_up(host, table, gpu);
@@ -55,7 +55,7 @@ void node_identify_gpus(struct node *node)
 
 static const char *information_path(const struct host *host, const struct pci_device *gpu)
 {
-    return arena_printf(host->arena, BOUND_FOLDER "/%s/information", gpu->address);
+    return arena_printf(host->arena, BOUND_DIRECTORY "/%s/information", gpu->address);
 }
 
 /* Runs in place of a program, since reading these files takes a lock that a hung GPU can hold. */
@@ -77,13 +77,13 @@ static int print_information(const void *context)
 static void ask_driver(struct node *node)
 {
     const struct host *host = &node->host;
-    const struct process reader = {.argv = (const char *[]){BOUND_FOLDER, NULL},
+    const struct process reader = {.argv = (const char *[]){BOUND_DIRECTORY, NULL},
                                    .prepare = print_information,
                                    .prepare_context = node,
                                    .time_limit = DRIVER_SECONDS};
     const char *answers = "";
 
-    if (host_list(host, BOUND_FOLDER).count == 0)
+    if (host_list(host, BOUND_DIRECTORY).count == 0)
         return;
     node->driver_hangs = process_expect_of(host->arena, reader, &answers) < 0;
     list_each (gpu, &node->gpus.list) {
@@ -101,7 +101,7 @@ static void ask_driver(struct node *node)
 void node_scan_hardware(struct node *node)
 {
     const struct host *host = &node->host;
-    struct strings addresses = host_list(host, PCI_FOLDER);
+    struct strings addresses = host_list(host, PCI_DIRECTORY);
 
     node->gpus = node->switches = (struct pci_devices){0};
     node->driver_hangs = false;
@@ -124,7 +124,7 @@ void node_scan_hardware(struct node *node)
         else if (starts_with(class, "0680"))
             list_add(host->arena, &node->switches.list, device);
     }
-    if (node->gpus.list.count > 0 && node->data_folder) {
+    if (node->gpus.list.count > 0 && node->data_directory) {
         node_identify_gpus(node);
         if (host_has(host, "sys/module/nvidia"))
             ask_driver(node);

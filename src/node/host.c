@@ -85,11 +85,11 @@ int host_tell(const struct host *host, const char *path, const char *text)
 
 const char *host_program(const struct host *host, const char *name)
 {
-    static const char *const folders[] = {"usr/local/sbin", "usr/local/bin", "usr/sbin", "usr/bin",
-                                          "sbin",           "bin",           "opt/bin"};
+    static const char *const directories[] = {
+        "usr/local/sbin", "usr/local/bin", "usr/sbin", "usr/bin", "sbin", "bin", "opt/bin"};
 
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-        const char *path = host_path(host, path_join(host->arena, folders[i], name));
+    for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
+        const char *path = host_path(host, path_join(host->arena, directories[i], name));
         if (access(path, X_OK) == 0)
             return path;
     }

@@ -6,10 +6,10 @@
 
 #include "base/file.h"
 
-#define STATE_FOLDER "run/nvbuild"
+#define STATE_DIRECTORY "run/nvbuild"
 
 /* There once `start` has succeeded. What the node is like now, a reading says. */
-#define STARTED_MARK STATE_FOLDER "/ready"
+#define STARTED_MARK STATE_DIRECTORY "/ready"
 
 struct host {
     struct arena *arena;
@@ -32,7 +32,7 @@ bool host_bytes(const struct host *host, const char *path, struct buffer *ret);
 /* Where a link points; NULL if it is none. */
 const char *host_link(const struct host *host, const char *path);
 
-/* The sorted names in a folder; none if it cannot be read. */
+/* The sorted names in a directory; none if it cannot be read. */
 struct strings host_list(const struct host *host, const char *path);
 
 /* Replaces a file atomically, unless it holds this text already. NULL removes it. */

@@ -8,7 +8,7 @@
 #include "node/commands.h"
 
 /* It has one name, so that the next update removes what an interrupted one left. */
-#define UNPACKED_FOLDER "var/lib/nvbuild-update"
+#define UNPACKED_DIRECTORY "var/lib/nvbuild-update"
 
 enum {
     PLAN_LIMIT = 1 << 20
@@ -86,7 +86,7 @@ static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, cons
                     "%s is no tarball of nvbuild, or is one of the first release\n"
                     "Build with --format tar, or use `nvbuild install`.",
                     file);
-    const int is_signed = sysroot_hash(&tree, METADATA_FOLDER "/" CERTIFICATE_NAME, &signer);
+    const int is_signed = sysroot_hash(&tree, METADATA_DIRECTORY "/" CERTIFICATE_NAME, &signer);
     TRY(is_signed);
     *ret = arena_printf(
         arena, "system %s %s %s\ntree\nkernel %s\n%s%s\nlink " ENABLING_LINK " " ENABLING_TARGET,
@@ -98,7 +98,7 @@ static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, cons
 static int unpack_and_install(struct sysroot *root, int fd, const char *file, bool force)
 {
     struct arena *arena = root->arena;
-    autoclose int tree_fd = tree_make_directories(root->fd, UNPACKED_FOLDER);
+    autoclose int tree_fd = tree_make_directories(root->fd, UNPACKED_DIRECTORY);
     const char *tar, *zstd, *plan;
 
     TRY(tree_fd);
@@ -130,11 +130,11 @@ int node_update(const struct host *host, const char *file, const char *sha256, b
                     found.hex, sha256);
     TRY(open_root(host, &root));
     autoclose int parent_fd =
-        tree_make_directories(root.fd, path_parent(host->arena, UNPACKED_FOLDER));
+        tree_make_directories(root.fd, path_parent(host->arena, UNPACKED_DIRECTORY));
     TRY(parent_fd);
-    tree_remove(parent_fd, path_name(UNPACKED_FOLDER));
+    tree_remove(parent_fd, path_name(UNPACKED_DIRECTORY));
     const int result = unpack_and_install(&root, fd, file, force);
-    tree_remove(parent_fd, path_name(UNPACKED_FOLDER));
+    tree_remove(parent_fd, path_name(UNPACKED_DIRECTORY));
     TRY(result);
     list_each (command, &root.report.commands)
         log_note("to finish, run: %s", *command);
@@ -146,7 +146,7 @@ int node_package(const struct host *host, const char *name, bool is_added)
     autosysroot struct sysroot root = {.fd = -1};
 
     if (!text_is_word(name))
-        return fail(STATUS_USAGE, "\"%s\" cannot be a directory of /" STORE_FOLDER, name);
+        return fail(STATUS_USAGE, "\"%s\" cannot be a directory of /" STORE_DIRECTORY, name);
     TRY(open_root(host, &root));
     TRY(is_added ? packaged_add(&root, name) : packaged_remove(&root, name));
     if (!text_equal(root.report.from, root.report.to))

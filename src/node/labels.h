@@ -4,7 +4,7 @@
 #include "node/reading.h"
 
 /* Those for kubelet, one a line. */
-#define LABELS_FILE STATE_FOLDER "/labels"
+#define LABELS_FILE STATE_DIRECTORY "/labels"
 
 int labels_publish(const struct reading *reading);
 

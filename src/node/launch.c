@@ -61,7 +61,7 @@ static int make_argv(const struct node *node, const struct shipped_daemon *daemo
     struct arena *arena = host->arena;
     const char *tool = node_tool(node, daemon->program), *port = NULL;
     const char *share = path_join(arena, path_parent(arena, path_parent(arena, tool)), "share");
-    const char *config = arena_printf(arena, STATE_FOLDER "/%s.conf", daemon->program);
+    const char *config = arena_printf(arena, STATE_DIRECTORY "/%s.conf", daemon->program);
 
     if (node->has[HARDWARE_BRIDGE] && strings_contain(&daemon->arguments, "{port}"))
         TRY(await_port(node, &port));
@@ -129,13 +129,13 @@ static int run_until_ready(const struct node *node, const struct shipped_daemon 
 
 int daemon_launch(const struct node *node, const struct shipped_daemon *daemon, bool may_replace_us)
 {
-    static const char *const folders[] = {"var/run", "var/log", "var/cache"};
+    static const char *const directories[] = {"var/run", "var/log", "var/cache"};
     const struct host *host = &node->host;
     struct strings argv = {0};
 
     /* An image has none of them. Where one cannot be made, a daemon that needs it says so. */
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        make_directories(host_path(host, folders[i]), 0755);
+    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+        make_directories(host_path(host, directories[i]), 0755);
     TRY(make_argv(node, daemon, &argv));
     if (daemon->ready_at)
         return run_until_ready(node, daemon, &argv);

@@ -50,7 +50,7 @@ const char *module_own_options(const struct node *node, const char *name)
                         text_lower(arena, arena_printf(arena, "options.%s", name)));
 }
 
-/* Each load of a module makes its folder anew, so the inode tells one load from the next. */
+/* Each load of a module makes its directory anew, so the inode tells one load from the next. */
 static const char *load_id(const struct host *host, const char *name)
 {
     struct stat info = {0};
@@ -61,7 +61,7 @@ static const char *load_id(const struct host *host, const char *name)
 
 const char *module_passed_options(const struct host *host, const char *name)
 {
-    return after_prefix(host_text(host, path_join(host->arena, LOADS_FOLDER, name)),
+    return after_prefix(host_text(host, path_join(host->arena, LOADS_DIRECTORY, name)),
                         load_id(host, name));
 }
 
@@ -213,7 +213,7 @@ static int insert_module(const struct node *node, const struct shipped_module *m
     const int number = insert(host, host_path(host, module->path), options);
     if (number != 0)
         return number == EEXIST ? 0 : explain(node, module, number);
-    return host_write(host, path_join(arena, LOADS_FOLDER, module->name),
+    return host_write(host, path_join(arena, LOADS_DIRECTORY, module->name),
                       arena_printf(arena, "%s%s\n", load_id(host, module->name), options));
 }
 
@@ -255,16 +255,17 @@ static void check_origin(const struct host *host, const struct shipped_module *m
             module->name, module->path, module->name);
 }
 
-int driver_point_at_firmware(const struct host *host, const char *folder)
+int driver_point_at_firmware(const struct host *host, const char *directory)
 {
     static const char path[] = "sys/module/firmware_class/parameters/path";
     const char *present = host_text(host, path);
 
-    if (text_equal(present, folder))
+    if (text_equal(present, directory))
         return 0;
     if (*present)
-        log_warning("the kernel's extra firmware directory was %s, and is now %s", present, folder);
-    return host_tell(host, path, folder);
+        log_warning("the kernel's extra firmware directory was %s, and is now %s", present,
+                    directory);
+    return host_tell(host, path, directory);
 }
 
 const char *driver_missing_module(const struct node *node, enum flavors flavor)

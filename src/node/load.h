@@ -4,7 +4,7 @@
 #include "node/node.h"
 
 /* A file for each module that the agent has loaded, with the options that it passed. */
-#define LOADS_FOLDER STATE_FOLDER "/loads"
+#define LOADS_DIRECTORY STATE_DIRECTORY "/loads"
 
 #define VGPU_FAULT "a vGPU, which only NVIDIA's vGPU guest driver (GRID) can run"
 #define VGPU_CURE                                                                                  \
@@ -29,8 +29,8 @@ const char *driver_missing_module(const struct node *node, enum flavors flavor);
  */
 int driver_check(const struct node *node, enum flavors flavor);
 
-/* Has the kernel look for firmware in this folder first. It has room for one such folder. */
-int driver_point_at_firmware(const struct host *host, const char *folder);
+/* Has the kernel look for firmware in this directory first. It has room for one such directory. */
+int driver_point_at_firmware(const struct host *host, const char *directory);
 
 /* Loads those of the flavor's modules that are wanted and not loaded yet. Returns how many. */
 int driver_load(const struct node *node, enum flavors flavor);

@@ -23,52 +23,52 @@ static int read_settings_file(struct node *node, const char *path, bool is_typed
     return is_plain ? result : fail(STATUS_INPUT, "/%s is not plain text\nSave it as UTF-8.", path);
 }
 
-const char *node_data_folder(const struct host *host)
+const char *node_data_directory(const struct host *host)
 {
-    static const char *const folders[] = {NODE_DATA_FOLDER, TALOS_PREFIX "/lib/nvbuild",
-                                          GKE_PREFIX "/lib/nvbuild"};
+    static const char *const directories[] = {NODE_DATA_DIRECTORY, TALOS_PREFIX "/lib/nvbuild",
+                                              GKE_PREFIX "/lib/nvbuild"};
 
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        if (host_has(host, path_join(host->arena, folders[i], NODE_INDEX_NAME)))
-            return folders[i];
+    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+        if (host_has(host, path_join(host->arena, directories[i], NODE_INDEX_NAME)))
+            return directories[i];
     return NULL;
 }
 
 int node_read_settings(struct node *node)
 {
-    const char *folder = node_data_folder(&node->host);
+    const char *directory = node_data_directory(&node->host);
     const int defaults =
-        folder
-            ? read_settings_file(node, path_join(node->host.arena, folder, NODE_CONF_NAME), false)
-            : 0;
+        directory ? read_settings_file(node, path_join(node->host.arena, directory, NODE_CONF_NAME),
+                                       false)
+                  : 0;
 
     TRY(read_settings_file(node, NODE_CONF_PATH, true));
     TRY(read_settings_file(node, POD_CONF_PATH, true));
     return defaults;
 }
 
-static const char *index_text(const struct host *host, const char *data_folder)
+static const char *index_text(const struct host *host, const char *data_directory)
 {
-    const char *folder = path_join(host->arena, data_folder, NODE_KERNELS_NAME);
-    const char *text = host_text(host, path_join(host->arena, data_folder, NODE_INDEX_NAME));
-    const struct strings kernels = host_list(host, folder);
+    const char *directory = path_join(host->arena, data_directory, NODE_KERNELS_NAME);
+    const char *text = host_text(host, path_join(host->arena, data_directory, NODE_INDEX_NAME));
+    const struct strings kernels = host_list(host, directory);
 
     list_each (kernel, &kernels)
         if (!path_is_half_unpacked(*kernel))
             text = arena_printf(host->arena, "%s\n%s", text,
-                                host_text(host, path_join(host->arena, folder, *kernel)));
+                                host_text(host, path_join(host->arena, directory, *kernel)));
     return text;
 }
 
 int node_open(const struct host *host, struct node *ret)
 {
-    const char *folder = node_data_folder(host);
-    const char *data_folder = folder ? folder : NODE_DATA_FOLDER;
-    const char *path = path_join(host->arena, data_folder, NODE_INDEX_NAME);
-    const struct node_index index = node_index_parse(host->arena, index_text(host, data_folder));
+    const char *directory = node_data_directory(host);
+    const char *data_directory = directory ? directory : NODE_DATA_DIRECTORY;
+    const char *path = path_join(host->arena, data_directory, NODE_INDEX_NAME);
+    const struct node_index index = node_index_parse(host->arena, index_text(host, data_directory));
     struct node node = {.host = *host,
                         .kernel = host_read(host, "proc/sys/kernel/osrelease"),
-                        .data_folder = data_folder,
+                        .data_directory = data_directory,
                         .traits = index.traits,
                         .daemons = index.daemons,
                         .version = index.version,
@@ -121,16 +121,16 @@ const char *node_tool(const struct node *node, const char *name)
 const char *const *node_environment(const struct node *node)
 {
     const struct host *host = &node->host;
-    const char *folder = node_library_folder(node);
+    const char *directory = node_library_directory(node);
     struct strings variables = {0};
 
     for (char **variable = environ; *variable; variable++)
         if (!starts_with(*variable, "LD_LIBRARY_PATH="))
             list_add(host->arena, &variables, *variable);
-    if (folder)
+    if (directory)
         list_add(host->arena, &variables,
                  arena_printf(host->arena, "LD_LIBRARY_PATH=%s:%s/" PRIVATE_LIBRARIES,
-                              host_path(host, folder), host_path(host, node->data_folder)));
+                              host_path(host, directory), host_path(host, node->data_directory)));
     return variables.items;
 }
 
@@ -149,7 +149,7 @@ size_t node_served(const struct node *node)
     return count;
 }
 
-const char *node_library_folder(const struct node *node)
+const char *node_library_directory(const struct node *node)
 {
     list_each (library, &node->libraries)
         if (library->soname)

@@ -5,7 +5,7 @@
 #include "protocol/node_index.h"
 
 /* A driver pod's settings, which go before those of the files. */
-#define POD_CONF_PATH STATE_FOLDER "/" NODE_CONF_NAME
+#define POD_CONF_PATH STATE_DIRECTORY "/" NODE_CONF_NAME
 
 enum gpu_use {
     GPU_UNBOUND,
@@ -33,7 +33,7 @@ struct node {
     const char *kernel; /* the running one */
     struct node_settings settings;
 
-    const char *data_folder;
+    const char *data_directory;
     struct node_traits traits;
     struct shipped_daemons daemons;
     const char *version;
@@ -50,7 +50,7 @@ struct node {
 };
 
 /* Where the installed artifact's index is; NULL if none is installed. */
-const char *node_data_folder(const struct host *host);
+const char *node_data_directory(const struct host *host);
 
 /* After a fault in the settings, which is STATUS_INPUT, the node is filled in all the same. */
 int node_open(const struct host *host, struct node *ret);
@@ -59,7 +59,7 @@ int node_open(const struct host *host, struct node *ret);
 int node_read_settings(struct node *node);
 void node_scan_hardware(struct node *node);
 
-/* Names each GPU, and says how it is supported, by the table in the data folder. */
+/* Names each GPU, and says how it is supported, by the table in the data directory. */
 void node_identify_gpus(struct node *node);
 
 /* Applies "KEY=VALUE" settings over those of the files. */
@@ -79,8 +79,8 @@ bool node_has_units(const struct node *node);
 
 size_t node_served(const struct node *node);
 
-/* The folder that the libraries are in; NULL if there are none. */
-const char *node_library_folder(const struct node *node);
+/* The directory that the libraries are in; NULL if there are none. */
+const char *node_library_directory(const struct node *node);
 
 /* The SONAMEs that the linker cache should show and does not. */
 struct strings node_unlisted_libraries(const struct node *node);

@@ -12,13 +12,13 @@
 #include "node/daemons.h"
 #include "node/load.h"
 
-#define RUN_FOLDER "run/nvidia"
-#define DRIVER_ROOT RUN_FOLDER "/driver"
-#define PID_FILE RUN_FOLDER "/nvidia-driver.pid"
+#define RUN_DIRECTORY "run/nvidia"
+#define DRIVER_ROOT RUN_DIRECTORY "/driver"
+#define PID_FILE RUN_DIRECTORY "/nvidia-driver.pid"
 
 /* With the pod's DRIVER_CONFIG_DIGEST in here, the Operator's driver manager evicts nothing. */
-#define STATE_FILE RUN_FOLDER "/nvidia-driver.state"
-#define DAEMONS_FILE RUN_FOLDER "/validations/.driver-daemons-status"
+#define STATE_FILE RUN_DIRECTORY "/nvidia-driver.state"
+#define DAEMONS_FILE RUN_DIRECTORY "/validations/.driver-daemons-status"
 
 /* Those that the Operator's driver manager can unload. Any other that holds the driver stops it. */
 static const char managed_modules[] =
@@ -63,7 +63,7 @@ static int lock_pid_file(const struct host *host)
     const char *path = host_path(host, PID_FILE),
                *pid = arena_printf(host->arena, "%d\n", getpid());
 
-    TRY(make_directories(host_path(host, RUN_FOLDER), 0755));
+    TRY(make_directories(host_path(host, RUN_DIRECTORY), 0755));
     autoclose int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
     if (fd < 0)
         return fail(STATUS_OTHER, "cannot open %s: %m", path);
@@ -97,7 +97,7 @@ static int mount_root(const struct host *host)
     return 0;
 }
 
-/* The pod's /lib/firmware is a folder of the node, which outlasts the pod as the driver does. */
+/* The pod's /lib/firmware is a directory of the node, which outlasts the pod as the driver does. */
 static int publish_firmware(const struct node *node)
 {
     const struct host *host = &node->host;

@@ -11,7 +11,7 @@ enum {
 
 const char *pci_path(const struct host *host, const char *address, const char *attribute)
 {
-    return arena_printf(host->arena, PCI_FOLDER "/%s/%s", address, attribute);
+    return arena_printf(host->arena, PCI_DIRECTORY "/%s/%s", address, attribute);
 }
 
 /* What cannot be read stays as it is; a user other than root gets only the first 64 bytes. */

@@ -3,7 +3,7 @@
 
 #include "node/host.h"
 
-#define PCI_FOLDER "sys/bus/pci/devices"
+#define PCI_DIRECTORY "sys/bus/pci/devices"
 
 const char *pci_path(const struct host *host, const char *address, const char *attribute);
 

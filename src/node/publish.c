@@ -8,7 +8,7 @@
 #include "node/state.h"
 
 /* The unit of nvidia-persistenced reads it. */
-#define PERSISTENCED_FILE STATE_FOLDER "/persistenced.env"
+#define PERSISTENCED_FILE STATE_DIRECTORY "/persistenced.env"
 
 static int publish_marks(const struct node *node, bool is_up)
 {

@@ -122,7 +122,7 @@ static void read_count(struct reading *reading)
     if (wanted > 0 && (size_t)wanted == node_served(node))
         return;
     list_each (address, &seen)
-        if (!host_has(reading->host, path_join(reading->arena, PCI_FOLDER, *address)))
+        if (!host_has(reading->host, path_join(reading->arena, PCI_DIRECTORY, *address)))
             add_finding(reading, STATE_UNHEALTHY, "gpu",
                         "If that was meant, set gpus= to the new number. Else " SEE_DMESG,
                         "the GPU at %s has left the bus", *address);

@@ -10,7 +10,7 @@
 #include "node/publish.h"
 #include "node/state.h"
 
-#define REPORTED_FILE STATE_FOLDER "/reported"
+#define REPORTED_FILE STATE_DIRECTORY "/reported"
 
 static int take_down(struct node *node)
 {
@@ -31,8 +31,8 @@ static int take_down(struct node *node)
 /* Returns how many modules it loaded. */
 static int load(struct node *node, enum flavors flavor)
 {
-    if (node->traits.firmware_folder)
-        TRY(driver_point_at_firmware(&node->host, node->traits.firmware_folder));
+    if (node->traits.firmware_directory)
+        TRY(driver_point_at_firmware(&node->host, node->traits.firmware_directory));
     const int count = driver_load(node, flavor);
     const char *failure = count < 0 ? arena_strdup(node->host.arena, error_text()) : NULL;
     TRY(host_write(&node->host, LOAD_FAILURE_FILE, failure));

@@ -5,29 +5,29 @@
 
 #include "base/log.h"
 
-#define SEEN_FILE STATE_FOLDER "/seen"
+#define SEEN_FILE STATE_DIRECTORY "/seen"
 
-static int open_folder(const struct host *host)
+static int open_directory(const struct host *host)
 {
-    const char *folder = host_path(host, STATE_FOLDER);
+    const char *directory = host_path(host, STATE_DIRECTORY);
 
-    TRY(make_directories(folder, 0755));
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 ? fail(STATUS_OTHER, "cannot open %s: %m", folder) : fd;
+    TRY(make_directories(directory, 0755));
+    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? fail(STATUS_OTHER, "cannot open %s: %m", directory) : fd;
 }
 
 int state_lock(const struct host *host)
 {
-    autoclose int fd = open_folder(host);
+    autoclose int fd = open_directory(host);
 
     TRY(fd);
-    TRY(file_lock(fd, LOCK_EX, host_path(host, STATE_FOLDER)));
+    TRY(file_lock(fd, LOCK_EX, host_path(host, STATE_DIRECTORY)));
     return take_fd(&fd);
 }
 
 int state_try_lock(const struct host *host)
 {
-    autoclose int fd = open_folder(host);
+    autoclose int fd = open_directory(host);
 
     TRY(fd);
     return flock(fd, LOCK_EX | LOCK_NB) < 0 ? fail(STATUS_OTHER, "another nvbuild-node is at work")
@@ -52,7 +52,7 @@ int state_note_gpus(const struct host *host, const struct strings *addresses)
 
 static const char *mark_of(const struct host *host, const char *hardware)
 {
-    return path_join(host->arena, STATE_FOLDER, hardware);
+    return path_join(host->arena, STATE_DIRECTORY, hardware);
 }
 
 int state_mark(const struct host *host, const char *hardware, bool is_set)

@@ -4,10 +4,10 @@
 #include "node/host.h"
 
 /* Why the last load failed. */
-#define LOAD_FAILURE_FILE STATE_FOLDER "/load-failure"
+#define LOAD_FAILURE_FILE STATE_DIRECTORY "/load-failure"
 
 /* There while MIG instances are still to be made. It holds the last failure to do so. */
-#define MIG_DUE_MARK STATE_FOLDER "/mig-due"
+#define MIG_DUE_MARK STATE_DIRECTORY "/mig-due"
 
 /* Returns a descriptor that keeps out all others who change the node. */
 int state_lock(const struct host *host);

@@ -39,7 +39,7 @@ static const char *driver_json(struct arena *arena, const struct stored_driver *
 {
     return driver ? json_map(arena, "version", json_quote(arena, driver->index.version), "kernels",
                              texts_json(arena, &driver->kernels), "folder",
-                             json_quote(arena, path_join(arena, "/", driver->folder)))
+                             json_quote(arena, path_join(arena, "/", driver->directory)))
                   : "null";
 }
 

@@ -22,13 +22,13 @@ static bool is_daemon(const struct shipped_daemons *daemons, const char *comm)
 
 static bool holds_device(const struct host *host, const char *pid)
 {
-    const char *folder = arena_printf(host->arena, "proc/%s/fd", pid);
+    const char *directory = arena_printf(host->arena, "proc/%s/fd", pid);
     autoarena struct arena scratch = {0};
     const struct host brief = {&scratch, host->root, NULL};
-    struct strings descriptors = host_list(&brief, folder);
+    struct strings descriptors = host_list(&brief, directory);
 
     list_each (descriptor, &descriptors) {
-        const char *target = host_link(&brief, path_join(&scratch, folder, *descriptor));
+        const char *target = host_link(&brief, path_join(&scratch, directory, *descriptor));
         if (target && starts_with(target, "/dev/nvidia"))
             return true;
     }
@@ -54,11 +54,12 @@ static struct strings find_processes(const struct node *node, bool with_daemons)
 /* Whether it has more references than modules that import from it. */
 static bool is_held_unseen(const struct host *host, const char *name)
 {
-    const char *folder = path_join(host->arena, "sys/module", name);
+    const char *directory = path_join(host->arena, "sys/module", name);
     int64_t references = 0;
 
-    text_to_number(host_text(host, path_join(host->arena, folder, "refcnt")), 10, &references);
-    return references > (int64_t)host_list(host, path_join(host->arena, folder, "holders")).count;
+    text_to_number(host_text(host, path_join(host->arena, directory, "refcnt")), 10, &references);
+    return references >
+           (int64_t)host_list(host, path_join(host->arena, directory, "holders")).count;
 }
 
 /* `strict` counts the daemons too, and references that no process or module explains. */
@@ -107,7 +108,7 @@ static int remove_loaded(const struct host *host, const struct strings *modules,
         if (!module_is_loaded(host, *name))
             continue;
         TRY(remove_module(host, *name));
-        TRY(host_write(host, path_join(host->arena, LOADS_FOLDER, *name), NULL));
+        TRY(host_write(host, path_join(host->arena, LOADS_DIRECTORY, *name), NULL));
         list_add(host->arena, removed, *name);
     }
     return 0;

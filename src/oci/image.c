@@ -97,15 +97,15 @@ static const char *index_text(struct arena *arena, const struct oci_image *image
 int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd, const char *name)
 {
     const struct oci_blob *blobs[] = {&image->manifest, &image->config, &image->layer};
-    static const char *const folders[] = {"blobs", "blobs/sha256"};
+    static const char *const directories[] = {"blobs", "blobs/sha256"};
     autowriter struct writer writer = {0};
 
     TRY(writer_open(&writer, "none", fd, name, 1));
     TRY(add_text(&writer, "oci-layout", "{\"imageLayoutVersion\": \"1.0.0\"}\n"));
     TRY(add_text(&writer, "index.json", index_text(arena, image)));
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
         TRY(writer_add(&writer,
-                       &(struct writer_entry){.path = folders[i], .mode = S_IFDIR | 0755}));
+                       &(struct writer_entry){.path = directories[i], .mode = S_IFDIR | 0755}));
     for (size_t i = 0; i < ARRAY_SIZE(blobs); i++)
         TRY(writer_add(
             &writer,

@@ -1,4 +1,4 @@
-/* OCI images of one layer, and their layout as a folder or as a tar of that folder. */
+/* OCI images of one layer, and their layout as a directory or as a tar of that directory. */
 #pragma once
 
 #include "base/arch.h"
@@ -48,7 +48,7 @@ json_t *oci_index(json_t *descriptors);
 
 int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd, const char *name);
 
-/* Whether a folder or a file is a layout. */
+/* Whether a directory or a file is a layout. */
 bool oci_layout_detect(int fd);
 
 /* Checks each blob against its digest. Afterward `ret->layer.fd` is the caller's to close. */

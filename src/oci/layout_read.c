@@ -16,7 +16,7 @@ struct tar_member {
 struct layout_source {
     struct arena *arena;
     const char *name;
-    int folder_fd; /* borrowed; -1 for a tar */
+    int directory_fd; /* borrowed; -1 for a tar */
     LIST(struct tar_member) members;
 };
 
@@ -26,7 +26,7 @@ static void source_release(struct layout_source *source)
         close_fd(&member->fd);
 }
 
-static bool is_folder(int fd)
+static bool is_directory(int fd)
 {
     struct stat info;
 
@@ -37,7 +37,7 @@ bool oci_layout_detect(int fd)
 {
     autoreader struct reader reader = {0};
 
-    if (is_folder(fd))
+    if (is_directory(fd))
         return faccessat(fd, "oci-layout", F_OK, 0) == 0;
     if (reader_open_fd(&reader, READER_TAR, "", fd, 0) < 0)
         return false;
@@ -82,7 +82,7 @@ static int unpack_members(struct layout_source *source, int fd)
 static int open_member(const struct layout_source *source, const char *path)
 {
     autoclose int shared_fd =
-        source->folder_fd >= 0 ? tree_open_file(source->folder_fd, path, O_RDONLY) : -1;
+        source->directory_fd >= 0 ? tree_open_file(source->directory_fd, path, O_RDONLY) : -1;
     int fd = -1;
 
     if (shared_fd >= 0)
@@ -155,11 +155,11 @@ static int read_index(const struct layout_source *source, struct oci_image *imag
 int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_image *ret)
 {
     scoped(source_release) struct layout_source source = {
-        arena, name, is_folder(fd) ? fd : -1, {0}};
+        arena, name, is_directory(fd) ? fd : -1, {0}};
     const struct value *manifest, *config;
     struct oci_image image = {0};
 
-    if (source.folder_fd < 0)
+    if (source.directory_fd < 0)
         TRY(unpack_members(&source, fd));
     TRY(read_index(&source, &image));
     TRY(read_document(&source, open_blob(&source, &image.manifest), "the image manifest",

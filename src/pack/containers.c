@@ -19,7 +19,7 @@ int packing_write_entry(const struct packing *packing, const struct placed_entry
         stored.content = extent_of_file(fd);
     }
     /* With this, systemd takes the extension under any file name. */
-    if (starts_with(placed->path, EXTENSION_RELEASE_FOLDER "/"))
+    if (starts_with(placed->path, EXTENSION_RELEASE_DIRECTORY "/"))
         stored.zero_xattr = SQUASHFS_FLAG_NAME;
     return writer_add(writer, &stored);
 }

@@ -44,13 +44,13 @@ static int compare_names(const void *left, const void *right)
     return 0;
 }
 
-static struct strings library_names(const struct packing *packing, const char *folder)
+static struct strings library_names(const struct packing *packing, const char *directory)
 {
     struct strings names = {0};
 
     list_each (placed, &packing->entries) {
         const struct payload_entry *entry = &placed->entry;
-        if (!text_equal(path_parent(packing->arena, placed->path), folder))
+        if (!text_equal(path_parent(packing->arena, placed->path), directory))
             continue;
         if (entry->soname)
             strings_add_once(packing->arena, &names, entry->soname);
@@ -61,10 +61,11 @@ static struct strings library_names(const struct packing *packing, const char *f
     return names;
 }
 
-int packing_add_loader_cache(struct packing *packing, const char *root, const char *folder)
+int packing_add_loader_cache(struct packing *packing, const char *root, const char *directory)
 {
     struct arena *arena = packing->arena;
-    const struct strings names = library_names(packing, arena_printf(arena, "%s%s", root, folder));
+    const struct strings names =
+        library_names(packing, arena_printf(arena, "%s%s", root, directory));
     struct cache_header header = {.count = (uint32_t)names.count,
                                   .byte_order = LITTLE_ENDIAN_ORDER};
     const size_t strings_start = sizeof(header) + names.count * sizeof(struct cache_entry);
@@ -73,7 +74,7 @@ int packing_add_loader_cache(struct packing *packing, const char *root, const ch
 
     buffer_append(&cache, &header, sizeof(header));
     list_each (name, &names) {
-        const char *path = arena_printf(arena, "/%s/%s", folder, *name);
+        const char *path = arena_printf(arena, "/%s/%s", directory, *name);
         const struct cache_entry entry = {
             .flags = text_equal(packing->lock->arch->name, "x86_64") ? FLAGS_X86_64 : FLAGS_AARCH64,
             .name = (uint32_t)(strings_start + strings.size + strlen(path) - strlen(*name)),
@@ -87,7 +88,7 @@ int packing_add_loader_cache(struct packing *packing, const char *root, const ch
     header.strings_size = (uint32_t)strings.size;
     memcpy(cache.data, &header, sizeof(header));
     TRY(packing_add_text(packing, arena_printf(arena, "%setc/ld.so.conf", root),
-                         arena_printf(arena, "/%s\n", folder)));
+                         arena_printf(arena, "/%s\n", directory)));
     return packing_add_file(packing, ROLE_GLUE, arena_printf(arena, "%setc/ld.so.cache", root),
                             cache.data, cache.size);
 }

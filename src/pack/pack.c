@@ -37,11 +37,11 @@ static int compare_paths(const void *a, const void *b)
 
 static int add_metadata(struct packing *packing, const char *name, const void *data, size_t size)
 {
-    const char *folder = packing->format->package_file ? packing->package.metadata_folder
-                                                       : packing->format->metadata_folder;
+    const char *directory = packing->format->package_file ? packing->package.metadata_directory
+                                                          : packing->format->metadata_directory;
 
-    return packing_add_file(packing, ROLE_METADATA, path_join(packing->arena, folder, name), data,
-                            size);
+    return packing_add_file(packing, ROLE_METADATA, path_join(packing->arena, directory, name),
+                            data, size);
 }
 
 static int add_certificate(struct packing *packing, const X509 *certificate)
@@ -96,15 +96,17 @@ static int add_manifest(struct packing *packing)
     return add_metadata(packing, MANIFEST_SIGNATURE_NAME, signature.data, signature.size);
 }
 
-static void add_folders(struct packing *packing)
+static void add_directories(struct packing *packing)
 {
-    struct strings folders = {0};
+    struct strings directories = {0};
 
     list_each (placed, &packing->entries)
         for (const char *path = placed->path; strchr(path, '/');)
-            strings_add_once(packing->arena, &folders, path = path_parent(packing->arena, path));
-    list_each (folder, &folders)
-        list_add(packing->arena, &packing->entries, (struct placed_entry){*folder, {.mode = 0755}});
+            strings_add_once(packing->arena, &directories,
+                             path = path_parent(packing->arena, path));
+    list_each (directory, &directories)
+        list_add(packing->arena, &packing->entries,
+                 (struct placed_entry){*directory, {.mode = 0755}});
     list_sort(&packing->entries, compare_paths);
 }
 
@@ -152,7 +154,7 @@ static int seal_and_write(struct packing *packing, int fd, const char *name)
     if (packing->job->signer)
         TRY(add_certificate(packing, packing->job->signer->certificate));
     TRY(add_manifest(packing));
-    add_folders(packing);
+    add_directories(packing);
     return format->write(packing, fd, name);
 }
 
@@ -193,7 +195,7 @@ int pack_write(const struct pack_job *job, const struct format *format, struct p
     /* The index names the usual paths, and a package's files lie in the store. */
     list_each (placed, &packing.entries)
         if (format->package_file)
-            placed->path = path_join(job->arena, packing.package.folder, placed->path);
+            placed->path = path_join(job->arena, packing.package.directory, placed->path);
     if (packing.format->add_files)
         TRY(packing.format->add_files(&packing));
     return seal_and_write(&packing, fd, name);

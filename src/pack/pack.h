@@ -20,8 +20,8 @@ int pack_write(const struct pack_job *job, const struct format *format, struct p
                const char *name);
 
 /*
- * Makes a verified artifact the job's payload, in the empty folder that the payload's root is. Its
- * modules lose their signatures, and each entry's name is its whole path.
+ * Makes a verified artifact the job's payload, in the empty directory that the payload's root is.
+ * Its modules lose their signatures, and each entry's name is its whole path.
  */
 int pack_reopen(struct pack_job *job, const struct artifact *artifact);
 

@@ -105,7 +105,7 @@ static void describe(struct arena *arena, const struct lock *lock, struct native
         package->name = package->driver_name;
         package->version =
             arena_printf(arena, "%s+%s+%s", driver, kernel, plain_version(arena, flavor));
-        package->metadata_folder = path_join(arena, package->folder, METADATA_FOLDER);
+        package->metadata_directory = path_join(arena, package->directory, METADATA_DIRECTORY);
         package->summary =
             arena_printf(arena, "NVIDIA driver %s, without its kernel modules", driver);
         package->description =
@@ -115,9 +115,9 @@ static void describe(struct arena *arena, const struct lock *lock, struct native
     case PART_MODULES:
         package->name = package->modules_name;
         package->version = arena_printf(arena, "%s+%s", driver, kernel);
-        package->metadata_folder =
-            arena_printf(arena, "%s/" METADATA_FOLDER "/" NODE_KERNELS_NAME "/%s", package->folder,
-                         package->part.kernel);
+        package->metadata_directory =
+            arena_printf(arena, "%s/" METADATA_DIRECTORY "/" NODE_KERNELS_NAME "/%s",
+                         package->directory, package->part.kernel);
         package->summary =
             arena_printf(arena, "NVIDIA %s modules for %s", driver, package->part.kernel);
         package->description = "These kernel modules are compiled already, so the node needs no\n"
@@ -128,8 +128,8 @@ static void describe(struct arena *arena, const struct lock *lock, struct native
                                                        (int)strcspn(driver, "."), driver,
                                                        flavors_name(lock->modules), flavor));
         package->version = arena_printf(arena, "%s+%s", kernel, driver);
-        package->metadata_folder =
-            arena_printf(arena, METADATA_FOLDER "-packages/%s", package->name);
+        package->metadata_directory =
+            arena_printf(arena, METADATA_DIRECTORY "-packages/%s", package->name);
         package->summary =
             arena_printf(arena, "NVIDIA driver with its %s kernel (metapackage)", flavor);
         package->description = "This metapackage depends on a kernel and on NVIDIA's modules for\n"
@@ -148,7 +148,7 @@ struct native_package native_package_of(struct arena *arena, const struct lock *
         .arch = lock->arch,
         .revision = arena_printf(arena, "%lld", (long long)lock->package_revision),
         .stored_name = stored,
-        .folder = path_join(arena, STORE_FOLDER, stored),
+        .directory = path_join(arena, STORE_DIRECTORY, stored),
         .driver_name = arena_printf(arena, NAME_START "%s-driver", stored),
         /* apt's autoremove keeps a package that is named so for as long as it keeps the kernel. */
         .modules_name =
@@ -168,7 +168,7 @@ const char *package_agent_command(struct arena *arena, const struct native_packa
                                   const char *command)
 {
     const char *agent =
-        arena_printf(arena, "\"${DPKG_ROOT:-}/%s/" AGENT_PATH "\"", package->folder);
+        arena_printf(arena, "\"${DPKG_ROOT:-}/%s/" AGENT_PATH "\"", package->directory);
 
     return arena_printf(arena, "[ ! -e %s ] || %s %s %s --root \"${DPKG_ROOT:-/}\"", agent, agent,
                         command, package->stored_name);

@@ -1,5 +1,5 @@
 /*
- * What deb and rpm share. The packages of a driver put its tree into one folder of the node's
+ * What deb and rpm share. The packages of a driver put its tree into one directory of the node's
  * store, so that versions go side by side, and their scripts have the agent make the usual paths.
  */
 #pragma once
@@ -25,8 +25,8 @@ struct native_package {
     const char *name, *version, *revision, *summary;
     const char *description; /* lines, each with its newline */
 
-    const char *stored_name, *folder; /* in the store */
-    const char *metadata_folder;
+    const char *stored_name, *directory; /* in the store */
+    const char *metadata_directory;
 
     /* For its relations. */
     const char *driver_name, *modules_name;

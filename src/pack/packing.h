@@ -7,7 +7,7 @@
 #include "pack/job.h"
 #include "pack/packages.h"
 
-/* A payload entry at its place; or, with neither source nor target, a folder. */
+/* A payload entry at its place; or, with neither source nor target, a directory. */
 struct placed_entry {
     const char *path;
     struct payload_entry entry;
@@ -28,12 +28,13 @@ struct packing {
 const char *place_in_system(struct arena *arena, const struct lock *lock,
                             const struct payload_entry *entry);
 
-/* For place(): the entry's name below its role's folder, from arguments like [ROLE_TOOL] = "bin".
+/* For place(): the entry's name below its role's directory, from arguments like [ROLE_TOOL] =
+ * "bin".
  */
 #define place_by_role(arena, entry, ...)                                                           \
-    place_in_folders(arena, entry, (const char *const[ROLE_COUNT]){__VA_ARGS__})
-const char *place_in_folders(struct arena *arena, const struct payload_entry *entry,
-                             const char *const *folders);
+    place_in_directories(arena, entry, (const char *const[ROLE_COUNT]){__VA_ARGS__})
+const char *place_in_directories(struct arena *arena, const struct payload_entry *entry,
+                                 const char *const *directories);
 
 /* For add_files() and add_metadata(). */
 int packing_add_file(struct packing *packing, enum role role, const char *path, const void *data,
@@ -54,8 +55,8 @@ const struct builtin_file *node_agent(const struct arch *arch);
 /* Tells the agent where things are. The entries must still be in the payload's order. */
 const char *node_index_text(const struct packing *packing);
 
-/* Adds ROOT + etc/ld.so.conf and its cache, for the libraries in ROOT + `folder`. */
-int packing_add_loader_cache(struct packing *packing, const char *root, const char *folder);
+/* Adds ROOT + etc/ld.so.conf and its cache, for the libraries in ROOT + `directory`. */
+int packing_add_loader_cache(struct packing *packing, const char *root, const char *directory);
 
 /* For write(). `ret_plain` gets the hash before compression, and may be NULL. */
 int packing_write_tar(const struct packing *packing, const char *compression, int fd,

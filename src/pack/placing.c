@@ -4,18 +4,19 @@
 #include "pack/packing.h"
 #include "recipe/recipes.h"
 
-const char *place_in_folders(struct arena *arena, const struct payload_entry *entry,
-                             const char *const *folders)
+const char *place_in_directories(struct arena *arena, const struct payload_entry *entry,
+                                 const char *const *directories)
 {
-    return folders[entry->role] ? path_join(arena, folders[entry->role], entry->name) : NULL;
+    return directories[entry->role] ? path_join(arena, directories[entry->role], entry->name)
+                                    : NULL;
 }
 
-static const char *module_folder(struct arena *arena, const struct lock *lock,
-                                 const struct payload_entry *entry)
+static const char *module_directory(struct arena *arena, const struct lock *lock,
+                                    const struct payload_entry *entry)
 {
     /* With two flavors, the choice is the node's: depmod and udev must find neither. */
     if (lock->modules == FLAVORS_BOTH)
-        return arena_printf(arena, NODE_DATA_FOLDER "/modules/%s/%s", entry->kernel,
+        return arena_printf(arena, NODE_DATA_DIRECTORY "/modules/%s/%s", entry->kernel,
                             flavors_name(entry->flavor));
     return arena_printf(arena, "%s/%s/updates/nvidia", lock->layout.modules, entry->kernel);
 }
@@ -24,13 +25,13 @@ const char *place_in_system(struct arena *arena, const struct lock *lock,
                             const struct payload_entry *entry)
 {
     if (entry->kernel)
-        return path_join(arena, module_folder(arena, lock, entry), entry->name);
+        return path_join(arena, module_directory(arena, lock, entry), entry->name);
     /* Not usr/share/doc, which slim images delete; the license must stay with the files. */
     return place_by_role(
         arena, entry, [ROLE_LICENSE] = "usr/share/licenses/nvidia-driver",
         [ROLE_FIRMWARE] = lock->layout.firmware, [ROLE_LIBRARY] = lock->layout.libraries,
         [ROLE_TOOL] = "usr/bin", [ROLE_AGENT] = "usr/bin", [ROLE_UNIT] = "usr/lib",
-        [ROLE_NODE_DATA] = NODE_DATA_FOLDER, [ROLE_DATA] = "usr/share", [ROLE_CONFIG] = "etc",
+        [ROLE_NODE_DATA] = NODE_DATA_DIRECTORY, [ROLE_DATA] = "usr/share", [ROLE_CONFIG] = "etc",
         [ROLE_GPU_TABLE] = "usr/share/nvidia");
 }
 

@@ -59,7 +59,7 @@ static int write_file(const struct application *application, const char *path,
     return S_ISLNK(file->mode) ? 0 : fd_write_all(fd, path, content, file->content.size);
 }
 
-/* The folders that this leaves empty go too, as with git and patch(1). */
+/* The directories that this leaves empty go too, as with git and patch(1). */
 static int remove_file(const struct application *application, const char *path)
 {
     autoarena struct arena arena = {0};

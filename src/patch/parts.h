@@ -1,4 +1,4 @@
-/* What the files of this folder share. */
+/* What the files of this directory share. */
 #pragma once
 
 #include "patch/patch.h"

@@ -65,8 +65,8 @@ struct patch {
 int patch_parse(struct arena *arena, const char *name, const char *text, bool strict,
                 struct patch *ret);
 
-/* The flavor's folder in the runfile. */
-const char *source_folder(enum flavors flavor);
+/* The flavor's directory in the runfile. */
+const char *source_directory(enum flavors flavor);
 
 /* The flavors whose trees the paths name. */
 enum flavors patch_flavors(const struct patch *patch);

@@ -11,7 +11,7 @@ struct tree_path {
     bool is_core;        /* in src/ of open-gpu-kernel-modules */
 };
 
-const char *source_folder(enum flavors flavor)
+const char *source_directory(enum flavors flavor)
 {
     return flavor == FLAVORS_OPEN ? "kernel-open" : "kernel";
 }
@@ -37,8 +37,8 @@ static const char *strip(struct arena *arena, const char *name, size_t level)
                : "";
 }
 
-/* A copy of the folder, such as kernel.orig, names it too. */
-static enum flavors flavor_of_folder(const char *name)
+/* A copy of the directory, such as kernel.orig, names it too. */
+static enum flavors flavor_of_directory(const char *name)
 {
     if (!starts_with(name, "kernel"))
         return FLAVORS_UNSET;
@@ -57,8 +57,8 @@ static struct tree_path place_of_name(struct arena *arena, const char *name)
 
     for (size_t i = 0; i + 1 < parts.count; i++) {
         const char *part = parts.items[i];
-        const enum flavors flavor = flavor_of_folder(part);
-        /* The core, too, has folders that are called kernel. */
+        const enum flavors flavor = flavor_of_directory(part);
+        /* The core, too, has directories that are called kernel. */
         if (flavor && (!is_inside || text_equal(part, "kernel-open"))) {
             place = (struct tree_path){.flavor = flavor};
             level = i + 1;
@@ -107,7 +107,7 @@ enum flavors patch_flavors(const struct patch *patch)
             names_tree |= places[i].path != NULL;
         }
     }
-    /* The folder src may as well be the author's copy of a tree, which is what patch -p2 took it
+    /* The directory src may as well be the author's copy of a tree, which is what patch -p2 took it
      * for. */
     return patch->strict || names_tree ? flavors : FLAVORS_UNSET;
 }
@@ -197,7 +197,7 @@ bool path_exists(int tree_fd, const char *path)
     return fd >= 0;
 }
 
-static bool is_folder(int tree_fd, const char *path)
+static bool is_directory(int tree_fd, const char *path)
 {
     autoclose int fd = path_is_plain(path) ? tree_open(tree_fd, path, O_PATH | O_DIRECTORY) : -1;
 
@@ -212,7 +212,7 @@ static int level_of_existing(int tree_fd, const char *name)
 
     for (size_t level = 0; level < parts.count; level++) {
         /* That a/nvidia/Makefile is missing does not make it the top Makefile. */
-        if (level >= 2 && is_folder(tree_fd, parts.items[level - 1]))
+        if (level >= 2 && is_directory(tree_fd, parts.items[level - 1]))
             break;
         if (path_exists(tree_fd, strip(&arena, name, level)))
             return (int)level;
@@ -220,13 +220,14 @@ static int level_of_existing(int tree_fd, const char *name)
     return -1;
 }
 
-/* The least level at which the path starts with one of the tree's folders; -1 if there is none. */
-static int level_of_folder(int tree_fd, const struct strings *parts)
+/* The least level at which the path starts with one of the tree's directories; -1 if there is none.
+ */
+static int level_of_directory(int tree_fd, const struct strings *parts)
 {
     for (size_t level = 0; level + 1 < parts->count; level++)
         /* In nvidia/nvidia/new.h, the first is what the author called the tree. */
-        if (is_folder(tree_fd, parts->items[level]) &&
-            !(level + 2 < parts->count && is_folder(tree_fd, parts->items[level + 1])))
+        if (is_directory(tree_fd, parts->items[level]) &&
+            !(level + 2 < parts->count && is_directory(tree_fd, parts->items[level + 1])))
             return (int)level;
     return -1;
 }
@@ -255,7 +256,7 @@ static int level_of_additions(struct patch *patch, int tree_fd, const struct cha
     list_each (change, &changes->list) {
         autoarena struct arena arena = {0};
         const struct strings parts = components(&arena, change->new_name);
-        const int level = level_of_folder(tree_fd, &parts);
+        const int level = level_of_directory(tree_fd, &parts);
         if (level >= 0 && (form < 0 || level == form))
             return level;
         found = level >= 0 ? level : found;

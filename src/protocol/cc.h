@@ -3,13 +3,13 @@
 
 /* The driver's headers that are precompiled, and the modules whose files get them. */
 #define CC_MAIN_HEADERS "uvm_linux.h nv-linux.h internal_crypt_lib.h"
-#define CC_FOLDERS "nvidia nvidia-uvm"
+#define CC_DIRECTORIES "nvidia nvidia-uvm"
 
 /* Variables: the real compiler, and the top of the driver's source. */
 #define CC_COMPILER "NVBUILD_CC"
 #define CC_SOURCE "NVBUILD_CC_SOURCE"
 
-/* Variables: folders for what depends on the driver's source, and on the buildroot alone. */
+/* Variables: directories for what depends on the driver's source, and on the buildroot alone. */
 #define AREA_DRIVER "NVBUILD_CC_DRIVER_STATE"
 #define AREA_KERNEL "NVBUILD_CC_KERNEL_STATE"
 

@@ -12,7 +12,7 @@ enum flavors {
 #define FLAVOR_CHOICES "open proprietary"
 #define MODULES_CHOICES FLAVOR_CHOICES " both"
 
-/* One flavor's name is also that of its folder in an artifact. NULL for FLAVORS_UNSET. */
+/* One flavor's name is also that of its directory in an artifact. NULL for FLAVORS_UNSET. */
 const char *flavors_name(enum flavors flavors);
 
 /* FLAVORS_UNSET for NULL, and for any other name. */

@@ -6,11 +6,11 @@
 
 #include "base/text.h"
 
-#define NODE_DATA_FOLDER "usr/lib/nvbuild"
-#define METADATA_FOLDER "usr/share/nvbuild"
+#define NODE_DATA_DIRECTORY "usr/lib/nvbuild"
+#define METADATA_DIRECTORY "usr/share/nvbuild"
 #define CERTIFICATE_NAME "signing-cert.der"
 #define MANIFEST_NAME "manifest.json"
-#define MANIFEST_PATH METADATA_FOLDER "/" MANIFEST_NAME
+#define MANIFEST_PATH METADATA_DIRECTORY "/" MANIFEST_NAME
 #define HOST_UNITS "etc/systemd/system/"
 
 /* What `systemctl enable nvidia-start` would make. */
@@ -19,10 +19,11 @@
 
 #define AGENT_PATH "usr/bin/nvbuild-node"
 
-/* Each installed driver's whole tree is in a folder of the store; installer/store.h says more. */
-#define STORE_FOLDER NODE_DATA_FOLDER "/drivers"
-#define STORE_LIST STORE_FOLDER "/list"
-#define CURRENT_LINK NODE_DATA_FOLDER "/current"
+/* Each installed driver's whole tree is in a directory of the store; installer/store.h says more.
+ */
+#define STORE_DIRECTORY NODE_DATA_DIRECTORY "/drivers"
+#define STORE_LIST STORE_DIRECTORY "/list"
+#define CURRENT_LINK NODE_DATA_DIRECTORY "/current"
 
 /* Talos and GKE keep /usr to themselves, so their formats have lib/nvbuild below these. */
 #define TALOS_PREFIX "usr/local"
@@ -30,7 +31,7 @@
 
 /* Where `install` keeps an agent for a system extension, which may fail to merge. */
 #define HOST_AGENT_PATH "opt/nvbuild/nvbuild-node"
-#define EXTENSIONS_FOLDER "var/lib/extensions"
+#define EXTENSIONS_DIRECTORY "var/lib/extensions"
 #define VERITY_CERTIFICATES "etc/verity.d/nvbuild-" /* how their paths start */
 
 /*
@@ -53,14 +54,14 @@
  */
 #define NODE_INDEX_NAME "index"
 
-/* Beside the index: a folder with more of its lines, in a file from each package of modules. */
+/* Beside the index: a directory with more of its lines, in a file from each package of modules. */
 #define NODE_KERNELS_NAME "kernels"
 
 #define INSTALLER_LINE "installer\t1\n"
 #define STORE_LINE "store\t1\n"
 #define TRAIT(name, value) "trait\t" name "\t" value "\n"
-#define TRAIT_OWN_LIBRARIES "own-libraries"     /* the node's linker cache need not show them */
-#define TRAIT_FIRMWARE_FOLDER "firmware-folder" /* where the kernel must be told to look */
+#define TRAIT_OWN_LIBRARIES "own-libraries"        /* the node's linker cache need not show them */
+#define TRAIT_FIRMWARE_DIRECTORY "firmware-folder" /* where the kernel must be told to look */
 #define TRAIT_LOADED_BY "loaded-by"     /* what loads modules and firmware in the agent's place */
 #define TRAIT_LOAD_ADVICE "load-advice" /* what to do if that has not happened */
 
@@ -70,7 +71,7 @@
 /* A GPU's SUPPORT is one of these, or the branch that last supported it, such as "470.xx". */
 #define SUPPORT_CHOICES "open proprietary both"
 
-/* Beside the index: a folder for libraries that must not shadow the system's. */
+/* Beside the index: a directory for libraries that must not shadow the system's. */
 #define PRIVATE_LIBRARIES "lib"
 
 /* The artifact's defaults, and the node's own settings. */

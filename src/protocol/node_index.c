@@ -56,8 +56,8 @@ static void read_trait(const char *name, const char *value, struct node_traits *
 {
     if (text_equal(name, TRAIT_OWN_LIBRARIES))
         traits->own_libraries = value;
-    else if (text_equal(name, TRAIT_FIRMWARE_FOLDER))
-        traits->firmware_folder = value;
+    else if (text_equal(name, TRAIT_FIRMWARE_DIRECTORY))
+        traits->firmware_directory = value;
     else if (text_equal(name, TRAIT_LOADED_BY))
         traits->loaded_by = value;
     else if (text_equal(name, TRAIT_LOAD_ADVICE))

@@ -88,7 +88,7 @@ const char *daemon_lines(struct arena *arena, const struct shipped_daemon *daemo
 
 /* The values of the TRAIT_ lines; NULL for each that the index lacks. */
 struct node_traits {
-    const char *own_libraries, *firmware_folder, *loaded_by, *load_advice;
+    const char *own_libraries, *firmware_directory, *loaded_by, *load_advice;
 };
 
 struct node_index {

@@ -2,7 +2,7 @@
 #pragma once
 
 enum role {
-    ROLE_NONE, /* a folder */
+    ROLE_NONE, /* a directory */
     ROLE_MODULE,
     ROLE_FIRMWARE,
     ROLE_LIBRARY,

@@ -76,12 +76,12 @@ static void read_kubernetes(const struct value *value, struct definition *defini
 
     value_allow(value, "version path sha256");
     definition->kubernetes.version = version ? version + (*version == 'v') : NULL;
-    definition->kubernetes.folder = value_optional(read_host_path, value, "path");
+    definition->kubernetes.directory = value_optional(read_host_path, value, "path");
     definition->kubernetes.hashes = value_map(value, "sha256");
     value_allow(definition->kubernetes.hashes, KUBERNETES_PROGRAMS);
     value_each (hash, definition->kubernetes.hashes)
         value_sha256(hash, NULL);
-    if (!version == !definition->kubernetes.folder)
+    if (!version == !definition->kubernetes.directory)
         value_fail(value, "give either a `version` or a `path`");
     if (version && !text_has_form(version, VERSION_PATTERN))
         value_fail(value, "version: found \"%s\", expected a whole one, such as 1.34.3", version);

@@ -44,8 +44,8 @@ struct definition {
     LIST(struct defined_image) images;
     bool container_toolkit, secure_boot;
     struct {
-        const char *version, *folder; /* one of them */
-        const struct value *hashes;   /* by program; it may lack any */
+        const char *version, *directory; /* one of them */
+        const struct value *hashes;      /* by program; it may lack any */
     } kubernetes;
 };
 

@@ -82,45 +82,45 @@ int recipes_add(struct arena *arena, const char *name, const char *text, size_t 
     return value_status(root);
 }
 
-struct folder_walk {
+struct directory_walk {
     struct arena *arena;
     struct recipes *recipes;
-    const char *folder;
+    const char *directory;
     size_t files;
 };
 
 static int visit_file(void *context, int parent_fd, const char *path, const struct stat *info)
 {
-    struct folder_walk *walk = context;
+    struct directory_walk *walk = context;
     autobuffer struct buffer text = {0};
     bool hidden = *path == '.' || strstr(path, "/.");
 
     (void)parent_fd;
     if (S_ISDIR(info->st_mode) || hidden || !(ends_with(path, ".yaml") || ends_with(path, ".yml")))
         return 0;
-    const char *name = path_join(walk->arena, walk->folder, path);
+    const char *name = path_join(walk->arena, walk->directory, path);
     TRY(file_read(name, DOCUMENT_SIZE_LIMIT, &text));
     walk->files++;
     return recipes_add(walk->arena, name, text.data, text.size, walk->recipes);
 }
 
-static int read_folder(struct arena *arena, const char *folder, struct recipes *recipes)
+static int read_directory(struct arena *arena, const char *directory, struct recipes *recipes)
 {
-    struct folder_walk walk = {arena, recipes, folder, 0};
-    autoclose int fd = tree_open_root(folder);
+    struct directory_walk walk = {arena, recipes, directory, 0};
+    autoclose int fd = tree_open_root(directory);
 
     if (fd < 0)
         return fail(STATUS_INPUT, "--recipes: %s", error_text());
     TRY(tree_walk(fd, visit_file, &walk));
-    return walk.files > 0 ? 0 : fail(STATUS_INPUT, "--recipes: %s holds no .yaml file", folder);
+    return walk.files > 0 ? 0 : fail(STATUS_INPUT, "--recipes: %s holds no .yaml file", directory);
 }
 
-int recipes_load(struct arena *arena, const struct strings *folders, struct recipes *ret)
+int recipes_load(struct arena *arena, const struct strings *directories, struct recipes *ret)
 {
     struct recipes recipes = {0};
 
-    list_each (folder, folders)
-        TRY(read_folder(arena, *folder, &recipes));
+    list_each (directory, directories)
+        TRY(read_directory(arena, *directory, &recipes));
     recipes.own_systems = recipes.systems.count;
     for (const struct builtin_file *file = builtin_files; file->name; file++)
         if (starts_with(file->name, "recipes/") && !text_equal(file->name, COMPONENTS_FILE))

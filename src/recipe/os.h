@@ -46,9 +46,9 @@ struct os_release {
     struct root_recipe guest; /* what it adds to the OS's `packages` and `omit` */
 };
 
-/* An apt repository with no suites: its InRelease, Packages and packages share one folder. */
+/* An apt repository with no suites: its InRelease, Packages and packages share one directory. */
 struct flat_repository {
-    struct place folder, key;
+    struct place directory, key;
     struct strings fingerprints;
     struct strings packages;
 };

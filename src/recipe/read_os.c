@@ -154,7 +154,7 @@ static struct image_recipe read_image(const struct value *value)
     image.tools = read_root(value_map(value, "tools"));
     image.kubernetes = read_place(value_map(value, "kubernetes"));
     value_allow(toolkit, "folder key fingerprints packages");
-    image.toolkit.folder = read_optional_place(toolkit, "folder");
+    image.toolkit.directory = read_optional_place(toolkit, "folder");
     image.toolkit.key = read_optional_place(toolkit, "key");
     image.toolkit.fingerprints = value_strings(toolkit, "fingerprints");
     image.toolkit.packages = value_strings(toolkit, "packages");

@@ -68,7 +68,7 @@ struct diagnosis {
 struct recipes {
     LIST(struct mirror_recipe) mirrors;
     LIST(struct os_recipe) systems;
-    size_t own_systems; /* how many of the first are from the user's folders */
+    size_t own_systems; /* how many of the first are from the user's directories */
     struct kernel_names kernel_names;
     LIST(struct driver_tree) trees;
     LIST(struct driver_release) drivers;
@@ -88,10 +88,10 @@ struct recipes {
 };
 
 /*
- * Reads every .yaml and .yml file below the folders, then the built-in recipes. Of two things with
- * one name, the first read is kept.
+ * Reads every .yaml and .yml file below the directories, then the built-in recipes. Of two things
+ * with one name, the first read is kept.
  */
-int recipes_load(struct arena *arena, const struct strings *folders, struct recipes *ret);
+int recipes_load(struct arena *arena, const struct strings *directories, struct recipes *ret);
 /* Reads one file of any kind. */
 int recipes_add(struct arena *arena, const char *name, const char *text, size_t size,
                 struct recipes *recipes);

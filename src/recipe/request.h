@@ -9,14 +9,14 @@
 struct request {
     struct strings kernels;
     const char *driver, *runfile;
-    const char *kernel_tree, *toolchain; /* folders */
+    const char *kernel_tree, *toolchain; /* directories */
     const char *os;                      /* "id" or "id:version" */
     const char *kernel_flavor;
     const struct arch *arch;
     enum flavors modules;
     enum profile profile;
     struct strings gpus;
-    struct strings extra_modules; /* folders */
+    struct strings extra_modules; /* directories */
     const char *symvers;
     struct formats formats;
     struct strings settings; /* "KEY=VALUE" */

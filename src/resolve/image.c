@@ -117,7 +117,7 @@ static int choose_target(const struct resolver *resolver, const struct definitio
         return fail(STATUS_USAGE,
                     "`container_toolkit` and `with` both bring NVIDIA's toolkit\nKeep one.");
     if (definition->container_toolkit &&
-        !(image->toolkit.folder.mirror && image->toolkit.key.mirror))
+        !(image->toolkit.directory.mirror && image->toolkit.key.mirror))
         return fail(STATUS_TARGET, "the recipe for %s has no container_toolkit", request.os);
     ret->extra = definition->container_toolkit ? &image->toolkit : NULL;
     return 0;

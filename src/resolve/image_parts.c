@@ -40,14 +40,14 @@ struct programs {
 static struct programs programs_of(struct arena *arena, const struct definition *definition)
 {
     const struct strings names = text_split(arena, KUBERNETES_PROGRAMS, " ");
-    const char *folder = definition->kubernetes.folder;
+    const char *directory = definition->kubernetes.directory;
     struct programs programs = {0};
 
     list_each (name, &names)
         list_add(arena, &programs.list,
                  (struct program){
                      *name, definition->kubernetes.version,
-                     folder ? path_join(arena, folder, *name) : NULL,
+                     directory ? path_join(arena, directory, *name) : NULL,
                      value_optional(value_sha256, definition->kubernetes.hashes, *name), NULL});
     list_each (release, &definition->releases)
         list_add(arena, &programs.list,

@@ -150,17 +150,17 @@ int tools_lock_toolchain(const struct resolver *resolver, const struct target *t
                          const struct kernel_tree *tree, const struct request *request,
                          struct lock_kernel *kernel, struct lock *lock)
 {
-    const char *folder = request->toolchain;
-    const struct need need = {folder ? NULL : tree->compiler, tree->arch, request};
+    const char *directory = request->toolchain;
+    const struct need need = {directory ? NULL : tree->compiler, tree->arch, request};
     struct lock_input input;
 
     kernel->buildroot.arch = tree->helpers_arch;
-    if (!folder)
+    if (!directory)
         return borrow_from_any(resolver, target, &need, &kernel->buildroot, lock);
     int is_root =
-        toolchain_import(resolver->arena, resolver->client.fetcher->cache, folder, &input);
+        toolchain_import(resolver->arena, resolver->client.fetcher->cache, directory, &input);
     TRY(is_root);
-    log_line("compiler", "from %s (%s), %s", folder, size_text(input.blob.size).text,
+    log_line("compiler", "from %s (%s), %s", directory, size_text(input.blob.size).text,
              is_root ? "which is the whole buildroot" : "over a borrowed buildroot");
     if (!is_root) {
         kernel->toolchain_dir = TOOLCHAIN_DIR;

@@ -22,8 +22,8 @@ int binfmt_enter(const char *rule)
     snprintf(group, sizeof(group), "0 %u 1", getegid());
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0 || !put("/proc/self/setgroups", "deny") ||
         !put("/proc/self/uid_map", user) || !put("/proc/self/gid_map", group) ||
-        mount("none", BINFMT_FOLDER, "binfmt_misc", 0, NULL) < 0 ||
-        !put(BINFMT_FOLDER "/register", rule))
+        mount("none", BINFMT_DIRECTORY, "binfmt_misc", 0, NULL) < 0 ||
+        !put(BINFMT_DIRECTORY "/register", rule))
         return fail(STATUS_OTHER, "cannot register it without root: %m");
     return 0;
 }

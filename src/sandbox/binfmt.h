@@ -2,7 +2,7 @@
  * touched. */
 #pragma once
 
-#define BINFMT_FOLDER "/proc/sys/fs/binfmt_misc"
+#define BINFMT_DIRECTORY "/proc/sys/fs/binfmt_misc"
 
 /* For a child, before it executes bubblewrap. */
 int binfmt_enter(const char *rule);

@@ -9,7 +9,7 @@ static bool host_emulates(struct arena *arena, const struct arch *arch)
 {
     autobuffer struct buffer entry = {0};
 
-    return file_read(arena_printf(arena, BINFMT_FOLDER "/qemu-%s", arch->name), 4096, &entry) ==
+    return file_read(arena_printf(arena, BINFMT_DIRECTORY "/qemu-%s", arch->name), 4096, &entry) ==
                0 &&
            starts_with(buffer_text(&entry), "enabled") &&
            text_matches(buffer_text(&entry), "^flags: .*F");

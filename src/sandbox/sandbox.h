@@ -18,7 +18,7 @@ struct sandbox {
     const char *emulation; /* a binfmt_misc rule to register for each run, or NULL */
     const char *root;
     int root_fd;        /* borrowed */
-    const char *prefix; /* a folder inside whose bin/ and lib/ are searched first, or NULL */
+    const char *prefix; /* a directory inside whose bin/ and lib/ are searched first, or NULL */
 };
 
 /* Picks a kind that works on this host, or explains why none does. */

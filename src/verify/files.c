@@ -30,7 +30,7 @@ static void check_link(struct inspection *inspection, const struct manifest_file
 static bool mode_fits(const struct artifact *artifact, mode_t found, mode_t expected)
 {
     found &= 07777;
-    if (artifact->container != CONTAINER_FOLDER)
+    if (artifact->container != CONTAINER_DIRECTORY)
         return found == expected;
     return (found & ~expected) == 0 && (found & S_IRWXU) == (expected & S_IRWXU);
 }
@@ -59,8 +59,8 @@ static int check_content(struct inspection *inspection, const struct manifest_fi
 static bool is_expected(const struct inspection *inspection, const struct artifact_entry *entry)
 {
     const struct manifest *manifest = inspection->manifest;
-    const char *folder = inspection->artifact->metadata_folder;
-    const char *metadata = after_prefix(entry->path, path_join(inspection->arena, folder, ""));
+    const char *directory = inspection->artifact->metadata_directory;
+    const char *metadata = after_prefix(entry->path, path_join(inspection->arena, directory, ""));
 
     if (!S_ISDIR(entry->mode))
         return manifest_find_file(manifest, entry->path) ||
@@ -72,7 +72,7 @@ static bool is_expected(const struct inspection *inspection, const struct artifa
         if (rest && *rest == '/')
             return true;
     }
-    return starts_with(path_join(inspection->arena, folder, ""),
+    return starts_with(path_join(inspection->arena, directory, ""),
                        path_join(inspection->arena, entry->path, ""));
 }
 
@@ -82,16 +82,16 @@ static void check_entry(struct inspection *inspection, const struct artifact_ent
 
     if (!is_expected(inspection, entry))
         add_fault(inspection, "files", entry->path, "it is not in the manifest");
-    if (artifact->container == CONTAINER_FOLDER)
+    if (artifact->container == CONTAINER_DIRECTORY)
         return;
     /* tar(1) would apply these to the node, and the last of two entries would win. */
     if (artifact_find(artifact, entry->path) != entry)
         add_fault(inspection, "files", entry->path, "it is in the archive twice");
-    /* Each consumer gives such a folder a mode of its own; Talos's imager gives it 0700. */
+    /* Each consumer gives such a directory a mode of its own; Talos's imager gives it 0700. */
     const char *parent = path_parent(inspection->arena, entry->path);
-    const struct artifact_entry *folder = artifact_find(artifact, parent);
+    const struct artifact_entry *directory = artifact_find(artifact, parent);
     if (strchr(entry->path, '/') &&
-        (folder ? !S_ISDIR(folder->mode) : artifact->container != CONTAINER_RPM))
+        (directory ? !S_ISDIR(directory->mode) : artifact->container != CONTAINER_RPM))
         add_fault(inspection, "files", entry->path, "its directory is not listed");
     if (S_ISDIR(entry->mode) && (entry->mode & 07777) != 0755)
         add_fault(inspection, "files", entry->path, "its mode is %04o, not 0755",

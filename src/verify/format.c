@@ -57,8 +57,8 @@ void check_format(struct inspection *inspection)
     const struct format *format = inspection->manifest->format;
 
     if ((!format->package_file &&
-         !text_equal(format->metadata_folder, artifact->metadata_folder)) ||
-        (artifact->container != CONTAINER_FOLDER && artifact->container != format->container))
+         !text_equal(format->metadata_directory, artifact->metadata_directory)) ||
+        (artifact->container != CONTAINER_DIRECTORY && artifact->container != format->container))
         add_fault(inspection, "format", artifact->name, "it is not packed as its format, %s, is",
                   format->name);
     list_each (flaw, &artifact->flaws)

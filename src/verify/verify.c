@@ -43,7 +43,7 @@ const struct manifest_file *find_by_name(const struct inspection *inspection, en
 
 static const char *metadata_path(const struct inspection *inspection, const char *name)
 {
-    return path_join(inspection->arena, inspection->artifact->metadata_folder, name);
+    return path_join(inspection->arena, inspection->artifact->metadata_directory, name);
 }
 
 static int read_own_certificate(struct inspection *inspection, X509 **ret)

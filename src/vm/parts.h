@@ -1,4 +1,4 @@
-/* The pieces that a boot is put together from, as files in its folder. */
+/* The pieces that a boot is put together from, as files in its directory. */
 #pragma once
 
 #include "vm/vm.h"
@@ -8,7 +8,7 @@
 #define INITRAMFS_NAME "initramfs"
 #define VARIABLES_NAME "variables.fd"
 #define DISK_NAME "root.squashfs"
-#define ESP_NAME "esp" /* a folder, which QEMU shows as the EFI system partition */
+#define ESP_NAME "esp" /* a directory, which QEMU shows as the EFI system partition */
 
 const char *boot_path(const struct vm_boot *boot, const char *name);
 

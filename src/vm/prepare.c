@@ -11,7 +11,7 @@ enum {
 
 const char *boot_path(const struct vm_boot *boot, const char *name)
 {
-    return path_join(boot->arena, boot->folder, name);
+    return path_join(boot->arena, boot->directory, name);
 }
 
 #define UNITS "usr/lib/systemd/system/"
@@ -37,18 +37,18 @@ static int add_checks(const struct vm_boot *boot, int root_fd, const char *more_
 {
     const char *const texts[][2] = {
         {"etc/default/kubelet", "KUBELET_EXTRA_ARGS=--node-labels=users.own/label=kept --v=2\n"},
-        {GUEST_FOLDER "/facts",
+        {GUEST_DIRECTORY "/facts",
          arena_printf(boot->arena, "GPUS=%d\nFLAVOR=%s\nFORMAT=%s\nVERITY=%d\nBARE=%d\n%s",
                       boot->gpus, flavors_name(boot->flavor), boot->format, boot->verity,
                       boot->bare, more_facts)},
-        {GUEST_FOLDER "/script.sh", boot->script ? boot->script : ""},
+        {GUEST_DIRECTORY "/script.sh", boot->script ? boot->script : ""},
     };
 
     TRY(write_texts(root_fd, texts, ARRAY_SIZE(texts)));
     for (const struct builtin_file *file = builtin_files; file->name; file++) {
         const char *name = after_prefix(file->name, "builder/vm/");
         if (name)
-            TRY(tree_write(root_fd, path_join(boot->arena, GUEST_FOLDER, name), file->data,
+            TRY(tree_write(root_fd, path_join(boot->arena, GUEST_DIRECTORY, name), file->data,
                            file->size));
     }
     return add_unit(boot, root_fd, "nvbuild-test.service", "multi-user.target");
@@ -94,7 +94,7 @@ static int sign_stand_in(int root_fd, const char *key, struct signer *signer,
 {
     autobuffer struct buffer trailer = {0};
 
-    TRY(tree_write(root_fd, GUEST_FOLDER "/unsigned.ko", stand_in->data, stand_in->size));
+    TRY(tree_write(root_fd, GUEST_DIRECTORY "/unsigned.ko", stand_in->data, stand_in->size));
     TRY(key_generate(key, key, "nvbuild test, throwaway", NULL));
     TRY(signer_load(signer, key, NULL, NULL));
     TRY(module_signature_make(signer, "sha256", buffer_text(stand_in), stand_in->size, &trailer));

@@ -184,7 +184,7 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
     bool kvm =
         *boot->try_kvm && boot->tools->arch == arch_host() && access("/dev/kvm", R_OK | W_OK) == 0;
 
-    /* An image's boots share a folder. */
+    /* An image's boots share a directory. */
     unlink(watch.results_path);
     int status = run_qemu(&watch, kvm);
     if (status >= 0 && kvm && !watch.kernel_started && !watch.timed_out) {

@@ -55,7 +55,7 @@ int vm_pack_root(struct arena *arena, const struct vm_tools *tools, const char *
 int vm_unpack_root(struct arena *arena, const struct vm_tools *tools, const char *image,
                    const char *root)
 {
-    /* It keeps the modes only where the umask is out of the way; the work folder is private. */
+    /* It keeps the modes only where the umask is out of the way; the work directory is private. */
     mode_t mask = umask(022);
     int result = process_expect(
         arena, (const char *[]){tools->unsquashfs, "-no-progress", "-d", root, image, NULL}, NULL);

@@ -7,10 +7,10 @@
 #include "vm/checklist.h"
 
 /* Where the guest keeps what the test brings. */
-#define GUEST_FOLDER "usr/lib/nvbuild-test"
-#define STAND_IN_PATH GUEST_FOLDER "/stand-in.ko"
-#define INIT_PATH GUEST_FOLDER "/init"
-#define GUEST_IMAGE_PATH GUEST_FOLDER "/image.tar"
+#define GUEST_DIRECTORY "usr/lib/nvbuild-test"
+#define STAND_IN_PATH GUEST_DIRECTORY "/stand-in.ko"
+#define INIT_PATH GUEST_DIRECTORY "/init"
+#define GUEST_IMAGE_PATH GUEST_DIRECTORY "/image.tar"
 
 /* This host's programs and firmware. */
 struct vm_tools {
@@ -30,10 +30,10 @@ int vm_unpack_root(struct arena *arena, const struct vm_tools *tools, const char
 struct vm_boot {
     struct arena *arena;
     const struct vm_tools *tools;
-    const char *folder;  /* an empty one for this boot's files; the guest is in its root/ */
-    const char *kernel;  /* the release */
-    enum flavors flavor; /* of the modules to load */
-    const char *format;  /* of the artifact, or "image" */
+    const char *directory; /* an empty one for this boot's files; the guest is in its root/ */
+    const char *kernel;    /* the release */
+    enum flavors flavor;   /* of the modules to load */
+    const char *format;    /* of the artifact, or "image" */
     bool verity, bare;
     bool is_large; /* it runs containers, which take more memory */
     struct guest_boot needs;

@@ -15,10 +15,14 @@
 
 /* The input's parts, between form feeds, go to these files of a node that has no programs. */
 static const char *const node_files[] = {
-    NODE_DATA_FOLDER "/index",   NODE_DATA_FOLDER "/gpus",
-    "etc/nvbuild/node.conf",     "proc/devices",
-    "proc/driver/nvidia/params", "proc/driver/nvidia/gpus/0/information",
-    "sys/module/nvidia/version", GPU "device",
+    NODE_DATA_DIRECTORY "/index",
+    NODE_DATA_DIRECTORY "/gpus",
+    "etc/nvbuild/node.conf",
+    "proc/devices",
+    "proc/driver/nvidia/params",
+    "proc/driver/nvidia/gpus/0/information",
+    "sys/module/nvidia/version",
+    GPU "device",
     "etc/ld.so.cache",
 };
 
@@ -57,7 +61,7 @@ static void use_wrapper(const struct sample *sample)
         line_included(arena, &line);
     require(preprocessed_alike(arena, text, text, "") && preprocessed_alike(arena, text, "", text));
     command_parse(arena, "cc", &arguments, &command);
-    command_folders(&command);
+    command_directories(&command);
 }
 
 static void use_installer(const struct sample *sample)

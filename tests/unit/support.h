@@ -1,4 +1,4 @@
-/* What the unit tests share: an arena and an empty scratch folder for each test. */
+/* What the unit tests share: an arena and an empty scratch directory for each test. */
 #pragma once
 
 #include <setjmp.h>
@@ -27,8 +27,8 @@ int support_teardown(void **state);
 #define assert_fails(call, status, part) assert_outcome(call, status, part, __FILE__, __LINE__)
 void assert_outcome(int result, enum status status, const char *part, const char *file, int line);
 
-/* Makes a file, and its folders, below the scratch folder. */
+/* Makes a file, and its directories, below the scratch directory. */
 void scratch_write(const char *path, const char *text);
 
-/* The content of a file below the scratch folder; NULL if there is none. */
+/* The content of a file below the scratch directory; NULL if there is none. */
 const char *scratch_read(const char *path);

@@ -11,8 +11,8 @@
 static void install(const char *index)
 {
     scratch_write("proc/sys/kernel/osrelease", "6.12\n");
-    scratch_write(NODE_DATA_FOLDER "/index", arena_printf(arena, "driver\t580.1\n%s", index));
-    scratch_write(NODE_DATA_FOLDER "/gpus",
+    scratch_write(NODE_DATA_DIRECTORY "/index", arena_printf(arena, "driver\t580.1\n%s", index));
+    scratch_write(NODE_DATA_DIRECTORY "/gpus",
                   "1db1\t-\tproprietary\tV100\n2901\t-\topen\tB200\n1eb8\t-\tboth\tT4\n");
 }
 
@@ -72,7 +72,7 @@ TEST(a_daemon_and_a_trait_come_back_from_the_index)
     assert_string_equal(daemon_lines(arena, index.daemons.list.items), line);
     assert_string_equal(index.daemons.list.items[0].arguments.items[1], "{bin}/a b.cfg");
     assert_string_equal(index.traits.loaded_by, "the OS");
-    assert_null(index.traits.firmware_folder);
+    assert_null(index.traits.firmware_directory);
 }
 
 static bool needs_first_daemon(void)

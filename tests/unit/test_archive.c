@@ -37,7 +37,7 @@ static void write_member(struct archive *tar, const struct member *member)
     archive_entry_free(header);
 }
 
-/* Unpacks into root/ of the scratch folder, beside a file that must stay as it is. */
+/* Unpacks into root/ of the scratch directory, beside a file that must stay as it is. */
 #define EXTRACT(...) extract((const struct member[]){__VA_ARGS__, {0}})
 static int extract(const struct member *members)
 {
@@ -67,7 +67,7 @@ TEST(climbing_and_absolute_names_are_refused)
                  "unsafe name");
 }
 
-TEST(a_link_to_a_folder_outside_leads_back_inside)
+TEST(a_link_to_a_directory_outside_leads_back_inside)
 {
     assert_ok(EXTRACT({AE_IFLNK, "up", "..", 0777}, {AE_IFREG, "up/outside", "x", 0644}));
     assert_string_equal(scratch_read("root/outside"), "x");
@@ -154,7 +154,7 @@ TEST(a_package_in_rpms_format_6_unpacks)
     assert_int_equal(info.st_nlink, 2);
 }
 
-/* A second task that found /lib missing for a moment would make a folder of it. */
+/* A second task that found /lib missing for a moment would make a directory of it. */
 TEST(a_link_is_never_missing_while_it_is_replaced)
 {
     autoclose int watch = inotify_init1(IN_NONBLOCK);
@@ -261,7 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         UNIT(climbing_and_absolute_names_are_refused),
-        UNIT(a_link_to_a_folder_outside_leads_back_inside),
+        UNIT(a_link_to_a_directory_outside_leads_back_inside),
         UNIT(a_file_replaces_a_link_and_is_not_written_through_it),
         UNIT(hard_links_stay_inside),
         UNIT(a_hard_link_gets_its_content_from_a_name_that_is_filtered_out),

@@ -49,7 +49,7 @@ TEST(publishing_names_the_files_and_keeps_other_sums)
                                      lock_sha256(&job.manifest.lock).hex));
 }
 
-TEST(an_artifact_that_fails_verify_leaves_no_folder)
+TEST(an_artifact_that_fails_verify_leaves_no_directory)
 {
     const struct pack_job job = sample_job();
     struct outputs outputs;
@@ -90,10 +90,10 @@ TEST(an_artifact_with_no_sbom_is_not_a_finished_target)
                                         .names = text_split(arena, "sample.tar.zst", " ")};
     struct presence presence;
 
-    assert_ok(presence_in_folder(arena, at("out"), &wanted, &presence));
+    assert_ok(presence_in_directory(arena, at("out"), &wanted, &presence));
     assert_string_equal(presence.reason, "new kernel and driver");
     publish_text(&outputs, &job, "sample.tar.zst", &result);
-    assert_ok(presence_in_folder(arena, at("out"), &wanted, &presence));
+    assert_ok(presence_in_directory(arena, at("out"), &wanted, &presence));
     assert_string_equal(presence.reason, "the earlier copy is damaged or incomplete");
 }
 
@@ -185,7 +185,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         UNIT(publishing_names_the_files_and_keeps_other_sums),
-        UNIT(an_artifact_that_fails_verify_leaves_no_folder),
+        UNIT(an_artifact_that_fails_verify_leaves_no_directory),
         UNIT(outputs_are_recalled_only_while_they_are_intact),
         UNIT(an_artifact_with_no_sbom_is_not_a_finished_target),
         UNIT(a_build_id_covers_content_and_not_where_it_was_found),

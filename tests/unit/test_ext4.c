@@ -23,7 +23,8 @@ static const char *debugfs(const char *command)
     return run((const char *[]){"debugfs", "-w", "-R", command, disk_path(), NULL});
 }
 
-/* Holds the scratch folder's `root`. Large folders get an index, as in a system that has run. */
+/* Holds the scratch directory's `root`. Large directories get an index, as in a system that has
+ * run. */
 static struct extent make_disk(const char *type, const char *features)
 {
     run((const char *[]){"mke2fs", "-qF", "-t", type, "-O", features, "-d",
@@ -53,10 +54,10 @@ static void edit_and_check(const char *type, const char *features)
              (const char *[]){"old/large", "old/link", "old/twin", "old", "many/7", NULL};
          *path; path++)
         assert_ok(ext4_remove(&editor, *path));
-    assert_ok(ext4_add_folder(&editor, "new"));
+    assert_ok(ext4_add_directory(&editor, "new"));
     for (int i = 0; i < 200; i++) {
         assert_ok(add_file(&editor, arena_printf(arena, "new/a \"name\" %d", i), ""));
-        assert_ok(ext4_add_folder(&editor, arena_printf(arena, "many/another-folder-%d", i)));
+        assert_ok(ext4_add_directory(&editor, arena_printf(arena, "many/another-folder-%d", i)));
     }
     assert_ok(add_file(&editor, "many/7", large));
     assert_ok(ext4_add_link(&editor, "near", "many/7"));

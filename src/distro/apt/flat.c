@@ -23,11 +23,11 @@ int apt_flat_load(const struct index_client *client, const struct target *target
                   const struct flat_repository *repository, struct apt_suite *ret)
 {
     struct arena *arena = client->arena;
-    const char *mirror = repository->folder.mirror;
-    const char *folder =
-        path_join(arena, target_expand(arena, target, repository->folder.path), "");
-    autoindex struct index release = {.place = {mirror, path_join(arena, folder, "InRelease")}};
-    autoindex struct index index = {.place = {mirror, path_join(arena, folder, INDEX_NAME)}};
+    const char *mirror = repository->directory.mirror;
+    const char *directory =
+        path_join(arena, target_expand(arena, target, repository->directory.path), "");
+    autoindex struct index release = {.place = {mirror, path_join(arena, directory, "InRelease")}};
+    autoindex struct index index = {.place = {mirror, path_join(arena, directory, INDEX_NAME)}};
     struct openpgp_trust trust = {.fingerprints = repository->fingerprints};
     struct suite_recipe *recipe = arena_alloc(arena, sizeof(*recipe));
     autobuffer struct buffer text = {0};
@@ -50,8 +50,8 @@ int apt_flat_load(const struct index_client *client, const struct target *target
     TRY(fd);
     TRY(cache_import(client->fetcher->cache, fd, blob.name, &hash, &blob.size));
     blob.sha256 = arena_strdup(arena, hash.hex);
-    *recipe = (struct suite_recipe){.name = mirror, .mirror = mirror, .path = folder};
-    *ret = (struct apt_suite){.recipe = recipe, .name = mirror, .root = {mirror, folder}};
+    *recipe = (struct suite_recipe){.name = mirror, .mirror = mirror, .path = directory};
+    *ret = (struct apt_suite){.recipe = recipe, .name = mirror, .root = {mirror, directory}};
     list_add(arena, &ret->indexes, blob);
     return 0;
 }

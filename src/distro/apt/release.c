@@ -40,24 +40,25 @@ static bool find_file(struct arena *arena, const char *text, const char *path, s
     return false;
 }
 
-static bool add_index(struct arena *arena, const char *text, const char *folder,
+static bool add_index(struct arena *arena, const char *text, const char *directory,
                       struct apt_suite *suite)
 {
     static const char *const names[] = {"Packages.xz", "Packages.zst", "Packages.gz", "Packages"};
     struct blob index = {0};
 
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        if (!find_file(arena, text, path_join(arena, folder, names[i]), &index))
+        if (!find_file(arena, text, path_join(arena, directory, names[i]), &index))
             continue;
-        index.name = arena_printf(arena, "%sdists/%s/%s/%s", suite->root.path, suite->name, folder,
-                                  names[i]);
+        index.name = arena_printf(arena, "%sdists/%s/%s/%s", suite->root.path, suite->name,
+                                  directory, names[i]);
         /* By hash first: the plain name may have moved on since InRelease was read. */
         if (text_equal(text_line_after(arena, text, "Acquire-By-Hash:"), "yes"))
-            list_add(arena, &index.locations,
-                     (struct location){.mirror = suite->root.mirror,
-                                       .path = arena_printf(
-                                           arena, "%sdists/%s/%s/by-hash/SHA256/%s",
-                                           suite->root.path, suite->name, folder, index.sha256)});
+            list_add(
+                arena, &index.locations,
+                (struct location){.mirror = suite->root.mirror,
+                                  .path = arena_printf(arena, "%sdists/%s/%s/by-hash/SHA256/%s",
+                                                       suite->root.path, suite->name, directory,
+                                                       index.sha256)});
         list_add(arena, &index.locations,
                  (struct location){.mirror = suite->root.mirror, .path = index.name});
         list_add(arena, &suite->indexes, index);
@@ -82,9 +83,9 @@ int apt_release_parse(struct arena *arena, const char *name, const char *text,
     if (!date || !parse_date(date, &suite->date) || (expiry && !parse_date(expiry, ret_expiry)))
         return fail(STATUS_INPUT, "%s has no readable Date or Valid-Until", name);
     list_each (component, &suite->recipe->components) {
-        const char *folder = arena_printf(arena, "%s/binary-%s", *component, arch->alias);
-        if (!add_index(arena, text, folder, suite) && !suite->recipe->optional)
-            return fail(STATUS_TARGET, "%s lists no %s/Packages with a SHA-256", name, folder);
+        const char *directory = arena_printf(arena, "%s/binary-%s", *component, arch->alias);
+        if (!add_index(arena, text, directory, suite) && !suite->recipe->optional)
+            return fail(STATUS_TARGET, "%s lists no %s/Packages with a SHA-256", name, directory);
     }
     return 0;
 }

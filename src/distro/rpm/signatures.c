@@ -67,13 +67,13 @@ int rpm_check_signatures(const struct index_client *client, const struct openpgp
 {
     struct arena *arena = client->arena;
     const struct cache *cache = client->fetcher->cache;
-    autowork struct work_folder database = WORK_FOLDER_INIT;
+    autowork struct work_directory database = WORK_DIRECTORY_INIT;
     struct fetch_totals totals;
     struct blobs blobs = {0};
     const char *rpmkeys;
 
     TRY(program_require(arena, "rpmkeys", "rpm", &rpmkeys));
-    TRY(work_folder_create(arena, cache, &database));
+    TRY(work_directory_create(arena, cache, &database));
     TRY(import_keys(arena, trust, rpmkeys, database.path));
     list_each (name, names)
         list_add(arena, &blobs.list, &inputs_find(inputs, *name)->blob);

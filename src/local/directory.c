@@ -1,4 +1,4 @@
-#include "local/folder.h"
+#include "local/directory.h"
 
 #include "archive/reader.h"
 #include "archive/writer.h"
@@ -11,12 +11,12 @@ enum {
 };
 
 struct import {
-    const struct folder_copy *copy;
+    const struct directory_copy *copy;
     struct writer writer;
     int64_t entries, bytes;
 };
 
-int folder_find(struct arena *arena, const char *option, const char *path, const char **ret)
+int directory_find(struct arena *arena, const char *option, const char *path, const char **ret)
 {
     autofree char *absolute = realpath(path, NULL);
     struct stat info;
@@ -29,13 +29,13 @@ int folder_find(struct arena *arena, const char *option, const char *path, const
     return 0;
 }
 
-static bool is_leftover(struct arena *arena, const struct folder_copy *copy, const char *folder,
-                        const char *name)
+static bool is_leftover(struct arena *arena, const struct directory_copy *copy,
+                        const char *directory, const char *name)
 {
     /* kbuild notes the command beside each object file that it makes. */
     if (ends_with(name, ".o") || ends_with(name, ".a"))
         return !copy->keep_prebuilt ||
-               access(arena_printf(arena, "%s/.%s.cmd", folder, name), F_OK) == 0;
+               access(arena_printf(arena, "%s/.%s.cmd", directory, name), F_OK) == 0;
     return ends_with(name, ".cmd") || starts_with(name, ".tmp") ||
            word_in(name, ".git __pycache__");
 }
@@ -58,7 +58,7 @@ static int add_file(struct import *import, const char *from, const char *to, mod
     return writer_add(&import->writer, &entry);
 }
 
-static int add_text(struct import *import, const struct folder_part *part, mode_t mode)
+static int add_text(struct import *import, const struct directory_part *part, mode_t mode)
 {
     return writer_add(&import->writer,
                       &(struct writer_entry){.path = part->to,
@@ -126,8 +126,8 @@ static void import_release(struct import *import)
     writer_close(&import->writer);
 }
 
-int folder_import(struct arena *arena, const struct cache *cache, const struct folder_copy *copy,
-                  struct lock_input *input)
+int directory_import(struct arena *arena, const struct cache *cache,
+                     const struct directory_copy *copy, struct lock_input *input)
 {
     autoclose int fd = file_temporary();
     scoped(import_release) struct import import = {.copy = copy};
