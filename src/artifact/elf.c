@@ -32,6 +32,18 @@ static struct elf_section copy_section(struct arena *arena, Elf_Scn *section)
     return (struct elf_section){memcpy(copy, data->d_buf, data->d_size), data->d_size};
 }
 
+static void find_build_id(Elf_Scn *section, size_t section_offset, struct elf_facts *facts)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    size_t name_offset, id_offset;
+    GElf_Nhdr note;
+
+    if (!data || gelf_getnote(data, 0, &note, &name_offset, &id_offset) == 0)
+        return;
+    facts->build_id_offset = section_offset + id_offset;
+    facts->build_id_size = note.n_descsz;
+}
+
 bool elf_read(struct arena *arena, const unsigned char *data, size_t size, struct elf_facts *ret)
 {
     /* elf_memory() takes a plain pointer, and does not write through it here. */
@@ -61,6 +73,8 @@ bool elf_read(struct arena *arena, const unsigned char *data, size_t size, struc
             ret->version_names = copy_section(arena, section);
         else if (text_equal(name, "__version_ext_crcs"))
             ret->version_crcs = copy_section(arena, section);
+        else if (text_equal(name, ".note.gnu.build-id"))
+            find_build_id(section, section_header.sh_offset, ret);
     }
     return true;
 }

@@ -14,6 +14,8 @@ struct elf_facts {
         const char *data;
         size_t size;
     } version_names, version_crcs;
+    /* Where in the data the GNU build ID's own bytes are; the size is 0 if there is none. */
+    size_t build_id_offset, build_id_size;
 };
 
 /* False if the data is not ELF. */

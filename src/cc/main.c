@@ -26,7 +26,7 @@ static bool warnings_matter(const struct strings *arguments)
 
 static struct strings tune(struct arena *arena, const struct strings *arguments, bool is_probe)
 {
-    const bool keeps_warnings = warnings_matter(arguments), keeps_debug = getenv(CC_DEBUG);
+    const bool keeps_warnings = warnings_matter(arguments);
     struct strings tuned = {0};
 
     /* Few files of the driver fill this much, so GCC hardly stops to collect its garbage. */
@@ -37,18 +37,23 @@ static struct strings tune(struct arena *arena, const struct strings *arguments,
     if (is_probe)
         strings_add(arena, &tuned, NO_MACRO_TRACKING, "-Wfatal-errors");
     list_each (argument, arguments)
-        if ((keeps_debug || !is_debug_flag(*argument)) &&
-            (keeps_warnings || !word_in(*argument, "-Wall -Wextra")))
+        if (!is_debug_flag(*argument) && (keeps_warnings || !word_in(*argument, "-Wall -Wextra")))
             list_add(arena, &tuned, *argument);
     return tuned;
 }
 
-/* A symbol's version then comes from its debug information, and must be the stock build's. */
-static bool needs_stock_debug(const struct compiler_call *command)
+/*
+ * Why the file's debug information is kept, or NULL. It records the flags and the order of the
+ * headers, so only the stock command gives the stock bytes.
+ */
+static const char *debug_reason(const struct compiler_call *command)
 {
+    if (getenv(CC_DEBUG))
+        return "its debug information is wanted";
     const char *text = getenv(CC_DEBUG_EXPORTS) ? read_text(command->arena, command->source) : NULL;
-
-    return text && strstr(text, "EXPORT_SYMBOL");
+    return text && strstr(text, "EXPORT_SYMBOL")
+               ? "it exports symbols, whose versions come from DWARF"
+               : NULL;
 }
 
 static int run(struct arena *arena, const char *compiler, const struct strings *arguments)
@@ -61,9 +66,9 @@ static int run(struct arena *arena, const char *compiler, const struct strings *
 
     if (!compiles && !is_probe)
         return compiler_exec(&command, arguments);
-    if (!is_probe && needs_stock_debug(&command)) {
-        fprintf(stderr, CC_PLAIN "%s: it exports symbols, whose versions come from DWARF\n",
-                command.source);
+    const char *reason = is_probe ? NULL : debug_reason(&command);
+    if (reason) {
+        fprintf(stderr, CC_PLAIN "%s: %s\n", command.source, reason);
         return compiler_exec(&command, arguments);
     }
     const struct strings tuned = tune(arena, arguments, is_probe);

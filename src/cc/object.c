@@ -18,8 +18,7 @@ enum {
 
 #define ANY_NAME "#define KBUILD_BASENAME \"any\"\n"
 
-/* What a file reads up to a main_header, with the headers that lead to the main_header opened up.
- */
+/* What a file reads up to a main header, with the headers that lead there opened up. */
 struct opening {
     const struct compiler_call *command;
     struct strings directories, seen;
@@ -64,8 +63,7 @@ static bool is_guarded(struct arena *arena, const char *path)
     return text && skip_guard(arena, text) != text;
 }
 
-/* Adds the file's lines as far as a main_header. If it leads to none, adds nothing and returns
- * false. */
+/* Adds the file's lines as far as a main header. False, with nothing added, if there is none. */
 static bool open_up(struct opening *opening, const char *path, int nesting)
 {
     struct arena *arena = opening->command->arena;
@@ -125,8 +123,9 @@ static const char *const tracked[] = {NULL}, *const untracked[] = {NO_MACRO_TRAC
 
 /* The main header, as a module's files see it. */
 struct main_header {
-    const char *line;   /* that includes it */
-    const char *header; /* precompiled */
+    const char *line;      /* that includes it */
+    const char *header;    /* precompiled */
+    const char *registers; /* lines of C that must follow the precompiled header */
 };
 
 static const char *hub_key(const struct compiler_call *command, const char *what, const char *line)
@@ -154,7 +153,7 @@ static int preprocess_hub(const struct compiler_call *command, const char *line,
     return memo_finish(command->arena, &memo, *ret);
 }
 
-/* 1 if the main_header's text depends on tracking, as a __LINE__ in a macro's arguments can. */
+/* 1 if the main header's text depends on tracking, as a __LINE__ in a macro's arguments can. */
 static int tracking_matters(const struct compiler_call *command, const char *line)
 {
     automemo struct memo memo = MEMO_INIT;
@@ -169,13 +168,42 @@ static int tracking_matters(const struct compiler_call *command, const char *lin
     return text_equal(memo.result, "matters");
 }
 
-/* Returns 1 with the header, or 0 if the main_header does not compile alone. */
+/*
+ * A precompiled header keeps a global register variable, such as the kernel's
+ * current_stack_pointer, but GCC forgets that the register is global, and then orders instructions
+ * differently around it. Declaring another variable in that register makes it global again.
+ */
+static int redeclare_registers(const struct compiler_call *command, struct main_header *main_header)
+{
+    static const char start[] = "\nregister ";
+    struct arena *arena = command->arena;
+    automemo struct memo memo = MEMO_INIT;
+    const char *text = "", *lines = "";
+
+    TRY(memo_open(arena, AREA_DRIVER, hub_key(command, "registers", main_header->line), &memo));
+    if (!memo.result) {
+        TRY(preprocess_hub(command, main_header->line, &text));
+        for (int count = 0; (text = strstr(text, start)); count++) {
+            text += strlen(start);
+            const char *place = strstr(arena_strndup(arena, text, strcspn(text, ";\n")), " asm");
+            if (place)
+                lines = arena_printf(arena, "%sregister unsigned long nvbuild_register_%d%s;\n",
+                                     lines, count, place);
+        }
+        TRY(memo_finish(arena, &memo, lines));
+    }
+    main_header->registers = memo.result;
+    return 0;
+}
+
+/* Returns 1 with the header, or 0 if the main header does not compile alone. */
 static int precompile_hub(const struct compiler_call *command, struct main_header *main_header)
 {
     struct strings flags = {0};
     int matters = tracking_matters(command, main_header->line);
 
     TRY(matters);
+    TRY(redeclare_registers(command, main_header));
     strings_add_all(command->arena, &flags, command->flags.items);
     strings_add_all(command->arena, &flags, matters ? tracked : untracked);
     return memo_precompile(command,
@@ -201,7 +229,7 @@ static int hoisting_is_harmless(const struct compiler_call *command,
                        &stock));
         TRY(preprocess_hub(command, main_header->line, &hoisted));
         TRY(preprocess(command, after_header, arena_printf(arena, ANY_NAME "%s", opening), &rest));
-        /* Before this pragma stand only the command line's macros, which the main_header's text has
+        /* Before this pragma stand only the command line's macros, which the main header's text has
          * too. */
         rest = strstr(rest, "#pragma GCC pch_preprocess");
         const bool alike =
@@ -235,39 +263,35 @@ static bool header_pays(const struct compiler_call *command)
 }
 
 /* Returns 1 with the precompiled header, or 0 with the reason why there is none. */
-static int find_header(const struct compiler_call *command, const char **ret)
+static int find_header(const struct compiler_call *command, struct main_header *main_header,
+                       const char **ret_reason)
 {
     struct arena *arena = command->arena;
     struct opening opening = {.command = command,
                               .directories = command_directories(command),
                               .first_of_kernel = SIZE_MAX};
 
-    *ret = "it does not open with one of the driver's main headers";
+    *ret_reason = "it does not open with one of the driver's main headers";
     if (!header_pays(command) || !open_up(&opening, command->source, 0))
         return 0;
-    *ret = "it reads a header of the kernel before the driver's main header";
+    *ret_reason = "it reads a header of the kernel before the driver's main header";
     /* That would never pass the check, so it is not worth one. */
     if (opening.first_of_kernel < opening.lines.count)
         return 0;
-    struct main_header main_header = {
-        .line = arena_printf(arena, "#include \"%s\"\n", opening.main_header)};
-    int usable = precompile_hub(command, &main_header);
+    main_header->line = arena_printf(arena, "#include \"%s\"\n", opening.main_header);
+    int usable = precompile_hub(command, main_header);
     TRY(usable);
-    *ret = "the main header cannot stand alone";
-    if (!usable || changes_srcversion(command, main_header.header, opening.main_header))
+    *ret_reason = "the main header cannot stand alone";
+    if (!usable || changes_srcversion(command, main_header->header, opening.main_header))
         return 0;
-    *ret = "its earlier lines change the main header";
-    usable = hoisting_is_harmless(
-        command, &main_header,
+    *ret_reason = "its earlier lines change the main header";
+    return hoisting_is_harmless(
+        command, main_header,
         arena_printf(arena, "%s\n", strings_join(arena, &opening.lines, "\n")));
-    if (usable <= 0)
-        return usable;
-    *ret = main_header.header;
-    return 1;
 }
 
 /* GCC refuses a precompiled header when a macro that it mentions differs on the command line. */
-static int compile_with(const struct compiler_call *command, const char *header,
+static int compile_with(const struct compiler_call *command, const struct main_header *main_header,
                         const char **ret_messages)
 {
     struct arena *arena = command->arena;
@@ -284,28 +308,31 @@ static int compile_with(const struct compiler_call *command, const char *header,
             list_add(arena, &arguments, *flag);
     }
     TRY(memo_open(arena, AREA_DRIVER, command->source, &memo));
-    TRY(memo_put(arena, &memo, "name.h", definition));
-    strings_add(arena, &arguments, "-include", header, "-include",
+    TRY(memo_put(arena, &memo, "name.h",
+                 arena_printf(arena, "%s%s", definition, main_header->registers)));
+    strings_add(arena, &arguments, "-include", main_header->header, "-include",
                 path_join(arena, memo.path, "name.h"), "-c", command->source);
     return compiler_run(command, &arguments, NULL, NULL, ret_messages);
 }
 
 int compile_object(const struct compiler_call *command)
 {
-    const char *found = NULL, *messages = "";
-    int has_header = find_header(command, &found);
+    struct main_header main_header = {0};
+    const char *reason = NULL, *messages = "";
+    int has_header = find_header(command, &main_header, &reason);
 
     TRY(has_header);
     if (has_header) {
-        int status = compile_with(command, found, &messages);
+        int status = compile_with(command, &main_header, &messages);
         TRY(status);
         if (status == 0 || failure_is_accidental(status, messages)) {
-            fprintf(stderr, "%s" CC_PRECOMPILED "%s %s\n", messages, command->source, found);
+            fprintf(stderr, "%s" CC_PRECOMPILED "%s %s\n", messages, command->source,
+                    main_header.header);
             return status;
         }
         /* So an error that the user sees is always the stock build's. */
-        found = "it does not compile with the precompiled header";
+        reason = "it does not compile with the precompiled header";
     }
-    fprintf(stderr, CC_PLAIN "%s: %s\n", command->source, found);
+    fprintf(stderr, CC_PLAIN "%s: %s\n", command->source, reason);
     return compiler_exec(command, &command->whole);
 }

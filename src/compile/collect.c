@@ -1,6 +1,10 @@
 #include "compile/collect.h"
 
+#include <openssl/sha.h>
+
+#include "artifact/elf.h"
 #include "base/tree.h"
+#include "crypto/digest.h"
 
 int compile_add_module(struct arena *arena, const struct module_place *place, int fd,
                        struct payload *payload, struct module_facts *ret)
@@ -45,13 +49,44 @@ int collect_unstripped(const struct collector *collector, const char *path)
     return 0;
 }
 
+/*
+ * The linker's build ID is a hash that includes the debug information, so it would be the only
+ * difference between the stripped modules of two builds with and without -g. This makes it a hash
+ * of the rest of the stripped file.
+ */
+static int renew_build_id(const struct collector *collector, const char *path)
+{
+    autoclose int fd = tree_open_file(collector->build_fd, path, O_RDWR);
+    automapping struct mapping module = {0};
+    autodigest struct digest digest = {0};
+    struct elf_facts facts;
+    unsigned char id[SHA256_DIGEST_LENGTH];
+
+    TRY(fd);
+    TRY(mapping_open_whole(&module, fd, path));
+    if (!elf_read(collector->job->arena, module.data, module.size, &facts) ||
+        facts.build_id_size == 0 || facts.build_id_size > sizeof(id))
+        return 0;
+    const size_t end = facts.build_id_offset + facts.build_id_size;
+    digest_start(&digest);
+    digest_add(&digest, module.data, facts.build_id_offset);
+    digest_add(&digest, module.data + end, module.size - end);
+    hex_to_bytes(digest_result(&digest).hex, id, sizeof(id));
+    if (pwrite(fd, id, facts.build_id_size, (off_t)facts.build_id_offset) !=
+        (ssize_t)facts.build_id_size)
+        return fail(STATUS_OTHER, "cannot write %s: %m", path);
+    return 0;
+}
+
 int collect_module(const struct collector *collector, const char *path)
 {
     const struct compile_job *job = collector->job;
     struct strings strip = {0};
 
     strings_add(job->arena, &strip, job->tools.strip, "--strip-debug", path);
-    if (!job->lock->debug_symbols)
+    if (!job->lock->debug_symbols) {
         TRY(transcript_run(job, collector->transcript, strip));
+        TRY(renew_build_id(collector, path));
+    }
     return collect_unstripped(collector, path);
 }

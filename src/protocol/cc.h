@@ -13,10 +13,10 @@
 #define AREA_DRIVER "NVBUILD_CC_DRIVER_STATE"
 #define AREA_KERNEL "NVBUILD_CC_KERNEL_STATE"
 
-/* If this variable is set, -g stays. */
+/* If this variable is set, each file of a module is compiled just as kbuild asked, with its -g. */
 #define CC_DEBUG "NVBUILD_CC_DEBUG"
 
-/* If this one is, a file that exports a symbol is compiled just as kbuild asked, with its -g. */
+/* If this one is, only a file that exports a symbol is. */
 #define CC_DEBUG_EXPORTS "NVBUILD_CC_DEBUG_EXPORTS"
 
 /* The probe script takes any failure for an answer, so nvbuild-cc's own go to this file too. */

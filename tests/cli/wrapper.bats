@@ -56,6 +56,22 @@ object() { # LINE...
     cmp stock.o fast.o
 }
 
+@test "where debug information is wanted, every file has the stock build's" {
+    printf '%s\n' '#include "types.h"' '#include "nv-linux.h"' 'struct page shared;' >nvidia/file.c
+    gcc -g "${FLAGS[@]}" -c -o stock.o nvidia/file.c
+    NVBUILD_CC_DEBUG=1 expect 0 wrapper -g "${FLAGS[@]}" -c -o fast.o nvidia/file.c
+    cmp stock.o fast.o
+}
+
+@test "a register that the main header makes global stays global after it is precompiled" {
+    local register=r12
+    [ "$(uname -m)" = x86_64 ] || register=x19
+    guarded common/inc/nv-linux.h '#include <linux/mm.h>' "register unsigned long kept asm(\"$register\");"
+    object '#include "nv-linux.h"' 'long other(long);' \
+        'long busy(long a, long b, long c, long d) { return other(a) + other(b) + other(c) + other(d) + a * b * c * d; }'
+    said "nvbuild-cc: precompiled"
+}
+
 @test "a file gets none where it would change the program" {
     object '#define SIZE 16' '#include "nv-linux.h"'
     said "change the main header"
