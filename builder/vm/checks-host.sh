@@ -62,13 +62,7 @@ unless_off() { # SETTING NAME COMMAND [CHECKER]
     fi
 }
 
-with_driver() {
-    check "The modules load and bind every GPU" modules_bound
-    check "The kernel finds the GSP firmware" firmware_found
-    check "Device nodes and /dev/char links match /proc/devices" nodes_match
-    check "nvidia-persistenced runs as its own user" persistenced_runs
-    check "All that precedes kubelet's start" kubelet_came_last
-    unless_off labels "kubelet gets the labels and keeps its own arguments" labels_passed
+with_cdi() {
     if [ "$FORMAT" != image ]; then
         unless_off cdi "A container started through the CDI spec finds libcuda and runs nvidia-smi" container_runs \
             check_with_podman
@@ -78,6 +72,17 @@ with_driver() {
     else
         unless_off cdi "The CDI spec is written" has_cdi_spec
     fi
+}
+
+with_driver() {
+    aside cdi with_cdi
+    check "The modules load and bind every GPU" modules_bound
+    check "The kernel finds the GSP firmware" firmware_found
+    check "Device nodes and /dev/char links match /proc/devices" nodes_match
+    check "nvidia-persistenced runs as its own user" persistenced_runs
+    check "All that precedes kubelet's start" kubelet_came_last
+    unless_off labels "kubelet gets the labels and keeps its own arguments" labels_passed
+    rejoin cdi
     check "With /dev/nvidiactl open, restarting nvidia-start unloads nothing" restart_is_free
     check "nvbuild-node doctor finds no problem, but that stand-ins do not answer" doctor_is_content
 }
@@ -90,6 +95,7 @@ is_merged() {
 under_verity() { has "$(cat /sys/block/dm-*/dm/uuid)" CRYPT-VERITY; }
 
 from_installed_driver() {
+    aside units check "systemd-analyze verify is clean" units_are_valid
     if [ "$GPUS" -eq 0 ]; then
         check "nvidia-start succeeds with no GPU" driver_started
         check "Nothing is loaded" nothing_loaded
@@ -102,7 +108,7 @@ from_installed_driver() {
     else
         unless_off kubelet_waits "kubelet waits for the driver" kubelet_held
     fi
-    check "systemd-analyze verify is clean" units_are_valid
+    rejoin units
 }
 
 from_artifact() {

@@ -27,6 +27,19 @@ check() { # NAME COMMAND...
     fi
 }
 
+# Runs slow checks beside the next ones. Their results wait for `rejoin`, so the order is fixed.
+aside() { # JOB COMMAND...
+    job=/run/nvbuild-test-$1
+    shift
+    "$@" 9>"$job" &
+    echo $! >"$job.pid"
+}
+
+rejoin() { # JOB
+    wait "$(cat "/run/nvbuild-test-$1.pid")"
+    cat "/run/nvbuild-test-$1" >&9
+}
+
 check_with_podman() { # NAME COMMAND...
     if command -v podman >/dev/null; then
         check "$@"
@@ -65,9 +78,13 @@ modules_bound() {
     [ $# -eq "$GPUS" ] || refute "it has bound $# of $GPUS"
 }
 
+firmware_logged() { dmesg 2>/dev/null | grep -m1 -oE 'direct-loading (firmware )?nvidia/[^ ]*gsp[^ ]*'; }
+
+# The driver loads it when a GPU is first opened.
 firmware_found() {
+    ! firmware_logged || return 0
     (: <"${1:-/dev}/nvidia0") 2>/dev/null
-    dmesg 2>/dev/null | grep -m1 -oE 'direct-loading (firmware )?nvidia/[^ ]*gsp[^ ]*' ||
+    firmware_logged ||
         refute "the kernel loaded no GSP firmware: $(dmesg | grep -E 'NVRM|nvidia/' | tail -n 3)"
 }
 

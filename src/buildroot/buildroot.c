@@ -99,14 +99,20 @@ int buildroot_unpack(const struct cache *cache, const struct lock_inputs *locked
     return 0;
 }
 
-/* depmod reads every module at each test, so those for hardware that no VM has are left out. */
+/*
+ * depmod reads every module at each test, so those for hardware that no VM has are left out. So are
+ * the hashes that use SSE: an emulator runs the plain ones faster, and the kernel may hash the GSP
+ * firmware each time that a GPU is opened.
+ */
 static bool is_needed_in_guest(const char *path)
 {
     static const char *const unused[] = {
+        "arch/x86/crypto/",
         "sound/",
         "net/",
         "drivers/net/",
         "drivers/scsi/",
+        "drivers/ata/",
         "drivers/staging/",
         "drivers/iio/",
         "drivers/media/usb/",
@@ -132,13 +138,19 @@ static bool is_needed_in_guest(const char *path)
     return is_needed(path);
 }
 
+/* The guest has no fstab, no login and no container units, which is what these would look for. */
+static bool is_needed_in_system(const char *path)
+{
+    return !strstr(path, "/systemd/system-generators/") && is_needed(path);
+}
+
 int guest_unpack(const struct cache *cache, const struct lock *lock,
                  const struct lock_kernel *kernel, int root_fd)
 {
     double began = seconds_now();
 
     TRY(skeleton_make(&lock->guest.skeleton, root_fd));
-    TRY(unpack_packages(cache, &lock->inputs, &lock->guest.inputs, root_fd, is_needed));
+    TRY(unpack_packages(cache, &lock->inputs, &lock->guest.inputs, root_fd, is_needed_in_system));
     TRY(unpack_packages(cache, &lock->inputs, &kernel->image_inputs, root_fd, is_needed_in_guest));
     log_line("guest", "%zu packages and the kernel %s (%.1f s)", lock->guest.inputs.count,
              kernel->release, seconds_now() - began);

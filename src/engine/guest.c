@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/release.h"
 #include "base/system.h"
+#include "base/task.h"
 #include "base/tree.h"
 #include "buildroot/buildroot.h"
 #include "builtin/builtin.h"
@@ -68,21 +69,40 @@ int guest_compile(const struct context *context, const struct lock *lock,
     return ret_init ? compile_own_program(&job, builtin_find(INIT_SOURCE)->data, ret_init) : 0;
 }
 
+struct guest_parts {
+    const struct context *context;
+    const struct lock *lock;
+    const struct lock_kernel *kernel;
+    int root_fd;
+};
+
+static int unpack_system(const void *argument)
+{
+    const struct guest_parts *parts = argument;
+
+    TRY(guest_unpack(&parts->context->cache, parts->lock, parts->kernel, parts->root_fd));
+    return depmod_run(&(struct sysroot){.arena = parts->context->arena, .fd = parts->root_fd},
+                      parts->kernel->release);
+}
+
 static int make_guest(const struct context *context, const struct lock *lock,
                       const struct lock_kernel *kernel, const char *root)
 {
     autobuffer struct buffer stand_in = {0};
     autobuffer struct buffer init = {0};
 
-    TRY(guest_compile(context, lock, kernel, &stand_in, &init));
     if (mkdir(root, 0700) < 0 || chmod(root, 0755) < 0)
         return fail(STATUS_OTHER, "cannot create %s: %m", root);
     autoclose int root_fd = tree_open_root(root);
+    const struct guest_parts parts = {context, lock, kernel, root_fd};
+    autotask struct task task = {0};
+
     TRY(root_fd);
-    TRY(guest_unpack(&context->cache, lock, kernel, root_fd));
+    TRY(task_start(&task, unpack_system, &parts));
+    TRY(guest_compile(context, lock, kernel, &stand_in, &init));
+    TRY(task_wait(&task));
     TRY(tree_write(root_fd, STAND_IN_PATH, stand_in.data, stand_in.size));
-    TRY(tree_write(root_fd, INIT_PATH, init.data, init.size));
-    return depmod_run(&(struct sysroot){.arena = context->arena, .fd = root_fd}, kernel->release);
+    return tree_write(root_fd, INIT_PATH, init.data, init.size);
 }
 
 static int unpack_guest(const struct context *context, const struct vm_tools *tools,

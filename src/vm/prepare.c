@@ -71,6 +71,24 @@ static const char *guest_settings(const struct vm_boot *boot)
     return text;
 }
 
+/* The driver needs none of these, and each costs an emulated boot tenths of a second or more. */
+static int mask_units(struct arena *arena, int root_fd)
+{
+    const struct strings units = text_split(
+        arena,
+        "getty.target ldconfig.service systemd-hwdb-update.service systemd-update-done.service "
+        "systemd-journal-catalog-update.service systemd-journal-flush.service "
+        "systemd-random-seed.service systemd-user-sessions.service systemd-pstore.service "
+        "systemd-udev-load-credentials.service modprobe@configfs.service modprobe@fuse.service "
+        "modprobe@drm.service modprobe@efi_pstore.service dev-hugepages.mount "
+        "sys-fs-fuse-connections.mount sys-kernel-config.mount sys-kernel-tracing.mount",
+        " ");
+
+    list_each (unit, &units)
+        TRY(extract_symlink(root_fd, path_join(arena, "etc/systemd/system", *unit), "/dev/null"));
+    return 0;
+}
+
 /* No package script has run, so this also stands in for what they would have set up. */
 static int configure_guest(const struct vm_boot *boot, int root_fd)
 {
@@ -84,6 +102,7 @@ static int configure_guest(const struct vm_boot *boot, int root_fd)
     };
 
     TRY(write_texts(root_fd, texts, ARRAY_SIZE(texts)));
+    TRY(mask_units(boot->arena, root_fd));
     TRY(add_unit(boot, root_fd, "kubelet.service", "multi-user.target"));
     return add_checks(boot, root_fd, "");
 }

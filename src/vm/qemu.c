@@ -84,20 +84,30 @@ static const char *with_path(const struct vm_boot *boot, const char *options, co
     return arena_printf(boot->arena, "%s%s", options, text_replace(boot->arena, path, ",", ",,"));
 }
 
+/*
+ * The least that the guest needs, as each further feature is slower to emulate. Linux takes qemu64
+ * for an old AMD, which has no Meltdown, so it does not switch page tables at every system call.
+ */
+static const char *emulated_cpu(const struct vm_boot *boot, bool is_x86)
+{
+#define X86_64_V2 "qemu64,-svm,+ssse3,+sse4.1,+sse4.2,+popcnt"
+    if (!is_x86)
+        return "neoverse-n1";
+    return boot->needs.x86_64_level < 3 ? X86_64_V2
+                                        : X86_64_V2
+               ",+xsave,+avx,+avx2,+bmi1,+bmi2,+f16c,+fma,+abm,+movbe";
+}
+
 /* The results go to the last 16550 port, which checks.sh finds. */
 static void add_machine(const struct vm_boot *boot, bool kvm, struct strings *argv)
 {
     struct arena *arena = boot->arena;
     const bool is_x86 = text_equal(boot->tools->arch->name, "x86_64");
-    /* The oldest that will do, as each newer one is slower to emulate. */
-    const char *emulated = !is_x86                        ? "neoverse-n1"
-                           : boot->needs.x86_64_level < 3 ? "Nehalem"
-                                                          : "Haswell-noTSX,check=off";
 
-    strings_add(arena, argv, "-accel", kvm ? "kvm" : "tcg", "-cpu", kvm ? "host" : emulated,
-                "-serial", "stdio");
+    strings_add(arena, argv, "-accel", kvm ? "kvm" : "tcg", "-cpu",
+                kvm ? "host" : emulated_cpu(boot, is_x86), "-serial", "stdio");
     if (is_x86)
-        strings_add(arena, argv, "-machine", "q35,smm=on", "-global",
+        strings_add(arena, argv, "-machine", "q35,smm=on,sata=off,smbus=off", "-global",
                     "driver=cfi.pflash01,property=secure,value=on", "-serial", "chardev:results");
     else
         strings_add(arena, argv, "-machine", "virt,gic-version=max", "-device",
