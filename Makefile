@@ -225,7 +225,7 @@ coverage:
 	scripts/coverage.py
 
 bench: build/nvbuild
-	@status=0; for bench in dkms.py matrix.py plan.py scale.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
+	@status=0; for bench in dkms.py boot.py matrix.py plan.py scale.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
 
 # Checks
 

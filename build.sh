@@ -140,6 +140,7 @@ case "$*" in
 test | coverage | bench)
     install_missing $needed $for_vm $for_images $for_tests
     "$top/scripts/test-tools.sh"
+    [ "$1" != bench ] || "$top/scripts/test-tools.sh" kubernetes-node
     run_make "$1"
     ;;
 test-full | test-full-*)

@@ -12,55 +12,17 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
-TOP = Path(__file__).resolve().parents[2]
-NVBUILD = str(TOP / "build/nvbuild")
-DRIVER = "550.163.01"
+from measure import DRIVER, JOBS, NVBUILD, TOP, Timing, compare, in_a_row, median, quietly, report, timed
+
 MODULES = ["nvidia", "nvidia-uvm", "nvidia-modeset", "nvidia-peermem"]
-JOBS = str(len(os.sched_getaffinity(0)))
 RELEASES = {"12": ("bookworm", "6.1"), "13": ("trixie", "6.12")}
+# How many times as fast as one DKMS build.
+TARGETS = {"cold": 2.3, "--stock-build": None, "cold, and its boot test": 1, "another key": 20, "another format": 20,
+           "the same again": 150}
 DKMS_PACKAGES = "dkms base-files bash libtinfo6 kmod libkmod2 xz-utils gzip openssl"
-
-
-class Timing(NamedTuple):
-    wall: float
-    cpu: float
-    peak: int  # bytes, of the program itself
-    messages: str
-
-
-def quietly(*argv: object, cwd: Path | None = None) -> str:
-    done = subprocess.run([str(word) for word in argv], cwd=cwd, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"{argv[0]} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-    return done.stdout
-
-
-def busy_seconds() -> float:
-    """Of the whole machine: a sandbox's processes are not counted as anyone's children."""
-    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
-    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
-
-
-def timed(*argv: object) -> Timing:
-    os.sync()
-    with tempfile.TemporaryFile("w+") as log:
-        began, busy, peak = time.monotonic(), busy_seconds(), 0
-        process = subprocess.Popen([str(word) for word in argv], stdout=log, stderr=log)
-        while process.poll() is None:
-            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            peak = int(found[1]) * 1024 if found else peak
-            time.sleep(0.01 if time.monotonic() - began < 10 else 0.05)
-        wall, cpu = time.monotonic() - began, busy_seconds() - busy
-        log.seek(0)
-        messages = log.read()
-    if process.returncode != 0:
-        sys.exit(f"{argv[0]} failed:\n{messages[-4000:]}")
-    return Timing(wall, cpu, peak, messages)
 
 
 class Target:
@@ -105,8 +67,8 @@ class Target:
     def dkms(self, flavor: str, fixes: list[str]) -> Timing:
         """As NVIDIA's installer sets it up, with the fixes that nvbuild applied, and likewise without BTF."""
         source = self.root / f"usr/src/nvidia-{DRIVER}"
-        for folder in [source, self.root / "var/lib/dkms/nvidia"]:
-            shutil.rmtree(folder, ignore_errors=True)
+        for directory in [source, self.root / "var/lib/dkms/nvidia"]:
+            shutil.rmtree(directory, ignore_errors=True)
         shutil.copytree(self.root / "usr/src" / ("kernel-open" if flavor == "open" else "kernel"), source)
         for edit in [edit for fix in self.lock["fixes"] if fix["id"] in fixes for edit in fix["edits"]]:
             (source / edit["file"]).write_text((source / edit["file"]).read_text().replace(edit["find"], edit["replace"]))
@@ -127,14 +89,17 @@ class Target:
 
     def empty_cache(self) -> None:
         """Leaves the downloads alone."""
-        for folder in ["cache", "out"]:
-            shutil.rmtree(self.work / folder, ignore_errors=True)
+        for directory in ["cache", "out"]:
+            shutil.rmtree(self.work / directory, ignore_errors=True)
         shutil.copytree(self.downloads, self.work / "cache", copy_function=os.link)
         shutil.rmtree(self.work / "cache/derived")
 
     def nvbuild(self, key: str, *options: str) -> Timing:
         return timed(NVBUILD, *self.request, "--cache", self.work / "cache", "-o", self.work / "out", "-j", JOBS,
                      "--key", self.work / key / "signing-key.pem", "--cert", self.work / key / "signing-cert.der", *options)
+
+    def boot_test(self) -> Timing:
+        return timed(NVBUILD, "test", next((self.work / "out").glob("*.tar.zst")), "--cache", self.work / "cache", "--no-kvm")
 
     def applied_fixes(self, flavor: str) -> list[str]:
         described = json.loads(quietly(NVBUILD, "inspect", "--json", next((self.work / "out").glob("*.tar.zst"))))
@@ -148,26 +113,15 @@ def stages(timing: Timing) -> dict[str, float]:
     return seconds
 
 
-def compare(name: str, ours: list[Timing], theirs: list[Timing], target: float) -> bool:
-    wall, cpu = (statistics.median(getattr(timing, field) for timing in ours) for field in ["wall", "cpu"])
-    their_wall, their_cpu = (statistics.median(getattr(timing, field) for timing in theirs) for field in ["wall", "cpu"])
-    met = their_wall / wall >= target
-    print(f"{name:32} {wall:6.2f} s against {their_wall:5.1f} s: {their_wall / wall:6.2f}x wall, "
-          f"{their_cpu / cpu:6.2f}x CPU; target {target}x {'met' if met else 'MISSED'}", flush=True)
-    print("    each run: " + ", ".join(f"{one.wall:.1f} against {other.wall:.1f}" for one, other in zip(ours, theirs)), flush=True)
-    return met
-
-
-def report_cold(name: str, ours: list[Timing], theirs: list[Timing]) -> bool:
-    share = statistics.median(timing.wall - stages(timing)["compile"] for timing in ours) / statistics.median(
-        timing.wall for timing in theirs)
-    peak = max(timing.peak for timing in ours)
-    met = share <= 0.1 and peak < 400e6
-    print("    " + ", ".join(f"{stage} {statistics.median(stages(timing)[stage] for timing in ours):.1f} s"
-                             for stage in stages(ours[0])))
-    print(f"    {name}: own work is {share:.1%} of DKMS's time (target 10%), own memory {peak / 1e6:.0f} MB "
-          f"(target 400) {'met' if met else 'MISSED'}", flush=True)
-    return met
+def report_own_work(name: str, ours: list[Timing], theirs: list[Timing]) -> bool:
+    share = statistics.median(timing.wall - stages(timing)["compile"] for timing in ours) / median(theirs)
+    own, whole, dkms = (max(getattr(timing, field) for timing in timings) / 1e6
+                        for timings, field in [(ours, "own_peak"), (ours, "whole_peak"), (theirs, "whole_peak")])
+    print(f"{name}, stages: " + ", ".join(f"{stage} {statistics.median(stages(timing)[stage] for timing in ours):.1f} s"
+                                          for stage in stages(ours[0])))
+    return all([report(f"{name}, all but the compile: {share:.1%} of DKMS's time", "10%", share <= 0.1),
+                report(f"{name}, memory: {own:.0f} MB in nvbuild's processes, {whole:.0f} MB with the compilers, "
+                       f"and {dkms:.0f} MB for DKMS", "400 MB for the first", own < 400)])
 
 
 def measure(target: Target, name: str, runs: int, with_both: bool) -> bool:
@@ -176,19 +130,21 @@ def measure(target: Target, name: str, runs: int, with_both: bool) -> bool:
         target.empty_cache()
         times["cold"].append(target.nvbuild("key1"))
         times["the same again"].append(target.nvbuild("key1"))
+        times["cold, and its boot test"].append(in_a_row(times["cold"][-1], target.boot_test()))
         times["another key"].append(target.nvbuild("key2"))
         times["another format"].append(target.nvbuild("key1", "--format", "sysext"))
         times["dkms"].append(target.dkms("open", target.applied_fixes("open")))
+        target.empty_cache()
+        times["--stock-build"].append(target.nvbuild("key1", "--stock-build"))
         if with_both:
             target.empty_cache()
             times["both"].append(target.nvbuild("key1", "--modules", "both"))
-            first, second = times["dkms"][-1], target.dkms("proprietary", target.applied_fixes("proprietary"))
-            times["two dkms"].append(Timing(first.wall + second.wall, first.cpu + second.cpu, 0, ""))
-    met = [compare(f"{name}, cold", times["cold"], times["dkms"], 2), report_cold(name, times["cold"], times["dkms"])]
-    for case, ratio in [("another key", 20), ("another format", 20), ("the same again", 150)]:
-        met.append(compare(f"{name}, {case}", times[case], times["dkms"], ratio))
+            times["two dkms"].append(in_a_row(times["dkms"][-1], target.dkms("proprietary", target.applied_fixes("proprietary"))))
+    met = [compare(f"{name}, {case}", times[case], times["dkms"], ratio) for case, ratio in TARGETS.items()]
+    compare(f"{name}, cold against --stock-build", times["cold"], times["--stock-build"], None)
+    met.append(report_own_work(name, times["cold"], times["dkms"]))
     if with_both:
-        met.append(compare(f"{name}, --modules both", times["both"], times["two dkms"], 2.4))
+        met.append(compare(f"{name}, --modules both", times["both"], times["two dkms"], 2.6))
     return all(met)
 
 
@@ -197,8 +153,8 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("cases", nargs="*", default=["12", "13", "both"])
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        work = Path(folder)
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
+        work = Path(directory)
         for key in ["key1", "key2"]:
             quietly(NVBUILD, "keygen", "-o", work / key)
         print(f"driver {DRIVER}, -j{JOBS}, medians of {arguments.runs}", flush=True)

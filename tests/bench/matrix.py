@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Ten targets against one, with the downloads present: at most ten times the time, in the same memory.
+"""One, three and ten targets, with the downloads present. Ten may take ten times the time, in the same memory.
 
 Usage: matrix.py [DRIVER], a version or the absolute path of a runfile.
 """
@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dkms import DRIVER, NVBUILD, Timing, quietly, timed
+from measure import DRIVER, NVBUILD, Timing, quietly, report, timed
 
 # The same kernel and modules, so that each target is the same work; a patch makes it a compile of its own.
 PATCH = "--- /dev/null\n+++ b/target\n@@ -0,0 +1 @@\n+{number}\n"
@@ -29,12 +29,12 @@ def run_matrix(work: Path, driver: str, count: int) -> Timing:
 def main() -> int:
     driver = sys.argv[1] if len(sys.argv) > 1 else DRIVER
     quietly(NVBUILD, "fetch", "--kernel", "6.1", "--kernel-flavor", "cloud", "--runfile" if "/" in driver else "--driver", driver)
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        one, ten = run_matrix(Path(folder), driver, 1), run_matrix(Path(folder), driver, 10)
-    met = ten.wall <= 10 * one.wall and ten.peak <= 1.1 * one.peak
-    print(f"ten targets {ten.wall:.0f} s and {ten.peak / 1e6:.0f} MB, one {one.wall:.0f} s and {one.peak / 1e6:.0f} MB: "
-          f"{ten.wall / one.wall:.1f}x the time (target 10), {ten.peak / one.peak:.2f}x the memory (target 1.1) "
-          f"{'met' if met else 'MISSED'}")
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
+        one, three, ten = (run_matrix(Path(directory), driver, count) for count in [1, 3, 10])
+    met = report(f"building 1, 3 and 10 targets: {one.wall:.0f}, {three.wall:.0f} and {ten.wall:.0f} s, in "
+                 f"{one.own_peak / 1e6:.0f}, {three.own_peak / 1e6:.0f} and {ten.own_peak / 1e6:.0f} MB: "
+                 f"{ten.wall / one.wall:.1f}x the time and {ten.own_peak / one.own_peak:.2f}x the memory", "10x and 1.1x",
+                 ten.wall <= 10 * one.wall and ten.own_peak <= 1.1 * one.own_peak)
     return 0 if met else 1
 
 

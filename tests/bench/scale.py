@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Debian's real index and the real payload, each against ten times itself: time and memory may grow no faster."""
+"""Debian's real index and the real payload, at one, three and ten times their size: time and memory may grow no faster."""
 import json
 import lzma
 import re
@@ -8,12 +8,12 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import mean, median
 
-from dkms import DRIVER, NVBUILD, TOP, Timing, quietly, timed
+from measure import DRIVER, NVBUILD, TOP, Timing, median, quietly, report, spread, timed
 
 FIXTURES = TOP / "tests/fixtures"
 RUNS = 3
+SIZES = [1, 3, 10]
 
 
 def request(work: Path, www: Path) -> list[object]:
@@ -45,31 +45,27 @@ def payload_case(work: Path, copies: int) -> list[object]:
     return [*request(work, work / "mirror/www"), "--runfile", runfile, "--no-sign"]
 
 
-def from_nothing(work: Path, case: list[object], times: int) -> list[Timing]:
-    """Runs a case several times in a row, each with an empty cache, and keeps their files until the last has ended."""
-    homes = [work / "runs" / str(run) for run in range(times)]
-    timings = [timed(NVBUILD, *case, "--cache", home / "cache", *([] if case[0] == "resolve" else ["-o", home / "out"]))
-               for home in homes]
-    shutil.rmtree(work / "runs")
-    return timings
+def from_nothing(work: Path, case: list[object]) -> Timing:
+    home = work / "run"
+    timing = timed(NVBUILD, *case, "--cache", home / "cache", *([] if case[0] == "resolve" else ["-o", home / "out"]))
+    shutil.rmtree(home)
+    return timing
 
 
-def compare(what: str, work: Path, small: list[object], large: list[object]) -> bool:
-    """The baseline is the mean of ten small runs: they fill as much page cache, and load the machine for as long, as the large one."""
-    smalls, larges = zip(*((from_nothing(work, small, 10), from_nothing(work, large, 1)[0]) for _ in range(RUNS)))
-    one, ten = median(mean(run.wall for run in row) for row in smalls), median(run.wall for run in larges)
-    first = median(row[0].wall for row in smalls)
-    one_peak, ten_peak = median(run.peak for row in smalls for run in row), median(run.peak for run in larges)
-    met = ten <= 10 * one and ten_peak <= 10 * one_peak
-    print(f"ten times the {what}: {one:.2f} s to {ten:.1f} s ({ten / one:.2f}x; {ten / first:.1f}x the first small run alone), "
-          f"{one_peak / 1e6:.0f} MB to {ten_peak / 1e6:.0f} MB ({ten_peak / one_peak:.1f}x); target 10 {'met' if met else 'MISSED'}",
-          flush=True)
-    return met
+def compare(what: str, work: Path, cases: list[list[object]]) -> bool:
+    """The cost of each further copy shows growth that the fixed cost of a run would hide."""
+    rounds = [[from_nothing(work, case) for case in cases] for _ in range(RUNS)]
+    one, three, ten = (list(timings) for timings in zip(*rounds))
+    time, memory = (median(ten, field) / median(one, field) for field in ["wall", "own_peak"])
+    return report(f"1, 3 and 10 times the {what}: {spread(one)}, {spread(three)} and {spread(ten)}; each further copy costs "
+                  f"{(median(three) - median(one)) / 2:.2f} s, and then {(median(ten) - median(three)) / 7:.2f} s; "
+                  f"{time:.1f}x the time and {memory:.1f}x the memory ({median(ten, 'own_peak') / 1e6:.0f} MB)", "10x",
+                  time <= 10 and memory <= 10)
 
 
 def main() -> int:
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        work = Path(folder)
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
+        work = Path(directory)
         lock = json.loads(quietly(NVBUILD, "resolve", "--kernel", "6.12", "--driver", DRIVER, "--cache", work / "indexes"))
         packed = [file for file in (work / "indexes/sha256").iterdir() if file.read_bytes()[1:5] == b"7zXZ"]
         real = lzma.decompress(max(packed, key=lambda file: file.stat().st_size).read_bytes()).decode()
@@ -83,8 +79,8 @@ def main() -> int:
         quietly(FIXTURES / "make-mirror.sh", work / "mirror")
         print(f"the index has {len(real) / 1e6:.0f} MB, and the libraries "
               f"{sum(file.stat().st_size for file in (work / 'real').iterdir()) / 1e6:.0f} MB")
-        met = [compare("index", work, index_case(work, real, 1), index_case(work, real, 10)),
-               compare("payload", work, payload_case(work, 1), payload_case(work, 10))]
+        met = [compare("index", work, [index_case(work, real, copies) for copies in SIZES]),
+               compare("payload", work, [payload_case(work, copies) for copies in SIZES])]
     return 0 if all(met) else 1
 
 
