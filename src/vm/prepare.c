@@ -156,6 +156,10 @@ int vm_prepare_image(const struct vm_boot *boot, int root_fd, struct buffer *sta
         {"var/lib/cloud/seed/nocloud/meta-data",
          "instance-id: nvbuild-test\nlocal-hostname: nvbuild-test\n"},
         {"var/lib/cloud/seed/nocloud/user-data", "#cloud-config\n{}\n"},
+        /* These two spare an emulator work, as a guest's kernel arguments and modules do. */
+        {"etc/sysctl.d/99-nvbuild-test.conf", "kernel.randomize_va_space = 0\n"},
+        {"etc/modprobe.d/nvbuild-test.conf",
+         "blacklist sha1_ssse3\nblacklist sha256_ssse3\nblacklist sha512_ssse3\n"},
         {"etc/systemd/system/kubelet.service.d/99-nvbuild-test.conf",
          is_real ? builtin_find("builder/vm/kubelet-alone.conf")->data : ""},
     };

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The accelerated build against NVIDIA's own, on both Debian releases and both flavors.
+# The accelerated build against NVIDIA's own. The modules must be the same, byte for byte.
 # shellcheck source=tests/real.bash
 source "$BATS_TEST_DIRNAME/../real.bash"
 
@@ -7,35 +7,47 @@ setup_file() {
     enter "$BATS_FILE_TMPDIR"
 }
 
-# Moves the build's root to ./NAME, beside its log.
-kept_build() { # NAME OPTION...
-    expect 0 "${AS_USER[@]}" nvbuild --kernel-flavor cloud --driver "$DRIVER" --modules both --keep-work --json \
-        --log "$1.log" "${@:2}"
-    mv "$(jq -r .work <<<"$output")"/root-* "$1"
-}
+hashes() { (cd "$1/root" && find . -name '*.ko*' -type f -print0 | sort -z | xargs -0 sha256sum); }
 
-compare() { # KERNEL
-    local flavor turn=0
-    kept_build stock --kernel "$1" --stock-build
+# Builds into ./stock and ./fast.
+compare() { # MODULE_COUNT OPTION...
+    real_build stock "${AS_USER[@]}" nvbuild --kernel-flavor cloud "${@:2}" --stock-build --log stock.log
+    real_build fast "${AS_USER[@]}" nvbuild --kernel-flavor cloud "${@:2}" --log fast.log
     lacks "$(cat stock.log)" nvbuild-cc
-    kept_build fast --kernel "$1"
-    for flavor in open proprietary; do
-        awk -v turn=$((++turn)) '/^\+ env .* make / { builds++ } builds == turn && /^nvbuild-cc: precompiled/' fast.log >used
-        expect 0 python3 "$TOP/tests/tools/compare_builds.py" stock fast $flavor <used
-        awk '{ print "# " $0 }' <<<"$output" >&3
-    done
+    same "$(manifest fast '[.kernels[0].builds[] | [.accelerated, .fell_back]] | unique')" "[[true,null]]"
+    paste <(hashes stock | cut -c1-16) <(hashes fast | cut -c1-16) <(hashes fast | cut -c67-) | sed 's/^/# /' >&3
+    same "$(hashes fast)" "$(hashes stock)"
+    same "$(hashes fast | wc -l)" "$1"
 }
 
-@test "Debian 12: the same answers, text, interface and references as the stock build" {
-    compare 6.1
+both_flavors() { # KERNEL DRIVER
+    compare 8 --kernel "$1" --driver "$2" --modules both
+    [ "$(grep -c '^nvbuild-cc: precompiled' fast.log)" -gt 200 ]
 }
 
-@test "Debian 13: the same answers, text, interface and references as the stock build" {
-    compare 6.12
+@test "550 on Debian 12: both flavors have the stock build's bytes" {
+    both_flavors 6.1 "$DRIVER"
 }
 
-@test "--btf and --debug-symbols put BTF and DWARF into the modules" {
-    real_build build "${AS_USER[@]}" nvbuild --kernel 6.12 --kernel-flavor cloud --driver "$DRIVER" --btf --debug-symbols
-    plain_module build/root/usr/lib/modules/*/updates/nvidia/nvidia-uvm.ko* >module.ko
+@test "550 on Debian 13: both flavors have the stock build's bytes" {
+    both_flavors 6.12 "$DRIVER"
+}
+
+@test "535 on Debian 12: both flavors have the stock build's bytes" {
+    both_flavors 6.1 535.274.02
+}
+
+@test "535 on Debian 13: both flavors have the stock build's bytes" {
+    both_flavors 6.12 535.274.02
+}
+
+@test "the arm64 cross build has the stock build's bytes" {
+    compare 4 --kernel 6.1 --driver "$DRIVER" --arch aarch64
+    [ "$(grep -c '^nvbuild-cc: precompiled' fast.log)" -gt 100 ]
+}
+
+@test "--btf and --debug-symbols put the stock build's BTF and DWARF into the modules" {
+    compare 4 --kernel 6.12 --driver "$DRIVER" --btf --debug-symbols
+    plain_module fast/root/usr/lib/modules/*/updates/nvidia/nvidia-uvm.ko* >module.ko
     contains "$(objdump -h module.ko)" " .BTF " " .debug_info "
 }
