@@ -185,6 +185,7 @@ test:
 FULL_tutorial := tutorial
 FULL_builds := debian12 reproducible failures packaged
 FULL_acceleration := acceleration
+FULL_acceleration-options := acceleration-options
 FULL_drivers := drivers
 FULL_companions := companions
 FULL_formats := formats
@@ -202,8 +203,8 @@ FULL_release := release
 FULL_updates := updates
 INTERRUPTIONS := kill full xfs ext4
 SHAPES := ubuntu el fedora amazon
-FULL_PARTS := cli tutorial builds acceleration drivers companions formats vm images cluster base bootstrap arm64 systems \
-              $(SHAPES:%=kernel-%) shaped faults pipelines release updates $(INTERRUPTIONS:%=interrupted-%)
+FULL_PARTS := cli tutorial builds acceleration acceleration-options drivers companions formats vm images cluster base bootstrap \
+              arm64 systems $(SHAPES:%=kernel-%) shaped faults pipelines release updates $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test
 	@set -e; for part in $(FULL_PARTS); do $(MAKE) test-full-$$part; done

@@ -37,7 +37,7 @@ aside() { # JOB COMMAND...
 
 rejoin() { # JOB
     wait "$(cat "/run/nvbuild-test-$1.pid")"
-    cat "/run/nvbuild-test-$1" >&9
+    grep . "/run/nvbuild-test-$1" >&9 || report fail "The checks of $1 run to their end" "they reported nothing"
 }
 
 check_with_podman() { # NAME COMMAND...
