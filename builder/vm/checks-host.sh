@@ -47,8 +47,9 @@ restart_is_free() {
         refute "the module was reloaded, or kubelet restarted"
 }
 
+# It takes only the time that the other checks leave.
 units_are_valid() {
-    complaints=$(systemd-analyze verify --man=no /usr/lib/systemd/system/nv*.service kubelet.service 2>&1 ||
+    complaints=$(nice -n 19 systemd-analyze verify --man=no /usr/lib/systemd/system/nv*.service kubelet.service 2>&1 ||
         echo "it failed")
     [ -z "$complaints" ] || refute "$complaints"
 }

@@ -32,7 +32,7 @@ static int run_keygen(const struct invocation *invocation)
     certificate = certificate ? certificate : path_join(arena, directory, CERTIFICATE_FILE_NAME);
     TRY(signing_passphrase(arena, setting_text(settings, OPT_PASSPHRASE_FILE), &passphrase));
     TRY(make_directories(directory, 0700));
-    TRY(key_generate(key, certificate, name ? name : DEFAULT_KEY_NAME, passphrase));
+    TRY(key_generate(key, certificate, name ? name : DEFAULT_KEY_NAME, passphrase, KEY_BITS));
     TRY(certificate_load(certificate, &made));
     log_line("wrote", "%s%s", key, passphrase ? " (protected by the passphrase)" : "");
     log_line("wrote", "%s", certificate);

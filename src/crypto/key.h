@@ -28,12 +28,17 @@ void signer_release(struct signer *signer);
 /* The other kind that signer_load() accepts is ECDSA, whose signatures are not reproducible. */
 bool signer_is_rsa(const struct signer *signer);
 
+enum {
+    KEY_BITS = 4096,
+    THROWAWAY_KEY_BITS = 2048 /* ten times as fast to make */
+};
+
 /*
  * Makes an RSA key (mode 0600, encrypted if there is a passphrase) and a self-signed certificate:
  * PEM if its path ends in .pem or .crt, else DER. Refuses to replace an existing key.
  */
 int key_generate(const char *key_path, const char *certificate_path, const char *common_name,
-                 const char *passphrase);
+                 const char *passphrase, int bits);
 
 /* From a PEM or DER file, or a pkcs11: URI. */
 int certificate_load(const char *path, X509 **ret);

@@ -8,7 +8,6 @@
 
 /* The kernel ignores a certificate's dates; other tools should not trip over them either. */
 enum {
-    RSA_BITS = 4096,
     SERIAL_BITS = 127,
     VALID_DAYS = 36500
 };
@@ -91,7 +90,7 @@ static int commit_new(struct pending_file *file)
 }
 
 int key_generate(const char *key_path, const char *certificate_path, const char *common_name,
-                 const char *passphrase)
+                 const char *passphrase, int bits)
 {
     autobio BIO *key_text = must_allocate(BIO_new(BIO_s_secmem()));
     autobio BIO *certificate_bytes = must_allocate(BIO_new(BIO_s_mem()));
@@ -101,7 +100,7 @@ int key_generate(const char *key_path, const char *certificate_path, const char 
 
     TRY(refuse_existing(key_path));
     TRY(refuse_existing(certificate_path));
-    autosigner struct signer signer = {EVP_RSA_gen(RSA_BITS), must_allocate(X509_new())};
+    autosigner struct signer signer = {EVP_RSA_gen((unsigned int)bits), must_allocate(X509_new())};
     if (!signer.key || !certify(&signer, common_name) ||
         !PEM_write_bio_PKCS8PrivateKey(key_text, signer.key, passphrase ? EVP_aes_256_cbc() : NULL,
                                        passphrase, passphrase ? (int)strlen(passphrase) : 0, NULL,

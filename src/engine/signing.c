@@ -58,7 +58,7 @@ static int ensure_default_key(const char *directory, const char *key, const char
     TRY(file_lock(directory_fd, LOCK_EX, directory));
     bool exists = access(key, F_OK) == 0;
     if (!exists)
-        TRY(key_generate(key, certificate, DEFAULT_KEY_NAME, NULL));
+        TRY(key_generate(key, certificate, DEFAULT_KEY_NAME, NULL, KEY_BITS));
     log_line("key", "%s%s", key, exists ? "" : " (new)");
     signing_explain_enrollment(certificate);
     const char *ci = getenv("CI");

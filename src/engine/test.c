@@ -139,9 +139,10 @@ static int deploy(const struct test *test, const char *root)
     struct install_report installed;
 
     if (format->plan_install)
-        return install_artifact(arena, artifact, root,
-                                (struct install_options){.is_bare = test->boot.bare, .force = true},
-                                &installed);
+        return install_artifact(
+            arena, artifact, root,
+            (struct install_options){.is_bare = test->boot.bare, .force = true, .is_scratch = true},
+            &installed);
     autoclose int root_fd = tree_open_root(root);
     TRY(root_fd);
     TRY(tree_write(root_fd, "etc/modprobe.d/nouveau.conf", block, strlen(block)));

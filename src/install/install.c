@@ -32,6 +32,7 @@ int install_artifact(struct arena *arena, const struct artifact *artifact, const
 
     TRY(sysroot_open(arena, path, &root));
     root.is_dry_run = options.is_dry_run;
+    root.is_scratch = options.is_scratch;
     TRY(plan_make(arena, artifact, options.is_bare, &plan));
     plan.holds_kernel = options.holds_kernel;
     list_each (file, &root.record.files)

@@ -9,6 +9,7 @@ struct install_options {
     bool holds_kernel;
     bool force; /* accept a change of signer, and a kernel without a driver */
     bool is_dry_run;
+    bool is_scratch; /* the root need not survive a power cut */
 };
 
 /* Runs the installer, which installer/plan.h describes. The artifact must have passed verify. */

@@ -164,7 +164,8 @@ static bool is_in_place(int directory_fd, const struct root_file *file, const vo
            memcmp(present.data, data, present.size) == 0;
 }
 
-static int write_temporary(int directory_fd, const struct root_file *file, const void *data)
+static int write_temporary(const struct sysroot *root, int directory_fd,
+                           const struct root_file *file, const void *data)
 {
     if (file->target)
         return symlinkat(file->target, directory_fd, temporary_name) < 0
@@ -175,7 +176,7 @@ static int write_temporary(int directory_fd, const struct root_file *file, const
     if (fd < 0)
         return fail(STATUS_OTHER, "cannot create %s: %m", file->path);
     TRY(fd_write_all(fd, file->path, data, (size_t)file->size));
-    if (fchmod(fd, file->mode) < 0 || fsync(fd) < 0)
+    if (fchmod(fd, file->mode) < 0 || (!root->is_scratch && fsync(fd) < 0))
         return fail(STATUS_OTHER, "cannot write %s: %m", file->path);
     return 0;
 }
@@ -193,13 +194,13 @@ int sysroot_put(const struct sysroot *root, const struct root_file *file, const 
     unlinkat(directory_fd, temporary_name, 0);
     if (is_in_place(directory_fd, file, data))
         return 0;
-    int result = write_temporary(directory_fd, file, data);
+    int result = write_temporary(root, directory_fd, file, data);
     if (result == 0 &&
         renameat(directory_fd, temporary_name, directory_fd, path_name(file->path)) < 0)
         result = fail(STATUS_OTHER, "cannot replace %s: %m", file->path);
     unlinkat(directory_fd, temporary_name, 0);
     /* So that a power cut keeps the order of the steps: the record comes before its files. */
-    if (result == 0 && fsync(directory_fd) < 0 && errno != EINVAL)
+    if (result == 0 && !root->is_scratch && fsync(directory_fd) < 0 && errno != EINVAL)
         result = fail(STATUS_OTHER, "cannot write %s: %m", file->path);
     return result < 0 ? result : 1;
 }

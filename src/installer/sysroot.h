@@ -18,6 +18,7 @@ struct sysroot {
     const char *path; /* absolute */
     bool is_live;     /* it is the running system */
     bool is_dry_run;  /* changes are only reported */
+    bool is_scratch;  /* it need not survive a power cut */
     uint16_t machine; /* the ELF machine of its /bin/sh; 0 if there is none */
     int fd;           /* locked */
     struct install_record record;

@@ -114,7 +114,7 @@ static int sign_stand_in(int root_fd, const char *key, struct signer *signer,
     autobuffer struct buffer trailer = {0};
 
     TRY(tree_write(root_fd, GUEST_DIRECTORY "/unsigned.ko", stand_in->data, stand_in->size));
-    TRY(key_generate(key, key, "nvbuild test, throwaway", NULL));
+    TRY(key_generate(key, key, "nvbuild test, throwaway", NULL, THROWAWAY_KEY_BITS));
     TRY(signer_load(signer, key, NULL, NULL));
     TRY(module_signature_make(signer, "sha256", buffer_text(stand_in), stand_in->size, &trailer));
     buffer_append(stand_in, trailer.data, trailer.size);

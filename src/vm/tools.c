@@ -43,7 +43,7 @@ int vm_pack_root(struct arena *arena, const struct vm_tools *tools, const char *
     struct strings argv = {0};
 
     strings_add(arena, &argv, tools->mksquashfs, root, image, "-all-root", "-no-xattrs",
-                "-noappend", "-no-progress", "-no-duplicates");
+                "-noappend", "-no-progress", "-no-duplicates", "-mem", "128M");
     /* An emulated CPU is slow to decompress. */
     if (compress)
         strings_add(arena, &argv, "-comp", "zstd", "-Xcompression-level", "1");

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Builds a driver with and without acceleration, and requires the same bytes.
 # shellcheck source=tests/real.bash
 source "$BATS_TEST_DIRNAME/../real.bash"

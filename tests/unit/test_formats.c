@@ -58,7 +58,7 @@ static void make_signer(const char *name, struct signer *signer)
     const char *key = arena_printf(arena, "%s/%s.key", scratch, name),
                *certificate = arena_printf(arena, "%s.crt", key);
 
-    assert_ok(key_generate(key, certificate, name, NULL));
+    assert_ok(key_generate(key, certificate, name, NULL, KEY_BITS));
     assert_ok(signer_load(signer, key, certificate, NULL));
 }
 
