@@ -7,7 +7,7 @@
 #include "base/file.h"
 
 /* The compiler's peak on the driver's largest file, with room to spare. */
-static const int64_t job_bytes = 700LL << 20;
+static const int64_t compile_bytes = 700LL << 20;
 
 static const char *read_small(struct arena *arena, const char *path)
 {
@@ -30,7 +30,8 @@ static int64_t read_limit(struct arena *arena, const char *directory, const char
 }
 
 /* A directory has the files of one cgroup version, so each sum has one term. */
-static int64_t jobs_in_directory(struct arena *arena, const char *directory, int64_t jobs)
+static int64_t jobs_in_directory(struct arena *arena, const char *directory, int64_t jobs,
+                                 int64_t job_bytes)
 {
     const int64_t quota = read_limit(arena, directory, "cpu.max", 0) +
                           read_limit(arena, directory, "cpu.cfs_quota_us", 0);
@@ -44,7 +45,7 @@ static int64_t jobs_in_directory(struct arena *arena, const char *directory, int
     return memory > 0 ? MIN(jobs, memory / job_bytes) : jobs;
 }
 
-int jobs_within(int cpus, const char *membership, const char *mount)
+int jobs_within(int cpus, int64_t job_bytes, const char *membership, const char *mount)
 {
     autoarena struct arena arena = {0};
     const struct strings lines = text_split(&arena, membership, "\n");
@@ -59,17 +60,25 @@ int jobs_within(int cpus, const char *membership, const char *mount)
         for (char *below = arena_printf(&arena, "%s/", path + 1), *last;
              (last = strrchr(below, '/'));) {
             *last = '\0';
-            jobs = jobs_in_directory(&arena, arena_printf(&arena, "%s%s", top, below), jobs);
+            jobs = jobs_in_directory(&arena, arena_printf(&arena, "%s%s", top, below), jobs,
+                                     job_bytes);
         }
     }
     return (int)MAX(jobs, 1);
 }
 
-int usable_jobs(void)
+int room_for(int64_t job_bytes)
 {
     autoarena struct arena arena = {0};
+    const int64_t memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     cpu_set_t set;
+    const int cpus = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1;
 
-    return jobs_within(sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1,
+    return jobs_within((int)MIN(cpus, memory / job_bytes), job_bytes,
                        read_small(&arena, "/proc/self/cgroup"), "/sys/fs/cgroup");
+}
+
+int usable_jobs(void)
+{
+    return room_for(compile_bytes);
 }

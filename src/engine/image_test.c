@@ -107,22 +107,20 @@ static const struct lock_kernel *newest_kernel(const struct lock *lock)
     return newest;
 }
 
-static int boot_as(struct image_test *test, const char *boot_kind, const char *title, int gpus)
+/* The boot gets a new disk, which starts as the image. */
+static int new_node(const struct image_test *test, const char *boot_kind, struct vm_boot *ret)
 {
-    struct vm_boot boot = test->boot;
+    struct arena *arena = test->boot.arena;
     const int64_t bytes = extent_of_file(test->disk.root.fd).size + ROOM_TO_GROW;
-    const char *size = arena_printf(boot.arena, "%lld", (long long)bytes);
 
-    boot.boot_kind = boot_kind;
-    boot.gpus = gpus;
-    boot.disk = path_join(boot.arena, boot.directory, "node.qcow2");
-    if (!text_equal(boot_kind, "second"))
-        TRY(disk_run(&test->disk,
-                     (const char *[]){"qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b",
-                                      path_name(test->disk.path), boot.disk, size, NULL},
-                     NULL));
-    test->checklist->group = title;
-    return vm_run(&boot, test->checklist);
+    *ret = test->boot;
+    ret->boot_kind = boot_kind;
+    ret->disk = arena_printf(arena, "%s/%s.qcow2", ret->directory, boot_kind);
+    return disk_run(&test->disk,
+                    (const char *[]){"qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b",
+                                     path_name(test->disk.path), ret->disk,
+                                     arena_printf(arena, "%lld", (long long)bytes), NULL},
+                    NULL);
 }
 
 static int prepare(const struct context *context, const char *path, struct image_test *test)
@@ -153,16 +151,23 @@ static int prepare(const struct context *context, const char *path, struct image
 int image_test_run(const struct context *context, const char *path, const struct vm_boot *shared,
                    struct checklist *checklist)
 {
+    static const char idle_group[] = "First boot with no GPU";
     scoped(test_release) struct image_test test = {
         .boot = *shared, .disk = DISK_INIT, .root_fd = -1, .checklist = checklist};
+    struct vm_boot node, idle;
 
     TRY(prepare(context, path, &test));
-    if (shared->gpus > 0) {
-        TRY(boot_as(&test, "first", "First boot", shared->gpus));
-        /* The rest would only repeat the failure, slowly. */
-        if (checklist_count(checklist, CHECK_FAIL) > 0)
-            return 0;
-        TRY(boot_as(&test, "second", "Second boot", shared->gpus));
-    }
-    return boot_as(&test, "idle", "First boot with no GPU", 0);
+    TRY(new_node(&test, "idle", &idle));
+    idle.gpus = 0;
+    checklist->group = shared->gpus > 0 ? "First boot" : idle_group;
+    if (shared->gpus == 0)
+        return vm_run(&idle, checklist);
+    TRY(new_node(&test, "first", &node));
+    TRY(vm_run(&node, checklist));
+    /* The rest would only repeat the failure, slowly. */
+    if (checklist_count(checklist, CHECK_FAIL) > 0)
+        return 0;
+    node.boot_kind = "second";
+    checklist->group = "Second boot";
+    return vm_run_both(&node, &idle, idle_group, checklist);
 }

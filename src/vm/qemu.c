@@ -11,8 +11,7 @@
 /* Nested KVM can open and then never run a guest; a working one reaches the kernel well before
  * this. */
 enum {
-    KVM_PATIENCE_SECONDS = 20,
-    RESULTS_LIMIT = 1 << 20
+    KVM_PATIENCE_SECONDS = 20
 };
 
 struct boot_watch {
@@ -61,7 +60,8 @@ static void show_new_checks(struct boot_watch *watch)
     checklist_read(&arena, &so_far, arena_strndup(&arena, whole, end ? (size_t)(end - whole) : 0));
     for (; watch->shown < so_far.checks.count; watch->shown++) {
         const struct check *check = &so_far.checks.items[watch->shown];
-        log_line("check", "%s: %s", check_result_names[check->result], check->name);
+        log_line("check", "%s: %s%s", check_result_names[check->result], check->name,
+                 watch->boot->is_aside ? " (in the other VM)" : "");
     }
 }
 
@@ -72,7 +72,8 @@ static bool should_stop(void *context)
 
     if (watch->kernel_started)
         show_new_checks(watch);
-    log_progress("boot", "%s, %.0f s", watch->boot->kernel, elapsed);
+    if (!watch->boot->is_aside)
+        log_progress("boot", "%s, %.0f s", watch->boot->kernel, elapsed);
     watch->timed_out = elapsed > watch->boot->timeout_seconds;
     return watch->timed_out ||
            (watch->kvm && !watch->kernel_started && elapsed > KVM_PATIENCE_SECONDS);

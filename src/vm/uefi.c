@@ -37,8 +37,7 @@ enum {
 enum {
     VOLUME_LENGTH_OFFSET = 48,
     STORE_SIZE_OFFSET = 16,
-    STORE_HEADER_SIZE = 28,
-    STORE_LIMIT = 64 << 20
+    STORE_HEADER_SIZE = 28
 };
 
 static const struct guid
@@ -113,7 +112,7 @@ int uefi_write_variables(const struct vm_boot *boot, const X509 *owner)
 
     if (owner)
         enroll(boot, owner, &variables);
-    TRY(file_read(template, STORE_LIMIT, &image));
+    TRY(file_read(template, VARIABLES_LIMIT, &image));
     if (image.size > VOLUME_LENGTH_OFFSET + sizeof(volume_header_size))
         memcpy(&volume_header_size, image.data + VOLUME_LENGTH_OFFSET, sizeof(volume_header_size));
     size_t first = (size_t)volume_header_size + STORE_HEADER_SIZE;

@@ -36,6 +36,7 @@ struct vm_boot {
     const char *format;    /* of the artifact, or "image" */
     bool verity, bare;
     bool is_large; /* it runs containers, which take more memory */
+    bool is_aside; /* another boot runs at the same time, and shows its progress */
     struct guest_boot needs;
     const char *disk;      /* a node image as qcow2, to boot in place of a guest; or NULL */
     const char *boot_kind; /* of such a boot, for its checks: "first", "second" or "idle" */
@@ -59,3 +60,10 @@ int vm_prepare_image(const struct vm_boot *boot, int root_fd, struct buffer *sta
 
 /* Boots what was prepared, and adds what it reports. */
 int vm_run(const struct vm_boot *boot, struct checklist *checklist);
+
+/*
+ * Boots two disks, at the same time if the host has the cores and the memory. The second one's
+ * checks and console follow the first one's, and its checks go into `other_group`.
+ */
+int vm_run_both(const struct vm_boot *boot, const struct vm_boot *other, const char *other_group,
+                struct checklist *checklist);

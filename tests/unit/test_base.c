@@ -133,12 +133,14 @@ TEST(jobs_follow_the_tightest_limit_of_a_cgroup_and_its_parents)
     put_limit("cpu,cpuacct/cpu.cfs_quota_us", "300000\n");
     put_limit("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
     put_limit("memory/memory.limit_in_bytes", "9223372036854771712\n");
-    assert_int_equal(jobs_within(64, "0::/\n", scratch), 64);
-    assert_int_equal(jobs_within(64, "0::/pods/one\n", scratch), 7);
-    assert_int_equal(jobs_within(4, "0::/pods/one\n", scratch), 4);
-    assert_int_equal(jobs_within(64, "0::/pods/small\n", scratch), 2);
-    assert_int_equal(jobs_within(64, "0::/pods/tiny\n", scratch), 1);
-    assert_int_equal(jobs_within(64, "4:memory:/docker/x\n3:cpu,cpuacct:/docker/x\n", scratch), 3);
+    assert_int_equal(jobs_within(64, 700 << 20, "0::/\n", scratch), 64);
+    assert_int_equal(jobs_within(64, 700 << 20, "0::/pods/one\n", scratch), 7);
+    assert_int_equal(jobs_within(4, 700 << 20, "0::/pods/one\n", scratch), 4);
+    assert_int_equal(jobs_within(4, INT64_C(3) << 30, "0::/pods/small\n", scratch), 1);
+    assert_int_equal(jobs_within(64, 700 << 20, "0::/pods/small\n", scratch), 2);
+    assert_int_equal(jobs_within(64, 700 << 20, "0::/pods/tiny\n", scratch), 1);
+    assert_int_equal(
+        jobs_within(64, 700 << 20, "4:memory:/docker/x\n3:cpu,cpuacct:/docker/x\n", scratch), 3);
 }
 
 static int write_and_fail(const void *message)
