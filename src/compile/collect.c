@@ -28,6 +28,15 @@ int compile_add_module(struct arena *arena, const struct module_place *place, in
     return 0;
 }
 
+/* A bad file here is the compile's fault, and not the user's input. */
+static int blame_compile(const struct compile_job *job, int result)
+{
+    if (result != -STATUS_INPUT)
+        return result;
+    return fail(STATUS_COMPILE, "the compile left no usable module: %s\nThe whole log: %s",
+                error_text(), job->log_path);
+}
+
 int collect_unstripped(const struct collector *collector, const char *path)
 {
     const struct compile_job *job = collector->job;
@@ -38,10 +47,7 @@ int collect_unstripped(const struct collector *collector, const char *path)
 
     autoclose int fd = tree_open_file(collector->build_fd, path, O_RDONLY);
     int result = fd < 0 ? fd : compile_add_module(arena, &place, fd, collector->payload, &facts);
-    if (result == -STATUS_INPUT)
-        return fail(STATUS_COMPILE, "the compile left no usable module: %s\nThe whole log: %s",
-                    error_text(), job->log_path);
-    TRY(result);
+    TRY(blame_compile(job, result));
     list_each (import, &facts.imports.list)
         strings_add_once(arena, collector->imports, import->name);
     list_add(arena, &collector->build->modules,
@@ -86,7 +92,7 @@ int collect_module(const struct collector *collector, const char *path)
     strings_add(job->arena, &strip, job->tools.strip, "--strip-debug", path);
     if (!job->lock->debug_symbols) {
         TRY(transcript_run(job, collector->transcript, strip));
-        TRY(renew_build_id(collector, path));
+        TRY(blame_compile(job, renew_build_id(collector, path)));
     }
     return collect_unstripped(collector, path);
 }
