@@ -191,7 +191,7 @@ static void fuzz_words(const struct sample *sample)
     challenge_parameter(arena, text, "realm");
     compiler_major_version(arena, text);
     version_in_ranges(lines.items[0], &lines);
-    jobs_within(4, text, sample->scratch);
+    jobs_within(4, 700 << 20, text, sample->scratch);
 }
 
 const struct fuzz_target fuzz_targets[] = {
