@@ -1,6 +1,9 @@
 #include "engine/test.h"
 
+#include <fcntl.h>
+
 #include "base/log.h"
+#include "base/task.h"
 #include "base/tree.h"
 #include "engine/guest.h"
 #include "engine/image_test.h"
@@ -149,6 +152,12 @@ static int deploy(const struct test *test, const char *root)
     return format->deploy(arena, artifact, root_fd);
 }
 
+static int remove_root(const void *path)
+{
+    tree_remove(AT_FDCWD, path);
+    return 0;
+}
+
 static int boot_once(struct test *test, const struct lock *lock, const struct lock_kernel *kernel,
                      enum flavors flavor)
 {
@@ -178,6 +187,9 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
     boot.needs = lock->guest_boot;
     boot.settings = &test->artifact.manifest.lock.settings;
     TRY(vm_prepare_guest(&boot));
+    /* The VM reads a packed copy, and its firmware uses only one core. */
+    autotask struct task cleaning = {0};
+    TRY(task_start(&cleaning, remove_root, root));
     return vm_run(&boot, &test->result->checklist);
 }
 
