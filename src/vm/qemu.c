@@ -92,11 +92,11 @@ static const char *with_path(const struct vm_boot *boot, const char *options, co
 static const char *emulated_cpu(const struct vm_boot *boot, bool is_x86)
 {
 #define X86_64_V2 "qemu64,-svm,+ssse3,+sse4.1,+sse4.2,+popcnt"
+/* Without xsaveopt, QEMU 7.2 does not let the kernel turn xsave on, and the boot hangs. */
+#define X86_64_V3 X86_64_V2 ",+xsave,+xsaveopt,+avx,+avx2,+bmi1,+bmi2,+f16c,+fma,+abm,+movbe"
     if (!is_x86)
         return "neoverse-n1";
-    return boot->needs.x86_64_level < 3 ? X86_64_V2
-                                        : X86_64_V2
-               ",+xsave,+avx,+avx2,+bmi1,+bmi2,+f16c,+fma,+abm,+movbe";
+    return boot->needs.x86_64_level < 3 ? X86_64_V2 : X86_64_V3;
 }
 
 /* The results go to the last 16550 port, which checks.sh finds. */

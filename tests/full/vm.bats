@@ -38,11 +38,27 @@ start_fails_with() {
 @test "systemd runs NVLSM and the fabric manager in order, and a test overrides what stand-ins cannot meet" {
     "$TOP/tests/fixtures/boards/make-components.sh" components "$DRIVER"
     cp "$TOP/tests/fixtures/boards/vm-b200.sh" .
+    # NVLSM needs a library that a node has for apt's sake, and the guest has no apt.
+    sed '/^guest:/,/^$/s/packages: \[/&libstdc++6, /' "$TOP/recipes/os/debian.yaml" >components/recipes/debian.yaml
     "${AS_USER[@]}" nvbuild --kernel 6.12 --kernel-flavor cloud --driver "$DRIVER" --with fabric-manager,nvlsm,imex \
         --recipes components/recipes --mirror "nvidia-redist=$PWD/components/redist" --mirror "nvidia-cuda=$PWD/components/cuda" \
         --set health=hold --set gpus=8 --set mig=7g.180gb
     boot 0 out/*.tar.zst --script vm-b200.sh
     passed "All that precedes kubelet" "kubelet waits" "start in turn" "restarts with it" "systemd-analyze verify"
+}
+
+@test "by the C library's judgment, the emulated processor is x86-64-v2, or v3 where the recipe asks for that" {
+    local level
+    [ "$(uname -m)" = x86_64 ] || skip "needs an x86_64 host"
+    make_small_driver
+    mkdir recipes
+    echo 'check Level sh -c "ld.so --help | grep -m1 -o \"x86-64-v. (supported\""' >level.sh
+    for level in 1 3; do
+        sed "s/^    codename: trixie/&\n    x86_64_level: $level/" "$TOP/recipes/os/debian.yaml" >recipes/debian.yaml
+        expect 0 "${AS_USER[@]}" nvbuild --kernel 6.12 --kernel-flavor cloud --runfile "$SMALL" --recipes recipes -o "out$level"
+        boot 0 "out$level"/*.tar.zst --no-kvm --script level.sh
+        json_is '.checks[] | select(.name == "Level").detail' "x86-64-v$((level == 3 ? 3 : 2)) (supported"
+    done
 }
 
 @test "a VM that does not finish is stopped, and fails the test" {
