@@ -7,7 +7,8 @@
 enum {
     GPU_MAJOR = 195,
     CONTROL_MINOR = 255,
-    MODESET_MINOR = 254
+    MODESET_MINOR = 254,
+    RELINK_MICROSECONDS = 200000
 };
 
 struct device_scan {
@@ -148,10 +149,30 @@ bool device_has_node(const struct host *host, const struct device *device)
            info.st_rdev == makedev(device->major, device->minor);
 }
 
-bool device_has_link(const struct host *host, const struct device *device)
+static bool device_has_link(const struct host *host, const struct device *device)
 {
     return text_equal(host_link(host, link_of(host, device)),
                       path_join(host->arena, "..", device->name));
+}
+
+static struct devices without_link(const struct host *host, const struct devices *devices)
+{
+    struct devices unlinked = {0};
+
+    list_each (device, &devices->list)
+        if (!device_has_link(host, device))
+            list_add(host->arena, &unlinked.list, *device);
+    return unlinked;
+}
+
+/* NVIDIA's libraries remove a link and make it again when they start, so one look is not enough. */
+struct devices devices_unlinked(const struct host *host, const struct devices *devices)
+{
+    const struct devices at_first = without_link(host, devices);
+
+    if (at_first.list.count > 0)
+        usleep(RELINK_MICROSECONDS);
+    return without_link(host, &at_first);
 }
 
 static int create_node(const struct host *host, const struct device *device)

@@ -27,4 +27,6 @@ int devices_create(const struct host *host, const struct devices *devices);
 int devices_remove(const struct host *host, const struct devices *devices);
 
 bool device_has_node(const struct host *host, const struct device *device);
-bool device_has_link(const struct host *host, const struct device *device);
+
+/* Those whose /dev/char link is missing or wrong for more than a moment. */
+struct devices devices_unlinked(const struct host *host, const struct devices *devices);

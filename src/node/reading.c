@@ -136,18 +136,17 @@ static void read_count(struct reading *reading)
 static void read_devices(struct reading *reading)
 {
     const struct devices devices = devices_expected(reading->node);
+    const struct devices unlinked = devices_unlinked(reading->host, &devices);
 
-    list_each (device, &devices.list) {
+    list_each (device, &devices.list)
         if (!device_has_node(reading->host, device))
             add_finding(reading, device->managed ? STATE_DOWN : STATE_READY, "device-node", RESTART,
                         "/dev/%s is missing or is not %u:%u", device->name, device->major,
                         device->minor);
-        if (!device_has_link(reading->host, device))
-            add_finding(
-                reading, STATE_DOWN, "device-link", RESTART,
-                "/dev/char/%u:%u is missing, so containers lose /dev/%s when systemd reloads",
-                device->major, device->minor, device->name);
-    }
+    list_each (device, &unlinked.list)
+        add_finding(reading, STATE_DOWN, "device-link", RESTART,
+                    "/dev/char/%u:%u is missing, so containers lose /dev/%s when systemd reloads",
+                    device->major, device->minor, device->name);
     if (!host_has(reading->host, MIG_DUE_MARK))
         cdi_read(reading, &devices);
 }

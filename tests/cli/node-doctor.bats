@@ -64,6 +64,14 @@ healthy() {
         "/dev/char/195:0" "does not show libnvidia-ml.so.1" "Run \`ldconfig\`"
 }
 
+@test "a link that is gone for a moment, as when one of NVIDIA's programs starts, is no finding" {
+    started
+    ASAN_OPTIONS=detect_leaks=0 expect 0 strace -o trace -P "$PWD/root/dev/char/195:255" -e trace=?readlink,readlinkat \
+        -e inject=?readlink,readlinkat:error=ENOENT:when=1 nvbuild-node --root "$PWD/root" doctor --json
+    contains "$(cat trace)" INJECTED
+    json_is .findings '[]'
+}
+
 @test "a toolkit that looks for the driver in an empty /run/nvidia/driver" {
     local configuration=root/usr/local/nvidia/toolkit/.config/nvidia-container-runtime/config.toml
     started
