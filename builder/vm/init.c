@@ -56,6 +56,7 @@ static long call(long number, long a, long b, long c, long d, long e)
 
 enum {
     AT_FDCWD = -100,
+    O_WRONLY = 1,
     O_CLOEXEC = 02000000,
     MS_RDONLY = 1,
     MS_MOVE = 8192,
@@ -64,27 +65,31 @@ enum {
     DISK_WAITS = 100
 };
 
-static void say(const char *text)
+/* The console, and then the kernel's log, where no other message can cut into ours. */
+static long error_fd = 2;
+
+static char *append(char *end, const char *text)
 {
-    for (; *text; text++)
-        call(WRITE, 2, (long)text, 1, 0, 0);
+    while (*text)
+        *end++ = *text++;
+    return end;
 }
 
 /* The kernel panics when init ends, and the VM then stops. */
 static void require(long result, const char *verb, const char *object)
 {
-    static char number[] = ": error 000\n";
+    static char number[] = ": error 000\n", line[256];
 
     if (result >= 0)
         return;
     for (long digit = 10, rest = -result; rest > 0; rest /= 10)
         number[digit--] = (char)('0' + rest % 10);
-    say("\ninitramfs: cannot ");
-    say(verb);
-    say(object);
+    char *end = append(append(append(line, "<2>initramfs: cannot "), verb), object);
     /* A kernel that is locked down, and does not enforce signatures otherwise, says EPERM. */
-    say(result == -EKEYREJECTED || result == -EPERM ? ": the kernel does not trust its key\n"
-                                                    : number);
+    end = append(end, result == -EKEYREJECTED || result == -EPERM
+                          ? ": the kernel does not trust its key\n"
+                          : number);
+    call(WRITE, error_fd, (long)line, end - line, 0, 0);
     call(EXIT, 1, 0, 0, 0, 0);
 }
 
@@ -131,6 +136,7 @@ ENTRY void start(void)
     static const long tenth_of_second[] = {0, 100000000};
 
     mount("none", "/dev", "devtmpfs", 0, "");
+    error_fd = call(OPENAT, AT_FDCWD, (long)"/dev/kmsg", O_WRONLY | O_CLOEXEC, 0, 0);
     load_modules();
     for (int i = 0; i < DISK_WAITS && open_file("/dev/vda") < 0; i++)
         call(NANOSLEEP, (long)tenth_of_second, 0, 0, 0, 0);

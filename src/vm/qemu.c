@@ -37,8 +37,9 @@ static void take_console_line(void *context, const char *line)
     /* An image's kernel may be quiet, so the firmware's last line counts too. */
     watch->kernel_started |=
         strstr(line, "Linux version") || (watch->boot->disk && strstr(line, "BdsDxe: starting"));
-    if (starts_with(line, "initramfs: "))
-        watch->init_error = text_trim(watch->boot->arena, line);
+    const char *init_error = watch->boot->disk ? NULL : strstr(line, "initramfs: cannot ");
+    if (init_error)
+        watch->init_error = text_trim(watch->boot->arena, init_error);
     watch->last_line.size = 0;
     buffer_printf(&watch->last_line, "%.*s\n", (int)strlen(line) - ends_with(line, "\r"), line);
     if (watch->status == 0)

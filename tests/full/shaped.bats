@@ -58,7 +58,8 @@ comes_up() { # ARTIFACT
     yaml <"$NVBUILD_RECIPES/ubuntu.yaml" | jq '.[0] | del(.guest.mok) | .releases[].version |= tostring' >db-only/ubuntu.yaml
     build --os ubuntu:26.04 --kernel 7 --runfile "$SMALL" --recipes db-only
     boot 6 out/*.tar.zst
-    contains "$(jq -r '.checks[-1].detail' <<<"$output")" "the kernel does not trust its key"
+    contains "$(jq -r '.checks[-1].detail' <<<"$output")" \
+        "it ended early, at: initramfs: cannot load /stand-in.ko: the kernel does not trust its key"
 }
 
 @test "Red Hat Enterprise Linux: objtool's warnings are not fatal, the extension merges, and an unsigned driver is refused" {
