@@ -33,8 +33,10 @@ start_control_plane() {
         # shellcheck disable=SC2086 # a phase may have two words
         kubeadm init phase $phase --config kubeadm.yaml --kubeconfig kubeconfig
     done
-    kubectl -n kube-public get configmap cluster-info -o json | jq 'del(.metadata.resourceVersion)' |
-        sed "s/127.0.0.1:$PORT/$ENDPOINT/" | kubectl replace -f -
+    # A patch, because the controller manager signs this map at the same time.
+    kubectl -n kube-public get configmap cluster-info -o json | jq '{data: {kubeconfig: .data.kubeconfig}}' |
+        sed "s/127.0.0.1:$PORT/$ENDPOINT/" >endpoint.json
+    kubectl -n kube-public patch configmap cluster-info --type merge --patch-file endpoint.json
     JOIN="kubeadm join $ENDPOINT --token $token --discovery-token-ca-cert-hash sha256:$(openssl x509 -in pki/ca.crt -pubkey -noout |
         openssl pkey -pubin -outform DER | sha256sum | cut -c1-64)"
 }
