@@ -35,6 +35,6 @@ setup_file() {
 }
 
 @test "an unknown kernel exits 3 and lists the archive's nearest" {
-    expect 3 nvbuild --kernel 6.11 --driver "$DRIVER"
+    expect 3 nvbuild --os debian:13 --kernel 6.11 --driver "$DRIVER"
     said "The nearest: 6.12."
 }

@@ -37,6 +37,6 @@ setup_file() {
         -kernel "$TREE/arch/x86/boot/bzImage" -initrd "$BATS_TEST_TMPDIR/initramfs" </dev/null
     grep ^RESULT <<<"$output" | sed 's/^/# /' >&3
     printed "Key was rejected by service" "Talos has not loaded nvidia" "RESULT loaded nvidia-uvm" \
-        "RESULT loaded nvidia-modeset" "driver $DRIVER, 2 GPUs" 'RESULT cdi: "hostPath"' \
-        "RESULT nvidia-smi: No devices were found"
+        "RESULT loaded nvidia-modeset" "RESULT start: unhealthy nvidia-smi failed with status 6" "driver $DRIVER, 2 GPUs" \
+        'RESULT cdi: "hostPath"' "RESULT nvidia-smi: No devices were found"
 }
