@@ -141,6 +141,7 @@ static int prepare(const struct context *context, const char *path, struct image
     boot->format = "image";
     boot->is_large = true;
     boot->kernel = newest_kernel(lock)->release;
+    boot->driver = lock->driver_version;
     boot->flavor = lock->modules == FLAVORS_PROPRIETARY ? FLAVORS_PROPRIETARY : FLAVORS_OPEN;
     boot->certificate = boot->certificate ? boot->certificate : test->own_certificate;
     TRY(guest_compile(context, lock, newest_kernel(lock), &stand_in, NULL));

@@ -183,6 +183,7 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
     TRY(status);
     boot.directory = work.path;
     boot.kernel = kernel->release;
+    boot.driver = lock->driver_version;
     boot.flavor = flavor;
     boot.needs = lock->guest_boot;
     boot.settings = &test->artifact.manifest.lock.settings;

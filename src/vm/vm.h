@@ -32,6 +32,7 @@ struct vm_boot {
     const struct vm_tools *tools;
     const char *directory; /* an empty one for this boot's files; the guest is in its root/ */
     const char *kernel;    /* the release */
+    const char *driver;    /* the version */
     enum flavors flavor;   /* of the modules to load */
     const char *format;    /* of the artifact, or "image" */
     bool verity, bare;
