@@ -18,9 +18,17 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno
 INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 LINK = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
-# The agent is also built for the other architecture, if there is a compiler and a libc for that.
-CROSS_CC ?= $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)-linux-gnu-gcc
-HAS_CROSS := $(filter /%,$(shell $(CROSS_CC) -print-file-name=libc.a 2>/dev/null))
+# The agent links these statically. Where the host lacks them, build.sh unpacks Debian's below $(STATIC).
+STATIC ?= build/static
+AGENT_LINK := -ljansson -lhogweed -lnettle -lgmp
+static_flags = $(foreach top,$(wildcard $(STATIC)/$(1)/usr),-isystem $(top)/include \
+                   -isystem $(top)/include/$(1)-linux-gnu -L$(top)/lib/$(1)-linux-gnu)
+
+# The agent is also built for the other architecture, if there are a compiler and libraries for that.
+CROSS_MACHINE := $(if $(filter aarch64,$(shell uname -m)),x86_64,aarch64)
+CROSS_CC ?= $(CROSS_MACHINE)-linux-gnu-gcc
+cross_has = $(filter /%,$(shell $(CROSS_CC) -print-file-name=$(1) 2>/dev/null))
+HAS_CROSS := $(and $(call cross_has,libc.a),$(wildcard $(STATIC)/$(CROSS_MACHINE))$(call cross_has,libhogweed.a))
 AGENTS := build/nvbuild-node $(if $(HAS_CROSS),build/nvbuild-node-cross)
 NVMLS := build/nvml.so $(if $(HAS_CROSS),build/nvml-cross.so)
 
@@ -31,7 +39,8 @@ EMBEDDED := $(sort $(shell find recipes systemd-units builder/bootstrap builder/
 GENERATED := embedded formats distros
 TOOL_SOURCES := $(filter-out src/node/% src/nvml/% src/cc/% src/preload/%,$(SOURCES))
 OBJECTS := $(patsubst %.c,%.o,$(TOOL_SOURCES)) $(GENERATED:%=generated/%.o)
-NODE_SOURCES := $(filter src/base/% src/protocol/% src/installer/% src/node/%,$(SOURCES))
+NODE_SOURCES := $(filter src/base/% src/protocol/% src/installer/% src/node/%,$(SOURCES)) \
+                src/document/json.c src/document/value.c
 CC_SOURCES := $(filter src/base/% src/cc/%,$(SOURCES))
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))
 TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c tests/fuzz/*.c))
@@ -52,10 +61,12 @@ build/nvbuild: $(addprefix build/objects/,$(OBJECTS))
 
 # It lands in artifacts, so neither the user's flags nor the checkout's path may shape it.
 build/nvbuild-node-cross build/nvml-cross.so: override CC = $(CROSS_CC)
-$(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/protocol/*.h src/installer/*.h src/node/*.h)
+build/nvbuild-node: AGENT_FLAGS = $(call static_flags,$(shell uname -m))
+build/nvbuild-node-cross: AGENT_FLAGS = $(call static_flags,$(CROSS_MACHINE))
+$(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/protocol/*.h src/document/*.h src/installer/*.h src/node/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
-	    -ffunction-sections -Wl,--gc-sections -o $@ $(NODE_SOURCES)
+	    -ffunction-sections -Wl,--gc-sections $(AGENT_FLAGS) -o $@ $(NODE_SOURCES) $(AGENT_LINK)
 
 # It runs in guests. With no C library linked and no GNU names, any release of glibc has its symbols.
 $(NVMLS): $(wildcard src/nvml/*.[ch]) src/protocol/boards.c src/protocol/boards.h
@@ -126,7 +137,7 @@ dist:
 deb: dist
 	rm -rf build/nvbuild-$(VERSION)
 	tar -C build -xf build/nvbuild-$(VERSION).tar.gz
-	cd build/nvbuild-$(VERSION) && env -u MAKEFLAGS dpkg-buildpackage --no-sign
+	cd build/nvbuild-$(VERSION) && env -u MAKEFLAGS STATIC=$(abspath $(STATIC)) dpkg-buildpackage --no-sign
 	rm -rf build/nvbuild-$(VERSION)
 
 clean:
@@ -147,10 +158,10 @@ build/sanitized/tests/unit/test_%: build/sanitized/tests/unit/test_%.o \
 build/sanitized/tests/unit/test_agent: build/sanitized/tests/unit/test_agent.o \
                                        build/sanitized/tests/unit/support.o \
                                        $(filter-out %/main.o,$(NODE_SOURCES:%.c=build/sanitized/%.o))
-	$(CC) $(SANITIZERS) -o $@ $^ -lcmocka
+	$(CC) $(SANITIZERS) -o $@ $^ $(AGENT_LINK) -lcmocka
 
 build/sanitized/nvbuild-node: $(NODE_SOURCES:%.c=build/sanitized/%.o)
-	$(CC) $(SANITIZERS) -o $@ $^
+	$(CC) $(SANITIZERS) -o $@ $^ $(AGENT_LINK)
 
 build/sanitized/nvbuild-cc: $(CC_SOURCES:%.c=build/sanitized/%.o)
 	$(CC) $(SANITIZERS) -o $@ $^
@@ -163,7 +174,7 @@ FUZZED_HELPERS := $(filter-out %/main.c,$(sort $(NODE_SOURCES) $(CC_SOURCES))) t
 build/fuzz/tool: $(FUZZED_TOOL:%.c=build/fuzz/%.o) $(GENERATED:%=build/objects/generated/%.o)
 build/fuzz/helpers: $(FUZZED_HELPERS:%.c=build/fuzz/%.o)
 build/fuzz/tool build/fuzz/helpers: build/fuzz/tests/fuzz/fuzz.o
-	$(CC) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LINK)
+	$(CC) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LINK) $(AGENT_LINK)
 
 fuzz: build/fuzz/tool build/fuzz/helpers
 	tests/fuzz/run.sh $(FUZZ_SECONDS)

@@ -9,8 +9,9 @@ set -eu
 top=$(dirname "$0")
 
 needed="bubblewrap ca-certificates debian-archive-keyring gcc gpg gpgv libarchive-dev libblkid-dev libc6-dev
-    libcurl4-openssl-dev libelf-dev libext2fs-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev libsolvext-dev
-    libseccomp-dev libsquashfs-dev libssl-dev libyaml-dev libzstd-dev make pkgconf squashfs-tools zlib1g-dev"
+    libcurl4-openssl-dev libelf-dev libext2fs-dev libgmp-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev
+    libsolvext-dev libseccomp-dev libsquashfs-dev libssl-dev libyaml-dev libzstd-dev make nettle-dev pkgconf
+    squashfs-tools zlib1g-dev"
 case $(uname -m) in
 aarch64) needed="$needed gcc-x86-64-linux-gnu libc6-dev-amd64-cross" ;;
 *) needed="$needed gcc-aarch64-linux-gnu libc6-dev-arm64-cross" ;;
@@ -40,6 +41,8 @@ fedora_names() {
     libcurl4-openssl-dev) echo libcurl-devel ;;
     libelf-dev) echo elfutils-libelf-devel ;;
     libext2fs-dev) echo e2fsprogs-devel ;;
+    libgmp-dev) echo gmp-devel ;;
+    nettle-dev) echo apt dpkg ;; # to unpack Debian's, as Fedora has no static one
     libjansson-dev) echo jansson-devel ;;
     libkmod-dev) echo kmod-devel ;;
     liblzma-dev) echo xz-devel ;;
@@ -125,7 +128,25 @@ END
     exit 1
 }
 
+# The agent is static, for both architectures, and few hosts have such libraries for both.
+unpack_static_libraries() {
+    for machine in x86_64:amd64 aarch64:arm64; do
+        folder=$top/build/static/${machine%:*} compiler=${machine%:*}-linux-gnu-gcc
+        [ "${machine%:*}" != "$(uname -m)" ] || compiler=gcc
+        if [ -d "$folder" ] || ! command -v "$compiler" >/dev/null; then continue; fi
+        case $("$compiler" -print-file-name=libhogweed.a) in /*) continue ;; esac
+        mkdir -p "${folder%/*}"
+        if "$top/scripts/debian-unpack.sh" --arch "${machine#*:}" "$folder.$$" bookworm libgmp-dev libjansson-dev nettle-dev; then
+            mv -T "$folder.$$" "$folder" 2>/dev/null || true
+        else
+            echo "build.sh: cannot get the agent's libraries for ${machine%:*}" >&2
+        fi
+        rm -rf "$folder.$$"
+    done
+}
+
 run_make() {
+    unpack_static_libraries
     make -s -C "$top" -j"$(nproc)" "$@"
 }
 

@@ -4,11 +4,12 @@ set -eu
 cd "$(dirname "$0")/../src"
 
 # A folder may include itself, the rows above its own, and these interfaces, which include only base/ and protocol/.
-# node/, nvml/ and cc/ are programs of their own: they include only those two, and node/ also installer/.
+# node/, nvml/ and cc/ are programs of their own: they include only those two, and node/ also installer/ and document/.
 interfaces='format/format.h distro/distro.h component/component.h'
 layers='base
 protocol
-builtin crypto document installer patch
+builtin crypto document patch
+installer
 archive net sandbox
 cache oci
 lock
@@ -31,7 +32,7 @@ includes | awk -F'[:"]' -v layers="$(echo "$layers" | tr '\n' ,)" -v interfaces=
     {
         from = $1; sub("/.*", "", from)
         to = $4; sub("/.*", "", to)
-        if (to == "base" || to == "protocol" && from != "base" || from == "node" && to == "installer")
+        if (to == "base" || to == "protocol" && from != "base" || from == "node" && (to == "installer" || to == "document"))
             next
         if (index(interfaces, " " $1 " ") || from == "node" || from == "nvml" || from == "cc" || from == "base")
             allowed = to == from && !index(interfaces, " " $1 " ")

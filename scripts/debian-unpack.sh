@@ -2,18 +2,23 @@
 # Unpacks packages into FOLDER, from a release and its backports on the host's Debian mirror. apt
 # checks them as usual, and nothing is installed. RELEASE "host" means the host's own.
 # With --closure, all that they depend on is unpacked too, from the release alone.
-# Usage: debian-unpack.sh [--closure] FOLDER RELEASE PACKAGE...
+# A host that is no Debian uses the mirror of the recipe.
+# Usage: debian-unpack.sh [--closure | --arch NAME] FOLDER RELEASE PACKAGE...
 set -eu
-get=download
+get=download arch=$(dpkg --print-architecture)
 if [ "$1" = --closure ]; then
     get="install --download-only --no-install-recommends -y"
     shift
+elif [ "$1" = --arch ]; then
+    arch=$2
+    shift 2
 fi
 folder=$1 release=$2
 shift 2
 # shellcheck disable=SC2016 # apt expands these
-source=$(apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Origin: Debian' 'Label: Debian' | grep -m1 ' [a-z]*$')
-[ "$release" != host ] || release=${source#* }
+source=$(apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Origin: Debian' 'Label: Debian' | grep -m1 ' [a-z]*$') ||
+    source="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(sed -n '/^  debian:$/{n; s/.*url: //p}' "$(dirname "$0")/../recipes/os/debian.yaml") stable"
+[ "$release" != host ] || release=${source##* }
 apt=$(mktemp -d)
 trap 'rm -rf "$apt"' EXIT
 mkdir -p "$apt/lists/partial" "$apt/partial"
@@ -26,7 +31,8 @@ done >"$apt/sources.list"
 own_apt() {
     apt-get -qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=- \
         -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Dir::State::status=/dev/null \
-        -o "Dir::Cache::Archives=$apt" -o Debug::NoLocking=true -o APT::Sandbox::User=root "$@" >&2
+        -o "Dir::Cache::Archives=$apt" -o Debug::NoLocking=true -o APT::Sandbox::User=root \
+        -o "APT::Architecture=$arch" -o "APT::Architectures=$arch" "$@" >&2
 }
 
 # shellcheck disable=SC2086 # split on purpose

@@ -1,9 +1,16 @@
-/* SHA-256, as lower-case hexadecimal. */
+/* Hashes and signatures. Each program links its own: nvbuild has OpenSSL, and the agent Nettle. */
 #pragma once
 
+#include "base/file.h"
+
+/* SHA-256, as lower-case hexadecimal. */
 struct hash {
     char hex[65];
 };
 
-/* Each program links its own: nvbuild has OpenSSL, and the agent runs sha256sum. */
+struct hash sha256_of(const void *data, size_t size);
 int sha256_of_file(int fd, const char *name, struct hash *ret);
+
+/* Whether the key of a DER certificate made this detached CMS signature, with SHA-256. */
+bool signature_holds(const struct mapping *certificate, const struct mapping *content,
+                     const struct mapping *signature);

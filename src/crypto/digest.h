@@ -23,8 +23,6 @@ struct hash digest_result(const struct digest *digest);
 void digest_release(struct digest *digest);
 #define autodigest scoped(digest_release)
 
-struct hash sha256_of(const void *data, size_t size);
-
 /* HMAC-SHA-256. */
 struct hash hmac_of(const char *key, const char *text);
 

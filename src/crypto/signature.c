@@ -83,6 +83,15 @@ const char *signature_check(X509 *certificate, const char *hash, const void *dat
     return fault;
 }
 
+bool signature_holds(const struct mapping *certificate, const struct mapping *content,
+                     const struct mapping *signature)
+{
+    autocertificate X509 *parsed = certificate_parse(certificate->data, certificate->size);
+
+    return parsed && !signature_check(parsed, "sha256", content->data, content->size,
+                                      signature->data, signature->size);
+}
+
 int module_signature_make(const struct signer *signer, const char *hash, const void *module,
                           size_t size, struct buffer *ret)
 {

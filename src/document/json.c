@@ -145,6 +145,14 @@ const char *json_render(struct arena *arena, const json_t *value)
     return arena_printf(arena, "%s\n", text);
 }
 
+const char *json_line(struct arena *arena, json_t *value)
+{
+    autojson json_t *owned = must_allocate(value);
+    autofree char *text = must_allocate(json_dumps(owned, 0));
+
+    return arena_strdup(arena, text);
+}
+
 json_t *json_error(struct arena *arena, int status, const char *message)
 {
     static const char *const kinds[] = {"",        "other",   "usage", "target",

@@ -1,4 +1,4 @@
-/* Writing JSON with jansson. Reading is in doc/value.h. */
+/* Writing JSON with jansson. Reading is in document/value.h. */
 #pragma once
 
 #include <jansson.h>
@@ -21,6 +21,9 @@ bool text_is_utf8(const char *text, size_t size);
 
 /* The stored form: indented, members in the order they were added, with a final newline. */
 const char *json_render(struct arena *arena, const json_t *value);
+
+/* The same on one line, without a newline. It takes over the value. */
+const char *json_line(struct arena *arena, json_t *value);
 
 /* A failure, as the `error` member of a command's result. */
 json_t *json_error(struct arena *arena, int status, const char *message);

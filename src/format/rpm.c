@@ -149,7 +149,9 @@ static struct rpm_header control_of(const struct packing *packing)
     rpm_add_prose(&header, TAG_DESCRIPTION, text_trim(arena, package->description));
     rpm_add_number(&header, TAG_BUILD_TIME, FIXED_TIME);
     rpm_add_text(&header, TAG_BUILD_HOST, "localhost");
-    rpm_add_text(&header, TAG_LICENSE, "LicenseRef-NVIDIA AND Apache-2.0 AND LGPL-2.1-or-later");
+    rpm_add_text(
+        &header, TAG_LICENSE,
+        "LicenseRef-NVIDIA AND Apache-2.0 AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND MIT");
     rpm_add_prose(&header, TAG_GROUP, "Unspecified");
     rpm_add_text(&header, TAG_OS, "linux");
     rpm_add_text(&header, TAG_ARCH, package->arch->name);

@@ -17,15 +17,18 @@ static int measure(const struct plan_source *source, struct planned_file *planne
 {
     automapping struct mapping content = {0};
 
-    if (planned->file.target)
-        return link_hash(planned->file.target, &planned->hash);
+    if (planned->file.target) {
+        planned->hash = link_hash(planned->file.target);
+        return 0;
+    }
     if (planned->is_image) {
         planned->file.size = extent_of_file(source->image_fd).size;
         return sha256_of_file(source->image_fd, "the artifact", &planned->hash);
     }
     if (planned->text) {
         planned->file.size = (int64_t)strlen(planned->text);
-        return text_hash(planned->text, &planned->hash);
+        planned->hash = text_hash(planned->text);
+        return 0;
     }
     TRY(source->map(source->context, planned->from, &content));
     planned->file.size = (int64_t)content.size;

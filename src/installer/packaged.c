@@ -21,12 +21,9 @@ static int sync_files(const struct sysroot *root, const struct stored_driver *dr
 /* Only with the first driver, so that a unit that the user has disabled stays so. */
 static int enable_unit(struct sysroot *root)
 {
-    struct hash hash;
-
     if (sysroot_link(root, ENABLING_LINK))
         return 0;
-    TRY(link_hash(ENABLING_TARGET, &hash));
-    owned_announce(root, ENABLING_LINK, hash.hex);
+    owned_announce(root, ENABLING_LINK, link_hash(ENABLING_TARGET).hex);
     TRY(sysroot_save_record(root));
     return owned_put(root, &(struct root_file){.path = ENABLING_LINK, .target = ENABLING_TARGET},
                      NULL);

@@ -1,7 +1,4 @@
-/*
- * The install record, as JSON. It is read and written by hand because the agent, which links no
- * library, needs it too; it is one object of words, a number, and lists of paths.
- */
+/* The install record, as JSON. */
 #pragma once
 
 #include "base/text.h"

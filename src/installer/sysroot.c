@@ -110,23 +110,15 @@ const char *sysroot_loaded_driver(const struct sysroot *root)
     return *version ? version : NULL;
 }
 
-static int hash_of(const char *data, size_t size, struct hash *ret)
+struct hash text_hash(const char *text)
 {
-    autoclose int fd = file_in_memory(data, size);
-
-    TRY(fd);
-    return sha256_of_file(fd, "a text", ret);
-}
-
-int text_hash(const char *text, struct hash *ret)
-{
-    return hash_of(text, strlen(text), ret);
+    return sha256_of(text, strlen(text));
 }
 
 /* The zero byte keeps it apart from the hash of a file that holds the target's name. */
-int link_hash(const char *target, struct hash *ret)
+struct hash link_hash(const char *target)
 {
-    return hash_of(target, strlen(target) + 1, ret);
+    return sha256_of(target, strlen(target) + 1);
 }
 
 int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
@@ -139,7 +131,7 @@ int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
     if (target && (strstr(target, CURRENT_LINK "/") || strstr(target, STORE_DIRECTORY "/")))
         *ret = (struct hash){STORE_LINK_HASH};
     else if (target)
-        TRY(link_hash(target, ret));
+        *ret = link_hash(target);
     if (found < 0 || fstat(found, &info) < 0 || !S_ISREG(info.st_mode))
         return found >= 0;
     autoclose int fd = tree_open(root->fd, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);

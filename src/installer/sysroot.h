@@ -63,8 +63,8 @@ const char *sysroot_loaded_driver(const struct sysroot *root);
 
 /* Returns 1 with the hash of a file or a link, an empty one for anything else, or 0 for nothing. */
 int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret);
-int text_hash(const char *text, struct hash *ret);
-int link_hash(const char *target, struct hash *ret);
+struct hash text_hash(const char *text);
+struct hash link_hash(const char *target);
 
 /* Replaces a file or, with a NULL `data`, a link, in one step. Returns 1, or 0 if it was the same.
  */

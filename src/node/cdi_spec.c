@@ -2,23 +2,18 @@
 #include "base/arch.h"
 #include "base/pattern.h"
 #include "base/version.h"
+#include "document/json.h"
 #include "node/cdi.h"
-#include "node/json.h"
 #include "node/pci.h"
 
 static const char container_tools[] =
     "nvidia-smi nvidia-debugdump nvidia-persistenced "
     "nvidia-cuda-mps-control nvidia-cuda-mps-server nvidia-imex nvidia-imex-ctl";
 
-/* Triton looks there, in the linker cache, and nowhere else that the loader does. */
-static const char environment[] =
-    "[\"NVIDIA_VISIBLE_DEVICES=void\", \"TRITON_LIBCUDA_PATH=/usr/lib64\"]";
-
-static const char *mount_json(struct arena *arena, const char *from, const char *to)
+static json_t *mount_json(const char *from, const char *to)
 {
-    return json_map(arena, "hostPath", json_quote(arena, path_join(arena, "/", from)),
-                    "containerPath", json_quote(arena, path_join(arena, "/", to)), "options",
-                    "[\"ro\", \"nosuid\", \"nodev\", \"bind\"]");
+    return json_pack("{ss+ ss+ s[ssss]}", "hostPath", "/", from, "containerPath", "/", to,
+                     "options", "ro", "nosuid", "nodev", "bind");
 }
 
 /*
@@ -26,39 +21,44 @@ static const char *mount_json(struct arena *arena, const char *from, const char 
  * the loader looks by default: the multiarch directory on Debian and Ubuntu, /usr/lib64 on RPM
  * systems.
  */
-static const char *mounts_json(const struct node *node)
+static json_t *mounts_json(const struct node *node)
 {
     struct arena *arena = node->host.arena;
     const char *top = node_library_directory(node);
     const char *const directories[] = {
         arena_printf(arena, "usr/lib/%s-linux-gnu", arch_host()->name), "usr/lib64"};
-    struct strings mounts = {0};
+    json_t *mounts = json_array();
 
     list_each (library, &node->libraries) {
         const char *below = top ? after_prefix(library->path, top) : NULL;
         for (size_t i = 0; below && i < ARRAY_SIZE(directories); i++)
-            list_add(arena, &mounts,
-                     mount_json(arena, library->path,
-                                arena_printf(arena, "%s%s", directories[i], below)));
+            json_array_append_new(
+                mounts,
+                mount_json(library->path, arena_printf(arena, "%s%s", directories[i], below)));
     }
     list_each (tool, &node->tools)
         if (word_in(path_name(*tool), container_tools))
-            list_add(arena, &mounts,
-                     mount_json(arena, *tool, path_join(arena, "usr/bin", path_name(*tool))));
+            json_array_append_new(mounts,
+                                  mount_json(*tool, path_join(arena, "usr/bin", path_name(*tool))));
     list_each (file, &node->files.list)
-        list_add(arena, &mounts, mount_json(arena, file->path, file->usual_path));
-    return json_list(arena, &mounts);
+        json_array_append_new(mounts, mount_json(file->path, file->usual_path));
+    return mounts;
 }
 
-static const char *named_device(struct arena *arena, const char *name, const struct strings *nodes)
+/* From names below /dev. */
+static json_t *nodes_json(const struct strings *names)
 {
-    return json_map(arena, "name", json_quote(arena, name), "containerEdits",
-                    json_map(arena, "deviceNodes", json_list(arena, nodes)));
+    json_t *nodes = json_array();
+
+    list_each (name, names)
+        json_array_append_new(nodes, json_pack("{ss+}", "path", "/dev/", *name));
+    return nodes;
 }
 
-static const char *node_json(struct arena *arena, const char *name)
+static void add_device(json_t *named, const char *name, const struct strings *nodes)
 {
-    return json_map(arena, "path", json_quote(arena, path_join(arena, "/dev", name)));
+    json_array_append_new(named, json_pack("{ss s{so}}", "name", name, "containerEdits",
+                                           "deviceNodes", nodes_json(nodes)));
 }
 
 /* Its own node, and those that nvidia-drm has made for it. */
@@ -67,26 +67,24 @@ static struct strings gpu_nodes(const struct host *host, const struct device *de
     const struct strings names = host_list(host, pci_path(host, device->gpu->address, "drm"));
     struct strings nodes = {0};
 
-    list_add(host->arena, &nodes, node_json(host->arena, device->name));
+    list_add(host->arena, &nodes, device->name);
     list_each (name, &names)
         if (host_has(host, path_join(host->arena, "dev/dri", *name)))
-            list_add(host->arena, &nodes,
-                     node_json(host->arena, path_join(host->arena, "dri", *name)));
+            list_add(host->arena, &nodes, path_join(host->arena, "dri", *name));
     return nodes;
 }
 
-static const char *capability_json(struct arena *arena, const struct devices *devices,
-                                   const char *path)
+static const char *capability_node(const struct devices *devices, const char *path)
 {
     list_each (device, &devices->list)
         if (text_equal(device->capability, path))
-            return node_json(arena, device->name);
+            return device->name;
     return NULL;
 }
 
 /* "GPU:N" for each compute instance, which takes its own capability and its GPU instance's. */
 static void add_instances(struct arena *arena, const struct devices *devices,
-                          const struct device *gpu, size_t index, struct strings *named,
+                          const struct device *gpu, size_t index, json_t *named,
                           struct strings *all)
 {
     const char *pattern = arena_printf(arena, "gpu%u/mig/gi[0-9]+/ci[0-9]+/access", gpu->minor);
@@ -99,12 +97,9 @@ static void add_instances(struct arena *arena, const struct devices *devices,
     list_each (path, &paths) {
         const char *parent = path_parent(arena, path_parent(arena, *path));
         struct strings nodes = {0};
-        strings_add(arena, &nodes, node_json(arena, gpu->name),
-                    capability_json(arena, devices, *path),
-                    capability_json(arena, devices, path_join(arena, parent, "access")));
-        list_add(
-            arena, named,
-            named_device(arena, arena_printf(arena, "%zu:%td", index, path - paths.items), &nodes));
+        strings_add(arena, &nodes, gpu->name, capability_node(devices, *path),
+                    capability_node(devices, path_join(arena, parent, "access")));
+        add_device(named, arena_printf(arena, "%zu:%td", index, path - paths.items), &nodes);
         list_each (entry, &nodes)
             strings_add_once(arena, all, *entry);
     }
@@ -113,22 +108,26 @@ static void add_instances(struct arena *arena, const struct devices *devices,
 const char *cdi_spec(const struct node *node, const struct devices *devices)
 {
     struct arena *arena = node->host.arena;
-    struct strings shared = {0}, all = {0}, named = {0};
+    struct strings shared = {0}, all = {0};
+    json_t *named = json_array();
     size_t index = 0;
 
     list_each (device, &devices->list) {
         if (device->is_shared)
-            list_add(arena, &shared, node_json(arena, device->name));
+            list_add(arena, &shared, device->name);
         if (!device->gpu)
             continue;
         const struct strings nodes = gpu_nodes(&node->host, device);
-        list_add(arena, &named, named_device(arena, arena_printf(arena, "%zu", index), &nodes));
+        add_device(named, arena_printf(arena, "%zu", index), &nodes);
         strings_add_all(arena, &all, nodes.items);
-        add_instances(arena, devices, device, index++, &named, &all);
+        add_instances(arena, devices, device, index++, named, &all);
     }
-    list_add(arena, &named, named_device(arena, "all", &all));
-    const char *edits = json_map(arena, "env", environment, "deviceNodes",
-                                 json_list(arena, &shared), "mounts", mounts_json(node));
-    return json_map(arena, "cdiVersion", "\"0.5.0\"", "kind", "\"nvidia.com/gpu\"", "devices",
-                    json_list(arena, &named), "containerEdits", edits);
+    add_device(named, "all", &all);
+    /* Triton looks in that directory, in the linker cache, and nowhere else that the loader does.
+     */
+    return json_line(arena,
+                     json_pack("{ss ss so s{s[ss] so so}}", "cdiVersion", "0.5.0", "kind",
+                               "nvidia.com/gpu", "devices", named, "containerEdits", "env",
+                               "NVIDIA_VISIBLE_DEVICES=void", "TRITON_LIBCUDA_PATH=/usr/lib64",
+                               "deviceNodes", nodes_json(&shared), "mounts", mounts_json(node)));
 }

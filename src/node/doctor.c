@@ -6,8 +6,8 @@
 
 #include "base/pattern.h"
 #include "base/version.h"
+#include "document/json.h"
 #include "node/commands.h"
-#include "node/json.h"
 #include "protocol/other_drivers.h"
 
 static void examine_system(struct reading *reading)
@@ -102,9 +102,9 @@ int node_doctor(const struct host *host, bool json)
             examine_containers(&reading);
     }
     if (json)
-        puts(json_map(host->arena, "ok", reading.findings.count > 0 ? "false" : "true", "findings",
-                      reading_json(&reading), "skipped",
-                      json_texts(host->arena, &reading.skipped)));
+        puts(json_line(host->arena,
+                       json_pack("{sb so so}", "ok", reading.findings.count == 0, "findings",
+                                 reading_json(&reading), "skipped", json_texts(&reading.skipped))));
     else
         print_findings(&reading);
     return reading.findings.count > 0;

@@ -1,14 +1,16 @@
 /* nvbuild-node: brings the driver up on a node. It is static, uses no network and never compiles.
  */
 #include <getopt.h>
+#include <gmp.h>
+#include <nettle/version.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/release.h"
+#include "document/json.h"
 #include "node/commands.h"
 #include "node/gate.h"
-#include "node/json.h"
 
 #define QUOTED(word) #word
 #define TEXT_OF(macro) QUOTED(macro)
@@ -45,7 +47,11 @@ static const char help[] =
     "  $ nvbuild-node doctor\n\n"
     "Exit status: 0 done, 1 failed, and a retry may help, 2 usage,\n"
     "3 the driver does not fit this node, 6 bad settings.\n\n" AGENT_VERSION_LABEL NVBUILD_VERSION
-        AGENT_LIBC_LABEL TEXT_OF(__GLIBC__) "." TEXT_OF(__GLIBC_MINOR__);
+        AGENT_LIBC_LABEL TEXT_OF(__GLIBC__) "." TEXT_OF(__GLIBC_MINOR__)
+            AGENT_JANSSON_LABEL JANSSON_VERSION AGENT_NETTLE_LABEL TEXT_OF(
+                NETTLE_VERSION_MAJOR) "." TEXT_OF(NETTLE_VERSION_MINOR)
+                AGENT_GMP_LABEL TEXT_OF(__GNU_MP_VERSION) "." TEXT_OF(
+                    __GNU_MP_VERSION_MINOR) "." TEXT_OF(__GNU_MP_VERSION_PATCHLEVEL);
 
 struct arguments {
     struct host host;
@@ -178,8 +184,7 @@ int main(int argc, char **argv)
         return result;
     log_line("error:", "%s", error_text());
     if (invocation.json)
-        puts(json_map(&arena, "error",
-                      json_map(&arena, "status", arena_printf(&arena, "%d", -result), "message",
-                               json_quote(&arena, error_text()))));
+        puts(json_line(&arena, json_pack("{s{si so}}", "error", "status", -result, "message",
+                                         json_text(error_text()))));
     return -result;
 }

@@ -2,13 +2,13 @@
 
 #include "base/pattern.h"
 #include "base/version.h"
+#include "document/json.h"
 #include "node/board.h"
 #include "node/cdi.h"
 #include "node/choice.h"
 #include "node/fabric.h"
 #include "node/flavor.h"
 #include "node/health.h"
-#include "node/json.h"
 #include "node/mig.h"
 #include "node/options.h"
 #include "node/pci.h"
@@ -293,16 +293,14 @@ bool reading_holds_kubelet(const struct reading *reading)
                : reading->state != STATE_READY;
 }
 
-const char *reading_json(const struct reading *reading)
+json_t *reading_json(const struct reading *reading)
 {
-    struct arena *arena = reading->arena;
-    struct strings items = {0};
+    json_t *items = json_array();
 
     list_each (finding, &reading->findings)
-        list_add(arena, &items,
-                 json_map(arena, "check", json_quote(arena, finding->check), "problem",
-                          json_quote(arena, finding->problem), "fix",
-                          json_quote(arena, finding->fix), "state",
-                          json_quote(arena, state_names[finding->state])));
-    return json_list(arena, &items);
+        json_array_append_new(items,
+                              json_pack("{ss so so ss}", "check", finding->check, "problem",
+                                        json_text(finding->problem), "fix", json_text(finding->fix),
+                                        "state", state_names[finding->state]));
+    return items;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "document/json.h"
 #include "node/findings.h"
 
 /* Whether to ask the GPUs themselves and the kernel's log, which can take seconds. */
@@ -22,7 +23,7 @@ const struct finding *reading_cause(const struct reading *reading);
 bool reading_holds_kubelet(const struct reading *reading);
 
 /* The findings as a JSON list. */
-const char *reading_json(const struct reading *reading);
+json_t *reading_json(const struct reading *reading);
 
 /* Whether the installed driver is loaded whole, and has bound a GPU. */
 bool driver_is_up(const struct node *node);

@@ -225,7 +225,7 @@ static int refresh(const struct host *host)
     if (reading.fabric_is_training)
         return 1;
     /* It runs each minute, so only a change is worth a line. */
-    const char *news = reading_json(&reading);
+    const char *news = json_line(host->arena, reading_json(&reading));
     if (!text_equal(host_read(host, REPORTED_FILE), news))
         report(&reading);
     TRY(host_write(host, REPORTED_FILE, news));

@@ -1,46 +1,39 @@
 /* nvbuild-node status and health */
 #include <stdio.h>
 
+#include "document/json.h"
 #include "node/commands.h"
-#include "node/json.h"
 #include "node/reading.h"
 
 static const char *const use_notes[] = {
     [GPU_UNBOUND] = "", [GPU_LOST] = ", lost", [GPU_EXCLUDED] = ", excluded", [GPU_SERVED] = ""};
 
-static const char *flag_json(bool flag)
+static json_t *devices_json(const struct pci_devices *devices)
 {
-    return flag ? "true" : "false";
-}
-
-static const char *devices_json(struct arena *arena, const struct pci_devices *devices)
-{
-    struct strings items = {0};
+    json_t *items = json_array();
 
     list_each (device, &devices->list)
-        list_add(arena, &items,
-                 json_map(arena, "address", json_quote(arena, device->address), "id",
-                          json_quote(arena, arena_printf(arena, "10de:%s", device->id)), "name",
-                          json_quote(arena, device->name), "driver",
-                          json_quote(arena, device->driver)));
-    return json_list(arena, &items);
+        json_array_append_new(items,
+                              json_pack("{so ss+ so so}", "address", json_text(device->address),
+                                        "id", "10de:", device->id, "name", json_text(device->name),
+                                        "driver", json_text(device->driver)));
+    return items;
 }
 
-static const char *driver_json(struct arena *arena, const struct stored_driver *driver)
+static json_t *driver_json(const struct stored_driver *driver)
 {
-    return driver ? json_map(arena, "version", json_quote(arena, driver->index.version), "kernels",
-                             json_texts(arena, &driver->kernels), "folder",
-                             json_quote(arena, path_join(arena, "/", driver->directory)))
-                  : "null";
+    return driver ? json_pack("{so so ss+}", "version", json_text(driver->index.version), "kernels",
+                              json_texts(&driver->kernels), "folder", "/", driver->directory)
+                  : json_null();
 }
 
-static const char *drivers_json(struct arena *arena, const struct store *store)
+static json_t *drivers_json(const struct store *store)
 {
-    struct strings items = {0};
+    json_t *items = json_array();
 
     list_each (driver, &store->drivers.list)
-        list_add(arena, &items, driver_json(arena, *driver));
-    return json_list(arena, &items);
+        json_array_append_new(items, driver_json(*driver));
+    return items;
 }
 
 static void print_json(const struct reading *reading)
@@ -48,25 +41,21 @@ static void print_json(const struct reading *reading)
     const struct node *node = reading->node;
     const struct loaded_driver loaded = reading->loaded;
     const struct strings kernels = node_kernels(node);
-    struct arena *arena = reading->arena;
 
-    puts(json_map(arena, "ready", flag_json(reading->state == STATE_READY), "state",
-                  json_quote(arena, state_names[reading->state]), "holds_kubelet",
-                  flag_json(reading_holds_kubelet(reading) &&
-                            node_setting_is_on(&node->settings, "kubelet_waits")),
-                  "kernel", json_quote(arena, node->kernel), "installed",
-                  json_map(arena, "version", json_quote(arena, node->version), "kernels",
-                           json_texts(arena, &kernels)),
-                  "drivers", drivers_json(arena, &reading->store), "update",
-                  driver_json(arena, reading->update), "rolled_back",
-                  flag_json(reading->store.is_rolled_back), "loaded",
-                  loaded.version
-                      ? json_map(arena, "version", json_quote(arena, loaded.version), "flavor",
-                                 json_quote(arena, flavors_name(loaded.flavor)))
-                      : "null",
-                  "served", arena_printf(arena, "%zu", node_served(node)), "gpus",
-                  devices_json(arena, &node->gpus), "nvswitches",
-                  devices_json(arena, &node->switches), "findings", reading_json(reading)));
+    puts(json_line(
+        reading->arena,
+        json_pack(
+            "{sb ss sb so s{so so} so so sb so sI so so so}", "ready",
+            reading->state == STATE_READY, "state", state_names[reading->state], "holds_kubelet",
+            reading_holds_kubelet(reading) && node_setting_is_on(&node->settings, "kubelet_waits"),
+            "kernel", json_text(node->kernel), "installed", "version", json_text(node->version),
+            "kernels", json_texts(&kernels), "drivers", drivers_json(&reading->store), "update",
+            driver_json(reading->update), "rolled_back", reading->store.is_rolled_back, "loaded",
+            loaded.version ? json_pack("{so ss}", "version", json_text(loaded.version), "flavor",
+                                       flavors_name(loaded.flavor))
+                           : json_null(),
+            "served", (json_int_t)node_served(node), "gpus", devices_json(&node->gpus),
+            "nvswitches", devices_json(&node->switches), "findings", reading_json(reading))));
 }
 
 static void print_devices(const char *label, const struct pci_devices *devices)
@@ -145,10 +134,12 @@ int node_health(const struct host *host, bool json)
         add_failure(&reading, STATE_DOWN, "installation", error_text());
     else
         reading = reading_take(&node, PROBE_ALL);
-    puts(json ? json_map(arena, "healthy", flag_json(reading.state == STATE_READY), "message",
-                         json_quote(arena, health_line(&reading)), "served",
-                         arena_printf(arena, "%zu", node_served(&node)), "findings",
-                         reading_json(&reading), "skipped", json_texts(arena, &reading.skipped))
-              : health_line(&reading));
+    puts(json
+             ? json_line(arena,
+                         json_pack("{sb so sI so so}", "healthy", reading.state == STATE_READY,
+                                   "message", json_text(health_line(&reading)), "served",
+                                   (json_int_t)node_served(&node), "findings",
+                                   reading_json(&reading), "skipped", json_texts(&reading.skipped)))
+             : health_line(&reading));
     return reading.state != STATE_READY;
 }

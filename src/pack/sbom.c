@@ -163,6 +163,14 @@ static void add_changes(const struct sbom *sbom, const struct manifest *manifest
         add_change(sbom, arena_printf(sbom->arena, "nvbuild-fix-%s", *fix), "built-in", NULL);
 }
 
+/* Every agent has the first. */
+static const struct {
+    const char *id, *name, *label;
+} agent_libraries[] = {{"SPDXRef-agent-libc", "glibc", AGENT_LIBC_LABEL},
+                       {"SPDXRef-agent-jansson", "jansson", AGENT_JANSSON_LABEL},
+                       {"SPDXRef-agent-nettle", "nettle", AGENT_NETTLE_LABEL},
+                       {"SPDXRef-agent-gmp", "gmp", AGENT_GMP_LABEL}};
+
 /* From the program itself: after `nvbuild sign`, it may be another release's. */
 static const char *version_in(struct arena *arena, const struct mapping *program, const char *label)
 {
@@ -196,10 +204,14 @@ static void add_agent(const struct sbom *sbom, const struct artifact *driver)
             continue;
         add_part(sbom, "SPDXRef-agent", "nvbuild-node",
                  version_in(sbom->arena, &program, AGENT_VERSION_LABEL), file->sha256);
-        add_part(sbom, "SPDXRef-agent-libc", "glibc",
-                 version_in(sbom->arena, &program, AGENT_LIBC_LABEL), NULL);
         relate(sbom, ARTIFACT_ID, "CONTAINS", "SPDXRef-agent");
-        relate(sbom, "SPDXRef-agent", "STATIC_LINK", "SPDXRef-agent-libc");
+        for (size_t i = 0; i < ARRAY_SIZE(agent_libraries); i++) {
+            const char *version = version_in(sbom->arena, &program, agent_libraries[i].label);
+            if (!version && i > 0)
+                continue;
+            add_part(sbom, agent_libraries[i].id, agent_libraries[i].name, version, NULL);
+            relate(sbom, "SPDXRef-agent", "STATIC_LINK", agent_libraries[i].id);
+        }
         return;
     }
 }

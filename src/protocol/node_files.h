@@ -87,6 +87,9 @@
 /* In the agent's help, and so in its file, each before a version that the SBOM takes. */
 #define AGENT_VERSION_LABEL "This is nvbuild-node "
 #define AGENT_LIBC_LABEL ", linked with glibc "
+#define AGENT_JANSSON_LABEL ",\nJansson "
+#define AGENT_NETTLE_LABEL ", Nettle "
+#define AGENT_GMP_LABEL " and GMP "
 
 /* Whether it is the name under which dpkg, rpm or the installer writes a file that is not whole. */
 bool path_is_half_unpacked(const char *path);

@@ -1,6 +1,7 @@
 /* The parsers of the two static programs, nvbuild-node and nvbuild-cc. */
 #include "fuzz.h"
 
+#include "base/hash.h"
 #include "base/pattern.h"
 #include "cc/alike.h"
 #include "cc/command.h"
@@ -8,7 +9,6 @@
 #include "installer/plan_text.h"
 #include "node/commands.h"
 #include "node/devices.h"
-#include "node/json.h"
 #include "node/labels.h"
 
 #define GPU "sys/bus/pci/devices/0/"
@@ -46,8 +46,9 @@ static void use_node(const struct sample *sample)
     accepted(node_doctor(&host, true));
     require(text_has_form(label_value(sample->arena, sample->text.data),
                           "[[:alnum:]]([[:alnum:]._-]{0,61}[[:alnum:]])?"));
-    require(
-        text_has_form(json_quote(sample->arena, sample->text.data), "\"([^\"\\]|\\\\u00..)*\""));
+    const struct mapping bytes = {(const unsigned char *)sample->text.data, sample->text.size,
+                                  NULL};
+    require(!signature_holds(&bytes, &bytes, &bytes));
 }
 
 static void use_wrapper(const struct sample *sample)

@@ -50,7 +50,7 @@ TEST(an_install_record_may_be_laid_out_in_any_way_and_must_be_whole)
     assert_string_equal(json_string_value(json_array_get(json_object_get(json, "files"), 0)),
                         "a/\"é");
     for (size_t i = 0; i < ARRAY_SIZE(damaged); i++)
-        assert_fails(record_parse(arena, "record", damaged[i], &record), STATUS_INPUT, "record: ");
+        assert_fails(record_parse(arena, "record", damaged[i], &record), STATUS_INPUT, "record");
     assert_fails(record_parse(arena, "record", "{\"version\":2,\"files\":{}}", &record),
                  STATUS_INPUT, "Use a newer nvbuild");
 }
