@@ -83,11 +83,12 @@ enum option_id {
 };
 
 enum option_trait {
-    IS_LIST = 1 << 0,   /* repeatable */
-    IS_PATH = 1 << 1,   /* in --config, relative to that file */
-    IS_NUMBER = 1 << 2, /* whole and not negative */
-    IS_MERGED = 1 << 3, /* flags add to the variable's and the file's values */
-    FLAG_ONLY = 1 << 4, /* no variable and no key in --config */
+    IS_LIST = 1 << 0,     /* repeatable */
+    IS_PATH = 1 << 1,     /* in --config, relative to that file */
+    IS_NUMBER = 1 << 2,   /* whole and not negative */
+    IS_MERGED = 1 << 3,   /* flags add to the variable's and the file's values */
+    FLAG_ONLY = 1 << 4,   /* no variable and no key in --config */
+    NEVER_EMPTY = 1 << 5, /* an empty variable or key is a fault, and does not mean the default */
 };
 
 struct option_spec {

@@ -143,6 +143,8 @@ static void offer(struct arena *arena, struct settings *settings, enum option_id
     }
 }
 
+#define EMPTY_CURE "Give it a file, or leave it out altogether."
+
 static int read_variable(struct arena *arena, enum option_id id, struct settings *settings)
 {
     char *name = arena_printf(arena, "NVBUILD_%s", option_specs[id].name);
@@ -152,6 +154,9 @@ static int read_variable(struct arena *arena, enum option_id id, struct settings
     for (char *c = name; *c; c++)
         *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
     const char *text = getenv(name);
+    if (text && !*text && (traits & NEVER_EMPTY) && settings->origins[id] == FROM_NOWHERE)
+        return fail(STATUS_USAGE, "%s is empty, as from a CI secret that is not set\n" EMPTY_CURE,
+                    name);
     if (!text || !*text || (traits & FLAG_ONLY))
         return 0;
     if (traits & IS_LIST)
@@ -197,6 +202,8 @@ static int read_config_entry(const struct value *entry, enum option_id id, struc
         texts = value_strings(entry->parent, entry->key);
     else if (entry->kind != VALUE_NULL)
         list_add(arena, &texts, value_text(entry, NULL));
+    else if (option_specs[id].traits & NEVER_EMPTY)
+        value_fail(entry, "it is empty\n" EMPTY_CURE);
     TRY(value_status(entry));
     list_each (text, &texts)
         if (add_value(arena, id, beside_config(arena, path, id, *text), place, ret) < 0)

@@ -105,7 +105,8 @@ hand_over() { # ARTIFACT [OPTION...]
     rm node/var/lib/dpkg/info/nvidia-driver.list
     build --no-sign
     expect 0 hand_over "$TARBALL"
-    NVBUILD_CERT="" expect 6 hand_over out/*.tar.zst
+    unset NVBUILD_CERT
+    expect 6 hand_over out/*.tar.zst
     said "by none"
     expect 6 nvbuild-node install tree "$TARBALL" --root node <<<"link ../outside target"
     said "a line that cannot be read"

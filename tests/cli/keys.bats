@@ -97,3 +97,17 @@ setup() {
     expect 6 nvbuild verify out/*-unsigned.tar.zst --cert "$CERT"
     said "manifest.json: it is not signed" "nvidia.ko.xz: it is not signed"
 }
+
+@test "an empty key or certificate setting is an error, and no fall to the default" {
+    NVBUILD_KEY="" expect 2 build
+    said "NVBUILD_KEY is empty"
+    NVBUILD_CERT="" expect 2 nvbuild verify any.tar.zst
+    said "NVBUILD_CERT is empty"
+    unset NVBUILD_KEY NVBUILD_CERT
+    for line in "key:" 'key: ""' "cert:" "cert: ~"; do
+        echo "$line" >config.yaml
+        expect 6 build --config config.yaml
+        said "config.yaml:1"
+    done
+    left_nothing
+}
