@@ -35,7 +35,7 @@ NVMLS := build/nvml.so $(if $(HAS_CROSS),build/nvml-cross.so)
 SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
 EMBEDDED := $(sort $(shell find recipes systemd-units builder/bootstrap builder/compile builder/formats builder/image \
                                 builder/vm ! -type d)) \
-            $(AGENTS) $(NVMLS) build/nvbuild-cc build/pages.so
+            $(AGENTS) $(NVMLS) build/nvbuild-cc build/pages.so build/packing.sha256
 GENERATED := embedded formats distros
 TOOL_SOURCES := $(filter-out src/node/% src/nvml/% src/cc/% src/preload/%,$(SOURCES))
 OBJECTS := $(patsubst %.c,%.o,$(TOOL_SOURCES)) $(GENERATED:%=generated/%.o)
@@ -61,9 +61,12 @@ build/nvbuild: $(addprefix build/objects/,$(OBJECTS))
 
 # It lands in artifacts, so neither the user's flags nor the checkout's path may shape it.
 build/nvbuild-node-cross build/nvml-cross.so: override CC = $(CROSS_CC)
+DNF_PLUGIN := builder/node/dnf-plugin.py
+$(addsuffix /src/installer/guard_dnf.o,build/objects build/sanitized build/fuzz): $(DNF_PLUGIN)
 build/nvbuild-node: AGENT_FLAGS = $(call static_flags,$(shell uname -m))
 build/nvbuild-node-cross: AGENT_FLAGS = $(call static_flags,$(CROSS_MACHINE))
-$(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/protocol/*.h src/document/*.h src/installer/*.h src/node/*.h)
+$(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/protocol/*.h src/document/*.h src/installer/*.h src/node/*.h) \
+           $(DNF_PLUGIN)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
 	    -ffunction-sections -Wl,--gc-sections $(AGENT_FLAGS) -o $@ $(NODE_SOURCES) $(AGENT_LINK)
@@ -83,6 +86,11 @@ build/nvbuild-cc: $(CC_SOURCES) $(wildcard src/base/*.h src/protocol/cc.h src/cc
 build/pages.so: src/preload/pages.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fno-stack-protector -fPIC -shared -nostdlib -s -o $@ $<
+
+# A change of these may change what an artifact holds, so it is a part of every id.
+build/packing.sha256: $(sort $(wildcard src/pack/*.c src/format/*.c src/component/*.c)) src/artifact/profile.c
+	@mkdir -p $(@D)
+	cat $^ | sha256sum >$@
 
 build/generated/embedded.c: scripts/embed.sh $(EMBEDDED) $(filter-out build/,$(sort $(dir $(EMBEDDED))))
 	@mkdir -p $(@D)
@@ -166,6 +174,11 @@ build/sanitized/nvbuild-node: $(NODE_SOURCES:%.c=build/sanitized/%.o)
 build/sanitized/nvbuild-cc: $(CC_SOURCES:%.c=build/sanitized/%.o)
 	$(CC) $(SANITIZERS) -o $@ $^
 
+# Without sanitizers, which would make its 100,000 sequences take minutes.
+build/policy-model: build/objects/tests/tools/policy_model.o \
+                    $(filter-out %/cli/main.o,$(addprefix build/objects/,$(OBJECTS)))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
+
 build/like-docker: build/objects/tests/tools/like_docker.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lseccomp
 
@@ -179,11 +192,12 @@ build/fuzz/tool build/fuzz/helpers: build/fuzz/tests/fuzz/fuzz.o
 fuzz: build/fuzz/tool build/fuzz/helpers
 	tests/fuzz/run.sh $(FUZZ_SECONDS)
 
-test-unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
+test-unit: $(UNIT_TESTS) build/policy-model
+	@set -e; for test in $(UNIT_TESTS); do $$test; done
+	build/policy-model check 1 100000
 
 TESTED_PROGRAMS := all build/sanitized/nvbuild build/sanitized/nvbuild-node \
-                   build/sanitized/nvbuild-cc build/like-docker
+                   build/sanitized/nvbuild-cc build/like-docker build/policy-model
 
 test-cli: $(TESTED_PROGRAMS)
 	bats --timing --jobs $$(($$(nproc) > 1 ? $$(nproc) : 2)) --no-parallelize-within-files \
@@ -223,10 +237,11 @@ FULL_faults := faults released
 FULL_pipelines := pipelines
 FULL_release := release
 FULL_updates := updates
+FULL_sequences := sequences
 INTERRUPTIONS := kill full xfs ext4
 SHAPES := noble ubuntu el fedora amazon
 FULL_PARTS := cli tutorial builds acceleration acceleration-options drivers companions formats vm boards neighbors images cluster base bootstrap \
-              arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults pipelines release updates $(INTERRUPTIONS:%=interrupted-%)
+              arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults pipelines release updates sequences $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test
 	@set -e; for part in $(FULL_PARTS); do $(MAKE) test-full-$$part; done

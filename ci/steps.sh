@@ -10,6 +10,7 @@
 #   steps.sh push REPOSITORY
 #
 # ALLOW_UNTESTED holds patterns, such as "*.oci.tar *.talos.tar", for the files that `test` may skip if they cannot be booted.
+# CHANGE_KEYS=true lets `push` replace what another key has signed.
 set -euf
 
 refuse() {
@@ -82,6 +83,12 @@ boot() {
     status=0
     find_artifacts
     for artifact in $artifacts; do
+        # A build's packages boot together, so its branch's metapackage stands for them all.
+        case ${artifact##*/} in nvbuild-nvidia-[0-9][0-9][0-9].*)
+            nvbuild verify "$artifact" || status=$?
+            continue
+            ;;
+        esac
         if may_skip "$artifact"; then allowed=true; else allowed=false; fi
         NVBUILD_ALLOW_SKIP=$allowed nvbuild test "$artifact" --junit "$artifact.xml" || status=$?
     done
@@ -94,7 +101,7 @@ push() {
     find_artifacts
     for artifact in $artifacts; do
         case $artifact in *.deb | *.rpm) echo "steps.sh: $artifact is for a package repository, and stays here" >&2 && continue ;; esac
-        nvbuild push "$artifact" "$1"
+        if [ "${CHANGE_KEYS:-}" = true ]; then nvbuild push "$artifact" "$1" --force; else nvbuild push "$artifact" "$1"; fi
         count=$((count + 1))
     done
     [ "$count" -gt 0 ] || refuse "nothing was pushed: signed/ has only packages"

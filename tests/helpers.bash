@@ -220,3 +220,13 @@ scan() { # SBOM SOURCE[=FIXED_VERSION]...
     https_proxy=$NOWHERE expect 0 trivy sbom --cache-dir trivy --skip-db-update --offline-scan --skip-version-check --disable-telemetry -f json "$1"
     output=$(jq -r '.Results[]?.Vulnerabilities[]? | "\(.PkgName) \(.VulnerabilityID)"' <<<"$output" | sort)
 }
+
+# Prints the files of an unpacked OCI layout's layers, in their order.
+layers_of() { # LAYOUT
+    jq -r --arg top "$1/blobs/sha256/" '$top + .layers[].digest[7:]' "$1/blobs/sha256/$(jq -r '.manifests[0].digest[7:]' "$1/index.json")"
+}
+
+unpack_layers() { layers_of "$1" | xargs -n 1 tar -C "$2" -xf; } # LAYOUT FOLDER
+
+# Runs a command without a variable, where an empty one would be refused.
+without() { (unset "$1" && "${@:2}"); } # NAME COMMAND...

@@ -138,6 +138,20 @@ int ext4_add_file(const struct ext4_editor *editor, const char *path, int fd)
     return write_content(&entry, fd);
 }
 
+int ext4_add_hard_link(const struct ext4_editor *editor, const char *path, const char *existing)
+{
+    struct ext4_entry entry = {.editor = editor, .path = path};
+    struct ext2_inode inode;
+
+    TRY(find_parent(&entry));
+    TRY(check(&entry,
+              ext2fs_namei(editor->system, EXT2_ROOT_INO, EXT2_ROOT_INO, existing, &entry.number)));
+    TRY(check(&entry, ext2fs_read_inode(editor->system, entry.number, &inode)));
+    inode.i_links_count++;
+    TRY(check(&entry, ext2fs_write_inode(editor->system, entry.number, &inode)));
+    return link_inode(&entry, EXT2_FT_REG_FILE);
+}
+
 /* A count of 1 in a directory means that it has too many subdirectories to count. */
 static int drop_link_to_parent(const struct ext4_entry *entry)
 {

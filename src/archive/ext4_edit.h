@@ -18,6 +18,7 @@ void ext4_edit_release(struct ext4_editor *editor);
  * it. A file gets the content and the mode of `fd`.
  */
 int ext4_add_directory(const struct ext4_editor *editor, const char *path);
+int ext4_add_hard_link(const struct ext4_editor *editor, const char *path, const char *existing);
 int ext4_add_link(const struct ext4_editor *editor, const char *path, const char *target);
 int ext4_add_file(const struct ext4_editor *editor, const char *path, int fd);
 

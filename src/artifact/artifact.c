@@ -186,7 +186,12 @@ static int scan_tar_entry(const struct scan *scan, struct reader *reader)
         .mode = archive_entry_hardlink(header) ? 0 : archive_entry_mode(header),
         .target = archive_entry_symlink(header),
     };
+    const struct artifact_entry *earlier =
+        scan->artifact->layer_sha256s.count > 0 ? artifact_find(scan->artifact, entry.path) : NULL;
 
+    /* Each layer lists the directories that it has files in. */
+    if (earlier && S_ISDIR(entry.mode) && earlier->mode == entry.mode)
+        return 0;
     TRY(add_entry(scan->arena, scan->artifact, entry));
     if (!begin_content(scan, last_entry(scan)))
         return 0;
@@ -217,7 +222,8 @@ static int scan_tar(const struct scan *scan, int fd)
     TRY(result);
     TRY(reader_finish_check(&stream, fd));
     add_flaw(scan, check->path, check->flaw);
-    artifact->layer_sha256 = digest_result(&plain);
+    list_add(scan->arena, &artifact->layer_sha256s,
+             arena_strdup(scan->arena, digest_result(&plain).hex));
     return 0;
 }
 
@@ -296,7 +302,8 @@ int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_
     } else if (oci_layout_detect(fd)) {
         artifact->container = CONTAINER_OCI;
         TRY(oci_layout_read(arena, fd, name, &artifact->image));
-        TRY(scan_tar(&scan, artifact->image.layer.fd));
+        for (size_t i = 0; i < artifact->image.layer_count; i++)
+            TRY(scan_tar(&scan, artifact->image.layers[i].fd));
     } else if (deb_detect(fd)) {
         artifact->container = CONTAINER_DEB;
         TRY(scan_deb(&scan, fd));
@@ -388,8 +395,34 @@ static int add_installed(struct scan *scan, const char *path)
     return spool_file(scan, last_entry(scan));
 }
 
+/* A store has a whole artifact as a driver, and a set of modules for each kernel. */
+static void narrow_manifest(struct arena *arena, struct artifact *artifact,
+                            const struct inventory_files *held)
+{
+    struct manifest *manifest = &artifact->manifest;
+    const size_t listed = manifest->files.count;
+    const char *kernel = NULL;
+    size_t count = 0;
+
+    list_each (file, &manifest->files) {
+        if (manifest->format->package_file && !(file->path = path_in_package(file->path)))
+            continue;
+        if (file->role == ROLE_METADATA)
+            file->path = path_join(arena, artifact->metadata_directory, path_name(file->path));
+        if (!inventory_find(held, file->path))
+            continue;
+        kernel = file->kernel ? file->kernel : kernel;
+        manifest->files.items[count++] = *file;
+    }
+    manifest->files.count = count;
+    if (manifest->part.kind == PART_WHOLE && count < listed)
+        manifest->part = inventory_find(held, AGENT_PATH) ? (struct part){PART_DRIVER, NULL}
+                                                          : (struct part){PART_MODULES, kernel};
+}
+
 int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_directory,
-                            const char *name, struct artifact *artifact)
+                            const struct inventory_files *held, const char *name,
+                            struct artifact *artifact)
 {
     struct scan scan = {arena, artifact, ARTIFACT_FACTS};
 
@@ -402,6 +435,8 @@ int artifact_open_installed(struct arena *arena, int top_fd, const char *metadat
     TRY(add_installed(&scan, path_join(arena, metadata_directory, MANIFEST_NAME)));
     TRY(add_installed(&scan, path_join(arena, metadata_directory, MANIFEST_SIGNATURE_NAME)));
     TRY(read_manifest(arena, artifact));
+    if (held)
+        narrow_manifest(arena, artifact, held);
     list_each (file, &artifact->manifest.files)
         TRY(add_installed(&scan, file->path));
     return 0;
@@ -418,5 +453,5 @@ void artifact_close(struct artifact *artifact)
 {
     close_fd(&artifact->file_fd);
     close_fd(&artifact->fd);
-    close_fd(&artifact->image.layer.fd);
+    oci_image_close(&artifact->image);
 }

@@ -5,6 +5,7 @@
 #include "archive/verity.h"
 #include "artifact/elf.h"
 #include "artifact/labels.h"
+#include "installer/inventory.h"
 #include "oci/image.h"
 
 /* These hand their built-in version to the kernel module, which refuses any other. */
@@ -40,14 +41,14 @@ struct artifact {
     LIST(struct artifact_flaw) flaws;
     struct manifest manifest;
     const char *metadata_directory;
-    struct oci_image image;     /* of CONTAINER_OCI */
-    struct hash layer_sha256;   /* of that image's layer, decompressed */
-    struct hash control_sha256; /* of a package */
-    struct rpm_package rpm;     /* of CONTAINER_RPM */
-    struct verity_seal verity;  /* its root hash is NULL without verity */
+    struct oci_image image;       /* of CONTAINER_OCI */
+    struct strings layer_sha256s; /* of that image's layers, decompressed */
+    struct hash control_sha256;   /* of a package */
+    struct rpm_package rpm;       /* of CONTAINER_RPM */
+    struct verity_seal verity;    /* its root hash is NULL without verity */
 };
 
-#define ARTIFACT_INIT ((struct artifact){.file_fd = -1, .fd = -1, .image = {.layer = {.fd = -1}}})
+#define ARTIFACT_INIT ((struct artifact){.file_fd = -1, .fd = -1})
 
 enum artifact_depth {
     ARTIFACT_METADATA, /* only files in the metadata directory can be mapped */
@@ -59,9 +60,13 @@ enum artifact_depth {
 int artifact_open(struct arena *arena, const char *path, enum artifact_depth depth,
                   struct artifact *artifact);
 
-/* What a manifest in this directory lists, as it is now below `top_fd`, among other files. */
+/*
+ * What a manifest in this directory lists, as it is now below `top_fd`, among other files. For a
+ * directory of a store, `held` has the files that belong there; else it is NULL.
+ */
 int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_directory,
-                            const char *name, struct artifact *artifact);
+                            const struct inventory_files *held, const char *name,
+                            struct artifact *artifact);
 
 /* Whether it came from one file, which `file_fd` then is. */
 bool artifact_is_file(const struct artifact *artifact);

@@ -26,18 +26,33 @@ struct strings artifact_version_tags(struct arena *arena, const struct manifest 
     return tags;
 }
 
+const char *artifact_build_tag(struct arena *arena, const struct manifest *manifest)
+{
+    if (!manifest->build_id)
+        return NULL;
+    return arena_printf(arena, "%s-%s-%s", manifest->format->name, manifest->lock.driver_version,
+                        short_id(arena, manifest->build_id, manifest->signer_sha256));
+}
+
 json_t *artifact_annotations(struct arena *arena, const struct manifest *manifest)
 {
     const struct lock *lock = &manifest->lock;
     const char *kind = arena_printf(arena, "%s %s %s:%s", manifest->format->name,
                                     lock->driver_version, lock->os_id, lock->os_version);
     const struct identity identity = manifest_identity(manifest);
-    json_t *annotations = must_allocate(json_pack(
-        "{ss ss ss ss}", "org.opencontainers.image.version", lock->driver_version, ANNOTATION_KIND,
-        kind, ANNOTATION_ARCH, lock->arch->name, ANNOTATION_LOCK, lock_sha256(lock).hex));
+    json_t *annotations = must_allocate(
+        json_pack("{ss ss ss ss}", ANNOTATION_VERSION, lock->driver_version, ANNOTATION_KIND, kind,
+                  ANNOTATION_ARCH, lock->arch->name, ANNOTATION_LOCK, lock_sha256(lock).hex));
 
     json_object_update_new(annotations, identity_to_json(&identity));
     return annotations;
+}
+
+const char *member_version(struct arena *arena, const struct tag_member *member)
+{
+    autojson json_t *json = json_loads(member->manifest.text, 0, NULL);
+
+    return json_copy_text(arena, json_object_get(json, "annotations"), ANNOTATION_VERSION);
 }
 
 struct identity member_identity(struct arena *arena, const struct tag_member *member)

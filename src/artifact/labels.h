@@ -10,7 +10,11 @@ struct strings artifact_tags(struct arena *arena, const struct manifest *manifes
 /* The same with the whole driver version, so that no later release takes them. */
 struct strings artifact_version_tags(struct arena *arena, const struct manifest *manifest);
 
+/* The tag that no other build shares; NULL for an artifact without a build id. */
+const char *artifact_build_tag(struct arena *arena, const struct manifest *manifest);
+
 /* What an image in a registry says of its build. */
+const char *member_version(struct arena *arena, const struct tag_member *member);
 struct identity member_identity(struct arena *arena, const struct tag_member *member);
 
 /* For its OCI manifest. */

@@ -1,13 +1,7 @@
 #include "artifact/manifest.h"
 
 #include "artifact/payload.h"
-
-/* Real artifacts have under 200 files; the checks on them are quadratic. */
-enum {
-    FILE_LIMIT = 10000
-};
-
-static const char *const part_names[] = {"whole", "driver", "modules", "meta", NULL};
+#include "installer/inventory.h"
 
 const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path)
 {
@@ -36,7 +30,9 @@ const struct kernel_symbol *kernel_find_symbol(const struct kernel_record *kerne
 
 struct identity manifest_identity(const struct manifest *manifest)
 {
-    return (struct identity){manifest->build_id, manifest->build_aspects, manifest->signer_sha256};
+    return (struct identity){.build_id = manifest->build_id,
+                             .aspects = manifest->build_aspects,
+                             .signer = manifest->signer_sha256};
 }
 
 static json_t *symbols_json(const struct kernel_record *kernel)
@@ -105,8 +101,20 @@ static json_t *package_json(const struct manifest *manifest)
 {
     return manifest->part.kind == PART_WHOLE
                ? NULL
-               : json_pack("{ss ss ss}", "part", part_names[manifest->part.kind], "kernel",
+               : json_pack("{ss ss* ss}", "part", part_names[manifest->part.kind], "kernel",
                            manifest->part.kernel, "control_sha256", manifest->control_sha256);
+}
+
+static json_t *ids_json(const struct part_ids *ids)
+{
+    json_t *modules = ids->modules.count > 0 ? json_object() : NULL;
+
+    list_each (one, &ids->modules)
+        json_set_text(modules, one->kernel, one->id);
+    if (!ids->files && !ids->source)
+        return NULL;
+    return json_pack("{ss* ss* ss* ss* so*}", "files", ids->files, "source", ids->source, "variant",
+                     ids->variant, "driver", ids->driver, "modules", modules);
 }
 
 json_t *manifest_to_json(const struct manifest *manifest)
@@ -121,12 +129,13 @@ json_t *manifest_to_json(const struct manifest *manifest)
         signer = json_pack("{so ss}", "subject", json_text(manifest->signer_subject), "sha256",
                            manifest->signer_sha256);
     return must_allocate(json_pack(
-        "{ss si ss ss* ss* s{ss ss} so ss* so* so so so}", "format", "nvbuild-manifest", "version",
-        MANIFEST_VERSION, "artifact", manifest->format->name, "build_id", manifest->build_id,
-        "build_aspects", manifest->build_aspects, "tools", "nvbuild", manifest->nvbuild_version,
-        "packers", manifest->packers, "signer", signer, "image_config_sha256",
-        manifest->image_config_sha256, "package", package_json(manifest), "kernels", kernels,
-        "files", files, "lock", lock_to_json(&manifest->lock)));
+        "{ss sI ss ss* ss* so* s{ss ss} so ss* so* so so so}", "format", "nvbuild-manifest",
+        "version", (json_int_t)manifest->version, "artifact", manifest->format->name, "build_id",
+        manifest->build_id, "build_aspects", manifest->build_aspects, "ids",
+        ids_json(&manifest->ids), "tools", "nvbuild", manifest->nvbuild_version, "packers",
+        manifest->packers, "signer", signer, "image_config_sha256", manifest->image_config_sha256,
+        "package", package_json(manifest), "kernels", kernels, "files", files, "lock",
+        lock_to_json(&manifest->lock)));
 }
 
 static uint32_t read_in_base(const struct value *element, const char *key, int base, uint32_t limit)
@@ -205,9 +214,12 @@ static struct manifest_file read_file(const struct value *element)
 static void read_package(const struct value *value, struct manifest *manifest)
 {
     manifest->part = (struct part){(enum part_kind)value_enum(value, "part", part_names),
-                                   value_word(value, "kernel")};
+                                   value_optional(value_word, value, "kernel")};
     manifest->control_sha256 = value_sha256(value, "control_sha256");
-    if (manifest->part.kind == PART_WHOLE || !manifest_find_kernel(manifest, manifest->part.kernel))
+    const bool has_kernel = manifest->part.kernel || (manifest->part.kind != PART_DRIVER &&
+                                                      manifest->part.kind != PART_AGENT);
+    if (manifest->part.kind == PART_WHOLE ||
+        (has_kernel && !manifest_find_kernel(manifest, manifest->part.kernel)))
         value_fail(value, "it names no part of this build");
 }
 
@@ -221,6 +233,8 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
     TRY(value_parse_json(arena, name, text, size, &root));
     root->document->is_unverified = true;
     value_check_format(root, "nvbuild-manifest", MANIFEST_VERSION);
+    manifest.version = value_number(root, "version");
+    manifest.ids = part_ids_from_value(root);
     manifest.format = format_from_value(root, "artifact");
     manifest.build_id = value_optional(value_sha256, root, "build_id");
     manifest.build_aspects = value_optional(value_text, root, "build_aspects");
@@ -235,10 +249,13 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
         list_add(arena, &manifest.kernels, kernel_record_from_value(kernel));
     if (manifest.format && manifest.format->package_file)
         read_package(value_map(root, "package"), &manifest);
-    value_each (file, value_list_within(root, "files", FILE_LIMIT))
+    value_each (file, value_list_within(root, "files", MANIFEST_FILE_LIMIT))
         list_add(arena, &manifest.files, read_file(file));
 
     TRY(lock_from_value(value_map(root, "lock"), &manifest.lock));
+    if (manifest.lock.kernels.count == 0 &&
+        (manifest.part.kind == PART_WHOLE || manifest.part.kernel))
+        return fail(STATUS_INPUT, "%s: its lock has no kernel", name);
     *ret = manifest;
     return 0;
 }

@@ -9,13 +9,8 @@
 #include "artifact/payload.h"
 #include "lock/identity.h"
 
-enum {
-    MANIFEST_VERSION = 1
-};
-
 #define EXTENSION_RELEASE_DIRECTORY "usr/lib/extension-release.d"
 
-#define MANIFEST_SIGNATURE_NAME "manifest.json.p7s"
 #define MANIFEST_HASH "sha256"
 
 /* A line of the kernel's Module.symvers. */
@@ -61,22 +56,17 @@ struct manifest_file {
     const char *sha256;
 };
 
-enum part_kind {
-    PART_WHOLE,
-    PART_DRIVER,  /* all but the modules */
-    PART_MODULES, /* of one kernel */
-    PART_META,    /* it ties a flavor's newest kernel to its modules */
-};
-
 /* What one file holds of a format that makes several packages. */
 struct part {
     enum part_kind kind;
-    const char *kernel; /* NULL for the whole; for the driver, the newest */
+    const char *kernel; /* NULL for a part that serves every kernel */
 };
 
 struct manifest {
+    int64_t version;
     const char *nvbuild_version, *packers;
     const char *build_id, *build_aspects; /* as in an identity; signing keeps them */
+    struct part_ids ids;
     const struct format *format;
     const char *signer_subject, *signer_sha256; /* NULL if unsigned */
     const char *image_config_sha256;            /* of an OCI image: see image_config_hash() */

@@ -1,3 +1,3 @@
 #pragma once
 
-#define NVBUILD_VERSION "0.1.0"
+#define NVBUILD_VERSION "0.3.0"

@@ -6,6 +6,8 @@
 
 #include <stddef.h>
 
+#include "base/arch.h"
+
 /* For the host's architecture, and for the other if there was a cross compiler. */
 #define BUILTIN_AGENT "build/nvbuild-node"
 #define BUILTIN_CROSS_AGENT "build/nvbuild-node-cross"
@@ -20,6 +22,9 @@
 /* The library that spares the compiler its page faults, for the host's architecture. */
 #define BUILTIN_PAGES "build/pages.so"
 
+/* The hash of the source files that choose, place and pack an artifact's files. */
+#define BUILTIN_PACKING "build/packing.sha256"
+
 struct builtin_file {
     const char *name; /* its path in the source tree */
     const char *data; /* followed by a NUL */
@@ -31,3 +36,6 @@ extern const struct builtin_file builtin_files[];
 
 /* The file must exist. */
 const struct builtin_file *builtin_find(const char *name) __attribute__((returns_nonnull));
+
+/* NULL if this nvbuild was made without one for that architecture. */
+const struct builtin_file *builtin_agent(const struct arch *arch);

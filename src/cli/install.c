@@ -62,10 +62,9 @@ static int run_install(const struct invocation *invocation)
     const char *certificate_path = setting_text(invocation->settings, OPT_CERT), *root;
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     autocertificate X509 *trusted = NULL;
-    const struct install_options options = {
-        .holds_kernel = setting_flag(invocation->settings, OPT_HOLD_KERNEL),
-        .force = setting_flag(invocation->settings, OPT_FORCE),
-        .is_dry_run = setting_flag(invocation->settings, OPT_DRY_RUN)};
+    const struct install_options options = {.force = setting_flag(invocation->settings, OPT_FORCE),
+                                            .is_dry_run =
+                                                setting_flag(invocation->settings, OPT_DRY_RUN)};
     struct install_report done;
 
     TRY(find_root(invocation, &root));
@@ -74,9 +73,13 @@ static int run_install(const struct invocation *invocation)
     TRY(verify_open(invocation->arena, invocation->operand, trusted, &artifact));
     if (!artifact.manifest.signer_sha256)
         log_warning("it is unsigned: a kernel that enforces signatures will refuse its modules");
-    else if (!trusted)
-        log_note("the signer was not checked; pass --cert to check it");
     TRY(install_artifact(invocation->arena, &artifact, root, options, &done));
+    const bool is_checked = trusted || done.signer_was_checked;
+    if (artifact.manifest.signer_sha256 && !is_checked)
+        log_note("the signer was not checked; pass --cert to check it");
+    json_object_set_new(invocation->result, "signer_checked", json_boolean(is_checked));
+    json_object_set_new(invocation->result, "changed",
+                        json_boolean(done.written.count + done.removed.count > 0));
     report(invocation, root, &done, options.is_dry_run);
     json_object_set_new(invocation->result, "missing_modules", missing_json(&done.missing_modules));
     return 0;
@@ -98,7 +101,7 @@ const struct command install_command = {
     .operand = "ARTIFACT",
     .summary = "Verify an artifact and put it into a root file system",
     .options = "root cert hold-kernel force dry-run",
-    .example = "install out/nvidia-*.tar.zst --root /mnt --hold-kernel",
+    .example = "install out/nvidia-*.tar.zst --root /mnt",
     .takes = TAKES(KIND_ARTIFACT),
     .run = run_install,
 };

@@ -35,8 +35,9 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPT_FORMAT] = {"format", 0, "F", IS_LIST, NULL,
                     "{} (default: the OS's usual one); repeatable"},
     [OPT_VERITY] = {"verity", 0, NULL, 0, NULL, "protect the sysext with signed dm-verity"},
-    [OPT_PACKAGE_REVISION] = {"package-revision", 0, "N", IS_NUMBER, NULL,
-                              "raise it to replace published packages (default: 1)"},
+    [OPT_PACKAGE_REVISION] =
+        {"package-revision", 0, "N", IS_NUMBER, NULL,
+         "a number that orders metapackages before their time does (default: 1)"},
     [OPT_PATCH] = {"patch", 0, "[FLAVOR:]FILE", IS_LIST | IS_PATH, NULL,
                    "a unified diff, or a directory of them; repeatable"},
     [OPT_WITH] = {"with", 0, "NAME", IS_LIST, NULL,
@@ -79,7 +80,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                  "the compile or console log (default: in the cache)"},
     [OPT_ROOT] = {"root", 0, "DIR", IS_PATH, NULL, "the root file system; / is the running host"},
     [OPT_HOLD_KERNEL] = {"hold-kernel", 0, NULL, 0, NULL,
-                         "keep the package manager from changing the kernel"},
+                         "keep back a kernel that has no driver, as every install does"},
     [OPT_FORCE] =
         {"force", 0, NULL, FLAG_ONLY, NULL,
          "go ahead although a signed driver or image, or a kernel's only driver, is replaced"},

@@ -25,6 +25,9 @@ static int run_pull(const struct invocation *invocation)
                            json_pack("{ss ss so ss sI}", "digest", result.digest, "format",
                                      result.format, "path", json_text(result.path), "sha256",
                                      result.sha256, "size", (json_int_t)result.size));
+    json_object_set_new(invocation->result, "signer_checked",
+                        json_boolean(options.registry.certificate));
+    json_object_set_new(invocation->result, "changed", json_boolean(result.is_new));
     json_set_text(invocation->result, "sbom", result.sbom);
     json_set_text(invocation->result, "provenance", result.provenance);
     if (result.sbom)

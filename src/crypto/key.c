@@ -4,6 +4,7 @@
 #include <openssl/pem.h>
 #include <openssl/store.h>
 #include <openssl/ui.h>
+#include <sys/param.h>
 
 #include "crypto/token.h"
 
@@ -272,4 +273,11 @@ struct hash certificate_fingerprint(const X509 *certificate)
 
     certificate_to_der(certificate, &der);
     return sha256_of(der.data, der.size);
+}
+
+int64_t certificate_start(const X509 *certificate)
+{
+    struct tm start;
+
+    return ASN1_TIME_to_tm(X509_get0_notBefore(certificate), &start) ? MAX(timegm(&start), 1) : 1;
 }

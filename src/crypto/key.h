@@ -50,5 +50,8 @@ const char *certificate_to_pem(struct arena *arena, const X509 *certificate);
 const char *certificate_subject(struct arena *arena, const X509 *certificate);
 struct hash certificate_fingerprint(const X509 *certificate);
 
+/* When it became valid, in Unix time, and at least 1. */
+int64_t certificate_start(const X509 *certificate);
+
 /* Why OpenSSL's last call failed. Empties its error queue. */
 const char *openssl_reason(void);

@@ -11,6 +11,7 @@
 #include "engine/cache_secret.h"
 #include "engine/xdg.h"
 #include "local/installed.h"
+#include "lock/identity.h"
 
 int open_cache(struct arena *arena, const char *path, struct cache *cache)
 {
@@ -76,6 +77,24 @@ void context_close(struct context *context)
     cache_close(&context->cache);
 }
 
+/*
+ * Nothing in two builds' inputs says which is the later, and apt and dnf must know. The cache keeps
+ * the time, so that the same command gives the same lock again.
+ */
+static int give_serial(const struct context *context, struct lock *lock)
+{
+    const char *key;
+    const struct value *earlier = NULL;
+
+    TRY(cache_key(context->arena, "serial", identity_of(context->arena, lock, NULL).build_id,
+                  &key));
+    const int found = cache_recall_json(context->arena, &context->cache, key, &earlier);
+    TRY(found);
+    lock->package_serial = found ? value_number(earlier, "serial") : time(NULL);
+    autojson json_t *entry = json_pack("{sI}", "serial", (json_int_t)lock->package_serial);
+    return found ? value_status(earlier) : cache_remember_json(&context->cache, key, entry);
+}
+
 int context_lock(const struct context *context, struct early_unpack *early, struct lock *ret)
 {
     const char *path = context->options->lock;
@@ -90,6 +109,8 @@ int context_lock(const struct context *context, struct early_unpack *early, stru
         if (early)
             early_unpack_start(context->arena, early, &context->cache, &resolution.lock);
         TRY(resolve_kernels(&context->resolver, &resolution, ret));
+        if (ret->package_revision)
+            TRY(give_serial(context, ret));
     }
     support_note_mocks(context->arena, &context->recipes, ret);
     return 0;

@@ -12,6 +12,9 @@ enum {
     LARGE_BLOCK_SIZE = 128 << 10
 };
 
+/* In a file's name, for fnmatch(). */
+#define ANY_ID "????????"
+
 struct matrix_state {
     struct arena *arena;
     struct context_options sources;
@@ -120,6 +123,21 @@ static void split_sets(struct matrix_state *run)
     *run->jobs = split;
 }
 
+/* Matches that metapackage's file of any build. */
+static const char *metapackage_pattern(struct arena *arena, const struct lock *lock,
+                                       const struct identity *identity, const struct format *format,
+                                       struct part part)
+{
+    const struct manifest any = {.format = format,
+                                 .part = part,
+                                 .lock = *lock,
+                                 .ids = identity->ids,
+                                 .build_id = ANY_ID,
+                                 .signer_sha256 = ANY_ID};
+
+    return part_file_name(arena, &any, "");
+}
+
 static int keep_lock(struct matrix_state *run, struct matrix_job *job, const struct lock *lock,
                      const struct identity *identity)
 {
@@ -137,9 +155,16 @@ static int keep_lock(struct matrix_state *run, struct matrix_job *job, const str
         list_add(arena, &job->kernel_releases, arena_strdup(arena, kernel->release));
     job->driver = arena_strdup(arena, lock->driver_version);
     job->arch = lock->arch;
+    const struct strings formats = formats_names(&scratch, &lock->formats);
+    job->formats = strings_join(arena, &formats, " ");
     job->lock_sha256 = lock_sha256(lock);
     job->lock_path = path_join(arena, run->buildroots.work.path, job->lock_sha256.hex);
     list_each (format, &lock->formats) {
+        const struct parts parts = parts_of(arena, lock, *format);
+        list_each (part, &parts.list)
+            if (part->kind == PART_META)
+                list_add(arena, &job->metapackages,
+                         metapackage_pattern(arena, lock, identity, *format, *part));
         if (job->definition || !(*format)->media_type)
             continue;
         struct strings tags =
@@ -158,9 +183,14 @@ static int find_duplicate(const struct matrix_state *run, struct matrix_job *job
         list_each (tag, &job->tags)
             if (run->push && other->arch == job->arch && strings_contain(&other->tags, *tag))
                 shared = *tag;
+        list_each (pattern, &job->metapackages)
+            if (!shared && text_equal(other->os, job->os) &&
+                strings_contain(&other->metapackages, *pattern))
+                shared = *pattern;
         if (!shared)
             continue;
-        if (!text_equal(other->build_id, job->build_id))
+        if (!text_equal(other->build_id, job->build_id) ||
+            !text_equal(other->formats, job->formats))
             return fail(
                 STATUS_USAGE,
                 "this target and %s differ, and both would be %s\nMove one to a matrix of its own.",
@@ -171,9 +201,15 @@ static int find_duplicate(const struct matrix_state *run, struct matrix_job *job
     return 0;
 }
 
+/* With `only_packages`, without the files that a registry stands for. */
 static struct strings file_names(struct arena *arena, const struct matrix_job *job,
-                                 const struct lock *lock)
+                                 const struct wanted_build *wanted, bool only_packages)
 {
+    const struct identity *identity = &wanted->identity;
+    struct manifest manifest = {.lock = *wanted->lock,
+                                .build_id = identity->build_id,
+                                .ids = identity->ids,
+                                .signer_sha256 = identity->signer};
     struct strings names = {0};
 
     if (job->definition) {
@@ -181,10 +217,16 @@ static struct strings file_names(struct arena *arena, const struct matrix_job *j
             list_add(arena, &names, arena_printf(arena, "%s.%s", job->build_name, *format));
         return names;
     }
-    list_each (format, &lock->formats) {
-        const struct parts parts = parts_of(arena, lock, *format);
-        list_each (part, &parts.list)
-            list_add(arena, &names, part_file_name(arena, lock, *format, *part, job->build_name));
+    if (!identity->signer && !wanted->is_unsigned)
+        manifest.signer_sha256 = ANY_ID;
+    list_each (format, &wanted->lock->formats) {
+        const struct parts parts = parts_of(arena, wanted->lock, *format);
+        manifest.format = *format;
+        list_each (part, &parts.list) {
+            manifest.part = *part;
+            if (!only_packages || part->kind != PART_WHOLE)
+                list_add(arena, &names, part_file_name(arena, &manifest, job->build_name));
+        }
     }
     return names;
 }
@@ -211,15 +253,20 @@ static int find_presence(struct arena *arena, struct matrix_state *run,
     if (wanted->certificate)
         wanted->identity.signer =
             arena_strdup(arena, certificate_fingerprint(wanted->certificate).hex);
-    wanted->names = is_pushed(run, job) ? job->tags : file_names(arena, job, wanted->lock);
-    if (!is_pushed(run, job))
-        return presence_in_directory(arena, run->options->build.output, wanted, ret);
-    if (!run->has_listed)
-        TRY(registry_list_tags(&registry, &tags));
-    run->has_listed = true;
-    list_each (tag, &tags)
-        list_add(run->arena, &run->published, arena_strdup(run->arena, *tag));
-    return presence_in_registry(&registry, &run->published, wanted, ret);
+    wanted->metapackages = job->metapackages;
+    if (is_pushed(run, job)) {
+        if (!run->has_listed)
+            TRY(registry_list_tags(&registry, &tags));
+        run->has_listed = true;
+        list_each (tag, &tags)
+            list_add(run->arena, &run->published, arena_strdup(run->arena, *tag));
+        wanted->names = job->tags;
+        TRY(presence_in_registry(&registry, &run->published, wanted, ret));
+        if (ret->reason || job->metapackages.count == 0)
+            return 0;
+    }
+    wanted->names = file_names(arena, job, wanted, is_pushed(run, job));
+    return presence_in_directory(arena, run->options->build.output, wanted, ret);
 }
 
 static struct image_options image_options_of(const struct matrix_state *run,

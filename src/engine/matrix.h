@@ -26,7 +26,9 @@ struct matrix_job {
     struct hash lock_sha256;
     const char *build_id;
     struct strings kernel_releases;
-    struct strings tags; /* those with the whole driver version */
+    const char *formats;
+    struct strings tags;         /* those with the whole driver version */
+    struct strings metapackages; /* patterns for their files, whatever the build */
 
     enum outcome outcome;
     const char *reason;

@@ -3,7 +3,11 @@
 
 #include "artifact/artifact.h"
 
-/* The files of the driver's package and of each kernel's modules, which must lie beside `path`. */
+/* The metapackage beside `path` that has this package in its build; of several, the latest. */
+int package_set_find_build(struct arena *arena, const char *path, const struct manifest *manifest,
+                           const char **ret);
+
+/* From a metapackage: the files of its build's parts, which must lie beside `path`. */
 int package_set_find(struct arena *arena, const char *path, const struct manifest *manifest,
                      struct strings *ret);
 

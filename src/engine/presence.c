@@ -1,5 +1,7 @@
 #include "engine/presence.h"
 
+#include <fnmatch.h>
+
 #include "artifact/labels.h"
 #include "base/tree.h"
 #include "engine/evidence.h"
@@ -84,6 +86,29 @@ static bool is_intact(struct arena *arena, const char *directory, const char *na
            strstr(buffer_text(checksums), arena_printf(arena, "%s  %s\n", hash.hex, name));
 }
 
+/* The first name that matches, else the pattern itself. */
+static const char *find_name(const struct strings *names, const char *pattern)
+{
+    list_each (name, names)
+        if (fnmatch(pattern, *name, 0) == 0)
+            return *name;
+    return pattern;
+}
+
+static int compare_file(struct arena *arena, const char *directory, const char *name,
+                        const struct wanted_build *wanted, struct presence *presence)
+{
+    const char *sbom = arena_printf(arena, "%s/%s" SBOM_SUFFIX, directory, name);
+    autobuffer struct buffer text = {0};
+
+    TRY(file_read(sbom, DOCUMENT_SIZE_LIMIT, &text));
+    const struct identity found = sbom_identity(arena, buffer_text(&text));
+    /* A part's package has no build id, and its name says all. */
+    if (found.build_id || !starts_with(name, PACKAGE_NAME_START))
+        compare(arena, &found, wanted, presence);
+    return 0;
+}
+
 int presence_in_directory(struct arena *arena, const char *directory,
                           const struct wanted_build *wanted, struct presence *ret)
 {
@@ -97,18 +122,23 @@ int presence_in_directory(struct arena *arena, const char *directory,
         TRY(directory_list(arena, directory_fd, directory, &others));
         TRY(tree_read(directory_fd, CHECKSUMS_NAME, DOCUMENT_SIZE_LIMIT, &checksums));
     }
-    list_each (name, &wanted->names) {
-        const char *sbom = arena_printf(arena, "%s" SBOM_SUFFIX, *name);
-        autobuffer struct buffer text = {0};
-        has_any |= strings_contain(&others, *name) || strings_contain(&others, sbom);
-        if (!is_intact(arena, directory, sbom, &checksums) ||
-            !is_intact(arena, directory, *name, &checksums)) {
+    list_each (pattern, &wanted->names) {
+        const char *name = strchr(*pattern, '?') ? find_name(&others, *pattern) : *pattern;
+        const char *sbom = arena_printf(arena, "%s" SBOM_SUFFIX, name);
+        has_any |= !starts_with(name, PACKAGE_NAME_START) &&
+                   (strings_contain(&others, name) || strings_contain(&others, sbom));
+        if (is_intact(arena, directory, sbom, &checksums) &&
+            is_intact(arena, directory, name, &checksums))
+            TRY(compare_file(arena, directory, name, wanted, ret));
+        else
             is_whole = false;
-            continue;
-        }
-        TRY(file_read(path_join(arena, directory, sbom), DOCUMENT_SIZE_LIMIT, &text));
-        const struct identity found = sbom_identity(arena, buffer_text(&text));
-        compare(arena, &found, wanted, ret);
+    }
+    /* Another build's packages have other names, and its metapackage tells how it differs. */
+    list_each (pattern, &wanted->metapackages) {
+        const char *name = find_name(&others, *pattern);
+        has_any |= is_whole || name != *pattern;
+        if (!is_whole && strings_contain(&others, arena_printf(arena, "%s" SBOM_SUFFIX, name)))
+            TRY(compare_file(arena, directory, name, wanted, ret));
     }
     if (has_any)
         conclude(arena, is_whole, true, ret);

@@ -11,7 +11,8 @@ struct wanted_build {
     bool is_unsigned;         /* then an unsigned one will do too */
     bool needs_evidence;      /* in a registry */
     const X509 *certificate;  /* the signer's, or NULL */
-    struct strings names;     /* of its files in a directory, or its tags in a registry */
+    struct strings names;     /* patterns for its files in a directory, or its tags in a registry */
+    struct strings metapackages; /* patterns for their files, whatever the build */
 };
 
 struct presence {

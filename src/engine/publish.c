@@ -59,7 +59,8 @@ int publish_add_sbom(struct outputs *outputs, struct subject *subject, struct ou
 static int add_artifact(struct outputs *outputs, const struct pack_job *job,
                         const struct format *format, struct part part, bool reopened)
 {
-    const char *name = part_file_name(job->arena, &job->manifest.lock, format, part, job->name);
+    const struct manifest manifest = pack_manifest(job, format, part);
+    const char *name = part_file_name(job->arena, &manifest, job->name);
     struct sidecars sidecars = pack_sidecars(job, format);
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     double began = seconds_now();
@@ -74,7 +75,7 @@ static int add_artifact(struct outputs *outputs, const struct pack_job *job,
     sync_file_range(output->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     TRY(verify_output(job, output, &artifact));
     TRY(publish_add_sbom(outputs,
-                         &(struct subject){.lock = &job->manifest.lock,
+                         &(struct subject){.lock = &manifest.lock,
                                            .driver = &artifact,
                                            .identity = manifest_identity(&artifact.manifest)},
                          output));
@@ -104,8 +105,6 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const struc
 
 int publish_add_reopened(struct outputs *outputs, const struct pack_job *job)
 {
-    if (job->manifest.format->package_file)
-        TRY(job->manifest.format->check(job->arena, &job->manifest.lock));
     return add_artifact(outputs, job, job->manifest.format, job->manifest.part, true);
 }
 
@@ -144,6 +143,24 @@ static const char *file_text(struct arena *arena, const char *path)
                : "";
 }
 
+/* A name does not say the toolchain, the agent or the key. The build that loses it gets its own. */
+static void keep_earlier_build(const struct outputs *outputs, const struct pack_job *job,
+                               const char *name, const char *sbom)
+{
+    const struct identity earlier = sbom_identity(outputs->arena, sbom);
+    const struct hash signer =
+        job->signer ? certificate_fingerprint(job->signer->certificate) : (struct hash){0};
+
+    if (!earlier.build_id || (text_equal(earlier.build_id, job->manifest.build_id) &&
+                              text_equal(earlier.signer ? earlier.signer : "", signer.hex)))
+        return;
+    const char *own = arena_printf(outputs->arena, "%s.%s", name,
+                                   short_id(outputs->arena, earlier.build_id, earlier.signer));
+    if (text_is_word(own) &&
+        linkat(outputs->directory_fd, name, outputs->directory_fd, own, 0) == 0)
+        log_note("another build had the name %s, and is now %s", name, own);
+}
+
 /* A lock's name does not say its formats. An artifact that stays keeps the lock that it cites. */
 static int keep_earlier_lock(struct outputs *outputs, const struct pack_job *job,
                              const char *lock_path)
@@ -161,11 +178,13 @@ static int keep_earlier_lock(struct outputs *outputs, const struct pack_job *job
             !ends_with(*name, SBOM_SUFFIX))
             continue;
         const char *artifact = arena_strndup(arena, *name, strlen(*name) - strlen(SBOM_SUFFIX));
-        if (outputs_have(outputs, artifact))
+        const char *sbom = file_text(arena, path_join(arena, outputs->directory, *name));
+        if (outputs_have(outputs, artifact)) {
             unlinkat(outputs->directory_fd, arena_printf(arena, "%s" OWN_LOCK_SUFFIX, artifact), 0);
-        else if (differs &&
-                 strstr(file_text(arena, path_join(arena, outputs->directory, *name)), hash.hex))
+            keep_earlier_build(outputs, job, artifact, sbom);
+        } else if (differs && strstr(sbom, hash.hex)) {
             TRY(publish_add_text(outputs, artifact, OWN_LOCK_SUFFIX, earlier, &paths));
+        }
     }
     return 0;
 }
@@ -193,8 +212,13 @@ int publish_finish(struct outputs *outputs, const struct pack_job *job, const ch
     const char *lock_path = path_join(result->arena, outputs->directory,
                                       arena_printf(job->arena, "%s" LOCK_SUFFIX, job->name));
 
-    TRY(keep_earlier_lock(outputs, job, lock_path));
-    TRY(add_lock(outputs, job, given_lock, path_name(lock_path)));
+    /* One that is signed alone knows only its own share of the lock. */
+    const bool is_one_part = job->manifest.part.kind != PART_WHOLE && !job->manifest.build_id;
+
+    if (!is_one_part) {
+        TRY(keep_earlier_lock(outputs, job, lock_path));
+        TRY(add_lock(outputs, job, given_lock, path_name(lock_path)));
+    }
     TRY(outputs_publish(outputs));
     list_each (output, &outputs->list) {
         log_line((*output)->exists ? "kept" : "wrote", "%s", (*output)->path);
@@ -203,7 +227,7 @@ int publish_finish(struct outputs *outputs, const struct pack_job *job, const ch
     }
     if (job->manifest.build_id)
         result->build_id = arena_strdup(result->arena, job->manifest.build_id);
-    result->lock = lock_path;
+    result->lock = is_one_part ? NULL : lock_path;
     result->checksums = path_join(result->arena, outputs->directory, CHECKSUMS_NAME);
     return 0;
 }

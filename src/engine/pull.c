@@ -1,5 +1,7 @@
 #include "engine/pull.h"
 
+#include <fcntl.h>
+
 #include "engine/evidence.h"
 #include "engine/outputs.h"
 #include "engine/publish.h"
@@ -8,18 +10,17 @@
 
 struct arrival {
     struct oci_image image;
-    int layer_fd, config_fd, layout_fd;
+    int config_fd, layout_fd;
     struct artifact artifact;
     struct evidence evidence; /* its members are NULL if there is none */
 };
 
-#define ARRIVAL_INIT                                                                               \
-    ((struct arrival){.layer_fd = -1, .config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT})
+#define ARRIVAL_INIT ((struct arrival){.config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT})
 
 static void arrival_release(struct arrival *arrival)
 {
     artifact_close(&arrival->artifact);
-    close_fd(&arrival->layer_fd);
+    oci_image_close(&arrival->image);
     close_fd(&arrival->config_fd);
     close_fd(&arrival->layout_fd);
 }
@@ -34,15 +35,19 @@ static int get_file(struct registry *registry, const struct found_image *found, 
     struct oci_image *image = &arrival->image;
 
     image->arch = arch ? arch_find(arch) : NULL;
-    if (!image->arch || layers->children.count != 1)
+    if (!image->arch || layers->children.count < 1 || layers->children.count > OCI_LAYER_LIMIT)
         return fail(STATUS_INPUT,
                     "%s is not an artifact that nvbuild pushed\nGive a reference as `nvbuild push` "
                     "printed it.",
                     name);
-    TRY(arrival->layer_fd = file_temporary());
-    TRY(oci_get_blob(registry, layers->children.items[0], arrival->layer_fd, &image->layer));
-    if (!text_equal(image->layer.media_type, OCI_LAYER))
-        return arrival->layer_fd;
+    value_each (layer, layers) {
+        autoclose int fd = file_temporary();
+        TRY(fd);
+        TRY(oci_get_blob(registry, layer, fd, &image->layers[image->layer_count]));
+        image->layers[image->layer_count++].fd = take_fd(&fd);
+    }
+    if (image->layer_count == 1 && !text_equal(image->layers[0].media_type, OCI_LAYER))
+        return image->layers[0].fd;
     TRY(arrival->config_fd = file_temporary());
     TRY(arrival->layout_fd = file_temporary());
     TRY(oci_get_blob(registry, value_map(found->manifest, "config"), arrival->config_fd,
@@ -53,7 +58,7 @@ static int get_file(struct registry *registry, const struct found_image *found, 
     return arrival->layout_fd;
 }
 
-int pull_is_signed(struct registry *registry, const char *digest)
+int pull_signer(struct registry *registry, const char *digest, const char **ret)
 {
     scoped(arrival_release) struct arrival arrival = ARRIVAL_INIT;
     struct found_image found;
@@ -63,7 +68,8 @@ int pull_is_signed(struct registry *registry, const char *digest)
     TRY(fd);
     TRY(artifact_open_file(registry->arena, fd, digest, file_temporary(), ARTIFACT_METADATA,
                            &arrival.artifact));
-    return arrival.artifact.manifest.signer_sha256 != NULL;
+    *ret = arrival.artifact.manifest.signer_sha256;
+    return 0;
 }
 
 /* By the key that signed the artifact, which verify has compared with the trusted one. */
@@ -110,13 +116,19 @@ static int write_output(struct outputs *outputs, struct arrival *arrival,
     arrival->image.tags = artifact_tags(arena, manifest);
     TRY(arrival->layout_fd >= 0
             ? oci_layout_write(arena, &arrival->image, output->file.fd, output->path)
-            : extent_copy(extent_of_file(arrival->layer_fd), output->path, output->file.fd));
+            : extent_copy(extent_of_file(arrival->image.layers[0].fd), output->path,
+                          output->file.fd));
     *result = (struct pull_result){.format = output->format,
                                    .path = output->path,
                                    .is_signed = manifest->signer_sha256 != NULL};
     if (arrival->evidence.sbom)
         TRY(add_evidence(outputs, &arrival->evidence, path_name(output->path), result));
+    autoclose int earlier_fd = open(output->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct hash earlier = {0};
+    if (earlier_fd >= 0)
+        sha256_of_file(earlier_fd, output->path, &earlier);
     TRY(outputs_publish(outputs));
+    result->is_new = !text_equal(earlier.hex, output->sha256.hex);
     result->sha256 = output->sha256.hex;
     result->size = output->size;
     return 0;

@@ -17,9 +17,10 @@ struct pull_result {
     const char *sbom, *provenance; /* paths; NULL unless it was pushed with --sign */
     int64_t size;
     bool is_signed;
+    bool is_new; /* the directory did not have this very file */
 };
 
 int pull_run(struct arena *arena, const struct pull_options *options, struct pull_result *ret);
 
-/* Downloads an artifact to return 1 if it is signed, for one whose annotations do not say. */
-int pull_is_signed(struct registry *registry, const char *digest);
+/* Downloads an artifact to learn its signer, or NULL, for one whose annotations do not say. */
+int pull_signer(struct registry *registry, const char *digest, const char **ret);

@@ -1,6 +1,7 @@
 #include "engine/push.h"
 
 #include "base/log.h"
+#include "base/version.h"
 #include "engine/evidence.h"
 #include "engine/pull.h"
 #include "engine/upload.h"
@@ -10,6 +11,7 @@ enum tag_purpose {
     TAG_WANTED,
     TAG_BRANCH, /* it follows a branch's releases, where the registry lets tags move */
     TAG_ADDED,  /* beside a tag that the user named; it takes no other build's place */
+    TAG_BUILD,  /* with the build's id, so that it stays when all others have moved on */
 };
 
 struct tag_plan {
@@ -92,6 +94,11 @@ static void plan_tags(struct push *push)
         list_each (tag, &exact)
             plan_tag(push, *tag, named ? TAG_ADDED : TAG_WANTED, true, *upload);
     }
+    list_each (upload, &push->uploads) {
+        const char *own = artifact_build_tag(push->arena, &(*upload)->artifact.manifest);
+        if (own)
+            plan_tag(push, own, TAG_BUILD, true, *upload);
+    }
 }
 
 /* Anybody who may push can copy annotations, so with --sign they count only under a signature. */
@@ -141,31 +148,35 @@ static bool has_manifest(const struct tag_state *state, const char *digest)
     return false;
 }
 
-static int has_signed_modules(struct push *push, const struct tag_member *member)
+static int signer_of(struct push *push, const struct tag_member *member, const char **ret)
 {
     const struct identity identity = member_identity(push->arena, member);
 
-    return identity.build_id ? identity.signer != NULL
-                             : pull_is_signed(&push->registry, member->manifest.digest);
+    *ret = identity.signer;
+    return identity.build_id ? 0 : pull_signer(&push->registry, member->manifest.digest, ret);
 }
 
-static int refuse_unsigned(struct push *push, const struct tag_plan *plan,
-                           const struct tag_state *before, const struct tag_state *after)
+static int refuse_other_signer(struct push *push, const struct tag_plan *plan,
+                               const struct tag_state *before, const struct tag_state *after)
 {
-    bool brings_unsigned = false;
-
-    list_each (upload, &plan->uploads)
-        brings_unsigned |= !(*upload)->artifact.manifest.signer_sha256;
     list_each (member, &before->members) {
-        const int loses = brings_unsigned && !has_manifest(after, member->manifest.digest)
-                              ? has_signed_modules(push, member)
-                              : 0;
-        TRY(loses);
-        if (loses)
+        const char *signer = NULL;
+        if (!has_manifest(after, member->manifest.digest))
+            TRY(signer_of(push, member, &signer));
+        list_each (upload, &plan->uploads) {
+            const char *own = (*upload)->artifact.manifest.signer_sha256;
+            if (!signer || text_equal(own, signer))
+                continue;
+            if (!own)
+                return fail(STATUS_INPUT,
+                            "%s has signed modules, and this would replace it with unsigned ones\n"
+                            "Run `nvbuild sign` first, or pass --force. No tag has moved.",
+                            plan->result.reference);
             return fail(STATUS_INPUT,
-                        "%s has signed modules, and this would replace it with unsigned ones\n"
-                        "Run `nvbuild sign` first, or pass --force. No tag has moved.",
-                        plan->result.reference);
+                        "%s is signed by the certificate %.16s, and this build by another, %.16s\n"
+                        "Check --key. To change keys, pass --force. No tag has moved.",
+                        plan->result.reference, signer, own);
+        }
     }
     const int loses = push->signer ? 0 : evidence_is_signed(&push->registry, before->digest, NULL);
     TRY(loses);
@@ -174,6 +185,20 @@ static int refuse_unsigned(struct push *push, const struct tag_plan *plan,
                         "Pass --sign, or --force. No tag has moved.",
                         plan->result.reference)
                  : 0;
+}
+
+/* The driver that the tag has, if that is newer than the one to be pushed. */
+static const char *newer_version(const struct push *push, const struct tag_plan *plan,
+                                 const struct tag_state *before)
+{
+    const char *own = plan->uploads.items[0]->artifact.manifest.lock.driver_version;
+
+    list_each (member, &before->members) {
+        const char *version = member_version(push->arena, member);
+        if (version && version_compare(version, own) > 0)
+            return version;
+    }
+    return NULL;
 }
 
 /* Returns 1 if the tag is to be written, or 0 to leave it out. */
@@ -194,7 +219,13 @@ static int check_tag(struct push *push, const struct tag_plan *plan, struct tag_
                  plan->result.reference);
         return 0;
     }
-    TRY(refuse_unsigned(push, plan, &before, ret_after));
+    const char *newer = plan->purpose == TAG_BRANCH ? newer_version(push, plan, &before) : NULL;
+    if (newer) {
+        log_note("%s names the newer driver %s, and stays; --force moves it back",
+                 plan->result.reference, newer);
+        return 0;
+    }
+    TRY(refuse_other_signer(push, plan, &before, ret_after));
     return 1;
 }
 
@@ -288,7 +319,7 @@ static void report_tags(const struct push *push, struct push_report *report)
 
     list_each (plan, &push->plans) {
         struct pushed_tag tag = plan->result;
-        if (!tag.digest)
+        if (!tag.digest || plan->purpose == TAG_BUILD)
             continue;
         tag.reference = arena_strdup(arena, tag.reference);
         tag.digest = arena_strdup(arena, tag.digest);

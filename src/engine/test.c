@@ -11,6 +11,7 @@
 #include "engine/package_set.h"
 #include "image/disk.h"
 #include "install/install.h"
+#include "pack/packages.h"
 #include "resolve/target.h"
 #include "verify/verify.h"
 
@@ -98,7 +99,7 @@ static int open_verified(struct test *test, const char *path, struct artifact *a
     TRY(verify_artifact(arena, artifact, test->boot.certificate, &verdict));
     const struct fault *first = verdict.faults.count > 0 ? verdict.faults.items : NULL;
     checklist_add(arena, &test->result->checklist, first ? CHECK_FAIL : CHECK_PASS,
-                  artifact == &test->artifact
+                  path == test->options->path
                       ? "The artifact passes verify"
                       : arena_printf(arena, "%s passes verify", path_name(path)),
                   first ? arena_printf(arena, "%s: %s", first->path, first->message) : NULL);
@@ -124,12 +125,27 @@ static int open_packages(struct test *test)
     return 0;
 }
 
+/* A part's package does not know its build, so the metapackage stands in for it. */
+static int open_build(struct test *test)
+{
+    const char *path = test->options->path;
+
+    TRY(package_check_ids(test->arena, &test->artifact.manifest, path));
+    if (test->artifact.manifest.build_id)
+        return 0;
+    TRY(package_set_find_build(test->arena, path, &test->artifact.manifest, &path));
+    artifact_close(&test->artifact);
+    return open_verified(test, path, &test->artifact);
+}
+
 static int open_artifact(struct test *test)
 {
     const struct manifest *manifest = &test->artifact.manifest;
 
     test->result->checklist.group = "Offline";
     TRY(open_verified(test, test->options->path, &test->artifact));
+    if (!test->is_refused && manifest->format->package_file)
+        TRY(open_build(test));
     if (!test->is_refused)
         TRY(check_testable(test));
     if (test->is_refused)

@@ -23,8 +23,9 @@ static int wrap_file(struct arena *arena, const struct artifact *artifact, struc
     ret->config = oci_blob_of_text(arena, MANIFEST_MEDIA_TYPE,
                                    arena_strndup(arena, (const char *)text.data, text.size));
     TRY(oci_blob_of_file(arena, artifact->manifest.format->media_type, artifact->file_fd,
-                         &ret->layer));
-    ret->layer.title = path_name(artifact->name);
+                         ret->layers));
+    ret->layer_count = 1;
+    ret->layers[0].title = path_name(artifact->name);
     autojson json_t *manifest = oci_manifest(ret, artifact_annotations(arena, &artifact->manifest));
     ret->manifest = oci_blob_of_json(arena, OCI_MANIFEST, manifest);
     return 0;
@@ -44,10 +45,10 @@ int upload_send(struct registry *registry, const struct signer *signer,
                 const struct push_options *options, struct upload *upload, struct pushed_tag *tag)
 {
     const struct oci_image *image = &upload->image;
-    const struct oci_blob *blobs[] = {&image->layer, &image->config};
 
-    for (size_t i = 0; i < ARRAY_SIZE(blobs); i++) {
-        const int uploaded = upload->is_sent ? 0 : registry_put_blob(registry, blobs[i]);
+    for (size_t i = 0; i <= image->layer_count; i++) {
+        const struct oci_blob *blob = i < image->layer_count ? &image->layers[i] : &image->config;
+        const int uploaded = upload->is_sent ? 0 : registry_put_blob(registry, blob);
         TRY(uploaded);
         tag->uploaded_blobs += uploaded;
         tag->skipped_blobs += !uploaded;

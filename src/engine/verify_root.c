@@ -2,7 +2,7 @@
 
 #include "base/tree.h"
 #include "installer/owned.h"
-#include "installer/store.h"
+#include "installer/switch.h"
 
 struct audit {
     struct arena *arena;
@@ -45,72 +45,52 @@ static int check_artifact(const struct audit *audit, const struct artifact *arti
     return 0;
 }
 
-static bool lead_alike(const struct sysroot *root, const char *a, const char *b)
+/* Programs find the driver in use at the usual paths. An earlier release's agent is not used. */
+static void check_usual_path(const struct audit *audit, const struct stored_part *part,
+                             const struct inventory_file *file)
 {
-    autoclose int first_fd = tree_open(root->fd, a, O_PATH),
-                  second_fd = tree_open(root->fd, b, O_PATH);
-    struct stat first, second;
-
-    return fstat(second_fd, &second) < 0 ||
-           (fstat(first_fd, &first) == 0 && first.st_dev == second.st_dev &&
-            first.st_ino == second.st_ino);
-}
-
-static bool is_copy(const struct sysroot *root, const char *usual, const struct manifest_file *file)
-{
+    const struct sysroot *root = &audit->root;
+    const char *stored = path_join(audit->arena, part->directory, file->path);
     struct hash found;
 
-    return text_equal(usual, COPIED_PATH) && sysroot_hash(root, usual, &found) > 0 &&
-           text_equal(found.hex, file->sha256);
+    if (!sysroot_has(root, stored) || sysroot_same_file(root, file->path, stored) ||
+        (file->role == ROLE_AGENT && !audit->store.current->has_ids))
+        return;
+    if (file->target
+            ? text_equal(sysroot_link(root, file->path), file->target)
+            : sysroot_hash(root, file->path, &found) > 0 && text_equal(found.hex, file->sha256))
+        return;
+    add_root_fault(audit, file->path, "it does not lead to the file of the driver in use");
 }
 
-/* Programs find the driver in use at the usual paths. A first release's agent is not used. */
-static void check_usual_paths(const struct audit *audit, const struct manifest *manifest,
-                              const char *top)
+static void check_usual_paths(const struct audit *audit, const struct stored_driver *driver)
 {
-    const struct stored_driver *driver = audit->store.current;
-
-    list_each (file, &manifest->files) {
-        const char *stored = below(audit->arena, top, file->path);
-        const char *usual = after_prefix(stored, path_join(audit->arena, driver->directory, ""));
-        if (usual && (driver->index.knows_store || file->role != ROLE_AGENT) &&
-            !lead_alike(&audit->root, usual, stored) && !is_copy(&audit->root, usual, file))
-            add_root_fault(audit, usual, "it does not lead to the file of the driver in use");
-    }
+    list_each (file, &driver->part->files.list)
+        if (file_has_usual_path(file))
+            check_usual_path(audit, driver->part, file);
+    list_each (set, &driver->bound)
+        list_each (file, &(*set)->part->files.list)
+            if (text_equal(file->kernel, (*set)->kernel))
+                check_usual_path(audit, (*set)->part, file);
 }
 
 /* The manifest's paths start at `top`. */
 static int check_manifest(const struct audit *audit, const char *top,
-                          const char *metadata_directory)
+                          const char *metadata_directory, const struct inventory_files *held)
 {
     const char *name =
         below(audit->arena, top, path_join(audit->arena, metadata_directory, MANIFEST_NAME));
     autoclose int top_fd = tree_open(audit->root.fd, top, O_RDONLY | O_DIRECTORY);
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     const int result =
-        artifact_open_installed(audit->arena, top_fd, metadata_directory, name, &artifact);
+        artifact_open_installed(audit->arena, top_fd, metadata_directory, held, name, &artifact);
 
     if (result == -STATUS_INPUT) {
         add_root_fault(audit, name, arena_strdup(audit->arena, error_text()));
         return 0;
     }
     TRY(result);
-    if (audit->store.current)
-        check_usual_paths(audit, &artifact.manifest, top);
     return check_artifact(audit, &artifact, top);
-}
-
-static int check_stored(const struct audit *audit, const struct stored_driver *driver)
-{
-    const char *metadata = path_join(audit->arena, driver->directory, METADATA_DIRECTORY);
-
-    if (!driver->is_packaged)
-        return check_manifest(audit, driver->directory, METADATA_DIRECTORY);
-    list_each (kernel, &driver->kernels)
-        TRY(check_manifest(
-            audit, ".",
-            arena_printf(audit->arena, "%s/" NODE_KERNELS_NAME "/%s", metadata, *kernel)));
-    return check_manifest(audit, ".", metadata);
 }
 
 static int check_extension(const struct audit *audit, const char *path)
@@ -142,21 +122,23 @@ static int check_recorded(const struct audit *audit, const char *path)
 static int check_all(struct audit *audit)
 {
     TRY(store_read(&audit->root, &audit->store));
-    const struct strings links = owned_links(&audit->root);
-    const bool is_unstored = audit->store.drivers.list.count == 0 &&
-                             sysroot_has(&audit->root, MANIFEST_PATH) &&
+    const bool is_unstored = !audit->store.current && sysroot_has(&audit->root, MANIFEST_PATH) &&
                              !sysroot_link(&audit->root, MANIFEST_PATH);
 
-    list_each (driver, &audit->store.drivers.list)
-        TRY(check_stored(audit, *driver));
-    if (!audit->store.current && (audit->store.drivers.list.count > 0 || links.count > 0) &&
-        !is_unstored)
-        add_root_fault(audit, CURRENT_LINK, "it leads to no installed driver");
+    list_each (part, &audit->store.parts.list)
+        list_each (metadata, &(*part)->metadata)
+            TRY(check_manifest(audit, (*part)->directory, *metadata, &(*part)->files));
     if (is_unstored)
-        return check_manifest(audit, ".", METADATA_DIRECTORY);
-    list_each (path, &audit->root.record.files)
-        if (!starts_with(*path, STORE_DIRECTORY "/") && !strings_contain(&links, *path))
+        return check_manifest(audit, ".", METADATA_DIRECTORY, NULL);
+    if (audit->store.current)
+        check_usual_paths(audit, audit->store.current);
+    else if (audit->store.parts.list.count > 0 || sysroot_link(&audit->root, MANIFEST_PATH))
+        add_root_fault(audit, CURRENT_LINK, "it leads to no installed driver");
+    list_each (path, &audit->root.record.files) {
+        const char *target = sysroot_link(&audit->root, *path);
+        if (!starts_with(*path, STORE_DIRECTORY "/") && !(target && link_is_into_store(target)))
             TRY(check_recorded(audit, *path));
+    }
     return 0;
 }
 

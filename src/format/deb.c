@@ -3,6 +3,7 @@
 
 #include "base/tree.h"
 #include "pack/packing.h"
+#include "protocol/offer.h"
 
 /* The field needs an address, and this domain is reserved for one that leads nowhere. */
 #define MAINTAINER "nvbuild <nobody@nvbuild.invalid>"
@@ -30,32 +31,8 @@ static int deb_check(struct arena *arena, const struct lock *lock)
 
 static const char *deb_file(struct arena *arena, const struct native_package *package)
 {
-    return arena_printf(arena, "%s_%s-%s_%s", package->name, package->version, package->revision,
-                        package->arch->alias);
-}
-
-static const char *hook_setting_path(const struct packing *packing)
-{
-    return arena_printf(packing->arena, "etc/apt/apt.conf.d/90%s",
-                        text_replace(packing->arena, packing->package.name, ".", "-"));
-}
-
-/* Breaks reaches only the kernel's metapackages. This also stops a kernel that is asked for by
- * name.
- */
-static int add_hook(struct packing *packing)
-{
-    const char *script =
-        path_join(packing->arena, packing->package.metadata_directory, "check-kernels");
-
-    TRY(packing_add_text(packing, script,
-                         builtin_find("builder/formats/deb-check-kernels.sh")->data));
-    packing->entries.items[packing->entries.count - 1].entry.mode = 0755;
-    return packing_add_text(
-        packing, hook_setting_path(packing),
-        arena_printf(packing->arena,
-                     "DPkg::Pre-Install-Pkgs { \"[ ! -e $DPKG_ROOT/%s ] || $DPKG_ROOT/%s\"; };\n",
-                     script, script));
+    return arena_printf(arena, "%s_%s-%s_%s", package->name, package->version,
+                        package->file_revision, package->arch->alias);
 }
 
 static int add_changelog(struct packing *packing, const char *path)
@@ -84,32 +61,34 @@ static int deb_add_files(struct packing *packing)
     const char *directory = path_join(arena, "usr/share/doc", package->name);
 
     TRY(packing_add_text(packing, path_join(arena, directory, "copyright"),
-                         format_template(arena, "package-license.txt", "driver_package",
-                                         package->driver_name, "folder", package->directory)));
-    TRY(add_changelog(packing, path_join(arena, directory, "changelog.Debian.gz")));
-    return package->part.kind == PART_META ? add_hook(packing) : 0;
+                         format_template(arena, "package-license.txt", NULL)));
+    return add_changelog(packing, path_join(arena, directory, "changelog.Debian.gz"));
 }
 
 static const char *relations_of(struct arena *arena, const struct native_package *package,
                                 const char *driver_version)
 {
-    const char *image = package->kernel_package->package;
-    struct strings newer = {0};
+    const char *image = package->kernel_package ? package->kernel_package->package : "";
 
-    if (package->part.kind == PART_DRIVER)
-        return arena_printf(arena, "Depends: kmod, libc6\nProvides: %s\nConflicts: %s\n",
+    switch (package->part.kind) {
+    case PART_AGENT:
+        return arena_printf(arena, "Depends: %s, kmod\nProvides: %s, %s\n", package->driver_name,
+                            package->any_agent_name, package->plain_name);
+    case PART_MODULES:
+        return arena_printf(arena, "Depends: %s, %s | %s-unsigned | %s\nProvides: %s\n",
+                            package->any_agent_name, image, image,
+                            text_replace(arena, image, "-image-", "-image-unsigned-"),
+                            package->plain_name);
+    case PART_RELEASE:
+        return arena_printf(arena, "Depends: %s, %s\n", package->agent_name, package->modules_name);
+    case PART_META:
+        return arena_printf(arena, "Depends: %s, %s, %s\n", package->agent_name,
+                            package->modules_name, package->release_name);
+    default:
+        return arena_printf(arena, "Depends: libc6\nProvides: %s\nConflicts: %s\n",
                             text_replace(arena, provided, "{version}", driver_version),
                             other_drivers);
-    if (package->part.kind == PART_MODULES)
-        return arena_printf(arena, "Depends: %s, %s | %s-unsigned | %s\n", package->driver_name,
-                            image, image,
-                            text_replace(arena, image, "-image-", "-image-unsigned-"));
-    list_each (meta, &package->kernel->metapackages)
-        list_add(arena, &newer, arena_printf(arena, "%s (>> %s)", meta->name, meta->version));
-    /* Without Important, dist-upgrade would remove this package to make way for the kernel. */
-    return arena_printf(arena, "Important: yes\nDepends: %s\n%s%s%s", package->modules_name,
-                        newer.count > 0 ? "Breaks: " : "", strings_join(arena, &newer, ", "),
-                        newer.count > 0 ? "\n" : "");
+    }
 }
 
 /* In KiB. The metadata is left out, as the manifest holds this text's hash. */
@@ -130,15 +109,17 @@ static const char *control_text(const struct packing *packing)
 {
     const struct native_package *package = &packing->package;
     struct arena *arena = packing->arena;
+    const char *offer = package_offer(packing);
 
     return arena_printf(arena,
                         "Package: %s\nVersion: %s-%s\nArchitecture: %s\nMaintainer: " MAINTAINER
                         "\nInstalled-Size: %lld\n%sSection: non-free/%s\nPriority: optional\n"
-                        "Description: %s\n %s\n",
+                        "%sDescription: %s\n %s\n",
                         package->name, package->version, package->revision, package->arch->alias,
                         (long long)installed_size(packing),
                         relations_of(arena, package, packing->lock->driver_version),
-                        package->part.kind == PART_META ? "metapackages" : "kernel",
+                        package->release_name ? "metapackages" : "kernel",
+                        offer ? arena_printf(arena, OFFER_FIELD ": %s\n", offer) : "",
                         package->summary,
                         text_replace(arena, text_trim(arena, package->description), "\n", "\n "));
 }
@@ -162,17 +143,14 @@ static int add_script(const struct packing *packing, struct writer *writer, cons
 static int add_scripts(const struct packing *packing, struct writer *writer)
 {
     const struct native_package *package = &packing->package;
-    const char *add = package_agent_command(packing->arena, package, "add-package");
+    struct arena *arena = packing->arena;
 
-    if (package->part.kind == PART_META)
-        return add_member(writer, "conffiles", 0644,
-                          arena_printf(packing->arena, "/%s\n", hook_setting_path(packing)));
-    TRY(add_script(packing, writer, "postinst", "configure | abort-remove", add));
-    if (package->part.kind == PART_MODULES)
-        return add_script(packing, writer, "postrm", "remove", add);
-    TRY(add_script(packing, writer, "preinst", "install", PACKAGE_RUNFILE_CHECK));
-    return add_script(packing, writer, "prerm", "remove",
-                      package_agent_command(packing->arena, package, "remove-package"));
+    TRY(add_script(packing, writer, "postinst", "configure", package_add_command(arena, package)));
+    if (package->part.kind == PART_AGENT || package->part.kind == PART_MODULES)
+        TRY(add_script(packing, writer, "postrm", "remove",
+                       package_remove_command(arena, package)));
+    return add_script(packing, writer, "preinst", "install | upgrade",
+                      package_check_command(arena, package));
 }
 
 static int write_control(const struct packing *packing, int fd, struct hash *ret)

@@ -3,6 +3,7 @@
 #include "base/pattern.h"
 #include "base/tree.h"
 #include "pack/packing.h"
+#include "protocol/offer.h"
 #include "verify/checks.h"
 
 /* The numbers are those of rpm's rpmtag.h and rpmds.h. */
@@ -24,7 +25,6 @@ enum {
 
 enum {
     AT_MOST = 2 | 8,
-    ABOVE = 4,
     EXACTLY = 8,
     FOR_SCRIPTS = 1 << 8,
     OF_RPM_ITSELF = 1 << 24,
@@ -33,12 +33,12 @@ enum {
 /* Each kind of relation is three lists, and each script two texts. */
 static const struct relation_tags {
     uint32_t names, flags, versions;
-} provides = {1047, 1112, 1113}, needs = {1049, 1048, 1050}, conflicts = {1054, 1053, 1055};
+} provides = {1047, 1112, 1113}, needs = {1049, 1048, 1050}, conflicts = {1054, 1053, 1055},
+  supplements = {5052, 5054, 5053};
 
 static const struct script_tags {
     uint32_t text, interpreter;
-} before_install = {1023, 1085}, before_removal = {1025, 1087}, after_removal = {1026, 1088},
-  after_transaction = {1152, 1154};
+} before_install = {1023, 1085}, after_removal = {1026, 1088}, after_transaction = {1152, 1154};
 
 /* NVIDIA's, RPM Fusion's and the distributions' own packages have or provide one of these names. */
 static const char other_drivers[] =
@@ -60,7 +60,8 @@ static const char *label_of(struct arena *arena, const struct native_package *pa
 
 static const char *rpm_file(struct arena *arena, const struct native_package *package)
 {
-    return arena_printf(arena, "%s.%s", label_of(arena, package), package->arch->name);
+    return arena_printf(arena, "%s-%s-%s.%s", package->name, package->version,
+                        package->file_revision, package->arch->name);
 }
 
 static void relate(struct rpm_header *header, struct relation_tags tags, const char *name,
@@ -77,40 +78,50 @@ static void add_script(struct rpm_header *header, struct script_tags tags, const
     rpm_add_text(header, tags.interpreter, "/bin/sh");
 }
 
-static void add_driver_tags(struct rpm_header *header, const struct native_package *package)
+static void add_scripts(struct rpm_header *header, const struct native_package *package)
 {
-    const struct strings others = text_split(header->arena, other_drivers, " ");
+    struct arena *arena = header->arena;
 
-    relate(header, needs, "coreutils", 0, "");
-    relate(header, needs, "kmod", 0, "");
-    list_each (name, &others)
-        relate(header, conflicts, *name, 0, "");
-    add_script(header, before_install, PACKAGE_RUNFILE_CHECK);
-    /* The argument is the number of versions that will be left. */
-    add_script(header, before_removal,
-               arena_printf(header->arena, "[ \"$1\" != 0 ] || %s",
-                            package_agent_command(header->arena, package, "remove-package")));
+    relate(header, needs, "/bin/sh", FOR_SCRIPTS, "");
+    add_script(header, before_install, package_check_command(arena, package));
+    add_script(header, after_transaction, package_add_command(arena, package));
+    if (package->part.kind == PART_AGENT || package->part.kind == PART_MODULES)
+        add_script(header, after_removal, package_remove_command(arena, package));
 }
 
-static void add_part_tags(struct rpm_header *header, const struct native_package *package)
+static void add_relations(struct rpm_header *header, const struct native_package *package)
 {
+    struct arena *arena = header->arena;
     const struct lock_input *kernel = package->kernel_package;
-    const char *add = package_agent_command(header->arena, package, "add-package");
+    const struct strings others = text_split(arena, other_drivers, " ");
 
-    if (package->part.kind == PART_META) {
-        relate(header, needs, package->modules_name, 0, "");
-        relate(header, conflicts, kernel->package, ABOVE, kernel->version);
-        return;
-    }
-    relate(header, needs, "/bin/sh", FOR_SCRIPTS, "");
-    add_script(header, after_transaction, add);
+    if (package->plain_name)
+        relate(header, provides, package->plain_name, 0, "");
     if (package->part.kind == PART_DRIVER) {
-        add_driver_tags(header, package);
-        return;
+        list_each (name, &others)
+            relate(header, conflicts, *name, 0, "");
+    } else if (package->part.kind == PART_AGENT) {
+        relate(header, provides, package->any_agent_name, 0, "");
+        relate(header, needs, package->driver_name, 0, "");
+        relate(header, needs, "kmod", 0, "");
+    } else if (package->part.kind == PART_MODULES) {
+        relate(header, needs, package->any_agent_name, 0, "");
+        relate(header, needs, kernel->package, EXACTLY, kernel->version);
+        /* So they also come with a kernel that `dnf upgrade --security` takes alone. */
+        relate(header, supplements,
+               arena_printf(arena, "(%s = %s and %s)", kernel->package, kernel->version,
+                            package->any_agent_name),
+               0, "");
+    } else {
+        relate(header, needs, package->agent_name, 0, "");
+        relate(header, needs, package->modules_name, 0, "");
     }
-    relate(header, needs, package->driver_name, 0, "");
-    relate(header, needs, kernel->package, EXACTLY, kernel->version);
-    add_script(header, after_removal, add);
+    if (package->part.kind != PART_META)
+        return;
+    relate(header, needs, package->release_name, 0, "");
+    /* dnf5 runs no plug-in of the kernel guard. */
+    relate(header, conflicts,
+           arena_printf(arena, "(%s > %s and dnf5)", kernel->package, kernel->version), 0, "");
 }
 
 /* What rpmbuild would find, and so what other packages ask for. */
@@ -136,7 +147,8 @@ static struct rpm_header control_of(const struct packing *packing)
     static const char *const features[][2] = {{"rpmlib(CompressedFileNames)", "3.0.4-1"},
                                               {"rpmlib(FileDigests)", "4.6.0-1"},
                                               {"rpmlib(PayloadFilesHavePrefix)", "4.0-1"},
-                                              {"rpmlib(PayloadIsZstd)", "5.4.18-1"}};
+                                              {"rpmlib(PayloadIsZstd)", "5.4.18-1"},
+                                              {"rpmlib(RichDependencies)", "4.12.0-1"}};
     const struct native_package *package = &packing->package;
     struct arena *arena = packing->arena;
     struct rpm_header header = {.arena = arena};
@@ -163,7 +175,11 @@ static struct rpm_header control_of(const struct packing *packing)
     for (size_t i = 0; i < ARRAY_SIZE(features); i++)
         relate(&header, needs, features[i][0], OF_RPM_ITSELF | AT_MOST, features[i][1]);
     add_provided(&header, packing);
-    add_part_tags(&header, package);
+    add_relations(&header, package);
+    add_scripts(&header, package);
+    const char *offer = package_offer(packing);
+    if (offer)
+        relate(&header, provides, arena_printf(arena, OFFER_PROVIDE "(%s)", offer), 0, "");
     return header;
 }
 

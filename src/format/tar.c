@@ -2,17 +2,9 @@
 #include "install/planning.h"
 #include "pack/packing.h"
 
+/* The installer takes the artifact's own files into the store. */
 static int tar_plan_install(struct planning *planning)
 {
-    static const char *const unlisted[] = {METADATA_DIRECTORY "/" MANIFEST_NAME,
-                                           METADATA_DIRECTORY "/" MANIFEST_SIGNATURE_NAME};
-
-    list_each (file, &planning->artifact->manifest.files)
-        plan_add_copy(planning, *file, file->path);
-    for (size_t i = 0; i < ARRAY_SIZE(unlisted); i++)
-        if (artifact_find(planning->artifact, unlisted[i]))
-            plan_add_copy(planning, (struct manifest_file){.path = unlisted[i], .mode = 0644},
-                          unlisted[i]);
     plan_add_link(planning, ENABLING_LINK, ENABLING_TARGET);
     return 0;
 }

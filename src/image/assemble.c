@@ -215,6 +215,9 @@ static int install_driver(const struct assembly *assembly)
                  arena_printf(job->arena, SYSTEM "/usr/lib/modules/%s/modules.order",
                               job->lock->kernels.items[0].release),
                  ""));
+    /* And this of apt. */
+    autoclose int apt_fd = tree_make_directories(assembly->stage_fd, SYSTEM "/etc/apt");
+    TRY(apt_fd);
     return install_artifact(job->arena, job->driver, path_join(job->arena, assembly->stage, SYSTEM),
                             (struct install_options){0}, &report);
 }

@@ -14,7 +14,14 @@ enum {
     MARGIN = 128 << 20
 };
 
+struct linked_file {
+    ino_t inode;
+    const char *path;
+};
+
 struct disk_changes {
+    struct arena arena;
+    LIST(struct linked_file) linked; /* the first name of each new file that has several */
     struct disk *disk;
     int64_t bytes;
     struct ext4_editor editor;
@@ -23,6 +30,7 @@ struct disk_changes {
 static void changes_release(struct disk_changes *changes)
 {
     ext4_edit_release(&changes->editor);
+    arena_free(&changes->arena);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -37,6 +45,20 @@ static struct unpacked_entry *find_unpacked(const struct disk *disk, const char 
                    disk->unpacked.count, sizeof(*disk->unpacked.items), compare_entries);
 }
 
+/* NULL if this path is the first. */
+static const char *first_name(struct disk_changes *changes, const char *path,
+                              const struct stat *info)
+{
+    if (!S_ISREG(info->st_mode) || info->st_nlink < 2)
+        return NULL;
+    list_each (file, &changes->linked)
+        if (file->inode == info->st_ino)
+            return text_equal(file->path, path) ? NULL : file->path;
+    list_add(&changes->arena, &changes->linked,
+             (struct linked_file){info->st_ino, arena_strdup(&changes->arena, path)});
+    return NULL;
+}
+
 static int note_change(void *context, int parent_fd, const char *path, const struct stat *info)
 {
     struct disk_changes *changes = context;
@@ -49,13 +71,13 @@ static int note_change(void *context, int parent_fd, const char *path, const str
             (earlier->inode == info->st_ino && earlier->time.tv_sec == info->st_mtim.tv_sec &&
              earlier->time.tv_nsec == info->st_mtim.tv_nsec);
     if (!earlier || !earlier->remains)
-        changes->bytes += info->st_size + BLOCK;
+        changes->bytes += (first_name(changes, path, info) ? 0 : info->st_size) + BLOCK;
     return 0;
 }
 
 static int add_if_new(void *context, int parent_fd, const char *path, const struct stat *info)
 {
-    const struct disk_changes *changes = context;
+    struct disk_changes *changes = context;
     const struct unpacked_entry *earlier = find_unpacked(changes->disk, path);
     char target[PATH_MAX] = "";
 
@@ -65,6 +87,9 @@ static int add_if_new(void *context, int parent_fd, const char *path, const stru
         return ext4_add_directory(&changes->editor, path);
     if (readlinkat(parent_fd, path_name(path), target, sizeof(target) - 1) >= 0)
         return ext4_add_link(&changes->editor, path, target);
+    const char *first = first_name(changes, path, info);
+    if (first)
+        return ext4_add_hard_link(&changes->editor, path, first);
     autoclose int fd = openat(parent_fd, path_name(path), O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
         return fail(STATUS_OTHER, "cannot put %s into a disk: %m", path);

@@ -48,8 +48,7 @@ int image_extend(const struct image_job *job, struct disk *base)
 
     TRY(root_fd);
     TRY(install_artifact(job->arena, job->driver, base->tree,
-                         (struct install_options){.holds_kernel = true, .force = job->force},
-                         &report));
+                         (struct install_options){.force = job->force}, &report));
     list_each (command, &report.commands)
         log_note("the base's own programs are not run; on a node, finish with: %s",
                  text_replace(job->arena, *command,

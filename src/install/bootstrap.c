@@ -46,6 +46,12 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
             strings_add_once(arena, &bootstrap->kubelets,
                              arena_strndup(arena, directory, strlen(directory) - 2));
     }
+    list_each (file, &artifact->manifest.files) {
+        const char *directory = path_name(path_parent(arena, file->path));
+        if (!is_extension && ends_with(directory, ".service.d") && text_is_word(directory))
+            strings_add_once(arena, &bootstrap->kubelets,
+                             arena_strndup(arena, directory, strlen(directory) - 2));
+    }
     TRY(shell_install_steps(arena, artifact, &plan, &steps));
     /* The URL comes last, as it may have anything in it. */
     const char *const values[][2] = {

@@ -6,8 +6,7 @@
 
 struct install_options {
     bool is_bare; /* a system extension gets only what systemd needs to merge it */
-    bool holds_kernel;
-    bool force; /* accept a change of signer, and a kernel without a driver */
+    bool force;   /* accept a change of signer, and a kernel without a driver */
     bool is_dry_run;
     bool is_scratch; /* the root need not survive a power cut */
 };

@@ -45,14 +45,17 @@ static int map_file(const void *context, const char *path, struct mapping *ret)
 
 static int hash_file(const void *context, const char *path, struct hash *ret)
 {
-    automapping struct mapping content = {0};
-    int found = artifact_map(context, path, &content);
     const struct artifact_entry *entry = artifact_find(context, path);
+    automapping struct mapping content = {0};
 
     /* Verify has hashed all that the manifest lists. */
+    if (entry && *entry->facts->sha256.hex) {
+        *ret = entry->facts->sha256;
+        return 1;
+    }
+    const int found = artifact_map(context, path, &content);
     if (found > 0)
-        *ret = *entry->facts->sha256.hex ? entry->facts->sha256
-                                         : sha256_of(content.data, content.size);
+        *ret = sha256_of(content.data, content.size);
     return found;
 }
 
@@ -68,9 +71,10 @@ int plan_make(struct arena *arena, const struct artifact *artifact, bool is_bare
                  .os_version = manifest->lock.os_version,
                  .arch = manifest->lock.arch,
                  .is_extension = format->is_extension,
-                 .signer = manifest->signer_sha256,
-                 .signer_name = manifest->signer_subject,
-                 .source = {artifact, artifact->file_fd, map_file, hash_file, depends_of}},
+                 .delivery = {.source = {artifact, -1, map_file, hash_file},
+                              .inventory = {.signer = manifest->signer_sha256}},
+                 .image_fd = artifact->file_fd,
+                 .depends = depends_of},
     };
 
     list_each (kernel, &manifest->lock.kernels)

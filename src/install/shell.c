@@ -22,8 +22,6 @@ static const char *released_steps(struct arena *arena, const struct plan *plan)
         list_add(arena, &kernels, arena_printf(arena, "\"%s\"", *kernel));
     list_each (planned, &plan->files) {
         const struct root_file *file = &planned->file;
-        if (text_equal(planned->from, file->path))
-            continue;
         list_add(arena, &paths, file->path);
         if (planned->from)
             list_add(arena, &after,

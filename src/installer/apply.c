@@ -1,38 +1,63 @@
 /* The steps of an install and of an uninstall. */
 #include "base/log.h"
-#include "base/version.h"
+#include "base/tree.h"
 #include "installer/checks.h"
-#include "installer/hold.h"
+#include "installer/guard.h"
 #include "installer/integrate.h"
-#include "installer/kernels.h"
-#include "installer/migrate.h"
 #include "installer/owned.h"
-#include "installer/switch.h"
+#include "installer/settle.h"
 
-static int check(struct sysroot *root, const struct store *store, struct plan *plan,
-                 const struct plan_options *options)
+/* A system extension has no store to say who signed it. */
+static int check_signer(struct sysroot *root, struct situation *situation,
+                        const struct inventory *inventory, const struct plan_options *options)
 {
-    const int is_current = plan_check(root, plan);
+    struct store *store = &situation->store;
+    autoclose int fd =
+        tree_open(root->fd, METADATA_DIRECTORY "/" CERTIFICATE_NAME, O_RDONLY | O_NONBLOCK);
+    struct strings signers = options->signers;
+    struct hash merged;
 
-    TRY(is_current);
-    if (!options->force)
-        TRY(plan_check_signer(root, plan, options->signers));
-    TRY(plan_claim(root, store, plan));
-    if (is_current)
-        TRY(plan_check_kernels(root, store, plan, options));
-    TRY(plan_check_dependencies(root, plan));
-    return plan_check_space(root, plan);
+    if (!store->current && fd >= 0) {
+        TRY(sha256_of_file(fd, CERTIFICATE_NAME, &merged));
+        list_add(root->arena, &signers, arena_strdup(root->arena, merged.hex));
+    }
+    if (!store->signer && signers.count > 0)
+        store->signer =
+            strings_contain(&signers, inventory->signer) ? inventory->signer : signers.items[0];
+    TRY(policy_check_signer(situation, inventory->signer, inventory->signer_name, options->force));
+    root->report.signer_was_checked =
+        inventory->signer && text_equal(policy_signer(situation), inventory->signer);
+    store->signer = inventory->signer;
+    return 0;
 }
 
-static int write_file(struct sysroot *root, const struct plan_source *source,
+static int read_artifact(struct arena *arena, struct delivery *delivery)
+{
+    static const char name[] = "the artifact";
+    const int found =
+        inventory_read(arena, &delivery->source, METADATA_DIRECTORY, name, &delivery->inventory);
+
+    TRY(found);
+    if (!found || delivery->inventory.is_package ||
+        !inventory_find(&delivery->inventory.files, AGENT_PATH))
+        return fail(STATUS_INPUT,
+                    "this is no tarball or system extension of nvbuild\nBuild with --format tar.");
+    return inventory_check(arena, &delivery->source, METADATA_DIRECTORY, name,
+                           &delivery->inventory);
+}
+
+static int write_file(struct sysroot *root, const struct plan *plan,
                       const struct planned_file *planned)
 {
+    const struct source *source = &plan->delivery.source;
     automapping struct mapping content = {0};
 
     if (planned->is_image) {
-        TRY(mapping_open_whole(&content, source->image_fd, "the artifact"));
+        TRY(mapping_open_whole(&content, plan->image_fd, "the artifact"));
     } else if (planned->text) {
         content.data = (const unsigned char *)planned->text;
+    } else if (planned->content) {
+        content.data = planned->content->data;
     } else if (!planned->file.target) {
         TRY(source->map(source->context, planned->from, &content));
     }
@@ -56,7 +81,7 @@ static int write_files(struct sysroot *root, const struct plan *plan)
     for (int turn = 0; turn <= 2; turn++)
         list_each (planned, &plan->files)
             if (turn_of(planned) == turn)
-                TRY(write_file(root, &plan->source, planned));
+                TRY(write_file(root, plan, planned));
     return 0;
 }
 
@@ -76,131 +101,154 @@ static int stage(struct sysroot *root, const struct plan *plan)
     return fail(-result, "%s", failure);
 }
 
-/* Removes each recorded file but these, the store's links, and the files of its drivers. */
-static int remove_others(struct sysroot *root, const struct store *store, struct strings kept)
+/* Extensions for other versions of the OS stay, for an update or a rollback, with their keys. */
+static void keep_other_extensions(const struct sysroot *root, const struct plan *plan,
+                                  struct strings *kept)
 {
-    const struct strings links = owned_links(root);
+    const struct install_record *record = &root->record;
+    const char *own = arena_printf(root->arena, "-%s%s-", plan->os_id, plan->os_version);
+    bool any = false;
 
-    list_each (path, &links)
-        list_add(root->arena, &kept, *path);
-    list_each (driver, &store->drivers.list) {
-        const char *directory = path_join(root->arena, (*driver)->directory, "");
-        list_each (path, &root->record.files)
-            if (starts_with(*path, directory))
-                list_add(root->arena, &kept, *path);
+    list_each (path, &record->files) {
+        if (starts_with(*path, EXTENSIONS_DIRECTORY "/") && !strstr(*path, own)) {
+            list_add(root->arena, kept, *path);
+            any = true;
+        }
     }
-    if (store->current && strings_contain(&root->record.files, ENABLING_LINK))
+    list_each (path, &record->files)
+        if (any && starts_with(*path, VERITY_CERTIFICATES))
+            list_add(root->arena, kept, *path);
+}
+
+/* Removes each recorded file that the plan does not have. It may be NULL. */
+static int remove_others(struct sysroot *root, const struct store *store, const struct plan *plan)
+{
+    struct strings kept = {0};
+
+    if (plan)
+        list_each (planned, &plan->files)
+            list_add(root->arena, &kept, planned->file.path);
+    if (plan && plan->is_extension)
+        keep_other_extensions(root, plan, &kept);
+    if (store->current)
         list_add(root->arena, &kept, ENABLING_LINK);
     const struct strings others = owned_except(root, &kept);
     return owned_remove(root, &others);
 }
 
-static int withdraw_own(struct sysroot *root, struct store *store)
+/* All that no installed package has brought. */
+static struct stored_parts own_parts(struct arena *arena, const struct store *store)
 {
-    struct stored_drivers own = {0};
+    struct stored_parts own = {0};
+    bool has_packages = false;
 
-    list_each (driver, &store->drivers.list) {
-        if ((*driver)->is_packaged)
-            continue;
-        list_add(root->arena, &own.list, *driver);
-        list_add(root->arena, &root->report.pruned, (*driver)->index.version);
-    }
-    return store_withdraw(root, store, &own);
-}
-
-/* On a running node, to install an older driver is to go back to it. In an image it is one more. */
-static void set_preference(const struct sysroot *root, struct store *store,
-                           struct stored_driver *added)
-{
-    store->pinned = NULL;
-    store->is_rolled_back = false;
-    const char *newest = store_ranked(root->arena, store).list.items[0]->index.version;
-    if (version_compare(newest, added->index.version) <= 0)
-        return;
-    if (root->is_live || sysroot_loaded_driver(root))
-        store->pinned = added;
-    else
-        log_note("%s is installed too, and a node that it serves chooses it; to use only %s, set "
-                 "driver=%s in /" NODE_CONF_PATH,
-                 newest, added->index.version, added->index.version);
-}
-
-static int enter_store(struct sysroot *root, struct store *store, struct stored_driver *added)
-{
-    /* A rollback goes to the last but one, which must be one that was in use. */
-    if (store->current)
-        store_append(root->arena, store, store->current);
-    store_append(root->arena, store, added);
-    set_preference(root, store, added);
-    const struct stored_drivers unneeded = drivers_unneeded(root, store, added);
-    list_each (driver, &unneeded.list) {
-        list_add(root->arena, &root->report.pruned, (*driver)->index.version);
-        store_drop(store, *driver);
-    }
     list_each (driver, &store->drivers.list)
-        if (*driver != added)
-            list_add(root->arena, &root->report.kept, (*driver)->index.version);
-    TRY(store_save(root, store));
-    TRY(store_switch(root, store, driver_takes_over(root, store, added) ? added : store->current));
-    root->report.waits = store->current != added;
-    return 0;
+        has_packages |= (*driver)->part->package && !(*driver)->part->is_released;
+    list_each (part, &store->parts.list)
+        if (!has_packages || !(*part)->package)
+            list_add(arena, &own.list, *part);
+    return own;
+}
+
+static int guard_extension(struct sysroot *root, const struct situation *situation,
+                           const struct plan *plan)
+{
+    root->record.extension_kernels = plan->kernels;
+    root->record.extension_version = plan->delivery.inventory.version;
+    return strings_contain(&root->record.files, HOST_AGENT_PATH)
+               ? guard_install(root, situation, HOST_AGENT_PATH)
+               : 0;
 }
 
 int installer_install(struct sysroot *root, struct plan *plan, const struct plan_options *options)
 {
-    struct strings *commands = &root->report.commands;
-    struct store store;
+    struct install_report *report = &root->report;
+    struct situation situation;
+    struct store *store = &situation.store;
+    struct import import = {.root = root, .store = store};
+    const struct stored_driver *added = NULL;
 
-    TRY(store_read(root, &store));
-    TRY(migration_find(root, &store));
-    TRY(check(root, &store, plan, options));
-    root->report.from = store.current ? store.current->index.version : options->extension_version;
-    root->report.to = plan->driver->index.version;
-    if (plan->holds_kernel)
-        TRY(kernel_hold(root));
-    TRY(migration_run(root, &store));
+    TRY(read_artifact(root->arena, &plan->delivery));
+    TRY(situation_read(root, &situation));
+    const int is_current = plan_check(root, plan);
+    TRY(is_current);
+    TRY(check_signer(root, &situation, &plan->delivery.inventory, options));
+    if (plan->is_extension && situation.is_busy)
+        return fail(STATUS_TARGET,
+                    "driver %s is loaded in %s, and an extension would take its files away\n"
+                    "Drain the node, run `nvbuild-node stop`, and install again.",
+                    store->current->version, root->path);
+    if (!plan->is_extension) {
+        added = import_driver(&import, &plan->delivery, NULL);
+        list_each (kernel, &plan->kernels)
+            import_modules(&import, &plan->delivery, *kernel);
+    }
+    TRY(plan_claim(root, store, plan));
+    if (is_current)
+        TRY(plan_check_kernels(root, &situation, plan, options));
+    TRY(plan_check_dependencies(root, plan));
+    TRY(plan_check_space(root, plan, &import));
+
+    report->from = store->current ? store->current->version : options->extension_version;
+    report->to = plan->delivery.inventory.version;
+    if (added)
+        TRY(import_run(&import));
     TRY(stage(root, plan));
-    TRY(plan->is_extension ? withdraw_own(root, &store) : enter_store(root, &store, plan->driver));
-    TRY(remove_others(root, &store, plan->paths));
+    TRY(store_settle(root, &situation,
+                     &(struct settling){added ? policy_unneeded(&situation, added)
+                                              : own_parts(root->arena, store),
+                                        options->agent}));
+    TRY(remove_others(root, store, plan));
+    if (added) {
+        root->record.extension_kernels = (struct strings){0};
+        root->record.extension_version = NULL;
+        report_outcome(root, &situation, added);
+        TRY(guard_install(root, &situation, AGENT_PATH));
+    } else if (is_current) {
+        TRY(guard_extension(root, &situation, plan));
+    }
     TRY(sysroot_update_indexes(root));
     TRY(sysroot_integrate(root));
-    if (!store.current)
+    if (!store->current)
         root->record.kernels = (struct strings){0};
     TRY(sysroot_save_record(root));
     if (root->is_live && plan->is_extension)
-        strings_add(root->arena, commands, "systemd-sysext refresh", "systemctl daemon-reload");
-    if (root->is_live)
-        list_add(root->arena, commands, "systemctl restart nvidia-start");
+        strings_add(root->arena, &report->commands, "systemd-sysext refresh",
+                    "systemctl daemon-reload");
+    if (root->is_live && (!situation.is_busy || report->waits))
+        list_add(root->arena, &report->commands, "systemctl restart nvidia-start");
     return 0;
 }
 
-static int remove_recorded(struct sysroot *root, struct store *store)
+int installer_remove(struct sysroot *root, const struct mapping *agent)
 {
-    TRY(store_read(root, store));
-    TRY(migration_find(root, store));
-    root->report.from = store->current ? store->current->index.version : NULL;
-    TRY(migration_run(root, store));
+    struct situation situation;
+    const struct store *store = &situation.store;
+
+    TRY(situation_read(root, &situation));
+    if (!root->record.exists && !sysroot_has(root, STORE_DIRECTORY))
+        return sysroot_remove_record(root);
+    root->report.from = store->current ? store->current->version : NULL;
+    root->spares_record = true;
     /* Without this, the first release's files would go one by one. */
-    if (store->current)
-        TRY(store_switch(root, store, store->current));
-    TRY(withdraw_own(root, store));
-    TRY(remove_others(root, store, (struct strings){0}));
-    TRY(kernel_release(root));
+    if (store->is_outdated)
+        TRY(store_settle(root, &situation, &(struct settling){.agent = agent}));
+    TRY(store_settle(root, &situation, &(struct settling){own_parts(root->arena, store), agent}));
+    root->record.extension_kernels = (struct strings){0};
+    root->record.extension_version = NULL;
+    if (store->current) {
+        TRY(remove_others(root, store, NULL));
+        TRY(guard_install(root, &situation, AGENT_PATH));
+    } else {
+        TRY(root_forget(root));
+    }
     TRY(sysroot_update_indexes(root));
     TRY(sysroot_integrate(root));
-    if (root->is_live && !store->current &&
-        sysroot_has(root, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME))
+    if (store->current)
+        return sysroot_save_record(root);
+    if (root->is_live && sysroot_has(root, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME))
         list_add(root->arena, &root->report.commands, "systemd-sysext refresh");
-    return 0;
-}
-
-int installer_remove(struct sysroot *root)
-{
-    struct store store = {0};
-
-    if (root->record.exists)
-        TRY(remove_recorded(root, &store));
-    if (root->is_live && !store.current && sysroot_loaded_driver(root))
+    if (root->is_live && sysroot_loaded_driver(root))
         log_note("the driver stays loaded until the next boot");
-    return store.current ? sysroot_save_record(root) : sysroot_remove_record(root);
+    return sysroot_remove_record(root);
 }

@@ -5,7 +5,6 @@
 #include "base/system.h"
 #include "base/tree.h"
 #include "installer/checks.h"
-#include "installer/kernels.h"
 #include "protocol/other_drivers.h"
 
 /* Returns 1 if the versions are the same. An extension may be staged for another. */
@@ -82,36 +81,41 @@ int plan_check(const struct sysroot *root, const struct plan *plan)
     return is_current;
 }
 
-/* An extension replaces every other driver, and an agent of the first release uses only its own. */
-static bool will_be_served(const struct sysroot *root, const struct store *store,
-                           const struct plan *plan, const char *kernel)
+static int fail_unserved(const struct sysroot *root, const struct situation *situation,
+                         const struct plan *plan, const char *kernel)
 {
-    return strings_contain(&plan->kernels, kernel) ||
-           (!plan->is_extension && (plan->driver->index.knows_store || store_can_choose(store)) &&
-            store_best_for(root->arena, store, kernel));
+    const char *which = text_equal(kernel, situation->kernels.running) ? "running" : "default";
+
+    if (strings_contain(&plan->kernels, kernel) && policy_fail(situation, kernel) < 0)
+        return fail(STATUS_TARGET,
+                    "in %s, the %s kernel %s would have no driver: %s Or pass --force.", root->path,
+                    which, kernel, error_text());
+    return fail(STATUS_TARGET,
+                "in %s, the %s kernel %s would have no driver; the artifact is for %s\n"
+                "Build one with --kernel %s too, or pass --force.",
+                root->path, which, kernel, strings_join(root->arena, &plan->kernels, ", "), kernel);
 }
 
-int plan_check_kernels(const struct sysroot *root, const struct store *store,
+int plan_check_kernels(const struct sysroot *root, const struct situation *situation,
                        const struct plan *plan, const struct plan_options *options)
 {
-    const struct root_kernels kernels = kernels_of(root);
-    const char *next = options->minds_next_kernel ? kernels.next : NULL;
+    const struct root_kernels *kernels = &situation->kernels;
+    const char *next = options->minds_next_kernel ? kernels->next : NULL;
     bool has_kernel = false;
 
-    list_each (kernel, &kernels.installed) {
-        const bool is_running = text_equal(*kernel, kernels.running);
-        has_kernel |= strings_contain(&plan->kernels, *kernel);
-        if (will_be_served(root, store, plan, *kernel))
+    if (kernels->doubt && next)
+        log_note("%s is taken for the kernel that boots next, but %s", next, kernels->doubt);
+    list_each (kernel, &kernels->installed) {
+        const bool is_own = strings_contain(&plan->kernels, *kernel);
+        has_kernel |= is_own;
+        /* An extension replaces every other driver. */
+        if (plan->is_extension ? is_own : policy_choose(situation, *kernel).driver != NULL)
             continue;
-        if (!options->force && (is_running || text_equal(*kernel, next)))
-            return fail(STATUS_TARGET,
-                        "in %s, the %s kernel %s would have no driver; the artifact is for %s\n"
-                        "Build one with --kernel %s too, or pass --force.",
-                        root->path, is_running ? "running" : "default", *kernel,
-                        strings_join(root->arena, &plan->kernels, ", "), *kernel);
+        if (!options->force && (text_equal(*kernel, kernels->running) || text_equal(*kernel, next)))
+            return fail_unserved(root, situation, plan, *kernel);
         log_note("the kernel %s has no driver", *kernel);
     }
-    if (!has_kernel)
+    if (!has_kernel && (!situation->store.current || kernels->installed.count == 0))
         log_warning(
             "%s has none of the artifact's kernels, such as %s; the driver loads with no other",
             root->path, plan->kernels.items[0]);
@@ -120,11 +124,11 @@ int plan_check_kernels(const struct sysroot *root, const struct store *store,
 
 /* Nearly all goes to one directory. Each file may need a block for its end, and one for its link.
  */
-int plan_check_space(const struct sysroot *root, const struct plan *plan)
+int plan_check_space(const struct sysroot *root, const struct plan *plan,
+                     const struct import *import)
 {
     const char *directory = plan->is_extension ? EXTENSIONS_DIRECTORY : STORE_DIRECTORY;
     struct statvfs disk;
-    int64_t needed = 0;
 
     while (!sysroot_has(root, directory))
         directory = path_parent(root->arena, directory);
@@ -132,6 +136,7 @@ int plan_check_space(const struct sysroot *root, const struct plan *plan)
     if (fstatvfs(fd, &disk) < 0)
         return fail(STATUS_OTHER, "cannot tell the free space in %s: %m", root->path);
     const int64_t block = (int64_t)disk.f_frsize, room = (int64_t)disk.f_bavail * block;
+    int64_t needed = import_size(import, block);
     list_each (planned, &plan->files)
         if (!planned->is_in_place)
             needed += planned->file.size + 2 * block;

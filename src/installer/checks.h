@@ -9,25 +9,19 @@
  */
 int plan_check(const struct sysroot *root, const struct plan *plan);
 
-/* Refuses to leave the running or the default kernel without a driver. */
-int plan_check_kernels(const struct sysroot *root, const struct store *store,
+/* Refuses to leave the running or the next kernel without a driver. The store has the artifact. */
+int plan_check_kernels(const struct sysroot *root, const struct situation *situation,
                        const struct plan *plan, const struct plan_options *options);
 
 /* Refuses files that the disk has no room for. It follows plan_claim(). */
-int plan_check_space(const struct sysroot *root, const struct plan *plan);
-
-/* Refuses an artifact whose signer is not the installed driver's, if that has one. */
-int plan_check_signer(const struct sysroot *root, const struct plan *plan, struct strings signers);
+int plan_check_space(const struct sysroot *root, const struct plan *plan,
+                     const struct import *import);
 
 /*
- * Refuses a plan that would replace a file that is not ours. A link that enables or masks a unit,
- * and that the user has made already, is dropped from the plan and stays theirs. Unless it is an
- * extension, the artifact's own files get their paths in the store.
+ * Refuses an artifact that would replace a file that is not ours. A link that enables or masks a
+ * unit, and that the user has made already, is dropped from the plan and stays theirs.
  */
 int plan_claim(struct sysroot *root, const struct store *store, struct plan *plan);
-
-/* A text file of the artifact; "" if it has none. */
-const char *plan_text_file(struct arena *arena, const struct plan *plan, const char *path);
 
 /*
  * Refuses a root whose newest or running kernel lacks a module that the driver cannot load without.

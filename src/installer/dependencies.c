@@ -77,9 +77,10 @@ static struct node_settings settings_of(const struct sysroot *root, const struct
 {
     struct node_settings settings = {0};
 
-    node_settings_parse(root->arena, NODE_CONF_NAME,
-                        plan_text_file(root->arena, plan, NODE_DATA_DIRECTORY "/" NODE_CONF_NAME),
-                        false, &settings);
+    node_settings_parse(
+        root->arena, NODE_CONF_NAME,
+        source_text(root->arena, &plan->delivery.source, NODE_DATA_DIRECTORY "/" NODE_CONF_NAME),
+        false, &settings);
     node_settings_parse(root->arena, NODE_CONF_PATH, sysroot_text(root, NODE_CONF_PATH), true,
                         &settings);
     return settings;
@@ -100,10 +101,11 @@ static const char *newest_installed(const struct module_root *root, const struct
 int plan_check_dependencies(struct sysroot *root, const struct plan *plan)
 {
     struct arena *arena = root->arena;
-    const struct node_index index = plan->driver->index;
+    const struct node_index index =
+        node_index_parse(arena, stored_index_text(arena, &plan->delivery.source));
     const struct node_settings settings = settings_of(root, plan);
     const struct inquiry inquiry = {root,
-                                    {arena, root->fd, tree_open, plan->source.depends, root},
+                                    {arena, root->fd, tree_open, plan->depends, root},
                                     {&index.modules, &index.packages, &settings},
                                     !plan->is_extension};
     const struct strings kernels = shipped_kernels(arena, &index.modules);

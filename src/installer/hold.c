@@ -2,7 +2,6 @@
 
 #include "base/pattern.h"
 #include "base/process.h"
-#include "base/system.h"
 #include "base/tree.h"
 #include "installer/depmod.h"
 
@@ -58,7 +57,7 @@ static int write_dnf_conf(const struct sysroot *root, const char *text)
                        text);
 }
 
-static int hold_with_dnf(struct sysroot *root)
+int dnf_exclude_kernels(struct sysroot *root)
 {
     const char *text = sysroot_text(root, DNF_CONF);
 
@@ -79,7 +78,7 @@ static int release_with_dnf(const struct sysroot *root)
     return write_dnf_conf(root, text_replace(root->arena, text, DNF_KERNELS ",", ""));
 }
 
-static int select_packages(const struct sysroot *root, const char *selection)
+static int release_with_dpkg(const struct sysroot *root)
 {
     const char *argv[] = {NULL,
                           arena_printf(root->arena, "--root=%s", root->path),
@@ -94,7 +93,7 @@ static int select_packages(const struct sysroot *root, const char *selection)
     if (root->record.held_packages.count == 0 || root->is_dry_run)
         return 0;
     list_each (package, &root->record.held_packages)
-        buffer_printf(&lines, "%s %s\n", *package, selection);
+        buffer_printf(&lines, "%s install\n", *package);
     TRY(program_require(root->arena, "dpkg", "dpkg", &argv[0]));
     autoclose int database_fd = tree_open_for_program(root->fd, "var/lib/dpkg", ".");
     TRY(database_fd);
@@ -112,32 +111,10 @@ static int select_packages(const struct sysroot *root, const char *selection)
     return 0;
 }
 
-/* The metapackages matter most. That of the headers pulls the next kernel in too. */
-int kernel_hold(struct sysroot *root)
+int holds_release(struct sysroot *root)
 {
-    struct installed_packages packages = dpkg_installed(
-        root->arena, sysroot_text(root, DPKG_STATUS_PATH), "^linux-(image|headers|modules)-");
-
-    if (packages.list.count == 0 && sysroot_has(root, "usr/bin/dnf"))
-        return hold_with_dnf(root);
-    if (packages.list.count == 0)
-        return fail(STATUS_TARGET,
-                    "--hold-kernel: %s has no dnf, and dpkg knows of no kernel package "
-                    "there\nInstall the kernel first, or drop --hold-kernel.",
-                    root->path);
-    /* A hold that the user made stays theirs. */
-    list_each (package, &packages.list)
-        if (!package->held)
-            strings_add_once(root->arena, &root->record.held_packages, package->name);
-    TRY(sysroot_save_record(root));
-    return select_packages(root, "hold");
-}
-
-int kernel_release(struct sysroot *root)
-{
-    TRY(strings_contain(&root->record.held_packages, DNF_KERNELS)
-            ? release_with_dnf(root)
-            : select_packages(root, "install"));
+    TRY(strings_contain(&root->record.held_packages, DNF_KERNELS) ? release_with_dnf(root)
+                                                                  : release_with_dpkg(root));
     root->record.held_packages = (struct strings){0};
     return 0;
 }

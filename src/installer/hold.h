@@ -1,8 +1,9 @@
-/* Keeping apt or dnf from changing the kernel. */
+/* Holds on the kernel's packages in dnf.conf, and those that earlier releases put on dpkg's. */
 #pragma once
 
 #include "installer/sysroot.h"
 
-/* Adds the kernel's packages to the record's holds, or releases those holds. */
-int kernel_hold(struct sysroot *root);
-int kernel_release(struct sysroot *root);
+int dnf_exclude_kernels(struct sysroot *root);
+
+/* Releases those that the record names. The caller saves. */
+int holds_release(struct sysroot *root);

@@ -1,78 +1,151 @@
 #include "installer/migrate.h"
 
-#include "base/tree.h"
+#include "installer/import.h"
 #include "installer/owned.h"
+#include "installer/switch.h"
 
 #define INDEX_PATH NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME
-
-const char *stored_name(struct arena *arena, const char *version, const struct hash *manifest)
-{
-    return arena_printf(arena, "%s-%.8s", version, manifest->hex);
-}
+#define SPARE_AGENT SPARE_AGENT_DIRECTORY "/" AGENT_PATH
 
 int migration_find(const struct sysroot *root, struct store *store)
 {
-    const char *index = sysroot_text(root, INDEX_PATH);
-    const char *version = node_index_parse(root->arena, index).version;
-    struct hash manifest;
+    const struct source source = source_of_directory(&root->fd);
+    struct inventory inventory;
 
-    if (store->current || !version || !text_is_word(version) || sysroot_link(root, INDEX_PATH) ||
+    if (store->current || sysroot_link(root, INDEX_PATH) ||
         !strings_contain(&root->record.files, INDEX_PATH))
         return 0;
-    TRY(sysroot_hash(root, MANIFEST_PATH, &manifest));
-    struct stored_driver *driver =
-        stored_driver_make(root->arena, stored_name(root->arena, version, &manifest), index);
-    driver->directory = ".";
-    list_each (path, &root->record.files)
-        if (!starts_with(*path, HOST_UNITS) && !starts_with(*path, STORE_DIRECTORY "/") &&
-            sysroot_has(root, *path))
-            list_add(root->arena, &driver->paths, *path);
-    store_append(root->arena, store, driver);
-    store->current = driver;
+    const int found =
+        inventory_read(root->arena, &source, METADATA_DIRECTORY, root->path, &inventory);
+    if (found <= 0)
+        return found;
+    const char *name = whole_part_name(root->arena, &inventory);
+    /* An interrupted run may have left its directory. */
+    store_drop(store, store_find(store, name));
+    struct stored_part *part =
+        store_add(root->arena, store, name, &inventory, inventory.files, &source);
+    part->directory = ".";
+    store_note_arrival(root->arena, store, part, false);
+    store->current = store_driver_of(store, part);
+    store->signer = inventory.signer;
+    store->is_outdated = true;
+    if (!store->current)
+        return 0;
+    store->current->has_run = true;
+    list_each (set, &store->sets)
+        if ((*set)->part == part)
+            list_add(root->arena, &store->current->bound, *set);
     return 0;
 }
 
-/* A hard link takes no space. A file on another file system, as /etc may be, must be copied. */
-static int duplicate(const struct sysroot *root, const char *from, const char *to)
+/* Hard links take no space, and leave the running driver its very files. */
+static int copy_part(struct sysroot *root, struct store *store, struct stored_part *part)
 {
-    struct root_file file = {.path = to, .target = sysroot_link(root, from)};
-    autoclose int from_fd = tree_open(root->fd, path_parent(root->arena, from), O_PATH);
-    autoclose int to_fd = tree_make_room(root->fd, to);
-    automapping struct mapping content = {0};
-    struct stat info;
+    struct arena *arena = root->arena;
+    const char *from = part->directory, *name = whole_part_name(arena, &part->inventory);
+    const char *to = path_join(arena, STORE_DIRECTORY, name);
 
-    TRY(to_fd);
-    if (linkat(from_fd, path_name(from), to_fd, path_name(to), 0) == 0)
-        return fsync(to_fd) < 0 && errno != EINVAL ? fail(STATUS_OTHER, "cannot write %s: %m", to)
-                                                   : 0;
-    if (file.target)
-        return sysroot_put(root, &file, NULL);
-    autoclose int fd = tree_open(root->fd, from, O_RDONLY | O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &info) < 0)
-        return fail(STATUS_OTHER, "cannot read %s: %m", from);
-    TRY(mapping_open_whole(&content, fd, from));
-    file.mode = info.st_mode & 07777;
-    file.size = info.st_size;
-    return sysroot_put(root, &file, content.data);
+    owned_announce_directory(root, STORE_DIRECTORY);
+    TRY(sysroot_save_record(root));
+    if (part->package)
+        TRY(sysroot_write_text(root, path_join(arena, to, PACKAGE_MARK),
+                               arena_printf(arena, "%s\n", part->package)));
+    list_each (file, &part->files.list) {
+        const char *path = path_join(arena, from, file->path);
+        const struct root_file copy = {path_join(arena, to, file->path), file->target, file->mode,
+                                       file->size};
+        if (!root->is_dry_run && file->target)
+            TRY(sysroot_put(root, &copy, NULL));
+        else if (!root->is_dry_run && sysroot_has(root, path))
+            TRY(sysroot_put_shared(root, &copy, root->fd, path));
+    }
+    if (!strings_contain(&store->arrivals, name))
+        list_each (arrival, &store->arrivals)
+            if (text_equal(*arrival, part->name))
+                *arrival = name;
+    list_each (rejection, &store->rejections)
+        if (text_equal(rejection->target, part->name))
+            rejection->target = name;
+    struct stored_driver *driver = store_driver_of(store, part);
+    if (driver && !driver->has_ids)
+        driver->id = driver->variant = name;
+    part->name = name;
+    part->directory = to;
+    return driver && driver == store->current ? store_turn(root, store, driver) : 0;
 }
 
-int migration_run(struct sysroot *root, struct store *store)
+static int provide_agent(struct sysroot *root, const struct store *store,
+                         const struct mapping *agent)
 {
-    struct stored_driver *driver = store->current;
+    struct root_file file = {.path = SPARE_AGENT, .mode = 0755};
+    const struct stored_driver *newest = NULL;
+    bool is_needed = false;
 
-    if (!driver || !text_equal(driver->directory, "."))
-        return 0;
-    driver->directory = path_join(root->arena, STORE_DIRECTORY, driver->name);
-    list_each (path, &driver->paths) {
-        struct hash hash;
-        TRY(sysroot_hash(root, *path, &hash));
-        owned_announce(root, path_join(root->arena, driver->directory, *path), hash.hex);
-        owned_announce(root, *path, STORE_LINK_HASH);
+    list_each (driver, &store->drivers.list) {
+        is_needed |= !(*driver)->has_ids;
+        if ((*driver)->has_ids && (*driver)->is_whole &&
+            (!newest || (*driver)->part->arrival > newest->part->arrival))
+            newest = *driver;
     }
-    TRY(sysroot_save_record(root));
-    list_each (path, &driver->paths)
-        if (!root->is_dry_run)
-            TRY(duplicate(root, *path, path_join(root->arena, driver->directory, *path)));
+    if (!is_needed || root->is_dry_run)
+        return 0;
+    if (newest)
+        return sysroot_put_shared(root, &file, root->fd,
+                                  path_join(root->arena, newest->part->directory, AGENT_PATH));
+    if (agent) {
+        file.size = (int64_t)agent->size;
+        return sysroot_put(root, &file, agent->data);
+    }
+    return sysroot_has(root, SPARE_AGENT)
+               ? 0
+               : fail(STATUS_OTHER,
+                      "this nvbuild has no nvbuild-node for %s\nInstall a newer artifact first.",
+                      root->path);
+}
+
+static struct stored_part *next_to_copy(const struct store *store)
+{
+    list_each (part, &store->parts.list)
+        if (text_equal((*part)->package, (*part)->name) || text_equal((*part)->directory, "."))
+            return *part;
+    return NULL;
+}
+
+int migration_run(struct sysroot *root, struct store *store, const struct mapping *agent)
+{
+    struct strings packages = {0};
+
+    TRY(provide_agent(root, store, agent));
+    /* An earlier release's agent would refuse the store from its next saving on. */
+    if (store->current && !store->current->has_ids &&
+        !text_equal(store->current->part->directory, "."))
+        TRY(put_usual_link(root, AGENT_PATH, SPARE_AGENT_DIRECTORY));
+    for (struct stored_part *part; (part = next_to_copy(store));) {
+        /* An interrupted run may have left the copy. */
+        const struct stored_part *copy =
+            store_find(store, whole_part_name(root->arena, &part->inventory));
+        if (copy != part && store->current && store->current->part == copy)
+            store->current = store_driver_of(store, part);
+        if (copy != part)
+            store_drop(store, copy);
+        if (part->package)
+            list_add(root->arena, &packages, part->directory);
+        TRY(copy_part(root, store, part));
+    }
+    if (store->current && !store->current->has_ids)
+        TRY(put_usual_link(root, AGENT_PATH, SPARE_AGENT_DIRECTORY));
+    if (!store->is_outdated && packages.count == 0)
+        return 0;
+    /* It has run, or runs now. */
+    if (store->current)
+        TRY(store_mark_run(root, store->current));
     TRY(store_save(root, store));
-    return store_turn(root, store, driver);
+    /* Such a package's scripts call the agent in its directory. */
+    list_each (directory, &packages)
+        TRY(sysroot_put(root,
+                        &(struct root_file){.path = path_join(root->arena, *directory, AGENT_PATH),
+                                            .target = "../../../../../../bin/nvbuild-node"},
+                        NULL));
+    store->is_outdated = false;
+    return 0;
 }

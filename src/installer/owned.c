@@ -15,8 +15,6 @@ bool owned_has(const struct sysroot *root, const char *path, const struct hash *
 {
     bool has_hash = false;
 
-    if (text_equal(found->hex, STORE_LINK_HASH))
-        return true;
     list_each (line, &root->record.hashes) {
         if (!text_equal(path_of(*line), path))
             continue;
@@ -25,6 +23,12 @@ bool owned_has(const struct sysroot *root, const char *path, const struct hash *
         has_hash = true;
     }
     return !has_hash && strings_contain(&root->record.files, path);
+}
+
+void owned_announce_directory(struct sysroot *root, const char *path)
+{
+    for (; !sysroot_has(root, path); path = path_parent(root->arena, path))
+        strings_add_once(root->arena, &root->record.directories, path);
 }
 
 void owned_announce(struct sysroot *root, const char *path, const char *hash)
@@ -39,9 +43,7 @@ void owned_announce(struct sysroot *root, const char *path, const char *hash)
         list_add(arena, &record->hashes, arena_printf(arena, "%s %s", found.hex, path));
     strings_add_once(arena, &record->hashes, arena_printf(arena, "%s %s", hash, path));
     strings_add_once(arena, &record->files, path);
-    for (const char *directory = path_parent(arena, path); !sysroot_has(root, directory);
-         directory = path_parent(arena, directory))
-        strings_add_once(arena, &record->directories, directory);
+    owned_announce_directory(root, path_parent(arena, path));
 }
 
 static void drop_hashes(struct sysroot *root, const char *path, const char *kept)
@@ -60,14 +62,11 @@ void owned_settle(struct sysroot *root, const char *path, const char *hash)
     drop_hashes(root, path, hash);
 }
 
-struct strings owned_links(const struct sysroot *root)
+void owned_forget(struct sysroot *root, const struct strings *paths)
 {
-    struct strings paths = {0};
-
-    list_each (line, &root->record.hashes)
-        if (starts_with(*line, STORE_LINK_HASH " "))
-            list_add(root->arena, &paths, path_of(*line));
-    return paths;
+    list_each (path, paths)
+        drop_hashes(root, *path, NULL);
+    root->record.files = owned_except(root, paths);
 }
 
 int owned_put(struct sysroot *root, const struct root_file *file, const void *data)
@@ -86,15 +85,6 @@ bool path_is_gate(const char *path)
 
 static int remove_file(struct sysroot *root, const char *path)
 {
-    struct hash found;
-    const int exists = sysroot_hash(root, path, &found);
-
-    TRY(exists);
-    if (exists && !owned_has(root, path, &found)) {
-        log_warning("%s has changed since nvbuild installed it, so it stays",
-                    path_join(root->arena, root->path, path));
-        return 0;
-    }
     const int removed = sysroot_remove(root, path, false);
     if (removed > 0)
         strings_add_once(root->arena, &root->report.removed, path);
@@ -113,7 +103,7 @@ static void remove_empty_directories(struct sysroot *root)
     *directories = remaining;
 }
 
-int owned_remove(struct sysroot *root, const struct strings *paths)
+int owned_remove_checked(struct sysroot *root, const struct strings *paths)
 {
     const size_t before = root->report.removed.count;
 
@@ -126,9 +116,26 @@ int owned_remove(struct sysroot *root, const struct strings *paths)
     list_each (path, paths)
         if (!path_is_gate(*path))
             TRY(remove_file(root, *path));
-    list_each (path, paths)
-        drop_hashes(root, *path, NULL);
-    root->record.files = owned_except(root, paths);
+    owned_forget(root, paths);
+    return 0;
+}
+
+int owned_remove(struct sysroot *root, const struct strings *paths)
+{
+    struct strings unchanged = {0};
+
+    list_each (path, paths) {
+        struct hash found;
+        const int exists = sysroot_hash(root, *path, &found);
+        TRY(exists);
+        if (!exists || owned_has(root, *path, &found))
+            list_add(root->arena, &unchanged, *path);
+        else
+            log_warning("%s has changed since nvbuild installed it, so it stays",
+                        path_join(root->arena, root->path, *path));
+    }
+    TRY(owned_remove_checked(root, &unchanged));
+    owned_forget(root, paths);
     remove_empty_directories(root);
     return 0;
 }

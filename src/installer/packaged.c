@@ -2,20 +2,101 @@
 
 #include "base/log.h"
 #include "base/tree.h"
-#include "installer/hold.h"
+#include "installer/guard.h"
+#include "installer/import.h"
 #include "installer/integrate.h"
-#include "installer/kernels.h"
-#include "installer/migrate.h"
 #include "installer/owned.h"
-#include "installer/switch.h"
+#include "installer/settle.h"
 
-/* rpm leaves its files to the kernel's writeback. */
-static int sync_files(const struct sysroot *root, const struct stored_driver *driver)
+struct package {
+    int fd;
+    struct delivery delivery;
+};
+
+struct packages {
+    LIST(struct package *) list;
+};
+
+static void packages_close(struct packages *packages)
 {
-    autoclose int fd = tree_open(root->fd, driver->directory, O_RDONLY | O_DIRECTORY);
+    list_each (package, &packages->list)
+        close_fd(&(*package)->fd);
+}
 
-    return fd < 0 || syncfs(fd) < 0 ? fail(STATUS_OTHER, "cannot write %s: %m", driver->directory)
-                                    : 0;
+/* One that dpkg is still unpacking has no manifest yet, or not all its files, and comes later. */
+static void read_packages(const struct sysroot *root, struct packages *packages)
+{
+    const struct strings names = sysroot_list(root, STORE_DIRECTORY);
+
+    list_each (name, &names) {
+        if (!starts_with(*name, PACKAGE_NAME_START))
+            continue;
+        struct package *package = arena_alloc(root->arena, sizeof(*package));
+        package->fd = tree_open(root->fd, path_join(root->arena, STORE_DIRECTORY, *name),
+                                O_RDONLY | O_DIRECTORY);
+        package->delivery =
+            (struct delivery){.source = source_of_directory(&package->fd), .package = *name};
+        if (inventory_read(root->arena, &package->delivery.source, METADATA_DIRECTORY, *name,
+                           &package->delivery.inventory) > 0)
+            list_add(root->arena, &packages->list, package);
+        else
+            close_fd(&package->fd);
+    }
+}
+
+static const struct delivery *files_for(const struct packages *packages,
+                                        const struct inventory *agent)
+{
+    list_each (package, &packages->list) {
+        const struct inventory *other = &(*package)->delivery.inventory;
+        if (!other->ids.source && text_equal(other->ids.files, agent->ids.files) &&
+            text_equal(other->signer, agent->signer))
+            return &(*package)->delivery;
+    }
+    return NULL;
+}
+
+static int check(const struct situation *situation, const struct delivery *delivery)
+{
+    const struct inventory *inventory = &delivery->inventory;
+
+    TRY(policy_check_signer(situation, inventory->signer, inventory->signer_name, false));
+    return inventory_check(situation->arena, &delivery->source, METADATA_DIRECTORY,
+                           delivery->package, inventory);
+}
+
+static bool is_in_order(const struct store *store, const struct stored_part *part,
+                        const char *package)
+{
+    const struct stored_driver *driver = store_driver_of(store, part);
+    bool is_whole = part && text_equal(part->package, package) && (!driver || driver->is_whole);
+
+    list_each (set, &store->sets)
+        is_whole &= (*set)->part != part || (*set)->is_whole;
+    return is_whole;
+}
+
+static int take_in(struct import *import, struct situation *situation,
+                   const struct packages *packages, const struct delivery *delivery)
+{
+    const struct inventory *inventory = &delivery->inventory;
+    const char *kernel = inventory->kernels.count > 0 ? inventory->kernels.items[0] : NULL;
+    const struct delivery *files = kernel ? NULL : files_for(packages, inventory);
+
+    /* A metapackage has no part, and NVIDIA's files come with an agent's. */
+    if (inventory->build_id || !inventory->ids.source || (!kernel && !files) ||
+        is_in_order(import->store, import_find(import->store, inventory, kernel),
+                    delivery->package))
+        return 0;
+    TRY(check(situation, delivery));
+    if (kernel) {
+        import_modules(import, delivery, kernel);
+        return 0;
+    }
+    TRY(check(situation, files));
+    import_driver(import, delivery, files);
+    situation->store.signer = inventory->signer;
+    return 0;
 }
 
 /* Only with the first driver, so that a unit that the user has disabled stays so. */
@@ -39,68 +120,91 @@ static int finish(struct sysroot *root)
     return 0;
 }
 
-static struct stored_driver *driver_to_use(const struct sysroot *root, const struct store *store)
+static int settle(struct sysroot *root, struct situation *situation)
 {
-    const struct root_kernels kernels = kernels_of(root);
-    struct stored_driver *best =
-        store_best_for(root->arena, store, kernels.running ? kernels.running : kernels.next);
-
-    if (!best && !store->current)
-        return store_ranked(root->arena, store).list.items[0];
-    return best && driver_takes_over(root, store, best) ? best : store->current;
+    TRY(store_settle(root, situation,
+                     &(struct settling){.leaving = policy_unneeded(situation, NULL)}));
+    return guard_install(root, situation, AGENT_PATH);
 }
 
 int packaged_add(struct sysroot *root, const char *name)
 {
-    struct stored_driver *driver = stored_driver_make(
-        root->arena, name, stored_index_text(root, path_join(root->arena, STORE_DIRECTORY, name)));
-    struct store store;
+    scoped(packages_close) struct packages packages = {0};
+    const struct inventory *named = NULL;
+    struct situation situation;
+    struct import import = {.root = root, .store = &situation.store};
 
-    if (!driver->index.version)
-        return fail(STATUS_INPUT, "%s holds no driver\nInstall its package again.",
-                    path_join(root->arena, root->path, driver->directory));
-    driver->is_packaged = true;
-    TRY(store_read(root, &store));
-    TRY(migration_find(root, &store));
-    TRY(migration_run(root, &store));
-    const bool is_first = !store.current;
-    root->report.from = is_first ? NULL : store.current->index.version;
-    TRY(sync_files(root, driver));
-    if (is_first)
-        TRY(enable_unit(root));
-    if (!store_find(&store, name)) {
-        store.pinned = NULL;
-        if (store.current)
-            store_append(root->arena, &store, store.current);
-        store_append(root->arena, &store, driver);
-        TRY(store_save(root, &store));
+    TRY(situation_read(root, &situation));
+    const struct stored_driver *before = situation.store.current;
+    read_packages(root, &packages);
+    list_each (package, &packages.list) {
+        const struct delivery *delivery = &(*package)->delivery;
+        const int result = take_in(&import, &situation, &packages, delivery);
+        if (text_equal(delivery->package, name)) {
+            TRY(result);
+            named = &delivery->inventory;
+        }
     }
-    TRY(store_switch(root, &store, driver_to_use(root, &store)));
-    root->report.to = driver->index.version;
-    root->report.waits = !text_equal(store.current->name, name);
+    if (situation.store.drivers.list.count == 0)
+        return 0;
+    /* rpm leaves its files to the kernel's writeback. */
+    if (import.files.count > 0 && !root->is_scratch && syncfs(packages.list.items[0]->fd) < 0)
+        return fail(STATUS_OTHER, "cannot write " STORE_DIRECTORY ": %m");
+    TRY(import_run(&import));
+    if (!before)
+        TRY(enable_unit(root));
+    /* Of the builds of one version, the repository's latest is the one that its metapackage names.
+     */
+    struct stored_part *part = named ? import_find(&situation.store, named, NULL) : NULL;
+    const bool is_metapackage = part && named->build_id;
+    if (is_metapackage) {
+        struct stored_part *modules = NULL;
+        store_note_arrival(root->arena, &situation.store, part, true);
+        list_each (kernel, &named->kernels)
+            if ((modules = import_find(&situation.store, named, *kernel)))
+                store_note_arrival(root->arena, &situation.store, modules, true);
+    }
+    TRY(settle(root, &situation));
+    if (is_metapackage && strstr(name, named->version)) {
+        root->report.from = before ? before->version : NULL;
+        report_outcome(root, &situation, store_driver_of(&situation.store, part));
+    }
+    if (is_metapackage && root->report.written.count + root->report.removed.count == 0)
+        return 0;
     return finish(root);
 }
 
 int packaged_remove(struct sysroot *root, const char *name)
 {
-    struct stored_drivers leaving = {0};
-    struct store store;
+    struct situation situation;
+    struct settling settling = {0};
+    bool has_packaged_driver = false;
 
-    TRY(store_read(root, &store));
-    struct stored_driver *driver = store_find(&store, name);
-    if (!driver && !root->record.exists)
+    TRY(situation_read(root, &situation));
+    const struct store *store = &situation.store;
+    if (store->parts.list.count == 0)
         return 0;
-    if (driver)
-        list_add(root->arena, &leaving.list, driver);
-    if (driver && driver == store.current && store_is_busy(root, &store))
-        log_warning("driver %s stays loaded without its files; drain the node, and reboot it",
-                    driver->index.version);
-    TRY(store_withdraw(root, &store, &leaving));
-    if (store.current)
+    /* A package of version 1 calls before its files go. */
+    list_each (part, &store->parts.list)
+        (*part)->is_released |= text_equal((*part)->package, name);
+    list_each (driver, &store->drivers.list)
+        has_packaged_driver |= (*driver)->part->package && !(*driver)->part->is_released;
+    if (has_packaged_driver) {
+        TRY(settle(root, &situation));
         return finish(root);
-    const struct strings rest = owned_except(root, &(struct strings){0});
-    TRY(owned_remove(root, &rest));
-    TRY(kernel_release(root));
+    }
+    list_each (part, &store->parts.list)
+        if ((*part)->package)
+            list_add(root->arena, &settling.leaving.list, *part);
+    if (situation.is_busy && store->current->part->package)
+        log_warning("driver %s stays loaded without its files; drain the node, and reboot it",
+                    store->current->version);
+    TRY(store_settle(root, &situation, &settling));
+    if (store->current) {
+        TRY(guard_install(root, &situation, AGENT_PATH));
+        return finish(root);
+    }
+    TRY(root_forget(root));
     TRY(finish(root));
     return sysroot_remove_record(root);
 }

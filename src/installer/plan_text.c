@@ -1,7 +1,5 @@
 #include "installer/plan_text.h"
 
-#include "base/tree.h"
-
 static void render_file(const struct planned_file *planned, struct buffer *text)
 {
     const struct root_file *file = &planned->file;
@@ -28,37 +26,17 @@ const char *plan_render(struct arena *arena, const struct plan *plan)
         buffer_printf(&text, "kernel %s\n", *kernel);
     if (plan->holds_kernel)
         buffer_printf(&text, "hold-kernel\n");
-    if (plan->signer)
-        buffer_printf(&text, "signer %s\n", plan->signer);
+    if (plan->delivery.inventory.signer)
+        buffer_printf(&text, "signer %s\n", plan->delivery.inventory.signer);
     list_each (planned, &plan->files)
-        if (!text_equal(planned->from, planned->file.path))
-            render_file(planned, &text);
+        render_file(planned, &text);
     return arena_strdup(arena, text.data);
 }
 
 struct plan_reader {
     struct arena *arena;
-    int tree_fd;
     struct plan plan;
 };
-
-static int add_entry(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct plan_reader *reader = context;
-    const char *copy = arena_strdup(reader->arena, path);
-    struct planned_file planned = {.file = {.path = copy, .mode = info->st_mode & 07777},
-                                   .from = copy};
-    char target[4096] = "";
-
-    if (S_ISLNK(info->st_mode)) {
-        if (readlinkat(parent_fd, path_name(path), target, sizeof(target) - 1) < 0)
-            return fail(STATUS_OTHER, "cannot read the link %s: %m", path);
-        planned.file.target = arena_strdup(reader->arena, target);
-    }
-    if (!S_ISDIR(info->st_mode))
-        list_add(reader->arena, &reader->plan.files, planned);
-    return 0;
-}
 
 static bool read_file(struct plan_reader *reader, const struct strings *words)
 {
@@ -92,29 +70,24 @@ static int read_line(struct plan_reader *reader, const char *line)
 
     if (*line == '|' && last && last->text) {
         last->text = arena_printf(reader->arena, "%s%s\n", last->text, line + 1);
-    } else if (text_equal(line, "tree")) {
-        return tree_walk(reader->tree_fd, add_entry, reader);
     } else if (text_equal(line, "extension")) {
         plan->is_extension = true;
-    } else if (text_equal(line, "hold-kernel")) {
-        plan->holds_kernel = true;
     } else if (starts_with(line, "system ") && words.count == 4) {
         plan->os_id = words.items[1];
         plan->os_version = words.items[2];
         plan->arch = arch_find(words.items[3]);
     } else if (starts_with(line, "kernel ") && words.count == 2) {
         list_add(reader->arena, &plan->kernels, words.items[1]);
-    } else if (starts_with(line, "signer ") && words.count == 2) {
-        plan->signer = plan->signer_name = words.items[1];
-    } else if (words.count > 0 && !read_file(reader, &words)) {
+    } else if (words.count > 0 && !word_in(words.items[0], "tree hold-kernel signer") &&
+               !read_file(reader, &words)) {
         return fail(STATUS_INPUT, "the plan has a line that cannot be read: %.200s", line);
     }
     return 0;
 }
 
-int plan_parse(struct arena *arena, const char *text, int tree_fd, struct plan *ret)
+int plan_parse(struct arena *arena, const char *text, struct plan *ret)
 {
-    struct plan_reader reader = {.arena = arena, .tree_fd = tree_fd};
+    struct plan_reader reader = {.arena = arena};
 
     for (char *rest = arena_strdup(arena, text); rest;)
         TRY(read_line(&reader, strsep(&rest, "\n")));

@@ -4,9 +4,11 @@
 #include "protocol/dependencies.h"
 
 struct install_report {
-    struct strings written, removed;        /* paths */
-    const char *from, *to;                  /* the drivers' versions; each may be NULL */
-    bool waits;                             /* the driver that was in use still is */
+    struct strings written, removed; /* paths */
+    const char *from, *to;           /* the drivers' versions; each may be NULL */
+    bool waits;                      /* the driver that was in use still is */
+    const char *unused;              /* why the node will not use it; NULL if it will */
+    bool signer_was_checked;
     struct strings kept, pruned;            /* the versions of the other drivers */
     struct strings commands;                /* that are left for the user to run */
     struct missing_modules missing_modules; /* that were worth a warning, and no refusal */

@@ -3,7 +3,7 @@
 #include "base/pattern.h"
 #include "base/system.h"
 #include "base/tree.h"
-#include "protocol/node_files.h"
+#include "installer/store.h"
 
 #define CONFIG_PATH "etc/selinux/config"
 #define OURS "/" NODE_DATA_DIRECTORY "/"
@@ -24,7 +24,7 @@ static void add_equivalences(const struct sysroot *root, const char *driver, con
             add_equivalences(root, driver, path, lines);
         else if (text_equal(path, BOTH_FLAVORS))
             buffer_printf(lines, "/%s%s /usr/lib/modules\n", driver, path);
-        else if (!starts_with(path, OURS))
+        else if (!starts_with(path, OURS) && !word_in(path + 1, RAN_MARK " " PACKAGE_MARK))
             buffer_printf(lines, "/%s%s %s\n", driver, path, path);
     }
 }
@@ -53,7 +53,7 @@ int selinux_declare(const struct sysroot *root)
         if (!starts_with(*line, "/" STORE_DIRECTORY "/"))
             buffer_printf(&text, "%s\n", *line);
     list_each (driver, &drivers)
-        if (root->record.files.count > 0)
+        if (sysroot_current_name(root))
             add_equivalences(root, path_join(arena, STORE_DIRECTORY, *driver), "", &text);
     return text_equal(old, buffer_text(&text)) ? 0
                                                : sysroot_write_text(root, path, buffer_text(&text));
@@ -105,7 +105,7 @@ int selinux_command(const struct sysroot *root, const char **ret)
     *ret = NULL;
     if (!text_matches(sysroot_text(root, CONFIG_PATH), "^SELINUX=\"?(enforcing|permissive)"))
         return 0;
-    if (root->record.files.count == 0) {
+    if (root->record.files.count == 0 && !sysroot_current_name(root)) {
         *ret = command_for(root, "-i", strings_join(root->arena, &indexes, " "));
         return 0;
     }
@@ -113,9 +113,10 @@ int selinux_command(const struct sysroot *root, const char **ret)
     list_each (path, &root->record.directories)
         buffer_printf(&list, "/%s\n", *path);
     list_each (path, &root->record.files)
+        buffer_printf(&list, "/%s\n", *path);
+    list_each (path, &root->report.written)
         if (!starts_with(*path, STORE_DIRECTORY "/"))
             buffer_printf(&list, "/%s\n", *path);
-    /* A package's files are in no record. */
     if (fd >= 0 && sysroot_has(root, STORE_DIRECTORY))
         TRY(tree_walk(fd, add_stored, &list));
     *ret = command_for(root, "-i -f /" WRITTEN_LIST, "");

@@ -1,189 +1,422 @@
 #include "installer/store.h"
 
+#include "base/pattern.h"
+#include "base/tree.h"
 #include "base/version.h"
 
-/* The list's lines: this, then "driver NAME", "package NAME", "pinned NAME", "rolled-back NAME". */
 #define LIST_FORMAT "nvbuild-store "
-#define LIST_VERSION "1"
 
-struct stored_driver *stored_driver_make(struct arena *arena, const char *name, const char *index)
+enum {
+    LIST_VERSION = 2
+};
+
+const char *stored_index_text(struct arena *arena, const struct source *source)
 {
-    struct stored_driver *driver = arena_alloc(arena, sizeof(*driver));
-
-    driver->name = name;
-    driver->directory = path_join(arena, STORE_DIRECTORY, name);
-    driver->index = node_index_parse(arena, index);
-    driver->kernels = shipped_kernels(arena, &driver->index.modules);
-    return driver;
-}
-
-const char *stored_index_text(const struct sysroot *root, const char *directory)
-{
-    struct arena *arena = root->arena;
-    const char *data = path_join(arena, directory, NODE_DATA_DIRECTORY);
-    const char *text = sysroot_text(root, path_join(arena, data, NODE_INDEX_NAME));
-    const struct strings kernels = sysroot_list(root, path_join(arena, data, NODE_KERNELS_NAME));
+    static const char directory[] = NODE_DATA_DIRECTORY "/" NODE_KERNELS_NAME;
+    const char *text = source_text(arena, source, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME);
+    const struct strings kernels =
+        sysroot_list(&(struct sysroot){.arena = arena, .fd = source->fd}, directory);
 
     list_each (kernel, &kernels)
         if (!path_is_half_unpacked(*kernel))
-            text =
-                arena_printf(arena, "%s\n%s", text,
-                             sysroot_text(root, arena_printf(arena, "%s/" NODE_KERNELS_NAME "/%s",
-                                                             data, *kernel)));
+            text = arena_printf(arena, "%s\n%s", text,
+                                source_text(arena, source, path_join(arena, directory, *kernel)));
     return text;
 }
 
-/* A driver whose directory is gone, or a line of an unknown kind, is passed over. */
-static void read_line(const struct sysroot *root, const char *line, struct store *store)
+static struct module_set *make_set(struct arena *arena, struct stored_part *part,
+                                   const struct node_index *index, const char *kernel)
 {
-    const struct strings words = text_split(root->arena, line, " ");
+    const struct part_ids *ids = &part->inventory.ids;
+    const char *id = part_ids_modules(ids, kernel);
+    struct module_set *set = arena_alloc(arena, sizeof(*set));
 
-    if (words.count != 2 || !text_is_word(words.items[1]))
+    *set = (struct module_set){.part = part,
+                               .kernel = kernel,
+                               .id = id ? id : part->name,
+                               .source = ids->source ? ids->source : part->name,
+                               .flavors = shipped_flavors(&index->modules, kernel),
+                               .is_whole = true};
+    list_each (module, &index->modules) {
+        if (!text_equal(module->kernel, kernel))
+            continue;
+        list_add(arena, &set->modules, *module);
+        if (!set->place)
+            set->place = module->path;
+        while (strchr(set->place, '/') &&
+               !starts_with(module->path, path_join(arena, set->place, "")))
+            set->place = path_parent(arena, set->place);
+    }
+    list_each (package, &index->packages.list)
+        if (text_equal(package->kernel, kernel))
+            list_add(arena, &set->packages.list, *package);
+    return set;
+}
+
+static struct stored_driver *make_driver(struct arena *arena, struct stored_part *part,
+                                         const struct source *source)
+{
+    const struct part_ids *ids = &part->inventory.ids;
+    const bool has_ids = ids->driver && ids->source && ids->variant;
+    struct stored_driver *driver = arena_alloc(arena, sizeof(*driver));
+
+    *driver = (struct stored_driver){
+        .part = part,
+        .version = part->inventory.version,
+        .id = has_ids ? ids->driver : part->name,
+        .source = has_ids ? ids->source : part->name,
+        .variant = has_ids ? ids->variant : part->name,
+        .has_ids = has_ids,
+        .is_whole = true,
+        .gpu_table = source_text(arena, source, NODE_DATA_DIRECTORY "/" NODE_GPUS_NAME)};
+    /* A fault in it is for the agent to report. */
+    node_settings_parse(arena, NODE_CONF_NAME,
+                        source_text(arena, source, NODE_DATA_DIRECTORY "/" NODE_CONF_NAME), false,
+                        &driver->defaults);
+    return driver;
+}
+
+struct stored_part *store_add(struct arena *arena, struct store *store, const char *name,
+                              const struct inventory *inventory, struct inventory_files files,
+                              const struct source *source)
+{
+    const struct node_index index = node_index_parse(arena, stored_index_text(arena, source));
+    struct stored_part *part = arena_alloc(arena, sizeof(*part));
+    struct strings kernels = {0};
+
+    *part = (struct stored_part){.name = name,
+                                 .directory = path_join(arena, STORE_DIRECTORY, name),
+                                 .inventory = *inventory,
+                                 .files = files};
+    list_add(arena, &store->parts.list, part);
+    if (inventory_find(&files, AGENT_PATH))
+        list_add(arena, &store->drivers.list, make_driver(arena, part, source));
+    list_each (file, &files.list)
+        if (file->kernel && shipped_flavors(&index.modules, file->kernel))
+            strings_add_once(arena, &kernels, file->kernel);
+    list_each (kernel, &kernels)
+        list_add(arena, &store->sets, make_set(arena, part, &index, *kernel));
+    return part;
+}
+
+bool goes_with_modules(const struct inventory_file *file)
+{
+    return file->role == ROLE_METADATA ||
+           text_equal(file->path, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME) ||
+           starts_with(file->path, NODE_DATA_DIRECTORY "/" NODE_KERNELS_NAME "/");
+}
+
+/* A manifest lists a whole artifact, of which a directory may hold only the driver or one set. */
+static bool holds(const struct sysroot *root, const char *directory,
+                  const struct inventory_file *file)
+{
+    if (!file->kernel)
+        return !starts_with(path_name(directory), SET_NAME_START) || goes_with_modules(file);
+    const char *parent = path_join(root->arena, directory, path_parent(root->arena, file->path));
+    /* Behind a link, it is another directory's. */
+    for (const char *path = parent; strlen(path) > strlen(directory);
+         path = path_parent(root->arena, path))
+        if (sysroot_link(root, path))
+            return false;
+    return sysroot_has(root, parent);
+}
+
+/* A file that CUDA needs and that was cut short counts as lost. Others may have been edited. */
+static void check_files(const struct sysroot *root, const struct store *store,
+                        struct stored_part *part)
+{
+    struct stored_driver *driver = store_driver_of(store, part);
+
+    list_each (file, &part->files.list) {
+        const bool has_set_size =
+            file->role == ROLE_MODULE || file->role == ROLE_LIBRARY || file->role == ROLE_FIRMWARE;
+        if (!has_set_size && file->role != ROLE_TOOL && file->role != ROLE_AGENT)
+            continue;
+        autoclose int fd =
+            tree_open(root->fd, path_join(root->arena, part->directory, file->path), O_PATH);
+        struct stat info;
+        if (fstat(fd, &info) == 0 && (!has_set_size || file->target || info.st_size == file->size))
+            continue;
+        part->damage = file->path;
+        if (!file->kernel && driver)
+            driver->is_whole = false;
+        list_each (set, &store->sets)
+            if ((*set)->part == part && text_equal((*set)->kernel, file->kernel))
+                (*set)->is_whole = false;
+    }
+}
+
+/* Another manifest's metadata lies beside that manifest, wherever its package had it. */
+static void add_files(const struct sysroot *root, const char *directory, const char *metadata,
+                      const struct inventory *inventory, struct inventory_files *files)
+{
+    list_each (listed, &inventory->files.list) {
+        struct inventory_file file = *listed;
+        if (file.role == ROLE_METADATA)
+            file.path = path_join(root->arena, metadata, path_name(file.path));
+        if (holds(root, directory, &file))
+            list_add(root->arena, &files->list, file);
+    }
+}
+
+static void read_part(const struct sysroot *root, const char *name, struct store *store)
+{
+    struct arena *arena = root->arena;
+    const char *directory = path_join(arena, STORE_DIRECTORY, name);
+    autoclose int fd = tree_open(root->fd, directory, O_RDONLY | O_DIRECTORY);
+    const struct source source = source_of_directory(&fd);
+    const struct strings kernels = sysroot_list(
+        root, arena_printf(arena, "%s/" METADATA_DIRECTORY "/" NODE_KERNELS_NAME, directory));
+    struct strings others = {0}, metadata = {0};
+    struct inventory_files files = {0};
+    struct inventory own, other;
+
+    /* An earlier release's package, once it has been taken in, has a link in its agent's place. */
+    if (fd < 0 || sysroot_link(root, path_join(arena, directory, AGENT_PATH)) ||
+        inventory_read(arena, &source, METADATA_DIRECTORY, directory, &own) <= 0)
         return;
-    const char *kind = words.items[0], *name = words.items[1];
-    if (word_in(kind, "pinned rolled-back")) {
-        store->pinned = store_find(store, name);
-        store->is_rolled_back = store->pinned && text_equal(kind, "rolled-back");
-    } else if (word_in(kind, "driver package")) {
-        struct stored_driver *driver = stored_driver_make(
-            root->arena, name,
-            stored_index_text(root, path_join(root->arena, STORE_DIRECTORY, name)));
-        driver->is_packaged = text_equal(kind, "package");
-        if (driver->index.version)
-            store_append(root->arena, store, driver);
+    list_add(arena, &others, FILES_METADATA);
+    list_each (kernel, &kernels)
+        list_add(arena, &others,
+                 path_join(arena, METADATA_DIRECTORY "/" NODE_KERNELS_NAME, *kernel));
+    list_each (place, &others) {
+        if (inventory_read(arena, &source, *place, directory, &other) <= 0)
+            continue;
+        add_files(root, directory, *place, &other, &files);
+        list_add(arena, &metadata, *place);
+    }
+    add_files(root, directory, METADATA_DIRECTORY, &own, &files);
+    list_add(arena, &metadata, METADATA_DIRECTORY);
+
+    struct stored_part *part = store_add(arena, store, name, &own, files, &source);
+    const char *package = text_trim(arena, source_text(arena, &source, PACKAGE_MARK));
+    part->metadata = metadata;
+    /* A package of version 1 put its files straight into the store. */
+    if (!*package && own.is_package && !own.ids.source)
+        package = name;
+    part->package = *package ? package : NULL;
+    part->is_released =
+        *package &&
+        !sysroot_has(root, arena_printf(arena, STORE_DIRECTORY "/%s/" MANIFEST_PATH, package));
+    check_files(root, store, part);
+}
+
+static void read_driver_state(const struct sysroot *root, const struct store *store,
+                              struct stored_driver *driver)
+{
+    struct arena *arena = root->arena;
+    const char *directory = driver->part->directory;
+
+    driver->has_run = sysroot_has(root, path_join(arena, directory, RAN_MARK));
+    list_each (set, &store->sets) {
+        const char *target = sysroot_link(root, path_join(arena, directory, (*set)->place));
+        if ((*set)->part == driver->part ||
+            (target && strstr(target, arena_printf(arena, "/%s/", (*set)->part->name))))
+            list_add(arena, &driver->bound, *set);
+    }
+}
+
+/* Version 1 preferred one driver, where this release rejects the others. */
+static void convert_pin(struct arena *arena, struct store *store, const char *name)
+{
+    struct stored_part *pinned = store_find(store, name);
+
+    if (!pinned)
+        return;
+    store_note_arrival(arena, store, pinned, true);
+    list_each (driver, &store->drivers.list)
+        if (version_compare((*driver)->version, pinned->inventory.version) > 0)
+            list_add(arena, &store->rejections,
+                     (struct rejection){
+                         (*driver)->has_ids ? (*driver)->variant : (*driver)->version, name});
+}
+
+/* A list that is damaged only loses the order of builds of one version. */
+static void read_list(struct arena *arena, const struct strings *lines, struct store *store)
+{
+    const char *pinned = NULL;
+
+    list_each (line, lines) {
+        const struct strings words = text_split(arena, *line, " ");
+        if (words.count == 2 && word_in(words.items[0], "pinned rolled-back"))
+            pinned = words.items[1];
+        else if (words.count == 2 && word_in(words.items[0], "driver package part"))
+            strings_add_once(arena, &store->arrivals, words.items[1]);
+    }
+    /* Of those that it does not name, the driver in use counts as the latest. */
+    list_each (part, &store->parts.list)
+        if (!store->current || *part != store->current->part)
+            store_note_arrival(arena, store, *part, false);
+    if (store->current)
+        store_note_arrival(arena, store, store->current->part, false);
+    convert_pin(arena, store, pinned);
+}
+
+static void read_intent(const struct sysroot *root, struct store *store)
+{
+    struct arena *arena = root->arena;
+    const struct strings lines = text_split(arena, sysroot_text(root, STORE_REJECTED), "\n");
+    const char *signer = text_trim(arena, sysroot_text(root, STORE_SIGNER));
+
+    if (text_has_form(signer, "[0-9a-f]{64}"))
+        store->signer = signer;
+    else if (store->current && !text_equal(signer, UNSIGNED_NAME))
+        store->signer = store->current->part->inventory.signer;
+    list_each (line, &lines) {
+        const struct strings words = text_split(arena, *line, " ");
+        list_add(arena, &store->rejections, (struct rejection){words.items[0], words.items[1]});
     }
 }
 
 int store_read(const struct sysroot *root, struct store *ret)
 {
-    const struct strings lines = text_split(root->arena, sysroot_text(root, STORE_LIST), "\n");
-    const char *current = sysroot_link(root, CURRENT_LINK);
+    struct arena *arena = root->arena;
+    const struct strings lines = text_split(arena, sysroot_text(root, STORE_LIST), "\n"),
+                         names = sysroot_list(root, STORE_DIRECTORY);
+    const char *heading = lines.count > 0 ? after_prefix(lines.items[0], LIST_FORMAT) : NULL;
+    int64_t version = 0;
 
     *ret = (struct store){0};
-    if (lines.count > 0 && !text_equal(lines.items[0], LIST_FORMAT LIST_VERSION))
+    if (heading && text_to_number(heading, 10, &version) && version > LIST_VERSION)
         return fail(STATUS_INPUT,
-                    "%s begins with \"%.40s\", and this nvbuild reads \"" LIST_FORMAT LIST_VERSION
-                    "\"\nUse a newer nvbuild. If the file is damaged, remove it and install again.",
-                    path_join(root->arena, root->path, STORE_LIST), lines.items[0]);
-    list_each (line, &lines)
-        read_line(root, *line, ret);
-    ret->current = current ? store_find(ret, path_name(current)) : NULL;
+                    "%s is of version %lld, and this nvbuild reads up to version %d\n"
+                    "Use a newer nvbuild.",
+                    path_join(arena, root->path, STORE_LIST), (long long)version, LIST_VERSION);
+    list_each (name, &names)
+        if (text_is_word(*name) && !starts_with(*name, PACKAGE_NAME_START))
+            read_part(root, *name, ret);
+    list_each (driver, &ret->drivers.list)
+        read_driver_state(root, ret, *driver);
+    ret->current = store_driver_of(ret, store_find(ret, sysroot_current_name(root)));
+    ret->is_outdated = ret->current && !sysroot_has(root, STORE_SIGNER);
+    if (ret->is_outdated)
+        ret->current->has_run = true;
+    read_intent(root, ret);
+    read_list(arena, &lines, ret);
     return 0;
 }
 
 int store_save(const struct sysroot *root, const struct store *store)
 {
-    autobuffer struct buffer text = {0};
+    autobuffer struct buffer list = {0};
+    autobuffer struct buffer rejected = {0};
 
-    if (store->drivers.list.count == 0)
+    if (store->drivers.list.count == 0) {
+        TRY(sysroot_remove(root, STORE_REJECTED, false));
+        TRY(sysroot_remove(root, STORE_SIGNER, false));
         return sysroot_remove(root, STORE_LIST, false);
-    buffer_printf(&text, LIST_FORMAT LIST_VERSION "\n");
-    list_each (driver, &store->drivers.list)
-        buffer_printf(&text, "%s %s\n", (*driver)->is_packaged ? "package" : "driver",
-                      (*driver)->name);
-    if (store->pinned)
-        buffer_printf(&text, "%s %s\n", store->is_rolled_back ? "rolled-back" : "pinned",
-                      store->pinned->name);
-    return sysroot_write_text(root, STORE_LIST, text.data);
+    }
+    list_each (rejection, &store->rejections)
+        buffer_printf(&rejected, "%s %s\n", rejection->id,
+                      rejection->target ? rejection->target : "");
+    TRY(rejected.size > 0 ? sysroot_write_text(root, STORE_REJECTED, rejected.data)
+                          : sysroot_remove(root, STORE_REJECTED, false));
+    TRY(sysroot_write_text(
+        root, STORE_SIGNER,
+        arena_printf(root->arena, "%s\n", store->signer ? store->signer : UNSIGNED_NAME)));
+    buffer_printf(&list, LIST_FORMAT "%d\n", LIST_VERSION);
+    list_each (name, &store->arrivals)
+        buffer_printf(&list, "part %s\n", *name);
+    return sysroot_write_text(root, STORE_LIST, list.data);
 }
 
-int store_turn(const struct sysroot *root, struct store *store, struct stored_driver *driver)
+int store_mark_run(const struct sysroot *root, struct stored_driver *driver)
 {
-    const char *target = path_join(root->arena, path_name(STORE_DIRECTORY), driver->name);
-
-    TRY(sysroot_put(root, &(struct root_file){.path = CURRENT_LINK, .target = target}, NULL));
-    store->current = driver;
-    return 0;
+    driver->has_run = true;
+    return sysroot_write_text(root, path_join(root->arena, driver->part->directory, RAN_MARK), "");
 }
 
-struct stored_driver *store_find(const struct store *store, const char *name)
+void store_note_arrival(struct arena *arena, struct store *store, struct stored_part *part,
+                        bool is_latest)
+{
+    struct strings names = {0};
+
+    list_each (name, &store->arrivals)
+        if (!is_latest || !text_equal(*name, part->name))
+            list_add(arena, &names, *name);
+    strings_add_once(arena, &names, part->name);
+    store->arrivals = names;
+    list_each (other, &store->parts.list)
+        (*other)->arrival = (size_t)(name_index(names.items, (*other)->name) + 1);
+}
+
+void store_drop(struct store *store, const struct stored_part *part)
+{
+    size_t parts = 0, drivers = 0, sets = 0;
+
+    list_each (other, &store->parts.list)
+        if (*other != part)
+            store->parts.list.items[parts++] = *other;
+    list_each (driver, &store->drivers.list)
+        if ((*driver)->part != part)
+            store->drivers.list.items[drivers++] = *driver;
+    list_each (set, &store->sets)
+        if ((*set)->part != part)
+            store->sets.items[sets++] = *set;
+    store->parts.list.count = parts;
+    store->drivers.list.count = drivers;
+    store->sets.count = sets;
+}
+
+struct stored_part *store_find(const struct store *store, const char *name)
+{
+    list_each (part, &store->parts.list)
+        if (text_equal((*part)->name, name))
+            return *part;
+    return NULL;
+}
+
+struct stored_driver *store_driver_of(const struct store *store, const struct stored_part *part)
 {
     list_each (driver, &store->drivers.list)
-        if (text_equal((*driver)->name, name))
+        if ((*driver)->part == part)
             return *driver;
     return NULL;
 }
 
-static void take_out(struct store *store, const char *name)
+static bool is_better_set(const struct module_set *a, const struct module_set *b)
 {
-    size_t count = 0;
-
-    list_each (driver, &store->drivers.list)
-        if (!text_equal((*driver)->name, name))
-            store->drivers.list.items[count++] = *driver;
-    store->drivers.list.count = count;
+    if (a->is_whole != b->is_whole)
+        return a->is_whole;
+    if (a->part->is_released != b->part->is_released)
+        return b->part->is_released;
+    return a->part->arrival > b->part->arrival;
 }
 
-void store_append(struct arena *arena, struct store *store, struct stored_driver *driver)
+struct module_set *store_set_for(const struct store *store, const struct stored_driver *driver,
+                                 const char *kernel)
 {
-    take_out(store, driver->name);
-    list_add(arena, &store->drivers.list, driver);
-    if (store->current && text_equal(store->current->name, driver->name))
-        store->current = driver;
-    if (store->pinned && text_equal(store->pinned->name, driver->name))
-        store->pinned = driver;
-}
+    struct module_set *best = NULL;
 
-void store_drop(struct store *store, const struct stored_driver *driver)
-{
-    take_out(store, driver->name);
-    if (store->pinned == driver) {
-        store->pinned = NULL;
-        store->is_rolled_back = false;
+    list_each (set, &store->sets) {
+        if (!text_equal((*set)->kernel, kernel) || !text_equal((*set)->source, driver->source) ||
+            !text_equal((*set)->part->inventory.signer, driver->part->inventory.signer))
+            continue;
+        /* No link can take the place of the modules in its own directory. */
+        if ((*set)->part == driver->part)
+            return *set;
+        if (!best || is_better_set(*set, best))
+            best = *set;
     }
+    return best;
 }
 
-static int pin_rank(const struct store *store, const struct stored_driver *driver)
+struct strings store_kernels(struct arena *arena, const struct store *store,
+                             const struct stored_driver *driver)
 {
-    if (!store->pinned)
-        return 0;
-    return (driver == store->pinned) +
-           text_equal(driver->index.version, store->pinned->index.version);
+    struct strings kernels = {0};
+
+    list_each (set, &store->sets)
+        if (!driver || store_set_for(store, driver, (*set)->kernel))
+            strings_add_once(arena, &kernels, (*set)->kernel);
+    versions_sort(&kernels);
+    return kernels;
 }
 
-static bool ranks_below(const struct store *store, const struct stored_driver *a,
-                        const struct stored_driver *b)
+struct module_set *driver_bound_set(const struct stored_driver *driver, const char *kernel)
 {
-    const int order = pin_rank(store, a) - pin_rank(store, b);
-
-    return (order ? order : version_compare(a->index.version, b->index.version)) < 0;
-}
-
-/* By insertion, so that of two equals the one that was installed later comes first. */
-struct stored_drivers store_ranked(struct arena *arena, const struct store *store)
-{
-    struct stored_drivers ranked = {0};
-
-    list_each (driver, &store->drivers.list) {
-        size_t place = ranked.list.count;
-        list_add(arena, &ranked.list, *driver);
-        for (; place > 0 && !ranks_below(store, *driver, ranked.list.items[place - 1]); place--)
-            ranked.list.items[place] = ranked.list.items[place - 1];
-        ranked.list.items[place] = *driver;
-    }
-    return ranked;
-}
-
-struct stored_driver *store_best_for(struct arena *arena, const struct store *store,
-                                     const char *kernel)
-{
-    const struct stored_drivers ranked = store_ranked(arena, store);
-
-    list_each (driver, &ranked.list)
-        if (strings_contain(&(*driver)->kernels, kernel))
-            return *driver;
+    list_each (set, &driver->bound)
+        if (text_equal((*set)->kernel, kernel))
+            return *set;
     return NULL;
-}
-
-bool store_can_choose(const struct store *store)
-{
-    list_each (driver, &store->drivers.list)
-        if ((*driver)->index.knows_store)
-            return true;
-    return false;
-}
-
-bool store_is_busy(const struct sysroot *root, const struct store *store)
-{
-    return store->current && text_equal(sysroot_loaded_driver(root), store->current->index.version);
 }

@@ -1,67 +1,142 @@
 /*
- * The drivers that a root has side by side. Each is an artifact's whole tree, in a directory of
- * STORE_DIRECTORY, and counts only once STORE_LIST names it. CURRENT_LINK leads to the one in use,
- * and the usual paths are links that go through it. So one rename changes every path at once.
+ * The builds that a root has side by side, in directories of STORE_DIRECTORY. A driver's has all
+ * that serves every kernel, and a set's has one kernel's modules. A set serves each driver of its
+ * source and signer, through a link in that driver's directory. Equal files are hard links.
+ *
+ * CURRENT_LINK leads to the driver in use, and the usual paths go through it while they change, so
+ * one rename changes them all. A directory counts once it has its manifest, which is written last.
+ * No other file is needed to read the store. docs/formats.md describes the stored form.
  */
 #pragma once
 
+#include "installer/inventory.h"
 #include "installer/sysroot.h"
 
-/* The DRA driver follows no link to it. So it is a copy, and a link only during a change. */
-#define COPIED_PATH "usr/bin/nvidia-smi"
+/* In a driver's directory: the metadata of the package that NVIDIA's files came in. */
+#define FILES_METADATA METADATA_DIRECTORY "/driver"
+
+/* Marks at the top of a directory. */
+#define RAN_MARK "ran"
+#define PACKAGE_MARK "package" /* it names the directory of the package that brought it */
+
+/* An agent for drivers whose own cannot read this store. */
+#define SPARE_AGENT_DIRECTORY STORE_DIRECTORY "/agent"
+
+#define SET_NAME_START "modules-"
+#define UNSIGNED_NAME "none"
+
+/* One directory. An earlier release put a driver and its sets into the same one. */
+struct stored_part {
+    const char *name;
+    const char *directory; /* "." for one that the first release wrote to the usual paths */
+    struct inventory inventory;
+    struct inventory_files files; /* of all its manifests */
+    struct strings metadata;      /* the directories of those */
+    size_t arrival;               /* its place in the list, from 1; 0 if that is lost */
+    const char *package;          /* NULL if it came in a tarball */
+    bool is_released;             /* that package has been removed */
+    const char *damage;           /* a file that it has lost; NULL if it is whole */
+};
+
+struct module_set {
+    struct stored_part *part;
+    const char *kernel, *id, *source;
+    const char *place; /* the usual path of the directory that holds just these modules */
+    enum flavors flavors;
+    struct shipped_modules modules;
+    struct kernel_packages packages;
+    bool is_whole;
+};
+
+enum fitness {
+    FITNESS_UNKNOWN,
+    FITS_NOT,
+    FITS_PARTLY, /* its table lacks one of the GPUs, or it has dropped one */
+    FITS_WHOLLY,
+};
 
 struct stored_driver {
-    const char *name;
-    bool is_packaged;      /* its files are a package manager's */
-    const char *directory; /* "." for one that the first release wrote to the usual paths */
-    struct node_index index;
-    struct strings kernels;
-    struct strings paths; /* of its files and links; empty until they are needed */
+    struct stored_part *part;
+    const char *version;
+    const char *id, *source, *variant; /* as in struct part_ids; without those, the part's name */
+    bool has_ids;
+    bool is_whole, has_run;
+    const char *gpu_table;
+    struct node_settings defaults;
+    LIST(struct module_set *) bound; /* the sets that its directory leads to */
+
+    /* For the node's GPUs. The policy fills these in when it first needs them. */
+    enum fitness fitness;
+    enum flavors flavor;
 };
 
 struct stored_drivers {
     LIST(struct stored_driver *) list;
 };
 
-struct store {
-    struct stored_drivers drivers; /* the one that was installed last comes last */
-    struct stored_driver *current; /* NULL if none is in use */
-    struct stored_driver *pinned;  /* it goes before newer ones; may be NULL */
-    bool is_rolled_back;           /* that is why it is pinned; else an install went back to it */
+struct stored_parts {
+    LIST(struct stored_part *) list;
 };
 
-/* It needs only the root's arena, path and descriptor. */
+struct rejection {
+    const char *id;     /* a driver's id or variant, or for one without ids its version */
+    const char *target; /* the name of the driver that the rollback went back to */
+};
+
+struct store {
+    struct stored_parts parts;
+    struct stored_drivers drivers;
+    LIST(struct module_set *) sets;
+    struct stored_driver *current; /* NULL if none is in use */
+    struct strings arrivals;       /* every name that it has had, in the order of first arrival */
+    bool is_outdated;              /* an earlier release wrote it */
+
+    /* The operator's word. */
+    const char *signer; /* NULL if its drivers are unsigned */
+    LIST(struct rejection) rejections;
+};
+
+/* It needs only the root's arena, path and descriptor, and fails only for a later release's. */
 int store_read(const struct sysroot *root, struct store *ret);
 
-/* Writes the list, or removes it with the last driver. */
+/* Writes the list, the signer and the rejections, or removes them with the last driver. */
 int store_save(const struct sysroot *root, const struct store *store);
 
-/* Turns CURRENT_LINK to the driver. */
-int store_turn(const struct sysroot *root, struct store *store, struct stored_driver *driver);
+/* Notes that the node has run it, which makes it one to go back to. */
+int store_mark_run(const struct sysroot *root, struct stored_driver *driver);
 
-/* The driver with this name and the text of this index. */
-struct stored_driver *stored_driver_make(struct arena *arena, const char *name, const char *index);
+/* Whether a set's directory gets this file too, which is no module. */
+bool goes_with_modules(const struct inventory_file *file);
 
-/* The text of the index in a driver's directory, with the lines of each package of modules. */
-const char *stored_index_text(const struct sysroot *root, const char *directory);
+/* These change the store in memory only. */
 
-struct stored_driver *store_find(const struct store *store, const char *name);
+/* Adds a part with these files, and the driver and the sets that they hold. */
+struct stored_part *store_add(struct arena *arena, struct store *store, const char *name,
+                              const struct inventory *inventory, struct inventory_files files,
+                              const struct source *source);
 
-/* Puts it last, in place of any of its name. */
-void store_append(struct arena *arena, struct store *store, struct stored_driver *driver);
+/* Gives it its place in the order of arrival: its earlier one, or with `is_latest` the last. */
+void store_note_arrival(struct arena *arena, struct store *store, struct stored_part *part,
+                        bool is_latest);
 
-/* Takes it off the list. Its files stay, and so does `current`. */
-void store_drop(struct store *store, const struct stored_driver *driver);
+/* Forgets it, with its driver and its sets. `current` stays. */
+void store_drop(struct store *store, const struct stored_part *part);
 
-/* In the order of preference: the pinned one and others of its version, then the newest first. */
-struct stored_drivers store_ranked(struct arena *arena, const struct store *store);
+struct stored_part *store_find(const struct store *store, const char *name);
 
-/* The first of those that has modules for the kernel; NULL if none has. */
-struct stored_driver *store_best_for(struct arena *arena, const struct store *store,
-                                     const char *kernel);
+/* The driver that a part holds; NULL if it holds only modules. */
+struct stored_driver *store_driver_of(const struct store *store, const struct stored_part *part);
 
-/* Whether one of them has an agent that can choose among them at boot. */
-bool store_can_choose(const struct store *store);
+/* The best set that the driver can use with this kernel; NULL if there is none. */
+struct module_set *store_set_for(const struct store *store, const struct stored_driver *driver,
+                                 const char *kernel);
 
-/* Whether the running module is the current driver's, whose files must then stay where they are. */
-bool store_is_busy(const struct sysroot *root, const struct store *store);
+/* The kernels for which it has one. With a NULL driver, those of all sets. */
+struct strings store_kernels(struct arena *arena, const struct store *store,
+                             const struct stored_driver *driver);
+
+/* The set that its directory leads to for this kernel; NULL if there is none. */
+struct module_set *driver_bound_set(const struct stored_driver *driver, const char *kernel);
+
+/* The text of the index below a directory, with the lines of each package of modules. */
+const char *stored_index_text(struct arena *arena, const struct source *source);

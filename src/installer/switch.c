@@ -2,71 +2,76 @@
 
 #include "base/log.h"
 #include "base/tree.h"
+#include "installer/loaded.h"
 #include "installer/owned.h"
 
-struct usual_link {
-    const char *path;
-    const struct stored_driver *driver;
+enum way {
+    THROUGH_CURRENT,
+    REAL,
+    DIRECT, /* to a directory that is not the driver's */
 };
 
-struct usual_links {
-    LIST(struct usual_link) list;
-    struct strings paths;
+struct usual_path {
+    const struct inventory_file *file;
+    const char *directory;
+    enum way way;
 };
 
-struct listing {
-    struct arena *arena;
-    struct strings *paths;
+struct usual_paths {
+    LIST(struct usual_path) list;
 };
 
-static int add_path(void *context, int parent_fd, const char *path, const struct stat *info)
+static const struct usual_path *find_usual(const struct usual_paths *paths, const char *path)
 {
-    const struct listing *listing = context;
-
-    (void)parent_fd;
-    if (!S_ISDIR(info->st_mode) && !path_is_half_unpacked(path))
-        list_add(listing->arena, listing->paths, arena_strdup(listing->arena, path));
-    return 0;
+    list_each (usual, &paths->list)
+        if (text_equal(usual->file->path, path))
+            return usual;
+    return NULL;
 }
 
-static int list_paths(const struct sysroot *root, struct stored_driver *driver)
+bool file_has_usual_path(const struct inventory_file *file)
 {
-    if (driver->paths.count > 0)
-        return 0;
-    autoclose int fd = tree_open(root->fd, driver->directory, O_RDONLY | O_DIRECTORY);
-    if (fd < 0)
-        return fail(STATUS_OTHER, "cannot open the directory %s: %m", driver->directory);
-    return tree_walk(fd, add_path, &(struct listing){root->arena, &driver->paths});
+    return !file->kernel &&
+           !starts_with(file->path, NODE_DATA_DIRECTORY "/" NODE_KERNELS_NAME "/") &&
+           !starts_with(file->path, METADATA_DIRECTORY "/" NODE_KERNELS_NAME "/") &&
+           !starts_with(file->path, FILES_METADATA "/");
 }
 
-static void add_link(struct arena *arena, struct usual_links *links, const char *path,
-                     const struct stored_driver *driver)
+static void add_modules(struct arena *arena, const struct module_set *set, enum way way,
+                        struct usual_paths *paths)
 {
-    if (strings_contain(&links->paths, path))
-        return;
-    list_add(arena, &links->paths, path);
-    list_add(arena, &links->list, (struct usual_link){path, driver});
+    list_each (file, &set->part->files.list)
+        if (text_equal(file->kernel, set->kernel))
+            list_add(arena, &paths->list, (struct usual_path){file, set->part->directory, way});
 }
 
-static struct usual_links links_for(struct arena *arena, const struct store *store,
-                                    const struct stored_driver *driver)
+static struct usual_paths paths_of(const struct situation *situation,
+                                   const struct stored_driver *driver)
 {
-    const struct stored_drivers ranked = store_ranked(arena, store);
-    struct usual_links links = {0};
+    struct arena *arena = situation->arena;
+    const struct strings kernels = store_kernels(arena, &situation->store, NULL);
+    struct usual_paths paths = {0};
 
-    /* An agent of the first release could never choose another driver again. */
-    list_each (other, &ranked.list)
-        if (!driver->index.knows_store && (*other)->index.knows_store)
-            add_link(arena, &links, AGENT_PATH, *other);
-    list_each (path, &driver->paths)
-        add_link(arena, &links, *path, driver);
-    /* Kernels that this driver does not serve keep the modules that they would boot with. */
-    list_each (other, &ranked.list)
-        list_each (module, &(*other)->index.modules)
-            if (!strings_contain(&driver->kernels, module->kernel) &&
-                store_best_for(arena, store, module->kernel) == *other)
-                add_link(arena, &links, module->path, *other);
-    return links;
+    if (!driver)
+        return paths;
+    list_each (file, &driver->part->files.list) {
+        struct usual_path usual = {file, driver->part->directory, THROUGH_CURRENT};
+        if (file->role == ROLE_LIBRARY || file->role == ROLE_TOOL)
+            usual.way = REAL;
+        if (file->role == ROLE_AGENT && !driver->has_ids)
+            usual = (struct usual_path){file, SPARE_AGENT_DIRECTORY, DIRECT};
+        if (file_has_usual_path(file))
+            list_add(arena, &paths.list, usual);
+    }
+    list_each (set, &driver->bound)
+        add_modules(arena, *set, THROUGH_CURRENT, &paths);
+    /* Kernels that this driver does not serve have the modules that they would boot with. */
+    list_each (kernel, &kernels) {
+        const struct module_set *set = policy_choose(situation, *kernel).set;
+        if (set && !driver_bound_set(driver, *kernel))
+            add_modules(arena, set, DIRECT, &paths);
+    }
+    return paths;
 }
 
 static bool is_same_directory(int a, int b)
@@ -94,142 +99,236 @@ static const char *way_up(const struct sysroot *root, const char *directory)
     return way;
 }
 
-/* The link is relative, so that it also leads right in a root that is mounted elsewhere. */
-static int put_link(struct sysroot *root, const char *path, const char *directory)
+/* It is relative, so that it also leads right in a root that is mounted elsewhere. */
+static struct root_file link_to(const struct sysroot *root, const char *path, const char *directory,
+                                const char *name)
 {
-    const char *target = arena_printf(
-        root->arena, "%s%s/%s", way_up(root, path_parent(root->arena, path)), directory, path);
-
-    return owned_put(root, &(struct root_file){.path = path, .target = target}, NULL);
+    return (struct root_file){.path = path,
+                              .target = arena_printf(root->arena, "%s%s/%s",
+                                                     way_up(root, path_parent(root->arena, path)),
+                                                     directory, name)};
 }
 
-/* Takes the link's place, so that the path is always the current driver's. */
-static int put_copy(struct sysroot *root, const char *path, const char *directory)
+int put_usual_link(struct sysroot *root, const char *path, const char *directory)
 {
-    autoclose int fd =
-        tree_open(root->fd, path_join(root->arena, directory, path), O_RDONLY | O_NONBLOCK);
-    automapping struct mapping content = {0};
-    struct hash hash;
+    const struct root_file link = link_to(root, path, directory, path);
 
-    /* In a dry run the store may not have it yet. */
-    if (fd < 0)
-        return put_link(root, path, CURRENT_LINK);
-    TRY(mapping_open_whole(&content, fd, path));
-    TRY(sha256_of_file(fd, path, &hash));
-    owned_announce(root, path, hash.hex);
-    TRY(sysroot_save_record(root));
-    TRY(owned_put(root,
-                  &(struct root_file){.path = path, .mode = 0755, .size = (int64_t)content.size},
-                  content.data));
-    owned_settle(root, path, hash.hex);
-    owned_announce(root, path, STORE_LINK_HASH);
-    return 0;
+    return owned_put(root, &link, NULL);
 }
 
-static int finish_link(struct sysroot *root, const struct stored_driver *driver,
-                       const struct usual_link *link)
+/* A user may have written to a hard link, and a copy of the root may have lost the linking. */
+static bool has_file_of(const struct sysroot *root, const char *path, const char *directory,
+                        const struct inventory_file *file)
 {
-    if (text_equal(link->path, COPIED_PATH))
-        return put_copy(root, link->path, link->driver->directory);
-    TRY(put_link(root, link->path,
-                 link->driver == driver ? CURRENT_LINK : link->driver->directory));
-    owned_settle(root, link->path, STORE_LINK_HASH);
-    return 0;
+    const char *target = sysroot_link(root, path);
+    struct hash found;
+
+    if (target || file->target)
+        return text_equal(target, file->target);
+    return sysroot_same_file(root, path, path_join(root->arena, directory, path)) ||
+           (sysroot_hash(root, path, &found) > 0 && text_equal(found.hex, file->sha256));
+}
+
+bool path_is_foreign(const struct sysroot *root, const struct stored_parts *parts, const char *path)
+{
+    const char *target = sysroot_link(root, path);
+    struct hash found;
+
+    if (target ? link_is_into_store(target) : !sysroot_has(root, path))
+        return false;
+    for (int by_content = 0; by_content <= 1; by_content++) {
+        list_each (part, &parts->list) {
+            const struct inventory_file *file = inventory_find(&(*part)->files, path);
+            if (file &&
+                (by_content ? has_file_of(root, path, (*part)->directory, file)
+                            : !target && sysroot_same_file(
+                                             root, path,
+                                             path_join(root->arena, (*part)->directory, path))))
+                return false;
+        }
+    }
+    return sysroot_hash(root, path, &found) < 0 || !owned_has(root, path, &found);
 }
 
 /* Leaves out each path at which the user or another package has put a file. */
-static int claim_links(struct sysroot *root, struct usual_links *links)
+static int claim_paths(struct sysroot *root, const struct stored_parts *known,
+                       struct usual_paths *paths)
 {
     size_t count = 0;
 
-    list_each (link, &links->list) {
-        struct hash found;
-        const int exists = sysroot_hash(root, link->path, &found);
-        TRY(exists);
-        if (exists && !owned_has(root, link->path, &found)) {
+    list_each (usual, &paths->list) {
+        const char *path = usual->file->path;
+        if (path_is_foreign(root, known, path)) {
             log_warning("%s is not nvbuild's, so it stays in place of the driver's",
-                        path_join(root->arena, root->path, link->path));
+                        path_join(root->arena, root->path, path));
             continue;
         }
-        owned_announce(root, link->path, STORE_LINK_HASH);
-        links->list.items[count++] = *link;
+        owned_announce_directory(root, path_parent(root->arena, path));
+        paths->list.items[count++] = *usual;
     }
-    links->list.count = count;
+    paths->list.count = count;
     return sysroot_save_record(root);
 }
 
+static int bind_sets(struct sysroot *root, const struct situation *situation,
+                     struct stored_driver *driver)
+{
+    const struct store *store = &situation->store;
+    const struct strings kernels = store_kernels(root->arena, store, driver);
+    struct stored_driver before = *driver;
+
+    memset(&driver->bound, 0, sizeof(driver->bound));
+    list_each (kernel, &kernels) {
+        struct module_set *set = store_set_for(store, driver, *kernel),
+                          *bound = driver_bound_set(&before, *kernel);
+        /* The loaded modules may yet need their siblings. */
+        if (bound && driver == store->current && situation->is_busy &&
+            text_equal(*kernel, situation->kernels.running) && store_find(store, bound->part->name))
+            set = bound;
+        list_add(root->arena, &driver->bound, set);
+        const struct root_file link =
+            link_to(root, path_join(root->arena, driver->part->directory, set->place),
+                    set->part->directory, set->place);
+        if (set->part != driver->part)
+            TRY(owned_put(root, &link, NULL));
+    }
+    list_each (set, &before.bound) {
+        const char *path = path_join(root->arena, driver->part->directory, (*set)->place);
+        if (driver_bound_set(driver, (*set)->kernel) || !sysroot_link(root, path))
+            continue;
+        TRY(sysroot_remove(root, path, false));
+        do
+            path = path_parent(root->arena, path);
+        while (!root->is_dry_run && sysroot_remove(root, path, true) > 0);
+    }
+    return 0;
+}
+
 /* Until the turn, a path that works goes on working, and a new one leads nowhere. */
-static int prepare_link(struct sysroot *root, const struct stored_driver *old,
-                        const struct stored_driver *new, const struct usual_link *link)
+static int prepare_path(struct sysroot *root, const struct usual_path *old,
+                        const struct usual_path *new)
 {
-    const bool is_shared =
-        old && strings_contain(&old->paths, link->path) &&
-        (old == new || old->index.knows_store || !text_equal(link->path, AGENT_PATH));
+    const char *path = new->file->path;
 
-    if (old == new &&text_equal(link->path, COPIED_PATH))
+    if (new->way == DIRECT)
+        return put_usual_link(root, path, new->directory);
+    if (old && new->way == REAL && has_file_of(root, path, new->directory, new->file) &&
+        text_equal(old->file->sha256, new->file->sha256))
         return 0;
-    return put_link(root, link->path,
-                    link->driver == new && (is_shared || !sysroot_has(root, link->path))
-                        ? CURRENT_LINK
-                        : link->driver->directory);
+    if ((old && old->way != DIRECT) || !sysroot_has(root, path))
+        return put_usual_link(root, path, CURRENT_LINK);
+    return 0;
 }
 
-static int remove_links(struct sysroot *root, const struct strings *kept, bool only_gates)
+/* The real files that the next driver lacks must go with the turn, or ldconfig would take them. */
+static int prepare_leaving(const struct sysroot *root, const struct stored_parts *known,
+                           const struct usual_paths *old, const struct usual_paths *new)
 {
-    const struct strings recorded = owned_links(root);
-    struct strings stale = {0};
-
-    list_each (path, &recorded)
-        if (!strings_contain(kept, *path) && (!only_gates || path_is_gate(*path)))
-            list_add(root->arena, &stale, *path);
-    return owned_remove(root, &stale);
+    list_each (usual, &old->list) {
+        const char *path = usual->file->path;
+        const struct root_file link = link_to(root, path, CURRENT_LINK, path);
+        if (usual->way == REAL && !find_usual(new, path) && sysroot_has(root, path) &&
+            !path_is_foreign(root, known, path))
+            TRY(sysroot_put(root, &link, NULL));
+    }
+    return 0;
 }
 
-static int switch_off(struct sysroot *root, struct store *store)
+static int finish_path(struct sysroot *root, const struct usual_path *usual)
 {
-    struct hash copy;
+    const struct inventory_file *file = usual->file;
+    const struct root_file real = {file->path, file->target, file->mode, file->size};
+    const char *stored = path_join(root->arena, usual->directory, file->path);
 
-    TRY(remove_links(root, &(struct strings){0}, true));
-    /* As a link it goes with the rest. On a full disk that may fail, and it goes a moment later. */
-    if (sysroot_hash(root, COPIED_PATH, &copy) > 0 && owned_has(root, COPIED_PATH, &copy) &&
-        !root->is_dry_run)
-        put_link(root, COPIED_PATH, CURRENT_LINK);
+    if (usual->way != REAL)
+        return put_usual_link(root, file->path,
+                              usual->way == DIRECT ? usual->directory : CURRENT_LINK);
+    if (file->target)
+        return owned_put(root, &real, NULL);
+    /* What a damaged driver has lost, a reading reports. */
+    if (has_file_of(root, file->path, usual->directory, file) ||
+        (!root->is_dry_run && !sysroot_has(root, stored)))
+        return 0;
+    strings_add_once(root->arena, &root->report.written, file->path);
+    return root->is_dry_run ? 0 : sysroot_put_shared(root, &real, root->fd, stored);
+}
+
+static int remove_paths(struct sysroot *root, const struct stored_parts *known,
+                        const struct usual_paths *old, const struct usual_paths *kept,
+                        bool only_gates)
+{
+    struct strings seen = {0}, stale = {0};
+
+    list_each (part, &known->list) {
+        list_each (file, &(*part)->files.list) {
+            if (find_usual(kept, file->path) || strings_contain(&seen, file->path) ||
+                (only_gates && !path_is_gate(file->path)))
+                continue;
+            list_add(root->arena, &seen, file->path);
+            if (!path_is_foreign(root, known, file->path))
+                list_add(root->arena, &stale, file->path);
+            else if (find_usual(old, file->path) && !only_gates)
+                log_warning("%s has changed since nvbuild installed it, so it stays",
+                            path_join(root->arena, root->path, file->path));
+        }
+    }
+    return owned_remove_checked(root, &stale);
+}
+
+int store_turn(const struct sysroot *root, struct store *store, struct stored_driver *driver)
+{
+    const char *target = path_join(root->arena, path_name(STORE_DIRECTORY), driver->part->name);
+
+    TRY(sysroot_put(root, &(struct root_file){.path = CURRENT_LINK, .target = target}, NULL));
+    store->current = driver;
+    return 0;
+}
+
+static int switch_off(struct sysroot *root, struct store *store, const struct stored_parts *known,
+                      const struct usual_paths *old)
+{
+    const struct usual_paths none = {0};
+
+    TRY(remove_paths(root, known, old, &none, true));
+    /* As links they go at once. On a full disk that may fail, and they go a moment later. */
+    prepare_leaving(root, known, old, &none);
     TRY(sysroot_remove(root, CURRENT_LINK, false));
     store->current = NULL;
-    return remove_links(root, &(struct strings){0}, false);
+    return remove_paths(root, known, old, &none, false);
 }
 
-int store_switch(struct sysroot *root, struct store *store, struct stored_driver *driver)
+static int turn_to(struct sysroot *root, struct situation *situation,
+                   const struct stored_parts *known, const struct usual_paths *old,
+                   const struct usual_paths *new, struct stored_driver *driver)
 {
+    list_each (usual, &new->list)
+        TRY(prepare_path(root, find_usual(old, usual->file->path), usual));
+    TRY(prepare_leaving(root, known, old, new));
+    /* Whatever is loaded now did not come from this driver, even if it has its version. */
+    if (!root->is_dry_run && !loaded_read(root->arena, root->path).modules_id)
+        TRY(loaded_note(root->arena, root->path, (struct loaded_build){.modules_id = "unknown"}));
+    return store_turn(root, &situation->store, driver);
+}
+
+int store_switch(struct sysroot *root, struct situation *situation,
+                 const struct stored_parts *known, struct stored_driver *driver)
+{
+    struct store *store = &situation->store;
+    const struct usual_paths old = paths_of(situation, store->current);
+
     if (!driver)
-        return switch_off(root, store);
-    TRY(list_paths(root, driver));
-    if (store->current)
-        TRY(list_paths(root, store->current));
-    struct usual_links links = links_for(root->arena, store, driver);
-    /* The kernels whose module index must follow. */
+        return switch_off(root, store, known, &old);
     list_each (stored, &store->drivers.list)
-        list_each (kernel, &(*stored)->kernels)
-            strings_add_once(root->arena, &root->record.kernels, *kernel);
-    TRY(claim_links(root, &links));
-    list_each (link, &links.list)
-        TRY(prepare_link(root, store->current, driver, link));
-    TRY(store_turn(root, store, driver));
-    list_each (link, &links.list)
-        TRY(finish_link(root, driver, link));
-    return remove_links(root, &links.paths, false);
-}
-
-int store_withdraw(struct sysroot *root, struct store *store, const struct stored_drivers *leaving)
-{
-    struct stored_driver *heir = store->current;
-
-    list_each (driver, &leaving->list)
-        store_drop(store, *driver);
-    if (!heir || !store_find(store, heir->name)) {
-        const struct stored_drivers ranked = store_ranked(root->arena, store);
-        heir = ranked.list.count > 0 ? ranked.list.items[0] : NULL;
-    }
-    TRY(store_switch(root, store, heir));
-    return store_save(root, store);
+        TRY(bind_sets(root, situation, *stored));
+    const struct usual_paths wanted = paths_of(situation, driver);
+    struct usual_paths new = paths_of(situation, driver);
+    TRY(claim_paths(root, known, &new));
+    if (driver != store->current)
+        TRY(turn_to(root, situation, known, &old, &new, driver));
+    /* A link to a library follows that library. */
+    for (int links = 0; links <= 1; links++)
+        list_each (usual, &new.list)
+            if ((usual->file->target != NULL) == links)
+                TRY(finish_path(root, usual));
+    return remove_paths(root, known, &old, &wanted, false);
 }

@@ -1,14 +1,29 @@
-/* Making one of the store's drivers the one that the usual paths lead to. */
+/*
+ * The usual paths of the driver in use. Most are links through CURRENT_LINK. Libraries and tools
+ * are hard links, as NVIDIA's toolkit would give a container the path that a link leads to. They go
+ * through CURRENT_LINK only while the driver changes.
+ */
 #pragma once
 
-#include "installer/store.h"
+#include "installer/policy.h"
 
 /*
- * Makes the links that this driver adds, turns CURRENT_LINK, and removes the links that only the
- * one before needed. With the current driver, it mends the links. With NULL, it removes them all.
- * The module index, the linker cache and the last saving of the record are left to the caller.
+ * Gives each driver its sets, and makes the usual paths lead to this one, or with NULL removes
+ * them. With the current driver, it mends them. `known` has the store's parts, and any that are
+ * leaving. The module index, the linker cache and the last saving of the record are left to the
+ * caller.
  */
-int store_switch(struct sysroot *root, struct store *store, struct stored_driver *driver);
+int store_switch(struct sysroot *root, struct situation *situation,
+                 const struct stored_parts *known, struct stored_driver *driver);
 
-/* Takes these off the list; if one is in use, another takes over. Their files stay. */
-int store_withdraw(struct sysroot *root, struct store *store, const struct stored_drivers *leaving);
+/* Whether the path has a file that none of these parts has there, and that is no link to one. */
+bool path_is_foreign(const struct sysroot *root, const struct stored_parts *parts,
+                     const char *path);
+
+/* Whether a driver's file gets a usual path. */
+bool file_has_usual_path(const struct inventory_file *file);
+
+/* Makes a usual path a link to its file below the directory. */
+int put_usual_link(struct sysroot *root, const char *path, const char *directory);
+
+int store_turn(const struct sysroot *root, struct store *store, struct stored_driver *driver);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "base/log.h"
 #include "base/system.h"
 #include "base/tree.h"
 
@@ -21,6 +22,11 @@ static int read_record(struct sysroot *root)
         record_parse(root->arena, path_join(root->arena, root->path, RECORD_PATH),
                      sysroot_text(root, RECORD_PATH), &root->record) == 0)
         return 0;
+    if (sysroot_current_name(root)) {
+        log_warning("the record is passed over, as the store says what is installed: %s",
+                    error_text());
+        return 0;
+    }
     return fail(
         STATUS_INPUT,
         "%s\nIf that record is damaged, remove it, and install the same artifact as before: "
@@ -57,7 +63,10 @@ int sysroot_write_text(const struct sysroot *root, const char *path, const char 
 
 int sysroot_save_record(const struct sysroot *root)
 {
-    return sysroot_write_text(root, RECORD_PATH, record_render(root->arena, &root->record));
+    const int result =
+        sysroot_write_text(root, RECORD_PATH, record_render(root->arena, &root->record));
+
+    return root->spares_record ? 0 : result;
 }
 
 int sysroot_remove_record(const struct sysroot *root)
@@ -110,6 +119,28 @@ const char *sysroot_loaded_driver(const struct sysroot *root)
     return *version ? version : NULL;
 }
 
+const char *sysroot_current_name(const struct sysroot *root)
+{
+    const char *target = sysroot_link(root, CURRENT_LINK);
+
+    return target ? path_name(target) : NULL;
+}
+
+bool link_is_into_store(const char *target)
+{
+    return strstr(target, CURRENT_LINK "/") || strstr(target, STORE_DIRECTORY "/");
+}
+
+bool sysroot_same_file(const struct sysroot *root, const char *a, const char *b)
+{
+    autoclose int first_fd = tree_open(root->fd, a, O_PATH),
+                  second_fd = tree_open(root->fd, b, O_PATH);
+    struct stat first, second;
+
+    return fstat(first_fd, &first) == 0 && fstat(second_fd, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 struct hash text_hash(const char *text)
 {
     return sha256_of(text, strlen(text));
@@ -128,9 +159,7 @@ int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
     struct stat info;
 
     *ret = (struct hash){0};
-    if (target && (strstr(target, CURRENT_LINK "/") || strstr(target, STORE_DIRECTORY "/")))
-        *ret = (struct hash){STORE_LINK_HASH};
-    else if (target)
+    if (target)
         *ret = link_hash(target);
     if (found < 0 || fstat(found, &info) < 0 || !S_ISREG(info.st_mode))
         return found >= 0;
@@ -175,6 +204,19 @@ static int write_temporary(const struct sysroot *root, int directory_fd,
 }
 
 /* By rename, so that a running program keeps the library that it has mapped. */
+static int replace(const struct sysroot *root, int directory_fd, const char *path)
+{
+    const bool is_renamed =
+        renameat(directory_fd, temporary_name, directory_fd, path_name(path)) == 0;
+    const int result = is_renamed ? 1 : fail(STATUS_OTHER, "cannot replace %s: %m", path);
+
+    unlinkat(directory_fd, temporary_name, 0);
+    /* So that a power cut keeps the order of the steps: the record comes before its files. */
+    if (is_renamed && !root->is_scratch && fsync(directory_fd) < 0 && errno != EINVAL)
+        return fail(STATUS_OTHER, "cannot write %s: %m", path);
+    return result;
+}
+
 int sysroot_put(const struct sysroot *root, const struct root_file *file, const void *data)
 {
     const char *directory = path_parent(root->arena, file->path);
@@ -187,15 +229,49 @@ int sysroot_put(const struct sysroot *root, const struct root_file *file, const 
     unlinkat(directory_fd, temporary_name, 0);
     if (is_in_place(directory_fd, file, data))
         return 0;
-    int result = write_temporary(root, directory_fd, file, data);
-    if (result == 0 &&
-        renameat(directory_fd, temporary_name, directory_fd, path_name(file->path)) < 0)
-        result = fail(STATUS_OTHER, "cannot replace %s: %m", file->path);
+    const int result = write_temporary(root, directory_fd, file, data);
+    if (result >= 0)
+        return replace(root, directory_fd, file->path);
     unlinkat(directory_fd, temporary_name, 0);
-    /* So that a power cut keeps the order of the steps: the record comes before its files. */
-    if (result == 0 && !root->is_scratch && fsync(directory_fd) < 0 && errno != EINVAL)
-        result = fail(STATUS_OTHER, "cannot write %s: %m", file->path);
-    return result < 0 ? result : 1;
+    return result;
+}
+
+int sysroot_put_shared(const struct sysroot *root, const struct root_file *file, int from_fd,
+                       const char *from)
+{
+    autoclose int parent_fd = tree_open(from_fd, path_parent(root->arena, from), O_PATH);
+    autoclose int fd =
+        openat(parent_fd, path_name(from), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    automapping struct mapping content = {0};
+    struct root_file copy = *file;
+    struct stat info;
+
+    if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
+        return fail(STATUS_OTHER, "cannot read %s: %m", from);
+    autoclose int directory_fd =
+        tree_make_directories(root->fd, path_parent(root->arena, file->path));
+    TRY(directory_fd);
+    unlinkat(directory_fd, temporary_name, 0);
+    /* No manifest vouches for a file's owner, nor for a mode that it does not list. */
+    if (info.st_mode == (S_IFREG | file->mode) && info.st_uid == geteuid() &&
+        linkat(parent_fd, path_name(from), directory_fd, temporary_name, 0) == 0)
+        return replace(root, directory_fd, file->path);
+    TRY(mapping_open_whole(&content, fd, from));
+    copy.size = info.st_size;
+    return sysroot_put(root, &copy, content.data);
+}
+
+int sysroot_remove_part(const struct sysroot *root, const char *directory)
+{
+    autoclose int parent_fd =
+        tree_open(root->fd, path_parent(root->arena, directory), O_PATH | O_DIRECTORY);
+
+    if (root->is_dry_run || !sysroot_has(root, directory))
+        return 0;
+    TRY(sysroot_remove(root, path_join(root->arena, directory, MANIFEST_PATH), false));
+    return tree_remove(parent_fd, path_name(directory))
+               ? 0
+               : fail(STATUS_OTHER, "cannot remove %s: %m", directory);
 }
 
 int sysroot_remove(const struct sysroot *root, const char *path, bool is_directory)

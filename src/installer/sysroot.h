@@ -22,17 +22,18 @@ struct root_file {
 
 struct sysroot {
     struct arena *arena;
-    const char *path; /* absolute */
-    bool is_live;     /* it is the running system */
-    bool is_dry_run;  /* changes are only reported */
-    bool is_scratch;  /* it need not survive a power cut */
-    uint16_t machine; /* the ELF machine of its /bin/sh; 0 if there is none */
-    int fd;           /* locked */
+    const char *path;   /* absolute */
+    bool is_live;       /* it is the running system */
+    bool is_dry_run;    /* changes are only reported */
+    bool is_scratch;    /* it need not survive a power cut */
+    bool spares_record; /* a failure to save the record is none, as at a boot with a full /var */
+    uint16_t machine;   /* the ELF machine of its /bin/sh; 0 if there is none */
+    int fd;             /* locked */
     struct install_record record;
     struct install_report report;
 };
 
-/* Also reads the record. */
+/* Also reads the record. A root with a store can do without that. */
 int sysroot_open(struct arena *arena, const char *path, struct sysroot *root);
 void sysroot_close(struct sysroot *root);
 #define autosysroot scoped(sysroot_close)
@@ -58,8 +59,13 @@ struct strings sysroot_list(const struct sysroot *root, const char *path);
 /* The version of the NVIDIA module that runs in this root; NULL if none does. */
 const char *sysroot_loaded_driver(const struct sysroot *root);
 
-/* Stands for the hash of each link into the store, as those change with the driver in use. */
-#define STORE_LINK_HASH "store-link"
+/* The name of the directory that CURRENT_LINK leads to; NULL if there is no such link. */
+const char *sysroot_current_name(const struct sysroot *root);
+
+bool link_is_into_store(const char *target);
+
+/* Whether the two paths lead to one file. */
+bool sysroot_same_file(const struct sysroot *root, const char *a, const char *b);
 
 /* Returns 1 with the hash of a file or a link, an empty one for anything else, or 0 for nothing. */
 int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret);
@@ -72,3 +78,10 @@ int sysroot_put(const struct sysroot *root, const struct root_file *file, const 
 
 /* Returns 1 if there was such a file or link, or such a directory and it was empty. */
 int sysroot_remove(const struct sysroot *root, const char *path, bool is_directory);
+
+/* sysroot_put() as a hard link to a file below `from_fd`, or where that cannot be, as its copy. */
+int sysroot_put_shared(const struct sysroot *root, const struct root_file *file, int from_fd,
+                       const char *from);
+
+/* Removes a directory of the store, if it is there. Without its manifest, it no longer counts. */
+int sysroot_remove_part(const struct sysroot *root, const char *directory);

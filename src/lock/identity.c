@@ -1,6 +1,7 @@
 #include "lock/identity.h"
 
-#include "base/release.h"
+#include "base/pattern.h"
+#include "builtin/builtin.h"
 
 #define ANNOTATION_BUILD "nvbuild.build"
 #define ANNOTATION_ASPECTS "nvbuild.aspects"
@@ -69,7 +70,13 @@ static void sort_lock(const struct lock *lock, json_t *const *aspects)
     json_t *image = json_object_get(json, "image"), *packages = aspects[ASPECT_PACKAGES], *item;
     size_t i;
 
+    static const char *const unshaping[] = {"formats", "gpus", "package_revision",
+                                            "package_serial"};
+    for (i = 0; i < ARRAY_SIZE(unshaping); i++)
+        json_object_del(json_object_get(json, "options"), unshaping[i]);
+    json_object_del(json, "version");
     json_array_foreach (json_object_get(json, "kernels"), i, item) {
+        json_object_del(item, "metapackages");
         json_object_del(item, "image");
         move_root(lock, item, "buildroot", aspects[ASPECT_KERNEL], aspects[ASPECT_TOOLCHAIN]);
     }
@@ -92,28 +99,96 @@ static void sort_lock(const struct lock *lock, json_t *const *aspects)
     json_array_append(aspects[ASPECT_SETTING], json);
 }
 
-struct identity identity_of(struct arena *arena, const struct lock *lock, const char *definition)
+static const char *text_id(struct arena *arena, const char *text)
+{
+    return arena_strdup(arena, sha256_of(text, strlen(text)).hex);
+}
+
+/* The hash of each aspect, in their order. */
+static struct strings hash_aspects(struct arena *arena, const struct lock *lock,
+                                   const char *definition, const char *nvbuild)
 {
     autoarena struct arena scratch = {0};
-    autobuffer struct buffer all = {0};
     json_t *aspects[ASPECT_COUNT];
-    struct strings words = {0};
+    struct strings hashes = {0};
 
     for (size_t i = 0; i < ASPECT_COUNT; i++)
         aspects[i] = must_allocate(json_array());
     sort_lock(lock, aspects);
     json_array_append_new(aspects[ASPECT_SETTING], json_text(definition));
-    json_array_append_new(aspects[ASPECT_NVBUILD], json_string(NVBUILD_VERSION));
-    for (size_t i = 0; i < ASPECT_COUNT; i++) {
-        const char *text = json_render(&scratch, aspects[i]);
-        const struct hash hash = sha256_of(text, strlen(text));
-        buffer_printf(&all, "%s\n", hash.hex);
-        list_add(&scratch, &words,
-                 arena_printf(&scratch, "%s=%.*s", aspect_names[i], ASPECT_DIGITS, hash.hex));
-        json_decref(aspects[i]);
+    json_array_append_new(aspects[ASPECT_NVBUILD], json_text(nvbuild));
+    for (size_t i = 0; i < ASPECT_COUNT; i++)
+        list_add(arena, &hashes, text_id(arena, json_line(&scratch, aspects[i])));
+    return hashes;
+}
+
+static const char *lock_id(struct arena *arena, const struct lock *lock, const char *nvbuild)
+{
+    const struct strings hashes = hash_aspects(arena, lock, NULL, nvbuild);
+
+    return text_id(arena, strings_join(arena, &hashes, " "));
+}
+
+/* All of nvbuild's own that lands on a node, or decides what does. A matrix asks for each target.
+ */
+static const char *own_id(const struct arch *arch)
+{
+    static struct hash hashes[2];
+    struct hash *hash = &hashes[arch == arch_host()];
+    autodigest struct digest digest = {0};
+
+    if (*hash->hex)
+        return hash->hex;
+    digest_start(&digest);
+    for (const struct builtin_file *file = builtin_files; file->name; file++) {
+        if (file != builtin_agent(arch) && !text_equal(file->name, BUILTIN_PACKING) &&
+            !text_matches(file->name, "^(systemd-units|builder/(formats|image))/"))
+            continue;
+        digest_add(&digest, file->name, strlen(file->name) + 1);
+        digest_add(&digest, file->data, file->size + 1);
     }
-    return (struct identity){arena_strdup(arena, sha256_of(all.data, all.size).hex),
-                             strings_join(arena, &words, " "), NULL};
+    *hash = digest_result(&digest);
+    return hash->hex;
+}
+
+static struct part_ids ids_of(struct arena *arena, const struct lock *lock)
+{
+    const char *packing = builtin_find(BUILTIN_PACKING)->data;
+    const struct lock files = lock_of_part(arena, lock, PART_DRIVER, NULL),
+                      agent = lock_of_part(arena, lock, PART_AGENT, NULL);
+    struct lock source = lock_of_part(arena, lock, PART_MODULES, NULL);
+    struct part_ids ids = {.files = lock_id(arena, &files, packing),
+                           .source = lock_id(arena, &source, NULL)};
+
+    source.settings = lock->settings;
+    ids.variant = lock_id(arena, &source, NULL);
+    ids.driver =
+        lock_id(arena, &agent, arena_printf(arena, "%s %s", ids.variant, own_id(lock->arch)));
+    list_each (kernel, &lock->kernels) {
+        const struct lock modules = lock_of_part(arena, lock, PART_MODULES, kernel->release);
+        list_add(arena, &ids.modules,
+                 (struct modules_id){kernel->release, lock_id(arena, &modules, packing)});
+    }
+    return ids;
+}
+
+struct identity identity_of(struct arena *arena, const struct lock *lock, const char *definition)
+{
+    const struct strings hashes = hash_aspects(arena, lock, definition, own_id(lock->arch));
+    struct identity identity = {.ids = ids_of(arena, lock)};
+    struct strings words = {0}, parts = {0};
+
+    for (size_t i = 0; i < ASPECT_COUNT; i++)
+        list_add(arena, &words,
+                 arena_printf(arena, "%s=%.*s", aspect_names[i], ASPECT_DIGITS, hashes.items[i]));
+    identity.aspects = strings_join(arena, &words, " ");
+    list_each (modules, &identity.ids.modules)
+        list_add(arena, &parts, modules->id);
+    /* These are in none of the parts. */
+    if (definition || lock->verity || lock->runtime.arch || lock->image.request_sha256)
+        strings_add_all(arena, &parts, hashes.items);
+    identity.build_id = build_id_of(arena, identity.ids.driver, strings_join(arena, &parts, " "));
+    return identity;
 }
 
 struct strings identity_changes(struct arena *arena, const struct identity *before,
@@ -143,7 +218,7 @@ json_t *identity_to_json(const struct identity *identity)
 
 struct identity identity_from_json(struct arena *arena, const json_t *annotations)
 {
-    return (struct identity){json_copy_text(arena, annotations, ANNOTATION_BUILD),
-                             json_copy_text(arena, annotations, ANNOTATION_ASPECTS),
-                             json_copy_text(arena, annotations, ANNOTATION_SIGNER)};
+    return (struct identity){.build_id = json_copy_text(arena, annotations, ANNOTATION_BUILD),
+                             .aspects = json_copy_text(arena, annotations, ANNOTATION_ASPECTS),
+                             .signer = json_copy_text(arena, annotations, ANNOTATION_SIGNER)};
 }

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "lock/lock.h"
+#include "protocol/parts.h"
 
 struct identity {
     const char *build_id; /* NULL for what the first release built */
     const char *aspects;  /* "kernel=HASH driver=HASH ...", which tells what has changed */
     const char *signer;   /* the certificate's SHA-256; NULL if unsigned */
+    struct part_ids ids;  /* only from identity_of() */
 };
 
 /*
- * Where a file is found, what it is called there and the test's guest do not count. nvbuild's
- * version stands for its agent, units and packers. `definition` is the hash of what a node image's
+ * Where a file is found, what it is called there, the formats and the test's guest do not count.
+ * nvbuild's agent, units and packing code do. `definition` is the hash of what a node image's
  * definition adds to its lock, or NULL. The caller sets the signer.
  */
 struct identity identity_of(struct arena *arena, const struct lock *lock, const char *definition);

@@ -65,6 +65,68 @@ struct lock lock_of_driver(struct arena *arena, const struct lock *lock)
     return driver;
 }
 
+static bool shapes(const struct lock *part, enum part_kind kind, const struct lock_input *input)
+{
+    bool is_named = false;
+
+    list_each (kernel, &part->kernels)
+        is_named |= strings_contain(&kernel->buildroot.inputs, input->blob.name) ||
+                    strings_contain(&kernel->image_inputs, input->blob.name);
+    if (is_named || text_equal(input->role, INPUT_DRIVER))
+        return true;
+    return kind == PART_MODULES ? word_in(input->role, INPUT_EXTRA_MODULE " " INPUT_SYMVERS)
+                                : component_find(input->role) != NULL;
+}
+
+/* A snapshot's path has the date of the index that the input was found in. */
+static struct lock_input without_snapshots(struct arena *arena, const struct lock_input *input)
+{
+    struct lock_input copy = *input;
+
+    memset(&copy.blob.locations, 0, sizeof(copy.blob.locations));
+    list_each (location, &input->blob.locations)
+        if (!ends_with(location->mirror, "snapshot"))
+            list_add(arena, &copy.blob.locations, *location);
+    return copy;
+}
+
+struct lock lock_of_part(struct arena *arena, const struct lock *lock, enum part_kind part,
+                         const char *kernel)
+{
+    struct lock copy = *lock;
+
+    if (part != PART_DRIVER && part != PART_AGENT && part != PART_MODULES)
+        return copy;
+    /* It takes away what is known not to matter, so that a new member counts by default. */
+    copy.formats = (struct formats){0};
+    copy.gpus = (struct strings){0};
+    copy.guest = copy.runtime = (struct root_plan){0};
+    copy.guest_boot = (struct guest_boot){0};
+    copy.image = (struct lock_image){0};
+    copy.package_revision = copy.package_serial = 0;
+    copy.verity = false;
+    copy.stores_quirks = true;
+    if (part != PART_AGENT)
+        copy.settings = (struct node_settings){0};
+    if (part != PART_MODULES) {
+        copy.btf = copy.debug_symbols = false;
+        copy.patches.count = 0;
+    }
+    if (!kernel) {
+        copy.stock_build = false;
+        copy.fixes = (struct fixes){0};
+    }
+    memset(&copy.kernels, 0, sizeof(copy.kernels));
+    memset(&copy.inputs, 0, sizeof(copy.inputs));
+    list_each (one, &lock->kernels)
+        if (text_equal(one->release, kernel))
+            list_add(arena, &copy.kernels, *one);
+    list_each (input, &lock->inputs)
+        if (shapes(&copy, part, input))
+            list_add(arena, &copy.inputs, without_snapshots(arena, input));
+    return copy;
+}
+
 bool lock_has_components(const struct lock *lock)
 {
     list_each (input, &lock->inputs)

@@ -1,6 +1,6 @@
 /*
  * The lock: every input and option of a build. The stages after resolve read it and the cache, and
- * nothing else. It names no host, path or time of the machine that made it. docs/formats.md
+ * nothing else. It names no host or path of the machine that made it. docs/formats.md
  * describes the stored form.
  */
 #pragma once
@@ -13,9 +13,10 @@
 #include "lock/fix.h"
 #include "protocol/flavors.h"
 #include "protocol/node_files.h"
+#include "protocol/parts.h"
 
 enum {
-    LOCK_VERSION = 1
+    LOCK_VERSION = 2 /* of one with a package_serial; all others are as version 1 has them */
 };
 
 /* How much of the driver is shipped. */
@@ -115,7 +116,7 @@ struct lock_kernel {
     struct root_plan buildroot;
     struct strings image_inputs; /* the bootable kernel; no build reads it */
     struct module_packages module_packages;
-    LIST(struct metapackage) metapackages; /* only where packages are to be made */
+    LIST(struct metapackage) metapackages; /* only in older locks, and unused */
 };
 
 /* The loaders that hand a machine owner key to a kernel that trusts none in the firmware's db. */
@@ -171,6 +172,7 @@ struct lock {
     struct strings gpus; /* PCI device ids that the driver must serve */
     bool stock_build, btf, debug_symbols, verity;
     int64_t package_revision; /* 0 unless packages are to be made */
+    int64_t package_serial;   /* with that: when this build was first resolved, in Unix time */
     struct node_settings settings;
     LIST(struct lock_kernel) kernels;
     struct root_plan guest; /* what `nvbuild test` boots, less the kernel; it may have no inputs */
@@ -193,6 +195,13 @@ struct hash lock_sha256(const struct lock *lock);
 
 /* A copy of the lock without what a node image added. */
 struct lock lock_of_driver(struct arena *arena, const struct lock *lock);
+
+/*
+ * A copy with only what shapes one part, and no formats. For modules with a NULL kernel, that is
+ * what they share for all kernels. A metapackage has the whole lock.
+ */
+struct lock lock_of_part(struct arena *arena, const struct lock *lock, enum part_kind part,
+                         const char *kernel);
 
 /* The hash of all in the lock that shapes one kernel's unsigned modules. */
 struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kernel *kernel);

@@ -287,9 +287,9 @@ static void read_target(const struct value *value, struct lock *lock)
 
 static void read_options(const struct value *value, struct lock *lock)
 {
-    value_allow(
-        value,
-        "modules profile formats gpus build btf debug_symbols verity package_revision settings");
+    value_allow(value,
+                "modules profile formats gpus build btf debug_symbols verity package_revision "
+                "package_serial settings");
     lock->modules = flavors_named(value_choice(value, "modules", MODULES_CHOICES));
     lock->profile = profile_named(value_choice(value, "profile", PROFILE_CHOICES));
     value_each (format, value_list(value, "formats"))
@@ -304,6 +304,8 @@ static void read_options(const struct value *value, struct lock *lock)
     lock->verity = value_flag(value, "verity");
     if (value_get(value, "package_revision"))
         lock->package_revision = value_number(value, "package_revision");
+    if (value_get(value, "package_serial"))
+        lock->package_serial = value_number(value, "package_serial");
     value_each (setting, value_map(value, "settings")) {
         struct arena *arena = value->document->arena;
         const char *fault = node_settings_restore(
@@ -379,7 +381,8 @@ int lock_from_value(const struct value *root, struct lock *ret)
         list_add(arena, &lock.fixes.list, fix_from_value(fix));
     value_each (patch, value_list(root, "patches"))
         list_add(arena, &lock.patches, read_patch(patch));
-    if (lock.kernels.count == 0 || !lock_driver(&lock))
+    /* In the manifest of a package, it may be that of a part that serves every kernel. */
+    if ((lock.kernels.count == 0 && !root->parent) || !lock_driver(&lock))
         value_fail(root, "a lock needs a kernel, and an input with the role driver");
     TRY(value_status(root));
     *ret = lock;

@@ -110,14 +110,15 @@ static json_t *options_json(const struct lock *lock)
 
     list_each (setting, &lock->settings.list)
         json_set_text(settings, setting->key, setting->value);
-    return json_pack("{ss ss so so* ss sb so* so* so* so}", "modules", flavors_name(lock->modules),
-                     "profile", profile_name(lock->profile), "formats", json_texts(&formats),
-                     "gpus", lock->gpus.count > 0 ? json_texts(&lock->gpus) : NULL, "build",
-                     lock->stock_build ? "stock" : "accelerated", "btf", lock->btf, "debug_symbols",
-                     lock->debug_symbols ? json_true() : NULL, "verity",
-                     lock->verity ? json_true() : NULL, "package_revision",
-                     lock->package_revision ? json_integer(lock->package_revision) : NULL,
-                     "settings", settings);
+    return json_pack(
+        "{ss ss so so* ss sb so* so* so* so* so}", "modules", flavors_name(lock->modules),
+        "profile", profile_name(lock->profile), "formats", json_texts(&formats), "gpus",
+        lock->gpus.count > 0 ? json_texts(&lock->gpus) : NULL, "build",
+        lock->stock_build ? "stock" : "accelerated", "btf", lock->btf, "debug_symbols",
+        lock->debug_symbols ? json_true() : NULL, "verity", lock->verity ? json_true() : NULL,
+        "package_revision", lock->package_revision ? json_integer(lock->package_revision) : NULL,
+        "package_serial", lock->package_serial ? json_integer(lock->package_serial) : NULL,
+        "settings", settings);
 }
 
 /* NULL where there is nothing to say. */
@@ -168,10 +169,11 @@ json_t *lock_to_json(const struct lock *lock)
         json_array_append_new(inputs, input_json(input));
     return must_allocate(json_pack(
         "{ss si so s{ss} so so so* so* so* so* so so so}", "format", "nvbuild-lock", "version",
-        LOCK_VERSION, "target", target_json(lock), "driver", "version", lock->driver_version,
-        "options", options_json(lock), "kernels", kernels, "runtime", root_json(&lock->runtime),
-        "guest", root_json(&lock->guest), "guest_boot", guest_boot_json(&lock->guest_boot), "image",
-        image_json(&lock->image), "fixes", fixes, "patches", patches, "inputs", inputs));
+        lock->package_serial ? LOCK_VERSION : 1, "target", target_json(lock), "driver", "version",
+        lock->driver_version, "options", options_json(lock), "kernels", kernels, "runtime",
+        root_json(&lock->runtime), "guest", root_json(&lock->guest), "guest_boot",
+        guest_boot_json(&lock->guest_boot), "image", image_json(&lock->image), "fixes", fixes,
+        "patches", patches, "inputs", inputs));
 }
 
 struct hash lock_sha256(const struct lock *lock)
@@ -199,7 +201,7 @@ struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kerne
     part.guest = part.runtime = (struct root_plan){0};
     part.guest_boot = (struct guest_boot){0};
     alone.metapackages.count = 0;
-    part.package_revision = 0;
+    part.package_revision = part.package_serial = 0;
     part.verity = part.stores_quirks = false;
     part.kernels.items = &alone;
     part.kernels.count = 1;

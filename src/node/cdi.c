@@ -88,14 +88,7 @@ static int generate(const struct node *node)
                                            .environment = node_environment(node),
                                            .time_limit = TOOLKIT_SECONDS},
                           NULL));
-    const char *spec = host_read(host, TOOLKIT_SPEC), *driver = host_link(host, CURRENT_LINK);
-    if (!spec)
-        return fail(STATUS_OTHER, "nvidia-ctk wrote no spec");
-    /* It follows links, and would put the files below the driver's own directory in containers. */
-    if (driver)
-        spec = text_replace(
-            arena, spec, arena_printf(arena, "/" STORE_DIRECTORY "/%s/", path_name(driver)), "/");
-    return host_write(host, TOOLKIT_SPEC, arena_printf(arena, "%s\n", spec));
+    return host_has(host, TOOLKIT_SPEC) ? 0 : fail(STATUS_OTHER, "nvidia-ctk wrote no spec");
 }
 
 /* Returns 1 if the toolkit's spec is in place, else 0. */

@@ -30,11 +30,17 @@ int node_install(const struct host *host, const char *tree, const char *file);
 /* Installs a tarball that has this hash. */
 int node_update(const struct host *host, const char *file, const char *sha256, bool force);
 
-/* For a package's scripts: the store's directory of this name is whole, or is about to go. */
+/* For a package's scripts: the store's directory of this name has come, or has gone. */
 int node_package(const struct host *host, const char *name, bool is_added);
 
-/* Prefers the driver that was there before, or stops doing so. It loads and unloads nothing. */
-int node_rollback(const struct host *host, bool undoes);
+/* For a package's first script: fails unless the node takes this signer's builds. */
+int node_check_signer(const struct host *host, const char *signer);
+
+/* For the hooks of apt and dnf; see installer/guard.h. */
+int node_guard(const struct host *host, const char *hook);
+
+/* Rejects the build in use for the one before, or ends that. It loads and unloads nothing. */
+int node_rollback(const struct host *host, bool undoes, bool force);
 
 /* Has systemd start the driver from a system extension, or says why none is merged. */
 int node_activate(const struct host *host);

@@ -14,6 +14,9 @@ void add_finding(struct reading *reading, enum state state, const char *check, c
     va_start(arguments, format);
     vsnprintf(problem, sizeof(problem), format, arguments);
     va_end(arguments);
+    list_each (earlier, &reading->findings)
+        if (text_equal(earlier->problem, problem))
+            return;
     list_add(reading->arena, &reading->findings,
              (struct finding){state, check, arena_strdup(reading->arena, problem), fix});
     reading->state = state > reading->state ? state : reading->state;

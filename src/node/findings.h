@@ -1,7 +1,6 @@
 /* What a reading of the node holds, and how its parts add to it. node/reading.h takes one. */
 #pragma once
 
-#include "installer/store.h"
 #include "node/load.h"
 
 /* From best to worst. */
@@ -19,14 +18,19 @@ struct finding {
     const char *check, *problem, *fix;
 };
 
+struct next_boot {
+    const char *kernel;
+    const char *version, *build_id; /* the first is NULL if that kernel has no driver */
+};
+
 struct reading {
     const struct node *node;
     const struct host *host;
     struct arena *arena;
     struct loaded_driver loaded;
-    struct store store;
     const struct stored_driver *update; /* that the next start would change to; may be NULL */
-    enum flavors flavor;                /* that the GPUs choose; unset if they do not */
+    struct next_boot next;
+    enum flavors flavor; /* that the GPUs choose; unset if they do not */
     bool awaits_fabric;
     bool fabric_is_training; /* one reason for that; the other is a daemon that does not run */
     bool mig_cannot_fit;     /* the instances could not be made, and a retry will not help */

@@ -12,48 +12,6 @@ enum {
     DRIVER_SECONDS = 10
 };
 
-/* An id without its "0x". */
-static const char *read_id(const struct host *host, const char *address, const char *attribute)
-{
-    const char *text = host_text(host, pci_path(host, address, attribute));
-
-    return starts_with(text, "0x") ? text + 2 : text;
-}
-
-/* The row for this very board if there is one, else the chip's, else that of any board with it. */
-static void look_up(const struct host *host, const char *table, struct pci_device *gpu)
-{
-    const char *subsystem = read_id(host, gpu->address, "subsystem_device");
-    const char *starts[] = {arena_printf(host->arena, "\n%s\t%s\t", gpu->id, subsystem),
-                            arena_printf(host->arena, "\n%s\t-\t", gpu->id),
-                            arena_printf(host->arena, "\n%s\t", gpu->id)};
-
-    gpu->support = NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
-        const char *row = strstr(table, starts[i]);
-        if (!row)
-            continue;
-        struct strings fields = text_split(
-            host->arena, arena_strndup(host->arena, row + 1, strcspn(row + 1, "\n")), "\t");
-        if (fields.count == 4) {
-            gpu->support = fields.items[2];
-            gpu->name = fields.items[3];
-            return;
-        }
-    }
-}
-
-void node_identify_gpus(struct node *node)
-{
-    const struct host *host = &node->host;
-    const char *table =
-        arena_printf(host->arena, "\n%s",
-                     host_text(host, path_join(host->arena, node->data_directory, NODE_GPUS_NAME)));
-
-    list_each (gpu, &node->gpus.list)
-        look_up(host, table, gpu);
-}
-
 static const char *information_path(const struct host *host, const struct pci_device *gpu)
 {
     return arena_printf(host->arena, BOUND_DIRECTORY "/%s/information", gpu->address);
@@ -102,35 +60,16 @@ static void ask_driver(struct node *node)
 void node_scan_hardware(struct node *node)
 {
     const struct host *host = &node->host;
-    struct strings addresses = host_list(host, PCI_DIRECTORY);
+    const struct pci_bus bus = pci_scan(host->arena, host_path(host, "."));
 
-    node->gpus = node->switches = (struct pci_devices){0};
-    node->lent = (struct strings){0};
+    node->gpus = bus.gpus;
+    node->switches = bus.switches;
+    node->lent = bus.lent;
     node->driver_hangs = false;
-    list_each (address, &addresses) {
-        if (!text_equal(read_id(host, *address, "vendor"), "10de") ||
-            host_link(host, pci_path(host, *address, "physfn")))
-            continue;
-        const char *class = read_id(host, *address, "class");
-        const char *driver = host_link(host, pci_path(host, *address, "driver"));
-        struct pci_device device = {.address = *address,
-                                    .id = read_id(host, *address, "device"),
-                                    .driver = driver ? path_name(driver) : NULL};
-        device.name = arena_printf(host->arena, "10de:%s", device.id);
-        const bool is_lent = text_matches(
-            driver ? device.driver : host_text(host, pci_path(host, *address, "driver_override")),
-            "vfio|^pci-stub$");
-        /* VGA and 3D controllers; and "other bridge", which is how an NVSwitch shows. */
-        const bool is_gpu = starts_with(class, "0300") || starts_with(class, "0302");
-        if (is_gpu && is_lent)
-            list_add(host->arena, &node->lent, *address);
-        else if (is_gpu)
-            list_add(host->arena, &node->gpus.list, device);
-        else if (starts_with(class, "0680") && !is_lent)
-            list_add(host->arena, &node->switches.list, device);
-    }
     if (node->gpus.list.count > 0 && node->data_directory) {
-        node_identify_gpus(node);
+        node->gpus = gpus_identify(
+            host->arena, &bus.gpus,
+            host_text(host, path_join(host->arena, node->data_directory, NODE_GPUS_NAME)));
         if (host_has(host, "sys/module/nvidia"))
             ask_driver(node);
     }

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "base/file.h"
-
-#define STATE_DIRECTORY "run/nvbuild"
+#include "protocol/node_files.h"
 
 /* There once `start` has succeeded. What the node is like now, a reading says. */
 #define STARTED_MARK STATE_DIRECTORY "/ready"

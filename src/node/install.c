@@ -1,36 +1,23 @@
-/* The agent's ways into the installer: install, update, add-package and remove-package. */
+/* The agent's ways into the installer: install, update, and what packages and their managers call.
+ */
 #include "base/log.h"
 #include "base/pattern.h"
 #include "base/process.h"
 #include "base/tree.h"
 #include "installer/packaged.h"
 #include "installer/plan_text.h"
+#include "installer/settle.h"
 #include "node/commands.h"
 
-/* It has one name, so that the next update removes what an interrupted one left. */
-#define UNPACKED_DIRECTORY "var/lib/nvbuild-update"
+/*
+ * Beside the store, which then takes the files as hard links. It has one name, so that the next
+ * update removes what an interrupted one left.
+ */
+#define UNPACKED_DIRECTORY "usr/lib/.nvbuild-unpacked"
 
 enum {
     PLAN_LIMIT = 1 << 20
 };
-
-static int map_file(const void *context, const char *path, struct mapping *ret)
-{
-    autoclose int fd = tree_open_file(*(const int *)context, path, O_RDONLY);
-
-    TRY(fd);
-    TRY(mapping_open_whole(ret, fd, path));
-    return 1;
-}
-
-static int hash_file(const void *context, const char *path, struct hash *ret)
-{
-    autoclose int fd = tree_open_file(*(const int *)context, path, O_RDONLY);
-
-    TRY(fd);
-    TRY(sha256_of_file(fd, path, ret));
-    return 1;
-}
 
 static struct strings depends_of(const void *context, const char *path)
 {
@@ -45,14 +32,16 @@ static int open_root(const struct host *host, struct sysroot *root)
     return sysroot_open(host->arena, *host->root ? host->root : "/", root);
 }
 
-static int install_tree(struct sysroot *root, const char *plan_text, int tree_fd, int image_fd,
+static int install_tree(struct sysroot *root, struct plan *plan, int tree_fd, int image_fd,
                         const struct plan_options *options)
 {
-    struct plan plan;
-
-    TRY(plan_parse(root->arena, plan_text, tree_fd, &plan));
-    plan.source = (struct plan_source){&tree_fd, image_fd, map_file, hash_file, depends_of};
-    TRY(installer_install(root, &plan, options));
+    plan->delivery.source = source_of_directory(&tree_fd);
+    plan->image_fd = image_fd;
+    plan->depends = depends_of;
+    /* tar leaves its files to the kernel's writeback. */
+    if (!plan->is_extension && syncfs(tree_fd) < 0)
+        return fail(STATUS_OTHER, "cannot write the unpacked artifact: %m");
+    TRY(installer_install(root, plan, options));
     report_drivers(root->arena, &root->report);
     log_line("root", "%s: %zu files written, %zu removed", root->path, root->report.written.count,
              root->report.removed.count);
@@ -64,34 +53,46 @@ int node_install(const struct host *host, const char *tree, const char *file)
     autoclose int tree_fd = tree_open_root(tree);
     autosysroot struct sysroot root = {.fd = -1};
     autobuffer struct buffer text = {0};
+    struct plan plan;
 
     TRY(tree_fd);
     autoclose int image_fd = file_open(file);
     TRY(image_fd);
     TRY(fd_read_all(STDIN_FILENO, "the plan", PLAN_LIMIT, &text));
+    TRY(plan_parse(host->arena, buffer_text(&text), &plan));
     TRY(open_root(host, &root));
-    return install_tree(&root, buffer_text(&text), tree_fd, image_fd, &(struct plan_options){0});
+    return install_tree(&root, &plan, tree_fd, image_fd, &(struct plan_options){0});
+}
+
+static int refuse_unlisted(void *inventory, int parent_fd, const char *path,
+                           const struct stat *info)
+{
+    (void)parent_fd;
+    if (S_ISDIR(info->st_mode) ||
+        inventory_find(&((const struct inventory *)inventory)->files, path))
+        return 0;
+    return fail(STATUS_INPUT,
+                "the artifact: %s is not in the manifest\nGet the file again from its build.",
+                path);
 }
 
 /* The plan that `nvbuild bootstrap` would write for this unpacked tarball. */
-static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, const char **ret)
+static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, struct plan *ret)
 {
-    const struct sysroot tree = {.arena = arena, .path = file, .fd = tree_fd};
-    const struct node_index index = node_index_parse(arena, stored_index_text(&tree, "."));
-    const struct strings kernels = shipped_kernels(arena, &index.modules);
-    struct hash signer;
+    const struct source source = source_of_directory(&tree_fd);
+    struct inventory inventory;
+    const int found = inventory_read(arena, &source, METADATA_DIRECTORY, file, &inventory);
 
-    if (!index.os_id || !sysroot_has(&tree, AGENT_PATH))
-        return fail(STATUS_INPUT,
-                    "%s is no tarball of nvbuild, or is one of the first release\n"
-                    "Build with --format tar, or use `nvbuild install`.",
-                    file);
-    const int is_signed = sysroot_hash(&tree, METADATA_DIRECTORY "/" CERTIFICATE_NAME, &signer);
-    TRY(is_signed);
-    *ret = arena_printf(
-        arena, "system %s %s %s\ntree\nkernel %s\n%s%s\nlink " ENABLING_LINK " " ENABLING_TARGET,
-        index.os_id, index.os_version, index.arch, strings_join(arena, &kernels, "\nkernel "),
-        is_signed ? "signer " : "", signer.hex);
+    TRY(found);
+    if (!found || !arch_find(inventory.arch) || inventory.kernels.count == 0)
+        return fail(STATUS_INPUT, "%s is no tarball of nvbuild\nBuild with --format tar.", file);
+    TRY(tree_walk(tree_fd, refuse_unlisted, &inventory));
+    *ret = (struct plan){.os_id = inventory.os_id,
+                         .os_version = inventory.os_version,
+                         .arch = arch_find(inventory.arch),
+                         .kernels = inventory.kernels};
+    list_add(arena, &ret->files,
+             (struct planned_file){.file = {.path = ENABLING_LINK, .target = ENABLING_TARGET}});
     return 0;
 }
 
@@ -99,18 +100,28 @@ static int unpack_and_install(struct sysroot *root, int fd, const char *file, bo
 {
     struct arena *arena = root->arena;
     autoclose int tree_fd = tree_make_directories(root->fd, UNPACKED_DIRECTORY);
-    const char *tar, *zstd, *plan;
+    const char *tar, *zstd;
+    struct plan plan;
 
     TRY(tree_fd);
+    /* Nothing in it is checked yet, and it may have a setuid program. */
+    if (fchmod(tree_fd, 0700) < 0)
+        return fail(STATUS_OTHER, "cannot close " UNPACKED_DIRECTORY " to other users: %m");
     TRY(program_require(arena, "tar", "tar", &tar));
     TRY(program_require(arena, "zstd", "zstd", &zstd));
     const char *argv[] = {tar,  "--use-compress-program", zstd, "-xpf", "-",
                           "-C", "/proc/self/fd/3",        NULL};
     lseek(fd, 0, SEEK_SET);
-    TRY(process_expect_of(
-        arena, (struct process){.argv = argv, .input_fd = fd, .extra_fd = tree_fd}, NULL));
+    if (process_expect_of(
+            arena, (struct process){.argv = argv, .input_fd = fd, .extra_fd = tree_fd}, NULL) < 0) {
+        const struct strings lines = text_split(arena, error_text(), "\n");
+        return fail(
+            STATUS_OTHER,
+            "cannot unpack %s in %s: %s\nNothing was changed. It needs room for one more driver.",
+            file, path_join(arena, root->path, "usr/lib"), lines.items[lines.count > 1]);
+    }
     TRY(plan_of_tree(arena, tree_fd, file, &plan));
-    return install_tree(root, plan, tree_fd, fd,
+    return install_tree(root, &plan, tree_fd, fd,
                         &(struct plan_options){.force = force, .minds_next_kernel = true});
 }
 
@@ -149,7 +160,28 @@ int node_package(const struct host *host, const char *name, bool is_added)
         return fail(STATUS_USAGE, "\"%s\" cannot be a directory of /" STORE_DIRECTORY, name);
     TRY(open_root(host, &root));
     TRY(is_added ? packaged_add(&root, name) : packaged_remove(&root, name));
-    if (!text_equal(root.report.from, root.report.to))
+    if (root.report.waits || root.report.unused)
         report_drivers(host->arena, &root.report);
     return 0;
+}
+
+int node_check_signer(const struct host *host, const char *signer)
+{
+    autosysroot struct sysroot root = {.fd = -1};
+    struct situation situation;
+
+    TRY(open_root(host, &root));
+    TRY(situation_read(&root, &situation));
+    return policy_check_signer(&situation, text_equal(signer, UNSIGNED_NAME) ? NULL : signer,
+                               signer, false);
+}
+
+int node_guard(const struct host *host, const char *hook)
+{
+    autosysroot struct sysroot root = {.fd = -1};
+    struct situation situation;
+
+    TRY(open_root(host, &root));
+    TRY(situation_read(&root, &situation));
+    return guard_answer(&root, &situation, hook);
 }

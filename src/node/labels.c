@@ -4,7 +4,6 @@
 
 #include "base/log.h"
 
-#define FEATURE_FILE "etc/kubernetes/node-feature-discovery/features.d/nvbuild"
 #define OWN "nvidia.com/nvbuild."
 
 enum {

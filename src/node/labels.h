@@ -3,9 +3,6 @@
 
 #include "node/reading.h"
 
-/* Those for kubelet, one a line. */
-#define LABELS_FILE STATE_DIRECTORY "/labels"
-
 int labels_publish(const struct reading *reading);
 
 /* A valid label value: at most 63 of letters, digits and "._-", with a letter or digit at each end.

@@ -21,7 +21,14 @@ struct loaded_driver driver_loaded(const struct host *host)
     bool open = strstr(host_text(host, "proc/driver/nvidia/version"), "Open Kernel Module");
 
     return (struct loaded_driver){host_read(host, "sys/module/nvidia/version"),
-                                  open ? FLAVORS_OPEN : FLAVORS_PROPRIETARY};
+                                  open ? FLAVORS_OPEN : FLAVORS_PROPRIETARY,
+                                  loaded_read(host->arena, host_path(host, "."))};
+}
+
+bool driver_is_other_build(const struct node *node, struct loaded_driver loaded)
+{
+    return loaded.version && loaded.build.modules_id && node->modules_id &&
+           !text_equal(loaded.build.modules_id, node->modules_id);
 }
 
 int driver_check(const struct node *node, enum flavors flavor)
@@ -51,19 +58,10 @@ const char *module_own_options(const struct node *node, const char *name)
                         text_lower(arena, arena_printf(arena, "options.%s", name)));
 }
 
-/* Each load of a module makes its directory anew, so the inode tells one load from the next. */
-static const char *load_id(const struct host *host, const char *name)
-{
-    struct stat info = {0};
-
-    stat(host_path(host, path_join(host->arena, "sys/module", name)), &info);
-    return arena_printf(host->arena, "%llu:", (unsigned long long)info.st_ino);
-}
-
 const char *module_passed_options(const struct host *host, const char *name)
 {
     return after_prefix(host_text(host, path_join(host->arena, LOADS_DIRECTORY, name)),
-                        load_id(host, name));
+                        module_load_mark(host->arena, host->root, name));
 }
 
 /* Returns 0 or an errno. A scratch tree has no kernel: its insmod's exit status stands for that. */
@@ -220,8 +218,9 @@ static int insert_module(const struct node *node, const struct shipped_module *m
     const int number = insert(host, host_path(host, module->path), options);
     if (number != 0)
         return number == EEXIST ? 0 : explain(node, module, number);
-    return host_write(host, path_join(arena, LOADS_DIRECTORY, module->name),
-                      arena_printf(arena, "%s%s\n", load_id(host, module->name), options));
+    return host_write(
+        host, path_join(arena, LOADS_DIRECTORY, module->name),
+        arena_printf(arena, "%s%s\n", module_load_mark(arena, host->root, module->name), options));
 }
 
 static int load_module(struct loading *loading, const struct shipped_module *module)

@@ -1,6 +1,7 @@
 /* Putting the driver into the kernel, and taking it out. */
 #pragma once
 
+#include "installer/loaded.h"
 #include "node/node.h"
 
 /* A file for each module that the agent has loaded, with the options that it passed. */
@@ -13,9 +14,14 @@
 struct loaded_driver {
     const char *version; /* NULL if none is loaded */
     enum flavors flavor;
+    struct loaded_build build; /* without a note, it was loaded from the usual paths */
 };
 
 struct loaded_driver driver_loaded(const struct host *host);
+
+/* Whether the loaded modules are not those at the usual paths, even if of their version. */
+bool driver_is_other_build(const struct node *node, struct loaded_driver loaded);
+
 bool module_is_loaded(const struct host *host, const char *name);
 
 /* What node.conf sets for a module, and what the agent loaded it with. Each may be NULL. */

@@ -27,7 +27,7 @@ static const char help[] =
     "  stop             Unload the driver, if nothing uses it\n"
     "  update FILE SHA256 [--force]\n"
     "                   Install a tarball beside the driver in use\n"
-    "  rollback [--undo]\n"
+    "  rollback [--undo] [--force]\n"
     "                   Go back to the previous driver, or forward again\n"
     "  retry [--attempts N] [--deadline S] [--delay S] [--max-delay S]\n"
     "        [--permanent N,N] -- COMMAND...\n"
@@ -39,6 +39,9 @@ static const char help[] =
     "  install DIR FILE Install a tarball by the plan on standard input\n"
     "  add-package NAME, remove-package NAME\n"
     "                   Take note of a deb or rpm package\n"
+    "  check-signer SHA256\n"
+    "                   Fail unless this node takes that signer's packages\n"
+    "  guard HOOK       Tell apt or dnf which kernels to keep back\n"
     "  daemon PROGRAM   Start one of the driver's daemons\n"
     "  activate         Start the driver from a system extension\n"
     "  gate UNIT        Fail until the driver is ready\n"
@@ -106,7 +109,7 @@ static int check_flags(const struct arguments *invocation, const char *command)
     static const char *const uses[][2] = {{"--json", "status health doctor"},
                                           {"--no-health", "start"},
                                           {"--switched", "start"},
-                                          {"--force", "update"},
+                                          {"--force", "update rollback"},
                                           {"--undo", "rollback"}};
 
     for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
@@ -132,6 +135,10 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return gate_pass(host, words->items[1]);
     if (words->count == 2 && text_equal(words->items[0], "daemon"))
         return node_daemon(host, words->items[1]);
+    if (words->count == 2 && text_equal(words->items[0], "guard"))
+        return node_guard(host, words->items[1]);
+    if (words->count == 2 && text_equal(words->items[0], "check-signer"))
+        return node_check_signer(host, words->items[1]);
     if (words->count == 3 && text_equal(words->items[0], "install"))
         return node_install(host, words->items[1], words->items[2]);
     if (words->count == 3 && text_equal(words->items[0], "update"))
@@ -148,7 +155,7 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return node_start(host,
                           (struct start_options){!invocation->no_health, invocation->has_switched});
     if (text_equal(command, "rollback"))
-        return node_rollback(host, invocation->undoes);
+        return node_rollback(host, invocation->undoes, invocation->force);
     if (text_equal(command, "refresh"))
         return node_refresh(host);
     if (text_equal(command, "stop"))

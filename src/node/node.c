@@ -1,5 +1,7 @@
 #include "node/node.h"
 
+#include "installer/settle.h"
+
 #include <ctype.h>
 #include <fcntl.h>
 
@@ -47,17 +49,61 @@ int node_read_settings(struct node *node)
     return defaults;
 }
 
-static const char *index_text(const struct host *host, const char *data_directory)
+static void add_set(struct node *node, const struct module_set *set)
 {
-    const char *directory = path_join(host->arena, data_directory, NODE_KERNELS_NAME);
-    const char *text = host_text(host, path_join(host->arena, data_directory, NODE_INDEX_NAME));
-    const struct strings kernels = host_list(host, directory);
+    list_each (module, &set->modules)
+        list_add(node->host.arena, &node->modules, *module);
+    list_each (package, &set->packages.list)
+        list_add(node->host.arena, &node->packages.list, *package);
+}
 
-    list_each (kernel, &kernels)
-        if (!path_is_half_unpacked(*kernel))
-            text = arena_printf(host->arena, "%s\n%s", text,
-                                host_text(host, path_join(host->arena, directory, *kernel)));
-    return text;
+/* A driver's index names only the modules that first came with it. */
+static void take_from_store(struct node *node)
+{
+    struct stored_driver *current = node->situation.store.current;
+    struct stored_build build = {.driver = current, .set = driver_bound_set(current, node->kernel)};
+
+    node->modules = (struct shipped_modules){0};
+    node->packages = (struct kernel_packages){0};
+    list_each (set, &current->bound)
+        add_set(node, *set);
+    /* Where /usr cannot be changed, another build's modules of this version will do. */
+    if (!build.set) {
+        build = policy_choose(&node->situation, node->kernel);
+        if (build.driver && text_equal(build.driver->version, current->version))
+            add_set(node, build.set);
+        else
+            build.set = NULL;
+    }
+    node->signer = current->part->inventory.signer;
+    node->modules_id = build.set ? build.set->id : NULL;
+    node->build_id = build.set ? stored_build_id(node->host.arena, build) : NULL;
+}
+
+static void identify_build(struct node *node)
+{
+    struct arena *arena = node->host.arena;
+    autosysroot struct sysroot root = {
+        .arena = arena, .path = host_path(&node->host, "."), .fd = -1};
+    struct inventory inventory;
+
+    root.fd = open(root.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* A later release's store leaves the driver at the usual paths as it is. */
+    situation_read(&root, &node->situation);
+    node->situation.kernels.running = node->kernel;
+    node->held = guard_held(&root, &node->situation);
+    if (node->situation.store.current) {
+        take_from_store(node);
+        return;
+    }
+    const struct source source = source_of_directory(&root.fd);
+    if (inventory_read(arena, &source,
+                       text_replace(arena, node->data_directory, "lib/nvbuild", "share/nvbuild"),
+                       "", &inventory) <= 0)
+        return;
+    node->modules_id = part_ids_modules(&inventory.ids, node->kernel);
+    node->build_id = inventory.build_id;
+    node->signer = inventory.signer;
 }
 
 int node_open(const struct host *host, struct node *ret)
@@ -65,7 +111,7 @@ int node_open(const struct host *host, struct node *ret)
     const char *directory = node_data_directory(host);
     const char *data_directory = directory ? directory : NODE_DATA_DIRECTORY;
     const char *path = path_join(host->arena, data_directory, NODE_INDEX_NAME);
-    const struct node_index index = node_index_parse(host->arena, index_text(host, data_directory));
+    const struct node_index index = node_index_parse(host->arena, host_text(host, path));
     struct node node = {.host = *host,
                         .kernel = host_read(host, "proc/sys/kernel/osrelease"),
                         .data_directory = data_directory,
@@ -87,6 +133,7 @@ int node_open(const struct host *host, struct node *ret)
     if (!node.kernel)
         return fail(STATUS_OTHER, "cannot tell the running kernel: %s is not mounted",
                     host_path(host, "proc"));
+    identify_build(&node);
     node_scan_hardware(&node);
     *ret = node;
     return node_read_settings(ret);
@@ -108,6 +155,17 @@ int node_override(struct node *node, const struct strings *settings)
 struct strings node_kernels(const struct node *node)
 {
     return shipped_kernels(node->host.arena, &node->modules);
+}
+
+int node_choose_flavor(const struct node *node, struct flavor_choice *ret)
+{
+    const enum flavors available = shipped_flavors(&node->modules, node->kernel);
+    const struct strings kernels = node_kernels(node);
+
+    if (!available)
+        return fail_no_modules(node->host.arena, node->kernel, &kernels);
+    return flavor_choose(node->host.arena, &node->gpus, &node->settings, node->version, available,
+                         ret);
 }
 
 const char *node_tool(const struct node *node, const char *name)

@@ -1,32 +1,12 @@
 /* What the agent knows before it acts: the installed driver, the settings and the hardware. */
 #pragma once
 
+#include "installer/guard.h"
 #include "node/host.h"
 #include "protocol/node_index.h"
 
 /* A driver pod's settings, which go before those of the files. */
 #define POD_CONF_PATH STATE_DIRECTORY "/" NODE_CONF_NAME
-
-enum gpu_use {
-    GPU_UNBOUND,
-    GPU_LOST,     /* it is still listed, and its slot does not answer */
-    GPU_EXCLUDED, /* by the driver's options */
-    GPU_SERVED,
-};
-
-struct pci_device {
-    const char *address;
-    const char *id;     /* four hexadecimal digits */
-    const char *driver; /* that is bound to it, or NULL */
-    const char *name;
-    const char *support; /* as in the GPU table; NULL if the table lacks this id */
-    enum gpu_use use;
-    unsigned minor; /* of a served GPU's device node */
-};
-
-struct pci_devices {
-    LIST(struct pci_device) list;
-};
 
 struct node {
     struct host host;
@@ -43,9 +23,17 @@ struct node {
     struct shipped_files files;
     struct kernel_packages packages;
 
-    /* Without virtual functions, and those that vfio-pci keeps for virtual machines. */
+    /* Of the build at the usual paths. Each is NULL if it is too old to have one, or is unsigned.
+     */
+    const char *modules_id, *build_id, *signer;
+
+    struct situation
+        situation; /* its store is empty where the driver is simply unpacked or merged */
+    struct held_kernel held;
+
+    /* As in struct pci_bus. */
     struct pci_devices gpus, switches;
-    struct strings lent; /* the addresses of those GPUs that vfio-pci keeps, or is about to */
+    struct strings lent;
     bool has[HARDWARE_COUNT];
     bool driver_hangs; /* so no GPU's minor is known */
 };
@@ -60,8 +48,8 @@ int node_open(const struct host *host, struct node *ret);
 int node_read_settings(struct node *node);
 void node_scan_hardware(struct node *node);
 
-/* Names each GPU, and says how it is supported, by the table in the data directory. */
-void node_identify_gpus(struct node *node);
+/* Fails if the running kernel has no modules, or none that can drive these GPUs. */
+int node_choose_flavor(const struct node *node, struct flavor_choice *ret);
 
 /* Applies "KEY=VALUE" settings over those of the files. */
 int node_override(struct node *node, const struct strings *settings);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "node/host.h"
-
-#define PCI_DIRECTORY "sys/bus/pci/devices"
+#include "protocol/gpus.h"
 
 const char *pci_path(const struct host *host, const char *address, const char *attribute);
 

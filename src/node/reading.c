@@ -5,9 +5,7 @@
 #include "document/json.h"
 #include "node/board.h"
 #include "node/cdi.h"
-#include "node/choice.h"
 #include "node/fabric.h"
-#include "node/flavor.h"
 #include "node/health.h"
 #include "node/mig.h"
 #include "node/options.h"
@@ -57,6 +55,11 @@ static void read_driver(struct reading *reading)
                     "Drain the node, then run `systemctl restart nvidia-start`.",
                     "the loaded module is %s and the libraries are %s, so CUDA cannot start",
                     loaded.version, node->version);
+    else if (driver_is_other_build(node, loaded))
+        add_finding(reading, STATE_READY, "build",
+                    "Drain the node, then run `systemctl restart nvidia-start`.",
+                    "the loaded modules are of another build of %s than the installed ones",
+                    node->version);
     if (node->gpus.list.count == 0) {
         if (node_setting_is_on(&node->settings, "require_gpu") && gpus_on_loan(node) == 0)
             add_finding(reading, STATE_DOWN, "gpu",
@@ -65,7 +68,7 @@ static void read_driver(struct reading *reading)
         return;
     }
     /* The firmware has its own check. */
-    if (flavor_choose(node, &choice) < 0 || driver_check(node, FLAVORS_PROPRIETARY) < 0)
+    if (node_choose_flavor(node, &choice) < 0 || driver_check(node, FLAVORS_PROPRIETARY) < 0)
         add_failure(reading, STATE_DOWN, "driver", error_text());
     else if (failure && (!loaded.version || missing))
         add_failure(reading, STATE_DOWN, "driver", failure);
@@ -87,15 +90,42 @@ static void read_driver(struct reading *reading)
 
 static void read_choice(struct reading *reading)
 {
-    struct driver_choice choice;
+    const struct node *node = reading->node;
+    const struct situation *situation = &node->situation;
+    const struct stored_driver *current = situation->store.current;
+    const struct stored_build chosen = policy_choose(situation, node->kernel);
+    const char *named = node_setting(&node->settings, "driver");
+    const enum state state =
+        reading->loaded.version || node->gpus.list.count == 0 ? STATE_READY : STATE_DOWN;
 
-    if (driver_choose(reading->node, &choice) < 0)
-        add_failure(reading,
-                    reading->loaded.version || reading->node->gpus.list.count == 0 ? STATE_READY
-                                                                                   : STATE_DOWN,
-                    "driver", error_text());
-    reading->store = choice.store;
-    reading->update = choice_update(&choice);
+    if (!current && !text_equal(named, "auto") && !version_has_prefix(node->version, named))
+        add_finding(reading, state, "driver",
+                    "Install that driver, or change the setting in /" NODE_CONF_PATH ".",
+                    "the setting driver asks for %s, and this node has %s", named, node->version);
+    if (!current)
+        return;
+    if (chosen.driver &&
+        (chosen.driver != current || chosen.set != driver_bound_set(current, node->kernel)))
+        reading->update = chosen.driver;
+    if (!chosen.driver && (node->gpus.list.count > 0 || !text_equal(named, "auto")) &&
+        policy_fail(situation, node->kernel) < 0)
+        add_failure(reading, state, "driver", error_text());
+}
+
+static void read_store(struct reading *reading)
+{
+    const struct node *node = reading->node;
+    const struct store *store = &node->situation.store;
+
+    list_each (part, &store->parts.list) {
+        const bool is_in_use =
+            store->current && *part == store->current->part && !store->current->is_whole;
+        if ((*part)->damage)
+            add_finding(reading,
+                        is_in_use && node->gpus.list.count > 0 ? STATE_UNHEALTHY : STATE_READY,
+                        "library", REINSTALL, "/%s/%s is missing or cut short", (*part)->directory,
+                        (*part)->damage);
+    }
 }
 
 static void read_gpu(struct reading *reading, const struct pci_device *gpu)
@@ -214,24 +244,49 @@ static void read_files(struct reading *reading)
                     strings_join(reading->arena, &unlisted, ", "));
 }
 
+static struct next_boot boot_of(const struct node *node, const char *kernel)
+{
+    const struct stored_build build = policy_choose(&node->situation, kernel);
+
+    if (build.driver)
+        return (struct next_boot){kernel, build.driver->version,
+                                  stored_build_id(node->host.arena, build)};
+    if (!node->situation.store.current && shipped_flavors(&node->modules, kernel))
+        return (struct next_boot){kernel, node->version, node->build_id};
+    return (struct next_boot){.kernel = kernel};
+}
+
 static void read_kernels(struct reading *reading)
 {
-    const struct host *host = reading->host;
+    const struct node *node = reading->node;
+    const struct root_kernels *kernels = &node->situation.kernels;
+    const struct held_kernel held = node->held;
     struct arena *arena = reading->arena;
-    struct strings served = node_kernels(reading->node), installed = host_list(host, "lib/modules");
 
-    list_each (kernel, &installed)
-        if (version_compare(*kernel, reading->node->kernel) > 0 &&
-            !strings_contain(&served, *kernel) &&
-            !store_best_for(arena, &reading->store, *kernel) &&
-            host_has(host, arena_printf(arena, "lib/modules/%s/kernel", *kernel)))
+    reading->next = boot_of(node, kernels->next ? kernels->next : node->kernel);
+    list_each (kernel, &kernels->installed) {
+        const bool may_boot = text_equal(*kernel, kernels->next) ||
+                              (kernels->doubt && version_compare(*kernel, node->kernel) > 0);
+        if (!may_boot || text_equal(*kernel, node->kernel))
+            continue;
+        const char *cure = arena_printf(
+            arena, "Install an artifact built with --kernel %s, or remove that kernel.", *kernel);
+        const char *version = boot_of(node, *kernel).version;
+        const char *objection =
+            node->situation.store.current ? policy_objection(&node->situation, *kernel) : NULL;
+        if (!version)
             add_finding(
-                reading, STATE_READY, "newer-kernel",
-                arena_printf(arena,
-                             "Install an artifact built with --kernel %s, or remove that kernel.",
-                             *kernel),
+                reading, STATE_READY, "newer-kernel", cure,
                 "the kernel %s is installed and has no NVIDIA modules; a reboot may lose the GPUs",
                 *kernel);
+        else if (objection)
+            add_finding(reading, STATE_READY, "newer-kernel", cure,
+                        "the kernel %s would boot with driver %s, as %s", *kernel, version,
+                        objection);
+    }
+    if (held.kernel && !text_equal(held.kernel, ANY_KERNEL))
+        add_finding(reading, STATE_READY, "kernel-held", held.cure,
+                    "the kernel %s is kept back, as %s", held.kernel, held.reason);
 }
 
 static void read_running_driver(struct reading *reading, enum probing probing)
@@ -271,6 +326,7 @@ struct reading reading_take(const struct node *node, enum probing probing)
     if (reading.was_probed && reading.loaded.version)
         xids_read(&reading);
     read_files(&reading);
+    read_store(&reading);
     read_kernels(&reading);
     if (reading.state != STATE_DOWN && !host_has(reading.host, STARTED_MARK))
         add_finding(&reading, STATE_DOWN, "start", RESTART,
@@ -291,6 +347,22 @@ bool reading_holds_kubelet(const struct reading *reading)
     return reading->state == STATE_UNHEALTHY
                ? text_equal(node_setting(&reading->node->settings, "health"), "hold")
                : reading->state != STATE_READY;
+}
+
+const char *reading_action(const struct reading *reading)
+{
+    const struct finding *cause = reading_cause(reading);
+    const bool is_faulty = cause && cause->state != STATE_WAITING;
+
+    if (is_faulty && word_in(cause->check, "xid recovery") && strcasestr(cause->problem, "reset"))
+        return "reset";
+    if ((is_faulty && word_in(cause->check, "xid recovery memory answer")) ||
+        (reading->next.version && !text_equal(reading->next.kernel, reading->node->kernel)))
+        return "reboot";
+    if (reading->update || driver_is_other_build(reading->node, reading->loaded) ||
+        (is_faulty && strstr(cause->fix, "systemctl restart nvidia-start")))
+        return "restart";
+    return is_faulty ? "service" : "none";
 }
 
 json_t *reading_json(const struct reading *reading)

@@ -22,6 +22,9 @@ const struct finding *reading_cause(const struct reading *reading);
 /* Whether kubelet must wait, unless kubelet_waits=no. */
 bool reading_holds_kubelet(const struct reading *reading);
 
+/* What the operator must do: none, restart, reset, reboot or service. */
+const char *reading_action(const struct reading *reading);
+
 /* The findings as a JSON list. */
 json_t *reading_json(const struct reading *reading);
 

@@ -1,10 +1,10 @@
 /* nvbuild-node start, refresh and stop */
 #include "base/log.h"
+#include "installer/integrate.h"
+#include "installer/settle.h"
 #include "node/board.h"
 #include "node/cdi.h"
-#include "node/choice.h"
 #include "node/commands.h"
-#include "node/flavor.h"
 #include "node/gate.h"
 #include "node/mig.h"
 #include "node/publish.h"
@@ -26,6 +26,7 @@ static int take_down(struct node *node)
         return fail(STATUS_OTHER, "%s", refusal);
     }
     TRY(host_write(host, STARTED_MARK, NULL));
+    TRY(host_write(host, LOADED_FILE, NULL));
     TRY(host_write(host, MIG_DUE_MARK, NULL));
     TRY(host_write(host, OPTIONAL_FAILURE_FILE, NULL));
     TRY(host_write(host, REPORTED_FILE, NULL));
@@ -48,25 +49,46 @@ static int load(struct node *node, enum flavors flavor)
     return failure ? fail(-count, "%s", failure) : count;
 }
 
+static int note_loaded(const struct node *node)
+{
+    return loaded_note(node->host.arena, host_path(&node->host, "."),
+                       (struct loaded_build){node->modules_id, node->build_id});
+}
+
+/* Returns 1 if it unloaded another driver, else 0. */
+static int make_way(struct node *node, enum flavors flavor)
+{
+    const struct loaded_driver loaded = driver_loaded(&node->host);
+    const bool can_serve = text_equal(loaded.version, node->version) && loaded.flavor == flavor;
+
+    if (!loaded.version || (can_serve && !driver_is_other_build(node, loaded)))
+        return 0;
+    const int result = take_down(node);
+    if (result < 0 && can_serve) {
+        log_line("waits", "this build of driver %s, as %s", node->version, error_text());
+        return 0;
+    }
+    TRY(result);
+    log_line("unload", "driver %s (%s), which was idle", loaded.version,
+             flavors_name(loaded.flavor));
+    return 1;
+}
+
 /* Returns 1 if it replaced another driver, else 0. */
 static int bring_up(struct node *node)
 {
     const struct host *host = &node->host;
-    const struct loaded_driver loaded = driver_loaded(host);
     struct flavor_choice choice;
 
-    TRY(flavor_choose(node, &choice));
+    TRY(node_choose_flavor(node, &choice));
     TRY(driver_check(node, choice.flavor));
-    const bool replace = loaded.version && !(text_equal(loaded.version, node->version) &&
-                                             loaded.flavor == choice.flavor);
     log_line("modules", "%s, as %s", flavors_name(choice.flavor), choice.reason);
-    if (replace) {
-        TRY(take_down(node));
-        log_line("unload", "driver %s (%s), which was idle", loaded.version,
-                 flavors_name(loaded.flavor));
-    }
+    const int replace = make_way(node, choice.flavor);
+    TRY(replace);
     const int count = load(node, choice.flavor);
     TRY(count);
+    if (!driver_is_other_build(node, driver_loaded(host)))
+        TRY(note_loaded(node));
     if (count == 0)
         log_line("modules", "it was loaded already");
     if (node->has[HARDWARE_BRIDGE] && board_open_bridge(node) < 0)
@@ -97,30 +119,64 @@ static void warn_of_unused_options(const struct node *node)
     }
 }
 
-/* Returns 1 if the usual paths now lead to another driver, else 0. */
-static int follow_choice(struct node *node)
+/* Another agent, with its units, can take over while the driver stays loaded. */
+static bool differs_only_in_agent(const struct stored_driver *current, struct stored_build chosen)
 {
-    const struct host *host = &node->host;
-    const char *loaded = driver_loaded(host).version;
-    struct driver_choice choice;
-    const int chosen = driver_choose(node, &choice);
+    return current->has_ids && chosen.set == driver_bound_set(current, chosen.set->kernel) &&
+           text_equal(current->variant, chosen.driver->variant) &&
+           text_equal(current->part->inventory.ids.files, chosen.driver->part->inventory.ids.files);
+}
 
-    /* A driver that runs goes on running, and the reading says what is wrong. */
-    if (chosen < 0)
-        return loaded || node->gpus.list.count == 0 ? 0 : chosen;
-    const struct stored_driver *update = choice_update(&choice);
-    if (!update)
+static int switch_drivers(struct sysroot *root, struct situation *situation)
+{
+    TRY(store_settle(root, situation, &(struct settling){0}));
+    TRY(sysroot_reload_units(root));
+    TRY(sysroot_update_indexes(root));
+    return sysroot_save_record(root);
+}
+
+/* Returns 1 if the usual paths may now lead to another build, else 0. */
+static int follow_choice(struct node *node, struct sysroot *root)
+{
+    struct situation *situation = &node->situation;
+    const struct stored_driver *current = situation->store.current;
+    const struct stored_build chosen = policy_choose(situation, node->kernel);
+
+    if (!current)
         return 0;
-    if (text_equal(loaded, node->version) && !text_equal(loaded, update->index.version) &&
-        take_down(node) < 0) {
-        log_line("waits", "driver %s, as %s", update->index.version, error_text());
+    /* A driver that runs goes on running, and the reading says what is wrong. */
+    if (!chosen.driver)
+        return driver_loaded(&node->host).version || node->gpus.list.count == 0
+                   ? 0
+                   : policy_fail(situation, node->kernel);
+    if (chosen.driver == current && chosen.set == driver_bound_set(current, node->kernel))
+        return 0;
+    if (situation->is_busy && !driver_loaded(&node->host).build.modules_id)
+        TRY(note_loaded(node));
+    if (situation->is_busy && !differs_only_in_agent(current, chosen) && take_down(node) < 0) {
+        log_line("waits", "driver %s, as %s", chosen.driver->version, error_text());
         return 0;
     }
-    log_line("driver", "from %s to %s", node->version, update->index.version);
+    situation->is_busy = false;
+    log_line("driver", "from %s to %s%s", node->version,
+             text_equal(node->version, chosen.driver->version) ? "another build of " : "",
+             chosen.driver->version);
     /* Whichever driver the paths lead to after a failure, it is whole. */
-    if (driver_switch_to(host, update->name) < 0)
+    if (switch_drivers(root, situation) < 0)
         log_warning("the change of drivers did not finish: %s", error_text());
     return 1;
+}
+
+/* What an earlier release's agent has left is migrated, too. Neither is worth a failed start. */
+static void note_run(struct node *node, struct sysroot *root)
+{
+    struct store *store = &node->situation.store;
+
+    node->situation.is_busy = true;
+    if (store->is_outdated && store_settle(root, &node->situation, &(struct settling){0}) == 0)
+        sysroot_save_record(root);
+    if (store->current && !store->current->has_run)
+        store_mark_run(root, store->current);
 }
 
 /* The other driver's own agent knows its index and its settings best. */
@@ -135,9 +191,9 @@ static int hand_over(struct node *node, bool with_health)
 }
 
 /* Returns 1 if the daemons must be started, as another driver came before, else 0. */
-static int start_chosen(struct node *node, struct start_options options)
+static int start_chosen(struct node *node, struct sysroot *root, struct start_options options)
 {
-    const int has_switched = options.has_switched ? 1 : follow_choice(node);
+    const int has_switched = options.has_switched ? 1 : follow_choice(node, root);
 
     TRY(has_switched);
     if (has_switched && !options.has_switched)
@@ -147,6 +203,8 @@ static int start_chosen(struct node *node, struct start_options options)
         return 0;
     const int has_replaced = bring_up(node);
     TRY(has_replaced);
+    if (driver_is_up(node))
+        note_run(node, root);
     return has_replaced || has_switched;
 }
 
@@ -189,12 +247,18 @@ static void report(const struct reading *reading)
 int node_start(const struct host *host, struct start_options options)
 {
     autoclose int lock_fd = state_lock(host);
+    autosysroot struct sysroot root = {.fd = -1};
     struct reading reading;
     struct node node;
 
     TRY(lock_fd);
+    /* Its lock keeps an install from changing the driver between the choice and the load. */
+    if (host_link(host, CURRENT_LINK))
+        TRY(sysroot_open(host->arena, host_path(host, "."), &root));
+    root.spares_record = true;
     TRY(node_open(host, &node));
-    const int result = start_chosen(&node, options);
+    const int result = start_chosen(&node, &root, options);
+    sysroot_close(&root);
     if (result < 0) {
         const char *failure = arena_strdup(host->arena, error_text());
         if (publish_all(&node, PROBE_NOTHING, &reading) < 0)

@@ -52,21 +52,36 @@ struct oci_blob oci_descriptor_from_value(const struct value *element)
     return blob;
 }
 
-json_t *oci_config(const struct arch *arch, json_t *runtime, const struct hash *plain_layer)
+void oci_image_close(struct oci_image *image)
 {
-    return must_allocate(json_pack("{ss ss ss so* s{ss s[o]} s[{ss ss}]}", "created",
-                                   FIXED_TIME_TEXT, "architecture", arch->alias, "os", "linux",
-                                   "config", runtime, "rootfs", "type", "layers", "diff_ids",
-                                   json_sprintf("sha256:%s", plain_layer->hex), "history",
-                                   "created", FIXED_TIME_TEXT, "created_by", "nvbuild"));
+    while (image->layer_count > 0)
+        close_fd(&image->layers[--image->layer_count].fd);
+}
+
+json_t *oci_config(const struct arch *arch, json_t *runtime, const struct strings *plain_sha256s)
+{
+    json_t *ids = json_array(), *history = json_array();
+
+    list_each (sha256, plain_sha256s) {
+        json_array_append_new(ids, json_sprintf("sha256:%s", *sha256));
+        json_array_append_new(
+            history, json_pack("{ss ss}", "created", FIXED_TIME_TEXT, "created_by", "nvbuild"));
+    }
+    return must_allocate(json_pack("{ss ss ss so* s{ss so} so}", "created", FIXED_TIME_TEXT,
+                                   "architecture", arch->alias, "os", "linux", "config", runtime,
+                                   "rootfs", "type", "layers", "diff_ids", ids, "history",
+                                   history));
 }
 
 json_t *oci_manifest(const struct oci_image *image, json_t *annotations)
 {
-    return must_allocate(json_pack("{si ss so s[o] so}", "schemaVersion", 2, "mediaType",
+    json_t *layers = json_array();
+
+    for (size_t i = 0; i < image->layer_count; i++)
+        json_array_append_new(layers, oci_descriptor(&image->layers[i], NULL));
+    return must_allocate(json_pack("{si ss so so so}", "schemaVersion", 2, "mediaType",
                                    OCI_MANIFEST, "config", oci_descriptor(&image->config, NULL),
-                                   "layers", oci_descriptor(&image->layer, NULL), "annotations",
-                                   annotations));
+                                   "layers", layers, "annotations", annotations));
 }
 
 json_t *oci_index(json_t *descriptors)
@@ -94,9 +109,19 @@ static const char *index_text(struct arena *arena, const struct oci_image *image
     return json_render(arena, index);
 }
 
+static int add_blob(struct arena *arena, struct writer *writer, const struct oci_blob *blob)
+{
+    return writer_add(
+        writer, &(struct writer_entry){
+                    .path = path_join(arena, "blobs", text_replace(arena, blob->digest, ":", "/")),
+                    .mode = S_IFREG | 0644,
+                    .text = blob->text,
+                    .content = {blob->fd, 0, blob->size},
+                });
+}
+
 int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd, const char *name)
 {
-    const struct oci_blob *blobs[] = {&image->manifest, &image->config, &image->layer};
     static const char *const directories[] = {"blobs", "blobs/sha256"};
     autowriter struct writer writer = {0};
 
@@ -106,14 +131,9 @@ int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd,
     for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
         TRY(writer_add(&writer,
                        &(struct writer_entry){.path = directories[i], .mode = S_IFDIR | 0755}));
-    for (size_t i = 0; i < ARRAY_SIZE(blobs); i++)
-        TRY(writer_add(
-            &writer,
-            &(struct writer_entry){
-                .path = path_join(arena, "blobs", text_replace(arena, blobs[i]->digest, ":", "/")),
-                .mode = S_IFREG | 0644,
-                .text = blobs[i]->text,
-                .content = {blobs[i]->fd, 0, blobs[i]->size},
-            }));
+    TRY(add_blob(arena, &writer, &image->manifest));
+    TRY(add_blob(arena, &writer, &image->config));
+    for (size_t i = 0; i < image->layer_count; i++)
+        TRY(add_blob(arena, &writer, &image->layers[i]));
     return writer_finish(&writer);
 }

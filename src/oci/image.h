@@ -1,4 +1,4 @@
-/* OCI images of one layer, and their layout as a directory or as a tar of that directory. */
+/* OCI images, and their layout as a directory or as a tar of that directory. */
 #pragma once
 
 #include "base/arch.h"
@@ -21,11 +21,19 @@ struct oci_blob {
     const char *title; /* the name to save it under, or NULL */
 };
 
+enum {
+    OCI_LAYER_LIMIT = 3
+};
+
 struct oci_image {
     const struct arch *arch;
     struct strings tags;
-    struct oci_blob manifest, config, layer;
+    struct oci_blob manifest, config, layers[OCI_LAYER_LIMIT];
+    size_t layer_count;
 };
+
+/* Closes the layers' descriptors. */
+void oci_image_close(struct oci_image *image);
 
 struct oci_blob oci_blob_of_text(struct arena *arena, const char *media_type, const char *text);
 struct oci_blob oci_blob_of_json(struct arena *arena, const char *media_type, const json_t *value);
@@ -38,9 +46,9 @@ json_t *oci_descriptor(const struct oci_blob *blob, const struct arch *arch);
 struct oci_blob oci_descriptor_from_value(const struct value *element);
 
 /* The configuration of an image. It takes over `runtime`, which is what a container executes. */
-json_t *oci_config(const struct arch *arch, json_t *runtime, const struct hash *plain_layer);
+json_t *oci_config(const struct arch *arch, json_t *runtime, const struct strings *plain_sha256s);
 
-/* The manifest that lists the image's config and layer. It takes over `annotations`. */
+/* The manifest that lists the image's config and layers. It takes over `annotations`. */
 json_t *oci_manifest(const struct oci_image *image, json_t *annotations);
 
 /* It takes over `descriptors`. */
@@ -51,5 +59,5 @@ int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd,
 /* Whether a directory or a file is a layout. */
 bool oci_layout_detect(int fd);
 
-/* Checks each blob against its digest. Afterward `ret->layer.fd` is the caller's to close. */
+/* Checks each blob against its digest. Even after a failure, the caller closes the image. */
 int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_image *ret);

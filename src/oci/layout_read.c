@@ -157,24 +157,24 @@ int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_im
     scoped(source_release) struct layout_source source = {
         arena, name, is_directory(fd) ? fd : -1, {0}};
     const struct value *manifest, *config;
-    struct oci_image image = {0};
 
+    *ret = (struct oci_image){0};
     if (source.directory_fd < 0)
         TRY(unpack_members(&source, fd));
-    TRY(read_index(&source, &image));
-    TRY(read_document(&source, open_blob(&source, &image.manifest), "the image manifest",
-                      &image.manifest.text, &manifest));
-    const struct value *layers = value_list(manifest, "layers");
-    image.config = oci_descriptor_from_value(value_map(manifest, "config"));
-    if (layers->children.count == 1)
-        image.layer = oci_descriptor_from_value(layers->children.items[0]);
-    else
-        value_fail(manifest, "an image of nvbuild has one layer");
+    TRY(read_index(&source, ret));
+    TRY(read_document(&source, open_blob(&source, &ret->manifest), "the image manifest",
+                      &ret->manifest.text, &manifest));
+    ret->config = oci_descriptor_from_value(value_map(manifest, "config"));
+    value_each (layer, value_list(manifest, "layers")) {
+        if (ret->layer_count == OCI_LAYER_LIMIT)
+            value_fail(manifest, "an image of nvbuild has at most %d layers", OCI_LAYER_LIMIT);
+        else
+            ret->layers[ret->layer_count++] = oci_descriptor_from_value(layer);
+    }
     TRY(value_status(manifest));
-    TRY(read_document(&source, open_blob(&source, &image.config), "the image's configuration",
-                      &image.config.text, &config));
-    image.layer.fd = open_blob(&source, &image.layer);
-    TRY(image.layer.fd);
-    *ret = image;
+    TRY(read_document(&source, open_blob(&source, &ret->config), "the image's configuration",
+                      &ret->config.text, &config));
+    for (size_t i = 0; i < ret->layer_count; i++)
+        TRY(ret->layers[i].fd = open_blob(&source, &ret->layers[i]));
     return 0;
 }

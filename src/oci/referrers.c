@@ -36,7 +36,8 @@ static int put_referrer(struct registry *registry, const struct oci_blob *subjec
     struct arena *arena = registry->arena;
     const struct oci_image image = {
         .config = oci_blob_of_text(arena, "application/vnd.oci.empty.v1+json", "{}"),
-        .layer = oci_blob_of_text(arena, referrer->type, referrer->text)};
+        .layers = {oci_blob_of_text(arena, referrer->type, referrer->text)},
+        .layer_count = 1};
     autojson json_t *json = oci_manifest(&image, json_incref(referrer->annotations));
 
     json_set_text(json, "artifactType", referrer->type);
@@ -47,7 +48,7 @@ static int put_referrer(struct registry *registry, const struct oci_blob *subjec
     json_object_set(descriptor, "annotations", referrer->annotations);
     json_array_append_new(descriptors, descriptor);
     TRY(registry_put_blob(registry, &image.config));
-    TRY(registry_put_blob(registry, &image.layer));
+    TRY(registry_put_blob(registry, image.layers));
     return registry_put_manifest(registry, manifest.digest, &manifest);
 }
 

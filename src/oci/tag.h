@@ -7,6 +7,7 @@
  * tag. */
 #define ANNOTATION_KIND "nvbuild.kind"
 #define ANNOTATION_ARCH "nvbuild.arch"
+#define ANNOTATION_VERSION "org.opencontainers.image.version"
 #define ANNOTATION_LOCK "nvbuild.lock"
 
 struct tag_member {

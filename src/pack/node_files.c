@@ -99,14 +99,6 @@ static int add_gpu_table(struct pack_job *job)
     return add(job, ROLE_NODE_DATA, NODE_GPUS_NAME, rows.data, rows.size);
 }
 
-const struct builtin_file *node_agent(const struct arch *arch)
-{
-    for (const struct builtin_file *file = builtin_files; file->name; file++)
-        if (text_equal(file->name, arch == arch_host() ? BUILTIN_AGENT : BUILTIN_CROSS_AGENT))
-            return file;
-    return NULL;
-}
-
 /* Without its program, a component's unit would only shadow that of NVIDIA's package. */
 static bool is_wanted(const struct lock *lock, const char *unit)
 {
@@ -130,7 +122,7 @@ static void enable_unit(struct pack_job *job, const char *unit)
 int pack_add_node_files(struct pack_job *job)
 {
     const struct lock *lock = &job->manifest.lock;
-    const struct builtin_file *agent = node_agent(lock->arch);
+    const struct builtin_file *agent = builtin_agent(lock->arch);
     autobuffer struct buffer defaults = {0};
 
     TRY(add(job, ROLE_AGENT, path_name(BUILTIN_AGENT), agent->data, agent->size));

@@ -10,7 +10,7 @@
 
 int pack_check(struct arena *arena, const struct lock *lock)
 {
-    if (!node_agent(lock->arch))
+    if (!builtin_agent(lock->arch))
         return fail(STATUS_OTHER,
                     "this nvbuild has no nvbuild-node for %s\nInstall %s-linux-gnu-gcc with its C "
                     "library, and run `make` again.",
@@ -46,12 +46,9 @@ static int add_metadata(struct packing *packing, const char *name, const void *d
 
 static int add_certificate(struct packing *packing, const X509 *certificate)
 {
-    struct arena *arena = packing->arena;
     autobuffer struct buffer der = {0};
 
     certificate_to_der(certificate, &der);
-    packing->manifest.signer_subject = certificate_subject(arena, certificate);
-    packing->manifest.signer_sha256 = arena_strdup(arena, certificate_fingerprint(certificate).hex);
     return add_metadata(packing, CERTIFICATE_NAME, der.data, der.size);
 }
 
@@ -110,6 +107,54 @@ static void add_directories(struct packing *packing)
     list_sort(&packing->entries, compare_paths);
 }
 
+/* A part's package says nothing of the other parts, so it stays the same when only those change. */
+static void narrow(struct arena *arena, struct manifest *manifest)
+{
+    const struct manifest whole = *manifest;
+    const struct part part = manifest->part;
+
+    manifest->build_id = manifest->build_aspects = NULL;
+    manifest->lock = lock_of_part(arena, &whole.lock, part.kind, part.kernel);
+    formats_add_once(arena, &manifest->lock.formats, manifest->format);
+    memset(&manifest->kernels, 0, sizeof(manifest->kernels));
+    memset(&manifest->ids.modules, 0, sizeof(manifest->ids.modules));
+    if (part.kind == PART_DRIVER)
+        manifest->ids = (struct part_ids){.files = whole.ids.files};
+    if (part.kind != PART_MODULES)
+        return;
+    manifest->ids = (struct part_ids){.source = whole.ids.source};
+    list_add(arena, &manifest->ids.modules,
+             (struct modules_id){part.kernel, part_ids_modules(&whole.ids, part.kernel)});
+    list_add(arena, &manifest->kernels, *manifest_find_kernel(&whole, part.kernel));
+}
+
+struct manifest pack_manifest(const struct pack_job *job, const struct format *format,
+                              struct part part)
+{
+    struct arena *arena = job->arena;
+    const X509 *certificate = job->signer ? job->signer->certificate : NULL;
+    struct manifest manifest = {
+        .version = format->package_file || format->image_config ? MANIFEST_VERSION : 1,
+        .format = format,
+        .nvbuild_version = NVBUILD_VERSION,
+        .packers =
+            arena_printf(arena, "%s, %s", archive_version_string(), compression_versions(arena)),
+        .build_id = job->manifest.build_id,
+        .build_aspects = job->manifest.build_aspects,
+        .ids = job->manifest.ids,
+        .part = part,
+        .lock = job->manifest.lock,
+        .kernels = job->manifest.kernels};
+
+    if (certificate) {
+        manifest.signer_subject = certificate_subject(arena, certificate);
+        manifest.signer_sha256 = arena_strdup(arena, certificate_fingerprint(certificate).hex);
+    }
+    if (part.kind == PART_DRIVER || part.kind == PART_AGENT || part.kind == PART_MODULES)
+        narrow(arena, &manifest);
+    return manifest;
+}
+
 static struct packing begin(const struct pack_job *job, const struct format *format,
                             struct part part)
 {
@@ -118,20 +163,14 @@ static struct packing begin(const struct pack_job *job, const struct format *for
         .job = job,
         .format = format,
         .lock = &job->manifest.lock,
-        .manifest = {.format = format,
-                     .nvbuild_version = NVBUILD_VERSION,
-                     .build_id = job->manifest.build_id,
-                     .build_aspects = job->manifest.build_aspects,
-                     .part = part,
-                     .lock = job->manifest.lock,
-                     .kernels = job->manifest.kernels},
+        .manifest = pack_manifest(job, format, part),
         .root_fd = job->payload.root_fd,
     };
 
-    packing.manifest.packers = arena_printf(job->arena, "%s, %s", archive_version_string(),
-                                            compression_versions(job->arena));
     if (format->package_file)
-        packing.package = native_package_of(job->arena, packing.lock, part);
+        packing.package =
+            native_package_of(job->arena, &packing.manifest,
+                              job->signer ? certificate_start(job->signer->certificate) : 0);
     return packing;
 }
 
@@ -160,8 +199,32 @@ static int seal_and_write(struct packing *packing, int fd, const char *name)
 
 static bool belongs_to(struct part part, const struct payload_entry *entry)
 {
-    return part.kind == PART_WHOLE || (part.kind == PART_DRIVER && !entry->kernel) ||
-           (part.kind == PART_MODULES && text_equal(entry->kernel, part.kernel));
+    if (part.kind == PART_META || part.kind == PART_RELEASE)
+        return entry->role == ROLE_NODE_DATA && text_equal(entry->name, NODE_GPUS_NAME);
+    return part.kind == PART_WHOLE || (part.kind == part_of_file(entry->role, entry->name) &&
+                                       text_equal(entry->kernel, part.kernel));
+}
+
+/* The agent's index also names NVIDIA's files. */
+static bool is_indexed(struct part part, const struct payload_entry *entry)
+{
+    return belongs_to(part, entry) || (part.kind == PART_AGENT && !entry->kernel);
+}
+
+/* The index names the usual paths, and a package's files lie in the store. */
+static void move_to_package(struct packing *packing)
+{
+    size_t count = 0;
+
+    list_each (placed, &packing->entries) {
+        /* The index, and all that was reopened, is named by its path. */
+        const bool is_own = text_equal(placed->entry.name, placed->path);
+        if (!is_own && !belongs_to(packing->manifest.part, &placed->entry))
+            continue;
+        placed->path = path_join(packing->arena, packing->package.directory, placed->path);
+        packing->entries.items[count++] = *placed;
+    }
+    packing->entries.count = count;
 }
 
 static int add_index(struct packing *packing)
@@ -186,16 +249,14 @@ int pack_write(const struct pack_job *job, const struct format *format, struct p
 
     list_each (entry, &job->payload.entries) {
         const char *path = packing.format->place(job->arena, packing.lock, entry);
-        if (path && belongs_to(part, entry) &&
+        if (path && is_indexed(part, entry) &&
             (!entry->component || component_fits(component_find(entry->component), format->name)))
             list_add(job->arena, &packing.entries, (struct placed_entry){path, *entry});
     }
-    if (part.kind != PART_META)
+    if (part.kind == PART_WHOLE || part.kind == PART_AGENT || part.kind == PART_MODULES)
         TRY(add_index(&packing));
-    /* The index names the usual paths, and a package's files lie in the store. */
-    list_each (placed, &packing.entries)
-        if (format->package_file)
-            placed->path = path_join(job->arena, packing.package.directory, placed->path);
+    if (format->package_file)
+        move_to_package(&packing);
     if (packing.format->add_files)
         TRY(packing.format->add_files(&packing));
     return seal_and_write(&packing, fd, name);
@@ -207,5 +268,10 @@ int pack_rewrite(const struct pack_job *job, int fd, const char *name)
 
     list_each (entry, &job->payload.entries)
         list_add(job->arena, &packing.entries, (struct placed_entry){entry->name, *entry});
+    /* A package's name has its signer in it, and so have its paths and its own files. */
+    if (packing.format->package_file)
+        move_to_package(&packing);
+    if (packing.format->package_file && packing.format->add_files)
+        TRY(packing.format->add_files(&packing));
     return seal_and_write(&packing, fd, name);
 }

@@ -15,6 +15,10 @@ int sign_modules(struct pack_job *job);
 /* Refuses a lock that one of its formats cannot serve, and looks for the packers. */
 int pack_check(struct arena *arena, const struct lock *lock);
 
+/* The manifest of one file of a format, before it lists anything. */
+struct manifest pack_manifest(const struct pack_job *job, const struct format *format,
+                              struct part part);
+
 /* Writes one file of a format, with its own signed manifest. */
 int pack_write(const struct pack_job *job, const struct format *format, struct part part, int fd,
                const char *name);

@@ -1,17 +1,19 @@
 #include "pack/packages.h"
 
 #include "base/pattern.h"
+#include "base/tree.h"
 #include "base/version.h"
+#include "builtin/builtin.h"
+#include "document/value.h"
+#include "pack/packing.h"
+#include "protocol/offer.h"
 
-#define NAME_START "nvbuild-nvidia-"
-
-/* With a NULL flavor, of all. */
 static const struct lock_kernel *newest_kernel(const struct lock *lock, const char *flavor)
 {
     const struct lock_kernel *newest = NULL;
 
     list_each (kernel, &lock->kernels)
-        if ((!flavor || text_equal(kernel->flavor, flavor)) &&
+        if (text_equal(kernel->flavor, flavor) &&
             (!newest || version_compare(kernel->release, newest->release) > 0))
             newest = kernel;
     return newest;
@@ -25,23 +27,28 @@ struct parts parts_of(struct arena *arena, const struct lock *lock, const struct
         list_add(arena, &parts.list, (struct part){PART_WHOLE, NULL});
         return parts;
     }
-    list_add(arena, &parts.list, (struct part){PART_DRIVER, newest_kernel(lock, NULL)->release});
+    list_add(arena, &parts.list, (struct part){PART_DRIVER, NULL});
+    list_add(arena, &parts.list, (struct part){PART_AGENT, NULL});
     list_each (kernel, &lock->kernels)
         list_add(arena, &parts.list, (struct part){PART_MODULES, kernel->release});
-    list_each (kernel, &lock->kernels)
-        if (kernel == newest_kernel(lock, kernel->flavor))
-            list_add(arena, &parts.list, (struct part){PART_META, kernel->release});
+    list_each (kernel, &lock->kernels) {
+        if (kernel != newest_kernel(lock, kernel->flavor))
+            continue;
+        list_add(arena, &parts.list, (struct part){PART_RELEASE, kernel->release});
+        list_add(arena, &parts.list, (struct part){PART_META, kernel->release});
+    }
     return parts;
 }
 
-const char *part_file_name(struct arena *arena, const struct lock *lock,
-                           const struct format *format, struct part part, const char *name)
+const char *part_file_name(struct arena *arena, const struct manifest *manifest, const char *name)
 {
-    if (part.kind == PART_WHOLE)
+    const struct format *format = manifest->format;
+
+    if (manifest->part.kind == PART_WHOLE)
         return arena_printf(arena, "%s%s", name, format->suffix);
-    const struct native_package package = native_package_of(arena, lock, part);
+    const struct native_package package = native_package_of(arena, manifest, 0);
     return arena_printf(arena, "%s%s%s", format->package_file(arena, &package),
-                        ends_with(name, UNSIGNED_SUFFIX) ? UNSIGNED_SUFFIX : "", format->suffix);
+                        package.signer ? "" : UNSIGNED_SUFFIX, format->suffix);
 }
 
 static const struct lock_input *kernel_package(const struct lock *lock,
@@ -68,16 +75,27 @@ int packages_check(const struct lock *lock, const char *format, enum file_type t
                 "--format %s needs a kernel that comes as such a package, and %s of %s does "
                 "not\nUse --format tar, or the format of that system's own packages.",
                 format, kernel->release, lock->os_id);
-        bool is_plain = can_be_a_relation(image->package, image->version);
-        list_each (package, &kernel->metapackages)
-            is_plain &= can_be_a_relation(package->name, package->version);
-        if (!is_plain)
-            return fail(STATUS_INPUT, "a package of the kernel %s has no usable name and version",
+        if (!can_be_a_relation(image->package, image->version))
+            return fail(STATUS_INPUT, "the package of the kernel %s has no usable name and version",
                         kernel->release);
     }
-    return lock->package_revision > 0
-               ? 0
-               : fail(STATUS_INPUT, "the lock has no package_revision\nResolve it again.");
+    return 0;
+}
+
+int package_check_ids(struct arena *arena, const struct manifest *manifest, const char *name)
+{
+    const struct part_ids *ids = &manifest->ids;
+    const enum part_kind kind = manifest->part.kind;
+    const bool is_meta = kind == PART_META || kind == PART_RELEASE;
+    bool has_all = (kind == PART_MODULES || ids->files) && (kind == PART_DRIVER || ids->source);
+
+    has_all &= !(is_meta || kind == PART_AGENT) || (ids->driver && ids->variant);
+    has_all &= !manifest->part.kernel || part_ids_modules(ids, manifest->part.kernel);
+    if (has_all && (!is_meta || manifest->build_id))
+        return manifest->format->check(arena, &manifest->lock);
+    return fail(STATUS_INPUT,
+                "%s has no ids, as nvbuild before 0.3.0 wrote none\nBuild it again from its lock.",
+                name);
 }
 
 /* Without the epoch, and in the characters that both dpkg and rpm allow. */
@@ -90,86 +108,164 @@ static const char *plain_version(struct arena *arena, const char *version)
     return plain;
 }
 
-/*
- * Each version holds the kernel package's, so it rises with a new kernel. The driver's package
- * records its build, so it also needs a version of its own for each flavor of kernel.
- */
-static void describe(struct arena *arena, const struct lock *lock, struct native_package *package)
+/* NULL without an id. */
+static const char *name_with_id(struct arena *arena, const struct manifest *manifest,
+                                const char *id, const char *ending)
 {
-    const char *driver = lock->driver_version, *flavor = package->kernel->flavor;
-    const char *kernel = plain_version(arena, package->kernel_package->version);
+    const struct lock *lock = &manifest->lock;
 
-    switch (package->part.kind) {
-    case PART_WHOLE:
-    case PART_DRIVER:
+    if (!id)
+        return NULL;
+    return text_lower(arena, arena_printf(arena, PACKAGE_NAME_START "%s-%s.%s-%s",
+                                          lock->driver_version, flavors_name(lock->modules),
+                                          short_id(arena, id, manifest->signer_sha256), ending));
+}
+
+static const char *plain_name(struct arena *arena, const struct lock *lock, const char *version,
+                              const char *ending)
+{
+    return text_lower(arena, arena_printf(arena, PACKAGE_NAME_START "%s-%s-%s", version,
+                                          flavors_name(lock->modules), ending));
+}
+
+static void describe_metapackage(struct arena *arena, const struct manifest *manifest,
+                                 const char *flavor, int64_t key_time,
+                                 struct native_package *package)
+{
+    const struct lock *lock = &manifest->lock;
+    const char *driver = lock->driver_version,
+               *id = short_id(arena, manifest->build_id, package->signer);
+    const char *followed = package->part.kind == PART_META
+                               ? arena_strndup(arena, driver, strcspn(driver, "."))
+                               : driver;
+
+    package->name = plain_name(arena, lock, followed, flavor);
+    package->release_name = plain_name(arena, lock, driver, flavor);
+    package->version = arena_printf(arena, "%s+%s",
+                                    plain_version(arena, package->kernel_package->version), driver);
+    /* A later build is an upgrade, and so is the same one with a signature, or a newer key's. */
+    package->revision = arena_printf(arena, "%lld.%lld.%lld.%s", (long long)lock->package_revision,
+                                     (long long)lock->package_serial, (long long)key_time, id);
+    package->file_revision = arena_printf(arena, "%lld.%s", (long long)lock->package_revision, id);
+    package->summary =
+        arena_printf(arena, "NVIDIA driver %s with its %s kernel (metapackage)", followed, flavor);
+    package->description = "This metapackage depends on the newest build of the driver, with\n"
+                           "its modules for the newest kernel that has any.\n";
+}
+
+static void describe_part(struct arena *arena, const struct lock *lock,
+                          struct native_package *package)
+{
+    const char *driver = lock->driver_version, *kernel = package->part.kernel;
+
+    package->version = driver;
+    package->revision = package->file_revision = "1";
+    if (package->part.kind == PART_DRIVER) {
         package->name = package->driver_name;
-        package->version =
-            arena_printf(arena, "%s+%s+%s", driver, kernel, plain_version(arena, flavor));
-        package->metadata_directory = path_join(arena, package->directory, METADATA_DIRECTORY);
-        package->summary =
-            arena_printf(arena, "NVIDIA driver %s, without its kernel modules", driver);
+        package->summary = arena_printf(arena, "NVIDIA %s libraries, tools and firmware", driver);
         package->description =
-            "The libraries, tools and firmware, and the units that start the\n"
-            "driver before kubelet. Several versions can be installed at once.\n";
-        break;
-    case PART_MODULES:
+            "These are NVIDIA's own files. They serve every kernel, and several\n"
+            "versions can be installed at once.\n";
+    } else if (package->part.kind == PART_AGENT) {
+        package->name = package->agent_name;
+        package->plain_name = plain_name(arena, lock, driver, "driver");
+        package->summary = arena_printf(arena, "agent, units and settings for NVIDIA %s", driver);
+        package->description =
+            "These choose among the installed drivers, start one before kubelet,\n"
+            "and keep back a kernel that has no modules.\n";
+    } else {
         package->name = package->modules_name;
-        package->version = arena_printf(arena, "%s+%s", driver, kernel);
-        package->metadata_directory =
-            arena_printf(arena, "%s/" METADATA_DIRECTORY "/" NODE_KERNELS_NAME "/%s",
-                         package->directory, package->part.kernel);
-        package->summary =
-            arena_printf(arena, "NVIDIA %s modules for %s", driver, package->part.kernel);
+        package->plain_name =
+            plain_name(arena, lock, driver, arena_printf(arena, "modules-%s", kernel));
+        package->summary = arena_printf(arena, "NVIDIA %s modules for %s", driver, kernel);
         package->description = "These kernel modules are compiled already, so the node needs no\n"
                                "compiler and no headers.\n";
-        break;
-    case PART_META:
-        package->name = text_lower(arena, arena_printf(arena, NAME_START "%.*s-%s-%s",
-                                                       (int)strcspn(driver, "."), driver,
-                                                       flavors_name(lock->modules), flavor));
-        package->version = arena_printf(arena, "%s+%s", kernel, driver);
-        package->metadata_directory =
-            arena_printf(arena, METADATA_DIRECTORY "-packages/%s", package->name);
-        package->summary =
-            arena_printf(arena, "NVIDIA driver with its %s kernel (metapackage)", flavor);
-        package->description = "This metapackage depends on a kernel and on NVIDIA's modules for\n"
-                               "it. It keeps a newer kernel back until that has modules too.\n";
-        break;
     }
 }
 
-struct native_package native_package_of(struct arena *arena, const struct lock *lock,
-                                        struct part part)
+struct native_package native_package_of(struct arena *arena, const struct manifest *manifest,
+                                        int64_t key_time)
 {
-    const char *stored =
-        arena_printf(arena, "%s-%s", lock->driver_version, flavors_name(lock->modules));
+    const struct lock *lock = &manifest->lock;
+    const struct part part = manifest->part;
+    const struct part_ids *ids = &manifest->ids;
+    const struct lock_kernel *own = NULL;
     struct native_package package = {
         .part = part,
         .arch = lock->arch,
-        .revision = arena_printf(arena, "%lld", (long long)lock->package_revision),
-        .stored_name = stored,
-        .directory = path_join(arena, STORE_DIRECTORY, stored),
-        .driver_name = arena_printf(arena, NAME_START "%s-driver", stored),
-        /* apt's autoremove keeps a package that is named so for as long as it keeps the kernel. */
-        .modules_name =
-            text_lower(arena, arena_printf(arena, NAME_START "%s-modules-%s", stored, part.kernel)),
-        .kernel = lock->kernels.items,
+        .signer = manifest->signer_sha256,
+        .driver_name = name_with_id(arena, manifest, ids->files, "driver"),
+        .agent_name = name_with_id(arena, manifest, ids->driver, "agent"),
+        .any_agent_name = name_with_id(arena, manifest, ids->source, "agent"),
     };
 
     list_each (kernel, &lock->kernels)
         if (text_equal(kernel->release, part.kernel))
-            package.kernel = kernel;
-    package.kernel_package = kernel_package(lock, package.kernel);
-    describe(arena, lock, &package);
+            own = kernel;
+    if (own) {
+        package.kernel_package = kernel_package(lock, own);
+        /* apt's autoremove keeps a package that is named so for as long as it keeps the kernel. */
+        package.modules_name = name_with_id(arena, manifest, part_ids_modules(ids, part.kernel),
+                                            arena_printf(arena, "modules-%s", part.kernel));
+    }
+    if (own && part.kind != PART_MODULES)
+        describe_metapackage(arena, manifest, own->flavor, key_time, &package);
+    else
+        describe_part(arena, lock, &package);
+    package.directory = path_join(arena, STORE_DIRECTORY, package.name);
+    package.metadata_directory = path_join(arena, package.directory, METADATA_DIRECTORY);
     return package;
 }
 
-const char *package_agent_command(struct arena *arena, const struct native_package *package,
-                                  const char *command)
+const char *package_offer(const struct packing *packing)
 {
-    const char *agent =
-        arena_printf(arena, "\"${DPKG_ROOT:-}/%s/" AGENT_PATH "\"", package->directory);
+    const struct manifest *manifest = &packing->manifest;
+    autobuffer struct buffer table = {0};
 
-    return arena_printf(arena, "[ ! -e %s ] || %s %s %s --root \"${DPKG_ROOT:-/}\"", agent, agent,
-                        command, package->stored_name);
+    if (!manifest->part.kernel)
+        return NULL;
+    list_each (placed, &packing->entries)
+        if (ends_with(placed->path, NODE_DATA_DIRECTORY "/" NODE_GPUS_NAME))
+            tree_read(packing->root_fd, placed->entry.source, DOCUMENT_SIZE_LIMIT, &table);
+    return offer_render(packing->arena, &(struct offer){.version = manifest->lock.driver_version,
+                                                        .kernel = manifest->part.kernel,
+                                                        .flavors = manifest->lock.modules,
+                                                        .signer = manifest->signer_sha256,
+                                                        .source = manifest->ids.source,
+                                                        .variant = manifest->ids.variant,
+                                                        .driver = manifest->ids.driver,
+                                                        .gpu_table = buffer_text(&table)});
+}
+
+const char *package_check_command(struct arena *arena, const struct native_package *package)
+{
+    const char *script = builtin_find("builder/formats/package-check.sh")->data;
+
+    return text_replace(arena, strchr(script, '\n') + 1, "@SIGNER@",
+                        package->signer ? package->signer : "none");
+}
+
+static const char *agent_command(struct arena *arena, const char *agent, const char *command,
+                                 const char *name)
+{
+    return arena_printf(arena,
+                        "[ ! -e \"${DPKG_ROOT:-}/%s\" ] || \"${DPKG_ROOT:-}/%s\" %s %s --root "
+                        "\"${DPKG_ROOT:-/}\"",
+                        agent, agent, command, name);
+}
+
+const char *package_add_command(struct arena *arena, const struct native_package *package)
+{
+    if (package->part.kind == PART_AGENT)
+        return agent_command(arena, path_join(arena, package->directory, AGENT_PATH), "add-package",
+                             package->name);
+    /* Until an agent's package has run, the node has no agent, or one that knows no such package.
+     */
+    return arena_printf(arena, "[ ! -e \"${DPKG_ROOT:-}/" STORE_SIGNER "\" ] || %s",
+                        agent_command(arena, AGENT_PATH, "add-package", package->name));
+}
+
+const char *package_remove_command(struct arena *arena, const struct native_package *package)
+{
+    return agent_command(arena, AGENT_PATH, "remove-package", package->name);
 }

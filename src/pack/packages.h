@@ -1,6 +1,7 @@
 /*
- * What deb and rpm share. The packages of a driver put its tree into one directory of the node's
- * store, so that versions go side by side, and their scripts have the agent make the usual paths.
+ * What deb and rpm share. A package holds one part of a build, and has that part's id in its name,
+ * so parts go side by side and are downloaded once. Its script has the agent take the part into the
+ * node's store. Two metapackages name the newest build of a release, and of a branch.
  */
 #pragma once
 
@@ -13,41 +14,43 @@ struct parts {
 /* One for each file that the format makes. */
 struct parts parts_of(struct arena *arena, const struct lock *lock, const struct format *format);
 
-/* `name` is that of the build's other outputs. */
-const char *part_file_name(struct arena *arena, const struct lock *lock,
-                           const struct format *format, struct part part, const char *name);
-
 #define UNSIGNED_SUFFIX "-unsigned"
+
+/* Of the manifest's format, part and signer. `name` is that of the build's other outputs. */
+const char *part_file_name(struct arena *arena, const struct manifest *manifest, const char *name);
 
 struct native_package {
     struct part part;
     const struct arch *arch;
-    const char *name, *version, *revision, *summary;
-    const char *description; /* lines, each with its newline */
+    const char *name, *version, *summary;
+    const char *revision;      /* of a metapackage: it rises with each other build */
+    const char *file_revision; /* the same without what only orders builds */
+    const char *description;   /* lines, each with its newline */
 
-    const char *stored_name, *directory; /* in the store */
-    const char *metadata_directory;
+    const char *directory, *metadata_directory; /* in the store */
+    const char *signer;                         /* NULL if it is unsigned */
 
-    /* For its relations. */
-    const char *driver_name, *modules_name;
-    const struct lock_kernel *kernel;
+    /* For its relations. Each is NULL if the part does not know it. */
+    const char *plain_name; /* without an id */
+    const char *driver_name, *agent_name, *modules_name, *release_name;
+    const char *any_agent_name; /* that every agent provides which can use these modules */
     const struct lock_input *kernel_package;
 };
 
-/* The lock must have passed packages_check(). */
-struct native_package native_package_of(struct arena *arena, const struct lock *lock,
-                                        struct part part);
+/* The lock must have passed packages_check(). `key_time` is when the signer's key became valid. */
+struct native_package native_package_of(struct arena *arena, const struct manifest *manifest,
+                                        int64_t key_time);
 
 /* Refuses a lock whose kernels do not come in packages of this type. */
 int packages_check(const struct lock *lock, const char *format, enum file_type type);
 
-/* The shell command that has the package's agent add or remove its driver, in the root $DPKG_ROOT.
- */
-const char *package_agent_command(struct arena *arena, const struct native_package *package,
-                                  const char *command);
+/* Refuses a package whose manifest lacks an id that names it or its relations. */
+int package_check_ids(struct arena *arena, const struct manifest *manifest, const char *name);
 
-/* No relation can name a driver that NVIDIA's own installer has put there. */
-#define PACKAGE_RUNFILE_CHECK                                                                      \
-    "if [ -e \"${DPKG_ROOT:-}/usr/bin/nvidia-uninstall\" ]; then echo 'A driver from a runfile "   \
-    "is "                                                                                          \
-    "installed. Remove it first: nvidia-uninstall' >&2; exit 1; fi"
+/* The word of protocol/offer.h; NULL for a package without a kernel. */
+const char *package_offer(const struct packing *packing);
+
+/* Shell commands for the scripts, which work in the root $DPKG_ROOT. */
+const char *package_check_command(struct arena *arena, const struct native_package *package);
+const char *package_add_command(struct arena *arena, const struct native_package *package);
+const char *package_remove_command(struct arena *arena, const struct native_package *package);

@@ -49,9 +49,6 @@ void packing_add_link(struct packing *packing, const char *path, const char *to)
     format_template_pairs(arena, name, (const char *const[]){__VA_ARGS__, NULL})
 const char *format_template_pairs(struct arena *arena, const char *name, const char *const *pairs);
 
-/* NULL if this nvbuild was made without one for that architecture. */
-const struct builtin_file *node_agent(const struct arch *arch);
-
 /* Tells the agent where things are. The entries must still be in the payload's order. */
 const char *node_index_text(const struct packing *packing);
 

@@ -2,6 +2,7 @@
 #include "base/tree.h"
 #include "crypto/signature.h"
 #include "pack/pack.h"
+#include "pack/packages.h"
 
 static int write_bare_module(const struct pack_job *job, const struct mapping *stored,
                              struct payload_entry *entry)
@@ -27,7 +28,7 @@ static int take_file(struct pack_job *job, const struct artifact *artifact,
     automapping struct mapping content = {0};
     struct payload_entry entry = {
         .role = file->role,
-        .name = file->path,
+        .name = job->manifest.format->package_file ? path_in_package(file->path) : file->path,
         .mode = file->target ? 0777 : file->mode,
         .kernel = file->kernel,
         .flavor = file->flavor,
@@ -48,10 +49,13 @@ static int take_file(struct pack_job *job, const struct artifact *artifact,
 int pack_reopen(struct pack_job *job, const struct artifact *artifact)
 {
     job->manifest = artifact->manifest;
+    if (job->manifest.format->package_file)
+        TRY(package_check_ids(job->arena, &job->manifest, artifact->name));
     list_each (kernel, &job->manifest.kernels)
         TRY(sign_check_key(job->signer, kernel));
     list_each (file, &artifact->manifest.files)
-        if (file->role != ROLE_METADATA)
+        if (file->role != ROLE_METADATA &&
+            (!job->manifest.format->package_file || path_in_package(file->path)))
             TRY(take_file(job, artifact, file));
     return 0;
 }

@@ -25,6 +25,8 @@ static const struct rule {
     {"options.MODULE", .pattern = "options\\.[a-z0-9_]+"},
     {"driver", .fallback = "auto", "auto|[0-9]+(\\.[0-9]+){0,2}",
      "auto, a branch such as 580, or a whole version"},
+    {"signer", .fallback = "auto", "auto|none|[0-9a-f]{2}(:?[0-9a-f]{2}){31}",
+     "auto, none, or the SHA-256 of a certificate in DER"},
     {"peermem", .choices = SWITCH, "no"},
     {"drm", .choices = SWITCH, "yes"},
     {"require_gpu", .choices = SWITCH, "no"},

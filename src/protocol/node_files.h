@@ -10,6 +10,7 @@
 #define METADATA_DIRECTORY "usr/share/nvbuild"
 #define CERTIFICATE_NAME "signing-cert.der"
 #define MANIFEST_NAME "manifest.json"
+#define MANIFEST_SIGNATURE_NAME MANIFEST_NAME ".p7s"
 #define MANIFEST_PATH METADATA_DIRECTORY "/" MANIFEST_NAME
 #define HOST_UNITS "etc/systemd/system/"
 
@@ -19,10 +20,12 @@
 
 #define AGENT_PATH "usr/bin/nvbuild-node"
 
-/* Each installed driver's whole tree is in a directory of the store; installer/store.h says more.
- */
+/* The installed parts of builds; installer/store.h says more. */
 #define STORE_DIRECTORY NODE_DATA_DIRECTORY "/drivers"
 #define STORE_LIST STORE_DIRECTORY "/list"
+#define STORE_SIGNER STORE_DIRECTORY "/signer"
+#define STORE_REJECTED STORE_DIRECTORY "/rejected"
+#define PACKAGE_NAME_START "nvbuild-nvidia-"
 #define CURRENT_LINK NODE_DATA_DIRECTORY "/current"
 
 /* Talos and GKE keep /usr to themselves, so their formats have lib/nvbuild below these. */
@@ -77,6 +80,14 @@
 /* The artifact's defaults, and the node's own settings. */
 #define NODE_CONF_NAME "node.conf"
 #define NODE_CONF_PATH "etc/nvbuild/" NODE_CONF_NAME
+
+/* What the agent remembers until the next boot. */
+#define STATE_DIRECTORY "run/nvbuild"
+#define LOADED_FILE STATE_DIRECTORY "/loaded"
+
+/* The node's labels, one a line: for kubelet, and for Node Feature Discovery. */
+#define LABELS_FILE STATE_DIRECTORY "/labels"
+#define FEATURE_FILE "etc/kubernetes/node-feature-discovery/features.d/nvbuild"
 
 /* Keeps the memory of Grace boards' GPUs out of what Kubernetes counts as the node's. */
 #define COHERENT_MEMORY_OPTION "NVreg_CoherentGPUMemoryMode=driver"

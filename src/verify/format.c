@@ -23,11 +23,12 @@ static bool has_own_documents(const struct inspection *inspection, json_t *confi
     autojson json_t *manifest = json_loads(image.manifest.text, 0, NULL);
 
     image.config.media_type = OCI_CONFIG;
-    image.layer.media_type = OCI_LAYER;
+    for (size_t i = 0; i < image.layer_count; i++)
+        image.layers[i].media_type = OCI_LAYER;
     autojson json_t *own_manifest = oci_manifest(&image, expected_annotations(inspection));
     autojson json_t *own_config =
         oci_config(inspection->manifest->lock.arch, json_incref(json_object_get(config, "config")),
-                   &inspection->artifact->layer_sha256);
+                   &inspection->artifact->layer_sha256s);
     return json_equal(manifest, own_manifest) && json_equal(config, own_config);
 }
 

@@ -89,9 +89,9 @@ int check_userland(struct inspection *inspection)
 {
     const enum part_kind part = inspection->manifest->part.kind;
 
-    for (size_t i = 0; (part == PART_WHOLE || part == PART_DRIVER) && i < ARRAY_SIZE(essentials);
-         i++)
-        if (!find_by_name(inspection, essentials[i].role, essentials[i].name))
+    for (size_t i = 0; i < ARRAY_SIZE(essentials); i++)
+        if ((part == PART_WHOLE || part == part_of_file(essentials[i].role, essentials[i].name)) &&
+            !find_by_name(inspection, essentials[i].role, essentials[i].name))
             add_fault(inspection, "completeness", essentials[i].name, "the artifact lacks this %s",
                       role_names[essentials[i].role]);
     list_each (file, &inspection->manifest->files)

@@ -112,15 +112,14 @@ hand_over() { # ARTIFACT [OPTION...]
     said "a line that cannot be read"
 }
 
-@test "the agent refuses a node whose running kernel has no modules, and holds the kernel if it is asked to" {
+@test "the agent refuses a node whose running kernel has no modules, and guards the kernel" {
     make_root node
-    printf '%s\n' "Package: linux-image-a" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
-        "Maintainer: none" "Description: test" >node/var/lib/dpkg/status
+    mkdir node/etc/apt
     install -D /dev/null node/usr/lib/modules/7.0/modules.order
     echo 7.0 | install -D /dev/stdin node/proc/sys/kernel/osrelease
     expect 3 hand_over "$TARBALL" --hold-kernel
     said "the running kernel 7.0 would have no driver"
     echo "$KERNEL" >node/proc/sys/kernel/osrelease
     expect 0 hand_over "$TARBALL" --hold-kernel
-    same "$(dpkg --root=node --get-selections | xargs)" "linux-image-a hold"
+    grep -q "guard apt-install" node/etc/apt/apt.conf.d/90nvbuild
 }

@@ -170,6 +170,7 @@ make_base() { # FILE MEBIBYTES [LABEL]
     printf '%s\n' "Package: linux-image-$KERNEL" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
         "Maintainer: none" "Description: test" "Source: linux-signed-$ARCH (1+1)" "" >root/var/lib/dpkg/status
     [ ! -e more-packages ] || cat more-packages >>root/var/lib/dpkg/status
+    mkdir -p root/etc/apt
     echo secret | install -m 640 /dev/stdin root/etc/shadow
     truncate -s $(($2 + 4))M "$1"
     printf '%s\n' "label: ${3:-gpt}" "start=3MiB, size=$2MiB" "start=1MiB, size=1MiB" | sfdisk -q "$1"

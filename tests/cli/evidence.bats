@@ -76,7 +76,7 @@ check_evidence() { # ARTIFACT REFERENCE
         expect 0 nvbuild push out/*.tar.zst "$REGISTRY/ec$curve" --sign --key ec.key --cert ec.crt
         expect 0 cosign_with ec.crt verify "$output"
     done
-    NVBUILD_CERT='' expect 6 nvbuild push "$FILES"/out/*.tar.zst "$REGISTRY/x" --sign --key <(cat ec.key ec.crt)
+    expect 6 without NVBUILD_CERT nvbuild push "$FILES"/out/*.tar.zst "$REGISTRY/x" --sign --key <(cat ec.key ec.crt)
     said "signed by another"
 }
 

@@ -116,7 +116,7 @@ unpack_image() { # FILE
     sed -i "s/\"$ARCH\"/\"$([ "$ARCH" = amd64 ] && echo arm64 || echo amd64)\"/" layout/index.json
     expect 6 nvbuild verify layout
     said "its platform is not linux/$ARCH"
-    flip_byte "$(find layout/blobs -size +100k -type f)" 5000
+    flip_byte "$(layers_of layout | tail -n 1)" 5000
     expect 6 nvbuild verify layout
     said "does not match its digest"
 }

@@ -21,7 +21,7 @@ publish() { # LIBRARY...
 unpack_layer() { # FORMAT
     mkdir "$1" "$1.layout"
     tar -xf out/*".$1.tar" -C "$1.layout"
-    tar -xf "$(find "$1.layout/blobs" -size +100k -type f)" -C "$1"
+    unpack_layers "$1.layout" "$1"
 }
 
 @test "the fabric manager runs in the operator's image and in Talos's extension, with zlib and libstdc++" {

@@ -29,7 +29,8 @@ in_disk() { debugfs -R "$2" "$1?offset=$((3 << 20))" 2>/dev/null; }
     in_disk "${disk[0]}" "rdump / copy"
     same "$(modinfo -b copy -k "$KERNEL" -F version nvidia)" "$DRIVER"
     contains "$(ldconfig -p -C copy/etc/ld.so.cache)" libcuda.so.1
-    contains "$(cat copy/var/lib/dpkg/status)" "Status: hold"
+    grep -q "guard apt-install" copy/etc/apt/apt.conf.d/90nvbuild
+    contains "$(in_disk "${disk[0]}" "stat $LIBRARIES/libcuda.so.$DRIVER")" "Links: 2"
     same "$(cat 'copy/etc/a "b"')" c
     [ -L copy/etc/systemd/system/multi-user.target.wants/hello.service ]
     contains "$(in_disk "${disk[0]}" "stat /usr/local/bin/hello")" "Mode:  0755" "User:     0   Group:     0"
@@ -65,7 +66,7 @@ in_disk() { debugfs -R "$2" "$1?offset=$((3 << 20))" 2>/dev/null; }
     json_is '.artifacts[0].companions[]' "${disk[0]}.sigstore.json"
     expect 0 nvbuild verify "${disk[0]}" --json
     json_is '[.ok, .signer_checked, .drivers[]]' "[true,true,\"$DRIVER\"]"
-    NVBUILD_CERT='' expect 0 nvbuild verify "${disk[0]}"
+    expect 0 without NVBUILD_CERT nvbuild verify "${disk[0]}"
     said "claims to be CN=test key"
     expect 6 nvbuild verify "${disk[0]}" --cert "$FIXTURES/other.crt"
     local check=(verify-blob-attestation --type slsaprovenance1 --bundle "${disk[0]}.sigstore.json" "${disk[0]}")
@@ -79,7 +80,7 @@ linux-image-$KERNEL PLANTED-linux"
     said "vouches for other content"
     run ! cosign_with "$FIXTURES/test.crt" "${check[@]}"
     echo "{}" >"${disk[0]}.sigstore.json"
-    NVBUILD_CERT='' expect 6 nvbuild verify "${disk[0]}"
+    expect 6 without NVBUILD_CERT nvbuild verify "${disk[0]}"
     expect 6 nvbuild verify base.raw
     said "has no signature beside it"
 }
@@ -259,7 +260,7 @@ add_mirrors() { NVBUILD_MIRROR+=" $*"; }
 @test "Secure Boot without a key is refused before the build" {
     make_sources
     echo "secure_boot: true" >>node.yaml
-    NVBUILD_CERT='' expect 2 nvbuild image node.yaml --no-sign
+    expect 2 without NVBUILD_CERT nvbuild image node.yaml --no-sign
     said "\`secure_boot\` needs an RSA key"
     never_said "compile "
 }

@@ -41,7 +41,7 @@ has_package() { # NAME [SELECTION]
     nvbuild install "$NEW" --root fresh
     nvbuild install "$OLD" --root root
     nvbuild install "$NEW" --root root
-    diff <(listing fresh) <(listing root | grep -v "^usr/lib/nvbuild/drivers/$DRIVER")
+    diff <(listing fresh | grep -v ^usr/lib/nvbuild/drivers/) <(listing root | grep -v ^usr/lib/nvbuild/drivers/)
     expect 0 nvbuild uninstall --root root
     listing root | diff pristine -
     lacks "$(cat root/usr/lib/modules/*/modules.dep)$(ldconfig -p -C root/etc/ld.so.cache)" nvidia
@@ -82,12 +82,14 @@ has_package() { # NAME [SELECTION]
     same "$(ls -A outside)" ""
 }
 
-@test "nvidia-smi is a regular file, as the DRA driver needs, and follows the driver in use" {
+@test "tools and libraries are regular files, as the DRA driver and the toolkit need, and follow the driver in use" {
     local artifact
     for artifact in "$OLD" "$NEW"; do
         nvbuild install "$artifact" --root root
         same "$(find root/usr/bin -maxdepth 1 -type f -name nvidia-smi)" root/usr/bin/nvidia-smi
         cmp root/usr/{,lib/nvbuild/current/usr/}bin/nvidia-smi
+        same "$(find root/usr/lib/*-linux-gnu -name '*.so*' -exec realpath {} + | grep -c /nvbuild/)" 0
+        [ "root/$LIBRARIES/libcuda.so.1" -ef "root/usr/lib/nvbuild/current/$LIBRARIES/libcuda.so.1" ]
         nvbuild verify --root root
     done
 }
@@ -134,16 +136,14 @@ has_package() { # NAME [SELECTION]
     [ ! -e root/var/lib/nvbuild ]
 }
 
-@test "--hold-kernel holds the kernel packages, and uninstall releases only its own holds" {
+@test "the holds of an earlier release give way to the kernel guard, and the user's own stay" {
     selections() { dpkg --root=root --get-selections | xargs; }
-    has_package linux-image-cloud
+    has_package linux-image-cloud hold
     has_package linux-image-old hold
-    has_package linux-headers-cloud install
-    has_package make
+    mkdir root/etc/apt
+    echo '{"format": "nvbuild-install", "version": 1, "held_packages": ["linux-image-cloud"]}' | install -D /dev/stdin root/var/lib/nvbuild/installed.json
     nvbuild install "$NEW" --root root --hold-kernel
-    same "$(selections)" "linux-headers-cloud hold linux-image-cloud hold linux-image-old hold make install"
-    nvbuild uninstall --root root
-    same "$(selections)" "linux-headers-cloud install linux-image-cloud install linux-image-old hold make install"
+    same "$(selections)" "linux-image-cloud install linux-image-old hold"
 }
 
 @test "on the running host, the initramfs is rebuilt and the next step is named" {

@@ -64,7 +64,7 @@ count() { grep -c -- "$1" <<<"$stderr" || true; }
         jq -r '.targets[] | select(.result == "built").pushed[0].reference' <<<"$output" >>pushed
     done
     same "$(wc -l <pushed) $(sort -u pushed | wc -l)" "5 5"
-    same "$(skopeo list-tags --tls-verify=false "docker://$REGISTRY/fleet" | jq -r '.Tags[]' | sort)" "$(cut -d: -f3 pushed | sort)"
+    same "$(skopeo list-tags --tls-verify=false "docker://$REGISTRY/fleet" | jq -r '.Tags[]' | grep compute | sort)" "$(cut -d: -f3 pushed | sort)"
     expect 0 nvbuild matrix fleet.yaml --push "$REGISTRY/fleet" --plain-http --cache empty --json
     results "skipped skipped skipped skipped skipped"
     never_said "compile "
@@ -146,7 +146,7 @@ planned() { expect "${2:-0}" nvbuild matrix fleet.yaml --dry-run --json && json_
         matrix "kernels: [6.12.9]" "drivers: [$DRIVER]"
         why key --cert "$FIXTURES/other.crt"
         why setting --profile full
-        why setting --format tar,gke
+        why copy --format tar,gke
         why toolchain --mirror debian-security=off
         why toolchain+key --mirror debian-security=off --cert "$FIXTURES/other.crt"
     done
@@ -175,4 +175,35 @@ planned() { expect "${2:-0}" nvbuild matrix fleet.yaml --dry-run --json && json_
     results "failed failed failed failed failed failed"
     json_is '[.targets[].error.kind] | unique | join(" ")' network
     same "$(grep -c 'htons(9)' trace)" 2
+}
+
+@test "a later nvbuild with another unit builds each target again" {
+    LC_ALL=C sed 's/These would claim the GPU first/Those would claim the GPU first/' "$FIXTURES/bin/nvbuild-release" | install /dev/stdin later
+    matrix "kernels: [6.12.9]" "drivers: [$DRIVER]"
+    nvbuild-release matrix fleet.yaml
+    cp out/*.tar.zst earlier
+    expect 0 ./later matrix fleet.yaml --json
+    json_is '.targets[] | [.result, .changes]' '["built",["nvbuild"]]'
+    said "another build had the name"
+    cmp earlier out/*.tar.zst.????????????
+}
+
+@test "two targets never share a metapackage, and a registry does not stand for packages" {
+    needs_tool docker-registry
+    start_registry
+    matrix "systems: [debian:13, {os: debian:13, build: {profile: full}}]" "kernels: [6.12]" "drivers: $DRIVER"
+    expect 2 nvbuild matrix fleet.yaml --format deb --dry-run
+    said "and both would be nvbuild-nvidia-900-open-general"
+    matrix "kernels: [6.12]" "drivers: $DRIVER"
+    night() { expect 0 nvbuild matrix fleet.yaml --format tar,deb --push "$REGISTRY/fleet" --plain-http --json "$@"; }
+    night
+    night
+    results skipped
+    expect 0 without NVBUILD_CERT nvbuild matrix fleet.yaml --format deb --dry-run --json
+    results skipped
+    night --set drm=no --dry-run
+    json_is '.targets[].changes' '["setting"]'
+    rm -r out
+    night
+    results built
 }

@@ -26,7 +26,7 @@ loaded() { printf '%s\n' "modprobe -- video" "insmod nvidia.ko.xz$1" "insmod nvi
 layer() { # FORMAT
     mkdir "$1" "$1.layout"
     tar -xf out/*".$1.tar" -C "$1.layout"
-    tar -xf "$(find "$1.layout/blobs" -size +100k -type f)" -C "$1"
+    unpack_layers "$1.layout" "$1"
 }
 
 @test "HGX H100: the fabric manager follows persistenced, and MIG follows the fabric" {

@@ -29,8 +29,11 @@ divert() { # FOLDER
 }
 
 @test "depmod, ldconfig and dpkg follow no link out of the root" {
-    printf '%s\n' "Package: linux-image-a" "Status: install ok installed" "Architecture: $ARCH" "Version: 1" \
+    printf '%s\n' "Package: linux-image-a" "Status: hold ok installed" "Architecture: $ARCH" "Version: 1" \
         "Maintainer: none" "Description: test" >root/var/lib/dpkg/status
+    mkdir -p root/var/lib/nvbuild
+    held() { jq '.held_packages = ["linux-image-a"]' <<<"$1" >root/var/lib/nvbuild/installed.json; }
+    held '{"format": "nvbuild-install", "version": 1}'
     divert usr/lib/modules
     divert var/lib/dpkg
     divert var/cache/ldconfig
@@ -38,11 +41,12 @@ divert() { # FOLDER
     as_user 65534
     [ "${#AS_USER[@]}" -eq 0 ] || chown -R 65534 root outside
     state_of outside >before
-    expect 0 "${AS_USER[@]}" nvbuild install "$TARBALL" --root root --hold-kernel
+    expect 0 "${AS_USER[@]}" nvbuild install "$TARBALL" --root root
     state_of outside | diff before -
     grep -q nvidia-uvm "root$PWD/outside/modules/$KERNEL/modules.dep"
-    grep -q "Status: hold" "root$PWD/outside/dpkg/status"
+    grep -q "Status: install" "root$PWD/outside/dpkg/status"
     grep -q libcuda "root$PWD/outside/etc/ld.so.cache"
+    held "$(cat root/var/lib/nvbuild/installed.json)"
     ln -s "$PWD/outside/planted" "root$PWD/outside/dpkg/status-new"
     expect 6 nvbuild uninstall --root root
     said "status-new is a link"
@@ -108,13 +112,13 @@ divert() { # FOLDER
     done
 }
 
-@test "an empty record names its cure, which works" {
-    nvbuild install "$TARBALL" --root root
+@test "with an extension, an empty record names its cure, which works" {
+    nvbuild install "$BUILT"/out/*.raw --root root
     : >root/var/lib/nvbuild/installed.json
     expect 6 nvbuild uninstall --root root
     said "remove it, and install the same artifact"
     rm root/var/lib/nvbuild/installed.json
-    nvbuild install "$TARBALL" --root root
+    nvbuild install "$BUILT"/out/*.raw --root root
     nvbuild uninstall --root root
     same "$(find root -type f -name '*nvidia*')" ""
 }

@@ -2,65 +2,47 @@
 # The deb format, judged by the real dpkg and apt in a scratch root. systems.bats has rpm and dnf.
 # shellcheck source=tests/cli/updates.bash
 source "$BATS_TEST_DIRNAME/updates.bash"
+# shellcheck source=tests/cli/managers.bash
+source "$BATS_TEST_DIRNAME/managers.bash"
 
-OLDER=6.12.9+deb13-$ARCH META=nvbuild-nvidia-900-open-general
+META=nvbuild-nvidia-900-open-general
 
 setup_file() {
     enter "$BATS_FILE_TMPDIR"
     nvbuild --kernel 6.12.9 --driver "$DRIVER" --format deb,tar -o first
     nvbuild --kernel 6.12 --driver "$DRIVER" --format deb -o second
     make_driver 900.20 true --format deb
+    nvbuild-release --kernel 6.12.9 --runfile 900.20.run --format deb -o 900.20-older
 }
 
-publish() { # DEB...
-    mkdir -p repository
-    cp "$@" repository
-    (cd repository && apt-ftparchive packages . >Packages 2>/dev/null)
-    apt update
-}
-
-apt() { PATH=/usr/sbin:$PATH APT_CONFIG=$PWD/apt.conf DPKG_ROOT=$PWD/root DPKG_ADMINDIR=$PWD/root/var/lib/dpkg apt-get -qq -y "$@"; }
-installed() { dpkg-query --root=root -W -f '${db:Status-Status} ${Package}\n' "$1" | sed -n 's/^installed //p' | xargs; }
-
-publish_kernel() { # RELEASE VERSION
-    install -D /dev/null "image-$1/usr/lib/modules/$1/modules.order"
-    make_package_at "image-$1" "linux-image-$1" "$2" kmod
-    make_package_at "meta-$1" "linux-image-$ARCH" "$2" "linux-image-$1"
-    publish "image-$1.deb" "meta-$1.deb"
-}
-
-make_package_at() { # FOLDER NAME VERSION [DEPENDS]
-    mkdir -p "$1/DEBIAN"
-    printf '%s\n' "Package: $2" "Version: $3" "Architecture: $ARCH" ${4:+"Depends: $4"} "Maintainer: none" "Description: test" >"$1/DEBIAN/control"
-    dpkg-deb --root-owner-group -b "$1" "$1.deb" >/dev/null
-}
-
-# The scripts run outside the root, which $DPKG_ROOT names.
 make_apt_node() {
-    local name
-    make_bare_node
-    rm -r "root/usr/lib/modules/$KERNEL"
-    echo "$OLDER" >root/proc/sys/kernel/osrelease
-    mkdir -p root/{etc/apt/{apt.conf,preferences}.d,var/{lib/apt/lists,cache/apt/archives}/partial,var/log/apt}
-    echo "deb [trusted=yes] file:$PWD/repository ./" >root/etc/apt/sources.list
-    cp /etc/apt/apt.conf.d/01autoremove root/etc/apt/apt.conf.d
-    printf '%s\n' "Dir \"$PWD/root\";" "Dir::State::status \"$PWD/root/var/lib/dpkg/status\";" 'APT::Sandbox::User "root";' \
-        "DPkg::Options { \"--root=$PWD/root\"; \"--force-script-chrootless\"; \"--log=/dev/null\"; };" 'Dpkg::Use-Pty "0";' >apt.conf
-    for name in kmod libc6 nvidia-driver; do make_package_at "$name" "$name" 1; done
-    publish kmod.deb libc6.deb nvidia-driver.deb "$BATS_FILE_TMPDIR"/first/*.deb
-    publish_kernel "$OLDER" 6.12.9-1
-    apt install "linux-image-$ARCH" "$META"
+    make_apt_root
+    publish "$BATS_FILE_TMPDIR"/first/*.deb
+    apt install "$META"
 }
 
-@test "a build makes a package for each kernel, one for the rest, and a metapackage for each flavor, the same each time" {
+boot() { # KERNEL
+    reboot
+    echo "$1" >root/proc/sys/kernel/osrelease
+    expect 0 node start
+}
+
+# A node that has run both drivers.
+make_upgraded_node() {
+    make_apt_node
+    node start
+    publish "$BATS_FILE_TMPDIR"/900.20-older/*.deb
+    apt dist-upgrade --autoremove
+    boot "$OLDER"
+    uses 900.20
+}
+
+@test "a build makes a package for each part and kernel, and two metapackages for each flavor, the same each time" {
     local file options=(--kernel 6.12.9 --kernel 6.12.10 --kernel "6.12.9+deb13-cloud-$ARCH" --driver "$DRIVER" --format deb)
     expect 0 nvbuild "${options[@]}" --json
-    json_is '[.artifacts[].path | sub("^out/nvbuild-nvidia-"; "") | sub("_[^_]*$"; "")] | sort | join(" ")' "$(
-        printf '%s\n' "900-open-cloud_6.12.9.1+$DRIVER-1" "900-open-general_6.12.10.1+$DRIVER-1" \
-            "$DRIVER-open-driver_$DRIVER+6.12.10.1+general-1" "$DRIVER-open-modules-${KERNEL}_$DRIVER+6.12.10.1-1" \
-            "$DRIVER-open-modules-"{"$OLDER","6.12.9+deb13-cloud-$ARCH"}"_$DRIVER+6.12.9.1-1" | LC_ALL=C sort | xargs)"
-    same "$(dpkg-deb -f out/*-open-general_*.deb Breaks)" "linux-image-$ARCH (>> 6.12.10-1)"
-    same "$(dpkg-deb -f out/*-open-cloud_*.deb Breaks)" "linux-image-cloud-$ARCH (>> 6.12.9-1)"
+    json_is '[.artifacts[].path | sub("^out/nvbuild-nvidia-"; "") | sub("_[^_]*$"; "") | gsub("[0-9a-f]{12}"; "ID")] | sort | join(" ")' "$(
+        printf '%s\n' {900,"$DRIVER"}-open-{"cloud_6.12.9.1","general_6.12.10.1"}"+$DRIVER-1.ID" \
+            "$DRIVER-open.ID-"{driver,agent,modules-{"$KERNEL","$OLDER","6.12.9+deb13-cloud-$ARCH"}}"_$DRIVER-1" | LC_ALL=C sort | xargs)"
     (umask 077 && faketime '3 days' nvbuild-release --lock out/*.lock.json -j1 -o again)
     diff -r out again
     for file in out/*.deb; do expect 0 nvbuild verify "$file"; done
@@ -74,18 +56,47 @@ make_apt_node() {
 
 @test "the packages hold the tarball's files" {
     local file
-    for file in "$BATS_FILE_TMPDIR"/first/*-{driver,modules}[-_]*.deb; do dpkg-deb -x "$file" unpacked; done
+    for file in "$BATS_FILE_TMPDIR"/first/*-{driver,agent,modules}[-_]*.deb; do dpkg-deb -x "$file" unpacked; done
+    mkdir merged
+    for file in unpacked/usr/lib/nvbuild/drivers/*; do cp -a "$file"/. merged; done
     unpack "$BATS_FILE_TMPDIR"/first/*.tar.zst tree
-    diff -r --no-dereference -x 'manifest.json*' -x index -x kernels tree "unpacked/usr/lib/nvbuild/drivers/$DRIVER-open"
+    diff -r --no-dereference -x 'manifest.json*' -x index -x kernels tree merged
 }
 
-@test "unsigned packages can be signed later, and a new revision replaces a published one" {
+@test "a part that has not changed is the same file, whatever else has" {
+    local built=$BATS_FILE_TMPDIR
+    cmp "$built"/{first,second}/*-driver_*.deb
+    cmp "$built"/{first,second}/*-agent_*.deb
+    build --format deb --set health=off
+    cmp {"$built/second",out}/*-driver_*.deb
+    cmp {"$built/second",out}/*-modules-*.deb
+    same "$(find "$built/second" out -name '*.deb' -printf '%f\n' | sort -u | wc -l)" 8
+}
+
+@test "unsigned packages can be signed later, and the signed ones are an upgrade" {
     local file
-    build --format deb --no-sign -o unsigned
+    nvbuild --lock "$BATS_FILE_TMPDIR"/second/*.lock.json --no-sign -o unsigned
     for file in unsigned/*.deb; do nvbuild sign "$file" --digest "$(sha256 "$file")"; done
     for file in "$BATS_FILE_TMPDIR"/second/*.deb; do cmp "$file" "out/${file##*/}"; done
-    build --format deb --package-revision 2 -o revised
-    dpkg --compare-versions "$(dpkg-deb -f revised/*-driver_*.deb Version)" gt "$(dpkg-deb -f out/*-driver_*.deb Version)"
+    dpkg --compare-versions "$(dpkg-deb -f out/"$META"_*.deb Version)" gt "$(dpkg-deb -f unsigned/"$META"_*.deb Version)"
+}
+
+@test "a rebuilt package is an upgrade with no flag, and so is the first build made again" {
+    local first
+    make_apt_node
+    node start
+    first=$(node status --json | jq -r .build_id)
+    expect 0 faketime '1 hour' nvbuild-release --kernel 6.12.9 --driver "$DRIVER" --format deb --set drm=no --json
+    publish out/*.deb
+    apt upgrade --with-new-pkgs
+    same "$(node status --json | jq -c '[.build_id, .next_boot.build_id, .action]')" "[\"$first\",$(jq .build_id <<<"$output"),\"restart\"]"
+    faketime '2 hours' nvbuild-release --kernel 6.12.9 --driver "$DRIVER" --format deb -o again
+    publish again/*.deb
+    apt upgrade --with-new-pkgs
+    same "$(node status --json | jq -c '[.next_boot.build_id, .action]')" "[\"$first\",\"none\"]"
+    cp -r again kept
+    nvbuild-release --kernel 6.12.9 --driver "$DRIVER" --format deb -o again
+    diff -r kept again
 }
 
 @test "verify refuses a package whose script, files or container were changed" {
@@ -120,23 +131,33 @@ with open("changed.deb", "wb") as deb:
 }
 
 @test "apt keeps back a kernel that has no modules, takes both once it has, and purges them without a trace" {
-    local command
+    local command inode
     make_apt_node
     expect 0 node start
     uses "$DRIVER"
     [ -L root/etc/systemd/system/multi-user.target.wants/nvidia-start.service ]
     publish_kernel "$KERNEL" 6.12.10-1
+    make_package_at libc6 libc6 2
+    expect 0 publish libc6.deb
+    said "nvbuild keeps the kernel $KERNEL back"
+    expect 0 node status --json
+    json_is .kernel_held.kernel "$KERNEL"
     for command in upgrade "upgrade --with-new-pkgs" dist-upgrade; do
         # shellcheck disable=SC2086
         apt $command
         same "$(installed 'linux-image-6*') $(installed "$META")" "linux-image-$OLDER $META"
     done
+    same "$(dpkg-query --root=root -W -f '${Version}' libc6)" 2
     expect 100 apt install "linux-image-$KERNEL"
     said "The kernel $KERNEL has no NVIDIA modules"
     expect 100 apt install nvidia-driver "$META"
     publish "$BATS_FILE_TMPDIR"/second/*.deb
     rm root/etc/systemd/system/multi-user.target.wants/nvidia-start.service
+    inode=$(stat -Lc %i "root/$LIBRARIES/libcuda.so.1")
     apt upgrade --with-new-pkgs
+    same "$(stat -Lc %i "root/$LIBRARIES/libcuda.so.1")" "$inode"
+    expect 0 node status --json
+    json_is '[.kernel_held, .next_boot.kernel, .action]' "[null,\"$KERNEL\",\"reboot\"]"
     apt autoremove
     same "$(installed 'linux-image-6*')" "linux-image-$KERNEL linux-image-$OLDER"
     uses "$DRIVER"
@@ -146,8 +167,8 @@ with open("changed.deb", "wb") as deb:
     uses "$DRIVER"
     [ ! -L root/etc/systemd/system/multi-user.target.wants/nvidia-start.service ]
     expect 0 nvbuild verify --root root --json
-    apt purge --allow-remove-essential '^nvbuild-'
-    same "$(find root/{usr,etc,var/lib} \( -name '*nvidia*' -o -name '*nvbuild*' \) ! -path '*/kubernetes/*')" root/etc/nvbuild
+    apt purge '^nvbuild-'
+    same "$(find root/{usr,etc,var/lib} \( -name '*nvidia*' -o -name '*nvbuild*' \))" root/etc/nvbuild
     same "$(cat root/etc/nvbuild/node.conf)" health=off
 }
 
@@ -157,7 +178,7 @@ with open("changed.deb", "wb") as deb:
     make_package_at libcuda1 libcuda1 550.163.01
     publish user.deb libcuda1.deb
     apt install cuda-user
-    same "$(installed '*cuda*') $(installed '*-driver')" "cuda-user nvbuild-nvidia-$DRIVER-open-driver"
+    same "$(installed '*cuda*') $(installed '*-driver')" "cuda-user $(dpkg-deb -f "$BATS_FILE_TMPDIR"/first/*-driver_*.deb Package)"
 }
 
 @test "apt's upgrade to another driver waits for a running job, and can be rolled back" {
@@ -180,7 +201,103 @@ with open("changed.deb", "wb") as deb:
     reboot
     node start
     uses "$DRIVER"
-    reboot
-    apt remove "nvbuild-nvidia-$DRIVER-open-driver"
-    offers 900.20
+}
+
+@test "after a rollback, the kernel waits for the driver that runs, and then comes with its modules" {
+    make_upgraded_node
+    node rollback
+    boot "$OLDER"
+    publish "$BATS_FILE_TMPDIR"/900.20/*.deb
+    publish_kernel "$KERNEL" 6.12.10-1
+    apt dist-upgrade --autoremove
+    same "$(installed 'linux-image-6*')" "linux-image-$OLDER"
+    expect 1 node doctor
+    printed "the kernel $KERNEL is kept back, as driver $DRIVER has no modules for it"
+    publish "$BATS_FILE_TMPDIR"/second/*.deb
+    apt dist-upgrade --autoremove
+    boot "$KERNEL"
+    uses "$DRIVER"
+}
+
+@test "removing a driver's packages leaves its files while it is loaded, and the other takes over" {
+    make_upgraded_node
+    apt remove 'nvbuild-nvidia-900.20-*'
+    uses 900.20
+    expect 0 node status --json
+    json_is '[.ready, .next_boot.driver]' "[true,\"$DRIVER\"]"
+    boot "$OLDER"
+    uses "$DRIVER"
+}
+
+@test "packages of another signer, or of none, are kept back or refused, until the setting names that signer" {
+    local other
+    other=$(openssl x509 -in "$FIXTURES/other.crt" -outform DER | sha256sum | cut -c1-64)
+    make_apt_node
+    build --format deb --no-sign -o unsigned
+    build --format deb --key "$FIXTURES/other.key" --cert "$FIXTURES/other.crt" -o other
+    publish_kernel "$KERNEL" 6.12.10-1
+    publish {unsigned,other}/*.deb
+    find root/usr -printf '%p %i\n' | sort >before
+    apt dist-upgrade
+    expect 100 apt install ./unsigned/*-{driver,agent,modules}[-_]*.deb
+    said "this one is by none"
+    expect 1 dpkg --root=root --force-script-chrootless --log=/dev/null -i other/*-driver_*.deb
+    said "signer=$other"
+    find root/usr -printf '%p %i\n' | sort | diff before -
+    configure health=off "signer=$other"
+    apt update
+    apt dist-upgrade
+    boot "$KERNEL"
+    expect 0 node status --json
+    json_is .signer "$other"
+}
+
+@test "with a tarball or an extension too, apt keeps back a kernel under any name, and takes it once it has modules" {
+    local artifact name
+    build --kernel 6.12.9 --format tar,sysext -o both
+    nvbuild --kernel 6.12.9 --driver "$DRIVER" --format tar,sysext -o one
+    for artifact in tar.zst raw; do
+        rm -rf root repository
+        make_apt_root
+        apt purge 'linux-image-*'
+        for name in "$OLDER" "$KERNEL"; do
+            install -D /dev/null "pve-$name/boot/vmlinuz-$name"
+            install -D /dev/null "pve-$name/usr/lib/modules/$name/modules.order"
+            make_package_at "pve-$name" "proxmox-kernel-$name-signed" 1
+        done
+        make_package_at default proxmox-default-kernel 1 "proxmox-kernel-$OLDER-signed"
+        publish "pve-$OLDER.deb" default.deb
+        apt install proxmox-default-kernel
+        nvbuild install one/*."$artifact" --root root
+        make_package_at series proxmox-kernel-6.12 1 "proxmox-kernel-$KERNEL-signed | proxmox-kernel-$KERNEL"
+        make_package_at default2 proxmox-default-kernel 2 proxmox-kernel-6.12
+        publish "pve-$KERNEL.deb" series.deb default2.deb
+        apt dist-upgrade
+        same "$(ls root/boot)" "vmlinuz-$OLDER"
+        expect 100 apt install proxmox-kernel-6.12
+        said "The kernel $KERNEL has no NVIDIA modules"
+        nvbuild install both/*."$artifact" --root root
+        apt dist-upgrade
+        [ -e "root/boot/vmlinuz-$KERNEL" ]
+        nvbuild uninstall --root root
+        same "$(find root/etc/apt -name '*nvbuild*')" ""
+    done
+}
+
+@test "a kernel whose package never changes its name is kept back, and NVBUILD_ANY_KERNEL lets one in by name" {
+    make_apt_root
+    apt purge 'linux-image-*'
+    install -D /dev/null "own-1/usr/lib/modules/$OLDER/modules.order"
+    install -D /dev/null own-2/usr/lib/modules/7.0.0/modules.order
+    make_package_at own-1 acme-boot 1
+    make_package_at own-2 acme-boot 2
+    publish own-1.deb
+    apt install acme-boot
+    nvbuild install "$BATS_FILE_TMPDIR"/first/*.tar.zst --root root
+    publish own-2.deb
+    apt dist-upgrade
+    [ ! -e root/usr/lib/modules/7.0.0 ]
+    publish_kernel "$KERNEL" 6.12.10-1
+    expect 100 apt install "linux-image-$KERNEL"
+    NVBUILD_ANY_KERNEL=yes apt install "linux-image-$KERNEL"
 }

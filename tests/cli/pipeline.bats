@@ -19,7 +19,8 @@ setup() {
 
 # Each job in a fresh checkout, with only what the templates give it. Sets $shards; the messages go to ./night.log.
 night() { # KEY
-    export NVBUILD_CERT=$FIXTURES/$1.crt NVBUILD_KEY='' NVBUILD_SIGN=true
+    export NVBUILD_CERT=$FIXTURES/$1.crt NVBUILD_SIGN=true
+    unset NVBUILD_KEY
     rm -rf out signed
     shards=$("$STEPS" plan fleet.yaml "$REGISTRY/fleet" 2>night.log | jq -r 'join(" ")')
     [ -n "$shards" ] || return 0
@@ -33,7 +34,7 @@ night() { # KEY
 }
 
 in_log() { grep -c -- "$1" night.log || true; }
-tags() { grep -r "" store/docker/registry/v2/repositories/fleet/_manifests/tags/*/current/link | sed 's|.*/tags/||; s|/current/link:| |' | grep -v ^sha256-; }
+tags() { grep -r "" store/docker/registry/v2/repositories/fleet/_manifests/tags/*/current/link | sed 's|.*/tags/||; s|/current/link:| |' | grep -Ev '^(sha256-|[a-z]+-[0-9.]+-[0-9a-f]{12} )'; }
 
 publish_security() { # DATE [PACKAGES]
     (cd www/debian-security && apt-ftparchive packages pool/trixie-security | sed "${2:-}" | xz -1 >"dists/trixie-security/main/binary-$ARCH/Packages.xz")
@@ -66,7 +67,9 @@ publish_security() { # DATE [PACKAGES]
     same "$(tags | grep -v 6.12.10)" "$before"
     before=$(tags)
 
-    night other
+    run ! night other
+    same "$(tags)" "$before"
+    CHANGE_KEYS=true night other
     same "$(in_log 'planned: .*: new key$') $(in_log '^compile .* open modules for') $(in_log '; replaced sha256:')" "3 0 9"
     same "$(comm -12 <(tags) <(echo "$before"))" ""
     for reference in $(tags | cut -d' ' -f1); do

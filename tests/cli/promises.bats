@@ -50,7 +50,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
     mkdir layout
     rm -r root && mkdir root
     tar -xf out/*.talos.tar -C layout
-    tar -xf "$(find layout/blobs -size +100k -type f)" -C root
+    unpack_layers layout root
     with_path rootfs/usr/local/share/nvbuild rootfs/etc/passwd
     said "does not allow this path"
 }

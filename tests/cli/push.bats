@@ -36,8 +36,8 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     pull "docker://$name" oci:pulled:driver
     expect 0 nvbuild verify pulled --cert "$FIXTURES/test.crt"
     expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/gpu/driver:again" --json
-    json_is '.pushed[0] | [.uploaded_blobs, .skipped_blobs]' '[0,2]'
-    same "$(grep -c '"POST .* 202 ' registry.log)" 2
+    json_is '.pushed[0] | [.uploaded_blobs, .skipped_blobs]' '[0,4]'
+    same "$(grep -c '"POST .* 202 ' registry.log)" 4
 }
 
 @test "a tarball and a sysext go up as OCI artifacts, and come back byte for byte" {
@@ -158,6 +158,10 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     expect 0 nvbuild push out/*.operator.tar "$REGISTRY/driver" --json
     json_is '[.pushed[] | [(.reference | sub(".*:"; "")), .replaced]]' "[[\"900-$tail\",\"${old#*@}\"],[\"900.10.02-$tail\",null]]"
     said "replaced ${old#*@}"
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver"
+    said "900-$tail names the newer driver 900.10.02, and stays"
+    expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver" --force
+    printed ":900-$tail@${old#*@}"
     expect 0 nvbuild pull "$REGISTRY/driver:$DRIVER-$tail" -o back
     cmp "$FILES"/out/*.operator.tar "$output"
     touch front/immutable
@@ -195,16 +199,16 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     start_registry
     build --format operator --no-sign
     first=$(nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver")
-    NVBUILD_CERT='' expect 6 nvbuild push out/*.operator.tar "$REGISTRY/driver"
+    expect 6 without NVBUILD_CERT nvbuild push out/*.operator.tar "$REGISTRY/driver"
     said "has signed modules" --force
     # As the first release pushed it.
     skopeo --insecure-policy copy -q --src-tls-verify=false "docker://$REGISTRY/driver:$tag" dir:old
     jq 'del(.annotations["nvbuild.build", "nvbuild.aspects", "nvbuild.signer"])' old/manifest.json >manifest.json && mv manifest.json old
     skopeo --insecure-policy copy -q --dest-tls-verify=false dir:old "docker://$REGISTRY/old:$tag"
-    NVBUILD_CERT='' expect 6 nvbuild push out/*.operator.tar "$REGISTRY/old"
+    expect 6 without NVBUILD_CERT nvbuild push out/*.operator.tar "$REGISTRY/old"
     said "has signed modules"
     same "$(skopeo list-tags --tls-verify=false "docker://$REGISTRY/old" | jq -c .Tags)" "[\"$tag\"]"
-    NVBUILD_CERT='' expect 0 nvbuild push out/*.operator.tar "$REGISTRY/driver" --force
+    expect 0 without NVBUILD_CERT nvbuild push out/*.operator.tar "$REGISTRY/driver" --force
     said "replaced ${first#*@}"
     nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/driver" --sign
     build --format operator --set labels=no -o next
@@ -238,4 +242,33 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     expect 6 nvbuild pull "$reference" -o refused
     said "sent other content"
     [ ! -e refused ]
+}
+
+@test "another signer's build replaces a tag only by force, and each build keeps a tag of its own" {
+    local id
+    export NVBUILD_PLAIN_HTTP=true
+    start_registry
+    nvbuild push "$FILES"/out/*.tar.zst "$REGISTRY/files"
+    id=$(nvbuild inspect --json "$FILES"/out/*.tar.zst | jq -r '.build_id[:8] + .signer.sha256[:4]')
+    export NVBUILD_KEY=$FIXTURES/other.key NVBUILD_CERT=$FIXTURES/other.crt
+    build
+    expect 6 nvbuild push out/*.tar.zst "$REGISTRY/files"
+    said "and this build by another" "No tag has moved"
+    expect 0 nvbuild push out/*.tar.zst "$REGISTRY/files" --force
+    expect 0 nvbuild pull "$REGISTRY/files:tar-$DRIVER-$id" --cert "$FIXTURES/test.crt" -o back --json
+    json_is '[.signer_checked, .changed]' '[true,true]'
+    cmp back/*.tar.zst "$FILES"/out/*.tar.zst
+}
+
+@test "for another kernel, each image format uploads only the layer of its modules" {
+    local format
+    export NVBUILD_PLAIN_HTTP=true
+    start_registry
+    build --format oci,operator -o first
+    nvbuild --kernel 6.12.9 --driver "$DRIVER" --format oci,operator -o second
+    for format in oci operator; do
+        nvbuild push first/*."$format".tar "$REGISTRY/$format"
+        expect 0 nvbuild push second/*."$format".tar "$REGISTRY/$format" --json
+        json_is '[.pushed[].uploaded_blobs] | add' 2
+    done
 }

@@ -136,7 +136,7 @@ print(text.replace("\nSize:", padding + "\nSize:"), end="")' | xz -0 >large.xz
         said b.lock "$2"
     }
     resolve >a.lock
-    refused '.version = 2' "Use a newer nvbuild"
+    refused '.version = 3' "Use a newer nvbuild"
     refused '.inputs[1].sha256 = "../x"' "inputs[1].sha256"
     refused '.inputs[1].locations[0].path = "../../x"' "inputs[1].locations[0].path"
     refused '.options.modulse = "open"' "did you mean modules?"

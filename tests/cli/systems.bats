@@ -2,23 +2,14 @@
 # Ubuntu, the RPM families and Flatcar, against look-alikes with the stand-in toolchain and headers.
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=tests/cli/managers.bash
+source "$BATS_TEST_DIRNAME/managers.bash"
 # shellcheck source=tests/lookalikes.bash
 source "$BATS_TEST_DIRNAME/../lookalikes.bash"
 
 setup_file() {
-    local deb headers=toolchain/usr/src/linux-headers-$KERNEL
     enter "$BATS_FILE_TMPDIR"
-    mkdir -p toolchain/usr/{lib,lib64}
-    ln -s usr/lib usr/lib64 toolchain
-    for deb in "$FIXTURES"/www/debian/pool/bookworm/[!l]*.deb "$FIXTURES"/www/debian/pool/bookworm/libc6_* \
-        "$FIXTURES"/www/debian-security/pool/*/linux-headers-*; do
-        dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C toolchain
-    done
-    cp -r "$headers-common"/. "$headers"
-    mv toolchain/usr/bin/{gcc,host-gcc}
-    sed 's/exec gcc/exec host-gcc/' toolchain/usr/bin/gcc-99 | install /dev/stdin toolchain/usr/bin/gcc
-    rm toolchain/usr/bin/gcc-99
-    "$TOP/tests/fixtures/make-lookalikes.sh" "$PWD/alike" toolchain "$headers"
+    make_lookalikes
 }
 
 setup() {
@@ -324,55 +315,28 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     never_said mocks
 }
 
-@test "on Ubuntu, the metapackage bounds the kernel's own in the spelling of its versions" {
-    build_for --kernel 5.15.0-25-generic --format deb -o older
-    build_for --kernel 5.15.0-30-generic --format deb -o newest
-    same "$(dpkg-deb -f older/*-open-generic_*.deb Breaks)" "linux-image-generic (>> 5.15.0.25.99999)"
-    same "$(dpkg-deb -f newest/*-open-generic_*.deb Breaks)" "linux-image-generic (>> 5.15.0.30.7)"
-}
-
-dnf_in() {
-    TMPDIR=/var/tmp dnf -q -y --installroot "$PWD/root" -c "$PWD/root/etc/dnf/dnf.conf" --releasever 43 --nogpgcheck --refresh \
-        --setopt=reposdir= --repofrompath "test,$PWD/repository" "$@"
-}
-
-publish_rpms() { mkdir -p repository && cp "$@" repository && createrepo_c --quiet --no-database repository; }
-installed_kernels() { dnf_in repoquery --installed --disableexcludes=all --qf '%{version}' kernel-core | xargs; }
-
-make_dnf_root() {
-    local name
-    needs_root
-    make_root root fedora 43
-    rm -r root/var/lib/dpkg "root/usr/lib/modules/$KERNEL"
-    give_programs root sh depmod ldconfig sha256sum
-    install -D /dev/null root/usr/bin/dnf
-    printf '[main]\nbest=False' | install -D -m 600 /dev/stdin root/etc/dnf/dnf.conf
-    for name in kmod coreutils nvidia-driver; do
-        printf '%s\n' "Name: $name" "Version: 1" "Release: 1" "Summary: test" "License: MIT" "Provides: /bin/sh" %description %files >test.spec
-        rpmbuild --quiet -bb -D "_topdir $PWD/rpmbuild" -D "_tmppath $TMPDIR" test.spec
-    done
-    publish_rpms rpmbuild/RPMS/*/*.rpm www/fedora/releases/43/Everything/*/os/Packages/k/kernel-core-*
-    dnf_in install kernel-core kmod
-}
-
-@test "dnf keeps back a kernel that has no modules, takes both once it has, and removes them without a trace" {
+@test "dnf keeps back a kernel that has no modules and goes on, takes both once it has, and removes them without a trace" {
     local file meta=nvbuild-nvidia-900-open-general
     build_for --kernel "6.17.1-300.fc43.$MACHINE" --format rpm -o first
     build_for --kernel "6.17.5-300.fc43.$MACHINE" --format rpm -o second
+    build_for --kernel "6.17.9-300.fc43.$MACHINE" --format rpm --no-sign -o unsigned
     make_dnf_root
     publish_rpms first/*.rpm
     dnf_in install $meta
     same "$(modinfo -b root -k "6.17.1-300.fc43.$MACHINE" -F version nvidia)" "$DRIVER"
-    publish_rpms www/fedora-updates-archive/43/*/kernel-core-*
-    dnf_in upgrade
-    expect 1 dnf_in upgrade --best
+    make_rpm kmod 2
+    publish_rpms www/fedora-updates-archive/43/*/kernel-core-* rpmbuild/RPMS/*/kmod-2-* unsigned/*.rpm
+    expect 0 dnf_in upgrade
+    said "nvbuild keeps the kernel 6.17.9-300.fc43.$MACHINE back"
+    same "$(rpm --root "$PWD/root" -q --qf '%{version}' kmod)" 2
     expect 1 dnf_in install kernel-core-6.17.9
-    said conflicts
+    expect 1 dnf_in install unsigned/*.rpm
+    said "this one is by none"
     expect 1 dnf_in install nvidia-driver
     said conflicts
     same "$(installed_kernels)" 6.17.1
     publish_rpms second/*.rpm
-    dnf_in upgrade
+    dnf_in upgrade kernel-core
     same "$(installed_kernels)" "6.17.1 6.17.5"
     for file in "6.17."{1,5}"-300.fc43.$MACHINE"; do same "$(modinfo -b root -k "$file" -F version nvidia)" "$DRIVER"; done
     expect 0 nvbuild verify --root root
@@ -391,29 +355,46 @@ make_dnf_root() {
     done
     file=$(echo out/*-driver-*.rpm)
     contains "$(rpm --dbpath "$PWD/db" -qp --provides "$file")" "libnvidia-ml.so.1()(64bit)" "libcuda.so.1()(64bit)" nvidia-modprobe
-    same "$(rpm --dbpath "$PWD/db" -qp --licensefiles "$file")" "/usr/lib/nvbuild/drivers/$DRIVER-open/usr/share/licenses/nvidia-driver/LICENSE"
+    same "$(rpm --dbpath "$PWD/db" -qp --licensefiles "$file" | cut -d/ -f7-)" "usr/share/licenses/nvidia-driver/LICENSE"
     cp -r "$ALIKE/gnupg" . 2>/dev/null || true
     cp "$file" signed.rpm
     GNUPGHOME=$PWD/gnupg rpmsign -D "__gpg $(command -v gpg)" -D "_gpg_name distribution" --addsign signed.rpm
     gpgconf --homedir gnupg --kill gpg-agent
     contains "$(rpmkeys --dbpath "$PWD/db" -Kv signed.rpm)" "RSA/SHA"
     expect 0 nvbuild verify signed.rpm
-    for offset in $(grep -abo -e remove-package -e nvidia-smi "$file" | head -n 2 | cut -d: -f1); do
+    for offset in $(grep -abo -e add-package -e nvidia-smi "$file" | head -n 2 | cut -d: -f1); do
         cp "$file" changed.rpm
         flip_byte changed.rpm "$offset"
         expect 6 nvbuild verify changed.rpm
     done
 }
 
-@test "--hold-kernel holds with dnf, beside the user's own exclusions, until uninstall" {
-    local own
-    build_for --kernel "6.17.1-300.fc43.$MACHINE"
+@test "with a tarball, dnf takes only the kernels that have modules, unless it is told to take any" {
+    build_for --kernel "6.17.1-300.fc43.$MACHINE" -o first
+    build_for --kernel "6.17.5-300.fc43.$MACHINE" -o second
     make_dnf_root
     publish_rpms www/fedora-updates-archive/43/*/kernel-core-*
+    nvbuild install first/*.tar.zst --root root
+    dnf_in upgrade
+    same "$(installed_kernels)" 6.17.1
+    nvbuild install second/*.tar.zst --root root
+    dnf_in upgrade
+    same "$(installed_kernels)" "6.17.1 6.17.5"
+    NVBUILD_ANY_KERNEL=yes dnf_in upgrade
+    same "$(installed_kernels)" "6.17.1 6.17.5 6.17.9"
+}
+
+@test "where dnf runs no plug-in, an exclusion beside the user's own or a conflict keeps the kernel back" {
+    local own
+    build_for --kernel "6.17.1-300.fc43.$MACHINE" --format tar,rpm
+    make_dnf_root
+    rm -r root/usr/lib/python3
+    make_rpm dnf5 1
+    publish_rpms www/fedora-updates-archive/43/*/kernel-core-* out/*.rpm rpmbuild/RPMS/*/dnf5-*
     for own in "" exclude=nvidia-driver "excludepkgs = nvidia-driver"; do
-        printf '%s\n' "[main]" "$own" >root/etc/dnf/dnf.conf
+        printf '%s\n' "[main]" best=False "$own" >root/etc/dnf/dnf.conf
         cp root/etc/dnf/dnf.conf before
-        nvbuild install out/*.tar.zst --root root --hold-kernel
+        nvbuild install out/*.tar.zst --root root
         dnf_in upgrade
         same "$(installed_kernels)" 6.17.1
         [ -z "$own" ] || expect 1 dnf_in install nvidia-driver
@@ -421,8 +402,9 @@ make_dnf_root() {
         cmp before root/etc/dnf/dnf.conf
     done
     same "$(stat -c %a root/etc/dnf/dnf.conf)" 600
+    dnf_in install dnf5 nvbuild-nvidia-900-open-general
     dnf_in upgrade
-    same "$(installed_kernels)" "6.17.1 6.17.9"
+    same "$(installed_kernels)" 6.17.1
 }
 
 @test "an extension for a system with SELinux has its labels, and verify holds it to them" {

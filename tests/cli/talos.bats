@@ -16,8 +16,7 @@ open_extension() {
     rm -rf layout layer
     mkdir layout layer
     tar -xf out/*.talos.tar -C layout
-    LAYER=$(find layout/blobs -size +100k -type f)
-    tar -xf "$LAYER" -C layer
+    unpack_layers layout layer
     output=$(cd layer/rootfs && find . ! -type d -printf '%P\n')
 }
 
@@ -38,8 +37,8 @@ open_extension() {
         etc/ld.so.cache usr/local/lib/libc.so.6 usr/local/lib/modprobe.d/nvbuild.conf
     lacks "$output" systemd busybox
     same "$(cd layer && echo *)" "manifest.yaml rootfs"
-    same "$(tar -tvf "$LAYER" | grep -v '^[-dl]' || true)" ""
-    same "$(tar -tf "$LAYER" | wc -l)" "$(find layer -mindepth 1 | wc -l)"
+    same "$(layers_of layout | xargs -n 1 tar -tvf | grep -v '^[-dl]' || true)" ""
+    same "$(layers_of layout | xargs -n 1 tar -tf | sort -u | wc -l)" "$(find layer -mindepth 1 | wc -l)"
     same "$(jq -c '.manifests[].platform' layout/index.json)" "{\"architecture\":\"$ARCH\",\"os\":\"linux\"}"
     same "$(yaml <layer/manifest.yaml | jq -c '.[0] | [.version, .metadata.version, .metadata.compatibility.talos.version]')" \
         "[\"v1alpha1\",\"$DRIVER-v1.13.9\",\">= v1.13.0 < v1.14.0\"]"

@@ -31,7 +31,8 @@ install_flat() { # ARTIFACT
     tar --zstd -xvpf "$1" -C root --keep-directory-symlink | grep -v '/$' | jq -Rn --arg kernel "$KERNEL" \
         '{format: "nvbuild-install", version: 1, files: [inputs], kernels: [$kernel]}' |
         install -D -m 644 /dev/stdin root/var/lib/nvbuild/installed.json
-    sed -i '/^store/d' root/usr/lib/nvbuild/index
+    jq 'del(.ids)' "root/$MANIFEST" >manifest.json
+    cp manifest.json "root/$MANIFEST"
     depmod -b root "$KERNEL"
 }
 
@@ -42,12 +43,29 @@ uses() { # VERSION
 }
 
 offers() { # VERSION
-    same "$(modinfo -b root -k "$(cat root/proc/sys/kernel/osrelease)" -F version nvidia)" "$1"
+    local kernel
+    kernel=$(cat root/proc/sys/kernel/osrelease)
+    # With both flavors, modprobe is to find neither.
+    same "$(modinfo -b root -k "$kernel" -F version nvidia 2>/dev/null || modinfo -F version root/usr/lib/nvbuild/modules/"$kernel"/open/nvidia.ko*)" "$1"
     same "$(basename "$(realpath "root/$LIBRARIES/libcuda.so.1")")" "libcuda.so.$1"
     same "$(find -L root/{usr,etc} -type l ! -name os-release ! -path '*/system/multi-user.target.wants/*')" ""
 }
 
-stored() { sed -n 's/^\(driver\|package\) \(.*\)-.*/\2/p' root/usr/lib/nvbuild/drivers/list | xargs; }
+stored() { find root/usr/lib/nvbuild/drivers -maxdepth 1 -name '[0-9]*' -printf '%f\n' | cut -d- -f1 | sort | xargs; }
+
+# shellcheck disable=SC2034 # the tests give it to make_driver
+DROP_V100="sed -i 's/\"0x1DB1\",/& \"legacybranch\": \"900.xx\",/' supported-gpus/*.json"
+
+# Writes ./fix.patch, which gives nvidia.ko the field `fixed`.
+make_patch() { # VERSION
+    printf '%s\n' "--- a/nvidia/nv-pci.c" "+++ b/nvidia/nv-pci.c" "@@ -3,3 +3,4 @@" " MODULE_INFO(firmware, \"nvidia/$1/gsp_tu10x.bin\");" \
+        '+MODULE_INFO(fixed, "yes");' " enum { NV_GPU_BAR1 = 1 };" " struct pci_dev *pci_dev;" >fix.patch
+}
+
+# Writes ./later-nvbuild, which differs in a comment of one of its units.
+make_later_nvbuild() {
+    LC_ALL=C sed 's/These would claim the GPU first/Those would claim the GPU first/' "$FIXTURES/bin/nvbuild-release" | install /dev/stdin later-nvbuild
+}
 
 # Runs tests/tools/interruptions.py for each way in which a node's driver changes.
 check_interruptions() { # HOW EVERY

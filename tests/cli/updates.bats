@@ -10,9 +10,9 @@ setup_file() {
     make_driver 900.1 true --modules both --format tar,sysext
     make_driver 900.2 true --modules both
     make_driver 900.3 true --modules both
-    # It has dropped the V100.
-    make_driver 901.1 "sed -i 's/\"0x1DB1\",/& \"legacybranch\": \"900.xx\",/' supported-gpus/*.json" --format tar,sysext
+    make_driver 901.1 "$DROP_V100" --format tar,sysext
     nvbuild-release --kernel 6.12.9 --runfile 901.1.run -o for-older
+    nvbuild-release --kernel 6.12.9 --runfile 900.2.run --modules both -o 900.2-older
 }
 
 setup() {
@@ -50,7 +50,7 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     json_is .update null
 }
 
-@test "a rollback holds over reboots, goes no further when it is repeated, and ends with --undo or an install" {
+@test "a rollback holds over reboots, goes no further when it is repeated, and ends only with --undo" {
     put 900.2
     expect 3 node rollback
     said "no driver is installed beside 900.2"
@@ -66,8 +66,15 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     expect 0 node rollback --undo
     boots_with 901.1
     node rollback
-    put 901.1
-    boots_with 901.1
+    expect 0 put 901.1 --json
+    json_is .changed false
+    said "a rollback has rejected it"
+    make_later_nvbuild
+    ./later-nvbuild --kernel 6.12 --runfile "$BATS_FILE_TMPDIR/901.1.run"
+    nvbuild install out/*.tar.zst --root root
+    boots_with 900.2
+    put 900.3
+    boots_with 900.3
 }
 
 @test "a rollback cancels an update that waits, and works with a faulty setting" {
@@ -103,13 +110,185 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     expect 6 node start
 }
 
-@test "on a running node, to install an older driver is to go back to it" {
+@test "an older driver that is installed on a running node stays beside it, until driver= names it" {
     put 901.1
     node start
     put 900.2
-    boots_with 900.2
-    node rollback
     boots_with 901.1
+    configure health=off driver=900.2
+    boots_with 900.2
+}
+
+@test "a kernel fix adds only modules, and leaves every other file as it is" {
+    has_kernel "$OLDER"
+    put 900.2
+    node start
+    snapshot | grep -v -e /modules -e ld.so -e /var/ -e drivers/list -e signing-cert >before
+    expect 0 put 900.2-older --dry-run --json
+    json_is '[.changes.write[] | select(test("modules") | not)]' '[]'
+    put 900.2-older
+    snapshot | grep -v -e /modules -e ld.so -e /var/ -e drivers/list -e signing-cert | diff before -
+    echo "$OLDER" >root/proc/sys/kernel/osrelease
+    boots_with 900.2
+}
+
+@test "a patched build of the same version is loaded in its turn, and status knows which one is" {
+    local plain patched
+    plain=$(nvbuild inspect "$(artifact 900.2)" --json | jq -r '.. | .build_id? // empty')
+    make_patch 900.2
+    patched=$(nvbuild-release --kernel 6.12 --runfile "$BATS_FILE_TMPDIR/900.2.run" --modules both --patch fix.patch --json | jq -r .build_id)
+    builds() { same "$(node status --json | jq -r '"\(.build_id) \(.next_boot.build_id) \(.action)"')" "$*"; }
+    put 900.2
+    node start
+    holder 77 python
+    nvbuild install out/*.tar.zst --root root
+    [ "root/$LIBRARIES/libcuda.so.900.2" -ef "$(find root/usr/lib/nvbuild/drivers -name libcuda.so.900.2 | tail -n 1)" ]
+    node start
+    builds "$plain" "$patched" restart
+    rm -r root/proc/77
+    node start
+    builds "$patched" "$patched" none
+    put 900.2
+    builds "$patched" "$patched" none
+    node rollback
+    node start
+    builds "$plain" "$plain" none
+}
+
+@test "a fix to a unit is another build, which takes over with no unloading" {
+    make_later_nvbuild
+    ./later-nvbuild --kernel 6.12 --runfile "$BATS_FILE_TMPDIR/900.2.run" --modules both
+    put 900.2
+    node start
+    holder 77 python
+    nvbuild install out/*.tar.zst --root root
+    expect 0 node start
+    same "$(calls rmmod)" ""
+    grep -q "Those would" root/usr/lib/modprobe.d/nvbuild.conf
+    expect 0 node status --json
+    json_is '[.build_id == .next_boot.build_id, .action]' '[true,"none"]'
+}
+
+@test "the next kernel is the boot loader's choice, by number, title or id, and status says when it cannot tell" {
+    next_is() { # ENTRY KERNEL
+        printf '%s\n' "set default=\"$1\"" 'function load_video {' '}' "menuentry 'Debian' --id 'simple' {" "linux /vmlinuz-$KERNEL ro" '}' \
+            "submenu 'Advanced options' --id 'advanced' {" "menuentry 'New' {" "linux /vmlinuz-$KERNEL" '}' \
+            "menuentry 'Old one' --id 'old' {" "linux /vmlinuz-$OLDER" '}' '}' | install -D /dev/stdin root/boot/grub/grub.cfg
+        same "$1: $(node status --json | jq -r '.next_boot | .kernel + " " + (.doubt // "known")')" "$1: $2"
+    }
+    put 900.2
+    has_kernel "$OLDER"
+    contains "$(node status)" "next boot  probably $KERNEL"
+    printf 'default %s\n' "0123-$OLDER.conf" | install -D /dev/stdin root/boot/efi/loader/loader.conf
+    contains "$(node status)" "next boot  $OLDER, with no driver"
+    echo "saved_entry=advanced>old" | install -D /dev/stdin root/boot/grub/grubenv
+    printf 'GRUB_DEFAULT=0\n' | install -D /dev/stdin root/etc/default/grub
+    contains "$(node status)" "next boot  $KERNEL, with 900.2"
+    printf 'GRUB_DEFAULT="Advanced options>Linux %s"\n' "$OLDER" | install -D /dev/stdin root/etc/default/grub.d/pin.cfg
+    contains "$(node doctor)" "the kernel $OLDER is installed and has no NVIDIA modules"
+    next_is 0 "$KERNEL known"
+    next_is "1>0" "$KERNEL known"
+    next_is "1>1" "$OLDER known"
+    next_is "Advanced options>Old one" "$OLDER known"
+    # shellcheck disable=SC2016 # GRUB expands it
+    next_is '${saved_entry}' "$OLDER known"
+    next_is "1>7" "$KERNEL the boot loader's entry \"1>7\" names no installed kernel"
+}
+
+@test "a damaged list, a lost record and a full /var stop no start, and nothing deletes the loaded driver" {
+    local list
+    put 900.2
+    node start
+    for list in "nvbuild-st" ""; do
+        printf %s "$list" >root/usr/lib/nvbuild/drivers/list
+        echo "{" >root/var/lib/nvbuild/installed.json
+        expect 0 put 901.1
+        said "from 900.2 to 901.1"
+        uses 900.2
+    done
+    reboot
+    : >root/usr/lib/nvbuild/drivers/list
+    expect 0 unshare --mount sh -ec 'mount -t tmpfs -o ro none root/var; nvbuild-node --root root start'
+    uses 901.1
+    rm -r root/var/lib/nvbuild
+    expect 0 nvbuild uninstall --root root
+    same "$(find root/{usr,etc} ! -type d \( -name '*nvidia*' -o -name '*nvbuild*' \))" ""
+}
+
+@test "after a kernel fix, the new kernel starts its driver with a read-only /usr" {
+    has_kernel "$OLDER"
+    echo "$OLDER" >root/proc/sys/kernel/osrelease
+    put 900.2-older --force
+    node start
+    make_later_nvbuild
+    ./later-nvbuild --kernel 6.12 --runfile "$BATS_FILE_TMPDIR/900.2.run" --modules both --set drm=no
+    nvbuild install out/*.tar.zst --root root
+    reboot
+    echo "$KERNEL" >root/proc/sys/kernel/osrelease
+    expect 0 unshare --mount sh -ec 'mount --bind -o ro root/usr root/usr; nvbuild-node --root root start'
+    same "$(cat root/sys/module/nvidia/version)" 900.2
+}
+
+@test "a driver that has lost a file takes no working one's place, is named, and is mended by its artifact" {
+    put 900.2
+    node start
+    put 901.1
+    rm root/usr/lib/nvbuild/drivers/modules-*/"$MODULES"/nvidia.ko*
+    expect 0 node start
+    uses 900.2
+    : >"root/$LIBRARIES/libcuda.so.900.2"
+    expect 1 node status
+    printed "libcuda.so.900.2 is missing or cut short"
+    put 900.2
+    expect 0 node status
+    [ -s "root/$LIBRARIES/libcuda.so.1" ]
+    put 901.1
+    boots_with 901.1
+}
+
+@test "an extension does not take a loaded driver's files away" {
+    put 900.2
+    node start
+    expect 3 nvbuild install "$BATS_FILE_TMPDIR"/901.1/*.raw --root root --force
+    said "nvbuild-node stop"
+    uses 900.2
+}
+
+@test "an install waits while the driver is being loaded" {
+    put 900.2
+    sed -i 's/^insmod)$/& touch inserting; while [ -e hold ]; do sleep 0.05; done/' root/usr/sbin/insmod
+    touch root/hold
+    node start 3>&- &
+    eventually test -e root/inserting
+    put 901.1 2>messages 3>&- &
+    eventually grep -q waiting messages
+    rm root/hold
+    wait
+    uses 900.2
+}
+
+@test "the agent checks the manifest's signature and every file, with RSA and ECDSA keys" {
+    local change key
+    put 900.2
+    snapshot >before
+    for change in "echo >>$LIBRARIES/libcuda.so.901.1" "rm $MODULES/nvidia-uvm.ko*" "echo >usr/bin/extra" "echo >>$MANIFEST" "rm $MANIFEST.p7s"; do
+        rm -rf tree
+        unpack "$(artifact 901.1)" tree
+        (cd tree && eval "$change")
+        repack tree changed.tar.zst
+        expect 6 node update changed.tar.zst "$(sha256 changed.tar.zst)" --force
+        snapshot | diff before -
+    done
+    for key in P-256 P-384; do
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:$key -nodes -subj /CN=ec -keyout ec.key -out ec.crt 2>/dev/null
+        build --key ec.key --cert ec.crt -o $key
+        expect 0 node update $key/*.tar.zst "$(sha256 $key/*.tar.zst)" --force
+        unpack $key/*.tar.zst "tree-$key"
+        echo >>"tree-$key/$MANIFEST"
+        repack "tree-$key" changed.tar.zst
+        expect 6 node update changed.tar.zst "$(sha256 changed.tar.zst)"
+        said "lacks the signature"
+    done
 }
 
 @test "each kernel keeps its modules, and boots with them" {
@@ -131,7 +310,7 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     boots_with 900.2
     same "$(modinfo -b root -k "$OLDER" -F version nvidia)" 901.1
     expect 3 node rollback
-    said "boot its kernel"
+    said "the kernel $OLDER boots next, and driver 900.2 has no modules for it"
 }
 
 @test "--force accepts a kernel without a driver, and an extension may not take a kernel's driver without it" {
@@ -155,7 +334,7 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     same "$(stored)" "900.2 900.3 901.1"
     configure
     put for-older
-    same "$(stored)" "900.3 901.1 901.1"
+    same "$(stored)" "900.3 901.1"
 }
 
 @test "a first release's install goes on running at its paths through an upgrade, and can be rolled back to" {
@@ -165,11 +344,12 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     expect 0 put 901.1
     said "from 900.2 to 901.1"
     same "$(basename "$(realpath "root/$LIBRARIES/libcuda.so.1")")" libcuda.so.900.2
-    contains "$(realpath root/usr/bin/nvbuild-node)" /901.1-
+    contains "$(realpath root/usr/bin/nvbuild-node)" /drivers/agent/
+    expect 0 node status
     boots_with 901.1
     node rollback
     boots_with 900.2
-    contains "$(realpath root/usr/bin/nvbuild-node)" /901.1-
+    contains "$(realpath root/usr/bin/nvbuild-node)" /drivers/agent/
     nvbuild uninstall --root root
     same "$(find root/{usr,etc} ! -type d -name '*nvidia*')" ""
 }
@@ -209,7 +389,7 @@ cp -a root small
 cd small
 nvbuild install $(artifact 900.2) --root root
 head -c 30m /dev/zero >filler || true
-truncate -s -500k filler
+truncate -s -200k filler
 find root -printf '%p %i %C@\n' | sort >../before
 ! nvbuild install $(artifact 901.1) --root root || exit 9
 find root -printf '%p %i %C@\n' | sort | diff ../before -
@@ -229,14 +409,14 @@ END
     expect 0 nvbuild verify --root root --json
     json_is '[.ok, .drivers]' '[true,["900.2","901.1"]]'
     expect 6 nvbuild verify --root root --cert "$FIXTURES/other.crt"
-    echo >>root/usr/bin/nvidia-smi
+    echo >>root/usr/lib/modprobe.d/nvbuild.conf
     expect 3 put 900.3
-    said "nvidia-smi has changed since"
+    said "nvbuild.conf has changed since"
     rm root/usr/lib/nvbuild/drivers/900.2-*/usr/bin/nvidia-persistenced
     ln -sf libc.so.6 "root/$LIBRARIES/libcuda.so.1"
     expect 6 nvbuild verify --root root --json
-    json_is '[.faults[].path | sub("-[0-9a-f]{8}/"; "/")] | unique' \
-        "[\"usr/bin/nvidia-smi\",\"usr/lib/nvbuild/drivers/900.2/usr/bin/nvidia-persistenced\",\"$LIBRARIES/libcuda.so.1\"]"
+    json_is '[.faults[].path | sub("-[0-9a-f]{12}/"; "/")] | unique' \
+        "[\"usr/lib/nvbuild/drivers/900.2/usr/bin/nvidia-persistenced\",\"usr/lib/nvbuild/drivers/901.1/usr/lib/modprobe.d/nvbuild.conf\",\"$LIBRARIES/libcuda.so.1\"]"
     expect 2 nvbuild verify
 }
 
@@ -272,12 +452,12 @@ END
     expect 0 node update out/*.tar.zst "$(sha256 out/*.tar.zst)" --force
     tar --zstd -cf other.tar.zst other/etc
     expect 6 node update other.tar.zst "$(sha256 other.tar.zst)"
-    [ ! -e root/var/lib/nvbuild-update ]
+    [ ! -e root/usr/lib/.nvbuild-unpacked ]
 }
 
 @test "a store of a later release is refused by its version" {
     put 900.2
-    sed -i '1s/1/2/' root/usr/lib/nvbuild/drivers/list
+    sed -i '1s/2/3/' root/usr/lib/nvbuild/drivers/list
     expect 6 put 901.1
     said "Use a newer nvbuild"
 }

@@ -10,6 +10,7 @@
 #include "node/commands.h"
 #include "node/devices.h"
 #include "node/labels.h"
+#include "protocol/offer.h"
 
 #define GPU "sys/bus/pci/devices/0/"
 
@@ -68,9 +69,12 @@ static void use_wrapper(const struct sample *sample)
 static void use_installer(const struct sample *sample)
 {
     struct install_record record, again;
+    struct offer offer;
     struct plan plan;
 
-    accepted(plan_parse(sample->arena, sample->text.data, sample->scratch_fd, &plan));
+    if (offer_parse(sample->arena, sample->text.data, &offer))
+        offer_render(sample->arena, &offer);
+    accepted(plan_parse(sample->arena, sample->text.data, &plan));
     if (!accepted(record_parse(sample->arena, "input", sample->text.data, &record)))
         return;
     const char *text = record_render(sample->arena, &record);

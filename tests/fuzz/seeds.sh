@@ -67,6 +67,7 @@ printf '%s\f' $'driver\t550.1\nformat\ttar\nmodule\ta.ko\t6.12\topen\tnvidia\tvi
 printf '%s\n' '#if A /* b */' '#include "c.h" // d' "#define E(f) '\"' \\" ' g' '#undef E' '#endif' >helpers/source
 echo "-c -I a -Ib -include c.h -o d.o -Wp,-MMD,e -DKBUILD_BASENAME=f g.c" >helpers/command
 cp "$top/tests/fixtures/stored/install-1.json" helpers/record
+echo 580.1/6.12/open/-/a/b/c/both:1eb8.2330_470.xx:102d >helpers/offer
 printf '%s\n' "system debian 13 x86_64" extension "kernel 6.12" "image a" "copy b c 755" "link d e" "text f" "|g" >helpers/plan
 mkdir -p patches
 printf '%s\n' "From $(printf %040d 1) Mon Sep 17 00:00:00 2001" "Subject: [PATCH 1/2] a" "" --- " 1 file changed" \

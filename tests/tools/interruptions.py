@@ -68,7 +68,7 @@ def driver_of(root: Path) -> str:
     version = index.read_text().split()[1]
     for path in trees[version]:
         # An uninstall takes the gates away first.
-        if root / path == index or ".service.d/" in str(path) and not (root / path).exists():
+        if path.name == "manifest.json" or ".service.d/" in str(path) and not (root / path).exists():
             continue
         assert (root / path).read_bytes() == trees[version][path], f"{path} is not of {version}"
     return version

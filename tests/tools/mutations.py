@@ -131,11 +131,12 @@ def change_image(path):
 
     index = json.loads(files["index.json"])
     manifest = json.loads(take(index["manifests"][0]))
-    config, layer = json.loads(take(manifest["config"])), take(manifest["layers"][0])
+    number = pick(range(len(manifest["layers"])))
+    config, layer = json.loads(take(manifest["config"])), take(manifest["layers"][number])
     kind = pick(["layer"] * 6 + ["gzip", "config", "manifest", "index", "member"])
     if kind == "layer":
         kind, plain = change_tar(gzip.decompress(layer))
-        layer, config["rootfs"]["diff_ids"] = gzip.compress(plain, 1), ["sha256:" + hashlib.sha256(plain).hexdigest()]
+        layer, config["rootfs"]["diff_ids"][number] = gzip.compress(plain, 1), "sha256:" + hashlib.sha256(plain).hexdigest()
     elif kind == "gzip":
         layer = pick([layer + b"more", layer + layer[-8:], layer + gzip.compress(b"x"), gzip.compress(layer, 1),
                       changed_byte(layer, 0, 10), changed_byte(layer, len(layer) - 8, len(layer))])
@@ -143,13 +144,13 @@ def change_image(path):
         config.update(pick([{"Config": {"Entrypoint": ["sh"]}}, {"config": {**config.get("config", {}), "User": "1"}}, {"os": "windows"},
                             {"rootfs": {"type": "layers", "diff_ids": ["sha256:" + "0" * 64]}}, {"variant": "v9"}]))
     elif kind == "manifest":
-        pick([manifest, manifest["layers"][0], manifest["config"]]).update(pick([
+        pick([manifest, manifest["layers"][number], manifest["config"]]).update(pick([
             {"Layers": []}, {"annotations": {"a": "b"}}, {"urls": ["http://127.0.0.1:9/"]}, {"mediaType": "application/x"}]))
     elif kind == "index":
         pick([index, index["manifests"][0]]).update(pick([{"Manifests": []}, {"Digest": "sha256:" + "0" * 64}, {"data": "e30="}]))
     else:
         files[pick(["manifest.json", "repositories", "blobs/sha256/" + "0" * 64])] = b"[]"
-    put(manifest["layers"][0], layer)
+    put(manifest["layers"][number], layer)
     put(manifest["config"], json.dumps(config).encode())
     put(index["manifests"][0], json.dumps(manifest).encode())
     files["index.json"] = json.dumps(index).encode()

@@ -26,6 +26,7 @@ static inline struct pack_job sample_job(void)
 
     assert_ok(file_read("tests/fixtures/stored/manifest-1.json", DOCUMENT_SIZE_LIMIT, &text));
     assert_ok(manifest_parse(arena, "manifest-1.json", text.data, text.size, &job.manifest));
+    job.manifest.ids = identity_of(arena, &job.manifest.lock, NULL).ids;
     sample_add(&job, ROLE_LICENSE, "LICENSE", "terms\n");
     sample_add(&job, ROLE_LIBRARY, SAMPLE_LIBRARY, "no program\n");
     sample_add(&job, ROLE_CONFIG, "OpenCL/vendors/nvidia.icd", "libnvidia-opencl.so.1\n");

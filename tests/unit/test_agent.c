@@ -2,7 +2,6 @@
 #include "support.h"
 
 #include "node/daemons.h"
-#include "node/flavor.h"
 #include "node/labels.h"
 
 #define MODULES "module\ta.ko\t6.12\topen\tnvidia\nmodule\tb.ko\t6.12\tproprietary\tnvidia\n"
@@ -31,7 +30,7 @@ static int choose(struct flavor_choice *choice)
     struct node node;
 
     TRY(node_open(HOST, &node));
-    return flavor_choose(&node, choice);
+    return node_choose_flavor(&node, choice);
 }
 
 TEST(the_gpus_choose_one_flavor_or_none)

@@ -27,7 +27,8 @@ TEST(a_version_1_install_record_opens_whole)
     assert_ok(tree_write(scratch_fd, path, text.data, text.size));
     assert_ok(sysroot_open(arena, scratch, &root));
     assert_ok(sysroot_save_record(&root));
-    assert_string_equal(scratch_read(path), text.data);
+    assert_string_equal(scratch_read(path),
+                        text_replace(arena, text.data, "\"version\": 1", "\"version\": 2"));
 }
 
 TEST(an_install_record_may_be_laid_out_in_any_way_and_must_be_whole)
@@ -51,8 +52,9 @@ TEST(an_install_record_may_be_laid_out_in_any_way_and_must_be_whole)
                         "a/\"é");
     for (size_t i = 0; i < ARRAY_SIZE(damaged); i++)
         assert_fails(record_parse(arena, "record", damaged[i], &record), STATUS_INPUT, "record");
-    assert_fails(record_parse(arena, "record", "{\"version\":2,\"files\":{}}", &record),
-                 STATUS_INPUT, "Use a newer nvbuild");
+    assert_fails(
+        record_parse(arena, "record", "{\"format\":\"nvbuild-install\",\"version\":3}", &record),
+        STATUS_INPUT, "Use a newer nvbuild");
 }
 
 TEST(a_version_1_image_definition_opens_whole)

@@ -2,7 +2,6 @@
 #include "base/log.h"
 #include "base/pattern.h"
 #include "distro/apt/flat.h"
-#include "distro/apt/metapackages.h"
 #include "distro/apt/pool.h"
 #include "distro/apt/snapshot.h"
 #include "recipe/read.h"
@@ -230,8 +229,6 @@ static int apt_lock_kernel(struct repos *repos, const struct kernel_offer *offer
 
     kernel->module_packages =
         kernel_module_packages(repos, pool_of(repos), &headers, kernel->release);
-    if (lock->package_revision)
-        metapackages_find(repos, pool_of(repos), &headers, kernel);
     if (compiler->count > 0) {
         TRY(make_input(repos, &headers, INPUT_HEADERS, &input));
         TRY(compiler_packages(repos, &input, compiler, &recipe.packages));

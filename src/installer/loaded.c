@@ -1,0 +1,48 @@
+#include "installer/loaded.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "protocol/node_files.h"
+
+enum {
+    NOTE_LIMIT = 4096
+};
+
+const char *module_load_mark(struct arena *arena, const char *root, const char *module)
+{
+    struct stat info = {0};
+
+    stat(arena_printf(arena, "%s/sys/module/%s", root, module), &info);
+    return arena_printf(arena, "%llu:", (unsigned long long)info.st_ino);
+}
+
+struct loaded_build loaded_read(struct arena *arena, const char *root)
+{
+    autoclose int fd = open(path_join(arena, root, LOADED_FILE), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char text[NOTE_LIMIT] = "";
+
+    if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
+        return (struct loaded_build){0};
+    const char *rest = after_prefix(text, module_load_mark(arena, root, "nvidia"));
+    const struct strings words = text_split(arena, rest ? rest : "", " \n");
+    return words.count > 0 ? (struct loaded_build){words.items[0], words.items[1]}
+                           : (struct loaded_build){0};
+}
+
+int loaded_note(struct arena *arena, const char *root, struct loaded_build build)
+{
+    const char *mark = module_load_mark(arena, root, "nvidia"),
+               *path = path_join(arena, root, LOADED_FILE);
+    const struct loaded_build noted = loaded_read(arena, root);
+
+    if (text_equal(mark, "0:") || !build.modules_id ||
+        (text_equal(noted.modules_id, build.modules_id) &&
+         text_equal(noted.build_id, build.build_id)))
+        return 0;
+    const char *text = arena_printf(arena, "%s%s %s\n", mark, build.modules_id,
+                                    build.build_id ? build.build_id : "");
+    TRY(make_directories(path_parent(arena, path), 0755));
+    return file_write(path, 0644, text, strlen(text));
+}

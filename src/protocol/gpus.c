@@ -1,0 +1,174 @@
+#include "protocol/gpus.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/pattern.h"
+
+enum {
+    ATTRIBUTE_LIMIT = 4096
+};
+
+/* Without white space, and an id without its "0x". */
+static const char *read_attribute(struct arena *arena, const char *device, const char *name)
+{
+    autoclose int fd = open(path_join(arena, device, name), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char text[ATTRIBUTE_LIMIT] = "";
+
+    if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
+        return "";
+    return text_trim(arena, starts_with(text, "0x") ? text + 2 : text);
+}
+
+static const char *linked_name(struct arena *arena, const char *device, const char *name)
+{
+    char target[ATTRIBUTE_LIMIT] = "";
+
+    if (readlink(path_join(arena, device, name), target, sizeof(target) - 1) < 0)
+        return NULL;
+    return arena_strdup(arena, path_name(target));
+}
+
+struct pci_bus pci_scan(struct arena *arena, const char *root)
+{
+    const char *directory = path_join(arena, root, PCI_DIRECTORY);
+    autoclose int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct strings addresses = {0};
+    struct pci_bus bus = {0};
+
+    if (fd >= 0)
+        directory_list(arena, fd, directory, &addresses);
+    list_each (address, &addresses) {
+        const char *path = path_join(arena, directory, *address);
+        if (!text_equal(read_attribute(arena, path, "vendor"), "10de") ||
+            linked_name(arena, path, "physfn"))
+            continue;
+        const char *class = read_attribute(arena, path, "class");
+        struct pci_device device = {.address = *address,
+                                    .id = read_attribute(arena, path, "device"),
+                                    .subsystem = read_attribute(arena, path, "subsystem_device"),
+                                    .driver = linked_name(arena, path, "driver")};
+        device.name = arena_printf(arena, "10de:%s", device.id);
+        const bool is_lent = text_matches(
+            device.driver ? device.driver : read_attribute(arena, path, "driver_override"),
+            "vfio|^pci-stub$");
+        /* VGA and 3D controllers; and "other bridge", which is how an NVSwitch shows. */
+        const bool is_gpu = starts_with(class, "0300") || starts_with(class, "0302");
+        if (is_gpu && is_lent)
+            list_add(arena, &bus.lent, *address);
+        else if (is_gpu)
+            list_add(arena, &bus.gpus.list, device);
+        else if (starts_with(class, "0680") && !is_lent)
+            list_add(arena, &bus.switches.list, device);
+    }
+    return bus;
+}
+
+/* The row for this very board if there is one, else the chip's, else that of any board with it. */
+static void look_up(struct arena *arena, const char *table, struct pci_device *gpu)
+{
+    const char *subsystems[] = {gpu->subsystem, "-", NULL};
+
+    gpu->support = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(subsystems) && !gpu->support; i++) {
+        const char *start = subsystems[i]
+                                ? arena_printf(arena, "\n%s\t%s\t", gpu->id, subsystems[i])
+                                : arena_printf(arena, "\n%s\t", gpu->id);
+        const char *row = starts_with(table, start + 1) ? table : strstr(table, start);
+        if (!row)
+            continue;
+        const struct strings fields =
+            text_split(arena, arena_strndup(arena, row, strcspn(row + 1, "\n") + 1), "\t");
+        if (fields.count == 4) {
+            gpu->support = fields.items[2];
+            gpu->name = fields.items[3];
+        }
+    }
+}
+
+struct pci_devices gpus_identify(struct arena *arena, const struct pci_devices *gpus,
+                                 const char *table)
+{
+    struct pci_devices copy = {0};
+
+    list_each (gpu, &gpus->list) {
+        list_add(arena, &copy.list, *gpu);
+        look_up(arena, table, &copy.list.items[copy.list.count - 1]);
+    }
+    return copy;
+}
+
+bool gpu_is_unsupported(const struct pci_device *gpu)
+{
+    return gpu->support && !word_in(gpu->support, SUPPORT_CHOICES);
+}
+
+struct demand {
+    enum flavors flavor; /* unset if either will do */
+    const char *reason;
+};
+
+static struct demand demand_of(struct arena *arena, const struct node_settings *settings,
+                               const struct pci_device *gpu, enum flavors available)
+{
+    const char *key = arena_printf(arena, "flavor.%s", gpu->id);
+    const char *set = node_setting(settings, key);
+
+    if (!set)
+        set = node_setting(settings, key = "flavor");
+    if (!text_equal(set, "auto"))
+        return (struct demand){flavors_named(set),
+                               arena_printf(arena, "the setting %s asks for %s", key, set)};
+    if (!gpu->support && !(available & FLAVORS_OPEN))
+        return (struct demand){FLAVORS_UNSET, "these are the only ones installed"};
+    if (!gpu->support)
+        return (struct demand){
+            FLAVORS_OPEN,
+            arena_printf(arena, "%s is not in the driver's table, and new GPUs need open",
+                         gpu->name)};
+    if (text_equal(gpu->support, "both"))
+        return (struct demand){FLAVORS_UNSET,
+                               arena_printf(arena, "%s works with either", gpu->name)};
+    return (struct demand){flavors_named(gpu->support),
+                           arena_printf(arena, "%s works only with %s", gpu->name, gpu->support)};
+}
+
+int flavor_choose(struct arena *arena, const struct pci_devices *gpus,
+                  const struct node_settings *settings, const char *version, enum flavors available,
+                  struct flavor_choice *ret)
+{
+    struct demand agreed = {0};
+
+    list_each (gpu, &gpus->list) {
+        if (gpu_is_unsupported(gpu))
+            continue;
+        const struct demand demand = demand_of(arena, settings, gpu, available);
+        if (demand.flavor && agreed.flavor && demand.flavor != agreed.flavor)
+            return fail(STATUS_TARGET,
+                        "neither the open nor the proprietary modules serve all GPUs: %s, but %s\n"
+                        "Choose with flavor=open or flavor=proprietary in /" NODE_CONF_PATH ".",
+                        agreed.reason, demand.reason);
+        if (!agreed.flavor)
+            agreed = demand;
+    }
+    if (!agreed.reason && gpus->list.count > 0)
+        return fail(STATUS_TARGET,
+                    "driver %s no longer supports %s\nUse a driver of the branch %s.", version,
+                    gpus->list.items[0].name, gpus->list.items[0].support);
+    if (agreed.flavor && !(available & agreed.flavor))
+        return fail(STATUS_TARGET,
+                    "%s, and those modules are not installed\n"
+                    "Install an artifact built with --modules %s or both.",
+                    agreed.reason, flavors_name(agreed.flavor));
+    *ret = (struct flavor_choice){
+        agreed.flavor ? agreed.flavor : flavors_next(available, FLAVORS_UNSET), agreed.reason};
+    return 0;
+}
+
+int fail_no_modules(struct arena *arena, const char *kernel, const struct strings *served)
+{
+    return fail(STATUS_TARGET,
+                "there are no modules for the running kernel %s; the driver was built for %s\n"
+                "Boot that kernel, or install an artifact built with --kernel %s.",
+                kernel, served->count > 0 ? strings_join(arena, served, ", ") : "none", kernel);
+}

@@ -1,0 +1,55 @@
+/* A node's GPUs, how a driver supports them, and which flavor of its modules serves them all. */
+#pragma once
+
+#include "protocol/flavors.h"
+#include "protocol/node_files.h"
+
+#define PCI_DIRECTORY "sys/bus/pci/devices"
+
+enum gpu_use {
+    GPU_UNBOUND,
+    GPU_LOST,     /* it is still listed, and its slot does not answer */
+    GPU_EXCLUDED, /* by the driver's options */
+    GPU_SERVED,
+};
+
+struct pci_device {
+    const char *address;
+    const char *id, *subsystem; /* four hexadecimal digits */
+    const char *driver;         /* that is bound to it, or NULL */
+    const char *name;
+    const char *support; /* as in the GPU table; NULL if the table lacks this id */
+    enum gpu_use use;
+    unsigned minor; /* of a served GPU's device node */
+};
+
+struct pci_devices {
+    LIST(struct pci_device) list;
+};
+
+/* Without virtual functions, and those that vfio-pci keeps for virtual machines. */
+struct pci_bus {
+    struct pci_devices gpus, switches;
+    struct strings lent; /* the addresses of those GPUs that vfio-pci keeps, or is about to */
+};
+
+/* From the sysfs below a root. One that is not running has none. */
+struct pci_bus pci_scan(struct arena *arena, const char *root);
+
+/* A copy in which each has its name and its support, by the text of a driver's table. */
+struct pci_devices gpus_identify(struct arena *arena, const struct pci_devices *gpus,
+                                 const char *table);
+
+bool gpu_is_unsupported(const struct pci_device *gpu);
+
+struct flavor_choice {
+    enum flavors flavor;
+    const char *reason;
+};
+
+/* For identified GPUs. Fails if none of the available flavors can drive them. */
+int flavor_choose(struct arena *arena, const struct pci_devices *gpus,
+                  const struct node_settings *settings, const char *version, enum flavors available,
+                  struct flavor_choice *ret);
+
+int fail_no_modules(struct arena *arena, const char *kernel, const struct strings *served);

@@ -1,0 +1,80 @@
+#include "protocol/offer.h"
+
+enum {
+    FIELD_COUNT = 8
+};
+
+/* "SUPPORT:ID.ID_SUPPORT:ID", by each chip's first row. */
+static const char *condense(struct arena *arena, const char *table)
+{
+    const struct strings rows = text_split(arena, table, "\n");
+    struct strings supports = {0}, ids = {0}, seen = {0}, groups = {0};
+
+    list_each (row, &rows) {
+        const struct strings fields = text_split(arena, *row, "\t");
+        if (fields.count < 3 || strings_contain(&seen, fields.items[0]))
+            continue;
+        list_add(arena, &seen, fields.items[0]);
+        list_add(arena, &ids, arena_printf(arena, "%s:%s", fields.items[2], fields.items[0]));
+        strings_add_once(arena, &supports, arena_printf(arena, "%s:", fields.items[2]));
+    }
+    list_each (support, &supports) {
+        struct strings members = {0};
+        list_each (id, &ids)
+            if (starts_with(*id, *support))
+                list_add(arena, &members, after_prefix(*id, *support));
+        list_add(arena, &groups,
+                 arena_printf(arena, "%s%s", *support, strings_join(arena, &members, ".")));
+    }
+    return groups.count > 0 ? strings_join(arena, &groups, "_") : "-";
+}
+
+static const char *expand(struct arena *arena, const char *text)
+{
+    const struct strings groups = text_split(arena, text, "_");
+    autobuffer struct buffer table = {0};
+
+    list_each (group, &groups) {
+        const char *colon = strchrnul(*group, ':');
+        const struct strings ids = text_split(arena, colon, ":.");
+        list_each (id, &ids)
+            buffer_printf(&table, "%s\t-\t%.*s\t10de:%s\n", *id, (int)(colon - *group), *group,
+                          *id);
+    }
+    return arena_strdup(arena, buffer_text(&table));
+}
+
+static const char *or_dash(const char *text)
+{
+    return text ? text : "-";
+}
+
+static const char *or_null(const char *text)
+{
+    return text_equal(text, "-") ? NULL : text;
+}
+
+const char *offer_render(struct arena *arena, const struct offer *offer)
+{
+    return arena_printf(arena, "%s/%s/%s/%s/%s/%s/%s/%s", offer->version, offer->kernel,
+                        flavors_name(offer->flavors), or_dash(offer->signer), offer->source,
+                        or_dash(offer->variant), or_dash(offer->driver),
+                        condense(arena, offer->gpu_table ? offer->gpu_table : ""));
+}
+
+bool offer_parse(struct arena *arena, const char *text, struct offer *ret)
+{
+    const struct strings fields = text_split(arena, text, "/");
+
+    if (fields.count < FIELD_COUNT || !flavors_named(fields.items[2]))
+        return false;
+    *ret = (struct offer){.version = fields.items[0],
+                          .kernel = fields.items[1],
+                          .flavors = flavors_named(fields.items[2]),
+                          .signer = or_null(fields.items[3]),
+                          .source = fields.items[4],
+                          .variant = or_null(fields.items[5]),
+                          .driver = or_null(fields.items[6]),
+                          .gpu_table = expand(arena, fields.items[7])};
+    return true;
+}
