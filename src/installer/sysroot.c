@@ -252,8 +252,12 @@ int sysroot_put_shared(const struct sysroot *root, const struct root_file *file,
         tree_make_directories(root->fd, path_parent(root->arena, file->path));
     TRY(directory_fd);
     unlinkat(directory_fd, temporary_name, 0);
-    /* No manifest vouches for a file's owner, nor for a mode that it does not list. */
-    if (info.st_mode == (S_IFREG | file->mode) && info.st_uid == geteuid() &&
+    /*
+     * No manifest vouches for a file's owner, nor for a mode that it does not list. dpkg and rpm
+     * take the mode from a setuid file that they remove, and so from each link to it.
+     */
+    if (info.st_mode == (S_IFREG | file->mode) && !(file->mode & (S_ISUID | S_ISGID)) &&
+        info.st_uid == geteuid() &&
         linkat(parent_fd, path_name(from), directory_fd, temporary_name, 0) == 0)
         return replace(root, directory_fd, file->path);
     TRY(mapping_open_whole(&content, fd, from));

@@ -223,6 +223,7 @@ with open("changed.deb", "wb") as deb:
     make_upgraded_node
     apt remove 'nvbuild-nvidia-900.20-*'
     uses 900.20
+    expect 0 nvbuild verify --root root
     expect 0 node status --json
     json_is '[.ready, .next_boot.driver]' "[true,\"$DRIVER\"]"
     boot "$OLDER"
@@ -241,7 +242,7 @@ with open("changed.deb", "wb") as deb:
     apt dist-upgrade
     expect 100 apt install ./unsigned/*-{driver,agent,modules}[-_]*.deb
     said "this one is by none"
-    expect 1 dpkg --root=root --force-script-chrootless --log=/dev/null -i other/*-driver_*.deb
+    expect 1 dpkg --root="$PWD/root" --force-script-chrootless --log=/dev/null -i other/*-driver_*.deb
     said "signer=$other"
     find root/usr -printf '%p %i\n' | sort | diff before -
     configure health=off "signer=$other"
