@@ -9,6 +9,11 @@
 
 #define SWITCH "yes no"
 
+/* Far above any real use. Adding a module's lines up is quadratic in it. */
+enum {
+    OPTIONS_LIMIT = 16 << 10
+};
+
 #define MIG_PROFILE "([0-9]{1,3}|[0-9]g\\.[0-9]{1,3}gb([+-][a-z.]+)?)"
 #define MIG_FORM "none|" MIG_PROFILE "( *, *" MIG_PROFILE "){0,6}"
 #define MIG_EXAMPLE "none, or up to seven profiles such as 3g.40gb,2g.20gb"
@@ -99,6 +104,9 @@ static const char *store(struct arena *arena, struct node_settings *settings,
         list_add(arena, &settings->list, setting);
     else if (!is_options || !*existing->value || !*setting.value)
         *existing = setting;
+    else if (strlen(existing->value) + strlen(setting.value) >= OPTIONS_LIMIT)
+        return arena_printf(arena, "%s: the lines add up to more than %d KiB", setting.key,
+                            OPTIONS_LIMIT >> 10);
     else
         existing->value = arena_printf(arena, "%s %s", existing->value, setting.value);
     return NULL;

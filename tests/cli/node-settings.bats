@@ -10,6 +10,13 @@ source "$BATS_TEST_DIRNAME/node.bash"
     contains "$(calls insmod)"$'\n' 'nvidia.ko.xz A=x#1 B="a # b" "C=1" D="0"'$'\n'
 }
 
+@test "options that add up without end are refused in little memory" {
+    gpu "$T4"
+    seq -f 'options.nvidia=A%g=1' 20000 | install -D /dev/stdin root/etc/nvbuild/node.conf
+    expect 6 prlimit --as=200000000 root/usr/bin/nvbuild-node --root root start
+    said "more than 16 KiB"
+}
+
 @test "--set gives a module its options as they were typed, also through a lock" {
     resolve --set 'options.nvidia=A=x #1' --set options.nvidia=B=0 --set "options.nvidia_uvm='\"C=1\"'" --write-lock a.lock
     nvbuild --lock a.lock
