@@ -1,6 +1,7 @@
 #include "crypto/openpgp.h"
 
 #include <strings.h>
+#include <time.h>
 
 #include "base/process.h"
 
@@ -9,7 +10,7 @@ enum {
 };
 
 struct gpgv_status {
-    bool trusted, bad;
+    bool trusted, bad, is_from_future;
     int plaintexts;
     struct strings others; /* signatures that do not count, each with the reason */
 };
@@ -43,6 +44,9 @@ static struct gpgv_status read_status(struct arena *arena, const struct openpgp_
             found.trusted |= !is_weak && is_pinned(trust, key);
             reason = is_weak ? "signed with SHA-1 or MD5" : "is not pinned by the recipe";
         } else if (text_equal(keyword, "ERRSIG")) {
+            int64_t made;
+            found.is_from_future |=
+                words.count > 6 && text_to_number(words.items[6], 10, &made) && made > time(NULL);
             reason = "is not in the keyring";
         } else if (word_in(keyword, "EXPSIG EXPKEYSIG REVKEYSIG")) {
             reason = "is expired or revoked";
@@ -69,6 +73,11 @@ int openpgp_check_status(const struct openpgp_trust *trust, const char *name, co
                     "%s has a bad signature\n"
                     "It was altered or damaged on the way; try another mirror.",
                     name);
+    if (!found.trusted && found.is_from_future)
+        return fail(
+            STATUS_OTHER,
+            "%s was signed at a time that this machine's clock has not reached\nSet the clock.",
+            name);
     if (!found.trusted)
         return fail(STATUS_INPUT,
                     "%s has no signature by a trusted key\n%s\n"

@@ -19,6 +19,11 @@ source "$BATS_TEST_DIRNAME/common.bash"
     said "is expired or revoked"
 }
 
+@test "a clock that was never set is named as the cause, and not the keyring" {
+    expect 1 faketime '1970-01-02' nvbuild-release resolve --kernel 6.12 --driver "$DRIVER"
+    said "Set the clock"
+}
+
 @test "Flatcar's list of releases and the fabric manager's index come over HTTPS only" {
     serve
     expect 2 nvbuild list kernels --os flatcar
