@@ -233,15 +233,17 @@ FULL_systems := lookalikes talos
 FULL_shaped := shaped
 FULL_noble := noble
 FULL_forecast := forecast
-FULL_faults := faults released
+FULL_faults := faults
+FULL_released := released
 FULL_pipelines := pipelines
 FULL_release := release
 FULL_updates := updates
 FULL_sequences := sequences
+FULL_migration := migration
 INTERRUPTIONS := kill full xfs ext4
 SHAPES := noble ubuntu el fedora amazon
 FULL_PARTS := cli tutorial builds acceleration acceleration-options drivers companions formats vm boards neighbors images cluster base bootstrap \
-              arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults pipelines release updates sequences $(INTERRUPTIONS:%=interrupted-%)
+              arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults released pipelines release updates sequences migration $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test
 	@set -e; for part in $(FULL_PARTS); do $(MAKE) test-full-$$part; done

@@ -230,3 +230,10 @@ unpack_layers() { layers_of "$1" | xargs -n 1 tar -C "$2" -xf; } # LAYOUT FOLDER
 
 # Runs a command without a variable, where an empty one would be refused.
 without() { (unset "$1" && "${@:2}"); } # NAME COMMAND...
+
+# Compiles an earlier release, from this repository's history, into ./source.
+build_release() { # COMMIT
+    mkdir source
+    git -c safe.directory='*' -C "$TOP" archive "$1" | tar -x -C source
+    env -u MAKEFLAGS make -s -C source -j"$(nproc)" CFLAGS=-O0 LDFLAGS= CROSS_CC=none build/nvbuild
+}

@@ -182,3 +182,11 @@ commands() { nvbuild-release --help | sed -n '/^Commands:/,/^$/s/^  \([a-z][a-z]
 package_has() { # ROOT PACKAGE PATH...
     printf '%s\n' /. "${@:3}" | install -D -m 644 /dev/stdin "$1/var/lib/dpkg/info/$2.list"
 }
+
+# Runs nvbuild, or the release in FOLDER/source, with every mirror that it knows at the fixtures in FOLDER/old.
+with_mirror_of() { # FOLDER COMMAND...
+    local TOP=$TOP NVBUILD_MIRROR
+    [ "$2" = nvbuild ] || TOP=$1/source
+    use_mirror "file://$1/old/www"
+    NVBUILD_RECIPES=$1/old/recipes "${@:2}"
+}

@@ -5,14 +5,10 @@ source "$BATS_TEST_DIRNAME/../cli/updates.bash"
 # shellcheck source=tests/cli/fixtures.bash
 source "$BATS_TEST_DIRNAME/../cli/fixtures.bash"
 
-RELEASE=0decc05
-
 setup_file() {
     make_fixtures
     enter "$BATS_FILE_TMPDIR"
-    mkdir source
-    git -c safe.directory='*' -C "$TOP" archive $RELEASE | tar -x -C source
-    env -u MAKEFLAGS make -s -C source -j"$(nproc)" CFLAGS=-O0 LDFLAGS= CROSS_CC=none build/nvbuild
+    build_release 0decc05
     source/tests/fixtures/make-mirror.sh "$PWD/old"
     export OLD=$PWD
     released --kernel 6.12 --driver "$DRIVER" --format tar,sysext,operator,gke --set 'options.nvidia=A="1"'
@@ -21,11 +17,7 @@ setup_file() {
     released --kernel-tree tree --driver "$DRIVER" --format talos -o talos
 }
 
-with_old_mirror() {
-    NVBUILD_RECIPES=$OLD/old/recipes NVBUILD_MIRROR=$(grep -E '^(debian|nvidia-(tesla|xfree86|redist))' <(xargs -n 1 <<<"${NVBUILD_MIRROR//$FIXTURES/$OLD/old}")) "$@"
-}
-
-released() { with_old_mirror "$OLD/source/build/nvbuild" "$@"; }
+released() { with_mirror_of "$OLD" "$OLD/source/build/nvbuild" "$@"; }
 
 @test "its artifacts of every format verify, and can be signed again" {
     local file count=0
@@ -39,7 +31,7 @@ released() { with_old_mirror "$OLD/source/build/nvbuild" "$@"; }
 
 @test "its lock builds, and what it installed is upgraded and uninstalled" {
     local old
-    expect 0 with_old_mirror nvbuild --lock "$OLD"/out/*.lock.json
+    expect 0 with_mirror_of "$OLD" nvbuild --lock "$OLD"/out/*.lock.json
     cmp "$OLD"/out/*.lock.json out/*.lock.json
     for old in "$OLD"/out/*.????????.tar.zst "$OLD"/out/*.raw "$OLD"/verity/*.raw; do
         rm -rf root
