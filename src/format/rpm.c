@@ -119,9 +119,14 @@ static void add_relations(struct rpm_header *header, const struct native_package
     if (package->part.kind != PART_META)
         return;
     relate(header, needs, package->release_name, 0, "");
-    /* dnf5 runs no plug-in of the kernel guard. */
-    relate(header, conflicts,
-           arena_printf(arena, "(%s > %s and dnf5)", kernel->package, kernel->version), 0, "");
+    /*
+     * dnf5 runs no plug-in of the kernel guard, so a newer kernel needs what nothing provides. dnf
+     * crashes when it explains the same rule in the form of a conflict.
+     */
+    relate(header, needs,
+           arena_printf(arena, "(nvbuild-modules-for-a-newer-kernel if (%s > %s and dnf5))",
+                        kernel->package, kernel->version),
+           0, "");
 }
 
 /* What rpmbuild would find, and so what other packages ask for. */

@@ -39,7 +39,7 @@ static struct strings plugin_directories(const struct sysroot *root)
     return directories;
 }
 
-/* dnf5 runs no such plug-in. Packages have a conflict for it, and a tarball needs an exclusion. */
+/* dnf5 runs no such plug-in. Packages have a relation for it, and a tarball needs an exclusion. */
 static int guard_without_plugin(struct sysroot *root, const struct situation *situation)
 {
     const struct strings served = store_kernels(root->arena, &situation->store, NULL);

@@ -384,7 +384,7 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     same "$(installed_kernels)" "6.17.1 6.17.5 6.17.9"
 }
 
-@test "where dnf runs no plug-in, an exclusion beside the user's own or a conflict keeps the kernel back" {
+@test "where dnf runs no plug-in, an exclusion beside the user's own or a relation keeps the kernel back" {
     local own
     build_for --kernel "6.17.1-300.fc43.$MACHINE" --format tar,rpm
     make_dnf_root
@@ -403,8 +403,12 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     done
     same "$(stat -c %a root/etc/dnf/dnf.conf)" 600
     dnf_in install dnf5 nvbuild-nvidia-900-open-general
-    dnf_in upgrade
+    expect 0 dnf_in upgrade
     same "$(installed_kernels)" 6.17.1
+    build_for --kernel "6.17.5-300.fc43.$MACHINE" --format rpm -o second
+    publish_rpms second/*.rpm
+    dnf_in upgrade
+    same "$(installed_kernels)" "6.17.1 6.17.5"
 }
 
 @test "an extension for a system with SELinux has its labels, and verify holds it to them" {
