@@ -48,7 +48,7 @@ build {
   provisioner "shell" {
     inline = [
       "mkdir /tmp/nvbuild && cd /tmp/nvbuild && tar -xf ../nvbuild.tar",
-      "sudo ./build.sh --from-root / --driver ${var.driver} --no-sign --cache cache && sudo build/nvbuild install out/*.tar.zst --root / --hold-kernel",
+      "sudo ./build.sh --from-root / --driver ${var.driver} --no-sign --cache cache && sudo build/nvbuild install out/*.tar.zst --root /",
       "sudo rm -rf /tmp/nvbuild /tmp/nvbuild.tar",
     ]
   }
