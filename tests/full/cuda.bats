@@ -16,7 +16,7 @@ setup_file() {
         --skip=cleanup/apt --include=linux-image-cloud-amd64 trixie root "deb $mirror trixie main contrib non-free"
     release=$(ls root/usr/lib/modules)
     expect 0 "${AS_USER[@]}" nvbuild --os debian:13 --kernel "$release" --driver "$DRIVER" --format deb
-    cp out/*-{driver_,modules-}*.deb root/tmp
+    cp out/*-{driver_,agent_,modules-}*.deb root/tmp
     inside() { bwrap --bind root / --dev /dev --proc /proc --unshare-pid --unsetenv TMPDIR --setenv DEBIAN_FRONTEND noninteractive "$@"; }
     inside sh -c 'apt-get -qq -o APT::Sandbox::User=root install /tmp/*.deb' >/dev/null
     # Recommendations would bring a driver most readily, and gigabytes of profilers too. So they are only planned.
@@ -26,6 +26,6 @@ setup_file() {
     expect 0 nvbuild verify --root root
     echo "# $output" >&3
     expect 0 inside python3 -c 'import ctypes, pynvml; ctypes.CDLL("libnvidia-ml.so.1"); print(open("/proc/self/maps").read())'
-    printed "/usr/lib/nvbuild/drivers/$DRIVER-open/"
+    printed "/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.$DRIVER"
     expect 0 inside nvcc --version
 }

@@ -5,9 +5,9 @@ source "$BATS_TEST_DIRNAME/../real.bash"
 
 OLD_DRIVER=535.274.02
 
-kernel_in() { # SUITE
+kernel_in() { # SUITE [PLACE]
     nvbuild list kernels --os debian:12 --kernel-flavor cloud --json |
-        jq -r --arg suite "$1" '[.kernels[] | select(.origin == $suite and (.version | startswith("6.1.")))][-1].release'
+        jq -er --arg suite "$1" "[.kernels[] | select(.origin == \$suite and (.version | startswith(\"6.1.\")))][${2:--1}].release"
 }
 
 download_kernel() { # FOLDER
@@ -17,13 +17,15 @@ download_kernel() { # FOLDER
     echo "deb $(apt-get indextargets --format '$(REPO_URI)' "Label: Debian-Security" | sed -n 1p) bookworm-security main" >sources.list
     mkdir -p lists/partial "$1"
     "${apt[@]}" update
-    (cd "$1" && "${apt[@]}" download linux-image-cloud-amd64 "linux-image-$SECOND")
+    (cd "$1" && "${apt[@]}" download linux-image-cloud-amd64 "linux-image-$BETWEEN" "linux-image-$SECOND")
 }
 
 # As docs/packages.md does it.
 publish() { # FOLDER DEB...
+    local file
     mkdir -p "www/$1"
-    ln "${@:2}" "www/$1"
+    # A part that has not changed has the same name.
+    for file in "${@:2}"; do ln -f "$file" "www/$1"; done
     (cd "www/$1" && apt-ftparchive packages . >Packages && apt-ftparchive release . | gpg --batch --clearsign >../InRelease && mv ../InRelease .)
 }
 
@@ -33,9 +35,9 @@ make_overlay() {
     cp "$TOP/builder/vm/stand-in.c" stand-in
     echo "obj-m := stand-in.o" >stand-in/Kbuild
     "$TOP/tests/fixtures/make-runfile.sh" "$PWD/tiny.run" 900.10.01 zstd "$TOP/tests/fixtures/real-kbuild.sh"
-    nvbuild --kernel "$FIRST" --kernel "$SECOND" --runfile tiny.run --extra-module stand-in -o tiny
+    nvbuild --kernel "$FIRST" --kernel "$BETWEEN" --kernel "$SECOND" --runfile tiny.run --extra-module stand-in -o tiny
     unpack tiny/*.tar.zst tiny
-    for kernel in "$FIRST" "$SECOND"; do plain_module tiny/usr/lib/modules/"$kernel"/updates/nvidia/stand-in.ko* >"overlay/etc/$kernel.ko"; done
+    for kernel in "$FIRST" "$BETWEEN" "$SECOND"; do plain_module tiny/usr/lib/modules/"$kernel"/updates/nvidia/stand-in.ko* >"overlay/etc/$kernel.ko"; done
     gpg --export >overlay/etc/apt/keyrings/drivers.gpg
     cp "$TOP/tests/fixtures/vm-updates.sh" overlay/etc
     # A small initramfs, as an emulated processor makes it.
@@ -52,24 +54,41 @@ make_overlay() {
     ln -s ../{kubelet,story}.service $units/multi-user.target.wants
 }
 
-# The VM starts with the kernel of the last point release, and the security archive has a newer one.
+# Each folder has what the one before has.
+publish_for_migration() {
+    build_release 03b0ab5
+    NVBUILD_MIRROR="$(TOP=$PWD/source every_mirror_at "$NOWHERE" | grep -Ev '^debian(-security)?=') $TEST_MIRRORS" \
+        source/build/nvbuild --kernel "$FIRST" --driver "$OLD_DRIVER" --format deb -o released
+    nvbuild --kernel "$BETWEEN" --driver "$OLD_DRIVER" --format deb -o 535-between
+    nvbuild --kernel "$BETWEEN" --driver "$DRIVER" --format deb -o 550-between
+    nvbuild --kernel "$SECOND" --driver "$OLD_DRIVER" --format deb -o 535-second
+    publish released released/*.deb
+    publish fix www/released/*.deb {535,550}-between/*.deb kernel/linux-image-"$BETWEEN"_*.deb
+    publish rejected-fix www/fix/*.deb second/*.deb kernel/*.deb
+    publish last-fix www/rejected-fix/*.deb 535-second/*.deb
+}
+
+# The VM starts with the kernel of the last point release, and the security archive has newer ones.
 setup_file() {
     local version
     enter "$BATS_FILE_TMPDIR"
     needs_root
-    FIRST=$(kernel_in bookworm) SECOND=$(kernel_in bookworm-security)
-    export FIRST SECOND GNUPGHOME=$WORK/gnupg
+    FIRST=$(kernel_in bookworm)
+    BETWEEN=$(kernel_in bookworm-security -2)
+    SECOND=$(kernel_in bookworm-security)
+    export FIRST BETWEEN SECOND GNUPGHOME=$WORK/gnupg
     mkdir -m 700 gnupg
     gpg --quiet --batch --passphrase '' --quick-generate-key publisher ed25519 sign never
     make_overlay
     "$TOP/tests/fixtures/make-debian.sh" disk disk.raw bookworm overlay
-    nvbuild --kernel "$FIRST" --driver "$DRIVER" --format deb,tar -o 550
-    nvbuild --kernel "$SECOND" --driver "$DRIVER" --format deb -o second
+    nvbuild --kernel "$FIRST" --driver "$DRIVER" --format deb,tar,oci,operator -o 550
+    nvbuild --kernel "$SECOND" --driver "$DRIVER" --format deb,tar,oci,operator -o second
     nvbuild --kernel "$FIRST" --driver "$OLD_DRIVER" -o 535
     download_kernel kernel
     publish first 550/*.deb
     publish new-kernel 550/*.deb kernel/*.deb
     publish new-modules 550/*.deb kernel/*.deb second/*.deb
+    publish_for_migration
     gpgconf --kill gpg-agent
     for version in 535 550; do
         ln $version/*.tar.zst www/$version.tar.zst
@@ -89,6 +108,7 @@ tell() { # STORY
         -device secondary-vga -device virtio-rng-pci -device virtio-net-pci,netdev=net,romfile= \
         -netdev "user,id=net,restrict=on,guestfwd=tcp:10.0.2.100:80-cmd:busybox nc 127.0.0.1 $(cat server/port)" || true
     tail -n 80 console
+    sed -n 's/.*MEASURED /# /p' console >&3
     output=$(sed -n 's/ *\r$//; s/.*SEEN //p' console)
     echo "# ${output//$'\n'/$'\n'# }" >&3
 }
@@ -101,6 +121,7 @@ running() { echo "$1 $2 $2 $2 $2 No devices were found, kubelet active,"; }
     same "$output" "installed: $(running "$FIRST" "$DRIVER")
 without modules: vmlinuz-$FIRST, installed
 with modules: vmlinuz-$FIRST vmlinuz-$SECOND, installed
+the fix: a small download, a small gain, the same libcuda
 before the reboot: $(running "$FIRST" "$DRIVER")
 after the reboot: $(running "$SECOND" "$DRIVER")"
 }
@@ -112,6 +133,45 @@ upgraded while it is held open: $(running "$FIRST" $OLD_DRIVER) $DRIVER waits
 after a reboot: $(running "$FIRST" "$DRIVER")
 rolled back: $(running "$FIRST" "$DRIVER") $OLD_DRIVER waits
 after another reboot: $(running "$FIRST" $OLD_DRIVER)"
+}
+
+@test "a node of release 0.2.0 takes a kernel fix, an upgrade, a rollback and another fix, and runs the driver that it went back to" {
+    tell migration
+    same "$output" "installed: $(running "$FIRST" $OLD_DRIVER)
+migrated: $(running "$FIRST" $OLD_DRIVER)
+after the fix: $(running "$BETWEEN" $OLD_DRIVER)
+after the upgrade: $(running "$BETWEEN" "$DRIVER")
+after the rollback: $(running "$BETWEEN" $OLD_DRIVER)
+with modules for the rejected driver: vmlinuz-$FIRST vmlinuz-$BETWEEN, installed
+after another fix: $(running "$SECOND" $OLD_DRIVER)"
+}
+
+# Prints how much the folder grows by a command.
+gain() { # FOLDER COMMAND...
+    local before
+    before=$(du -sB1 "$1" | cut -f1)
+    "${@:2}" >&2
+    echo $(($(du -sB1 "$1" | cut -f1) - before))
+}
+
+@test "a kernel fix adds under 10 MB to a registry and to a node with tarballs, and leaves libcuda alone" {
+    local format bytes inode libcuda=root/usr/lib/x86_64-linux-gnu/libcuda.so.1
+    start_registry
+    for format in oci operator; do
+        nvbuild push "$WORK"/550/*.$format.tar "$REGISTRY/driver" --plain-http
+        bytes=$(gain store nvbuild push "$WORK"/second/*.$format.tar "$REGISTRY/driver" --plain-http)
+        echo "# the registry gains $bytes bytes for $format" >&3
+        [ "$bytes" -lt 10000000 ]
+    done
+    mkdir -p root/{usr/{bin,lib},etc}
+    ln -s usr/{bin,lib} root
+    printf 'ID=debian\nVERSION_ID="12"\n' >root/etc/os-release
+    nvbuild install "$WORK"/550/*.tar.zst --root root
+    inode=$(stat -Lc %i $libcuda)
+    bytes=$(gain root nvbuild install "$WORK"/second/*.tar.zst --root root)
+    echo "# the disk gains $bytes bytes; libcuda's inode was $inode, and is $(stat -Lc %i $libcuda)" >&3
+    [ "$bytes" -lt 10000000 ]
+    same "$(stat -Lc %i $libcuda)" "$inode"
 }
 
 @test "lintian finds no error in the packages but what NVIDIA's files, a static agent and zstd cause" {
