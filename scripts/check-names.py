@@ -10,12 +10,13 @@ TOP = Path(__file__).resolve().parent.parent
 EXCEPTIONS = {
     "src/archive/extract.c": {"tar", "deb", "rpm"},  # types of file
     "src/archive/rpm.c": {"rpm"},  # a package to install
-    "src/distro/rpm/signatures.c": {"rpm"},  # likewise
+    "src/distro/rpm/repository.c": {"rpm"},  # likewise
     "src/node/install.c": {"tar"},  # a program
+    "src/installer/guard_apt.c": {"apt"},  # a package to install
     "src/cli/options.c": {"fabric-manager"},  # a released flag
     "src/image/disk.c": {"tree"},  # a folder
-    "src/installer/plan_text.c": {"tree"},  # a folder's files, in a plan
-    "src/recipe/drivers.c": {"tree"},  # a key of the catalog
+    "src/installer/plan.c": {"tree"},  # a folder's files, in a plan
+    "src/recipe/read.c": {"tree"},  # a key of the catalog
     "src/format/operator.c": {"rhel", "rocky"},  # how the GPU Operator spells its tags
 }
 

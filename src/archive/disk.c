@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "archive/partitions.h"
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
 
 enum {

@@ -17,9 +17,6 @@ bool squashfs_detect(int fd);
 int squashfs_from_tar(struct arena *arena, int tar_fd, const char *compression, int threads,
                       int to_fd);
 
-/* A path by which a program or a library can open the file anew. */
-const char *squashfs_reopening_path(struct arena *arena, int fd);
-
 struct squashfs_entry {
     const char *path; /* "" for the top directory */
     mode_t mode;      /* no type, for all but files, directories and symbolic links */

@@ -1,9 +1,9 @@
 #include "archive/verity.h"
 
-#include "archive/gpt.h"
-#include "base/pattern.h"
+#include "archive/partitions.h"
 #include "base/process.h"
-#include "crypto/base64.h"
+#include "base/text.h"
+#include "crypto/digest.h"
 #include "crypto/signature.h"
 #include "document/value.h"
 

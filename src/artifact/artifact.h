@@ -1,7 +1,7 @@
 /* Reading a finished artifact of any format, or a directory that it was unpacked into. */
 #pragma once
 
-#include "archive/rpm_package.h"
+#include "archive/rpm.h"
 #include "archive/verity.h"
 #include "artifact/elf.h"
 #include "artifact/labels.h"

@@ -1,8 +1,25 @@
 /* What a kernel module says of itself. */
 #pragma once
 
-#include "artifact/modversions.h"
+#include "artifact/elf.h"
 #include "base/error.h"
+
+struct module_symbol {
+    const char *name;
+    uint32_t crc; /* 0 if the module records none */
+    bool weak;
+};
+
+struct module_symbols {
+    LIST(struct module_symbol) list;
+};
+
+/*
+ * Returns NULL with the records, of which a module may have none. If the layout is not one that we
+ * know, it returns why, and no record.
+ */
+const char *modversions_read(struct arena *arena, const struct elf_facts *elf,
+                             struct module_symbols *ret);
 
 struct module_facts {
     const char *name, *version, *vermagic, *license; /* NULL where modinfo has none */

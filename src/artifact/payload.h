@@ -4,8 +4,7 @@
 #include <sys/types.h>
 
 #include "base/text.h"
-#include "protocol/flavors.h"
-#include "protocol/role.h"
+#include "protocol/parts.h"
 
 /* A pattern for the libraries that only the driver can supply. */
 #define DRIVERS_OWN_LIBRARY "^lib(nvidia-|cuda\\.|nvcuvid\\.|(GLX|EGL)_nvidia\\.)"

@@ -1,8 +1,8 @@
 #include "artifact/profile.h"
 
 #include "artifact/elf.h"
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "base/version.h"
 

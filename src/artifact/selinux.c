@@ -1,6 +1,6 @@
 #include "artifact/selinux.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 
 #define TYPE(name) "system_u:object_r:" #name "_t:s0"
 

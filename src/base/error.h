@@ -1,12 +1,14 @@
+/* Failures, and other messages for people. */
+#pragma once
+
+#include "base/arena.h"
+
 /*
  * Failures. The function that meets one records it with fail() and returns a negative exit status;
  * its callers pass that on, and main() prints it once.
  *
  * A message's first line says what failed on which object. Further lines say what to do next.
  */
-#pragma once
-
-#include "base/scope.h"
 
 enum status {
     STATUS_OK = 0,
@@ -32,9 +34,6 @@ enum status {
 /* Replaces the recorded message. An argument may be error_text(), to add context to it. */
 void error_set(const char *format, ...) printf_like(1);
 
-/* Takes the user name and password out of each URL. Every failure and log line goes through it. */
-void hide_credentials(char *text);
-
 /* The recorded message; valid until the next error_set(). */
 const char *error_text(void);
 
@@ -47,3 +46,21 @@ int interrupt_signal(void);
 
 /* For clean-up that must read and write files after a signal. */
 void interrupt_forget(void);
+
+/* "LABEL    text": one line for a stage's result or a choice that was made. */
+void log_line(const char *label, const char *format, ...) printf_like(2);
+
+#define log_note(...) log_line("note:", __VA_ARGS__)
+#define log_warning(...) log_line("warning:", __VA_ARGS__)
+
+/*
+ * A live line that the next message replaces. Off a terminal it is written twice a minute at most,
+ * so that a long stage does not look hung in a CI log.
+ */
+void log_progress(const char *label, const char *format, ...) printf_like(2);
+
+/* Takes the live line away, for other output to the same terminal. */
+void log_clear(void);
+
+/* Seconds on a clock that never steps. */
+double seconds_now(void);

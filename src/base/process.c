@@ -2,13 +2,15 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/log.h"
+#include "base/file.h"
 
 enum {
     LINE_LIMIT = 65536,
@@ -208,4 +210,147 @@ int program_require(struct arena *arena, const char *name, const char *package, 
     *ret = program_find(arena, name);
     return *ret ? 0
                 : fail(STATUS_OTHER, "%s is not installed\nInstall the package %s.", name, package);
+}
+
+/* Work that runs beside the caller, in a copy of the process. Only what it does to files lasts. */
+
+enum {
+    MESSAGE_LIMIT = 1 << 20
+};
+
+int task_start(struct task *task, task_function *function, const void *context)
+{
+    autoclose int error_fd = file_in_memory(NULL, 0);
+    const pid_t parent = getpid();
+
+    TRY(error_fd);
+    pid_t child = fork();
+    if (child < 0)
+        return fail(STATUS_OTHER, "cannot start a second process: %m");
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        int result = getppid() == parent ? function(context) : 0;
+        if (result < 0)
+            fd_write_all(error_fd, "a message", error_text(), strlen(error_text()));
+        _exit(result < 0 ? -result : 0);
+    }
+    *task = (struct task){child, take_fd(&error_fd)};
+    return 0;
+}
+
+int task_wait(struct task *task)
+{
+    autobuffer struct buffer message = {0};
+    int status = 0;
+
+    if (task->child == 0)
+        return 0;
+    while (waitpid(task->child, &status, 0) < 0) {
+        if (errno != EINTR)
+            return fail(STATUS_OTHER, "cannot wait for a second process: %m");
+        TRY(interrupt_check());
+    }
+    autoclose int error_fd = task->error_fd;
+    task->child = 0;
+    TRY(interrupt_check());
+    if (!WIFEXITED(status))
+        return fail(STATUS_OTHER,
+                    "a worker process of nvbuild was killed: %s\nIf the host ran out of memory, "
+                    "give the job more, or lower -j.",
+                    strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status) == 0)
+        return 0;
+    lseek(error_fd, 0, SEEK_SET);
+    TRY(fd_read_all(error_fd, "a message", MESSAGE_LIMIT, &message));
+    return fail(WEXITSTATUS(status), "%s", buffer_text(&message));
+}
+
+void task_cancel(struct task *task)
+{
+    if (task->child == 0)
+        return;
+    kill(task->child, SIGKILL);
+    while (waitpid(task->child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    close_fd(&task->error_fd);
+    task->child = 0;
+}
+
+/* How much work this process has room for. */
+
+/* The compiler's peak on the driver's largest file, with room to spare. */
+static const int64_t compile_bytes = 700LL << 20;
+
+static const char *read_small(struct arena *arena, const char *path)
+{
+    autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+    autobuffer struct buffer text = {0};
+
+    return fd >= 0 && fd_read_all(fd, path, 1 << 16, &text) == 0
+               ? arena_strdup(arena, buffer_text(&text))
+               : "";
+}
+
+/* The file's nth word; 0 for "max", -1, or no such file. */
+static int64_t read_limit(struct arena *arena, const char *directory, const char *name, size_t n)
+{
+    struct strings words =
+        text_split(arena, read_small(arena, path_join(arena, directory, name)), " \n");
+    int64_t number;
+
+    return n < words.count && text_to_number(words.items[n], 10, &number) ? number : 0;
+}
+
+/* A directory has the files of one cgroup version, so each sum has one term. */
+static int64_t jobs_in_directory(struct arena *arena, const char *directory, int64_t jobs,
+                                 int64_t job_bytes)
+{
+    const int64_t quota = read_limit(arena, directory, "cpu.max", 0) +
+                          read_limit(arena, directory, "cpu.cfs_quota_us", 0);
+    const int64_t period = read_limit(arena, directory, "cpu.max", 1) +
+                           read_limit(arena, directory, "cpu.cfs_period_us", 0);
+    const int64_t memory = read_limit(arena, directory, "memory.max", 0) +
+                           read_limit(arena, directory, "memory.limit_in_bytes", 0);
+
+    if (quota > 0 && period > 0)
+        jobs = MIN(jobs, howmany(quota, period));
+    return memory > 0 ? MIN(jobs, memory / job_bytes) : jobs;
+}
+
+int jobs_within(int cpus, int64_t job_bytes, const char *membership, const char *mount)
+{
+    autoarena struct arena arena = {0};
+    const struct strings lines = text_split(&arena, membership, "\n");
+    int64_t jobs = cpus;
+
+    /* "0::/path", or "3:cpu,cpuacct:/path". A parent's limit binds too. */
+    list_each (line, &lines) {
+        const char *names = strchr(*line, ':'), *path = names ? strchr(++names, ':') : NULL;
+        if (!path)
+            continue;
+        const char *top = arena_printf(&arena, "%s/%.*s", mount, (int)(path - names), names);
+        for (char *below = arena_printf(&arena, "%s/", path + 1), *last;
+             (last = strrchr(below, '/'));) {
+            *last = '\0';
+            jobs = jobs_in_directory(&arena, arena_printf(&arena, "%s%s", top, below), jobs,
+                                     job_bytes);
+        }
+    }
+    return (int)MAX(jobs, 1);
+}
+
+int room_for(int64_t job_bytes)
+{
+    autoarena struct arena arena = {0};
+    const int64_t memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    cpu_set_t set;
+    const int cpus = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1;
+
+    return jobs_within((int)MIN(cpus, memory / job_bytes), job_bytes,
+                       read_small(&arena, "/proc/self/cgroup"), "/sys/fs/cgroup");
+}
+
+int usable_jobs(void)
+{
+    return room_for(compile_bytes);
 }

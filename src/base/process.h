@@ -1,6 +1,9 @@
 /* Child processes: started from an argv, never through a shell, and never left behind. */
 #pragma once
 
+#include <stdint.h>
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -55,3 +58,29 @@ const char *program_find(struct arena *arena, const char *name);
 
 /* program_find(), which fails with the name of the package to install. */
 int program_require(struct arena *arena, const char *name, const char *package, const char **ret);
+
+struct task {
+    pid_t child; /* 0 once it is over, or before it began */
+    int error_fd;
+};
+
+typedef int task_function(const void *context);
+
+int task_start(struct task *task, task_function *function, const void *context);
+
+/* Returns what the function returned, with its failure recorded here. 0 if nothing is running. */
+int task_wait(struct task *task);
+
+/* Kills it if it is still running. */
+void task_cancel(struct task *task);
+#define autotask scoped(task_cancel)
+
+/* How many jobs of this size can run at once, by the CPUs, the memory and the cgroup's limits. */
+int room_for(int64_t job_bytes);
+
+/* room_for() compiles. */
+int usable_jobs(void);
+
+/* The cgroup's part of room_for(): `membership` is the text of /proc/self/cgroup, and the cgroups
+ * are mounted at `mount`. */
+int jobs_within(int cpus, int64_t job_bytes, const char *membership, const char *mount);

@@ -1,8 +1,8 @@
 #include "base/system.h"
 
 #include <elf.h>
+#include <stddef.h>
 
-#include "base/pattern.h"
 #include "base/tree.h"
 
 const char *os_release_value(struct arena *arena, const char *text, const char *name)
@@ -79,3 +79,14 @@ uint16_t elf_machine_of_root(int root_fd)
                ? header.e_machine
                : 0;
 }
+
+/* The prebuilt programs in a kernel's headers that kbuild runs for an external module. */
+
+const struct kbuild_helper kbuild_helpers[] = {
+    {"scripts/basic/fixdep", NULL},
+    {"scripts/mod/modpost", NULL},
+    {"scripts/gendwarfksyms/gendwarfksyms", "GENDWARFKSYMS"},
+    {"tools/objtool/objtool", "OBJTOOL"},
+    {"tools/objtool/objtool", "STACK_VALIDATION"}, /* before CONFIG_OBJTOOL existed */
+    {NULL, NULL},
+};

@@ -31,3 +31,11 @@ struct installed_packages {
 /* Those in dpkg's status file whose name matches the pattern. */
 struct installed_packages dpkg_installed(struct arena *arena, const char *status,
                                          const char *pattern);
+
+struct kbuild_helper {
+    const char *path;   /* below the build directory */
+    const char *option; /* of the .config that calls for it; NULL if every kernel does */
+};
+
+/* The last has no path. */
+extern const struct kbuild_helper kbuild_helpers[];

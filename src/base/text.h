@@ -1,6 +1,7 @@
 /* Strings and lists of strings. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -82,3 +83,11 @@ const char *strings_join_words(struct arena *arena, const struct strings *list,
 #define strings_add(arena, list, ...)                                                              \
     strings_add_all(arena, list, (const char *const[]){__VA_ARGS__, NULL})
 void strings_add_all(struct arena *arena, struct strings *list, const char *const *texts);
+
+/* Searches the text; ^ and $ match at each of its lines. */
+bool text_matches(const char *text, const char *pattern);
+/* For checking a value: all of it must match, and it must be one line. */
+bool text_has_form(const char *text, const char *pattern);
+
+/* Compiling can take glibc very long, so a pattern from a stranger must not get here. */
+bool pattern_is_valid(const char *pattern);

@@ -5,7 +5,7 @@
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 
 enum {
     DEPTH_LIMIT = 128,

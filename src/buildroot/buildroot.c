@@ -2,8 +2,10 @@
 
 #include "archive/disk.h"
 #include "archive/extract.h"
-#include "base/log.h"
-#include "base/task.h"
+#include "artifact/elf.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "base/tree.h"
 
 static bool is_needed(const char *path)
@@ -144,4 +146,138 @@ int guest_unpack(const struct cache *cache, const struct lock *lock,
     log_line("guest", "%zu packages and the kernel %s (%.1f s)", lock->guest.inputs.count,
              kernel->release, seconds_now() - began);
     return 0;
+}
+
+/* The C library and shell for formats that run where there is none. */
+
+#define DIRECTORY "runtime"
+
+/* What NVIDIA's libraries link against. Any other goes in only if an image's program needs it. */
+static const char libraries[] =
+    "libc.so.6 libdl.so.2 libm.so.6 libpthread.so.0 libresolv.so.2 librt.so.1 libutil.so.1";
+
+/* Both are static. The container toolkit runs the driver root's ldconfig. */
+static const char tools[] = "busybox ldconfig";
+
+struct runtime_walk {
+    struct arena *arena;
+    const struct lock *lock;
+    struct payload *payload;
+    const char *loader;
+    struct strings names;
+    LIST(struct payload_entry) spares; /* the other libraries, named by their sonames */
+};
+
+/* What is no ELF file has no soname, and needs nothing. */
+static int read_elf(const struct runtime_walk *walk, const char *source, struct elf_facts *ret)
+{
+    autoclose int fd = tree_open_file(walk->payload->root_fd, source, O_RDONLY);
+    automapping struct mapping content = {0};
+
+    TRY(fd);
+    TRY(mapping_open_whole(&content, fd, source));
+    if (!elf_read(walk->arena, content.data, content.size, ret))
+        *ret = (struct elf_facts){0};
+    return 0;
+}
+
+static void take(struct runtime_walk *walk, struct payload_entry entry)
+{
+    list_add(walk->arena, &walk->names, entry.name);
+    list_add(walk->arena, &walk->payload->entries, entry);
+}
+
+static int gather(void *context, int parent_fd, const char *path, const struct stat *info)
+{
+    struct runtime_walk *walk = context;
+    struct arena *arena = walk->arena;
+    struct payload_entry entry = {.name = arena_strdup(arena, path_name(path)),
+                                  .mode = 0755,
+                                  .source = path_join(arena, DIRECTORY, path)};
+    struct elf_facts elf;
+
+    (void)parent_fd;
+    if (!S_ISREG(info->st_mode))
+        return 0;
+    if (word_in(entry.name, libraries) || text_equal(entry.name, walk->loader)) {
+        entry.role = ROLE_RUNTIME_LIBRARY;
+    } else if (word_in(entry.name, tools) && strstr(path, "bin/")) {
+        entry.role = ROLE_RUNTIME_TOOL;
+    } else if (starts_with(path, "usr/share/doc/") && text_equal(entry.name, "copyright")) {
+        entry.role = ROLE_RUNTIME_LICENSE;
+        entry.name = arena_strdup(arena, path + strlen("usr/share/doc/"));
+        entry.mode = 0644;
+    } else if (text_matches(entry.name, "^lib.*\\.so\\.[0-9.]+$")) {
+        TRY(read_elf(walk, entry.source, &elf));
+        entry.role = ROLE_RUNTIME_LIBRARY;
+        entry.name = elf.soname;
+        if (entry.name && text_is_word(entry.name))
+            list_add(arena, &walk->spares, entry);
+        return 0;
+    }
+    if (entry.role && !strings_contain(&walk->names, entry.name))
+        take(walk, entry);
+    return 0;
+}
+
+static bool has_library(const struct payload *payload, const char *name)
+{
+    list_each (entry, &payload->entries)
+        if ((entry->role == ROLE_LIBRARY || entry->role == ROLE_RUNTIME_LIBRARY) &&
+            text_equal(entry->name, name))
+            return true;
+    return false;
+}
+
+static int supply(struct runtime_walk *walk, const char *user, const char *needed)
+{
+    if (has_library(walk->payload, needed))
+        return 0;
+    list_each (spare, &walk->spares) {
+        if (text_equal(spare->name, needed)) {
+            take(walk, *spare);
+            return 0;
+        }
+    }
+    return fail(STATUS_INPUT,
+                "%s needs %s, which the lock's runtime does not have\n"
+                "Resolve again. If that does not help, add its package to the recipe's `%s`.",
+                user, needed,
+                lock_component_running(walk->lock, user) ? "fabric_runtime" : "runtime");
+}
+
+/* The list grows on the way, so a library that is added gets what it needs in its turn. */
+static int supply_all(struct runtime_walk *walk)
+{
+    for (size_t i = 0; i < walk->payload->entries.count; i++) {
+        const struct payload_entry entry = walk->payload->entries.items[i];
+        struct elf_facts elf;
+        if (!entry.source || !(entry.role == ROLE_RUNTIME_LIBRARY ||
+                               ((entry.role == ROLE_TOOL || entry.role == ROLE_LIBRARY) &&
+                                lock_runs_in_image(walk->lock, entry.name))))
+            continue;
+        TRY(read_elf(walk, entry.source, &elf));
+        list_each (needed, &elf.needed)
+            TRY(supply(walk, entry.name, *needed));
+    }
+    return 0;
+}
+
+int runtime_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                   struct payload *payload)
+{
+    struct runtime_walk walk = {
+        .arena = arena, .lock = lock, .payload = payload, .loader = path_name(lock->arch->loader)};
+    const char *const essentials[] = {walk.loader, "libc.so.6", "busybox", "ldconfig"};
+    autoclose int directory_fd = tree_make_directories(payload->root_fd, DIRECTORY);
+
+    TRY(directory_fd);
+    TRY(root_unpack(cache, &lock->inputs, &lock->runtime.inputs, directory_fd));
+    TRY(tree_walk(directory_fd, gather, &walk));
+    for (size_t i = 0; i < ARRAY_SIZE(essentials); i++)
+        if (!strings_contain(&walk.names, essentials[i]))
+            return fail(STATUS_INPUT,
+                        "the lock's runtime has no %s\nAdd its package to the recipe's `runtime`.",
+                        essentials[i]);
+    return supply_all(&walk);
 }

@@ -1,6 +1,8 @@
 #include "buildroot/driver.h"
 
-#include "base/log.h"
+#include <stdio.h>
+
+#include "base/error.h"
 #include "base/tree.h"
 
 static int expect_driver(const struct lock *lock, const char *version, const struct arch *arch)
@@ -69,7 +71,8 @@ int driver_remember(const struct cache *cache, const struct lock *lock, int root
     return cache_remember_json(cache, key, document);
 }
 
-bool driver_awaits_unpacking(const struct cache *cache, const struct lock *lock)
+/* Whether the cache has the runfile, and a build would have to unpack it. It checks no content. */
+static bool driver_awaits_unpacking(const struct cache *cache, const struct lock *lock)
 {
     autoarena struct arena arena = {0};
     const char *sha256 = lock_driver(lock)->blob.sha256, *key, *kept;
@@ -97,4 +100,57 @@ int driver_recall(const struct cache *cache, const struct lock *lock, int root_f
     }
     log_line("unpack", "the driver's files are in the cache (%.1f s)", seconds_now() - began);
     return 1;
+}
+
+/* Unpacks a runfile that is in the cache already, while resolve is still reading the indexes. */
+
+#define CONTENT_DIRECTORY "driver"
+
+struct order {
+    const struct cache *cache;
+    const struct lock *lock;
+    int work_fd;
+};
+
+static int unpack(const void *context)
+{
+    const struct order *order = context;
+    const struct blob *blob = &lock_driver(order->lock)->blob;
+    int cached = cache_has(order->cache, blob->sha256, blob->name);
+
+    TRY(cached);
+    if (!cached)
+        return fail(STATUS_INPUT, "the cached copy of %s was damaged", blob->name);
+    autoclose int root_fd = tree_make_directories(order->work_fd, CONTENT_DIRECTORY);
+    TRY(root_fd);
+    return driver_unpack(order->cache, order->lock, root_fd);
+}
+
+void early_unpack_start(struct arena *arena, struct early_unpack *early, const struct cache *cache,
+                        const struct lock *lock)
+{
+    if (driver_awaits_unpacking(cache, lock) &&
+        work_directory_create(arena, cache, &early->work) >= 0)
+        task_start(&early->task, unpack, &(struct order){cache, lock, early->work.fd});
+}
+
+bool early_unpack_is_running(const struct early_unpack *early)
+{
+    return early && early->task.child != 0;
+}
+
+int early_unpack_take(struct early_unpack *early, int parent_fd, const char *directory)
+{
+    const bool taken = task_wait(&early->task) >= 0 &&
+                       renameat(early->work.fd, CONTENT_DIRECTORY, parent_fd, directory) == 0;
+
+    early_unpack_drop(early);
+    TRY(interrupt_check());
+    return taken;
+}
+
+void early_unpack_drop(struct early_unpack *early)
+{
+    task_cancel(&early->task);
+    work_directory_remove(&early->work);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "archive/runfile.h"
+#include "base/process.h"
 #include "lock/lock.h"
 
 #define DRIVER_MANIFEST ".manifest"
@@ -17,8 +18,27 @@ int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_
 int driver_remember(const struct cache *cache, const struct lock *lock, int root_fd,
                     const struct strings *paths);
 
-/* Whether the cache has the runfile, and a build would have to unpack it. It checks no content. */
-bool driver_awaits_unpacking(const struct cache *cache, const struct lock *lock);
-
 /* Puts them in the directory and returns 1, or returns 0 if the cache lacks one. */
 int driver_recall(const struct cache *cache, const struct lock *lock, int root_fd);
+
+struct early_unpack {
+    struct work_directory work;
+    struct task task;
+};
+
+#define EARLY_UNPACK_INIT ((struct early_unpack){.work = WORK_DIRECTORY_INIT})
+
+/* Does nothing unless a build of this lock would have to unpack the cached runfile. */
+void early_unpack_start(struct arena *arena, struct early_unpack *early, const struct cache *cache,
+                        const struct lock *lock);
+
+/* False for NULL. */
+bool early_unpack_is_running(const struct early_unpack *early);
+
+/*
+ * Waits, and returns 1 with the runfile's content in place of an empty directory. Returns 0 if it
+ * failed; unpacking in the usual way then reports why.
+ */
+int early_unpack_take(struct early_unpack *early, int parent_fd, const char *directory);
+
+void early_unpack_drop(struct early_unpack *early);

@@ -3,7 +3,7 @@
 #include <sys/file.h>
 #include <time.h>
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
 
 /* Backup tools skip a directory with this tag, and it shows that the directory is ours to prune. */

@@ -3,7 +3,7 @@
 #include <sys/file.h>
 
 #include "archive/extract.h"
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
 
 /* Each download of a round holds a descriptor. */

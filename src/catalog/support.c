@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/version.h"
 
 const char *current_month(struct arena *arena)

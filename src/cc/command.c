@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
-#include "base/pattern.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "protocol/cc.h"
 
 enum {

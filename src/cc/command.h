@@ -47,3 +47,15 @@ int compiler_run(const struct compiler_call *command, const struct strings *argu
  * this compile: going another way unnoticed would make the modules depend on chance.
  */
 bool failure_is_accidental(int status, const char *messages);
+
+/* The calls that are worth speeding up. Each returns the compiler's exit status. */
+
+/* One of conftest.sh's questions about the kernel. */
+int compile_probe(const struct compiler_call *command);
+
+/* Its other kind of question: whether the header that stdin includes is there. */
+bool is_header_probe(const struct compiler_call *command);
+int compile_header_probe(const struct compiler_call *command);
+
+/* One file of a module. */
+int compile_object(const struct compiler_call *command);

@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "cc/compile.h"
+#include "cc/command.h"
 #include "protocol/cc.h"
 
 static bool is_debug_flag(const char *flag)

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "cc/alike.h"
+#include "cc/source.h"
 
 int memo_put(struct arena *arena, const struct memo *memo, const char *name, const char *text)
 {

@@ -6,10 +6,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "cc/alike.h"
-#include "cc/compile.h"
-#include "cc/lines.h"
+#include "cc/command.h"
 #include "cc/memo.h"
+#include "cc/source.h"
 #include "protocol/cc.h"
 
 enum {

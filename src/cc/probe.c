@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "cc/compile.h"
-#include "cc/lines.h"
+#include "cc/command.h"
 #include "cc/memo.h"
+#include "cc/source.h"
 
 /* Making a precompiled header costs five plain compiles. */
 enum {

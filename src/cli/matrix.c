@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "cli/command.h"
-#include "cli/report.h"
 #include "cli/translate.h"
 #include "recipe/matrix.h"
 #include "vm/checklist.h"

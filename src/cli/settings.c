@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "base/file.h"
-#include "base/pattern.h"
-#include "crypto/token.h"
+#include "base/text.h"
+#include "crypto/key.h"
 
 enum {
     NUMBER_LIMIT = 1000000

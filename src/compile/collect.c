@@ -3,11 +3,20 @@
 #include <openssl/sha.h>
 
 #include "artifact/elf.h"
+#include "artifact/module.h"
+#include "base/error.h"
 #include "base/tree.h"
 #include "crypto/digest.h"
 
-int compile_add_module(struct arena *arena, const struct module_place *place, int fd,
-                       struct payload *payload, struct module_facts *ret)
+struct module_place {
+    const char *kernel;
+    enum flavors flavor;
+    const char *name;
+};
+
+/* Copies an unsigned module below the payload's root, and lists it. */
+static int compile_add_module(struct arena *arena, const struct module_place *place, int fd,
+                              struct payload *payload, struct module_facts *ret)
 {
     struct payload_entry entry = {
         .role = ROLE_MODULE,
@@ -95,4 +104,146 @@ int collect_module(const struct collector *collector, const char *path)
         TRY(blame_compile(job, renew_build_id(collector, path)));
     }
     return collect_unstripped(collector, path);
+}
+
+/* One kernel's unsigned modules in the cache, under a key that stands for all that shaped them. */
+
+int modules_recall(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                   const struct lock_kernel *kernel, struct payload *payload,
+                   struct kernel_record *ret)
+{
+    const struct value *root = NULL;
+    struct module_facts facts;
+    const char *key, *path;
+
+    TRY(cache_key(arena, "modules", lock_compile_sha256(lock, kernel).hex, &key));
+    int found = cache_recall_json(arena, cache, key, &root);
+    if (found == 0 && cache_recall_unsealed(arena, cache, key, &path) > 0)
+        log_note("the cached modules for %s were not sealed with this cache secret, so they are "
+                 "compiled again",
+                 kernel->release);
+    if (found <= 0)
+        return found;
+    value_each (module, value_list(root, "modules")) {
+        found = cache_has(cache, value_sha256(module, "sha256"), value_word(module, "name"));
+        if (found <= 0)
+            return found;
+    }
+    value_each (module, value_list(root, "modules")) {
+        const struct module_place place = {kernel->release, flavor_from_value(module, "flavor"),
+                                           value_word(module, "name")};
+        autoclose int fd = cache_open_blob(cache, value_sha256(module, "sha256"), place.name);
+        TRY(fd);
+        TRY(compile_add_module(arena, &place, fd, payload, &facts));
+    }
+    *ret = kernel_record_from_value(value_map(root, "kernel"));
+    TRY(value_status(root));
+    log_line("compile", "the modules for %s are in the cache", kernel->release);
+    return 1;
+}
+
+int modules_remember(const struct compile_job *job, const struct cache *cache,
+                     const struct payload *payload, const struct kernel_record *record)
+{
+    autojson json_t *document =
+        must_allocate(json_pack("{so s[]}", "kernel", kernel_record_to_json(record), "modules"));
+    const char *key;
+
+    list_each (entry, &payload->entries) {
+        if (entry->role != ROLE_MODULE || !text_equal(entry->kernel, record->release))
+            continue;
+        struct hash hash;
+        TRY(cache_adopt(cache, payload->root_fd, entry->source, &hash));
+        json_array_append_new(json_object_get(document, "modules"),
+                              json_pack("{ss ss ss}", "flavor", flavors_name(entry->flavor), "name",
+                                        entry->name, "sha256", hash.hex));
+    }
+    TRY(cache_key(job->arena, "modules", lock_compile_sha256(job->lock, job->kernel).hex, &key));
+    return cache_remember_json(cache, key, document);
+}
+
+/* Which modules a companion needs. Its own list may name a placeholder, so its symbols decide. */
+
+struct linked_module {
+    struct payload_entry *entry;
+    struct module_facts facts;
+};
+
+/* The modules that are loaded together: one kernel's, of one flavor. */
+struct linked_modules {
+    LIST(struct linked_module) list;
+};
+
+static const char *provider_of(const struct kernel_record *kernel,
+                               const struct linked_modules *members, const char *symbol)
+{
+    const struct kernel_symbol *in_kernel = kernel_find_symbol(kernel, symbol);
+
+    list_each (member, &members->list)
+        if (module_find_symbol(&member->facts.exports, symbol))
+            return member->facts.name;
+    return in_kernel && !text_equal(in_kernel->provider, "vmlinux") ? in_kernel->provider : NULL;
+}
+
+/* symbol_get() leaves no import, only the symbol's name as a string. */
+static int add_lookups(struct arena *arena, int root_fd, const struct linked_modules *members,
+                       const struct linked_module *companion)
+{
+    struct payload_entry *entry = companion->entry;
+    automapping struct mapping content = {0};
+    autoclose int fd = tree_open_file(root_fd, entry->source, O_RDONLY);
+
+    TRY(fd);
+    TRY(mapping_open_whole(&content, fd, entry->name));
+    list_each (other, &members->list) {
+        if (other == companion || !other->facts.name ||
+            strings_contain(&entry->depends, other->facts.name))
+            continue;
+        list_each (export, &other->facts.exports.list)
+            if (memmem(content.data, content.size, export->name, strlen(export->name) + 1))
+                strings_add_once(arena, &entry->soft_depends, other->facts.name);
+    }
+    return 0;
+}
+
+static int derive_for_build(struct arena *arena, const struct kernel_record *kernel,
+                            const struct module_build *build, struct payload *payload)
+{
+    struct linked_modules members = {0};
+
+    list_each (entry, &payload->entries) {
+        if (!text_equal(entry->kernel, kernel->release) || entry->flavor != build->flavor)
+            continue;
+        struct linked_module member = {.entry = entry};
+        autoclose int fd = tree_open_file(payload->root_fd, entry->source, O_RDONLY);
+        TRY(fd);
+        TRY(module_read(arena, fd, entry->name, &member.facts));
+        list_add(arena, &members.list, member);
+    }
+    list_each (member, &members.list) {
+        struct payload_entry *entry = member->entry;
+        if (!strings_contain(&build->extra,
+                             arena_strndup(arena, entry->name, strcspn(entry->name, "."))))
+            continue;
+        entry->module_name = member->facts.name;
+        entry->depends = (struct strings){0};
+        entry->soft_depends = member->facts.soft_depends;
+        list_each (import, &member->facts.imports.list) {
+            const char *provider = provider_of(kernel, &members, import->name);
+            if (provider)
+                strings_add_once(arena, &entry->depends, provider);
+        }
+        strings_sort(&entry->depends);
+        if (module_find_symbol(&member->facts.imports, "__symbol_get"))
+            TRY(add_lookups(arena, payload->root_fd, &members, member));
+    }
+    return 0;
+}
+
+int depends_derive(struct arena *arena, const struct kernel_record *kernel, struct payload *payload)
+{
+    list_each (build, &kernel->builds)
+        if (build->extra.count > 0)
+            TRY(derive_for_build(arena, kernel, build, payload));
+    return 0;
 }

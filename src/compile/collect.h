@@ -1,6 +1,9 @@
-/* Taking modules out of the sandbox. */
+/* The modules that a compile has made. */
 #pragma once
 
+#include "artifact/manifest.h"
+#include "artifact/payload.h"
+#include "compile/job.h"
 #include "compile/transcript.h"
 
 /* One flavor's compile, and where its results go. */
@@ -19,12 +22,14 @@ int collect_unstripped(const struct collector *collector, const char *path);
 /* collect_unstripped(), after stripping the module unless the lock asks for debug symbols. */
 int collect_module(const struct collector *collector, const char *path);
 
-struct module_place {
-    const char *kernel;
-    enum flavors flavor;
-    const char *name;
-};
+/* Returns 1 with the record, and the modules in the payload; or 0 if any part is missing. */
+int modules_recall(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                   const struct lock_kernel *kernel, struct payload *payload,
+                   struct kernel_record *ret);
 
-/* Copies an unsigned module below the payload's root, and lists it. */
-int compile_add_module(struct arena *arena, const struct module_place *place, int fd,
-                       struct payload *payload, struct module_facts *ret);
+int modules_remember(const struct compile_job *job, const struct cache *cache,
+                     const struct payload *payload, const struct kernel_record *record);
+
+/* Sets the name and the dependencies in the payload's entry of each of this kernel's companions. */
+int depends_derive(struct arena *arena, const struct kernel_record *kernel,
+                   struct payload *payload);

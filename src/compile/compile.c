@@ -2,12 +2,211 @@
 
 #include <stdio.h>
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
-#include "compile/accelerate.h"
+#include "builtin/builtin.h"
 #include "compile/extra.h"
 #include "compile/kernel.h"
-#include "compile/source.h"
+#include "compile/transcript.h"
+#include "lock/evaluate.h"
+#include "protocol/cc.h"
+
+/* Puts nvbuild-cc in the compiler's place. docs/performance.md has the method. */
+
+/* /tmp lasts from one flavor to the next, and /build does not. */
+#define WRAPPER_DIRECTORY "tmp/nvbuild-cc"
+#define PAGES_LIBRARY "tmp/nvbuild-pages.so"
+#define KERNEL_STATE "tmp/nvbuild-probes"
+#define DRIVER_STATE "build/.nvbuild"
+
+static const char *obstacle(const struct compile_job *job, int build_fd, const char *kbuild)
+{
+    static const char *const needed[] = {"conftest.sh", "common/inc/nv-linux.h"};
+
+    if (!strstr(job->tools.compiler, "gcc"))
+        return "the kernel's compiler is not GCC";
+    for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+        autoclose int fd = tree_open(build_fd, needed[i], O_PATH);
+        if (fd < 0)
+            return arena_printf(job->arena, "this driver has no %s", needed[i]);
+    }
+    return strstr(kbuild, "NV_CONFTEST_CFLAGS") ? NULL : "this driver's Kbuild has another shape";
+}
+
+/*
+ * Prepares the source in /build if acceleration is asked for and applies, and says why where it
+ * does not. `ret_prefix` gets what goes before make's command; it is empty for the stock build.
+ */
+static int accelerate_prepare(const struct compile_job *job, int build_fd,
+                              struct strings *ret_prefix)
+{
+    struct arena *arena = job->arena;
+    autobuffer struct buffer kbuild = {0};
+
+    *ret_prefix = (struct strings){0};
+    if (job->lock->stock_build)
+        return 0;
+    TRY(tree_read(build_fd, "Kbuild", DOCUMENT_SIZE_LIMIT, &kbuild));
+    const char *reason = obstacle(job, build_fd, buffer_text(&kbuild));
+    if (reason) {
+        log_note("using NVIDIA's stock build, since %s", reason);
+        return 0;
+    }
+    buffer_printf(&kbuild, "\n%s", builtin_find("builder/compile/accelerate.mk")->data);
+    TRY(tree_write(build_fd, "Kbuild", kbuild.data, kbuild.size));
+    TRY(sandbox_install(job->sandbox, path_join(arena, WRAPPER_DIRECTORY, job->tools.compiler),
+                        BUILTIN_CC));
+    strings_add(arena, ret_prefix, "env",
+                arena_printf(arena, "PATH=/" WRAPPER_DIRECTORY ":%s",
+                             sandbox_search_path(arena, job->sandbox)),
+                arena_printf(arena, CC_COMPILER "=%s", toolchain_locate(job, job->tools.compiler)),
+                /* Fewer page faults in the compiler. */
+                "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304",
+                (CC_SOURCE "=/build"), (AREA_DRIVER "=/" DRIVER_STATE),
+                (AREA_KERNEL "=/" KERNEL_STATE));
+    if (job->kernel->buildroot.arch == arch_host()) {
+        TRY(sandbox_install(job->sandbox, PAGES_LIBRARY, BUILTIN_PAGES));
+        list_add(arena, ret_prefix, "LD_PRELOAD=/" PAGES_LIBRARY);
+    }
+    if (job->lock->btf || job->lock->debug_symbols)
+        list_add(arena, ret_prefix, CC_DEBUG "=1");
+    if (job->versions_from_dwarf)
+        list_add(arena, ret_prefix, CC_DEBUG_EXPORTS "=1");
+    return 0;
+}
+
+/* Fails if nvbuild-cc itself did, which NVIDIA's probe script would have taken for an answer. */
+static int accelerate_check(const struct compile_job *job)
+{
+    autobuffer struct buffer message = {0};
+    int found = tree_read(job->sandbox->root_fd, KERNEL_STATE "/" CC_FAILURE_NAME,
+                          DOCUMENT_SIZE_LIMIT, &message);
+
+    if (found <= 0)
+        return found;
+    return fail(STATUS_OTHER, "%.1000s", buffer_text(&message));
+}
+
+/* Frees what nvbuild-cc kept for the next flavor, after a compile that failed. */
+static void accelerate_discard(const struct compile_job *job)
+{
+    autoclose int tmp_fd = tree_open(job->sandbox->root_fd, "tmp", O_RDONLY | O_DIRECTORY);
+
+    tree_remove(tmp_fd, path_name(KERNEL_STATE));
+}
+
+/* The driver's source in the sandbox's /build: copied, then patched, then fixed. */
+
+/* Returns 1, or 0 if the patch is for the other flavor. */
+static int apply_patch(const struct compile_job *job, const struct lock_patch *locked,
+                       enum flavors flavor, int build_fd)
+{
+    autoarena struct arena arena = {0};
+    struct patch patch;
+
+    if (locked->flavor && locked->flavor != flavor)
+        return 0;
+    TRY(patch_parse(&arena, locked->name, locked->text, locked->strict, &patch));
+    if (patch.changes.list.count == 0)
+        return fail(STATUS_INPUT, "the lock's patch %s changes nothing", locked->name);
+    const enum flavors sole = patch_sole_flavor(&patch), half = sole ? sole : flavor;
+    /* A lock that is not strict was made when a patch for one tree went to each flavor. */
+    if (half != flavor && !locked->flavor && locked->strict)
+        return 0;
+    const int result = patch_apply(&patch, half, build_fd);
+    if (result < 0) {
+        error_set("the patch %s does not apply to %s/ of driver %s\n%s%s", locked->name,
+                  source_directory(flavor), job->lock->driver_version, error_text(),
+                  sole || locked->flavor || job->lock->modules != FLAVORS_BOTH
+                      ? ""
+                      : "\n--patch open:FILE or proprietary:FILE limits it to one flavor.");
+        return result;
+    }
+    log_line("patch", "%s", locked->name);
+    if (half != flavor)
+        log_line(locked->flavor ? "note:" : "warning:", "%s is for %s/, and went to %s/",
+                 locked->name, source_directory(half), source_directory(flavor));
+    list_each (note, &patch.notes)
+        log_note("%s", *note);
+    list_each (warning, &patch.warnings)
+        log_warning("%s", *warning);
+    return 1;
+}
+
+static int give_away(void *owner, int parent_fd, const char *path, const struct stat *info)
+{
+    const uid_t id = *(uid_t *)owner;
+
+    if (info->st_uid != id && fchownat(parent_fd, path_name(path), id, id, AT_SYMLINK_NOFOLLOW) < 0)
+        return fail(STATUS_OTHER, "cannot set the owner of %s: %m", path);
+    return 0;
+}
+
+/* Returns 1, or 0 if the file lacks the text. */
+static int try_edit(int build_fd, const struct fix_edit *edit)
+{
+    autoarena struct arena arena = {0};
+    autobuffer struct buffer text = {0};
+    autoclose int fd = tree_open_file(build_fd, edit->file, O_RDWR);
+
+    if (fd >= 0)
+        TRY(fd_read_all(fd, edit->file, SOURCE_FILE_LIMIT, &text));
+    if (!strstr(buffer_text(&text), edit->find))
+        return 0;
+    const char *edited = text_replace(&arena, text.data, edit->find, edit->replace);
+    if (ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+        return fail(STATUS_OTHER, "cannot write %s: %m", edit->file);
+    TRY(fd_write_all(fd, edit->file, edited, strlen(edited)));
+    return 1;
+}
+
+static int apply_edit(int build_fd, const struct fix *fix, const struct fix_edit *edit)
+{
+    int edited = try_edit(build_fd, edit);
+
+    return edited != 0 ? edited
+                       : fail(STATUS_INPUT,
+                              "the fix %s does not fit this driver: %s lacks \"%s\"\n"
+                              "Narrow the fix's `when` or `drivers`.",
+                              fix->id, edit->file, edit->find);
+}
+
+/*
+ * The user's patches go first, and the fixes' conditions see their result, so a patch that cures
+ * the same fault takes the fix's place. Records what was applied in `build`, in place of what an
+ * earlier call recorded.
+ */
+static int source_prepare(const struct compile_job *job, int build_fd, struct module_build *build)
+{
+    const char *directory = source_directory(build->flavor);
+    autoclose int source_fd = tree_open(job->driver_fd, directory, O_RDONLY | O_DIRECTORY);
+
+    if (source_fd < 0)
+        return fail(STATUS_INPUT, "cannot open %s/ of the runfile: %m", directory);
+    TRY(tree_copy(source_fd, build_fd, job->sandbox->owner));
+    build->patches = build->fixes = (struct strings){0};
+    list_each (patch, &job->lock->patches) {
+        int applied = apply_patch(job, patch, build->flavor, build_fd);
+        TRY(applied);
+        if (applied)
+            list_add(job->arena, &build->patches, patch->name);
+    }
+    if (build->patches.count > 0 && job->sandbox->owner != (uid_t)-1)
+        TRY(tree_walk(build_fd, give_away, &job->sandbox->owner));
+    list_each (fix, &job->lock->fixes.list) {
+        int applies =
+            conditions_hold(&fix->conditions, job->sandbox->root_fd, job->kernel, build_fd);
+        TRY(applies);
+        if (!applies)
+            continue;
+        list_each (edit, &fix->edits)
+            TRY(apply_edit(build_fd, fix, edit));
+        log_line("fix", "%s: %s", fix->id, fix->summary);
+        list_add(job->arena, &build->fixes, fix->id);
+    }
+    TRY(try_edit(build_fd, &probes_keep_messages));
+    return 0;
+}
 
 int compile_check_driver(const struct lock *lock, int driver_fd)
 {

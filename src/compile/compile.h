@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/job.h"
+#include "patch/patch.h"
 
 /* Checks that the runfile has the source of each flavor that the lock asks for. */
 int compile_check_driver(const struct lock *lock, int driver_fd);

@@ -1,10 +1,70 @@
 #include "compile/transcript.h"
 
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/tree.h"
 #include "catalog/diagnose.h"
-#include "compile/probes.h"
 #include "protocol/cc.h"
+
+struct probe_failure {
+    const char *name, *messages;
+    const char *error; /* the first line of those that is one */
+};
+
+struct probe_failures {
+    LIST(struct probe_failure) list;
+};
+
+/* The errors of NVIDIA's probes, which its script throws away. Most probes fail by design. */
+
+#define MESSAGES_PREFIX ".probe-"
+
+/* The script's loop over the probes has the name in $i. */
+const struct fix_edit probes_keep_messages = {
+    "conftest.sh", "$CFLAGS -c conftest$$.c > /dev/null 2>&1",
+    "$CFLAGS -c conftest$$.c >> \"" MESSAGES_PREFIX "${i##*/}\" 2>&1"};
+
+/* Those that left an error in /build, by name. */
+static int probes_read_failures(const struct compile_job *job, struct probe_failures *ret)
+{
+    struct arena *arena = job->arena;
+    autoclose int fd = tree_open(job->sandbox->root_fd, "build", O_RDONLY | O_DIRECTORY);
+    struct strings files = {0};
+
+    *ret = (struct probe_failures){0};
+    if (fd >= 0)
+        TRY(directory_list(arena, fd, "/build", &files));
+    list_each (file, &files) {
+        const char *name = after_prefix(*file, MESSAGES_PREFIX);
+        autobuffer struct buffer text = {0};
+        if (!name || !*name || tree_read(fd, *file, DOCUMENT_SIZE_LIMIT, &text) <= 0)
+            continue;
+        const struct strings lines = text_split(arena, buffer_text(&text), "\n");
+        list_each (line, &lines) {
+            if (!strstr(*line, "error:"))
+                continue;
+            list_add(arena, &ret->list,
+                     (struct probe_failure){name, arena_strdup(arena, text.data), *line});
+            break;
+        }
+    }
+    return 0;
+}
+
+/* Whether the compile's errors speak of what this probe asked about. The probe dma_buf_export_args
+ * speaks of dma_buf_export(), and vm_fault_t of 'vm_fault_t'. */
+static bool probe_is_named(struct arena *arena, const struct probe_failure *probe,
+                           const char *errors)
+{
+    const struct strings words = text_split(arena, errors, " '()");
+
+    list_each (word, &words) {
+        const char *rest = strchr(*word, '_') ? after_prefix(probe->name, *word) : NULL;
+        if (rest && (!*rest || *rest == '_'))
+            return true;
+    }
+    return false;
+}
 
 enum {
     SHOWN_ERRORS = 3,
@@ -92,7 +152,8 @@ static void show_progress(const struct transcript *transcript)
         log_progress("compile", "%s for %s: linking", flavors_name(transcript->flavor), release);
 }
 
-void transcript_add(void *context, const char *line)
+/* A line_handler; its context is the transcript. */
+static void transcript_add(void *context, const char *line)
 {
     struct transcript *transcript = context;
     struct buffer *last = &transcript->last_line;
@@ -179,7 +240,8 @@ static int advise(const struct compile_job *job, const struct diagnosis *known,
     return 0;
 }
 
-int transcript_fail(struct transcript *transcript)
+/* Fails with the errors, the probes behind them, their cause, the way out and the log's path. */
+static int transcript_fail(struct transcript *transcript)
 {
     const struct compile_job *job = transcript->job;
     struct strings errors = {0}, probes, advice = {0};

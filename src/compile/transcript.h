@@ -23,15 +23,12 @@ void transcript_open(struct transcript *transcript, const struct compile_job *jo
 void transcript_close(struct transcript *transcript);
 #define autotranscript scoped(transcript_close)
 
-/* A line_handler; its context is the transcript. */
-void transcript_add(void *context, const char *line);
-
 /* Prints one line for all the warnings, if there were any. */
 void transcript_report_warnings(const struct transcript *transcript);
-
-/* Fails with the errors, the probes behind them, their cause, the way out and the log's path. */
-int transcript_fail(struct transcript *transcript);
 
 /* Runs a command in the sandbox, with its output in the transcript. It must exit 0. */
 int transcript_run(const struct compile_job *job, struct transcript *transcript,
                    struct strings argv);
+
+/* A change to conftest.sh, after which each probe's messages go to a file of their own. */
+extern const struct fix_edit probes_keep_messages;

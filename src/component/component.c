@@ -1,6 +1,6 @@
 #include "component/component.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "builtin/builtin.h"
 #include "document/value.h"
 

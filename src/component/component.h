@@ -5,7 +5,7 @@
 #pragma once
 
 #include "protocol/node_index.h"
-#include "protocol/role.h"
+#include "protocol/parts.h"
 
 struct cache;
 struct fetcher;

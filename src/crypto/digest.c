@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/pattern.h"
-
 DEFINE_SCOPED(EVP_MD, EVP_MD_free)
 
 static bool start(struct digest *digest, const EVP_MD *algorithm)
@@ -124,4 +122,25 @@ bool sha512_equals(const void *data, size_t size, const char *hex)
     hex_to_bytes(hex, expected, sizeof(expected));
     return EVP_Digest(data, size, found, NULL, EVP_sha512(), NULL) &&
            memcmp(found, expected, sizeof(found)) == 0;
+}
+
+const char *base64_encode(struct arena *arena, const void *data, size_t size)
+{
+    unsigned char *text = arena_alloc(arena, (size + 2) / 3 * 4 + 1);
+
+    EVP_EncodeBlock(text, data, (int)size);
+    return (const char *)text;
+}
+
+bool base64_decode(const char *text, struct buffer *ret)
+{
+    size_t length = strlen(text);
+    autofree unsigned char *bytes = must_allocate(malloc(length + 1));
+    int size = EVP_DecodeBlock(bytes, (const unsigned char *)text, (int)length);
+
+    /* OpenSSL counts the padding as bytes. */
+    size -= ends_with(text, "=") + ends_with(text, "==");
+    if (size >= 0)
+        buffer_append(ret, bytes, (size_t)size);
+    return size >= 0;
 }

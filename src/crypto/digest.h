@@ -1,10 +1,11 @@
-/* Hashes, as lower-case hexadecimal. */
+/* Hashes, as lower-case hexadecimal, and base64. */
 #pragma once
 
 #include <openssl/evp.h>
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 /* A hash in progress; a zeroed one can be started or released. */
 struct digest {
@@ -34,3 +35,8 @@ int md5_of_file(int fd, const char *name, off_t offset, struct hash *ret);
 
 /* For repositories that publish no other hash. */
 bool sha512_equals(const void *data, size_t size, const char *hex);
+
+const char *base64_encode(struct arena *arena, const void *data, size_t size);
+
+/* Appends the bytes. False if the text is not base64. */
+bool base64_decode(const char *text, struct buffer *ret);

@@ -3,6 +3,8 @@
 
 #include <openssl/x509.h>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "crypto/digest.h"
 
 DEFINE_SCOPED(X509, X509_free)
@@ -55,3 +57,9 @@ int64_t certificate_start(const X509 *certificate);
 
 /* Why OpenSSL's last call failed. Empties its error queue. */
 const char *openssl_reason(void);
+
+/* Whether a key's or certificate's name is a pkcs11: URI, and not a path. */
+bool token_is_uri(const char *name);
+
+/* Refuses a URI with a PIN in it, without repeating it. After this, messages may show the URI. */
+int token_check_uri(const char *uri);

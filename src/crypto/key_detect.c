@@ -5,8 +5,8 @@
 #include <openssl/pkcs12.h>
 #include <sys/param.h>
 
-#include "base/pattern.h"
-#include "crypto/base64.h"
+#include "base/text.h"
+#include "crypto/digest.h"
 
 enum {
     KEY_FILE_LIMIT = 65536,

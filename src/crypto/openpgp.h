@@ -1,7 +1,9 @@
 /* Repository signatures, checked by gpgv. */
 #pragma once
 
+#include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
 struct openpgp_trust {
     struct strings keyrings;     /* files; those that do not exist are passed over */
@@ -25,3 +27,16 @@ int openpgp_verify_detached(const struct openpgp_trust *trust, const char *name,
 /* The verdict of both, from gpgv's status lines. `plaintexts` is how many it must have found. */
 int openpgp_check_status(const struct openpgp_trust *trust, const char *name, const char *status,
                          int plaintexts);
+
+/*
+ * Appends the keys in the binary form that gpgv needs, and lists their primary fingerprints. That
+ * drops those of version 6, such as post-quantum ones, at which gpgv would stop reading.
+ */
+int keyring_convert(struct arena *arena, const struct buffer *keyring, struct buffer *ret,
+                    struct strings *ret_fingerprints);
+
+/* Appends an armored block for each of these keys that the files have. `home` is an empty
+ * directory.
+ */
+int keyring_export(struct arena *arena, const char *home, const struct strings *paths,
+                   const struct strings *fingerprints, struct buffer *ret);

@@ -1,6 +1,6 @@
 #include "distro/guest.h"
 
-#include "base/log.h"
+#include "base/error.h"
 
 static bool is_for_build(const struct lock *lock)
 {

@@ -1,6 +1,10 @@
 /* Small files that change in place and have no hash: signed indexes, feeds and public keys. */
 #pragma once
 
+#include <solv/repo.h>
+#include <stdio.h>
+
+#include "cache/fetch.h"
 #include "recipe/recipes.h"
 
 struct index_client {
@@ -62,3 +66,11 @@ void index_forget(const struct index *index);
 
 void index_release(struct index *index);
 #define autoindex scoped(index_release)
+
+DEFINE_SCOPED(FILE, fclose)
+
+typedef int index_parser(Repo *repo, const struct cache *cache, const struct blob *index);
+
+/* Fills the repository from a fetched index. `parse` runs only if the cache has no result of it. */
+int parsed_index_load(Repo *repo, const struct cache *cache, const struct blob *index,
+                      index_parser *parse);

@@ -9,7 +9,7 @@
 #include <solv/transaction.h>
 
 #include "archive/extract.h"
-#include "base/log.h"
+#include "base/error.h"
 #include "base/system.h"
 
 DEFINE_SCOPED(Solver, solver_free)

@@ -1,7 +1,7 @@
 #include "distro/trust.h"
 
-#include "base/log.h"
-#include "crypto/keyring.h"
+#include "base/error.h"
+#include "crypto/openpgp.h"
 #include "document/json.h"
 
 /* A keyring as gpgv needs it, in the cache. */

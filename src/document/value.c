@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/version.h"
 
 struct value *value_new(struct document *document, struct value *parent, const char *key,

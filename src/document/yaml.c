@@ -1,7 +1,7 @@
 /* libyaml's events, as nodes. */
 #include <yaml.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "document/value.h"
 
 /* Looking for a repeated key is quadratic in this. */

@@ -34,3 +34,13 @@ struct build_inputs {
 /* The part of build_run() that follows resolve, for a caller that has the lock and the key. */
 int build_from_lock(const struct context *context, const struct build_options *options,
                     const struct build_inputs *inputs, struct build_result *result);
+
+struct sign_options {
+    const char *artifact;
+    const char *sha256; /* that it must have, in lower case */
+    struct signing_options signing;
+    const char *output; /* the directory */
+    const char *cache;  /* NULL for the user's own */
+};
+
+int sign_run(struct arena *arena, const struct sign_options *options, struct build_result *result);

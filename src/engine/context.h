@@ -1,7 +1,9 @@
 /* What the commands that resolve or fetch have in common: recipes, mirrors and the cache. */
 #pragma once
 
-#include "engine/early_unpack.h"
+#include "base/text.h"
+#include "buildroot/driver.h"
+#include "crypto/digest.h"
 #include "local/mirror_setup.h"
 #include "resolve/resolve.h"
 
@@ -57,3 +59,6 @@ int context_open_log(const struct context *context, const char *path,
 
 /* Opens the cache alone. A NULL path means the user's own. */
 int open_cache(struct arena *arena, const char *path, struct cache *cache);
+
+/* $VARIABLE/nvbuild, else ~/FALLBACK/nvbuild; NULL if there is no home directory either. */
+const char *xdg_directory(struct arena *arena, const char *variable, const char *fallback);

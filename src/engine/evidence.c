@@ -2,7 +2,6 @@
 
 #include "engine/publish.h"
 #include "oci/referrers.h"
-#include "pack/provenance.h"
 #include "pack/sbom.h"
 
 #define ANNOTATION_PREDICATE "dev.sigstore.bundle.predicateType"

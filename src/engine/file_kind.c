@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "crypto/key.h"
 #include "format/format.h"
 #include "image/disk.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/context.h"
+#include "recipe/recipes.h"
 #include "vm/vm.h"
 
 bool guest_is_locked(const struct lock *lock, const struct lock_kernel *kernel);
@@ -14,3 +15,10 @@ int guest_provide(const struct context *context, const struct vm_tools *tools,
 int guest_compile(const struct context *context, const struct lock *lock,
                   const struct lock_kernel *kernel, struct buffer *ret_stand_in,
                   struct buffer *ret_init);
+
+/*
+ * Sets the boot's board and its number of GPUs. `model` is NULL and `boot->gpus` negative where the
+ * user has not chosen.
+ */
+int board_choose(const struct recipes *recipes, const char *model, const struct lock *lock,
+                 struct vm_boot *boot);

@@ -1,12 +1,12 @@
 #include "engine/image.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
-#include "distro/apt/installed.h"
+#include "distro/apt/pool.h"
 #include "engine/evidence.h"
 #include "image/image.h"
 #include "local/installed.h"
-#include "pack/provenance.h"
+#include "pack/sbom.h"
 #include "resolve/image.h"
 #include "verify/verify.h"
 

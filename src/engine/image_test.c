@@ -1,9 +1,8 @@
 #include "engine/image_test.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "base/version.h"
-#include "engine/board.h"
 #include "engine/guest.h"
 #include "image/image.h"
 

@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 #include "artifact/labels.h"
-#include "base/log.h"
+#include "base/error.h"
 #include "distro/repos.h"
 #include "engine/presence.h"
 #include "pack/packages.h"

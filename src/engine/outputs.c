@@ -2,8 +2,8 @@
 
 #include <sys/file.h>
 
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "base/tree.h"
 
 enum {

@@ -5,8 +5,6 @@
 #include "pack/pack.h"
 #include "pack/sbom.h"
 
-#define LOCK_SUFFIX ".lock.json"
-
 /* These follow an artifact's whole name. */
 #define SBOM_SUFFIX ".spdx.json"
 #define OWN_LOCK_SUFFIX ".lock" /* its lock, once a later build has replaced the shared one */
@@ -46,3 +44,11 @@ int publish_add_text(struct outputs *outputs, const char *name, const char *suff
 /* Adds the lock and publishes everything. `given_lock` is the path it was read from, or NULL. */
 int publish_finish(struct outputs *outputs, const struct pack_job *job, const char *given_lock,
                    struct build_result *result);
+
+/* Returns 1 if the output directory holds them all intact, and lists them, less the lock; else 0.
+ */
+int outputs_recall(const struct cache *cache, const struct pack_job *job, struct outputs *outputs);
+
+/* After they are published. */
+int outputs_remember(const struct cache *cache, const struct pack_job *job,
+                     const struct outputs *outputs);

@@ -1,6 +1,7 @@
 /* Verifying artifacts, and uploading them to a registry. */
 #pragma once
 
+#include "artifact/artifact.h"
 #include "engine/push_options.h"
 
 struct push_report {
@@ -12,3 +13,9 @@ struct push_report {
 /* `signer` is the options' key if the caller has loaded it, else NULL. */
 int push_run(struct arena *arena, const struct push_options *options, const struct signer *signer,
              const struct strings *paths, struct push_report *report);
+
+struct upload {
+    struct artifact artifact;
+    struct oci_image image;
+    bool is_sent;
+};

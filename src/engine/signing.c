@@ -2,9 +2,9 @@
 
 #include <sys/file.h>
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
-#include "engine/xdg.h"
+#include "engine/context.h"
 #include "local/kernel_tree.h"
 
 enum {

@@ -1,6 +1,7 @@
 /* Booting an artifact or a node image in a VM: once for each of its kernels and flavors. */
 #pragma once
 
+#include "artifact/artifact.h"
 #include "engine/context.h"
 #include "vm/checklist.h"
 

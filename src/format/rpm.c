@@ -1,6 +1,6 @@
 /* The rpm format: packages for dnf. pack/packages.h says what they hold. */
-#include "archive/rpm_package.h"
-#include "base/pattern.h"
+#include "archive/rpm.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "pack/packing.h"
 #include "protocol/offer.h"

@@ -1,8 +1,8 @@
 /* The talos format: a system extension for Talos's imager, as an OCI layout. */
 #include <limits.h>
 
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "pack/packing.h"
 #include "verify/checks.h"

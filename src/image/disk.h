@@ -46,12 +46,6 @@ void disk_close(struct disk *disk);
  */
 int disk_save(struct disk *disk, int64_t size);
 
-/* For disk_save(): makes the disk this large, and its root fill it. */
-int disk_grow(struct disk *disk, int64_t size);
-
 /* Runs one of the programs, to which the copy is DISK_PATH. `input` may be NULL. */
 #define DISK_PATH "/proc/self/fd/3"
 int disk_run(const struct disk *disk, const char **argv, const char *input);
-
-/* Fails if e2fsck finds what it does not repair unasked. */
-int disk_check(const struct disk *disk);

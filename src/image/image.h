@@ -39,9 +39,6 @@ int image_check_signer(struct arena *arena, const struct signer *signer);
 /* Writes the definition's files and the lock, below a root. */
 int image_write_files(const struct image_job *job, int root_fd);
 
-/* Signs an EFI program for Secure Boot, in place. */
-int image_sign(const struct image_job *job, const char *path);
-
 /* The hash of all that a definition puts on the disk, and that its lock does not have. */
 int image_hash_definition(struct arena *arena, const struct definition *definition,
                           struct hash *ret);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "artifact/artifact.h"
+#include "installer/plan.h"
 
 /* `kind` is "cloud-init" or "ignition". The artifact is a verified file. */
 int bootstrap_user_data(struct arena *arena, const struct artifact *artifact, const char *url,

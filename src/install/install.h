@@ -2,7 +2,7 @@
 #pragma once
 
 #include "artifact/artifact.h"
-#include "installer/report.h"
+#include "installer/sysroot.h"
 
 struct install_options {
     bool is_bare; /* a system extension gets only what systemd needs to merge it */

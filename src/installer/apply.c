@@ -1,7 +1,7 @@
 /* The steps of an install and of an uninstall. */
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
-#include "installer/checks.h"
+#include "installer/check.h"
 #include "installer/guard.h"
 #include "installer/integrate.h"
 #include "installer/owned.h"

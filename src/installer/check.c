@@ -1,10 +1,14 @@
 /* Whether an artifact fits a root file system. */
+#include "installer/check.h"
+
 #include <sys/statvfs.h>
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/system.h"
 #include "base/tree.h"
-#include "installer/checks.h"
+#include "base/version.h"
+#include "installer/owned.h"
+#include "installer/switch.h"
 #include "protocol/other_drivers.h"
 
 /* Returns 1 if the versions are the same. An extension may be staged for another. */
@@ -148,4 +152,219 @@ int plan_check_space(const struct sysroot *root, const struct plan *plan,
                 "Free some space there. The installed driver stays beside the new one.",
                 size_text(needed).text, path_join(root->arena, root->path, directory),
                 size_text(room).text);
+}
+
+/* What an install may replace: nothing but our own files. */
+
+static int measure(const struct plan *plan, struct planned_file *planned)
+{
+    const struct source *source = &plan->delivery.source;
+    automapping struct mapping content = {0};
+
+    if (planned->file.target) {
+        planned->hash = link_hash(planned->file.target);
+    } else if (planned->is_image) {
+        planned->file.size = extent_of_file(plan->image_fd).size;
+        return sha256_of_file(plan->image_fd, "the artifact", &planned->hash);
+    } else if (planned->text) {
+        planned->file.size = (int64_t)strlen(planned->text);
+        planned->hash = text_hash(planned->text);
+    } else if (planned->content) {
+        planned->file.size = (int64_t)planned->content->size;
+        planned->hash = sha256_of(planned->content->data, planned->content->size);
+    } else {
+        TRY(source->map(source->context, planned->from, &content));
+        planned->file.size = (int64_t)content.size;
+        planned->hash = sha256_of(content.data, content.size);
+    }
+    return 0;
+}
+
+/* `systemctl enable` may spell the same unit's directory in another way. */
+static bool is_users_link(const struct sysroot *root, const struct store *store,
+                          const struct planned_file *planned)
+{
+    const char *target = sysroot_link(root, planned->file.path);
+
+    return planned->file.target && target && (root->record.exists || !store->current) &&
+           !strings_contain(&root->record.files, planned->file.path) &&
+           text_equal(path_name(target), path_name(planned->file.target));
+}
+
+static int fail_taken(const struct sysroot *root, const char *path, bool was_ours)
+{
+    if (was_ours)
+        return fail(STATUS_TARGET,
+                    "%s has changed since nvbuild installed it\nMove it away, and install again.",
+                    path_join(root->arena, root->path, path));
+    return fail(STATUS_TARGET,
+                "%s exists, and nvbuild did not install it\n"
+                "Move it away, or remove the driver that it belongs to; nvidia-uninstall removes a "
+                "runfile's.",
+                path_join(root->arena, root->path, path));
+}
+
+static int claim_usual_paths(const struct sysroot *root, const struct store *store,
+                             const struct inventory *inventory)
+{
+    const struct stored_part *current = store->current ? store->current->part : NULL;
+
+    list_each (file, &inventory->files.list) {
+        const struct inventory_file *in_use =
+            current ? inventory_find(&current->files, file->path) : NULL;
+        const char *stored =
+            current ? path_join(root->arena, current->directory, file->path) : NULL;
+        /* Any release of it serves, and NVIDIA's IMEX package brings one. */
+        if (!text_equal(file->path, "usr/bin/nvidia-modprobe") &&
+            path_is_foreign(root, &store->parts, file->path))
+            return fail_taken(root, file->path,
+                              in_use || strings_contain(&root->record.files, file->path));
+        /* An edit through the usual path lands in the store, where it would no longer count. */
+        if (in_use && role_is_text(file->role) && !text_equal(current->directory, ".") &&
+            sysroot_has(root, stored) && !part_has_intact(root, current, in_use))
+            return fail_taken(root, stored, true);
+    }
+    return 0;
+}
+
+int plan_claim(struct sysroot *root, const struct store *store, struct plan *plan)
+{
+    size_t kept = 0;
+
+    list_each (planned, &plan->files) {
+        const char *path = planned->file.path;
+        struct hash found;
+        if (is_users_link(root, store, planned))
+            continue;
+        TRY(measure(plan, planned));
+        const int exists = sysroot_hash(root, path, &found);
+        TRY(exists);
+        planned->is_in_place = exists && text_equal(found.hex, planned->hash.hex);
+        if (!planned->is_in_place && path_is_foreign(root, &store->parts, path))
+            return fail_taken(root, path, strings_contain(&root->record.files, path));
+        plan->files.items[kept++] = *planned;
+    }
+    plan->files.count = kept;
+    return plan->is_extension ? 0 : claim_usual_paths(root, store, &plan->delivery.inventory);
+}
+
+/* Whether the root has the kernel's own modules that the artifact's modules need. */
+
+struct inquiry {
+    struct sysroot *root;
+    struct module_root modules;
+    struct module_needs needs;
+    bool runs_depmod;
+};
+
+static bool stops_driver(const struct missing_module *missing)
+{
+    return missing->is_wanted && !missing->is_on_disk;
+}
+
+static void report_once(struct sysroot *root, const struct missing_module *missing)
+{
+    list_each (known, &root->report.missing_modules.list)
+        if (text_equal(known->kernel, missing->kernel) && text_equal(known->name, missing->name))
+            return;
+    list_add(root->arena, &root->report.missing_modules.list, *missing);
+}
+
+/* Reports what is missing. Returns whether a flavor that the node may choose has all it needs. */
+static bool check_kernel(const struct inquiry *inquiry, const char *kernel)
+{
+    const enum flavors flavors = shipped_flavors(inquiry->needs.modules, kernel);
+    const enum flavors chosen = flavors_named(node_setting(inquiry->needs.settings, "flavor"));
+    bool can_load = false;
+
+    flavors_each (flavor, flavors) {
+        const struct missing_modules all =
+            dependencies_missing(&inquiry->modules, &inquiry->needs, kernel, flavor);
+        bool serves = chosen == flavor || !(flavors & chosen);
+        list_each (missing, &all.list) {
+            serves &= !stops_driver(missing);
+            if (!missing->is_on_disk || !inquiry->runs_depmod)
+                report_once(inquiry->root, missing);
+        }
+        can_load |= serves;
+    }
+    return can_load;
+}
+
+static int refuse(const struct sysroot *root, const char *kernel)
+{
+    struct arena *arena = root->arena;
+    struct strings modules = {0}, cures = {0};
+
+    list_each (missing, &root->report.missing_modules.list) {
+        if (!text_equal(missing->kernel, kernel) || !stops_driver(missing))
+            continue;
+        list_add(arena, &modules, arena_printf(arena, "%s (for %s)", missing->name, missing->user));
+        strings_add_once(arena, &cures, missing_module_cure(arena, missing));
+    }
+    return fail(STATUS_TARGET,
+                "in %s, the kernel %s lacks modules that the driver cannot load without: %s\n"
+                "%s Then install the artifact.",
+                root->path, kernel, strings_join(arena, &modules, ", "),
+                strings_join(arena, &cures, " "));
+}
+
+static void warn(const struct sysroot *root)
+{
+    list_each (missing, &root->report.missing_modules.list)
+        log_warning("with the kernel %s, %s cannot load, as modprobe does not find %s%s. %s",
+                    missing->kernel, missing->user, missing->name,
+                    missing->is_wanted ? "" : "; that matters only with peermem=yes",
+                    missing_module_cure(root->arena, missing));
+}
+
+/* A fault in the node's own file is for the agent to report. */
+static struct node_settings settings_of(const struct sysroot *root, const struct plan *plan)
+{
+    struct node_settings settings = {0};
+
+    node_settings_parse(
+        root->arena, NODE_CONF_NAME,
+        source_text(root->arena, &plan->delivery.source, NODE_DATA_DIRECTORY "/" NODE_CONF_NAME),
+        false, &settings);
+    node_settings_parse(root->arena, NODE_CONF_PATH, sysroot_text(root, NODE_CONF_PATH), true,
+                        &settings);
+    return settings;
+}
+
+/* A boot loader starts the newest kernel, unless it is told otherwise. */
+static const char *newest_installed(const struct module_root *root, const struct strings *kernels)
+{
+    const char *newest = NULL;
+
+    list_each (kernel, kernels)
+        if (kernel_presence(root, *kernel) == KERNEL_INSTALLED &&
+            (!newest || version_compare(*kernel, newest) > 0))
+            newest = *kernel;
+    return newest;
+}
+
+int plan_check_dependencies(struct sysroot *root, const struct plan *plan)
+{
+    struct arena *arena = root->arena;
+    const struct node_index index =
+        node_index_parse(arena, stored_index_text(arena, &plan->delivery.source));
+    const struct node_settings settings = settings_of(root, plan);
+    const struct inquiry inquiry = {root,
+                                    {arena, root->fd, tree_open, plan->depends, root},
+                                    {&index.modules, &index.packages, &settings},
+                                    !plan->is_extension};
+    const struct strings kernels = shipped_kernels(arena, &index.modules);
+    const char *newest = newest_installed(&inquiry.modules, &kernels);
+    const char *running = text_trim(arena, sysroot_text(root, "proc/sys/kernel/osrelease"));
+
+    list_each (kernel, &kernels) {
+        const enum kernel_presence presence = kernel_presence(&inquiry.modules, *kernel);
+        if (presence != KERNEL_ABSENT && !check_kernel(&inquiry, *kernel) &&
+            presence == KERNEL_INSTALLED &&
+            (text_equal(*kernel, newest) || text_equal(*kernel, running)))
+            return refuse(root, *kernel);
+    }
+    warn(root);
+    return 0;
 }

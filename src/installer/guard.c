@@ -1,6 +1,6 @@
 #include "installer/guard.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/version.h"
 #include "installer/hold.h"
 #include "installer/owned.h"
@@ -44,7 +44,8 @@ static struct stored_driver *foreseen_driver(const struct situation *situation,
     return driver;
 }
 
-struct situation guard_foresee(const struct situation *situation, const struct offer *offer)
+/* The situation as it would be with the offer installed. It leaves the original alone. */
+static struct situation guard_foresee(const struct situation *situation, const struct offer *offer)
 {
     struct arena *arena = situation->arena;
     struct situation then = *situation;

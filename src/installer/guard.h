@@ -37,9 +37,6 @@ struct candidates {
     LIST(struct candidate) list; /* each package's newest first */
 };
 
-/* The situation as it would be with the offer installed. It leaves the original alone. */
-struct situation guard_foresee(const struct situation *situation, const struct offer *offer);
-
 /*
  * Blocks those that the node cannot use, and those that would bring a kernel that it must not have.
  * Returns the situation once each package is at its newest version that is not blocked.

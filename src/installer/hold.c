@@ -1,9 +1,9 @@
 #include "installer/hold.h"
 
-#include "base/pattern.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "base/tree.h"
-#include "installer/depmod.h"
+#include "installer/integrate.h"
 
 /* dnf's own setting, as the versionlock plug-in may be missing, and cannot be run from outside. */
 #define DNF_CONF "etc/dnf/dnf.conf"

@@ -1,6 +1,6 @@
 #include "installer/import.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
 #include "installer/owned.h"
 #include "installer/switch.h"

@@ -1,7 +1,7 @@
 #include "installer/kernels.h"
 
-#include "base/pattern.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "base/version.h"
 

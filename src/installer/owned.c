@@ -1,6 +1,6 @@
 #include "installer/owned.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "installer/integrate.h"
 
 /* A line of the record's hashes is "HASH PATH". */

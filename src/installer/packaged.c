@@ -1,6 +1,6 @@
 #include "installer/packaged.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
 #include "installer/guard.h"
 #include "installer/import.h"

@@ -59,3 +59,9 @@ int installer_install(struct sysroot *root, struct plan *plan, const struct plan
 /* Removes all that installer_install() has put there. Packages stay. `agent` is as in the options.
  */
 int installer_remove(struct sysroot *root, const struct mapping *agent);
+
+/* No path may hold white space, and each text must end with a newline. */
+const char *plan_render(struct arena *arena, const struct plan *plan);
+
+/* Leaves the source unset. */
+int plan_parse(struct arena *arena, const char *text, struct plan *ret);

@@ -1,6 +1,6 @@
 #include "installer/store.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "base/version.h"
 

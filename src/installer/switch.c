@@ -1,6 +1,6 @@
 #include "installer/switch.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
 #include "installer/loaded.h"
 #include "installer/owned.h"

@@ -3,8 +3,38 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "installer/record.h"
-#include "installer/report.h"
+#include "base/text.h"
+#include "protocol/dependencies.h"
+
+/* What nvbuild has put there outside the store, or may have. docs/formats.md describes the stored
+ * form. */
+struct install_record {
+    bool exists;
+    struct strings files, directories, kernels, held_packages;
+    struct strings extension_kernels; /* that the installed system extension serves */
+    const char *extension_version;
+    /* "HASH PATH" for each content that a file may have. An older record has none. */
+    struct strings hashes;
+};
+
+/* `name` is for messages. */
+int record_parse(struct arena *arena, const char *name, const char *text,
+                 struct install_record *ret);
+const char *record_render(struct arena *arena, const struct install_record *record);
+
+struct install_report {
+    struct strings written, removed; /* paths */
+    const char *from, *to;           /* the drivers' versions; each may be NULL */
+    bool waits;                      /* the driver that was in use still is */
+    const char *unused;              /* why the node will not use it; NULL if it will */
+    bool signer_was_checked;
+    struct strings kept, pruned;            /* the versions of the other drivers */
+    struct strings commands;                /* that are left for the user to run */
+    struct missing_modules missing_modules; /* that were worth a warning, and no refusal */
+};
+
+/* Says from which version to which, and what becomes of the other drivers. */
+void report_drivers(struct arena *arena, const struct install_report *report);
 
 #define RECORD_DIRECTORY "var/lib/nvbuild"
 

@@ -1,7 +1,7 @@
 #include "local/companions.h"
 
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "local/directory.h"
 
 static bool has(struct arena *arena, const char *directory, const char *name)

@@ -2,7 +2,7 @@
 
 #include "archive/reader.h"
 #include "archive/writer.h"
-#include "base/log.h"
+#include "base/error.h"
 #include "base/tree.h"
 #include "crypto/key_detect.h"
 

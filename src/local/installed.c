@@ -1,10 +1,10 @@
 #include "local/installed.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/system.h"
 #include "base/tree.h"
 #include "base/version.h"
-#include "distro/offers.h"
+#include "distro/repos.h"
 #include "distro/target.h"
 
 static int read_os(struct arena *arena, int root_fd, const char *name, struct request *request)

@@ -1,4 +1,4 @@
-/* --kernel-tree: a kernel's own build directory, or its installed headers. */
+/* --kernel-tree and --toolchain: a kernel's own build directory or headers, and its compiler. */
 #pragma once
 
 #include "lock/lock.h"
@@ -28,3 +28,10 @@ struct tree_key {
 };
 
 struct tree_key kernel_tree_key(struct arena *arena, const struct kernel_tree *tree);
+
+/* Where a compiler's prefix goes in the buildroot. */
+#define TOOLCHAIN_DIR "opt/toolchain"
+
+/* Copies a --toolchain into the cache. Returns 1 for a whole root, or 0 for a compiler's prefix. */
+int toolchain_import(struct arena *arena, const struct cache *cache, const char *directory,
+                     struct lock_input *ret);

@@ -1,9 +1,9 @@
 #include "local/mirror_setup.h"
 
-#include "base/pattern.h"
 #include "base/process.h"
 #include "base/system.h"
-#include "net/url.h"
+#include "base/text.h"
+#include "net/request.h"
 
 enum {
     SMALL_FILE_LIMIT = 1 << 20

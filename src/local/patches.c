@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "crypto/key_detect.h"
 #include "patch/patch.h"
 

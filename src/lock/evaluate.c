@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/tree.h"
 
 int kernel_read_file(int root_fd, const struct lock_kernel *kernel, const char *path,

@@ -1,6 +1,6 @@
 #include "lock/identity.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "builtin/builtin.h"
 
 #define ANNOTATION_BUILD "nvbuild.build"

@@ -1,6 +1,6 @@
 #include "lock/lock.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "base/version.h"
 
@@ -161,17 +161,8 @@ bool lock_needs_runtime(const struct lock *lock)
     return false;
 }
 
-const char *lock_module_package(const struct lock_kernel *kernel, const char *module)
-{
-    autoarena struct arena arena = {0};
-
-    list_each (package, &kernel->module_packages.list)
-        if (text_has_form(text_replace(&arena, module, "-", "_"), package->modules))
-            return package->package;
-    return NULL;
-}
-
-bool input_is_local_directory(const struct lock_input *input)
+/* Whether the input is a copy of one of the user's directories. */
+static bool input_is_local_directory(const struct lock_input *input)
 {
     return input->type == FILE_TAR && input->blob.locations.count == 0 &&
            !text_equal(input->role, INPUT_KUBERNETES);

@@ -11,7 +11,6 @@
 #include "component/component.h"
 #include "format/format.h"
 #include "lock/fix.h"
-#include "protocol/flavors.h"
 #include "protocol/node_files.h"
 #include "protocol/parts.h"
 
@@ -216,9 +215,6 @@ struct mok_route mok_route_from_value(const struct value *value);
 int64_t x86_64_level_from_value(const struct value *value);
 struct module_packages module_packages_from_value(const struct value *list);
 
-/* The package that has this module of the kernel's own; NULL if the recipe named none. */
-const char *lock_module_package(const struct lock_kernel *kernel, const char *module);
-
 const struct lock_input *inputs_find(const struct lock_inputs *inputs, const char *name);
 const struct lock_input *lock_driver(const struct lock *lock);
 
@@ -238,9 +234,6 @@ bool lock_runs_in_image(const struct lock *lock, const char *name);
 
 /* Whether one of the formats brings its own C library. */
 bool lock_needs_runtime(const struct lock *lock);
-
-/* Whether the input is a copy of one of the user's directories. */
-bool input_is_local_directory(const struct lock_input *input);
 
 /* What a build reads; with `for_test`, the guest and the bootable kernels too. */
 struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_test);

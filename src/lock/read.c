@@ -1,7 +1,7 @@
 /* A lock from its stored form. An unknown key is an error: it might change the build. */
 #include "lock/lock.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "builtin/builtin.h"
 
 #define BUILDROOT_ROLES INPUT_HEADERS " " INPUT_TOOLCHAIN

@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-#include "base/log.h"
-#include "net/url.h"
+#include "base/error.h"
+#include "net/request.h"
 
 enum {
     PARALLEL_DOWNLOADS = 6,

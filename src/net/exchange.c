@@ -3,7 +3,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
-#include "base/log.h"
+#include "base/error.h"
 
 enum {
     ANSWER_LIMIT = 4 << 20,

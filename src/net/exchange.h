@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "net/request.h"
-#include "net/url.h"
 
 struct exchange {
     const char *method, *url;

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 
 #define URL_MARKS "/._~-:[]%!$&'()*+,;="
 

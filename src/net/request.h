@@ -54,3 +54,11 @@ const char *request_reason(struct arena *arena, CURL *handle, CURLcode code, con
  * that is more. A `throttled` client that was told no time starts with a longer wait.
  */
 double request_backoff(CURL *handle, int failures, bool throttled);
+
+/* "scheme://host:port", in lower case; "" if it is no URL. */
+const char *url_origin(struct arena *arena, const char *url);
+
+const char *url_escape(struct arena *arena, const char *text);
+
+/* Where a header's line leads from `base`; NULL unless it is a Location with a valid address. */
+const char *url_of_location(struct arena *arena, const char *base, const char *line);

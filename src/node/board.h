@@ -3,9 +3,6 @@
 
 #include "node/node.h"
 
-/* Sets `has`, from the node's GPUs and switches. */
-void board_scan(struct node *node);
-
 /* Whether the node has it, or its GPUs never come without it. */
 bool board_calls_for(const struct node *node, enum hardware hardware);
 

@@ -14,6 +14,3 @@ int cdi_publish(const struct node *node, const struct devices *devices, bool may
 int cdi_withdraw(const struct node *node);
 
 void cdi_read(struct reading *reading, const struct devices *devices);
-
-/* The text of our own. */
-const char *cdi_spec(const struct node *node, const struct devices *devices);

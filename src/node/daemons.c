@@ -4,13 +4,159 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "base/log.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "node/board.h"
 #include "node/commands.h"
-#include "node/launch.h"
-#include "node/state.h"
+#include "node/host.h"
+
+/* Starting one of the index's daemons. */
 
 enum {
-    NAP_MICROSECONDS = 200000,
+    NAP_MICROSECONDS = 100000,
+    PORT_SECONDS = 60,
+    READY_SECONDS = 90
+};
+
+/* The adapter's ports show some time after its module is loaded. */
+static int await_port(const struct node *node, const char **ret)
+{
+    for (const double deadline = seconds_now() + PORT_SECONDS;; sleep(1)) {
+        TRY(board_open_bridge(node));
+        if ((*ret = board_port(node)))
+            return 0;
+        TRY(interrupt_check());
+        if (seconds_now() > deadline)
+            return fail(STATUS_OTHER,
+                        "no port of the adapter for the NVSwitches lets a subnet manager run\n"
+                        "See /sys/class/infiniband, and `dmesg | grep mlx5`.");
+    }
+}
+
+/* A copy, as NVIDIA's file names paths that only its own packages have or can write to. */
+static int write_config(const struct node *node, const struct shipped_daemon *daemon,
+                        const char *share, const char *path)
+{
+    const struct host *host = &node->host;
+    struct arena *arena = host->arena;
+    const char *text =
+        host_text(host, text_replace(arena, daemon->config.items[0], "{share}", share));
+    const struct strings lines = text_split(
+        arena,
+        text_replace(arena, text, "/usr/share/", host_path(host, path_join(arena, share, ""))),
+        "\n");
+    autobuffer struct buffer copy = {0};
+
+    list_each (line, &lines) {
+        bool is_replaced = false;
+        for (const char **own = daemon->config.items + 1; *own; own++)
+            is_replaced |= strncmp(*line, *own, strcspn(*own, "=") + 1) == 0;
+        if (!is_replaced)
+            buffer_printf(&copy, "%s\n", *line);
+    }
+    for (const char **own = daemon->config.items + 1; *own; own++)
+        buffer_printf(&copy, "%s\n", text_replace(arena, *own, "{share}", host_path(host, share)));
+    return host_write(host, path, buffer_text(&copy));
+}
+
+static int make_argv(const struct node *node, const struct shipped_daemon *daemon,
+                     struct strings *argv)
+{
+    const struct host *host = &node->host;
+    struct arena *arena = host->arena;
+    const char *tool = node_tool(node, daemon->program), *port = NULL;
+    const char *share = path_join(arena, path_parent(arena, path_parent(arena, tool)), "share");
+    const char *config = arena_printf(arena, STATE_DIRECTORY "/%s.conf", daemon->program);
+
+    if (node->has[HARDWARE_BRIDGE] && strings_contain(&daemon->arguments, "{port}"))
+        TRY(await_port(node, &port));
+    if (daemon->config.count > 0)
+        TRY(write_config(node, daemon, share, config));
+    list_add(arena, argv, host_path(host, tool));
+    list_each (argument, &daemon->arguments) {
+        if (!port && (text_equal(argument[0], "{port}") || text_equal(argument[1], "{port}")))
+            continue;
+        list_add(arena, argv,
+                 text_equal(*argument, "{port}")     ? port
+                 : text_equal(*argument, "{config}") ? host_path(host, config)
+                                                     : *argument);
+    }
+    if (daemon->runs_with == HARDWARE_GPU) {
+        const struct strings flags =
+            text_split(arena, node_setting(&node->settings, "persistenced"), " ");
+        list_each (flag, &flags)
+            list_add(arena, argv, *flag);
+    }
+    return 0;
+}
+
+static int replace_us(const struct node *node, const struct strings *arguments)
+{
+    /* execve() predates const. */
+    const union {
+        const char *const *constant;
+        char *const *plain;
+    } argv = {arguments->items}, environment = {node_environment(node)};
+
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the list starts with the program */
+    execve(arguments->items[0], argv.plain, environment.plain);
+    return fail(STATUS_OTHER, "cannot run %s: %m", arguments->items[0]);
+}
+
+static int run_until_ready(const struct node *node, const struct shipped_daemon *daemon,
+                           const struct strings *argv)
+{
+    const struct host *host = &node->host;
+
+    TRY(make_directories(host_path(host, path_parent(host->arena, daemon->ready_at)), 0755));
+    TRY(host_write(host, daemon->ready_at, NULL));
+    const pid_t child = fork();
+    if (child < 0)
+        return fail(STATUS_OTHER, "cannot start the %s: %m", daemon->title);
+    if (child == 0) {
+        replace_us(node, argv);
+        log_line("error:", "%s", error_text());
+        _exit(PROCESS_NOT_STARTED);
+    }
+    for (const double deadline = seconds_now() + READY_SECONDS;
+         seconds_now() < deadline && !interrupt_signal(); usleep(NAP_MICROSECONDS)) {
+        if (waitpid(child, NULL, WNOHANG) == child)
+            return fail(STATUS_OTHER, "the %s ended before it was ready\nIts own lines say why.",
+                        daemon->title);
+        if (host_has(host, daemon->ready_at))
+            return 0;
+    }
+    kill(child, SIGKILL);
+    TRY(interrupt_check());
+    return fail(STATUS_OTHER, "the %s made no /%s within %d seconds", daemon->title,
+                daemon->ready_at, READY_SECONDS);
+}
+
+/*
+ * Returns once it is ready and in the background. With `may_replace_us`, one that forks by itself
+ * takes this process's place.
+ */
+static int daemon_launch(const struct node *node, const struct shipped_daemon *daemon,
+                         bool may_replace_us)
+{
+    static const char *const directories[] = {"var/run", "var/log", "var/cache"};
+    const struct host *host = &node->host;
+    struct strings argv = {0};
+
+    /* An image has none of them. Where one cannot be made, a daemon that needs it says so. */
+    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+        make_directories(host_path(host, directories[i]), 0755);
+    TRY(make_argv(node, daemon, &argv));
+    if (daemon->ready_at)
+        return run_until_ready(node, daemon, &argv);
+    if (may_replace_us)
+        return replace_us(node, &argv);
+    return process_expect_of(
+        host->arena, (struct process){.argv = argv.items, .environment = node_environment(node)},
+        NULL);
+}
+
+enum {
     STOP_SECONDS = 10,
     REFRESH_SECONDS = 60
 };

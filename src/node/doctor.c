@@ -4,11 +4,105 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "document/json.h"
 #include "node/commands.h"
+#include "node/smi.h"
+#include "protocol/dependencies.h"
 #include "protocol/other_drivers.h"
+
+/* Whether the node has the kernel's own modules that the driver's modules need. */
+
+static struct strings depends_of(const void *host, const char *path)
+{
+    return host_module_depends(host, path);
+}
+
+static void examine_kernel(struct reading *reading, const struct module_root *root,
+                           const char *kernel)
+{
+    const struct node *node = reading->node;
+    const struct module_needs needs = {&node->modules, &node->packages, &node->settings};
+    const enum flavors flavors = shipped_flavors(&node->modules, kernel);
+    struct strings reported = {0};
+
+    flavors_each (flavor, flavors) {
+        if (reading->flavor && flavor != reading->flavor)
+            continue;
+        const struct missing_modules all = dependencies_missing(root, &needs, kernel, flavor);
+        list_each (missing, &all.list) {
+            if (!missing->is_wanted || strings_contain(&reported, missing->name))
+                continue;
+            list_add(reading->arena, &reported, missing->name);
+            add_finding(
+                reading, STATE_READY, "dependency", missing_module_cure(reading->arena, missing),
+                "%s needs the module %s, which %s the kernel %s", missing->user, missing->name,
+                missing->is_on_disk ? "is not in the module index of" : "is not installed for",
+                kernel);
+        }
+    }
+}
+
+static void examine_dependencies(struct reading *reading)
+{
+    const struct host *host = reading->host;
+    autoclose int fd = open(host_path(host, "."), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const struct module_root root = {host->arena, fd, host_open_below, depends_of, host};
+    const struct strings kernels = node_kernels(reading->node);
+
+    list_each (kernel, &kernels)
+        if (kernel_presence(&root, *kernel) != KERNEL_ABSENT)
+            examine_kernel(reading, &root, *kernel);
+}
+
+/* The modes that a GPU keeps over a reboot, whoever has set them. */
+
+static void examine_pending(struct reading *reading, const struct pci_device *gpu, const char *mode,
+                            const char *const *values)
+{
+    if (!text_equal(values[0], values[1]))
+        add_finding(
+            reading, STATE_READY, "mode",
+            "If that is not meant, set it back with nvidia-smi. Else drain the node and reboot it.",
+            "the GPU at %s will change its %s mode from %s to %s at its next reset", gpu->address,
+            mode, values[0], values[1]);
+}
+
+static void examine_instances(struct reading *reading, const struct pci_device *gpu,
+                              const char *index)
+{
+    if (smi_run(reading->node, SMI_SECONDS, "mig", "-i", index, "-lci").status == SMI_NOT_FOUND)
+        add_finding(reading, STATE_READY, "mig",
+                    arena_printf(reading->arena,
+                                 "Unless a pod makes them, set mig= in /" NODE_CONF_PATH
+                                 ", or turn the mode off: nvidia-smi -i %s -mig 0",
+                                 index),
+                    "the GPU at %s is in MIG mode and has no instances, so it runs no CUDA program",
+                    gpu->address);
+}
+
+static void examine_modes(struct reading *reading)
+{
+    if (!reading->has_answered)
+        return;
+    const struct smi_answer answer =
+        smi_query(reading->node, "--query-gpu=pci.bus_id,index,mig.mode.current,mig.mode.pending,"
+                                 "ecc.mode.current,ecc.mode.pending");
+
+    if (answer.fault)
+        list_add(reading->arena, &reading->skipped,
+                 arena_printf(reading->arena, "MIG and ECC modes: %s", answer.fault));
+    list_each (gpu, &reading->node->gpus.list) {
+        const struct strings row = smi_row(reading->arena, &answer, gpu);
+        if (row.count != 5)
+            continue;
+        examine_pending(reading, gpu, "MIG", row.items + 1);
+        examine_pending(reading, gpu, "ECC", row.items + 3);
+        if (text_equal(row.items[1], "Enabled"))
+            examine_instances(reading, gpu, row.items[0]);
+    }
+}
 
 static void examine_system(struct reading *reading)
 {

@@ -3,6 +3,4 @@
 
 #include "node/reading.h"
 
-void examine_dependencies(struct reading *reading);
-void examine_modes(struct reading *reading);
 void examine_containers(struct reading *reading);

@@ -1,10 +1,10 @@
 #include "node/fabric.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "node/board.h"
 #include "node/daemons.h"
+#include "node/host.h"
 #include "node/smi.h"
-#include "node/state.h"
 
 /* After this, a fabric that is not ready is a matter of health, and no longer of waiting. */
 enum {

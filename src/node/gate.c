@@ -1,9 +1,8 @@
 #include "node/gate.h"
 
-#include "base/log.h"
-#include "node/labels.h"
+#include "base/error.h"
+#include "node/host.h"
 #include "node/publish.h"
-#include "node/state.h"
 
 #define ARGUMENTS_FILE STATE_DIRECTORY "/kubelet.env"
 #define HELD_DIRECTORY STATE_DIRECTORY "/held"

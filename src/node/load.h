@@ -2,6 +2,7 @@
 #pragma once
 
 #include "installer/loaded.h"
+#include "node/host.h"
 #include "node/node.h"
 
 /* A file for each module that the agent has loaded, with the options that it passed. */

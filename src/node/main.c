@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/release.h"
 #include "document/json.h"
 #include "node/commands.h"

@@ -1,10 +1,10 @@
 #include "node/mig.h"
 
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "node/host.h"
 #include "node/pci.h"
 #include "node/smi.h"
-#include "node/state.h"
 
 /* The settings that the instances were last found to fit. */
 #define MET_FILE STATE_DIRECTORY "/mig-met"

@@ -5,8 +5,8 @@
 #include <sys/file.h>
 #include <sys/mount.h>
 
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "node/commands.h"
 #include "node/daemons.h"

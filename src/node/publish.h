@@ -14,3 +14,9 @@ int publish_devices(const struct node *node, enum probing probing);
  * a reading, and its labels. What fails of MIG shows in the reading.
  */
 int publish_all(const struct node *node, enum probing probing, struct reading *ret);
+
+int labels_publish(const struct reading *reading);
+
+/* A valid label value: at most 63 of letters, digits and "._-", with a letter or digit at each end.
+ */
+const char *label_value(struct arena *arena, const char *text);

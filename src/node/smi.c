@@ -1,7 +1,7 @@
 #include "node/smi.h"
 
-#include "base/pattern.h"
 #include "base/process.h"
+#include "base/text.h"
 
 /* Where it fails for one GPU, that line stands among the others' rows and the date. */
 static const char *complaint(struct arena *arena, const char *text)

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "base/log.h"
+#include "base/error.h"
 #include "node/load.h"
 
 /* Users before what they use. */

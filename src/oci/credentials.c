@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "crypto/base64.h"
+#include "crypto/digest.h"
 #include "document/json.h"
 #include "oci/reference.h"
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "crypto/digest.h"
 
 #define COMPONENT "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"

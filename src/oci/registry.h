@@ -38,6 +38,5 @@ int registry_list_tags(struct registry *registry, struct strings *tags);
 int registry_get_blob(struct registry *registry, const struct oci_blob *blob, int fd);
 
 /* Answers a 401's challenge by setting `authorization`. */
-int registry_authorize(struct registry *registry, const char *challenge);
 /* The value of NAME="VALUE" or NAME=VALUE in a challenge; NULL if it has none. */
 const char *challenge_parameter(struct arena *arena, const char *challenge, const char *name);

@@ -1,6 +1,6 @@
 /* What an artifact holds for the node's agent; protocol/node_files.h gives the formats. */
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "builtin/builtin.h"
 #include "pack/pack.h"

@@ -3,10 +3,66 @@
 #include <archive.h>
 
 #include "archive/compress.h"
+#include "base/error.h"
 #include "base/release.h"
 #include "base/tree.h"
 #include "crypto/signature.h"
-#include "pack/packing.h"
+#include "pack/packages.h"
+
+int sign_check_key(const struct signer *signer, const struct kernel_record *kernel)
+{
+    if (signer && !signer_is_rsa(signer) && !kernel->accepts_ecdsa)
+        return fail(STATUS_TARGET,
+                    "the kernel %s cannot check ECDSA signatures\n"
+                    "Use an RSA key; `nvbuild keygen` makes one.",
+                    kernel->release);
+    return 0;
+}
+
+/* The signature covers the plain module, as the kernel decompresses before it checks. */
+static int sign_module(const struct pack_job *job, struct payload_entry *module)
+{
+    const struct kernel_record *kernel = manifest_find_kernel(&job->manifest, module->kernel);
+    const struct compression *compression = compression_find(kernel->compression);
+    autoclose int plain_fd = tree_open_file(job->payload.root_fd, module->source, O_RDONLY);
+    automapping struct mapping plain = {0};
+    autobuffer struct buffer trailer = {0};
+    autocompressor struct compressor *compressor = NULL;
+
+    TRY(plain_fd);
+    TRY(mapping_open_whole(&plain, plain_fd, module->name));
+    if (job->signer)
+        TRY(module_signature_make(job->signer, kernel->signature_hash, plain.data, plain.size,
+                                  &trailer));
+    module->name = arena_printf(job->arena, "%s%s", module->name, compression_suffix(compression));
+    module->source = path_join(job->arena, "signed", module->source);
+    autoclose int signed_fd = tree_create(job->payload.root_fd, module->source);
+    TRY(signed_fd);
+    TRY(compressor_open(compression, signed_fd, module->name, job->threads, &compressor));
+    TRY(compressor_write(compressor, plain.data, plain.size));
+    TRY(compressor_write(compressor, trailer.data, trailer.size));
+    return compressor_finish(compressor);
+}
+
+int sign_modules(struct pack_job *job)
+{
+    double began = seconds_now();
+    size_t count = 0;
+
+    list_each (entry, &job->payload.entries) {
+        if (entry->role != ROLE_MODULE)
+            continue;
+        log_progress("sign", "%s", entry->name);
+        TRY(sign_module(job, entry));
+        count++;
+    }
+    if (job->signer)
+        log_line("sign", "%zu modules, as %s (%.1f s)", count,
+                 certificate_subject(job->arena, job->signer->certificate), seconds_now() - began);
+    else
+        log_line("sign", "skipped; a kernel that enforces signatures will refuse these modules");
+    return 0;
+}
 
 int pack_check(struct arena *arena, const struct lock *lock)
 {
@@ -274,4 +330,62 @@ int pack_rewrite(const struct pack_job *job, int fd, const char *name)
     if (packing.format->package_file && packing.format->add_files)
         TRY(packing.format->add_files(&packing));
     return seal_and_write(&packing, fd, name);
+}
+
+/* From a finished artifact back to a payload, to sign it again. */
+
+static int write_bare_module(const struct pack_job *job, const struct mapping *stored,
+                             struct payload_entry *entry)
+{
+    autoclose int fd = artifact_plain_module(entry->name, stored);
+    automapping struct mapping plain = {0};
+    struct module_signature found;
+
+    TRY(fd);
+    TRY(mapping_open_whole(&plain, fd, entry->name));
+    if (!module_signature_find(plain.data, plain.size, &found))
+        return fail(STATUS_INPUT, "the signature of %s is malformed", entry->name);
+    /* Signing puts the compression's suffix back. */
+    if (!ends_with(entry->name, ".ko"))
+        entry->name = arena_strndup(job->arena, entry->name,
+                                    (size_t)(strrchr(entry->name, '.') - entry->name));
+    return tree_write(job->payload.root_fd, entry->source, plain.data, found.content_size);
+}
+
+static int take_file(struct pack_job *job, const struct artifact *artifact,
+                     const struct manifest_file *file)
+{
+    automapping struct mapping content = {0};
+    struct payload_entry entry = {
+        .role = file->role,
+        .name = job->manifest.format->package_file ? path_in_package(file->path) : file->path,
+        .mode = file->target ? 0777 : file->mode,
+        .kernel = file->kernel,
+        .flavor = file->flavor,
+        .source = file->target ? NULL : path_join(job->arena, "reopened", file->path),
+        .target = file->target,
+    };
+
+    if (entry.source) {
+        TRY(artifact_map(artifact, file->path, &content));
+        TRY(file->kernel
+                ? write_bare_module(job, &content, &entry)
+                : tree_write(job->payload.root_fd, entry.source, content.data, content.size));
+    }
+    list_add(job->arena, &job->payload.entries, entry);
+    return 0;
+}
+
+int pack_reopen(struct pack_job *job, const struct artifact *artifact)
+{
+    job->manifest = artifact->manifest;
+    if (job->manifest.format->package_file)
+        TRY(package_check_ids(job->arena, &job->manifest, artifact->name));
+    list_each (kernel, &job->manifest.kernels)
+        TRY(sign_check_key(job->signer, kernel));
+    list_each (file, &artifact->manifest.files)
+        if (file->role != ROLE_METADATA &&
+            (!job->manifest.format->package_file || path_in_package(file->path)))
+            TRY(take_file(job, artifact, file));
+    return 0;
 }

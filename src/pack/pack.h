@@ -1,7 +1,7 @@
 /* The sign and pack stages: a payload becomes an artifact. */
 #pragma once
 
-#include "pack/job.h"
+#include "pack/packing.h"
 
 /* Refuses a key that the kernel could not check. Cheap, so it can come before the compile. */
 int sign_check_key(const struct signer *signer, const struct kernel_record *kernel);

@@ -1,12 +1,8 @@
 #include "pack/packages.h"
 
-#include "base/pattern.h"
-#include "base/tree.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "builtin/builtin.h"
-#include "document/value.h"
-#include "pack/packing.h"
-#include "protocol/offer.h"
 
 static const struct lock_kernel *newest_kernel(const struct lock *lock, const char *flavor)
 {
@@ -215,26 +211,6 @@ struct native_package native_package_of(struct arena *arena, const struct manife
     package.directory = path_join(arena, STORE_DIRECTORY, package.name);
     package.metadata_directory = path_join(arena, package.directory, METADATA_DIRECTORY);
     return package;
-}
-
-const char *package_offer(const struct packing *packing)
-{
-    const struct manifest *manifest = &packing->manifest;
-    autobuffer struct buffer table = {0};
-
-    if (!manifest->part.kernel)
-        return NULL;
-    list_each (placed, &packing->entries)
-        if (ends_with(placed->path, NODE_DATA_DIRECTORY "/" NODE_GPUS_NAME))
-            tree_read(packing->root_fd, placed->entry.source, DOCUMENT_SIZE_LIMIT, &table);
-    return offer_render(packing->arena, &(struct offer){.version = manifest->lock.driver_version,
-                                                        .kernel = manifest->part.kernel,
-                                                        .flavors = manifest->lock.modules,
-                                                        .signer = manifest->signer_sha256,
-                                                        .source = manifest->ids.source,
-                                                        .variant = manifest->ids.variant,
-                                                        .driver = manifest->ids.driver,
-                                                        .gpu_table = buffer_text(&table)});
 }
 
 const char *package_check_command(struct arena *arena, const struct native_package *package)

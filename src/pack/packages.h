@@ -47,9 +47,6 @@ int packages_check(const struct lock *lock, const char *format, enum file_type t
 /* Refuses a package whose manifest lacks an id that names it or its relations. */
 int package_check_ids(struct arena *arena, const struct manifest *manifest, const char *name);
 
-/* The word of protocol/offer.h; NULL for a package without a kernel. */
-const char *package_offer(const struct packing *packing);
-
 /* Shell commands for the scripts, which work in the root $DPKG_ROOT. */
 const char *package_check_command(struct arena *arena, const struct native_package *package);
 const char *package_add_command(struct arena *arena, const struct native_package *package);

@@ -2,10 +2,32 @@
 #pragma once
 
 #include "archive/writer.h"
+#include "artifact/artifact.h"
 #include "artifact/labels.h"
 #include "builtin/builtin.h"
-#include "pack/job.h"
+#include "crypto/key.h"
 #include "pack/packages.h"
+
+/* What is packed, and what comes out beside it. */
+
+struct pack_job {
+    struct arena *arena;
+    const char *name;         /* of the outputs, without a suffix */
+    struct manifest manifest; /* with the lock and the kernels; packing fills in the rest */
+    struct payload payload;
+    const struct signer *signer; /* NULL for --no-sign */
+    int threads;
+};
+
+/* Text files that go beside an artifact, such as Helm values. */
+struct sidecar {
+    const char *suffix;
+    const char *text; /* {sha256} in it becomes the artifact's; NULL makes a link to the artifact */
+};
+
+struct sidecars {
+    LIST(struct sidecar) list;
+};
 
 /* A payload entry at its place; or, with neither source nor target, a directory. */
 struct placed_entry {
@@ -62,3 +84,6 @@ int packing_write_entry(const struct packing *packing, const struct placed_entry
                         struct writer *writer);
 int packing_write_tarball(const struct packing *packing, int fd, const char *name);
 int packing_write_image(const struct packing *packing, int fd, const char *name);
+
+/* The word of protocol/offer.h; NULL for a package without a kernel. */
+const char *package_offer(const struct packing *packing);

@@ -1,7 +1,15 @@
 /* The tools that formats place and add their files with. */
+#include <ctype.h>
+
+#include "archive/squashfs.h"
+#include "archive/writer.h"
+#include "artifact/selinux.h"
+#include "base/error.h"
 #include "base/tree.h"
 #include "builtin/builtin.h"
+#include "document/value.h"
 #include "pack/packing.h"
+#include "protocol/offer.h"
 #include "recipe/recipes.h"
 
 const char *place_in_directories(struct arena *arena, const struct payload_entry *entry,
@@ -89,4 +97,215 @@ const char *format_template_pairs(struct arena *arena, const char *name, const c
 {
     return recipe_expand_pairs(arena, builtin_find(path_join(arena, "builder/formats", name))->data,
                                pairs);
+}
+
+/* From placed entries to a tar, and to an OCI image. */
+
+int packing_write_entry(const struct packing *packing, const struct placed_entry *placed,
+                        struct writer *writer)
+{
+    const struct payload_entry *entry = &placed->entry;
+    struct writer_entry stored = {.path = placed->path, .target = entry->target};
+    autoclose int fd = -1;
+
+    stored.mode = entry->mode | (entry->source ? S_IFREG : entry->target ? S_IFLNK : S_IFDIR);
+    if (entry->source) {
+        fd = tree_open_file(packing->root_fd, entry->source, O_RDONLY);
+        TRY(fd);
+        stored.content = extent_of_file(fd);
+    }
+    /* With this, systemd takes the extension under any file name. */
+    if (starts_with(placed->path, EXTENSION_RELEASE_DIRECTORY "/"))
+        stored.zero_xattr = SQUASHFS_FLAG_NAME;
+    /* The policy reads a squashfs's labels from it. In other formats the installer sets them. */
+    if (packing->format->is_extension && selinux_is_usual(packing->lock))
+        stored.selinux_label = selinux_label(placed->path, stored.mode);
+    return writer_add(writer, &stored);
+}
+
+int packing_write_tar(const struct packing *packing, const char *compression, int fd,
+                      const char *name, struct hash *ret_plain)
+{
+    autodigest struct digest plain = {0};
+    autowriter struct writer writer = {0};
+
+    TRY(writer_open(&writer, compression, fd, name, packing->job->threads));
+    digest_start(&plain);
+    writer.plain = ret_plain ? &plain : NULL;
+    list_each (placed, &packing->entries) {
+        log_progress("pack", "%s", placed->path);
+        TRY(packing_write_entry(packing, placed, &writer));
+    }
+    TRY(writer_finish(&writer));
+    if (ret_plain)
+        *ret_plain = digest_result(&plain);
+    return 0;
+}
+
+int packing_write_tarball(const struct packing *packing, int fd, const char *name)
+{
+    return packing_write_tar(packing, "zstd", fd, name, NULL);
+}
+
+static bool is_in_layer(const struct placed_entry *placed, enum part_kind layer)
+{
+    return (placed->entry.source || placed->entry.target) &&
+           part_of_file(placed->entry.role, placed->path) == layer;
+}
+
+/* The layer's files, and the directories above them. */
+static struct packing layer_of(const struct packing *packing, enum part_kind layer)
+{
+    struct packing part = *packing;
+
+    memset(&part.entries, 0, sizeof(part.entries));
+    list_each (placed, &packing->entries) {
+        const char *below = path_join(packing->arena, placed->path, "");
+        bool is_wanted = is_in_layer(placed, layer);
+        list_each (other, &packing->entries)
+            is_wanted |= starts_with(other->path, below) && is_in_layer(other, layer);
+        if (is_wanted)
+            list_add(packing->arena, &part.entries, *placed);
+    }
+    return part;
+}
+
+/* A layer for each part, so a registry has each once. gzip, as every runtime reads it. */
+int packing_write_image(const struct packing *packing, int fd, const char *name)
+{
+    static const enum part_kind layers[OCI_LAYER_LIMIT] = {PART_DRIVER, PART_AGENT, PART_MODULES};
+    struct arena *arena = packing->arena;
+    scoped(oci_image_close) struct oci_image image = {
+        .arch = packing->lock->arch, .tags = artifact_tags(arena, &packing->manifest)};
+    struct strings plain_sha256s = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
+        const struct packing layer = layer_of(packing, layers[i]);
+        autoclose int layer_fd = tree_create(packing->root_fd, "layer");
+        struct hash plain;
+        TRY(layer_fd);
+        TRY(packing_write_tar(&layer, "gzip", layer_fd, name, &plain));
+        TRY(oci_blob_of_file(arena, OCI_LAYER, layer_fd, &image.layers[i]));
+        image.layers[image.layer_count++].fd = take_fd(&layer_fd);
+        list_add(arena, &plain_sha256s, arena_strdup(arena, plain.hex));
+    }
+    autojson json_t *config =
+        oci_config(image.arch, json_loads(packing->format->image_config, 0, NULL), &plain_sha256s);
+    image.config = oci_blob_of_json(arena, OCI_CONFIG, config);
+    autojson json_t *manifest =
+        oci_manifest(&image, artifact_annotations(arena, &packing->manifest));
+    image.manifest = oci_blob_of_json(arena, OCI_MANIFEST, manifest);
+    return oci_layout_write(arena, &image, fd, name);
+}
+
+/* glibc's ld.so.cache. ldconfig makes one only for its own architecture, and signs its version. */
+
+struct cache_header {
+    char magic[20];
+    uint32_t count, strings_size;
+    uint8_t byte_order, padding[3];
+    uint32_t extension_offset, unused[3];
+};
+
+struct cache_entry {
+    int32_t flags;
+    uint32_t name, path, os_version; /* the first two are offsets from the file's start */
+    uint64_t capabilities;
+};
+
+enum {
+    LITTLE_ENDIAN_ORDER = 2,
+    FLAGS_X86_64 = 0x0303,
+    FLAGS_AARCH64 = 0x0a03
+};
+
+/* The loader's binary search expects this: descending, with digits after all else and by value. */
+static int compare_names(const void *left, const void *right)
+{
+    const char *a = *(const char *const *)right, *b = *(const char *const *)left;
+
+    while (*a || *b) {
+        bool a_digit = isdigit((unsigned char)*a), b_digit = isdigit((unsigned char)*b);
+        char *a_end, *b_end;
+        if (a_digit != b_digit)
+            return a_digit ? 1 : -1;
+        if (!a_digit && *a != *b)
+            return *a - *b;
+        unsigned long x = strtoul(a_digit ? a : "", &a_end, 10),
+                      y = strtoul(b_digit ? b : "", &b_end, 10);
+        if (x != y)
+            return x < y ? -1 : 1;
+        a = a_digit ? a_end : a + 1;
+        b = b_digit ? b_end : b + 1;
+    }
+    return 0;
+}
+
+static struct strings library_names(const struct packing *packing, const char *directory)
+{
+    struct strings names = {0};
+
+    list_each (placed, &packing->entries) {
+        const struct payload_entry *entry = &placed->entry;
+        if (!text_equal(path_parent(packing->arena, placed->path), directory))
+            continue;
+        if (entry->soname)
+            strings_add_once(packing->arena, &names, entry->soname);
+        else if (entry->role == ROLE_RUNTIME_LIBRARY || ends_with(entry->name, ".so"))
+            strings_add_once(packing->arena, &names, entry->name);
+    }
+    list_sort(&names, compare_names);
+    return names;
+}
+
+int packing_add_loader_cache(struct packing *packing, const char *root, const char *directory)
+{
+    struct arena *arena = packing->arena;
+    const struct strings names =
+        library_names(packing, arena_printf(arena, "%s%s", root, directory));
+    struct cache_header header = {.count = (uint32_t)names.count,
+                                  .byte_order = LITTLE_ENDIAN_ORDER};
+    const size_t strings_start = sizeof(header) + names.count * sizeof(struct cache_entry);
+    autobuffer struct buffer strings = {0};
+    autobuffer struct buffer cache = {0};
+
+    buffer_append(&cache, &header, sizeof(header));
+    list_each (name, &names) {
+        const char *path = arena_printf(arena, "/%s/%s", directory, *name);
+        const struct cache_entry entry = {
+            .flags = text_equal(packing->lock->arch->name, "x86_64") ? FLAGS_X86_64 : FLAGS_AARCH64,
+            .name = (uint32_t)(strings_start + strings.size + strlen(path) - strlen(*name)),
+            .path = (uint32_t)(strings_start + strings.size),
+        };
+        buffer_append(&cache, &entry, sizeof(entry));
+        buffer_append(&strings, path, strlen(path) + 1);
+    }
+    buffer_append(&cache, buffer_text(&strings), strings.size);
+    memcpy(header.magic, "glibc-ld.so.cache1.1", sizeof(header.magic));
+    header.strings_size = (uint32_t)strings.size;
+    memcpy(cache.data, &header, sizeof(header));
+    TRY(packing_add_text(packing, arena_printf(arena, "%setc/ld.so.conf", root),
+                         arena_printf(arena, "/%s\n", directory)));
+    return packing_add_file(packing, ROLE_GLUE, arena_printf(arena, "%setc/ld.so.cache", root),
+                            cache.data, cache.size);
+}
+
+const char *package_offer(const struct packing *packing)
+{
+    const struct manifest *manifest = &packing->manifest;
+    autobuffer struct buffer table = {0};
+
+    if (!manifest->part.kernel)
+        return NULL;
+    list_each (placed, &packing->entries)
+        if (ends_with(placed->path, NODE_DATA_DIRECTORY "/" NODE_GPUS_NAME))
+            tree_read(packing->root_fd, placed->entry.source, DOCUMENT_SIZE_LIMIT, &table);
+    return offer_render(packing->arena, &(struct offer){.version = manifest->lock.driver_version,
+                                                        .kernel = manifest->part.kernel,
+                                                        .flavors = manifest->lock.modules,
+                                                        .signer = manifest->signer_sha256,
+                                                        .source = manifest->ids.source,
+                                                        .variant = manifest->ids.variant,
+                                                        .driver = manifest->ids.driver,
+                                                        .gpu_table = buffer_text(&table)});
 }

@@ -3,10 +3,94 @@
 #include <sys/param.h>
 
 #include "archive/writer.h"
-#include "base/log.h"
+#include "base/error.h"
 #include "base/release.h"
+#include "crypto/digest.h"
+#include "net/request.h"
 #include "pack/pack.h"
-#include "pack/purl.h"
+
+/* Package URLs, with the qualifiers by which scanners find a package's advisories. */
+
+/* Advisories for these go by their Go modules. */
+static const struct {
+    const char *programs, *versions, *module;
+} go_modules[] = {
+    {"kubeadm kubelet", "1.", "k8s.io/kubernetes"},
+    {"containerd", "1.", "github.com/containerd/containerd"},
+    {"containerd", "2.", "github.com/containerd/containerd/v2"},
+    {"crictl", "1.", "sigs.k8s.io/cri-tools"},
+};
+
+/* What an input is called in its package URL and in an SBOM. */
+static const char *purl_name(struct arena *arena, const struct lock_input *input)
+{
+    if (text_equal(input->role, INPUT_DRIVER) || component_find(input->role))
+        return arena_printf(arena, "nvidia-%s", input->role);
+    return input->package ? input->package : input->blob.name;
+}
+
+/* "ID:VERSION" of the distribution whose package an input is; NULL if it is none's. */
+static const char *purl_os(struct arena *arena, const struct lock *lock,
+                           const struct lock_input *input)
+{
+    if (!input->package || (input->type != FILE_DEB && input->type != FILE_RPM) ||
+        component_find(input->role))
+        return NULL;
+    if (input->origin.os)
+        return input->origin.os;
+    /* A local file, or an older lock. Only a runtime can be another system's. */
+    const char *mirror =
+        input->blob.locations.count > 0 ? input->blob.locations.items[0].mirror : "";
+    return text_equal(input->role, INPUT_RUNTIME) && !starts_with(mirror, lock->os_id)
+               ? NULL
+               : arena_printf(arena, "%s:%s", lock->os_id, lock->os_version);
+}
+
+static const char *qualifier(struct arena *arena, const char *key, const char *value)
+{
+    return value ? arena_printf(arena, "&%s=%s", key, url_escape(arena, value)) : "";
+}
+
+static const char *package_purl(struct arena *arena, const struct lock_input *input, const char *os)
+{
+    const struct package_origin *origin = &input->origin;
+    const char *version = input->version, *colon = strchr(version, ':'), *epoch = NULL;
+    const char *upstream = origin->source;
+
+    if (input->type == FILE_RPM && colon) {
+        epoch = arena_strndup(arena, version, (size_t)(colon - version));
+        version = colon + 1;
+    }
+    if (upstream && input->type == FILE_RPM)
+        upstream = arena_printf(arena, "%s-%s.src.rpm", upstream,
+                                origin->source_version ? origin->source_version : version);
+    else if (upstream && origin->source_version)
+        upstream = arena_printf(arena, "%s@%s", upstream, origin->source_version);
+    const char *qualifiers =
+        arena_printf(arena, "%s%s%s%s", qualifier(arena, "arch", origin->arch),
+                     qualifier(arena, "distro", text_replace(arena, os, ":", "-")),
+                     qualifier(arena, "epoch", epoch), qualifier(arena, "upstream", upstream));
+    return arena_printf(arena, "pkg:%s/%.*s/%s@%s?%s", file_type_names[input->type],
+                        (int)strcspn(os, ":"), os, url_escape(arena, input->package),
+                        url_escape(arena, version), qualifiers + 1);
+}
+
+static const char *purl_of(struct arena *arena, const struct lock *lock,
+                           const struct lock_input *input)
+{
+    const char *name = purl_name(arena, input), *os = purl_os(arena, lock, input);
+    const char *number = input->version + (*input->version == 'v');
+
+    if (os)
+        return package_purl(arena, input, os);
+    for (size_t i = 0; i < ARRAY_SIZE(go_modules); i++)
+        if (text_equal(input->role, INPUT_KUBERNETES) && word_in(name, go_modules[i].programs) &&
+            starts_with(number, go_modules[i].versions))
+            return arena_printf(arena, "pkg:golang/%s@v%s", go_modules[i].module,
+                                url_escape(arena, number));
+    return arena_printf(arena, "pkg:generic/%s@%s", url_escape(arena, name),
+                        url_escape(arena, input->version));
+}
 
 #define SYSTEM_ID "SPDXRef-OperatingSystem-1" /* trivy knows the OS by this prefix */
 #define ARTIFACT_ID "SPDXRef-artifact"
@@ -284,4 +368,83 @@ struct identity sbom_identity(struct arena *arena, const char *text)
     json_unpack(document, "{s[{ss}]}", "packages", "comment", &comment);
     autojson json_t *identity = json_loads(comment, 0, NULL);
     return identity_from_json(arena, identity);
+}
+
+/* SLSA provenance 1.0: what was asked for and what went in, as the lock has it. */
+
+static json_t *dependency(const char *name, const char *uri, const char *sha256, const char *role)
+{
+    return json_pack("{so so* s{ss} s{ss}}", "name", json_text(name), "uri",
+                     uri ? json_text(uri) : NULL, "digest", "sha256", sha256, "annotations", "role",
+                     role);
+}
+
+static json_t *dependencies(struct arena *arena, const struct lock *lock)
+{
+    const struct blobs read = lock_blobs(arena, lock, false);
+    json_t *list = json_array();
+
+    list_each (blob, &read.list) {
+        const struct lock_input *input = inputs_find(&lock->inputs, (*blob)->name);
+        json_array_append_new(list, dependency(input->blob.name, purl_of(arena, lock, input),
+                                               input->blob.sha256, input->role));
+    }
+    list_each (patch, &lock->patches)
+        json_array_append_new(list,
+                              dependency(patch->name, NULL,
+                                         sha256_of(patch->text, strlen(patch->text)).hex, "patch"));
+    if (lock->image.base_sha256)
+        json_array_append_new(
+            list, dependency(lock->image.base_name, NULL, lock->image.base_sha256, "base"));
+    return list;
+}
+
+json_t *provenance_make(struct arena *arena, const struct subject *subject, const X509 *certificate,
+                        const char *builder)
+{
+    const struct lock *lock = subject->lock;
+    autojson json_t *stored = lock_to_json(lock);
+    autobuffer struct buffer der = {0};
+    json_t *kernels = json_array();
+
+    list_each (kernel, &lock->kernels)
+        json_array_append_new(kernels, json_text(kernel->release));
+    certificate_to_der(certificate, &der);
+    json_t *asked =
+        json_pack("{so ss ss so sO}", "os", json_sprintf("%s:%s", lock->os_id, lock->os_version),
+                  "arch", lock->arch->name, "driver", lock->driver_version, "kernels", kernels,
+                  "options", json_object_get(stored, "options"));
+    json_t *derived =
+        json_pack("{ss* ss ss}", "build_id", subject->identity.build_id, "lock_sha256",
+                  lock_sha256(lock).hex, "certificate", base64_encode(arena, der.data, der.size));
+    return must_allocate(
+        json_pack("{s{ss so so so} s{s{so s{so}}}}", "buildDefinition", "buildType",
+                  "urn:nvbuild:build:1", "externalParameters", asked, "internalParameters", derived,
+                  "resolvedDependencies", dependencies(arena, lock), "runDetails", "builder", "id",
+                  json_text(builder ? builder : "urn:nvbuild:builder:unnamed"), "version",
+                  "nvbuild", json_text(subject->driver->manifest.nvbuild_version)));
+}
+
+static const char *parameter(json_t *provenance, const char *kind, const char *name)
+{
+    const char *text = NULL;
+
+    json_unpack(provenance, "{s{s{ss}}}", "buildDefinition", kind, name, &text);
+    return text;
+}
+
+X509 *provenance_certificate(json_t *provenance)
+{
+    const char *text = parameter(provenance, "internalParameters", "certificate");
+    autobuffer struct buffer der = {0};
+
+    return text && base64_decode(text, &der) ? certificate_parse(buffer_text(&der), der.size)
+                                             : NULL;
+}
+
+const char *provenance_driver(struct arena *arena, json_t *provenance)
+{
+    const char *text = parameter(provenance, "externalParameters", "driver");
+
+    return text ? arena_strdup(arena, text) : NULL;
 }

@@ -30,15 +30,6 @@ struct patch_lines {
 /* Numbers the commits, and empties the lines of commit messages and cover letters. */
 int mail_remove_messages(struct patch *patch, struct patch_lines *lines);
 
-/* A name from a "---" or "+++" line, or one of git's. `ret_rest` gets what follows, and may be
- * NULL. */
-const char *name_read(struct arena *arena, const char *text, bool may_have_spaces,
-                      const char **ret_rest);
-
-/* Takes the names from what follows "diff --git ". `from` and `to` are a rename's, or NULL. */
-void names_read_git(struct arena *arena, const char *text, const char *from, const char *to,
-                    struct change *change);
-
 /* This flavor's changes, with names that are relative to its tree. */
 int paths_resolve(struct patch *patch, enum flavors flavor, int tree_fd, struct changes *ret);
 bool path_exists(int tree_fd, const char *path);

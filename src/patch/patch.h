@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "protocol/flavors.h"
+#include "protocol/parts.h"
 
 struct line {
     const char *text; /* without the newline, and not terminated */

@@ -1,5 +1,5 @@
 /* Which tree a patch's path is in, and where in that tree. */
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "patch/parts.h"
 

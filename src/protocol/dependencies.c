@@ -1,6 +1,6 @@
 #include "protocol/dependencies.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/tree.h"
 
 enum {

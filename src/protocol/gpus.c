@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "base/pattern.h"
+#include "base/text.h"
 
 enum {
     ATTRIBUTE_LIMIT = 4096

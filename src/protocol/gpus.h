@@ -1,8 +1,8 @@
 /* A node's GPUs, how a driver supports them, and which flavor of its modules serves them all. */
 #pragma once
 
-#include "protocol/flavors.h"
 #include "protocol/node_files.h"
+#include "protocol/parts.h"
 
 #define PCI_DIRECTORY "sys/bus/pci/devices"
 

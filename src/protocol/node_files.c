@@ -3,8 +3,7 @@
 #include <ctype.h>
 
 #include "base/error.h"
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/version.h"
 
 #define SWITCH "yes no"

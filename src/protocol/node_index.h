@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "protocol/flavors.h"
 #include "protocol/node_files.h"
+#include "protocol/parts.h"
 
 struct shipped_module {
     const char *path, *kernel;

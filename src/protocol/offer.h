@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "protocol/flavors.h"
 #include "protocol/parts.h"
 
 #define OFFER_FIELD "Nvbuild-Offer"   /* of a deb */

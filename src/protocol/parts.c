@@ -52,3 +52,48 @@ const char *short_id(struct arena *arena, const char *id, const char *signer)
 {
     return arena_printf(arena, "%.8s%.4s", id, signer ? signer : "0000");
 }
+
+/* What a file of an artifact is for. */
+
+const char *const role_names[ROLE_COUNT + 1] = {
+    [ROLE_NONE] = "none",
+    [ROLE_MODULE] = "module",
+    [ROLE_FIRMWARE] = "firmware",
+    [ROLE_LIBRARY] = "library",
+    [ROLE_TOOL] = "tool",
+    [ROLE_DATA] = "data",
+    [ROLE_CONFIG] = "config",
+    [ROLE_LICENSE] = "license",
+    [ROLE_GPU_TABLE] = "gpu-table",
+    [ROLE_AGENT] = "agent",
+    [ROLE_UNIT] = "unit",
+    [ROLE_NODE_DATA] = "node-data",
+    [ROLE_METADATA] = "metadata",
+    [ROLE_GLUE] = "glue",
+    [ROLE_RUNTIME_LIBRARY] = "runtime-library",
+    [ROLE_RUNTIME_TOOL] = "runtime-tool",
+    [ROLE_RUNTIME_LICENSE] = "runtime-license",
+};
+
+/* Which kinds of the driver's modules something has or needs. */
+
+static const char *const names[] = {
+    [FLAVORS_OPEN] = "open", [FLAVORS_PROPRIETARY] = "proprietary", [FLAVORS_BOTH] = "both", NULL};
+
+const char *flavors_name(enum flavors flavors)
+{
+    return names[flavors];
+}
+
+enum flavors flavors_named(const char *name)
+{
+    return (enum flavors)(FLAVORS_OPEN + name_index(names + FLAVORS_OPEN, name));
+}
+
+enum flavors flavors_next(enum flavors set, enum flavors after)
+{
+    for (unsigned bit = after ? after << 1 : FLAVORS_OPEN; bit < FLAVORS_BOTH; bit <<= 1)
+        if (set & bit)
+            return (enum flavors)bit;
+    return FLAVORS_UNSET;
+}

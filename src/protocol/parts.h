@@ -1,8 +1,35 @@
-/* The parts of a build, and the ids that say when two are the same. */
+/* What a build is made of: its files' roles, its flavors of modules, and its parts with their ids.
+ */
 #pragma once
 
 #include "base/text.h"
-#include "protocol/role.h"
+
+enum role {
+    ROLE_NONE, /* a directory */
+    ROLE_MODULE,
+    ROLE_FIRMWARE,
+    ROLE_LIBRARY,
+    ROLE_TOOL,
+    ROLE_DATA,   /* named as below /usr/share */
+    ROLE_CONFIG, /* named as below /etc */
+    ROLE_LICENSE,
+    ROLE_GPU_TABLE,
+    ROLE_AGENT,
+    ROLE_UNIT,      /* named as below /usr/lib */
+    ROLE_NODE_DATA, /* what the agent reads */
+    ROLE_METADATA,  /* made anew by each signing: certificate, manifest, release */
+    ROLE_GLUE,      /* a format's own links and files, named by their whole path */
+
+    /* For formats that bring their own C library. */
+    ROLE_RUNTIME_LIBRARY,
+    ROLE_RUNTIME_TOOL,
+    ROLE_RUNTIME_LICENSE,
+    ROLE_COUNT
+};
+
+extern const char *const role_names[ROLE_COUNT + 1];
+
+/* The parts of a build, and the ids that say when two are the same. */
 
 enum part_kind {
     PART_WHOLE,
@@ -47,3 +74,27 @@ const char *build_id_of(struct arena *arena, const char *driver, const char *mod
 
 /* For names: the start of an id, and of the signer's SHA-256, which is NULL if there is none. */
 const char *short_id(struct arena *arena, const char *id, const char *signer);
+
+/* A set of bits. A variable that is called `flavor` holds one of them at most. */
+enum flavors {
+    FLAVORS_UNSET,
+    FLAVORS_OPEN,
+    FLAVORS_PROPRIETARY,
+    FLAVORS_BOTH,
+};
+
+#define FLAVOR_CHOICES "open proprietary"
+#define MODULES_CHOICES FLAVOR_CHOICES " both"
+
+/* One flavor's name is also that of its directory in an artifact. NULL for FLAVORS_UNSET. */
+const char *flavors_name(enum flavors flavors);
+
+/* FLAVORS_UNSET for NULL, and for any other name. */
+enum flavors flavors_named(const char *name);
+
+/* The set's first flavor after this one, which may be FLAVORS_UNSET; FLAVORS_UNSET if it has none.
+ */
+enum flavors flavors_next(enum flavors set, enum flavors after);
+
+#define flavors_each(flavor, set)                                                                  \
+    for (enum flavors(flavor) = FLAVORS_UNSET; ((flavor) = flavors_next(set, flavor));)

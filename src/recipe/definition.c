@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/pattern.h"
+#include "base/text.h"
 
 #define COMMON_KEYS "format version name build size formats files units"
 #define SYSTEM_KEYS                                                                                \

@@ -3,7 +3,7 @@
 
 #include "base/arch.h"
 #include "document/value.h"
-#include "recipe/kernel_set.h"
+#include "recipe/request.h"
 
 struct matrix_target {
     const char *os, *kernel_flavor; /* either may be NULL */

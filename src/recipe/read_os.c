@@ -1,7 +1,7 @@
 /* A recipe of the format nvbuild-os. */
 #include "recipe/read.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 
 static struct strings read_architectures(const struct value *value)
 {

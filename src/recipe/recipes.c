@@ -1,6 +1,6 @@
 #include "recipe/recipes.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/version.h"
 
 const struct gpu_recipe *gpu_find(const struct recipes *recipes, const char *name)
@@ -45,4 +45,56 @@ const char *recipe_expand_pairs(struct arena *arena, const char *template, const
     for (; pairs[0]; pairs += 2)
         template = text_replace(arena, template, arena_printf(arena, "{%s}", pairs[0]), pairs[1]);
     return template;
+}
+
+/* How long NVIDIA supports each branch of its driver, and which releases its advisories affect. */
+
+const struct driver_branch *lifecycle_branch(const struct lifecycle *lifecycle, const char *version)
+{
+    list_each (branch, &lifecycle->branches)
+        if (version_has_prefix(version, branch->name))
+            return branch;
+    return NULL;
+}
+
+bool lifecycle_has_ended(const struct lifecycle *lifecycle, const char *version, const char *month)
+{
+    const struct driver_branch *branch = lifecycle_branch(lifecycle, version);
+
+    if (branch && branch->end_of_life)
+        return strcmp(month, branch->end_of_life) > 0;
+    if (branch && !text_equal(branch->type, "new-feature"))
+        return false;
+    list_each (other, &lifecycle->branches)
+        if (version_compare(other->name, version) > 0)
+            return true;
+    return false;
+}
+
+const char *branch_name(struct arena *arena, const char *version)
+{
+    return arena_strndup(arena, version, strcspn(version, "."));
+}
+
+/* A recipe of the format nvbuild-kernels: what a `uname -r` string says. */
+
+void kernel_names_read(const struct value *root, struct kernel_names *names)
+{
+    struct arena *arena = root->document->arena;
+
+    value_allow(root, "format version architectures others");
+    value_each (entry, value_list(root, "architectures")) {
+        value_allow(entry, "kernels arch");
+        struct kernel_arch rule = {.pattern = value_pattern(entry, "kernels")};
+        rule.arch = arch_find(value_choice(entry, "arch", "x86_64 aarch64"));
+        list_add(arena, &names->architectures, rule);
+    }
+    value_each (entry, value_list(root, "others")) {
+        value_allow(entry, "kernels of advice unless_listed");
+        struct foreign_kernels other = {.pattern = value_pattern(entry, "kernels")};
+        other.what = value_text(entry, "of");
+        other.advice = value_optional(value_text, entry, "advice");
+        other.unless_listed = value_flag(entry, "unless_listed");
+        list_add(arena, &names->others, other);
+    }
 }

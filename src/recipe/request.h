@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arch.h"
+#include "base/text.h"
 #include "format/format.h"
 #include "lock/lock.h"
 
@@ -25,4 +26,20 @@ struct request {
     bool verity, require_supported;
     bool stock_build, btf, debug_symbols;
     struct strings patches; /* "[open:|proprietary:]FILE" */
+};
+
+/* The kernels that one entry of a matrix asks for. */
+
+#define ALL_KERNELS INT64_MAX
+
+struct kernel_choice {
+    const char *name; /* as for --kernel */
+    int64_t last;     /* how many of its newest matches; 0 leaves the choice to resolve */
+};
+
+struct kernel_set {
+    LIST(struct kernel_choice) choices;
+    bool is_one_artifact;
+    struct strings excluded; /* each as for --kernel */
+    const char *only;        /* one release that a shard picks out, or NULL */
 };

@@ -1,7 +1,7 @@
 #include "resolve/driver.h"
 
 #include "archive/runfile.h"
-#include "base/log.h"
+#include "base/error.h"
 #include "base/version.h"
 
 enum {

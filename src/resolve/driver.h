@@ -1,7 +1,7 @@
 /* Choosing the driver, from the catalog or a local runfile. */
 #pragma once
 
-#include "resolve/resolver.h"
+#include "resolve/target.h"
 
 /* Whether --driver names a kind of branch: lts, production or latest. */
 bool driver_is_alias(const char *wanted);

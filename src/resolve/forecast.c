@@ -1,6 +1,6 @@
 #include "resolve/forecast.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/version.h"
 #include "catalog/diagnose.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "distro/repos.h"
-#include "resolve/resolver.h"
+#include "resolve/target.h"
 
 /*
  * Refuses a lock whose driver is known not to build for one of its kernels, and says which driver

@@ -1,7 +1,7 @@
 #include "resolve/gpus.h"
 
-#include "base/log.h"
-#include "base/pattern.h"
+#include "base/error.h"
+#include "base/text.h"
 
 static int fail_unknown(struct arena *arena, const struct recipes *recipes, const char *wanted)
 {

@@ -1,7 +1,7 @@
 /* --gpu: from models, PCI ids and instance types to what they need of a driver. */
 #pragma once
 
-#include "resolve/resolver.h"
+#include "resolve/target.h"
 
 struct gpu_list {
     LIST(struct gpu_recipe) list; /* each with its id */

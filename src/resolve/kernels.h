@@ -1,8 +1,9 @@
 /* Locking the kernels that a request names, with all that comes from their OS's archive. */
 #pragma once
 
+#include "distro/repos.h"
 #include "local/kernel_tree.h"
-#include "recipe/kernel_set.h"
+#include "recipe/request.h"
 #include "resolve/target.h"
 
 /* Also sets the lock's OS version, which a kernel may make more exact. */

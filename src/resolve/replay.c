@@ -1,11 +1,10 @@
 /* Building from a given lock. A setting may repeat what the lock says, and may not change it. */
-#include "base/log.h"
+#include "base/error.h"
 #include "catalog/support.h"
-#include "distro/offers.h"
+#include "distro/repos.h"
 #include "local/companions.h"
 #include "local/kernel_tree.h"
 #include "local/patches.h"
-#include "local/toolchain.h"
 #include "resolve/driver.h"
 #include "resolve/gpus.h"
 #include "resolve/resolve.h"

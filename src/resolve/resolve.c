@@ -1,13 +1,12 @@
 #include "resolve/resolve.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/version.h"
 #include "catalog/support.h"
 #include "local/companions.h"
 #include "local/patches.h"
 #include "resolve/driver.h"
 #include "resolve/gpus.h"
-#include "resolve/kernel_name.h"
 #include "resolve/kernels.h"
 #include "resolve/target.h"
 

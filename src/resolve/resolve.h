@@ -1,8 +1,8 @@
 /* The resolve stage: from a request to a lock. It prints each choice that it makes. */
 #pragma once
 
-#include "recipe/kernel_set.h"
-#include "resolve/resolver.h"
+#include "recipe/request.h"
+#include "resolve/target.h"
 
 /* A lock that has its target, driver and options, and no kernel yet. */
 struct resolution {

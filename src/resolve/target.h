@@ -1,8 +1,17 @@
 /* Choosing the operating system and its kernels. */
 #pragma once
 
-#include "distro/offers.h"
-#include "resolve/resolver.h"
+#include "distro/index.h"
+#include "distro/repos.h"
+#include "recipe/request.h"
+
+/* What every choice is made with. */
+
+struct resolver {
+    struct arena *arena;
+    const struct recipes *recipes;
+    struct index_client client;
+};
 
 /*
  * By --os, and for what that leaves open, by the recipes' table of kernels. It refuses the kernel
@@ -26,3 +35,15 @@ int kernel_choose(struct arena *arena, const struct target *target,
 
 /* Checks that the system has a flavor of this name, if one is given. */
 int kernel_check_flavor(struct arena *arena, const struct target *target, const char *flavor);
+
+/* Sets a NULL `*arch` if the kernels name one. Fails if they name another, or two. */
+int kernel_name_arch(const struct recipes *recipes, const struct strings *kernels,
+                     const struct arch **arch);
+
+/* The target's flavor whose suffix it has, or NULL. */
+const char *kernel_name_flavor(struct arena *arena, const struct target *target,
+                               const char *kernel);
+
+/* For a target that the kernel chose: warns if other systems have kernels of the same name. */
+void kernel_name_warn_shared(const struct resolver *resolver, const struct request *request,
+                             const struct target *target, const char *kernel);

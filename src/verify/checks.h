@@ -27,4 +27,3 @@ const struct manifest_file *find_by_name(const struct inspection *inspection, en
 int check_files(struct inspection *inspection);
 int check_modules(struct inspection *inspection);
 int check_userland(struct inspection *inspection);
-void check_format(struct inspection *inspection);

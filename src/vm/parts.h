@@ -17,9 +17,6 @@ enum {
 
 const char *boot_path(const struct vm_boot *boot, const char *name);
 
-/* `stand_in` is the signed module. */
-int initramfs_write(const struct vm_boot *boot, int root_fd, const struct buffer *stand_in);
-
 /* Appends a file of the guest, decompressed if it is compressed. */
 int guest_file_read(int root_fd, const char *path, struct buffer *ret);
 

@@ -2,14 +2,13 @@
 #include "fuzz.h"
 
 #include "base/hash.h"
-#include "base/pattern.h"
-#include "cc/alike.h"
+#include "base/text.h"
 #include "cc/command.h"
-#include "cc/lines.h"
-#include "installer/plan_text.h"
+#include "cc/source.h"
+#include "installer/plan.h"
 #include "node/commands.h"
 #include "node/devices.h"
-#include "node/labels.h"
+#include "node/publish.h"
 #include "protocol/offer.h"
 
 #define GPU "sys/bus/pci/devices/0/"

@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "node/daemons.h"
-#include "node/labels.h"
+#include "node/publish.h"
 
 #define MODULES "module\ta.ko\t6.12\topen\tnvidia\nmodule\tb.ko\t6.12\tproprietary\tnvidia\n"
 #define HOST (&(struct host){arena, scratch, NULL})

@@ -2,9 +2,7 @@
 
 #include <signal.h>
 
-#include "base/capacity.h"
 #include "base/process.h"
-#include "base/task.h"
 #include "base/version.h"
 
 TEST(versions_order_by_number)

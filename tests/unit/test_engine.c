@@ -2,8 +2,8 @@
 #include "support.h"
 
 #include "engine/matrix.h"
-#include "engine/output_cache.h"
 #include "engine/presence.h"
+#include "engine/publish.h"
 #include "engine/test.h"
 #include "sample.h"
 

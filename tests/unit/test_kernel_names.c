@@ -1,7 +1,6 @@
 /* What the shipped recipes make of `uname -r` on real machines. */
 #include "support.h"
 
-#include "resolve/kernel_name.h"
 #include "resolve/target.h"
 
 static int choose(const char *kernel, const char *os, struct target *ret)

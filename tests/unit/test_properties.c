@@ -1,7 +1,7 @@
 /* Laws that hold for any input, tried on seeded random ones. */
 #include "support.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "lock/lock.h"
 

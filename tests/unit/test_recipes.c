@@ -1,7 +1,7 @@
 /* The YAML reader, and what the shipped recipes say. */
 #include "support.h"
 
-#include "base/pattern.h"
+#include "base/text.h"
 #include "resolve/driver.h"
 #include "resolve/target.h"
 

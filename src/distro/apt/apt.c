@@ -1,14 +1,180 @@
 /* Kernels and toolchains from apt repositories. */
-#include "base/log.h"
-#include "base/pattern.h"
-#include "distro/apt/flat.h"
+#include <time.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "distro/apt/pool.h"
-#include "distro/apt/snapshot.h"
+#include "distro/apt/release.h"
+#include "distro/index.h"
+#include "distro/repos.h"
 #include "recipe/read.h"
+
+/* Flat apt repositories, such as that of NVIDIA's container toolkit. */
+
+#define INDEX_NAME "Packages.xz"
+
+/* NVIDIA's lists SHA-512 alone, so the index cannot be asked for by its hash like a suite's. */
+static bool lists_hash_of(struct arena *arena, const char *release, const struct buffer *index)
+{
+    struct strings lines = text_split(arena, release, "\n");
+
+    list_each (line, &lines) {
+        struct strings words = text_split(arena, *line, " ");
+        if (words.count == 3 && text_equal(words.items[2], INDEX_NAME) &&
+            (sha512_equals(index->data, index->size, words.items[0]) ||
+             text_equal(sha256_of(index->data, index->size).hex, words.items[0])))
+            return true;
+    }
+    return false;
+}
+
+/* Checks its InRelease against its own key, and its index against that. */
+static int apt_flat_load(const struct index_client *client, const struct target *target,
+                         const struct flat_repository *repository, struct apt_suite *ret)
+{
+    struct arena *arena = client->arena;
+    const char *mirror = repository->directory.mirror;
+    const char *directory =
+        path_join(arena, target_expand(arena, target, repository->directory.path), "");
+    autoindex struct index release = {.place = {mirror, path_join(arena, directory, "InRelease")}};
+    autoindex struct index index = {.place = {mirror, path_join(arena, directory, INDEX_NAME)}};
+    struct openpgp_trust trust = {.fingerprints = repository->fingerprints};
+    struct suite_recipe *recipe = arena_alloc(arena, sizeof(*recipe));
+    autobuffer struct buffer text = {0};
+    struct blob blob = {.name = index.place.path};
+    struct hash hash;
+
+    TRY(trust_add_key(client, repository->key, &trust));
+    TRY(index_require(client, &release));
+    TRY(apt_release_verify(client, &trust, &release, &text));
+    index_follow(&release, &index);
+    TRY(index_require(client, &index));
+    if (!lists_hash_of(arena, buffer_text(&text), &index.text))
+        return fail(STATUS_INPUT,
+                    "%s does not have the hash that its InRelease gives\nThe mirror may be in "
+                    "mid-update; try again.",
+                    index.name);
+    TRY(index_keep(&release));
+    TRY(index_keep(&index));
+    autoclose int fd = file_in_memory(index.text.data, index.text.size);
+    TRY(fd);
+    TRY(cache_import(client->fetcher->cache, fd, blob.name, &hash, &blob.size));
+    blob.sha256 = arena_strdup(arena, hash.hex);
+    *recipe = (struct suite_recipe){.name = mirror, .mirror = mirror, .path = directory};
+    *ret = (struct apt_suite){.recipe = recipe, .name = mirror, .root = {mirror, directory}};
+    list_add(arena, &ret->indexes, blob);
+    return 0;
+}
+
+/*
+ * Finding a day on which an archive had a kernel. Kernels only get newer, so the days can be
+ * bisected, and every step reads signed indexes: the search trusts the service no more than a
+ * mirror.
+ */
 
 enum {
     SECONDS_PER_DAY = 86400
 };
+
+struct snapshot_state {
+    bool found;
+    bool is_past; /* the archive has moved beyond what is wanted */
+};
+
+/* By the newest kernel of the wanted series, or if there is none of it, by the newest of all. */
+static struct snapshot_state look(const struct repos *repos, const char *wanted, const char *flavor)
+{
+    struct arena *arena = repos->client->arena;
+    const struct target *target = &repos->target;
+    const struct kernel_offer *newest =
+        kernel_find(target, &repos->offers, kernel_series(arena, wanted), flavor);
+
+    newest = newest ? newest : kernel_find(target, &repos->offers, NULL, flavor);
+    return (struct snapshot_state){
+        kernel_find(target, &repos->offers, wanted, flavor) != NULL,
+        newest &&
+            version_compare(strpbrk(wanted, "-+") ? newest->release : newest->version, wanted) > 0,
+    };
+}
+
+static int look_at(const struct index_client *client, const struct target *target,
+                   const char *wanted, const char *flavor, struct snapshot_state *ret)
+{
+    autorepos struct repos repos = {0};
+
+    log_progress("search", "%s in the snapshot of %.8s", wanted, target->snapshot_time);
+    int result = repos_open(&repos, client, target);
+    /* Before a suite's first day, the service does not have it. */
+    *ret = result == 0 ? look(&repos, wanted, flavor) : (struct snapshot_state){0};
+    return result == -STATUS_TARGET ? 0 : result;
+}
+
+static const char *stamp_of(struct arena *arena, time_t day)
+{
+    time_t start = day * SECONDS_PER_DAY;
+    char stamp[32];
+
+    strftime(stamp, sizeof(stamp), "%Y%m%dT000000Z", gmtime(&start));
+    return arena_strdup(arena, stamp);
+}
+
+static int bisect(const struct repos *repos, const char *wanted, const char *flavor,
+                  struct target *ret)
+{
+    struct arena *arena = repos->client->arena;
+    const bool is_series = text_equal(wanted, kernel_series(arena, wanted));
+    struct target target = repos->target;
+    struct tm since = {0};
+    bool found = false;
+
+    strptime(target.release->since, "%Y%m%d", &since);
+    for (time_t first = timegm(&since) / SECONDS_PER_DAY, last = time(NULL) / SECONDS_PER_DAY;
+         first <= last;) {
+        time_t middle = first + (last - first) / 2;
+        struct snapshot_state state;
+        target.snapshot_time = stamp_of(arena, middle);
+        TRY(look_at(repos->client, &target, wanted, flavor, &state));
+        if (state.found || !found)
+            *ret = target;
+        found |= state.found;
+        /* Of a series, a later day may have a newer kernel. */
+        if (state.found && !is_series)
+            break;
+        if (state.found || !state.is_past)
+            first = middle + 1;
+        else
+            last = middle - 1;
+    }
+    return found;
+}
+
+/* As find_retired() in struct distro. */
+static int snapshot_search(const struct repos *repos, const char *wanted, const char *flavor,
+                           struct target *ret)
+{
+    const struct os_release *release = repos->target.release;
+    struct snapshot_state state;
+
+    *ret = repos->target;
+    list_each (hint, &release->hints) {
+        if (!text_matches(wanted, hint->kernels))
+            continue;
+        ret->snapshot_time = hint->time;
+        TRY(look_at(repos->client, ret, wanted, flavor, &state));
+        if (state.found)
+            return 1;
+    }
+    if (!release->since || !look(repos, wanted, flavor).is_past)
+        return 0;
+    int found = bisect(repos, wanted, flavor, ret);
+    /* Nothing says that this kernel ever existed, so trying again is not the advice to give. */
+    if (found != -STATUS_NETWORK)
+        return found;
+    log_note("the snapshots could not be searched for %s: %.*s", wanted,
+             (int)strcspn(error_text(), "\n"), error_text());
+    return 0;
+}
 
 static const struct apt_suite *suite_of(const struct package *package)
 {

@@ -5,6 +5,7 @@
 
 #include "distro/apt/release.h"
 #include "distro/packages.h"
+#include "lock/lock.h"
 
 /* Each Repo's appdata. */
 struct apt_index {
@@ -31,3 +32,9 @@ int apt_packages_parse(Repo *repo, const char *name, const struct buffer *text);
 
 /* Adds a .deb of this host, which ranks above every index and has none as its `index`. */
 int apt_pool_add_file(struct apt_pool *pool, const char *path, int *ret_id);
+
+/* What dpkg has installed in a root. */
+
+/* As inputs with no files. Returns 1, or 0 if the root has no database of dpkg's. */
+int apt_list_installed(struct arena *arena, const char *root, const char *os,
+                       struct lock_inputs *ret);

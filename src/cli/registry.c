@@ -1,0 +1,74 @@
+/* The commands push and pull. */
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/translate.h"
+#include "engine/pull.h"
+
+static int run_push(const struct invocation *invocation)
+{
+    const struct push_options options =
+        read_push_options(invocation->settings, invocation->operand);
+    struct push_report report = {.arena = invocation->arena};
+    const int status =
+        push_run(invocation->arena, &options, NULL, &invocation->leading_operands, &report);
+
+    report_push(invocation->result, &report);
+    /* An extra tag stands in only for a tag that the registry would not move. */
+    list_each (tag, &report.tags)
+        if (!invocation->json && (!tag->is_extra || report.tags.items[0].is_extra))
+            printf("%s@%s\n", tag->reference, tag->digest);
+    return status;
+}
+
+const struct command push_command = {
+    .name = "push",
+    .operand = "ARTIFACT... REF",
+    .summary = "Verify artifacts and upload them to an OCI registry",
+    .options = "key cert passphrase-file sign builder-id force plain-http retries stall-timeout",
+    .example = "push out/nvidia-*.operator.tar registry.example.org/driver --sign",
+    .takes = TAKES(KIND_ARTIFACT),
+    .run = run_push,
+};
+
+static int run_pull(const struct invocation *invocation)
+{
+    const struct settings *settings = invocation->settings;
+    const char *arch = setting_text(settings, OPT_ARCH);
+    const struct pull_options options = {
+        read_push_options(settings, invocation->operand), arch ? arch_find(arch) : NULL,
+        read_build_options(settings).output, setting_flag(settings, OPT_REQUIRE_EVIDENCE)};
+    struct pull_result result;
+
+    if (arch && !options.arch)
+        return fail(STATUS_USAGE, "--arch: found \"%s\", expected x86_64 or aarch64", arch);
+    TRY(pull_run(invocation->arena, &options, &result));
+    if (!result.is_signed)
+        log_warning("it is unsigned: a kernel that enforces signatures will refuse its modules");
+    else if (!options.registry.certificate)
+        log_note("the signer was not checked; pass --cert to check it");
+    json_object_update_new(invocation->result,
+                           json_pack("{ss ss so ss sI}", "digest", result.digest, "format",
+                                     result.format, "path", json_text(result.path), "sha256",
+                                     result.sha256, "size", (json_int_t)result.size));
+    json_object_set_new(invocation->result, "signer_checked",
+                        json_boolean(options.registry.certificate));
+    json_object_set_new(invocation->result, "changed", json_boolean(result.is_new));
+    json_set_text(invocation->result, "sbom", result.sbom);
+    json_set_text(invocation->result, "provenance", result.provenance);
+    if (result.sbom)
+        log_line("evidence", "its signature, provenance and SBOM hold");
+    else if (result.is_signed)
+        log_note("the registry has no signature, provenance or SBOM for it");
+    if (!invocation->json)
+        puts(result.path);
+    return 0;
+}
+
+const struct command pull_command = {
+    .name = "pull",
+    .operand = "REF",
+    .summary = "Download an artifact from an OCI registry, and verify it",
+    .options = "arch cert require-evidence output plain-http retries stall-timeout",
+    .example = "pull registry.example.org/driver:TAG --cert signing-cert.der",
+    .run = run_pull,
+};
