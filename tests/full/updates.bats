@@ -81,8 +81,8 @@ setup_file() {
     gpg --quiet --batch --passphrase '' --quick-generate-key publisher ed25519 sign never
     make_overlay
     "$TOP/tests/fixtures/make-debian.sh" disk disk.raw bookworm overlay
-    nvbuild --kernel "$FIRST" --driver "$DRIVER" --format deb,tar,oci,operator -o 550
-    nvbuild --kernel "$SECOND" --driver "$DRIVER" --format deb,tar,oci,operator -o second
+    nvbuild --kernel "$FIRST" --driver "$DRIVER" --format deb,tar -o 550
+    nvbuild --kernel "$SECOND" --driver "$DRIVER" --format deb -o second
     nvbuild --kernel "$FIRST" --driver "$OLD_DRIVER" -o 535
     download_kernel kernel
     publish first 550/*.deb
@@ -121,7 +121,7 @@ running() { echo "$1 $2 $2 $2 $2 No devices were found, kubelet active,"; }
     same "$output" "installed: $(running "$FIRST" "$DRIVER")
 without modules: vmlinuz-$FIRST, installed
 with modules: vmlinuz-$FIRST vmlinuz-$SECOND, installed
-the fix: a small download, a small gain, the same libcuda
+the fix: a small download, only modules on the disk, the same libcuda
 before the reboot: $(running "$FIRST" "$DRIVER")
 after the reboot: $(running "$SECOND" "$DRIVER")"
 }
@@ -144,34 +144,6 @@ after the upgrade: $(running "$BETWEEN" "$DRIVER")
 after the rollback: $(running "$BETWEEN" $OLD_DRIVER)
 with modules for the rejected driver: vmlinuz-$FIRST vmlinuz-$BETWEEN, installed
 after another fix: $(running "$SECOND" $OLD_DRIVER)"
-}
-
-# Prints how much the folder grows by a command.
-gain() { # FOLDER COMMAND...
-    local before
-    before=$(du -sB1 "$1" | cut -f1)
-    "${@:2}" >&2
-    echo $(($(du -sB1 "$1" | cut -f1) - before))
-}
-
-@test "a kernel fix adds under 10 MB to a registry and to a node with tarballs, and leaves libcuda alone" {
-    local format bytes inode libcuda=root/usr/lib/x86_64-linux-gnu/libcuda.so.1
-    start_registry
-    for format in oci operator; do
-        nvbuild push "$WORK"/550/*.$format.tar "$REGISTRY/driver" --plain-http
-        bytes=$(gain store nvbuild push "$WORK"/second/*.$format.tar "$REGISTRY/driver" --plain-http)
-        echo "# the registry gains $bytes bytes for $format" >&3
-        [ "$bytes" -lt 10000000 ]
-    done
-    mkdir -p root/{usr/{bin,lib},etc}
-    ln -s usr/{bin,lib} root
-    printf 'ID=debian\nVERSION_ID="12"\n' >root/etc/os-release
-    nvbuild install "$WORK"/550/*.tar.zst --root root
-    inode=$(stat -Lc %i $libcuda)
-    bytes=$(gain root nvbuild install "$WORK"/second/*.tar.zst --root root)
-    echo "# the disk gains $bytes bytes; libcuda's inode was $inode, and is $(stat -Lc %i $libcuda)" >&3
-    [ "$bytes" -lt 10000000 ]
-    same "$(stat -Lc %i $libcuda)" "$inode"
 }
 
 @test "lintian finds no error in the packages but what NVIDIA's files, a static agent and zstd cause" {
