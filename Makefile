@@ -37,11 +37,11 @@ EMBEDDED := $(sort $(shell find recipes systemd-units builder/bootstrap builder/
                                 builder/vm ! -type d)) \
             $(AGENTS) $(NVMLS) build/nvbuild-cc build/pages.so build/packing.sha256
 GENERATED := embedded formats distros
-TOOL_SOURCES := $(filter-out src/node/% src/nvml/% src/cc/% src/preload/%,$(SOURCES))
+TOOL_SOURCES := $(filter-out src/node/% src/nvml/% src/wrapper/%,$(SOURCES))
 OBJECTS := $(patsubst %.c,%.o,$(TOOL_SOURCES)) $(GENERATED:%=generated/%.o)
 NODE_SOURCES := $(filter src/base/% src/protocol/% src/installer/% src/node/%,$(SOURCES)) \
                 src/document/json.c src/document/value.c
-CC_SOURCES := $(filter src/base/% src/cc/%,$(SOURCES))
+CC_SOURCES := $(wildcard src/base/*.c src/wrapper/*.c)
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test_*.c)))
 TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c tests/fuzz/*.c))
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h src/*/*/*.h tests/*/*.h tests/fixtures/*/*.[ch] \
@@ -65,8 +65,8 @@ DNF_PLUGIN := builder/node/dnf-plugin.py
 $(addsuffix /src/installer/guard_dnf.o,build/objects build/sanitized build/fuzz): $(DNF_PLUGIN)
 build/nvbuild-node: AGENT_FLAGS = $(call static_flags,$(shell uname -m))
 build/nvbuild-node-cross: AGENT_FLAGS = $(call static_flags,$(CROSS_MACHINE))
-$(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/protocol/*.h src/document/*.h src/installer/*.h src/node/*.h) \
-           $(DNF_PLUGIN)
+$(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/protocol/*.h src/document/*.h src/installer/*.h src/node/*.h \
+                                      src/node/*/*.h) $(DNF_PLUGIN)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
 	    -ffunction-sections -Wl,--gc-sections $(AGENT_FLAGS) -o $@ $(NODE_SOURCES) $(AGENT_LINK)
@@ -78,12 +78,12 @@ $(NVMLS): $(wildcard src/nvml/*.[ch]) src/protocol/boards.c src/protocol/boards.
 	    -nostdlib -s -Wl,-Bsymbolic,-soname,libnvidia-ml.so.1 -o $@ $(filter %.c,$^) -lgcc
 
 # It runs in buildroots, whose C library may be any.
-build/nvbuild-cc: $(CC_SOURCES) $(wildcard src/base/*.h src/protocol/cc.h src/cc/*.h)
+build/nvbuild-cc: $(CC_SOURCES) $(wildcard src/base/*.h src/protocol/wrapper.h src/wrapper/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
 	    -ffunction-sections -Wl,--gc-sections -o $@ $(CC_SOURCES)
 
-build/pages.so: src/preload/pages.c
+build/pages.so: src/wrapper/preload/pages.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fno-stack-protector -fPIC -shared -nostdlib -s -o $@ $<
 
@@ -237,7 +237,7 @@ FULL_faults := faults
 FULL_released := released
 FULL_pipelines := pipelines
 FULL_release := release
-FULL_updates := updates
+FULL_updates := updates kernel-fix
 FULL_sequences := sequences
 FULL_migration := migration
 INTERRUPTIONS := kill full xfs ext4

@@ -4,19 +4,20 @@ set -eu
 cd "$(dirname "$0")/../src"
 
 # A folder may include itself, the rows above its own, and these interfaces, which include only base/ and protocol/.
-# node/, nvml/ and cc/ are programs of their own: they include only those two, and node/ also installer/ and document/.
+# node/, nvml/ and wrapper/ are programs of their own: they include only those two, and node/ also installer/ and document/.
 interfaces='format/format.h distro/distro.h component/component.h'
 layers='base
 protocol
 builtin crypto document patch
 installer
 archive net sandbox
+disk
 cache oci
 lock
 artifact recipe
 component distro
-catalog local
-buildroot compile install pack resolve verify vm
+catalog import
+buildroot compile pack resolve verify vm
 format image
 engine
 cli'
@@ -34,7 +35,7 @@ includes | awk -F'[:"]' -v layers="$(echo "$layers" | tr '\n' ,)" -v interfaces=
         to = $4; sub("/.*", "", to)
         if (to == "base" || to == "protocol" && from != "base" || from == "node" && (to == "installer" || to == "document"))
             next
-        if (index(interfaces, " " $1 " ") || from == "node" || from == "nvml" || from == "cc" || from == "base")
+        if (index(interfaces, " " $1 " ") || from == "node" || from == "nvml" || from == "wrapper" || from == "base")
             allowed = to == from && !index(interfaces, " " $1 " ")
         else
             allowed = index(interfaces, " " $4 " ") || from in level && to in level && (from == to || level[to] < level[from])

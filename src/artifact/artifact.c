@@ -1,11 +1,11 @@
 #include "artifact/artifact.h"
 
 #include "archive/deb.h"
-#include "archive/partitions.h"
 #include "archive/reader.h"
 #include "archive/squashfs.h"
 #include "artifact/selinux.h"
 #include "base/tree.h"
+#include "disk/partitions.h"
 
 enum {
     ENTRY_LIMIT = 20000,

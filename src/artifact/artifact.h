@@ -2,9 +2,9 @@
 #pragma once
 
 #include "archive/rpm.h"
-#include "archive/verity.h"
 #include "artifact/elf.h"
 #include "artifact/labels.h"
+#include "disk/verity.h"
 #include "installer/inventory.h"
 #include "oci/image.h"
 

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/translate.h"
-#include "engine/image.h"
+#include "engine/build/image.h"
 
 static int run_build(const struct invocation *invocation)
 {

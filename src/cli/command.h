@@ -1,9 +1,9 @@
-/* The commands: one file each, and one table in main.c. */
+/* The commands. main.c has their table. */
 #pragma once
 
+#include "cli/file_kind.h"
 #include "cli/settings.h"
 #include "document/json.h"
-#include "engine/file_kind.h"
 
 struct invocation {
     struct arena *arena;

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/translate.h"
 #include "engine/diff.h"
-#include "engine/evidence.h"
+#include "engine/registry/evidence.h"
 
 static void print_kernel(struct arena *arena, const struct kernel_record *kernel)
 {

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "install/bootstrap.h"
-#include "install/install.h"
+#include "engine/bootstrap.h"
+#include "pack/plan.h"
 #include "verify/verify.h"
 
 static int find_root(const struct invocation *invocation, const char **ret)

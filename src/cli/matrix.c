@@ -1,5 +1,5 @@
 /* nvbuild matrix */
-#include "engine/matrix.h"
+#include "engine/build/matrix.h"
 
 #include <sys/param.h>
 

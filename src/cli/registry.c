@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/translate.h"
-#include "engine/pull.h"
+#include "engine/registry/pull.h"
 
 static int run_push(const struct invocation *invocation)
 {

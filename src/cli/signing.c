@@ -5,8 +5,8 @@
 #include "cli/command.h"
 #include "cli/translate.h"
 #include "crypto/key.h"
-#include "engine/build.h"
-#include "engine/evidence.h"
+#include "engine/build/build.h"
+#include "engine/registry/evidence.h"
 #include "engine/verify_root.h"
 #include "image/disk.h"
 

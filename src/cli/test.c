@@ -1,5 +1,5 @@
 /* nvbuild test */
-#include "engine/test.h"
+#include "engine/test/test.h"
 
 #include "cli/command.h"
 #include "cli/translate.h"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/settings.h"
-#include "engine/build.h"
-#include "engine/publish.h"
-#include "engine/push.h"
+#include "engine/build/build.h"
+#include "engine/build/publish.h"
+#include "engine/registry/push.h"
 
 int read_context_options(struct arena *arena, const struct settings *settings,
                          struct context_options *ret);

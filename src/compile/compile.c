@@ -9,7 +9,7 @@
 #include "compile/kernel.h"
 #include "compile/transcript.h"
 #include "lock/evaluate.h"
-#include "protocol/cc.h"
+#include "protocol/wrapper.h"
 
 /* Puts nvbuild-cc in the compiler's place. docs/performance.md has the method. */
 

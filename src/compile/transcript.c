@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/tree.h"
 #include "catalog/diagnose.h"
-#include "protocol/cc.h"
+#include "protocol/wrapper.h"
 
 struct probe_failure {
     const char *name, *messages;

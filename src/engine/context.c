@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "catalog/refresh.h"
 #include "catalog/support.h"
-#include "local/installed.h"
+#include "import/installed.h"
 #include "lock/identity.h"
 
 /* The user's own directories for caches and state. */

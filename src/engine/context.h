@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "buildroot/driver.h"
 #include "crypto/digest.h"
-#include "local/mirror_setup.h"
+#include "engine/mirror_setup.h"
 #include "resolve/resolve.h"
 
 struct context_options {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/tree.h"
 #include "engine/context.h"
-#include "local/kernel_tree.h"
+#include "import/kernel_tree.h"
 
 enum {
     PASSPHRASE_LIMIT = 4096

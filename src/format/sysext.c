@@ -1,10 +1,10 @@
 /* The sysext format: a squashfs that systemd-sysext merges over /usr. */
 #include "archive/squashfs.h"
-#include "archive/verity.h"
 #include "base/tree.h"
 #include "crypto/signature.h"
-#include "install/planning.h"
+#include "disk/verity.h"
 #include "pack/packing.h"
+#include "pack/plan.h"
 #include "verify/checks.h"
 
 #define UNITS "usr/lib/systemd/system/"

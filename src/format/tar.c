@@ -1,6 +1,6 @@
 /* The tar format: a .tar.zst to unpack at the root of a system with a merged /usr. */
-#include "install/planning.h"
 #include "pack/packing.h"
+#include "pack/plan.h"
 
 /* The installer takes the artifact's own files into the store. */
 static int tar_plan_install(struct planning *planning)

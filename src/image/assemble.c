@@ -13,8 +13,8 @@
 #include "buildroot/buildroot.h"
 #include "builtin/builtin.h"
 #include "image/image.h"
-#include "install/install.h"
-#include "protocol/other_drivers.h"
+#include "installer/other_drivers.h"
+#include "pack/plan.h"
 
 /* Secure Boot signatures, by sbsign. The key reaches it through memory, and no sandbox sees it. */
 

@@ -3,12 +3,12 @@
 #include <limits.h>
 #include <sys/param.h>
 
-#include "archive/disk.h"
-#include "archive/ext4_edit.h"
-#include "archive/partitions.h"
 #include "base/error.h"
 #include "base/process.h"
 #include "base/tree.h"
+#include "disk/ext4.h"
+#include "disk/ext4_edit.h"
+#include "disk/partitions.h"
 
 enum {
     MBR_SIGNATURE_OFFSET = 510

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/tree.h"
 #include "image/image.h"
-#include "install/install.h"
+#include "pack/plan.h"
 
 static int open_content(const struct defined_file *file)
 {

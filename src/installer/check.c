@@ -7,9 +7,9 @@
 #include "base/system.h"
 #include "base/tree.h"
 #include "base/version.h"
+#include "installer/other_drivers.h"
 #include "installer/owned.h"
 #include "installer/switch.h"
-#include "protocol/other_drivers.h"
 
 /* Returns 1 if the versions are the same. An extension may be staged for another. */
 static int check_system(const struct sysroot *root, const struct plan *plan)

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "protocol/dependencies.h"
+#include "installer/dependencies.h"
 
 /* What nvbuild has put there outside the store, or may have. docs/formats.md describes the stored
  * form. */

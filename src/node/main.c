@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/release.h"
 #include "document/json.h"
-#include "node/commands.h"
-#include "node/gate.h"
+#include "node/commands/commands.h"
+#include "node/commands/gate.h"
 
 #define QUOTED(word) #word
 #define TEXT_OF(macro) QUOTED(macro)

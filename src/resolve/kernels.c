@@ -4,7 +4,7 @@
 #include "base/system.h"
 #include "base/version.h"
 #include "distro/guest.h"
-#include "local/companions.h"
+#include "import/companions.h"
 #include "resolve/forecast.h"
 #include "resolve/target.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "distro/repos.h"
-#include "local/kernel_tree.h"
+#include "import/kernel_tree.h"
 #include "recipe/request.h"
 #include "resolve/target.h"
 

@@ -3,13 +3,13 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "cc/command.h"
-#include "cc/source.h"
 #include "installer/plan.h"
-#include "node/commands.h"
-#include "node/devices.h"
-#include "node/publish.h"
+#include "node/commands/commands.h"
+#include "node/driver/devices.h"
+#include "node/driver/publish.h"
 #include "protocol/offer.h"
+#include "wrapper/command.h"
+#include "wrapper/source.h"
 
 #define GPU "sys/bus/pci/devices/0/"
 

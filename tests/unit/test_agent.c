@@ -1,8 +1,8 @@
 /* The node's agent, on a scratch tree. */
 #include "support.h"
 
-#include "node/daemons.h"
-#include "node/publish.h"
+#include "node/driver/daemons.h"
+#include "node/driver/publish.h"
 
 #define MODULES "module\ta.ko\t6.12\topen\tnvidia\nmodule\tb.ko\t6.12\tproprietary\tnvidia\n"
 #define HOST (&(struct host){arena, scratch, NULL})

@@ -1,10 +1,10 @@
 /* The engine, through its typed options and results. */
 #include "support.h"
 
-#include "engine/matrix.h"
-#include "engine/presence.h"
-#include "engine/publish.h"
-#include "engine/test.h"
+#include "engine/build/matrix.h"
+#include "engine/build/presence.h"
+#include "engine/build/publish.h"
+#include "engine/test/test.h"
 #include "sample.h"
 
 static const char *at(const char *name)

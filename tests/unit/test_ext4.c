@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include "archive/disk.h"
-#include "archive/ext4_edit.h"
 #include "base/process.h"
+#include "disk/ext4.h"
+#include "disk/ext4_edit.h"
 
 static const char *disk_path(void)
 {

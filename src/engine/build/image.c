@@ -1,0 +1,233 @@
+#include "engine/build/image.h"
+
+#include "base/error.h"
+#include "base/tree.h"
+#include "distro/apt/pool.h"
+#include "engine/registry/evidence.h"
+#include "image/image.h"
+#include "import/installed.h"
+#include "pack/sbom.h"
+#include "resolve/image.h"
+#include "verify/verify.h"
+
+struct image_build {
+    struct arena *arena;
+    const struct image_options *options;
+    const struct definition *definition;
+    struct image_result *result;
+    struct context context;
+    struct work_directory work;
+    struct disk base;
+    struct lock lock;
+    struct identity identity;
+    struct signer signer;
+    struct artifact driver;
+    struct outputs outputs;
+    struct image_job job;
+};
+
+static void build_release(struct image_build *build)
+{
+    outputs_close(&build->outputs);
+    close_fd(&build->job.log_fd);
+    artifact_close(&build->driver);
+    signer_release(&build->signer);
+    disk_close(&build->base);
+    work_directory_remove(&build->work);
+    context_close(&build->context);
+}
+
+static int open_base(struct image_build *build, const char **ret_sha256)
+{
+    struct arena *arena = build->arena;
+    const char *path = build->definition->base;
+    autoclose int fd = file_open(path);
+    struct hash hash;
+
+    TRY(fd);
+    TRY(sha256_of_file(fd, path, &hash));
+    *ret_sha256 = arena_strdup(arena, hash.hex);
+    TRY(disk_open(arena, path, build->work.path, NULL, &build->base));
+    TRY(image_check_base(&build->base));
+    return request_from_root(arena, build->base.tree, path, &build->context.request);
+}
+
+static int make_lock(struct image_build *build)
+{
+    const struct resolver *resolver = &build->context.resolver;
+    const char *base_sha256 = NULL;
+    struct hash own;
+
+    if (build->definition->base)
+        TRY(open_base(build, &base_sha256));
+    TRY(context_lock(&build->context, NULL, &build->lock));
+    TRY(build->context.options->lock
+            ? resolve_image_from_lock(resolver, build->definition, base_sha256, &build->lock)
+            : resolve_image(resolver, build->definition, base_sha256, &build->lock));
+    TRY(image_hash_definition(build->arena, build->definition, &own));
+    build->identity = identity_of(build->arena, &build->lock, own.hex);
+    return 0;
+}
+
+static int write_lock(const struct image_build *build, const char *path)
+{
+    autojson json_t *json = lock_to_json(&build->lock);
+    const char *text = json_render(build->arena, json);
+
+    TRY(output_write(path, text));
+    log_line("wrote", "%s", path);
+    build->result->disks.lock = path;
+    return 0;
+}
+
+/* All that can fail quickly comes before the downloads. */
+static int prepare_job(struct image_build *build)
+{
+    struct arena *arena = build->arena;
+    struct image_job *job = &build->job;
+    int signs = signing_load(arena, &build->options->build.signing, NULL, &build->signer);
+
+    TRY(signs);
+    job->force = build->options->force;
+    job->signer = signs ? &build->signer : NULL;
+    if (build->definition->secure_boot)
+        TRY(image_check_signer(arena, job->signer));
+    TRY(disk_check_tools(arena));
+    if (!build->definition->base) {
+        if (sandbox_choose(arena, "bubblewrap", &job->sandbox) < 0)
+            return fail(STATUS_OTHER,
+                        "an image without a `base` needs bubblewrap and user namespaces\n%.*s",
+                        (int)strcspn(error_text(), "\n"), error_text());
+        TRY(sandbox_prepare_for(arena, &job->sandbox, build->lock.arch));
+    }
+    return outputs_open(arena, build->options->build.output, &build->outputs);
+}
+
+/* It is an output too: other nodes can install the same driver. */
+static int build_driver(struct image_build *build)
+{
+    struct build_options options = build->options->build;
+    struct build_result *result = &build->result->driver;
+
+    options.log = NULL; /* that one is for the disk */
+    result->arena = build->arena;
+    TRY(build_from_lock(&build->context, &options,
+                        &(struct build_inputs){.lock = &build->lock, .signer = build->job.signer},
+                        result));
+    return verify_open(build->arena, result->artifacts.items[0].path, build->signer.certificate,
+                       &build->driver);
+}
+
+static int make_disk(struct image_build *build, const char **ret_path)
+{
+    struct image_job *job = &build->job;
+    struct fetch_totals totals;
+
+    *ret_path = build->base.path;
+    if (build->definition->base)
+        return image_extend(job, &build->base);
+    TRY(context_fetch(&build->context, &build->lock, false, &totals));
+    job->log_fd =
+        context_open_log(&build->context, build->options->build.log, &build->work, &job->log_path);
+    TRY(job->log_fd);
+    build->result->disks.log = job->log_path;
+    return image_assemble(job, ret_path);
+}
+
+const char *image_name(struct arena *arena, const struct definition *definition,
+                       const struct lock *lock, bool is_signed)
+{
+    return arena_printf(arena, "%s-%s", definition->name, publish_name(arena, lock, is_signed));
+}
+
+static int list_base_packages(const struct image_build *build, struct lock_inputs *ret)
+{
+    const struct lock *lock = &build->lock;
+    const int found =
+        apt_list_installed(build->arena, build->base.tree,
+                           arena_printf(build->arena, "%s:%s", lock->os_id, lock->os_version), ret);
+
+    if (found == 0)
+        log_warning("the SBOM does not list the base's packages, so scan the disk itself");
+    return found;
+}
+
+static int add_signature(struct image_build *build, const struct subject *subject,
+                         struct output *output)
+{
+    autojson json_t *provenance =
+        provenance_make(build->arena, subject, build->signer.certificate, build->options->builder);
+    const char *bundle;
+
+    TRY(bundle_make(
+        build->arena, &build->signer,
+        &(struct statement){subject->name, subject->sha256, PREDICATE_PROVENANCE, provenance},
+        &bundle));
+    return publish_add_text(&build->outputs, subject->name, BUNDLE_SUFFIX, bundle,
+                            &output->sidecars);
+}
+
+static int publish(struct image_build *build, const char *disk)
+{
+    struct arena *arena = build->arena;
+    const struct pack_job named = {
+        .arena = arena,
+        .name = image_name(arena, build->definition, &build->lock, build->job.signer != NULL),
+        .manifest = {.lock = build->lock, .build_id = build->identity.build_id},
+    };
+    struct subject subject = {
+        .lock = &build->lock, .driver = &build->driver, .identity = build->identity};
+
+    subject.identity.signer = build->driver.manifest.signer_sha256;
+    if (build->definition->base)
+        TRY(list_base_packages(build, &subject.base_packages));
+    list_each (format, &build->definition->formats) {
+        struct output *output;
+        log_progress("write", "%s", *format);
+        TRY(outputs_add(&build->outputs, arena_printf(arena, "%s.%s", named.name, *format), *format,
+                        &output));
+        TRY(disk_convert(arena, disk, *format, output->file.fd));
+        TRY(publish_add_sbom(&build->outputs, &subject, output));
+        if (build->job.signer)
+            TRY(add_signature(build, &subject, output));
+    }
+    return publish_finish(&build->outputs, &named, build->context.options->lock,
+                          &build->result->disks);
+}
+
+int image_run(struct arena *arena, const struct context_options *sources,
+              const struct image_options *options, struct image_result *ret)
+{
+    scoped(build_release) struct image_build build = {
+        .arena = arena,
+        .options = options,
+        .definition = options->definition,
+        .result = ret,
+        .context = CONTEXT_INIT,
+        .work = WORK_DIRECTORY_INIT,
+        .base = DISK_INIT,
+        .driver = ARTIFACT_INIT,
+        .job = {arena, options->definition, &build.lock, &build.driver, &build.context.cache,
+                &build.work, .log_fd = -1},
+    };
+    const char *disk;
+
+    *ret = (struct image_result){.disks = {.arena = arena}};
+    TRY(context_open(arena, sources, &build.context));
+    TRY(work_directory_create(arena, &build.context.cache, &build.work));
+    TRY(make_lock(&build));
+    ret->lock = build.lock;
+    ret->identity = build.identity;
+    if (options->only_resolves)
+        return 0;
+    if (options->write_lock)
+        return write_lock(&build, options->write_lock);
+    TRY(prepare_job(&build));
+    TRY(build_driver(&build));
+    /* The host's depmod, ldconfig and dpkg write files of the image. */
+    const mode_t mask = umask(022);
+    int result = make_disk(&build, &disk);
+    umask(mask);
+    TRY(result);
+    return publish(&build, disk);
+}

@@ -1,0 +1,59 @@
+/* Resolves every target of a matrix, and then builds those that are missing. */
+#pragma once
+
+#include "engine/build/image.h"
+#include "engine/registry/push.h"
+
+enum outcome {
+    OUTCOME_PLANNED,
+    OUTCOME_BUILT,
+    OUTCOME_SKIPPED,
+    OUTCOME_FAILED,
+};
+
+/* A target, and what became of it. Its lock waits in a file, so memory does not grow with them. */
+struct matrix_job {
+    /* The caller sets these. */
+    const char *name;
+    const char *shard; /* "I/N" or "I/N:KERNEL": the part of the matrix that is this target alone */
+    struct request request;
+    struct kernel_set kernels;           /* whose choices the request has as its kernels */
+    const struct definition *definition; /* of a node image, or NULL */
+    const struct arch *arch;
+
+    const char *build_name, *os, *driver; /* NULL until it is resolved */
+    const char *lock_path;
+    struct hash lock_sha256;
+    const char *build_id;
+    struct strings kernel_releases;
+    const char *formats;
+    struct strings tags;         /* those with the whole driver version */
+    struct strings metapackages; /* patterns for their files, whatever the build */
+
+    enum outcome outcome;
+    const char *reason;
+    struct strings changes; /* as in a presence */
+    int status;             /* of a failure */
+    const char *error;      /* its whole message */
+    bool new_kernel;
+    double seconds;
+    struct build_result built;
+    struct push_report pushed;
+};
+
+struct matrix_jobs {
+    LIST(struct matrix_job) list;
+};
+
+struct matrix_options {
+    struct build_options build;
+    struct push_options push; /* with no reference, nothing is pushed */
+    bool dry_run;             /* only plan */
+};
+
+/*
+ * Each job's request takes the place of that in `sources`. A job with a set of kernels becomes one
+ * for each. A job's failure stays with that job.
+ */
+int matrix_run(struct arena *arena, const struct context_options *sources,
+               const struct matrix_options *options, struct matrix_jobs *jobs);

@@ -1,0 +1,192 @@
+#include "installer/dependencies.h"
+
+#include "base/text.h"
+#include "base/tree.h"
+
+enum {
+    LIST_SIZE_LIMIT = 64 << 20
+};
+
+struct lookup {
+    const struct module_root *root;
+    const struct module_needs *needs;
+    const char *kernel;
+    enum flavors flavor;
+    struct strings built_in, indexed; /* the lines of modules.builtin and of modules.dep */
+    struct strings files;             /* of modules; listed only when the index fails */
+    bool has_listed_files;
+    struct strings seen;
+    struct missing_modules missing;
+};
+
+static const char *kernel_path(const struct module_root *root, const char *kernel, const char *name)
+{
+    return arena_printf(root->arena, "lib/modules/%s/%s", kernel, name);
+}
+
+/* Its size; -1 if it is not there. */
+static off_t size_of(const struct module_root *root, const char *kernel, const char *name)
+{
+    autoclose int fd = root->open(root->fd, kernel_path(root, kernel, name), O_PATH | O_CLOEXEC);
+    struct stat info;
+
+    return fd >= 0 && fstat(fd, &info) == 0 ? info.st_size : -1;
+}
+
+enum kernel_presence kernel_presence(const struct module_root *root, const char *kernel)
+{
+    const off_t order = size_of(root, kernel, "modules.order");
+
+    if (order > 0 || (order == 0 && size_of(root, kernel, "kernel") >= 0))
+        return KERNEL_INSTALLED;
+    return size_of(root, kernel, "modules.builtin") >= 0 ? KERNEL_WITHOUT_MODULES : KERNEL_ABSENT;
+}
+
+static struct strings read_lines(const struct module_root *root, const char *kernel,
+                                 const char *name)
+{
+    autoclose int fd =
+        root->open(root->fd, kernel_path(root, kernel, name), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    autobuffer struct buffer text = {0};
+
+    if (fd < 0 || fd_read_all(fd, name, LIST_SIZE_LIMIT, &text) < 0)
+        return (struct strings){0};
+    return text_split(root->arena, buffer_text(&text), "\n");
+}
+
+/* Of a path such as kernel/drivers/i2c/i2c-core.ko.xz, with '_'. */
+static const char *module_name(struct arena *arena, const char *path)
+{
+    const char *name = path_name(path);
+
+    return text_replace(arena, arena_strndup(arena, name, strcspn(name, ".")), "-", "_");
+}
+
+/* The line that starts with the module's path; NULL if there is none. */
+static const char *find_line(const struct strings *lines, const char *name)
+{
+    list_each (line, lines) {
+        autoarena struct arena arena = {0};
+        if (text_equal(module_name(&arena, arena_strndup(&arena, *line, strcspn(*line, ":"))),
+                       name))
+            return *line;
+    }
+    return NULL;
+}
+
+static int add_file(void *context, int parent_fd, const char *path, const struct stat *info)
+{
+    struct lookup *lookup = context;
+    const char *suffix = strstr(path_name(path), ".ko");
+
+    (void)parent_fd;
+    /* depmod does not look into the headers. */
+    if (suffix && !S_ISDIR(info->st_mode) && word_in(suffix, ".ko .ko.gz .ko.xz .ko.zst") &&
+        !starts_with(path, "build/") && !starts_with(path, "source/") &&
+        size_of(lookup->root, lookup->kernel, path) >= 0)
+        list_add(lookup->root->arena, &lookup->files, arena_strdup(lookup->root->arena, path));
+    return 0;
+}
+
+static const char *find_file(struct lookup *lookup, const char *name)
+{
+    const struct module_root *root = lookup->root;
+
+    if (!lookup->has_listed_files) {
+        autoclose int fd = root->open(root->fd, kernel_path(root, lookup->kernel, "."),
+                                      O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd >= 0)
+            tree_walk(fd, add_file, lookup);
+        lookup->has_listed_files = true;
+    }
+    return find_line(&lookup->files, name);
+}
+
+static const char *package_of(const struct lookup *lookup, const char *name)
+{
+    list_each (package, &lookup->needs->packages->list)
+        if (text_equal(package->kernel, lookup->kernel) && text_has_form(name, package->modules))
+            return package->name;
+    return NULL;
+}
+
+/* Adds the module's own dependencies to `queue`. */
+static void look_up(struct lookup *lookup, const struct shipped_module *user, const char *name,
+                    struct strings *queue)
+{
+    const struct module_root *root = lookup->root;
+    struct arena *arena = root->arena;
+
+    if (strings_contain(&lookup->seen, name) || find_line(&lookup->built_in, name))
+        return;
+    list_add(arena, &lookup->seen, name);
+    const char *line = find_line(&lookup->indexed, name);
+    const struct strings paths = text_split(arena, line ? line : "", ": ");
+    const bool is_indexed = paths.count > 0 && size_of(root, lookup->kernel, paths.items[0]) >= 0;
+    const char *path = is_indexed ? paths.items[0] : find_file(lookup, name);
+    if (!is_indexed)
+        list_add(arena, &lookup->missing.list,
+                 (struct missing_module){lookup->kernel, name, user->name, package_of(lookup, name),
+                                         shipped_module_is_wanted(user, lookup->needs->settings),
+                                         path != NULL});
+    for (size_t i = 1; i < paths.count; i++)
+        strings_add_once(arena, queue, module_name(arena, paths.items[i]));
+    if (!path)
+        return;
+    const struct strings depends =
+        root->depends(root->context, kernel_path(root, lookup->kernel, path));
+    list_each (other, &depends)
+        strings_add_once(arena, queue, module_name(arena, *other));
+}
+
+static bool is_chosen(const struct lookup *lookup, const struct shipped_module *module)
+{
+    return text_equal(module->kernel, lookup->kernel) && module->flavor == lookup->flavor;
+}
+
+static bool is_shipped(const struct lookup *lookup, const char *name)
+{
+    list_each (module, lookup->needs->modules)
+        if (is_chosen(lookup, module) && text_equal(module->name, name))
+            return true;
+    return false;
+}
+
+static void look_up_all(struct lookup *lookup, bool wanted)
+{
+    list_each (module, lookup->needs->modules) {
+        struct strings queue = {0};
+        if (!is_chosen(lookup, module) ||
+            shipped_module_is_wanted(module, lookup->needs->settings) != wanted)
+            continue;
+        list_each (name, &module->depends)
+            if (!is_shipped(lookup, *name))
+                list_add(lookup->root->arena, &queue, *name);
+        for (size_t i = 0; i < queue.count; i++)
+            look_up(lookup, module, queue.items[i], &queue);
+    }
+}
+
+struct missing_modules dependencies_missing(const struct module_root *root,
+                                            const struct module_needs *needs, const char *kernel,
+                                            enum flavors flavor)
+{
+    struct lookup lookup = {root, needs, kernel, flavor,
+                            .built_in = read_lines(root, kernel, "modules.builtin")};
+
+    /* modprobe reads only the binary form, which depmod writes along with the text. */
+    if (size_of(root, kernel, "modules.dep.bin") > 0)
+        lookup.indexed = read_lines(root, kernel, "modules.dep");
+    look_up_all(&lookup, true);
+    look_up_all(&lookup, false);
+    return lookup.missing;
+}
+
+const char *missing_module_cure(struct arena *arena, const struct missing_module *missing)
+{
+    if (missing->is_on_disk)
+        return arena_printf(arena, "Run `depmod %s`.", missing->kernel);
+    if (missing->package)
+        return arena_printf(arena, "Install the package %s for that kernel.", missing->package);
+    return arena_printf(arena, "Install the package that has that kernel's %s.ko.", missing->name);
+}

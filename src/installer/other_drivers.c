@@ -1,0 +1,100 @@
+#include "installer/other_drivers.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+enum {
+    LIST_LIMIT = 64 << 20
+};
+
+/* Not nvidia-modprobe, which fits every driver, and which NVIDIA's IMEX package depends on. */
+bool path_is_of_other_driver(const char *path)
+{
+    return (strstr(path, "nvidia") || strstr(path, "libcuda")) &&
+           !text_matches(path, "nvbuild|/compat/|/stubs/|usr/share/") &&
+           text_matches(
+               path,
+               "/nvidia(-current|-tesla[-0-9]*|-legacy[-0-9x]*)?(-open)?\\.(ko|mod\\.o)|"
+               "usr/src/(akmods/nvidia-[^/]*kmod|nvidia-([a-z]+-)*[0-9]{3}[^/]*/dkms\\.conf$)|"
+               "/nvidia-(smi|persistenced)$|/lib(cuda|nvidia-ml)\\.so\\.[0-9]{3}");
+}
+
+static const char *read_text(const struct module_root *root, const char *path)
+{
+    autoclose int fd = root->open(root->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    autobuffer struct buffer text = {0};
+
+    return fd >= 0 && fd_read_all(fd, path, LIST_LIMIT, &text) >= 0
+               ? arena_strdup(root->arena, buffer_text(&text))
+               : "";
+}
+
+static struct strings list_names(const struct module_root *root, const char *path)
+{
+    autoclose int fd = root->open(root->fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct strings names = {0};
+
+    if (fd >= 0)
+        directory_list(root->arena, fd, path, &names);
+    return names;
+}
+
+/* dpkg has a list of files for each package that is unpacked: NAME.list or NAME:ARCH.list. */
+static struct strings dpkg_drivers(const struct module_root *root)
+{
+    struct arena *arena = root->arena;
+    const struct strings lists = list_names(root, "var/lib/dpkg/info");
+    struct strings names = {0};
+
+    list_each (list, &lists) {
+        if (!ends_with(*list, ".list") || !text_matches(*list, DRIVER_PACKAGE_NAMES))
+            continue;
+        const struct strings paths =
+            text_split(arena, read_text(root, path_join(arena, "var/lib/dpkg/info", *list)), "\n");
+        const char *name = arena_strndup(arena, *list, strlen(*list) - strlen(".list"));
+        list_each (path, &paths)
+            if (path_is_of_other_driver(*path))
+                strings_add_once(arena, &names, arena_strndup(arena, name, strcspn(name, ":")));
+    }
+    return names;
+}
+
+/* Where rpm's packages and NVIDIA's installer put modules, and what DKMS and akmods build from. */
+static const char *stray_file(const struct module_root *root)
+{
+    struct arena *arena = root->arena;
+    const struct strings kernels = list_names(root, "lib/modules"),
+                         sources = list_names(root, "usr/src");
+    struct strings directories = {0};
+
+    list_each (source, &sources)
+        list_add(arena, &directories, path_join(arena, "usr/src", *source));
+    list_each (kernel, &kernels) {
+        const struct strings below = text_split(
+            arena,
+            "extra extra/nvidia extra/drivers/video/nvidia updates/dkms kernel/drivers/video", " ");
+        list_each (name, &below)
+            list_add(arena, &directories, arena_printf(arena, "lib/modules/%s/%s", *kernel, *name));
+    }
+    list_each (directory, &directories) {
+        const struct strings names = list_names(root, *directory);
+        list_each (name, &names)
+            if (path_is_of_other_driver(path_join(arena, *directory, *name)))
+                return path_join(arena, *directory, *name);
+    }
+    return NULL;
+}
+
+const char *other_driver_cure(const struct module_root *root)
+{
+    const struct strings packages = dpkg_drivers(root);
+
+    if (packages.count > 0)
+        return arena_printf(root->arena, "Run `apt-get purge %s`",
+                            strings_join(root->arena, &packages, " "));
+    const char *file = stray_file(root);
+    return file ? arena_printf(root->arena, "Remove /%s, with the package that has it", file)
+                : NULL;
+}

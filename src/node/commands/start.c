@@ -1,0 +1,380 @@
+/* nvbuild-node start, refresh, stop and activate */
+#include "base/error.h"
+#include "base/system.h"
+#include "installer/integrate.h"
+#include "installer/settle.h"
+#include "node/commands/commands.h"
+#include "node/commands/gate.h"
+#include "node/driver/cdi.h"
+#include "node/driver/publish.h"
+#include "node/hardware/board.h"
+#include "node/hardware/mig.h"
+#include "node/host.h"
+
+#define REPORTED_FILE STATE_DIRECTORY "/reported"
+
+static int take_down(struct node *node)
+{
+    const struct host *host = &node->host;
+    const struct devices devices = devices_expected(node);
+    struct reading reading;
+
+    if (driver_unload(node) < 0) {
+        const char *refusal = arena_strdup(host->arena, error_text());
+        /* A module that was loaded again may have another major number. */
+        if (publish_devices(node, PROBE_NOTHING) < 0)
+            log_warning("%s", error_text());
+        return fail(STATUS_OTHER, "%s", refusal);
+    }
+    TRY(host_write(host, STARTED_MARK, NULL));
+    TRY(host_write(host, LOADED_FILE, NULL));
+    TRY(host_write(host, MIG_DUE_MARK, NULL));
+    TRY(host_write(host, OPTIONAL_FAILURE_FILE, NULL));
+    TRY(host_write(host, REPORTED_FILE, NULL));
+    TRY(state_note_gpus(host, NULL));
+    TRY(devices_remove(host, &devices));
+    node_scan_hardware(node);
+    return publish_all(node, PROBE_NOTHING, &reading);
+}
+
+/* Returns how many modules it loaded. */
+static int load(struct node *node, enum flavors flavor)
+{
+    if (node->traits.firmware_directory)
+        TRY(driver_point_at_firmware(&node->host, node->traits.firmware_directory));
+    const int count = driver_load(node, flavor);
+    const char *failure = count < 0 ? arena_strdup(node->host.arena, error_text()) : NULL;
+    TRY(host_write(&node->host, LOAD_FAILURE_FILE, failure));
+    if (count != 0)
+        node_scan_hardware(node);
+    return failure ? fail(-count, "%s", failure) : count;
+}
+
+static int note_loaded(const struct node *node)
+{
+    return loaded_note(node->host.arena, host_path(&node->host, "."),
+                       (struct loaded_build){node->modules_id, node->build_id});
+}
+
+/* Returns 1 if it unloaded another driver, else 0. */
+static int make_way(struct node *node, enum flavors flavor)
+{
+    const struct loaded_driver loaded = driver_loaded(&node->host);
+    const bool can_serve = text_equal(loaded.version, node->version) && loaded.flavor == flavor;
+
+    if (!loaded.version || (can_serve && !driver_is_other_build(node, loaded)))
+        return 0;
+    const int result = take_down(node);
+    if (result < 0 && can_serve) {
+        log_line("waits", "this build of driver %s, as %s", node->version, error_text());
+        return 0;
+    }
+    TRY(result);
+    log_line("unload", "driver %s (%s), which was idle", loaded.version,
+             flavors_name(loaded.flavor));
+    return 1;
+}
+
+/* Returns 1 if it replaced another driver, else 0. */
+static int bring_up(struct node *node)
+{
+    const struct host *host = &node->host;
+    struct flavor_choice choice;
+
+    TRY(node_choose_flavor(node, &choice));
+    TRY(driver_check(node, choice.flavor));
+    log_line("modules", "%s, as %s", flavors_name(choice.flavor), choice.reason);
+    const int replace = make_way(node, choice.flavor);
+    TRY(replace);
+    const int count = load(node, choice.flavor);
+    TRY(count);
+    if (!driver_is_other_build(node, driver_loaded(host)))
+        TRY(note_loaded(node));
+    if (count == 0)
+        log_line("modules", "it was loaded already");
+    if (node->has[HARDWARE_BRIDGE] && board_open_bridge(node) < 0)
+        log_warning("%s", error_text());
+    if (node_unlisted_libraries(node).count > 0 &&
+        host_run(host, (const char *[]){"ldconfig", NULL}, NULL) < 0)
+        log_warning("cannot refresh the linker cache: %s", error_text());
+    if (!driver_is_up(node))
+        return 0;
+    const struct devices devices = devices_expected(node);
+    TRY(devices_create(host, &devices));
+    TRY(mig_prepare(node));
+    return replace;
+}
+
+static void warn_of_unused_options(const struct node *node)
+{
+    struct arena *arena = node->host.arena;
+    struct strings shipped = {0};
+
+    list_each (module, &node->modules)
+        list_add(arena, &shipped, text_lower(arena, module->name));
+    list_each (setting, &node->settings.list) {
+        const char *name = after_prefix(setting->key, "options.");
+        if (name && !strings_contain(&shipped, name))
+            log_warning("%s has no effect: this driver has no module %s%s", setting->key, name,
+                        text_suggest(arena, name, &shipped));
+    }
+}
+
+/* Another agent, with its units, can take over while the driver stays loaded. */
+static bool differs_only_in_agent(const struct stored_driver *current, struct stored_build chosen)
+{
+    return current->has_ids && chosen.set == driver_bound_set(current, chosen.set->kernel) &&
+           text_equal(current->variant, chosen.driver->variant) &&
+           text_equal(current->part->inventory.ids.files, chosen.driver->part->inventory.ids.files);
+}
+
+static int switch_drivers(struct sysroot *root, struct situation *situation)
+{
+    TRY(store_settle(root, situation, &(struct settling){0}));
+    TRY(sysroot_reload_units(root));
+    TRY(sysroot_update_indexes(root));
+    return sysroot_save_record(root);
+}
+
+/* Returns 1 if the usual paths may now lead to another build, else 0. */
+static int follow_choice(struct node *node, struct sysroot *root)
+{
+    struct situation *situation = &node->situation;
+    const struct stored_driver *current = situation->store.current;
+    const struct stored_build chosen = policy_choose(situation, node->kernel);
+
+    if (!current)
+        return 0;
+    /* A driver that runs goes on running, and the reading says what is wrong. */
+    if (!chosen.driver)
+        return driver_loaded(&node->host).version || node->gpus.list.count == 0
+                   ? 0
+                   : policy_fail(situation, node->kernel);
+    if (chosen.driver == current && chosen.set == driver_bound_set(current, node->kernel))
+        return 0;
+    if (situation->is_busy && !driver_loaded(&node->host).build.modules_id)
+        TRY(note_loaded(node));
+    if (situation->is_busy && !differs_only_in_agent(current, chosen) && take_down(node) < 0) {
+        log_line("waits", "driver %s, as %s", chosen.driver->version, error_text());
+        return 0;
+    }
+    situation->is_busy = false;
+    log_line("driver", "from %s to %s%s", node->version,
+             text_equal(node->version, chosen.driver->version) ? "another build of " : "",
+             chosen.driver->version);
+    /* Whichever driver the paths lead to after a failure, it is whole. */
+    if (switch_drivers(root, situation) < 0)
+        log_warning("the change of drivers did not finish: %s", error_text());
+    return 1;
+}
+
+/* What an earlier release's agent has left is migrated, too. Neither is worth a failed start. */
+static void note_run(struct node *node, struct sysroot *root)
+{
+    struct store *store = &node->situation.store;
+
+    node->situation.is_busy = true;
+    if (store->is_outdated && store_settle(root, &node->situation, &(struct settling){0}) == 0)
+        sysroot_save_record(root);
+    if (store->current && !store->current->has_run)
+        store_mark_run(root, store->current);
+}
+
+/* The other driver's own agent knows its index and its settings best. */
+static int hand_over(struct node *node, bool with_health)
+{
+    const struct host host = node->host;
+
+    if (!*host.root)
+        execl("/" AGENT_PATH, path_name(AGENT_PATH), "start", "--switched",
+              with_health ? NULL : "--no-health", NULL);
+    return node_open(&host, node);
+}
+
+/* Returns 1 if the daemons must be started, as another driver came before, else 0. */
+static int start_chosen(struct node *node, struct sysroot *root, struct start_options options)
+{
+    const int has_switched = options.has_switched ? 1 : follow_choice(node, root);
+
+    TRY(has_switched);
+    if (has_switched && !options.has_switched)
+        TRY(hand_over(node, options.with_health));
+    warn_of_unused_options(node);
+    if (node->gpus.list.count == 0)
+        return 0;
+    const int has_replaced = bring_up(node);
+    TRY(has_replaced);
+    if (driver_is_up(node))
+        note_run(node, root);
+    return has_replaced || has_switched;
+}
+
+/* Fails if the node is down, or is held for its health. The daemons may still be on their way. */
+static int conclude(const struct reading *reading)
+{
+    const struct node *node = reading->node;
+    const struct finding *cause = reading_cause(reading);
+    const bool is_held = reading_holds_kubelet(reading);
+
+    if (reading->state == STATE_DOWN || (reading->state == STATE_UNHEALTHY && is_held &&
+                                         reading->was_probed && node_has_units(node)))
+        return fail(text_equal(cause->check, "vgpu") || reading->mig_cannot_fit ? STATUS_TARGET
+                                                                                : STATUS_OTHER,
+                    "%s\n%s", cause->problem, cause->fix);
+    if (!is_held)
+        gate_release(reading->host);
+    return 0;
+}
+
+static void report(const struct reading *reading)
+{
+    const struct node *node = reading->node;
+    const struct finding *cause = reading_cause(reading);
+
+    if (reading->state == STATE_DOWN)
+        return;
+    list_each (finding, &reading->findings)
+        if (finding != cause && node->gpus.list.count > 0)
+            log_warning("%s", finding->problem);
+    if (cause)
+        log_line(state_names[reading->state], "%s", cause->problem);
+    else if (node->gpus.list.count == 0)
+        log_line("ready", "there is no NVIDIA GPU, so nothing was loaded");
+    else
+        log_line("ready", "driver %s, %zu GPUs, %zu NVSwitches", node->version, node_served(node),
+                 node->switches.list.count);
+}
+
+int node_start(const struct host *host, struct start_options options)
+{
+    autoclose int lock_fd = state_lock(host);
+    autosysroot struct sysroot root = {.fd = -1};
+    struct reading reading;
+    struct node node;
+
+    TRY(lock_fd);
+    /* Its lock keeps an install from changing the driver between the choice and the load. */
+    if (host_link(host, CURRENT_LINK))
+        TRY(sysroot_open(host->arena, host_path(host, "."), &root));
+    root.spares_record = true;
+    TRY(node_open(host, &node));
+    const int result = start_chosen(&node, &root, options);
+    sysroot_close(&root);
+    if (result < 0) {
+        const char *failure = arena_strdup(host->arena, error_text());
+        if (publish_all(&node, PROBE_NOTHING, &reading) < 0)
+            log_warning("%s", error_text());
+        return fail(-result, "%s", failure);
+    }
+    if (node.gpus.list.count > 0 ? driver_is_up(&node)
+                                 : !node_setting_is_on(&node.settings, "require_gpu"))
+        TRY(host_write(host, STARTED_MARK, "\n"));
+    TRY(publish_all(&node, options.with_health ? PROBE_AS_SET : PROBE_NOTHING, &reading));
+    if (result > 0)
+        driver_start_daemons(&node);
+    report(&reading);
+    return conclude(&reading);
+}
+
+static int refresh(const struct host *host)
+{
+    autoclose int lock_fd = state_lock(host);
+    struct reading reading;
+    struct node node;
+
+    TRY(lock_fd);
+    TRY(node_open(host, &node));
+    if (!host_has(host, STARTED_MARK))
+        return fail(STATUS_OTHER, "the driver has not been started\n" RESTART);
+    TRY(publish_all(&node, PROBE_AS_SET, &reading));
+    if (reading.fabric_is_training)
+        return 1;
+    /* It runs each minute, so only a change is worth a line. */
+    const char *news = json_line(host->arena, reading_json(&reading));
+    if (!text_equal(host_read(host, REPORTED_FILE), news))
+        report(&reading);
+    TRY(host_write(host, REPORTED_FILE, news));
+    return conclude(&reading);
+}
+
+int node_refresh_once(const struct host *host)
+{
+    autoarena struct arena arena = {0};
+
+    return refresh(&(struct host){&arena, host->root, host->outer});
+}
+
+int node_refresh(const struct host *host)
+{
+    int result;
+
+    while ((result = node_refresh_once(host)) > 0) {
+        sleep(TRAINING_POLL_SECONDS);
+        TRY(interrupt_check());
+    }
+    return result;
+}
+
+int node_stop(const struct host *host)
+{
+    autoclose int lock_fd = state_lock(host);
+    struct node node;
+
+    TRY(lock_fd);
+    TRY(node_open(host, &node));
+    const char *version = driver_loaded(host).version;
+    if (version)
+        TRY(take_down(&node));
+    log_line("unload", "%s", version ? version : "nothing; no driver is loaded");
+    return 0;
+}
+
+static int fail_unmerged(const struct host *host)
+{
+    struct arena *arena = host->arena;
+    const char *release = host_read(host, "etc/os-release");
+    struct strings images = host_list(host, EXTENSIONS_DIRECTORY), staged = {0};
+
+    release = release ? release : host_text(host, "usr/lib/os-release");
+    const char *id = os_release_value(arena, release, "ID");
+    const char *version = os_release_value(arena, release, "VERSION_ID");
+    list_each (image, &images)
+        if (starts_with(*image, "nvidia"))
+            list_add(arena, &staged, *image);
+    return fail(STATUS_TARGET,
+                "THIS NODE'S GPUS HAVE NO DRIVER: no NVIDIA system extension is merged on %s:%s\n"
+                "Staged: %s. Install one built with --os %s:%s, or boot the earlier OS. "
+                "`journalctl -u systemd-sysext` shows any other cause.",
+                id ? id : "?", version ? version : "?",
+                staged.count > 0 ? strings_join(arena, &staged, ", ") : "none", id ? id : "?",
+                version ? version : "?");
+}
+
+static int start_unit(const struct host *host)
+{
+    const char *show[] = {"systemctl", "show", "--value", "-pLoadState", "nvidia-start.service",
+                          NULL};
+    const char *start[] = {"systemctl", "--no-block", "start", "nvidia-start.service", NULL};
+    const char *state;
+
+    /* Before 255, systemd does not read an extension's units by itself. */
+    TRY(host_run(host, show, &state));
+    if (!text_equal(state, "loaded"))
+        TRY(host_run(host, (const char *[]){"systemctl", "daemon-reload", NULL}, NULL));
+    /* Whatever is ordered after this command now waits for that job too. */
+    return host_run(host, start, NULL);
+}
+
+int node_activate(const struct host *host)
+{
+    struct node node = {.host = *host};
+
+    if (node_data_directory(host))
+        return start_unit(host);
+    node_scan_hardware(&node);
+    TRY(node_read_settings(&node));
+    if (node.gpus.list.count > 0 || node_setting_is_on(&node.settings, "require_gpu"))
+        return fail_unmerged(host);
+    log_warning("no NVIDIA system extension is merged; this node has no GPU to need one");
+    return host_write(host, STARTED_MARK, "\n");
+}

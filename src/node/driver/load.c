@@ -1,0 +1,419 @@
+#include "node/driver/load.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "node/hardware/board.h"
+#include "node/hardware/pci.h"
+#include "node/host.h"
+
+struct directives {
+    const char *options;
+    struct strings before, after; /* from softdep */
+    const char *install;          /* the line, if modprobe would run a command; else NULL */
+};
+
+/* What modprobe.d and the kernel command line say of a module, by the node's own modprobe. */
+
+/* Its lines, in the order in which modprobe takes them. */
+static int modprobe_read(const struct host *host, struct strings *ret)
+{
+    /* With a kernel version that has no index, it leaves out the megabyte of aliases. */
+    const char *argv[] = {"--showconfig", "--set-version=none", NULL};
+    const char *output = "";
+
+    TRY(host_modprobe(host, argv, &output));
+    *ret = text_split(host->arena, output, "\n");
+    return 0;
+}
+
+static int check_command_line(const struct host *host, const char *module)
+{
+    struct strings words = text_split(host->arena, host_text(host, "proc/cmdline"), " ");
+
+    list_each (word, &words) {
+        if (!starts_with(*word, "modprobe.blacklist=") && !starts_with(*word, "module_blacklist="))
+            continue;
+        struct strings names =
+            text_split(host->arena, text_replace(host->arena, *word, "-", "_"), "=,");
+        if (strings_contain(&names, module))
+            return fail(STATUS_TARGET,
+                        "the kernel command line forbids the module %s\nRemove it from %s.", module,
+                        *word);
+    }
+    return 0;
+}
+
+static void read_softdep(struct arena *arena, const char *const *words, struct directives *ret)
+{
+    for (struct strings *list = NULL; *words; words++) {
+        if (word_in(*words, "pre: post:"))
+            list = text_equal(*words, "pre:") ? &ret->before : &ret->after;
+        else if (list)
+            list_add(arena, list, text_replace(arena, *words, "-", "_"));
+    }
+}
+
+/* Fails where modprobe would refuse the module, or load another in its place. All of a module's
+ * `options` count; of `softdep` and `install`, the first whose pattern fits. */
+static int modprobe_directives(const struct host *host, const struct strings *lines,
+                               const char *module, struct directives *ret)
+{
+    struct arena *arena = host->arena;
+    struct strings options = {0};
+    bool has_softdep = false;
+
+    TRY(check_command_line(host, module));
+    *ret = (struct directives){0};
+    list_each (line, lines) {
+        /* kmod prints no space before that word. */
+        const struct strings words =
+            text_split(arena, text_replace(arena, *line, "post: ", " post: "), " \t");
+        if (words.count < 3 || fnmatch(words.items[1], module, 0) != 0)
+            continue;
+        const char *kind = words.items[0];
+        if (text_equal(kind, "options") && text_equal(words.items[1], module))
+            list_add(arena, &options,
+                     text_trim(arena, *line + strlen("options ") + strlen(module)));
+        else if (text_equal(kind, "install") && !ret->install)
+            ret->install = *line;
+        else if (text_equal(kind, "alias") && !text_equal(words.items[2], module))
+            return fail(STATUS_TARGET,
+                        "modprobe.d puts another name in place of the module %s\n"
+                        "Remove the line \"%s\".",
+                        module, *line);
+        else if (text_equal(kind, "softdep") && !has_softdep)
+            read_softdep(arena, words.items + 2, ret);
+        has_softdep |= text_equal(kind, "softdep");
+    }
+    ret->options = strings_join(arena, &options, " ");
+    /* So modprobe.d(5) says. */
+    if (ret->before.count + ret->after.count > 0)
+        ret->install = NULL;
+    return 0;
+}
+
+/* MODULE_INIT_COMPRESSED_FILE; older headers lack it. */
+enum {
+    KERNEL_DECOMPRESSES = 4
+};
+
+struct loaded_driver driver_loaded(const struct host *host)
+{
+    bool open = strstr(host_text(host, "proc/driver/nvidia/version"), "Open Kernel Module");
+
+    return (struct loaded_driver){host_read(host, "sys/module/nvidia/version"),
+                                  open ? FLAVORS_OPEN : FLAVORS_PROPRIETARY,
+                                  loaded_read(host->arena, host_path(host, "."))};
+}
+
+bool driver_is_other_build(const struct node *node, struct loaded_driver loaded)
+{
+    return loaded.version && loaded.build.modules_id && node->modules_id &&
+           !text_equal(loaded.build.modules_id, node->modules_id);
+}
+
+int driver_check(const struct node *node, enum flavors flavor)
+{
+    list_each (gpu, &node->gpus.list)
+        if (gpu->driver && !text_equal(gpu->driver, "nvidia"))
+            return fail(
+                STATUS_TARGET,
+                "the driver %s holds the GPU at %s\n"
+                "If it is nouveau or nova, the initramfs loaded it before the block in "
+                "modprobe.d applied: rebuild that (update-initramfs -u, or dracut -f) and reboot.",
+                gpu->driver, gpu->address);
+    list_each (firmware, &node->firmware)
+        if (flavor == FLAVORS_OPEN && !node->traits.loaded_by && !host_has(&node->host, *firmware))
+            return fail(STATUS_TARGET,
+                        "the GSP firmware /%s is missing, and the open modules need it\n"
+                        "Install the artifact again.",
+                        *firmware);
+    return 0;
+}
+
+const char *module_own_options(const struct node *node, const char *name)
+{
+    struct arena *arena = node->host.arena;
+
+    return node_setting(&node->settings,
+                        text_lower(arena, arena_printf(arena, "options.%s", name)));
+}
+
+const char *module_passed_options(const struct host *host, const char *name)
+{
+    return after_prefix(host_text(host, path_join(host->arena, LOADS_DIRECTORY, name)),
+                        module_load_mark(host->arena, host->root, name));
+}
+
+/* Returns 0 or an errno. A scratch tree has no kernel: its insmod's exit status stands for that. */
+static int insert(const struct host *host, const char *path, const char *options)
+{
+    if (*host->root) {
+        const char *argv[] = {host_program(host, "insmod"), path, options, NULL};
+        return argv[0] ? abs(process_run(&(struct process){.argv = argv})) : ENOSYS;
+    }
+    autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int flags = ends_with(path, ".ko") ? 0 : KERNEL_DECOMPRESSES;
+    return fd < 0 || syscall(SYS_finit_module, fd, options, flags) < 0 ? errno : 0;
+}
+
+static int explain(const struct node *node, const struct shipped_module *module, int number)
+{
+    const char *cure = NULL;
+
+    list_each (gpu, &node->gpus.list)
+        if (number == ENODEV && pci_is_vgpu(&node->host, gpu->address))
+            return fail(STATUS_TARGET, "the GPU at %s is " VGPU_FAULT "\n" VGPU_CURE, gpu->address);
+    switch (number) {
+    case EKEYREJECTED:
+    case ENOKEY:
+        cure = "The kernel does not trust the key that signed it. Enroll the certificate (mokutil "
+               "--import /usr/share/nvbuild/signing-cert.der) and reboot, or build with a trusted "
+               "--key.";
+        break;
+    case ENODEV:
+        cure = "The kernel accepted the module, and it found no GPU that it can drive; see dmesg.";
+        break;
+    case ENOEXEC:
+    case ENOENT:
+        cure = "The file is missing, or was built for another build of this kernel; see dmesg. "
+               "Build and install the artifact again.";
+        break;
+    case EINVAL:
+        cure =
+            text_equal(module->name, "nvidia_peermem")
+                ? "It works only when built against an RDMA stack with peer memory; set peermem=no."
+                : "Check its options in modprobe.d and node.conf; dmesg names the fault.";
+        break;
+    case EACCES:
+        cure =
+            "SELinux lets a service load only a module with the label of /usr/lib/modules. Install "
+            "the artifact with `nvbuild install`, which sees to that.";
+        break;
+    case EPERM:
+        cure = "Loading takes root, and a kernel that still allows modules. One that is locked "
+               "down, as under Secure Boot, also refuses a module that no trusted key has signed: "
+               "build with a --key, and enroll its certificate with mokutil --import.";
+        break;
+    default:
+        break;
+    }
+    return fail(cure ? STATUS_TARGET : STATUS_OTHER, "cannot load /%s: %s\n%s", module->path,
+                strerror(number), cure ? cure : "See dmesg.");
+}
+
+bool module_is_loaded(const struct host *host, const char *name)
+{
+    return host_has(host, arena_printf(host->arena, "sys/module/%s", name));
+}
+
+/* One pass over a flavor's modules. */
+struct loading {
+    const struct node *node;
+    enum flavors flavor;
+    struct strings configuration;
+    struct strings begun; /* the modules that are loaded, or wait for their dependencies */
+    bool is_blocked;      /* the last failure was the node's own wish */
+};
+
+static const struct shipped_module *find_shipped(const struct loading *loading, const char *name)
+{
+    list_each (module, &loading->node->modules)
+        if (text_equal(module->kernel, loading->node->kernel) &&
+            module->flavor == loading->flavor && text_equal(module->name, name))
+            return module;
+    return NULL;
+}
+
+/* Whether it needs one of the artifact's modules that is not loaded, which may be its own user. */
+static bool must_wait(const struct loading *loading, const char *name)
+{
+    const struct shipped_module *module = find_shipped(loading, name);
+
+    if (module)
+        list_each (needed, &module->depends)
+            if (find_shipped(loading, *needed) && !module_is_loaded(&loading->node->host, *needed))
+                return true;
+    return false;
+}
+
+static int load_module(struct loading *loading, const struct shipped_module *module);
+
+/* modprobe may not find the artifact's own modules, or find others of their names. */
+static int load_dependency(struct loading *loading, const char *user, const char *name)
+{
+    const struct host *host = &loading->node->host;
+    const struct shipped_module *shipped = find_shipped(loading, name);
+
+    if (module_is_loaded(host, name))
+        return 0;
+    if (shipped)
+        return load_module(loading, shipped);
+    int ran = host_modprobe(host, (const char *[]){"--", name, NULL}, NULL);
+    TRY(ran);
+    return ran ? 0
+               : fail(STATUS_TARGET, "%s needs the module %s, and this node has no modprobe", user,
+                      name);
+}
+
+static void load_soft(struct loading *loading, const char *user, const struct strings *names)
+{
+    list_each (name, names)
+        if (!must_wait(loading, *name) && load_dependency(loading, user, *name) < 0)
+            log_warning("%s goes without the module %s: %s", user, *name, error_text());
+}
+
+/* The command is for a shell, and modprobe knows how to give it the options. Only running it tells
+ * whether it is a ban. */
+static int install_by_command(const struct node *node, const struct shipped_module *module,
+                              const char *line, const char *options)
+{
+    const struct host *host = &node->host;
+    const char *cause = "";
+
+    if (host_modprobe(host, (const char *[]){"--", module->name, *options ? options : NULL, NULL},
+                      NULL) < 0)
+        cause = arena_printf(host->arena, "\n%s", error_text());
+    return module_is_loaded(host, module->name)
+               ? 0
+               : fail(STATUS_TARGET, "modprobe.d disables the module %s\nRemove the line \"%s\".%s",
+                      module->name, line, cause);
+}
+
+/* node.conf's options come last, and so win. */
+static int insert_module(const struct node *node, const struct shipped_module *module,
+                         const struct directives *directives)
+{
+    const struct host *host = &node->host;
+    struct arena *arena = host->arena;
+    const char *own = module_own_options(node, module->name);
+    const char *configured =
+        text_trim(arena, arena_printf(arena, "%s %s", directives->options, own ? own : ""));
+    const char *options = board_options(node, module->name, configured);
+
+    if (text_equal(module->name, "nvidia"))
+        board_prepare_load(node, options);
+    /* It may or may not pass them on, so a reading goes by what the module shows. */
+    if (directives->install)
+        return install_by_command(node, module, directives->install, options);
+    const int number = insert(host, host_path(host, module->path), options);
+    if (number != 0)
+        return number == EEXIST ? 0 : explain(node, module, number);
+    return host_write(
+        host, path_join(arena, LOADS_DIRECTORY, module->name),
+        arena_printf(arena, "%s%s\n", module_load_mark(arena, host->root, module->name), options));
+}
+
+static int load_module(struct loading *loading, const struct shipped_module *module)
+{
+    const struct node *node = loading->node;
+    const struct host *host = &node->host;
+    struct directives directives;
+
+    if (strings_contain(&loading->begun, module->name))
+        return 0;
+    if (loading->begun.count == 0)
+        TRY(modprobe_read(host, &loading->configuration));
+    list_add(host->arena, &loading->begun, module->name);
+    if (node->traits.loaded_by)
+        return fail(STATUS_OTHER, "%s has not loaded %s, and lets no service load a module\n%s",
+                    node->traits.loaded_by, module->name,
+                    node->traits.load_advice ? node->traits.load_advice : "");
+    loading->is_blocked = true;
+    TRY(modprobe_directives(host, &loading->configuration, module->name, &directives));
+    loading->is_blocked = false;
+    list_each (name, &module->depends)
+        TRY(load_dependency(loading, module->name, *name));
+    load_soft(loading, module->name, &directives.before);
+    load_soft(loading, module->name, &module->soft_depends);
+    loading->is_blocked = directives.install;
+    TRY(insert_module(node, module, &directives));
+    load_soft(loading, module->name, &directives.after);
+    return 0;
+}
+
+/* udev may have been quicker, with the kernel's own module of that name, which is not marked O. */
+static void check_origin(const struct host *host, const struct shipped_module *module)
+{
+    const char *taint =
+        host_read(host, arena_printf(host->arena, "sys/module/%s/taint", module->name));
+
+    if (taint && !strchr(taint, 'O'))
+        log_warning(
+            "the kernel's own %s is loaded, and not /%s; add \"blacklist %s\" to modprobe.d, "
+            "rebuild the initramfs and reboot",
+            module->name, module->path, module->name);
+}
+
+int driver_point_at_firmware(const struct host *host, const char *directory)
+{
+    static const char path[] = "sys/module/firmware_class/parameters/path";
+    const char *present = host_text(host, path);
+
+    if (text_equal(present, directory))
+        return 0;
+    if (*present)
+        log_warning("the kernel's extra firmware directory was %s, and is now %s", present,
+                    directory);
+    return host_tell(host, path, directory);
+}
+
+/* CUDA needs neither. */
+static bool is_for_displays(const struct shipped_module *module)
+{
+    return word_in(module->name, "nvidia_modeset nvidia_drm");
+}
+
+static int load_optional(struct loading *loading, const struct shipped_module *module)
+{
+    const struct host *host = &loading->node->host;
+
+    list_each (needed, &module->depends)
+        if (strings_contain(&loading->begun, *needed) && !module_is_loaded(host, *needed))
+            return 0;
+    if (load_module(loading, module) == 0)
+        return 0;
+    const char *failure = arena_strdup(host->arena, error_text());
+    log_warning("the node goes without %s, which CUDA does not need: %.*s", module->name,
+                (int)strcspn(failure, "\n"), failure);
+    return host_write(host, OPTIONAL_FAILURE_FILE, loading->is_blocked ? NULL : failure);
+}
+
+const char *driver_missing_module(const struct node *node, enum flavors flavor)
+{
+    list_each (module, &node->modules)
+        if (text_equal(module->kernel, node->kernel) && module->flavor == flavor &&
+            shipped_module_is_wanted(module, &node->settings) && !is_for_displays(module) &&
+            !module_is_loaded(&node->host, module->name))
+            return module->name;
+    return NULL;
+}
+
+int driver_load(const struct node *node, enum flavors flavor)
+{
+    struct loading loading = {.node = node, .flavor = flavor};
+
+    TRY(host_write(&node->host, OPTIONAL_FAILURE_FILE, NULL));
+    list_each (module, &node->modules) {
+        if (!text_equal(module->kernel, node->kernel) || module->flavor != flavor)
+            continue;
+        if (module_is_loaded(&node->host, module->name))
+            check_origin(&node->host, module);
+        else if (shipped_module_is_wanted(module, &node->settings))
+            TRY(is_for_displays(module) ? load_optional(&loading, module)
+                                        : load_module(&loading, module));
+    }
+    return (int)loading.begun.count;
+}
+
+int driver_load_again(const struct node *node, const char *name)
+{
+    struct loading loading = {.node = node, .flavor = driver_loaded(&node->host).flavor};
+
+    return load_dependency(&loading, "the driver", name);
+}
