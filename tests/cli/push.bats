@@ -206,7 +206,7 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     jq 'del(.annotations["nvbuild.build", "nvbuild.aspects", "nvbuild.signer"])' old/manifest.json >manifest.json && mv manifest.json old
     skopeo --insecure-policy copy -q --dest-tls-verify=false dir:old "docker://$REGISTRY/old:$tag"
     expect 6 without NVBUILD_CERT nvbuild push out/*.operator.tar "$REGISTRY/old"
-    said "has signed modules"
+    said "does not say who signed it" --force
     same "$(skopeo list-tags --tls-verify=false "docker://$REGISTRY/old" | jq -c .Tags)" "[\"$tag\"]"
     expect 0 without NVBUILD_CERT nvbuild push out/*.operator.tar "$REGISTRY/driver" --force
     said "replaced ${first#*@}"

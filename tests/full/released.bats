@@ -71,30 +71,7 @@ released() { with_mirror_of "$OLD" "$OLD/source/build/nvbuild" "$@"; }
     expect 0 env -u NVBUILD_CERT nvbuild verify --root root
 }
 
-# Runs a script in a throwaway copy of this system that claims to be Debian 13. ./upper gets its changes.
-in_copy() { # SCRIPT
-    local name
-    mkdir -p upper/{etc,usr/local/bin} work copy
-    printf 'ID=debian\nVERSION_ID="13"\n' >upper/etc/os-release
-    for name in systemctl modprobe depmod; do install /bin/true upper/usr/local/bin/$name; done
-    printf '#!/bin/sh\nunsquashfs -q -n -f -d / /var/lib/extensions/*.raw\n' | install /dev/stdin upper/usr/local/bin/systemd-sysext
-    # shellcheck disable=SC2016 # the inner shell expands it
-    unshare --mount sh -ec 'mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work none copy
-        mount --bind /dev copy/dev && mount --bind /proc copy/proc
-        chroot copy env PATH=/usr/local/bin:/usr/sbin:/usr/bin sh -c "$1"' - "$1"
-}
-
-@test "bootstrap installs its artifacts, whose agent has no installer" {
-    local old path
-    needs_root
-    serve
-    for old in "$OLD"/out/*.????????.tar.zst "$OLD"/out/*.raw; do
-        rm -rf upper work
-        cp "$old" www/driver
-        expect 0 in_copy "$(nvbuild bootstrap "$old" --url "$URL/driver" --as ignition | jq -r '.storage.files[0].contents.source' | cut -d, -f2 | base64 -d)"
-        [ -x upper/usr/bin/nvidia-smi ]
-        [ -e upper/var/lib/nvbuild/bootstrapped ]
-        contains "$(jq -r '.files[]' upper/var/lib/nvbuild/installed.json)" nvbuild-node multi-user.target.wants
-        for path in $(jq -r '.files[]' upper/var/lib/nvbuild/installed.json); do ls -d "upper/$path" >/dev/null; done
-    done
+@test "bootstrap refuses its artifacts, whose agent has no installer" {
+    expect 6 nvbuild bootstrap "$OLD"/out/*.raw --url https://example.org/driver
+    said "Build it again from its lock"
 }

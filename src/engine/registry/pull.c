@@ -8,31 +8,31 @@
 #include "oci/pull.h"
 #include "verify/verify.h"
 
-struct arrival {
+struct pulled {
     struct oci_image image;
     int config_fd, layout_fd;
     struct artifact artifact;
     struct evidence evidence; /* its members are NULL if there is none */
 };
 
-#define ARRIVAL_INIT ((struct arrival){.config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT})
+#define PULLED_INIT ((struct pulled){.config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT})
 
-static void arrival_release(struct arrival *arrival)
+static void pulled_release(struct pulled *pulled)
 {
-    artifact_close(&arrival->artifact);
-    oci_image_close(&arrival->image);
-    close_fd(&arrival->config_fd);
-    close_fd(&arrival->layout_fd);
+    artifact_close(&pulled->artifact);
+    oci_image_close(&pulled->image);
+    close_fd(&pulled->config_fd);
+    close_fd(&pulled->layout_fd);
 }
 
 /* An image comes as the layout that a build writes, and any other artifact as its one layer. */
 static int get_file(struct registry *registry, const struct found_image *found, const char *name,
-                    struct arrival *arrival)
+                    struct pulled *pulled)
 {
     const struct value *layers = value_list(found->manifest, "layers");
     const char *arch =
         value_optional(value_word, value_map(found->manifest, "annotations"), ANNOTATION_ARCH);
-    struct oci_image *image = &arrival->image;
+    struct oci_image *image = &pulled->image;
 
     image->arch = arch ? arch_find(arch) : NULL;
     if (!image->arch || layers->children.count < 1 || layers->children.count > OCI_LAYER_LIMIT)
@@ -48,40 +48,26 @@ static int get_file(struct registry *registry, const struct found_image *found, 
     }
     if (image->layer_count == 1 && !text_equal(image->layers[0].media_type, OCI_LAYER))
         return image->layers[0].fd;
-    TRY(arrival->config_fd = file_temporary());
-    TRY(arrival->layout_fd = file_temporary());
-    TRY(oci_get_blob(registry, value_map(found->manifest, "config"), arrival->config_fd,
+    TRY(pulled->config_fd = file_temporary());
+    TRY(pulled->layout_fd = file_temporary());
+    TRY(oci_get_blob(registry, value_map(found->manifest, "config"), pulled->config_fd,
                      &image->config));
     image->manifest = found->blob;
     image->tags = text_split(registry->arena, "pulled", " ");
-    TRY(oci_layout_write(registry->arena, image, arrival->layout_fd, name));
-    return arrival->layout_fd;
-}
-
-int pull_signer(struct registry *registry, const char *digest, const char **ret)
-{
-    scoped(arrival_release) struct arrival arrival = ARRIVAL_INIT;
-    struct found_image found;
-
-    TRY(oci_find_image(registry, &(struct pull){digest, arch_host(), digest}, &found));
-    const int fd = get_file(registry, &found, digest, &arrival);
-    TRY(fd);
-    TRY(artifact_open_file(registry->arena, fd, digest, file_temporary(), ARTIFACT_METADATA,
-                           &arrival.artifact));
-    *ret = arrival.artifact.manifest.signer_sha256;
-    return 0;
+    TRY(oci_layout_write(registry->arena, image, pulled->layout_fd, name));
+    return pulled->layout_fd;
 }
 
 /* By the key that signed the artifact, which verify has compared with the trusted one. */
 static int check_evidence(struct registry *registry, const struct pull_options *options,
-                          const char *digest, struct arrival *arrival)
+                          const char *digest, struct pulled *pulled)
 {
     automapping struct mapping der = {0};
 
-    TRY(artifact_map_metadata(&arrival->artifact, CERTIFICATE_NAME, &der));
+    TRY(artifact_map_metadata(&pulled->artifact, CERTIFICATE_NAME, &der));
     autocertificate X509 *certificate = der.size > 0 ? certificate_parse(der.data, der.size) : NULL;
     const int found =
-        certificate ? evidence_check(registry, digest, certificate, &arrival->evidence) : 0;
+        certificate ? evidence_check(registry, digest, certificate, &pulled->evidence) : 0;
     if (found == 0 && options->requires_evidence)
         return fail(STATUS_INPUT,
                     "%s has no signature, provenance and SBOM from the key that signed it\n"
@@ -103,26 +89,25 @@ static int add_evidence(struct outputs *outputs, const struct evidence *evidence
 }
 
 /* Its name and its tags come from what was verified, and not from the registry. */
-static int write_output(struct outputs *outputs, struct arrival *arrival,
-                        struct pull_result *result)
+static int write_output(struct outputs *outputs, struct pulled *pulled, struct pull_result *result)
 {
     struct arena *arena = outputs->arena;
-    const struct manifest *manifest = &arrival->artifact.manifest;
+    const struct manifest *manifest = &pulled->artifact.manifest;
     const char *name = publish_name(arena, &manifest->lock, manifest->signer_sha256 != NULL);
     struct output *output;
 
     TRY(outputs_add(outputs, arena_printf(arena, "%s%s", name, manifest->format->suffix),
                     manifest->format->name, &output));
-    arrival->image.tags = artifact_tags(arena, manifest);
-    TRY(arrival->layout_fd >= 0
-            ? oci_layout_write(arena, &arrival->image, output->file.fd, output->path)
-            : extent_copy(extent_of_file(arrival->image.layers[0].fd), output->path,
+    pulled->image.tags = artifact_tags(arena, manifest);
+    TRY(pulled->layout_fd >= 0
+            ? oci_layout_write(arena, &pulled->image, output->file.fd, output->path)
+            : extent_copy(extent_of_file(pulled->image.layers[0].fd), output->path,
                           output->file.fd));
     *result = (struct pull_result){.format = output->format,
                                    .path = output->path,
                                    .is_signed = manifest->signer_sha256 != NULL};
-    if (arrival->evidence.sbom)
-        TRY(add_evidence(outputs, &arrival->evidence, path_name(output->path), result));
+    if (pulled->evidence.sbom)
+        TRY(add_evidence(outputs, &pulled->evidence, path_name(output->path), result));
     autoclose int earlier_fd = open(output->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct hash earlier = {0};
     if (earlier_fd >= 0)
@@ -141,7 +126,7 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
                                 .net = options->registry.net,
                                 .plain_http = options->registry.plain_http,
                                 .only_pulls = true};
-    scoped(arrival_release) struct arrival arrival = ARRIVAL_INIT;
+    scoped(pulled_release) struct pulled pulled = PULLED_INIT;
     autocertificate X509 *trusted = NULL;
     autooutputs struct outputs outputs = {0};
     struct found_image found;
@@ -160,18 +145,18 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
         TRY(certificate_load(options->registry.certificate, &trusted));
     TRY(outputs_open(arena, options->output, &outputs));
     TRY(oci_find_image(&registry, &pull, &found));
-    const int fd = get_file(&registry, &found, name, &arrival);
+    const int fd = get_file(&registry, &found, name, &pulled);
     TRY(fd);
-    TRY(artifact_open_file(arena, fd, name, file_temporary(), ARTIFACT_FACTS, &arrival.artifact));
-    TRY(verify_artifact(arena, &arrival.artifact, trusted, &verdict));
+    TRY(artifact_open_file(arena, fd, name, file_temporary(), ARTIFACT_FACTS, &pulled.artifact));
+    TRY(verify_artifact(arena, &pulled.artifact, trusted, &verdict));
     TRY(verdict_report(&verdict, name));
-    const struct arch *arch = arrival.artifact.manifest.lock.arch;
+    const struct arch *arch = pulled.artifact.manifest.lock.arch;
     if (options->arch && options->arch != arch)
         return fail(STATUS_TARGET,
                     "%s is for %s, and --arch says %s\nDrop --arch, or pull another tag.", name,
                     arch->name, options->arch->name);
-    TRY(check_evidence(&registry, options, found.blob.digest, &arrival));
-    TRY(write_output(&outputs, &arrival, ret));
+    TRY(check_evidence(&registry, options, found.blob.digest, &pulled));
+    TRY(write_output(&outputs, &pulled, ret));
     ret->digest = found.digest;
     return 0;
 }

@@ -21,6 +21,3 @@ struct pull_result {
 };
 
 int pull_run(struct arena *arena, const struct pull_options *options, struct pull_result *ret);
-
-/* Downloads an artifact to learn its signer, or NULL, for one whose annotations do not say. */
-int pull_signer(struct registry *registry, const char *digest, const char **ret);

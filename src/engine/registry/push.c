@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/version.h"
 #include "engine/registry/evidence.h"
-#include "engine/registry/pull.h"
 #include "oci/tag.h"
 #include "verify/verify.h"
 
@@ -217,21 +216,20 @@ static bool has_manifest(const struct tag_state *state, const char *digest)
     return false;
 }
 
-static int signer_of(struct push *push, const struct tag_member *member, const char **ret)
-{
-    const struct identity identity = member_identity(push->arena, member);
-
-    *ret = identity.signer;
-    return identity.build_id ? 0 : pull_signer(&push->registry, member->manifest.digest, ret);
-}
-
 static int refuse_other_signer(struct push *push, const struct tag_plan *plan,
                                const struct tag_state *before, const struct tag_state *after)
 {
     list_each (member, &before->members) {
-        const char *signer = NULL;
-        if (!has_manifest(after, member->manifest.digest))
-            TRY(signer_of(push, member, &signer));
+        const struct identity identity = member_identity(push->arena, member);
+        const char *signer = identity.signer;
+        if (has_manifest(after, member->manifest.digest))
+            continue;
+        if (!identity.build_id)
+            return fail(
+                STATUS_INPUT,
+                "%s does not say who signed it, as nvbuild 0.1.0 or another tool pushed it\n"
+                "To replace it, pass --force. No tag has moved.",
+                plan->result.reference);
         list_each (upload, &plan->uploads) {
             const char *own = (*upload)->artifact.manifest.signer_sha256;
             if (!signer || text_equal(own, signer))
