@@ -172,12 +172,19 @@ int file_lock(int fd, int operation, const char *name)
     return 0;
 }
 
+bool file_is_same(int a, int b)
+{
+    struct stat first, second;
+
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 bool file_is_at(int fd, const char *path)
 {
-    struct stat opened, named;
+    autoclose int named_fd = open(path, O_PATH | O_CLOEXEC);
 
-    return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev &&
-           opened.st_ino == named.st_ino;
+    return file_is_same(fd, named_fd);
 }
 
 int make_directories(const char *path, mode_t mode)

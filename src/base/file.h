@@ -48,6 +48,8 @@ int fd_snapshot(int fd, const char *name);
 
 /* Takes an flock(2), saying what it waits for if it has to wait. */
 int file_lock(int fd, int operation, const char *name);
+/* False if either is no descriptor. */
+bool file_is_same(int a, int b);
 /* Whether the path still names the open file. */
 bool file_is_at(int fd, const char *path);
 

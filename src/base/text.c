@@ -28,6 +28,11 @@ bool ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+const char *after_byte_order_mark(const char *text)
+{
+    return starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
 const char *path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -22,6 +22,9 @@ bool ends_with(const char *text, const char *suffix);
 /* What follows the prefix, or NULL if the text does not start with it. */
 const char *after_prefix(const char *text, const char *prefix);
 
+/* What follows the byte order mark with which some editors start UTF-8. */
+const char *after_byte_order_mark(const char *text);
+
 /* The last component of a path. */
 const char *path_name(const char *path);
 

@@ -16,11 +16,11 @@ static int read_plain(struct arena *arena, const char *path, const char **ret)
     autobuffer struct buffer content = {0};
 
     TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &content));
-    const char *text = buffer_text(&content), *unmarked = after_prefix(text, "\xef\xbb\xbf");
+    const char *text = buffer_text(&content);
     if (strlen(text) != content.size)
         return fail(STATUS_INPUT, "%s is not plain text\nSave it as UTF-8.", path);
     const char *line_end = strchr(text, '\n') ? "\r\n" : "\r";
-    *ret = arena_strdup(arena, text_replace(arena, unmarked ? unmarked : text, line_end, "\n"));
+    *ret = arena_strdup(arena, text_replace(arena, after_byte_order_mark(text), line_end, "\n"));
     return !text_equal(*ret, text);
 }
 

@@ -40,8 +40,7 @@ static int read_text(struct arena *arena, const char *path, const char **ret)
                     "the patch %s holds a private key, and would go into the lock\n"
                     "Make the patch again without it.",
                     path);
-    const char *text = after_prefix(content.data, "\xef\xbb\xbf");
-    text = text ? text : content.data;
+    const char *text = after_byte_order_mark(content.data);
     *ret = arena_printf(arena, "%s%s", text, ends_with(text, "\n") ? "" : "\n");
     return 0;
 }

@@ -52,11 +52,7 @@ static int check_architecture(const struct sysroot *root, const struct plan *pla
 /* The kernel looks for firmware below /lib, and the artifact puts it below /usr/lib. */
 static int check_merged_usr(const struct sysroot *root)
 {
-    autoclose int top = tree_open(root->fd, "lib", O_PATH),
-                  usr = tree_open(root->fd, "usr/lib", O_PATH);
-    struct stat a, b;
-
-    if (top < 0 || usr < 0 || fstat(top, &a) < 0 || fstat(usr, &b) < 0 || a.st_ino != b.st_ino)
+    if (!sysroot_same_file(root, "lib", "usr/lib"))
         return fail(STATUS_TARGET,
                     "in %s, /lib is not a link to /usr/lib\nInstall the package usrmerge there.",
                     root->path);

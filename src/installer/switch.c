@@ -74,14 +74,6 @@ static struct usual_paths paths_of(const struct situation *situation,
     return paths;
 }
 
-static bool is_same_directory(int a, int b)
-{
-    struct stat first, second;
-
-    return fstat(a, &first) < 0 || fstat(b, &second) < 0 ||
-           (first.st_dev == second.st_dev && first.st_ino == second.st_ino);
-}
-
 /* "../" for each step from a directory up to the root, wherever the root's links have put it. */
 static const char *way_up(const struct sysroot *root, const char *directory)
 {
@@ -91,7 +83,7 @@ static const char *way_up(const struct sysroot *root, const char *directory)
     if (fd < 0)
         return arena_printf(root->arena, "../%s",
                             way_up(root, path_parent(root->arena, directory)));
-    while (!is_same_directory(fd, root->fd)) {
+    while (fd >= 0 && !file_is_same(fd, root->fd)) {
         way = arena_printf(root->arena, "../%s", way);
         close_fd(&fd);
         fd = tree_open(root->fd, path_join(root->arena, directory, way), O_PATH | O_DIRECTORY);

@@ -191,10 +191,8 @@ bool sysroot_same_file(const struct sysroot *root, const char *a, const char *b)
 {
     autoclose int first_fd = tree_open(root->fd, a, O_PATH),
                   second_fd = tree_open(root->fd, b, O_PATH);
-    struct stat first, second;
 
-    return fstat(first_fd, &first) == 0 && fstat(second_fd, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return file_is_same(first_fd, second_fd);
 }
 
 struct hash text_hash(const char *text)

@@ -102,8 +102,7 @@ static int read_file(struct arena *arena, const char *path, const char *registry
     const char *key;
 
     TRY(file_read(path, CONFIG_LIMIT, &text));
-    const char *plain = after_prefix(buffer_text(&text), "\xef\xbb\xbf");
-    autojson json_t *config = json_loads(plain ? plain : buffer_text(&text), 0, &error);
+    autojson json_t *config = json_loads(after_byte_order_mark(buffer_text(&text)), 0, &error);
     if (!config)
         return fail(STATUS_INPUT, "%s:%d: it is not valid JSON\nCorrect it, or log in again.", path,
                     error.line);

@@ -98,7 +98,17 @@ static int add_text(struct writer *writer, const char *path, const char *text)
                       &(struct writer_entry){.path = path, .mode = S_IFREG | 0644, .text = text});
 }
 
-static const char *index_text(struct arena *arena, const struct oci_image *image)
+int oci_layout_start(struct arena *arena, struct writer *writer, json_t *descriptors, int fd,
+                     const char *name)
+{
+    autojson json_t *index = oci_index(descriptors);
+
+    TRY(writer_open(writer, "none", fd, name, 1));
+    TRY(add_text(writer, "oci-layout", "{\"imageLayoutVersion\": \"1.0.0\"}\n"));
+    return add_text(writer, "index.json", json_render(arena, index));
+}
+
+static json_t *tagged_descriptors(const struct oci_image *image)
 {
     json_t *descriptors = json_array();
 
@@ -107,11 +117,10 @@ static const char *index_text(struct arena *arena, const struct oci_image *image
         json_object_set_new(descriptor, "annotations", json_pack("{ss}", OCI_TAG_ANNOTATION, *tag));
         json_array_append_new(descriptors, descriptor);
     }
-    autojson json_t *index = oci_index(descriptors);
-    return json_render(arena, index);
+    return descriptors;
 }
 
-static int add_blob(struct arena *arena, struct writer *writer, const struct oci_blob *blob)
+int oci_layout_add(struct arena *arena, struct writer *writer, const struct oci_blob *blob)
 {
     return writer_add(
         writer, &(struct writer_entry){
@@ -127,16 +136,14 @@ int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd,
     static const char *const directories[] = {"blobs", "blobs/sha256"};
     autowriter struct writer writer = {0};
 
-    TRY(writer_open(&writer, "none", fd, name, 1));
-    TRY(add_text(&writer, "oci-layout", "{\"imageLayoutVersion\": \"1.0.0\"}\n"));
-    TRY(add_text(&writer, "index.json", index_text(arena, image)));
+    TRY(oci_layout_start(arena, &writer, tagged_descriptors(image), fd, name));
     for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
         TRY(writer_add(&writer,
                        &(struct writer_entry){.path = directories[i], .mode = S_IFDIR | 0755}));
-    TRY(add_blob(arena, &writer, &image->manifest));
-    TRY(add_blob(arena, &writer, &image->config));
+    TRY(oci_layout_add(arena, &writer, &image->manifest));
+    TRY(oci_layout_add(arena, &writer, &image->config));
     for (size_t i = 0; i < image->layer_count; i++)
-        TRY(add_blob(arena, &writer, &image->layers[i]));
+        TRY(oci_layout_add(arena, &writer, &image->layers[i]));
     return writer_finish(&writer);
 }
 

@@ -54,6 +54,12 @@ json_t *oci_manifest(const struct oci_image *image, json_t *annotations);
 /* It takes over `descriptors`. */
 json_t *oci_index(json_t *descriptors);
 
+/* A layout as a tar: its index, which takes over `descriptors`, and then each blob. */
+struct writer;
+int oci_layout_start(struct arena *arena, struct writer *writer, json_t *descriptors, int fd,
+                     const char *name);
+int oci_layout_add(struct arena *arena, struct writer *writer, const struct oci_blob *blob);
+
 int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd, const char *name);
 
 /* Whether a directory or a file is a layout. */

@@ -1,7 +1,5 @@
 #include "oci/pull.h"
 
-#include <sys/stat.h>
-
 #include "archive/writer.h"
 
 static int get_manifest(struct registry *registry, const struct pull *pull, const char *tag,
@@ -34,19 +32,6 @@ static int choose_platform(struct registry *registry, const struct pull *pull,
         return get_manifest(registry, pull, digest, blob, manifest);
     }
     return fail(STATUS_TARGET, "%s has no image for linux/%s", pull->name, pull->arch->alias);
-}
-
-static int add_file(struct writer *writer, const char *path, const char *text,
-                    struct extent content)
-{
-    return writer_add(writer,
-                      &(struct writer_entry){
-                          .path = path, .mode = S_IFREG | 0644, .text = text, .content = content});
-}
-
-static const char *blob_path(struct arena *arena, const struct oci_blob *blob)
-{
-    return path_join(arena, "blobs", text_replace(arena, blob->digest, ":", "/"));
 }
 
 int oci_find_image(struct registry *registry, const struct pull *pull, struct found_image *ret)
@@ -83,14 +68,13 @@ static int copy_blob(struct registry *registry, const struct value *descriptor,
         return 0;
     TRY(oci_get_blob(registry, descriptor, fd, &blob));
     list_add(registry->arena, copied, blob.digest);
-    return add_file(writer, blob_path(registry->arena, &blob), NULL, extent_of_file(fd));
+    return oci_layout_add(registry->arena, writer, &blob);
 }
 
 int oci_pull(struct registry *registry, const struct pull *pull, int fd, const char **ret_digest)
 {
     struct arena *arena = registry->arena;
     autowriter struct writer writer = {0};
-    const struct extent none = {-1, 0, 0};
     struct strings copied = {0};
     struct found_image found;
 
@@ -101,11 +85,8 @@ int oci_pull(struct registry *registry, const struct pull *pull, int fd, const c
     json_t *descriptor = oci_descriptor(&blob, NULL);
     json_object_set_new(descriptor, "annotations",
                         json_pack("{ss}", "io.containerd.image.name", pull->name));
-    autojson json_t *index = oci_index(json_pack("[o]", descriptor));
-    TRY(writer_open(&writer, "none", fd, pull->name, 1));
-    TRY(add_file(&writer, "oci-layout", "{\"imageLayoutVersion\": \"1.0.0\"}\n", none));
-    TRY(add_file(&writer, "index.json", json_render(arena, index), none));
-    TRY(add_file(&writer, blob_path(arena, &blob), blob.text, none));
+    TRY(oci_layout_start(arena, &writer, json_pack("[o]", descriptor), fd, pull->name));
+    TRY(oci_layout_add(arena, &writer, &blob));
     TRY(copy_blob(registry, value_map(manifest, "config"), &copied, &writer));
     value_each (layer, value_list(manifest, "layers"))
         TRY(copy_blob(registry, layer, &copied, &writer));

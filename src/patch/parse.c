@@ -113,7 +113,7 @@ static struct patch_lines split_lines(struct arena *arena, const char *text)
 
     for (const char *end; *text; text = end + (*end != '\0')) {
         /* Files that were joined with cat each bring their byte order mark. */
-        text += starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+        text = after_byte_order_mark(text);
         end = strchrnul(text, '\n');
         const bool has_return = end > text && end[-1] == '\r';
         const char *line = arena_strndup(arena, text, (size_t)(end - text) - has_return);

@@ -181,12 +181,12 @@ static const char *without_comment(struct arena *arena, const char *line)
 int node_settings_parse(struct arena *arena, const char *name, const char *text, bool is_typed,
                         struct node_settings *settings)
 {
-    char *rest = arena_strdup(arena, text_replace(arena, text, "\r\n", "\n"));
+    char *rest =
+        arena_strdup(arena, text_replace(arena, after_byte_order_mark(text), "\r\n", "\n"));
     struct node_settings own = {0};
     size_t number = 1;
     int result = 0;
 
-    rest += starts_with(rest, "\xef\xbb\xbf") ? 3 : 0;
     for (const char *line; (line = strsep(&rest, "\r\n")); number++) {
         line = is_typed ? without_comment(arena, line) : line;
         const char *fault = *line && *line != '#' ? add(arena, &own, line, is_typed) : NULL;

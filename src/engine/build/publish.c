@@ -112,14 +112,6 @@ int publish_add_reopened(struct outputs *outputs, const struct pack_job *job)
     return add_artifact(outputs, job, job->manifest.format, job->manifest.part, true);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-
-    return a && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static int add_lock(struct outputs *outputs, const struct pack_job *job, const char *given,
                     const char *name)
 {
@@ -129,7 +121,8 @@ static int add_lock(struct outputs *outputs, const struct pack_job *job, const c
 
     TRY(outputs_add(outputs, name, NULL, &output));
     /* A --lock is only ever read, even if it lies where this build's lock would go. */
-    output->exists = is_same_file(given, output->path);
+    autoclose int given_fd = given ? open(given, O_PATH | O_CLOEXEC) : -1;
+    output->exists = file_is_at(given_fd, output->path);
     if (output->exists)
         TRY(file_read(given, DOCUMENT_SIZE_LIMIT, &text));
     else
