@@ -215,7 +215,8 @@ test:
 
 # Each part takes under 30 minutes on two cores with no KVM, and has a target: test-full-NAME.
 FULL_tutorial := tutorial
-FULL_builds := debian12 reproducible failures packaged
+FULL_builds := debian12 reproducible compile-failures packaged
+FULL_backports := backports
 FULL_acceleration := acceleration
 FULL_acceleration-options := acceleration-options
 FULL_drivers := drivers
@@ -233,7 +234,7 @@ FULL_systems := lookalikes talos
 FULL_shaped := shaped
 FULL_noble := noble
 FULL_forecast := forecast
-FULL_faults := faults
+FULL_faults := recovery
 FULL_released := released
 FULL_pipelines := pipelines
 FULL_release := release
@@ -242,7 +243,7 @@ FULL_sequences := sequences
 FULL_migration := migration
 INTERRUPTIONS := kill full xfs ext4
 SHAPES := noble ubuntu el fedora amazon
-FULL_PARTS := cli tutorial builds acceleration acceleration-options drivers companions formats vm boards neighbors images cluster base bootstrap \
+FULL_PARTS := cli tutorial builds backports acceleration acceleration-options drivers companions formats vm boards neighbors images cluster base bootstrap \
               arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults released pipelines release updates sequences migration $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test

@@ -64,6 +64,20 @@ same() { # FOUND EXPECTED
     return 1
 }
 
+# The command must succeed, too.
+no_output() { # COMMAND...
+    local found
+    found=$("$@") || { echo "status $? from: $*" && return 1; }
+    same "$found" ""
+}
+
+# grep must have read its input, too.
+no_match() { # ARGUMENT...
+    local status=0
+    grep "$@" || status=$?
+    same "status $status from grep" "status 1 from grep"
+}
+
 # Checks what a jq filter makes of the last command's stdout.
 json_is() { # FILTER EXPECTED
     same "$(jq -cr "$1" <<<"$output")" "$2"

@@ -90,7 +90,7 @@ hand_over() { # ARTIFACT [OPTION...]
         diff -r --no-dereference -x installed.json -x aux-cache node other
     done
     expect 0 nvbuild uninstall --root node
-    same "$(find node ! -type d -name '*nvidia*')" ""
+    no_output find node ! -type d -name '*nvidia*'
 }
 
 @test "the agent refuses what install refuses: a file that is not ours, another driver, and another signer" {

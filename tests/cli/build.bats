@@ -17,8 +17,8 @@ manifest() { tar --zstd -xOf out/*.tar.zst "$MANIFEST" | jq -cr "$1"; }
     (cd out && sha256sum --strict -c SHA256SUMS)
     same "$(manifest .lock)" "$(jq -c . "out/$NAME.lock.json")"
     same "$(manifest '.kernels[0].compiler')" "gcc-99 (test) 99.1.0"
-    same "$(requests linux-image)" ""
-    same "$(find cache/work tmp -mindepth 1)" ""
+    no_output requests linux-image
+    no_output find cache/work tmp -mindepth 1
 }
 
 @test "the compute profile has what the runfile's manifest gives for compute, unmodified" {
@@ -97,7 +97,7 @@ END
         expect 0 nvbuild --kernel 6.12 --runfile "$compressor.run" -o "$compressor"
         expect 0 nvbuild verify "$compressor"/nvidia-901.1-*.tar.zst
     done
-    same "$(find . -name '*was-executed')" ""
+    no_output find . -name '*was-executed'
     starts_no_script --kernel 6.12 --driver "$DRIVER"
 }
 

@@ -73,7 +73,7 @@ reused() { said "the modules for $KERNEL are in the cache" && never_said buildro
     rm -rf cache
     nvbuild fetch "${request[@]}"
     expect 3 nvbuild --kernel 5.4 --driver "$DRIVER"
-    same "$(ls cache/work)" ""
+    no_output ls cache/work
     cp -a cache fetched
     expect 0 build -o sound
     diff -r out sound
@@ -84,7 +84,7 @@ reused() { said "the modules for $KERNEL are in the cache" && never_said buildro
     said "is damaged"
     never_said error
     diff -r out damaged
-    same "$(ls cache/work)" ""
+    no_output ls cache/work
 }
 
 # Writes ./changed.json: the lock, with one package built again after the shell command changed it.
@@ -157,5 +157,5 @@ change_package() { # PACKAGE COMMAND
     expect 0 build --keep-work --json
     [ -s "$(jq -r .work <<<"$output")/root-$KERNEL/build-open/nvidia.ko" ]
     build
-    same "$(ls cache/work)" ""
+    no_output ls cache/work
 }

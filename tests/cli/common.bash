@@ -59,7 +59,7 @@ certify() { # NAME CA DAYS [OPTION...]
 }
 
 misbehave() { printf '%s\n' "$@" >server/rules; }
-requests() { grep -F -- "$1" server/requests || true; }
+requests() { grep -F -- "$1" server/requests || [ $? -eq 1 ]; }
 
 setup() {
     enter "$BATS_TEST_TMPDIR"
@@ -113,7 +113,7 @@ build_altered() { # STATUS COMMAND [OPTION...]
 # No output, no work folder, no temporary file, and every cache entry is what its name says.
 left_nothing() {
     local file
-    same "$(find out cache/work tmp -mindepth 1 2>/dev/null)" ""
+    no_output find . -path './out/*' -o -path './cache/work/*' -o -path './tmp/*'
     for file in cache/sha256/*; do
         [ ! -e "$file" ] || same "$(sha256 "$file")" "${file##*/}"
     done

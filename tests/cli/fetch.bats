@@ -26,7 +26,7 @@ has_compiler() { cmp "$COMPILER" "cache/sha256/$(sha256 "$COMPILER")"; }
 
 @test "Debian's source archive goes first, and NVIDIA's trees stand in for it" {
     expect 0 fetch
-    same "$(requests /tesla/)$(requests /xfree86/)$(requests /snapshot/)" ""
+    no_match -E '/(tesla|xfree86|snapshot)/' server/requests
     cmp "$RUNFILE" "cache/sha256/$(sha256 "$RUNFILE")"
     nvbuild cache prune
     misbehave "orig.tar.gz 404" "/tesla/ 404"
@@ -87,7 +87,7 @@ has_compiler() { cmp "$COMPILER" "cache/sha256/$(sha256 "$COMPILER")"; }
     expect 0 fetch --retries 4 --json
     json_is .downloaded_files 15
     said "the mirror debian limits its clients"
-    same "$(requests /snapshot/)" ""
+    no_output requests /snapshot/
     rm "cache/sha256/$(sha256 "$COMPILER")" server/requests
     misbehave "gcc-99 429-date 1"
     expect 0 fetch --retries 1

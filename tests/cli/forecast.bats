@@ -47,7 +47,7 @@ advice() { sed -n 's/^ *Use --driver \(.*\), which NVIDIA supports.*/\1/p' <<<"$
 @test "headers are read once, not at all for a driver that nothing is known against, and their version stands in offline" {
     serve
     expect 0 resolve
-    same "$(requests /linux-headers-)" ""
+    no_output requests /linux-headers-
     expect 3 nvbuild resolve --kernel 7.3 --driver 550.163.01 --offline
     said "were not checked" "going by its version" EXTRA_CFLAGS
     expect 0 nvbuild resolve --kernel 6.12 --driver 550.163.01

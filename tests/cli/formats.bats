@@ -84,7 +84,7 @@ unpack_image() { # FILE
     json_is '[.architecture, .os, .config.Entrypoint]' "[\"$ARCH\",\"linux\",[\"nvidia-driver\",\"init\"]]"
     unpack_image "$(made operator)"
     same "$TAG" "900-6.12.10_deb13-$ARCH-debian13"
-    same "$(find "$root" -type l -lname '/*')" ""
+    no_output find "$root" -type l -lname '/*'
     [ -s "$root/$LIBRARIES/libnvidia-ml.so.1" ]
     [ -x "$root/sbin/ldconfig" ]
     [ -x "$root/bin/rm" ]

@@ -38,7 +38,7 @@ in_disk() { debugfs -R "$2" "$1?offset=$((3 << 20))" 2>/dev/null; }
     contains "$(in_disk "${disk[0]}" "stat /etc/shadow")" "Mode:  0640"
     same "$(jq -r .image.base.sha256 out/node-*.lock.json)" "$before"
     same "$(jq -r '.packages[] | select(.name == "my base.qcow2").checksums[0].checksumValue' "${disk[0]}.spdx.json")" "$before"
-    same "$(ls cache/work)" ""
+    no_output ls cache/work
 }
 
 @test "a base grows to a given size, with an MBR too, and its lock holds for that base alone" {
@@ -124,7 +124,7 @@ linux-image-$KERNEL PLANTED-linux"
     make_base base.raw 32
     expect 3 nvbuild image node.yaml
     said "partition of its own"
-    same "$(find out cache/work -mindepth 1 ! -name 'nvidia-*' ! -name SHA256SUMS)" ""
+    no_output find out cache/work -mindepth 1 ! -name 'nvidia-*' ! -name SHA256SUMS
 }
 
 @test "a faulty definition is refused, with its file and line" {
@@ -272,5 +272,5 @@ add_mirrors() { NVBUILD_MIRROR+=" $*"; }
     expect 1 nvbuild image node.yaml
     said "the image's step \`unpack\` failed" "/usr/bin/env: No such file" "The whole log: "
     grep -q "No such file" "${stderr##*The whole log: }"
-    same "$(find out -name '*.qcow2' -o -name '*.raw')" ""
+    no_output find out -name '*.qcow2' -o -name '*.raw'
 }

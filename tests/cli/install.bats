@@ -79,7 +79,7 @@ has_package() { # NAME [SELECTION]
     mkdir outside
     ln -s "$PWD/outside" root/usr/share
     expect 6 nvbuild install "$NEW" --root root
-    same "$(ls -A outside)" ""
+    no_output ls -A outside
 }
 
 @test "tools and libraries are regular files, as the DRA driver and the toolkit need, and follow the driver in use" {
@@ -130,7 +130,7 @@ has_package() { # NAME [SELECTION]
         same "$path $(label "$stored")" "$path $(label "${path/lib\/nvbuild\/modules/lib/modules}")"
         grep -qx "/$stored" root/var/lib/nvbuild/written
     done < <(cd root && find usr/lib/nvbuild/drivers -type f)
-    same "$(grep -x '/usr\|/etc\|/usr/bin\|/usr/bin/sh\|/var/lib/kubelet.*' root/var/lib/nvbuild/written)" ""
+    no_match -x '/usr\|/etc\|/usr/bin\|/usr/bin/sh\|/var/lib/kubelet.*' root/var/lib/nvbuild/written
     nvbuild uninstall --root root
     same "$(cat $contexts.subs)" "/srv/web /var/www"
     [ ! -e root/var/lib/nvbuild ]

@@ -51,7 +51,7 @@ setup() {
     openssl req -x509 -newkey ed25519 -nodes -subj /CN=ed -keyout ed.pem -out ed.crt 2>/dev/null
     expect 6 build --key ed.pem --cert ed.crt
     said "cannot sign kernel modules"
-    same "$(requests /pool/)" ""
+    no_output requests /pool/
 }
 
 @test "an ECDSA key signs only for a kernel that can check it" {

@@ -71,7 +71,7 @@ run_page() { # PAGE
     echo --version >>known
     expect 0 python3 "$TOP/tests/tools/manual.py" options "$TOP"/*.md "$TOP"/docs/*.md
     [ ${#lines[@]} -gt 300 ]
-    same "$(grep -vxFf known <<<"$output" | sort -u)" ""
+    no_match -vxFf known <<<"$output"
     while read -r option; do contains "$(cat "$TOP/docs/node.md")" "$option"; done <agent
 }
 
@@ -89,7 +89,8 @@ run_page() { # PAGE
     expect 0 nvbuild matrix fleet.yaml --dry-run --json
     json_is '.targets | length' 4
     block formats jsonc 0 | grep -v '^ *//' | members >shown
-    same "$(resolve | members | comm -23 shown -)" ""
+    expect 0 resolve
+    no_output comm -23 shown <(members <<<"$output")
 }
 
 @test "the reference and the manual page have every command and option that --help has" {
@@ -129,7 +130,7 @@ run_page() { # PAGE
     same "$(offers verify x --c)" "--cert --config"
     same "$(offers cache '')" "info prune"
     same "$(offers --os flat)" flatcar
-    same "$(offers verify '')" ""
+    no_output offers verify ''
     local option
     for option in --modules --profile --format --with --sandbox --as; do
         expect 2 nvbuild "$option" x

@@ -32,7 +32,7 @@ count() { grep -c -- "$1" <<<"$stderr" || true; }
     json_is '.targets[2] | [.new_kernel, .driver, (.artifacts | length)]' '[false,"901.1",1]'
     expect 0 nvbuild matrix fleet.yaml --shard 1/5 --key "$FIXTURES/other.key" --cert "$FIXTURES/other.crt" --json
     results built
-    same "$(ls cache/work)" ""
+    no_output ls cache/work
 }
 
 @test "a dry run needs no key, builds nothing, and tells which targets have a new kernel" {
@@ -161,12 +161,13 @@ planned() { expect "${2:-0}" nvbuild matrix fleet.yaml --dry-run --json && json_
     matrix "kernels: [6.1, 6.12.9, 6.12, '6.12.*']" "drivers: [$DRIVER, 901.run]" "build: {format: operator}"
     expect 0 nvbuild matrix fleet.yaml --dry-run --json
     json_is '.targets | length >= 8' true
-    same "$(requests /dists/ | sort | uniq -d)" ""
+    requests /dists/ >asked
+    no_output uniq -d <(sort asked)
     [ "$(requests InRelease | wc -l)" -ge 4 ]
     for kernel in 6.1 6.12.9 6.12; do
         nvbuild-release --kernel $kernel --runfile 901.run --format operator --json | jq -r .build_id
     done | sort >expected
-    same "$(jq -r '.targets[].build_id' <<<"$output" | sort -u | comm -13 - expected)" ""
+    no_output comm -13 <(jq -r '.targets[].build_id' <<<"$output" | sort -u) expected
 }
 
 @test "a plan waits for a dead mirror once" {

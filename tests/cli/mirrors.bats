@@ -96,7 +96,7 @@ clients() { grep -o 'client=.*' "$1/requests" | sort -u | xargs; }
     write_recipe https://127.0.0.1:9
     expect 4 kernels --mirror "acme=$URL/dist" --mirror-ca acme=ca.pem
     said "HTTP 403"
-    same "$(clients tls-server)" ""
+    no_output clients tls-server
 }
 
 @test "without a CA or a certificate, or with an expired one, the error says what to do" {
@@ -168,7 +168,7 @@ clients() { grep -o 'client=.*' "$1/requests" | sort -u | xargs; }
     SSL_CERT_FILE=other-ca.pem finds_kernel
     grep -q '/moved/.*repomd.xml client=4711' tls-server/requests
     contains "$(cat storage/tls-server/requests)" primary
-    same "$(clients storage/tls-server)" ""
+    no_output clients storage/tls-server
     echo "repomd file://$PWD/$REPOSITORY/repodata/repomd.xml" >tls-server/rules
     expect 4 kernels
     said "a redirect that names no HTTP address"

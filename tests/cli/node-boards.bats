@@ -84,7 +84,8 @@ layer() { # FORMAT
     halt
     contains "$(cat root/run/cdi/nvbuild.json)" /usr/bin/nvidia-imex-ctl
     ls root/usr/lib/systemd/system/nvidia-imex.service
-    same "$(grep -rl '^Wants=.*nvidia-imex' root/usr/lib/systemd; find root -path '*.wants/*imex*')" ""
+    no_match -r '^Wants=.*nvidia-imex' root/usr/lib/systemd
+    no_output find root -path '*.wants/*imex*'
     sed -i '/^tool.*imex/d' root/usr/lib/nvbuild/index
     rm root/usr/bin/nvidia-imex
     expect 1 node doctor
@@ -143,7 +144,7 @@ systemctl --no-block start -- kubelet.service"
     snapshot >before
     expect 0 node start
     snapshot | diff before -
-    same "$(cat root/calls)" ""
+    no_output cat root/calls
 }
 
 @test "other MIG instances are replaced only by a start, and only on an idle node" {
@@ -157,7 +158,7 @@ systemctl --no-block start -- kubelet.service"
     holder 4242 python3
     expect 1 node start
     said "in use by python3"
-    same "$(calls nvidia-smi)" ""
+    no_output calls nvidia-smi
     rm -r root/proc/4242
     expect 0 node start
     same "$(calls nvidia-smi | cut -d' ' -f5- | xargs)" "-dci -dgi -cgi 7g.80gb -C"
@@ -205,7 +206,8 @@ nvidia-smi mig -i 0 -cgi 0 -C"
     for setting in mig=none mig=19,19; do
         configure $setting
         expect 0 node start --no-health
-        same "$(xargs <root/smi/asked)$(calls nvidia-ctk)" ""
+        no_output xargs <root/smi/asked
+    no_output calls nvidia-ctk
     done
     reboot
     rm -r root/sys/bus/pci/devices/*
@@ -278,7 +280,7 @@ nvidia-smi mig -i 0 -cgi 0 -C"
     same "$(roles)" "nvlsm fabric-manager"
     never_said "this build lacks"
     expect 0 resolve "${WITH[@]}" auto --gpu t4,h100-pcie
-    same "$(roles)" ""
+    no_output roles
     expect 0 resolve --gpu h100
     said "add --with fabric-manager,"
     expect 0 resolve --gpu b200 --fabric-manager

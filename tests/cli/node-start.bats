@@ -45,7 +45,7 @@ loaded_flavor() { calls insmod | head -n 1 | cut -d/ -f7; }
     gpu "$B200"
     expect 3 node start
     said "V100-SXM2-16GB works only with proprietary, but NVIDIA B200 works only with open"
-    same "$(calls insmod)" ""
+    no_output calls insmod
 }
 
 @test "a GPU that the artifact cannot drive is an error with the cure" {
@@ -79,7 +79,7 @@ loaded_flavor() { calls insmod | head -n 1 | cut -d/ -f7; }
     echo "install nvidia /bin/false" >root/etc/modprobe.d/own.conf
     expect 3 node start
     said "modprobe.d disables the module nvidia"
-    same "$(calls insmod)" ""
+    no_output calls insmod
 }
 
 @test "a faulty node.conf exits 6 with its line" {
@@ -194,7 +194,7 @@ nvidia.com/nvbuild.healthy=true"
     expect 0 node start
     said "loaded already"
     snapshot | diff before -
-    same "$(cat root/calls)" ""
+    no_output cat root/calls
 }
 
 @test "another version is replaced only when idle; else its users are named and nothing is touched" {
@@ -212,11 +212,11 @@ nvidia.com/nvbuild.healthy=true"
     said "driver 800.1 is in use by python3 (pid 4242), the module gdrdrv"
     expect 1 node stop
     snapshot | diff before -
-    same "$(cat root/calls)" ""
+    no_output cat root/calls
     rm -r root/proc/{4242,77} root/sys/module/nvidia/holders/gdrdrv
     echo 1 >root/sys/module/nvidia_uvm/refcnt
     expect 1 node start
-    same "$(calls rmmod)" ""
+    no_output calls rmmod
     echo 0 >root/sys/module/nvidia_uvm/refcnt
     expect 0 node start
     same "$(calls rmmod | xargs)" "rmmod nvidia_modeset rmmod nvidia_uvm rmmod nvidia"
@@ -251,7 +251,7 @@ nvidia.com/nvbuild.healthy=true"
     ln -s ../drivers/vfio-pci "$DEVICE/driver"
     echo 5.0.0-other >root/proc/sys/kernel/osrelease
     expect 0 node start
-    same "$(cat root/calls)" ""
+    no_output cat root/calls
     expect 0 node gate kubelet.service
     expect 0 node status
 }
@@ -356,7 +356,7 @@ redist() { # INDEX_VERSION PROGRAM_VERSION
     expect 0 node start
     same "$(cat root/sys/module/firmware_class/parameters/path)" "/$tree/firmware"
     contains "$(calls insmod)" "/$tree/drivers/$KERNEL/open/nvidia.ko"
-    same "$(calls ldconfig)" ""
+    no_output calls ldconfig
     same "$(jq -r --arg path "/$tree/lib64/libcuda.so.1" '.containerEdits.mounts[] | select(.hostPath == $path).containerPath' \
         root/run/cdi/nvbuild.json | xargs)" "/$LIBRARIES/libcuda.so.1 /usr/lib64/libcuda.so.1"
 }

@@ -146,7 +146,7 @@ check_rows() { # STATE
     configure health=off
     expect 0 node start
     expect 0 node status
-    same "$(label healthy)" ""
+    no_output label healthy
     expect 1 node health --json
     json_is '[.healthy, .served, .findings[0].check]' '[false,2,"answer"]'
     expect 1 node doctor

@@ -57,7 +57,7 @@ gpu() { pci 0x10de 0x030200 "$@"; }
 nvswitch() { pci 0x10de 0x068000 22a3; }
 configure() { printf '%s\n' "$@" >root/etc/nvbuild/node.conf; }
 node() { nvbuild-node --root root "$@"; }
-calls() { grep "^$1" root/calls || true; }
+calls() { grep "^$1" root/calls || [ $? -eq 1 ]; }
 reboot() { rm -rf root/sys/module root/run/{nvbuild,cdi,nvidia-persistenced} root/dev root/proc/driver/nvidia/gpus root/smi/persistence && : >root/calls; }
 snapshot() { find root ! -name calls ! -type d -printf '%p %i %C@\n' | sort; }
 

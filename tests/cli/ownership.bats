@@ -53,7 +53,7 @@ divert() { # FOLDER
     rm "root$PWD/outside/dpkg/status-new"
     expect 0 nvbuild uninstall --root root
     state_of outside | diff before -
-    same "$(ls tmp)" ""
+    no_output ls tmp
 }
 
 @test "under any umask, the module index is for all to read, and it and the record reach the disk" {
@@ -120,5 +120,5 @@ divert() { # FOLDER
     rm root/var/lib/nvbuild/installed.json
     nvbuild install "$BUILT"/out/*.raw --root root
     nvbuild uninstall --root root
-    same "$(find root -type f -name '*nvidia*')" ""
+    no_output find root -type f -name '*nvidia*'
 }

@@ -281,7 +281,7 @@ with open("changed.deb", "wb") as deb:
         apt dist-upgrade
         [ -e "root/boot/vmlinuz-$KERNEL" ]
         nvbuild uninstall --root root
-        same "$(find root/etc/apt -name '*nvbuild*')" ""
+        no_output find root/etc/apt -name '*nvbuild*'
     done
 }
 

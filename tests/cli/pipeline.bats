@@ -71,7 +71,7 @@ publish_security() { # DATE [PACKAGES]
     same "$(tags)" "$before"
     CHANGE_KEYS=true night other
     same "$(in_log 'planned: .*: new key$') $(in_log '^compile .* open modules for') $(in_log '; replaced sha256:')" "3 0 9"
-    same "$(comm -12 <(tags) <(echo "$before"))" ""
+    no_output comm -12 <(tags) <(echo "$before")
     for reference in $(tags | cut -d' ' -f1); do
         expect 0 nvbuild pull "$REGISTRY/fleet:$reference" --require-evidence -o pulled
     done

@@ -89,5 +89,5 @@ snapshot() { # TIME SUITE RELEASE=VERSION...
     expect 3 nvbuild resolve --os debian:12 --kernel 6.4.5 --driver "$DRIVER"
     : >server/requests
     expect 3 nvbuild resolve --os debian:12 --kernel 6.99 --driver "$DRIVER"
-    same "$(requests /snapshot/)" ""
+    no_output requests /snapshot/
 }

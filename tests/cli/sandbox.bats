@@ -24,7 +24,7 @@ END
         "network: none" "socket: Operation not permitted" "descriptors: closed" \
         "objtool's stack: found" "process group: kept" "scratch: writable"
     grep -q '^uid: [1-9]' compile.log
-    same "$(ls cache/work)" ""
+    no_output ls cache/work
 }
 
 sleepers() { pgrep -xf "sleep $SLEEP"; }
@@ -72,7 +72,7 @@ check_signal() { # SIGNAL PREFIX...
     as_user 65534
     expect 1 like-docker "${AS_USER[@]}" nvbuild --kernel 6.12 --driver 900
     said "cannot make a sandbox" "run nvbuild as root"
-    same "$(requests /pool/)" ""
+    no_output requests /pool/
     expect 1 like-docker setpriv --bounding-set -sys_chroot nvbuild --kernel 6.12 --driver 900
     said "--cap-add SYS_CHROOT"
 }
@@ -162,4 +162,9 @@ END
     said "/dev/null is not the device"
     expect 1 unshare --mount sh -c "mount -t tmpfs -o noexec none cache && nvbuild --kernel 6.12 --driver $DRIVER"
     said "mounted noexec"
+}
+
+@test "a setuid file in a runfile is an ordinary one in the sandbox" {
+    build_altered 0 "chmod 6755 kernel-open/Makefile nvidia-smi" --keep-work
+    same "$(find cache/work -name nvidia-smi | wc -l) $(find cache/work -perm /6000)" "1 "
 }

@@ -23,12 +23,13 @@ partition() { # IMAGE NUMBER FIELD: in bytes
 @test "the extension holds only /usr, names its OS, version and architecture, and has no module index" {
     unsquashfs -q -d root "$PLAIN"
     same "$(ls root)" usr
-    same "$(find root -name 'modules.*' -o -name os-release)" ""
+    no_output find root -name 'modules.*' -o -name os-release
     output=$(cat "root/usr/lib/extension-release.d/extension-release.$(basename "$PLAIN" .raw)")
     printed ID=debian VERSION_ID=13 "ARCHITECTURE=$([ "$ARCH" = amd64 ] && echo x86-64 || echo arm64)" \
         EXTENSION_RELOAD_MANAGER=1
     lacks "$output" SYSEXT_LEVEL
-    same "$(unsquashfs -lln "$PLAIN" | awk '$2 != "0/0"')" ""
+    expect 0 unsquashfs -lln "$PLAIN"
+    no_match -Ev '^[^ ]+ 0/0 ' <<<"$output"
     expect 0 nvbuild verify root
 }
 
@@ -94,7 +95,7 @@ partition() { # IMAGE NUMBER FIELD: in bytes
     contains "$(cat root/etc/systemd/system/kubelet.service.d/90-nvbuild.conf)" "After=nvbuild-sysext.service" \
         "/opt/nvbuild/nvbuild-node gate"
     expect 0 nvbuild uninstall --root root
-    same "$(find root -name '*nvbuild*' -o -name '*nvidia*')" ""
+    no_output find root -name '*nvbuild*' -o -name '*nvidia*'
 }
 
 @test "extensions for two OS versions stay side by side, and one for the same version is replaced" {
@@ -115,9 +116,10 @@ partition() { # IMAGE NUMBER FIELD: in bytes
     build
     expect 0 nvbuild install out/*.tar.zst --root root
     expect 0 nvbuild install "$PLAIN" --root root
-    same "$(find root/usr -name '*nvidia*')$(grep nvidia "root/usr/lib/modules/$KERNEL/modules.dep")" ""
+    no_output find root/usr -name '*nvidia*'
+    no_match nvidia "root/usr/lib/modules/$KERNEL/modules.dep"
     expect 0 nvbuild install out/*.tar.zst --root root
-    same "$(find root -name '*.raw' -o -name 'nvbuild-sysext*')" ""
+    no_output find root -name '*.raw' -o -name 'nvbuild-sysext*'
 }
 
 @test "on Flatcar, its own nvidia.service cannot start" {

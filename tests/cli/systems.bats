@@ -294,7 +294,7 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     printed "| flatcar:lts | 6.6.144-flatcar | $DRIVER | passed | not run | "
     expect 1 "$TOP/scripts/live-check.sh" rocky:10 ubuntu:22.04
     printed "| rocky:10 | - | - | FAILED | - | " "| ubuntu:22.04 | 5.15.0-30-generic | $DRIVER | passed | FAILED | "
-    same "$(find out -name '*.pem' -o -name '*.zst')" ""
+    no_output find out -name '*.pem' -o -name '*.zst'
     NVBUILD_MIRROR=$(every_mirror_at "${NOWHERE/http/https}") expect 4 "$TOP/scripts/live-check.sh"
     same "$(grep -c "not reached" <<<"$output")" "$(nvbuild list os --json | jq '.os | map(select(.id != "talos")) | length')"
 }
@@ -341,7 +341,7 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     for file in "6.17."{1,5}"-300.fc43.$MACHINE"; do same "$(modinfo -b root -k "$file" -F version nvidia)" "$DRIVER"; done
     expect 0 nvbuild verify --root root
     dnf_in remove 'nvbuild-*'
-    same "$(find root/{usr,etc} -name '*nvidia*' -o -name '*nvbuild*')" ""
+    no_output find root/{usr,etc} -name '*nvidia*' -o -name '*nvbuild*'
 }
 
 @test "rpm reads our packages and signs them, they are the same each time, and verify sees a changed header" {

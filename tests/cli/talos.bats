@@ -37,7 +37,9 @@ open_extension() {
         etc/ld.so.cache usr/local/lib/libc.so.6 usr/local/lib/modprobe.d/nvbuild.conf
     lacks "$output" systemd busybox
     same "$(cd layer && echo *)" "manifest.yaml rootfs"
-    same "$(layers_of layout | xargs -n 1 tar -tvf | grep -v '^[-dl]' || true)" ""
+    layers_of layout | xargs -rn 1 tar -tvf >entries
+    [ -s entries ]
+    no_match -v '^[-dl]' entries
     same "$(layers_of layout | xargs -n 1 tar -tf | sort -u | wc -l)" "$(find layer -mindepth 1 | wc -l)"
     same "$(jq -c '.manifests[].platform' layout/index.json)" "{\"architecture\":\"$ARCH\",\"os\":\"linux\"}"
     same "$(yaml <layer/manifest.yaml | jq -c '.[0] | [.version, .metadata.version, .metadata.compatibility.talos.version]')" \
@@ -68,11 +70,11 @@ open_extension() {
     from_tree --os talos:1.8.3 --profile full
     open_extension
     printed lib/modules/6.18.4-talos/extras/nvidia.ko etc/vulkan/icd.d/nvidia_icd.json
-    same "$(grep -Ev '^(lib/(modules|firmware)|lib64/ld-linux-x86-64.so.2|usr/local|etc/vulkan)' <<<"$output")" ""
+    no_match -Ev '^(lib/(modules|firmware)|lib64/ld-linux-x86-64.so.2|usr/local|etc/vulkan)' <<<"$output"
     rm -r out
     from_tree --os talos:1.12
     open_extension
-    same "$(grep -Ev '^(usr/lib/(modules|firmware|ld-linux)|usr/bin/ldconfig|usr/local)' <<<"$output")" ""
+    no_match -Ev '^(usr/lib/(modules|firmware|ld-linux)|usr/bin/ldconfig|usr/local)' <<<"$output"
     expect 3 from_tree --os talos:1.4
     expect 2 from_tree --modules both
     said "cannot hold both kinds"
@@ -143,7 +145,7 @@ open_extension() {
     refused 6 ".config has CONFIG_NUMA=y, and the tree was not built with that" "echo CONFIG_NUMA=y >>.config"
     expect 2 from_tree --kernel 6.12
     expect 6 nvbuild --kernel-tree nowhere --driver "$DRIVER"
-    same "$(ls cache/sha256 2>/dev/null)" ""
+    no_output find . -path './cache/sha256/*'
     refused 3 "scripts/mod/modpost of 6.18.4-talos cannot run" "echo '#!/lib/ld-musl.so.1' >scripts/mod/modpost"
     said "--toolchain DIR"
 }

@@ -53,6 +53,7 @@ refused() { # FILE PART...
     refused again.raw "usr/bin: it has an extended attribute"
 }
 
+# bats test_tags=full
 @test "an extension with an export table is refused, and so is any change to its superblock that unsquashfs minds" {
     local offset
     unsquashfs -q -d root "$EXTENSION"
@@ -87,6 +88,7 @@ refused() { # FILE PART...
     refused image.tar "it has manifest.json"
 }
 
+# bats test_tags=full
 @test "of 120 seeded changes to headers and metadata, each is refused or unpacks to the same tree" {
     check_mutations 1 120
 }
@@ -121,7 +123,7 @@ refused() { # FILE PART...
     echo >>root/usr/bin/nvidia-smi
     expect 6 env -u NVBUILD_CERT nvbuild test root
     said "it differs from the manifest" "Nothing was booted"
-    same "$(requests /)" ""
+    no_output requests /
 }
 
 @test "a large file of zeros is refused at once" {

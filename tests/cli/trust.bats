@@ -131,7 +131,7 @@ outdate_host() { # KEYRING
         expect 6 build
         said "gcc-99_99.1.0-1_$ARCH.deb does not match its hash"
         left_nothing
-        same "$(ls cache/partial)" ""
+        no_output ls cache/partial
     done
     misbehave
     expect 0 build
@@ -163,7 +163,7 @@ outdate_host() { # KEYRING
         expect 6 nvbuild --kernel 6.12 --runfile "$file"
         said "$file is damaged"
     done
-    same "$(ls cache/sha256)" ""
+    no_output ls cache/sha256
     sed '3s/=.*/=00000000000000000000000000000000/' short.run >unchecked.run
     expect 6 nvbuild --kernel 6.12 --runfile unchecked.run
     said "is damaged"
@@ -192,7 +192,7 @@ outdate_host() { # KEYRING
     json_is '.inputs[0].sha256' "$(sha256 "www/$path")"
     echo "900.30 $plain/$path" >tls-server/rules
     expect 4 env CURL_CA_BUNDLE=tls.crt "${command[@]}"
-    same "$(requests 900.30)" ""
+    no_output requests 900.30
 }
 
 @test "an older signed index never replaces a newer one" {
@@ -206,4 +206,33 @@ outdate_host() { # KEYRING
     expect 0 resolve --allow-expired
     said "--allow-expired accepts it"
     cmp saved cache/index/debian_trixie
+}
+
+@test "an index that an expired key signed is refused" {
+    local fingerprint
+    serve
+    mkdir -m 700 gnupg
+    own_gpg() { gpg --homedir gnupg --quiet --batch --passphrase '' "$@" 2>/dev/null; }
+    own_gpg --faked-system-time 20200101T000000 --quick-generate-key old ed25519 sign 1y
+    fingerprint=$(own_gpg --with-colons --list-keys | awk -F: '$1 == "fpr" { print $10 }')
+    own_gpg --export >old.gpg
+    echo "Codename: trixie" | own_gpg --faked-system-time 20200102T000000 --clearsign >www/debian/dists/trixie/InRelease
+    gpgconf --homedir gnupg --kill gpg-agent
+    cp -r "$FIXTURES/recipes" recipes
+    sed -Ei "s/[0-9A-F]{40}/$fingerprint/" recipes/debian.yaml
+    NVBUILD_RECIPES=recipes expect 6 resolve --keyring old.gpg
+    said "is expired or revoked"
+}
+
+@test "a clock that was never set is named as the cause, and not the keyring" {
+    expect 1 faketime '1970-01-02' nvbuild-release resolve --kernel 6.12 --driver "$DRIVER"
+    said "Set the clock"
+}
+
+@test "Flatcar's list of releases and the fabric manager's index come over HTTPS only" {
+    serve
+    expect 2 nvbuild list kernels --os flatcar
+    said "must come over HTTPS"
+    expect 4 resolve --fabric-manager
+    said "needs HTTPS"
 }

@@ -48,7 +48,7 @@ offers() { # VERSION
     # With both flavors, modprobe is to find neither.
     same "$(modinfo -b root -k "$kernel" -F version nvidia 2>/dev/null || modinfo -F version root/usr/lib/nvbuild/modules/"$kernel"/open/nvidia.ko*)" "$1"
     same "$(basename "$(realpath "root/$LIBRARIES/libcuda.so.1")")" "libcuda.so.$1"
-    same "$(find -L root/{usr,etc} -type l ! -name os-release ! -path '*/system/multi-user.target.wants/*')" ""
+    no_output find -L root/{usr,etc} -type l ! -name os-release ! -path '*/system/multi-user.target.wants/*'
 }
 
 stored() { find root/usr/lib/nvbuild/drivers -maxdepth 1 -name '[0-9]*' -printf '%f\n' | cut -d- -f1 | sort | xargs; }

@@ -163,7 +163,7 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     holder 77 python
     nvbuild install out/*.tar.zst --root root
     expect 0 node start
-    same "$(calls rmmod)" ""
+    no_output calls rmmod
     grep -q "Those would" root/usr/lib/modprobe.d/nvbuild.conf
     expect 0 node status --json
     json_is '[.build_id == .next_boot.build_id, .action]' '[true,"none"]'
@@ -212,7 +212,7 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     uses 901.1
     rm -r root/var/lib/nvbuild
     expect 0 nvbuild uninstall --root root
-    same "$(find root/{usr,etc} ! -type d \( -name '*nvidia*' -o -name '*nvbuild*' \))" ""
+    no_output find root/{usr,etc} ! -type d \( -name '*nvidia*' -o -name '*nvbuild*' \)
 }
 
 @test "after a kernel fix, the new kernel starts its driver with a read-only /usr" {
@@ -326,7 +326,7 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     put 900.2
     expect 0 put 900.3 --json
     json_is '[.kept, .pruned]' '[["900.2"],["900.1"]]'
-    same "$(find root -name '*900.1*')" ""
+    no_output find root -name '*900.1*'
     put 900.3
     same "$(stored)" "900.2 900.3"
     configure driver=900.2
@@ -351,7 +351,7 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     boots_with 900.2
     contains "$(realpath root/usr/bin/nvbuild-node)" /drivers/agent/
     nvbuild uninstall --root root
-    same "$(find root/{usr,etc} ! -type d -name '*nvidia*')" ""
+    no_output find root/{usr,etc} ! -type d -name '*nvidia*'
 }
 
 @test "ldconfig leaves the links as they are" {
@@ -478,6 +478,7 @@ END
     same "$stderr" ""
 }
 
+# bats test_tags=full
 @test "wherever a change of extensions is killed, a gate has its agent and a whole image" {
     local step count image gate=cut/etc/systemd/system/kubelet.service.d/90-nvbuild.conf
     for step in renameat:"install $(echo "$BATS_FILE_TMPDIR"/900.1/*.raw)" renameat:"install $(echo "$BATS_FILE_TMPDIR"/901.1/*.raw)" unlinkat:uninstall; do

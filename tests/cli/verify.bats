@@ -56,7 +56,7 @@ finds_packed_too() { # CHECK PART...
     expect 0 nvbuild verify private
     reseal
     expect 0 nvbuild verify root
-    same "$(ls tmp)" ""
+    no_output ls tmp
 }
 
 @test "without --cert it says that the signer was not checked" {
@@ -191,4 +191,27 @@ finds_packed_too() { # CHECK PART...
     printed "$DRIVER, open modules" debian:13 "$KERNEL" pci-resize-resource "CN=test key" "4 module"
     same "$output" "$(nvbuild inspect root)"
     nvbuild inspect "$GOOD" --json | cmp - "root/$MANIFEST"
+}
+
+@test "an extension with a path outside /usr or a module index, and one with a path that Talos forbids, fail verify" {
+    with_path() { # METADATA_FOLDER PATH
+        install -D -m 644 /dev/null "root/$2"
+        jq --arg path "$2" '.files += [.files[0] + {$path}]' "root/$1/manifest.json" >changed.json
+        cp changed.json "root/$1/manifest.json"
+        expect 6 nvbuild verify root
+    }
+    build --format sysext
+    unsquashfs -q -d root out/*.raw
+    with_path usr/share/nvbuild etc/passwd
+    said "a system extension cannot have this path"
+    with_path usr/share/nvbuild "usr/lib/modules/$KERNEL/modules.dep"
+    said "it would hide the host's module index"
+    make_kernel_tree tree 6.18.4-talos
+    nvbuild --kernel-tree tree --driver "$DRIVER"
+    mkdir layout
+    rm -r root && mkdir root
+    tar -xf out/*.talos.tar -C layout
+    unpack_layers layout root
+    with_path rootfs/usr/local/share/nvbuild rootfs/etc/passwd
+    said "does not allow this path"
 }

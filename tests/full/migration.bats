@@ -107,7 +107,7 @@ make_old_apt_node() {
     boots "$OLDER" 900.1
     expect 0 nvbuild verify --root root
     expect 0 nvbuild uninstall --root root
-    same "$(find root/{usr,etc} ! -type d \( -name '*nvidia*' -o -name '*nvbuild*' \))" ""
+    no_output find root/{usr,etc} ! -type d \( -name '*nvidia*' -o -name '*nvbuild*' \)
 }
 
 @test "its rollback holds through a kernel fix for both drivers" {
@@ -192,5 +192,5 @@ make_old_apt_node() {
     echo "$first" | install -D /dev/stdin root/proc/sys/kernel/osrelease
     expect 0 nvbuild verify --root root
     dnf_in remove 'nvbuild-*'
-    same "$(find root/{usr,etc} -name '*nvidia*' -o -name '*nvbuild*')" ""
+    no_output find root/{usr,etc} -name '*nvidia*' -o -name '*nvbuild*'
 }

@@ -78,7 +78,7 @@ fresh_root() { # CODENAME
     mkdir -m 777 elsewhere
     cd elsewhere
     expect 0 "${AS_USER[@]}" ../clone/build.sh "${JOB[@]}"
-    same "$(grep '^warning:' <<<"$stderr" | grep -Ev 'has ended|security bulletin')" ""
+    no_match -P '^warning:(?!.*(has ended|security bulletin))' <<<"$stderr"
     expect 0 nvbuild verify out/*.tar.zst
 }
 

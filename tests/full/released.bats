@@ -44,7 +44,7 @@ released() { with_mirror_of "$OLD" "$OLD/source/build/nvbuild" "$@"; }
         expect 0 nvbuild install out/*.????????.tar.zst --root root
         expect 0 nvbuild uninstall --root root
         never_said "has changed"
-        same "$(find root untouched ! -type d \( -name '*nvidia*' -o -name '*nvbuild*' \))" ""
+        no_output find root untouched ! -type d \( -name '*nvidia*' -o -name '*nvbuild*' \)
         rm -r untouched
     done
 }

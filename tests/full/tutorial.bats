@@ -34,7 +34,7 @@ without_numbers() { sed -E 's/[0-9]+(\.[0-9]+)*/N/g; s/ +/ /g; s/ in (bubblewrap
         count=$((count + 1))
     done 4< <(steps before)
     same "$count" 6
-    same "$(git -c safe.directory='*' -c core.fileMode=false status --porcelain)" ""
+    no_output git -c safe.directory='*' -c core.fileMode=false status --porcelain
 }
 
 @test "nvbuild takes the options of the later steps, and Kubernetes accepts the pod" {

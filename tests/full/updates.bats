@@ -151,6 +151,6 @@ after another fix: $(running "$SECOND" $OLD_DRIVER)"
     of_nvidia+=,shared-library-is-executable,unstripped-binary-or-object
     expect 0 lintian --fail-on none --suppress-tags "$of_nvidia,statically-linked-binary" "$WORK"/550/*.deb
     # dpkg reads zstd, and only Debian's own archive takes no such package.
-    same "$(grep ^E: <<<"$output" | grep -v 'malformed-deb-archive .*\.tar\.zst not')" ""
+    no_match -P '^E:(?!.*malformed-deb-archive .*\.tar\.zst not)' <<<"$output"
     printed malformed-deb-archive
 }

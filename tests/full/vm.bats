@@ -52,5 +52,5 @@ start_fails_with() {
 @test "a VM that does not finish is stopped, and fails the test" {
     boot 6 "$BUILD"/out/*.tar.zst --timeout 3
     contains "$(jq -r '.checks[-1].detail' <<<"$output")" "stopped after 3 s"
-    same "$(ls "$NVBUILD_CACHE/work")" ""
+    no_output ls "$NVBUILD_CACHE/work"
 }

@@ -71,3 +71,14 @@ END
     same "$(xargs <calls)" "kvm tcg shown tcg shown"
     same "$(grep -c "KVM does not work" messages)" 1
 }
+
+@test "the accelerated build of a small driver has the stock build's bytes" {
+    make_small_driver
+    expect 0 "${AS_USER[@]}" nvbuild --kernel 6.12 --runfile "$SMALL"
+    was_accelerated
+    expect 0 "${AS_USER[@]}" nvbuild --kernel 6.12 --runfile "$SMALL" --stock-build -o stock
+    unpack out/*.tar.zst fast-root
+    unpack stock/*.tar.zst stock-root
+    ls fast-root/usr/lib/modules/*/updates/nvidia/nvidia.ko.xz
+    diff -r {fast,stock}-root/usr/lib/modules
+}

@@ -70,6 +70,7 @@ quickly() { NVBUILD_REBUILD=false nvbuild-release --kernel 6.12 --driver "$DRIVE
     said "nvbuild list drivers --refresh"
 }
 
+# bats test_tags=full
 @test "each bad answer, for an index or a package, is overcome once or is a clear error" {
     local file action
     local -A statuses=([stall]=4 [cut]=4 [loop]=4 [429]=4 [503]=4 [html]=6)

@@ -51,7 +51,7 @@ sys.stdout.buffer.write(m.tobuf(tarfile.GNU_FORMAT) + bytes(1024))"
     echo 'p=$(printf "d/%.0s" 1 2 3 4 5 6 7 8 9 10); mkdir -p $p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p$p' >deep.sh
     altered_runfile "cp $PWD/deep.sh kernel-open/after.sh"
     expect 0 prlimit --nofile=256 nvbuild --kernel 6.12 --runfile altered.run
-    same "$(ls cache/work)" ""
+    no_output ls cache/work
 }
 
 @test "text stays text in the node's files, and a second line is never part of a value" {
@@ -62,7 +62,7 @@ sys.stdout.buffer.write(m.tobuf(tarfile.GNU_FORMAT) + bytes(1024))"
     unpack "$(jq -r '.artifacts[0].path' <<<"$output")" root
     same "$(tail -n 1 root/usr/lib/nvbuild/node.conf)" "options.nvidia=$text"
     same "$(jq -r '.lock.options.settings[]' "root/$MANIFEST")" "$text"
-    same "$(find . -name mark)" ""
+    no_output find . -name mark
     expect 2 resolve --set $'options.nvidia\nrequire_gpu=yes'
     expect 2 resolve --set $'options.nvidia=a\nrequire_gpu=yes'
     expect 3 resolve --gpu $'1eb8\nx'

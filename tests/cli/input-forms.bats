@@ -67,7 +67,7 @@ as_windows_saves() { printf '\xef\xbb\xbf' && sed 's/$/\r/'; }
     diff -r out "$home/out"
     make_root "$home/root"
     (umask 077 && env -u HOME nvbuild install "$home"/out/*.tar.zst --root "$home/root")
-    same "$(find "$home/root/usr/lib/nvbuild" "$home/root/$MODULES" ! -perm -004)" ""
+    no_output find "$home/root/usr/lib/nvbuild" "$home/root/$MODULES" ! -perm -004
 }
 
 @test "with no home at all, the error says what to name" {

@@ -28,11 +28,12 @@ too_wide() { awk 'length > 80' <<<"$1"; }
 @test "every help text fits 80 columns, and has an example whose options the command takes" {
     local command example count=0
     export SHA256=0 ROOT=root
-    same "$(too_wide "$(nvbuild help && nvbuild-node help)")" ""
+    expect 0 sh -c 'nvbuild help && nvbuild-node help'
+    no_output too_wide "$output"
     contains "$(nvbuild-node help)" '$ nvbuild-node '
     for command in $(commands); do
         expect 0 nvbuild help "$command"
-        same "$(too_wide "$output")" ""
+        no_output too_wide "$output"
         example=$(sed -n '/^Example:$/,/^$/p' <<<"$output" | sed '1d; s/\\$//; s/^ *\$ //' | paste -sd' ')
         [[ $example == "nvbuild $command"* || $command == build ]]
         expect 6 eval "${example% >*} --config nothing"
@@ -84,7 +85,7 @@ too_wide() { awk 'length > 80' <<<"$1"; }
         expect 0 nvbuild list "${list%=*}"
         contains "${lines[0]}" "${list#*=}"
         [ "$(wc -l <<<"$output$stderr")" -le 24 ]
-        same "$(too_wide "$output")" ""
+        no_output too_wide "$output"
     done
     said "--all shows"
     expect 0 nvbuild list drivers --all
