@@ -46,6 +46,7 @@ UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(sort $(wildcard tests/unit/test
 TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c tests/fuzz/*.c))
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h src/*/*/*.h tests/*/*.h tests/fixtures/*/*.[ch] \
                                                   builder/*/*.c)
+PAGES := $(wildcard *.md docs/*.md)
 SCRIPT_FOLDERS := builder ci completions scripts tests
 SHELL_FILES := build.sh .ci/run $(shell find $(SCRIPT_FOLDERS) -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 PYTHON_FILES := $(shell find $(SCRIPT_FOLDERS) -name '*.py')
@@ -272,6 +273,7 @@ bench: build/nvbuild
 
 format:
 	clang-format -i $(C_FILES)
+	scripts/wrap.py $(PAGES)
 
 LINTS := lint-format lint-layers lint-names lint-types lint-cppcheck lint-shell lint-python lint-next-debian \
          $(addprefix tidy/,$(SOURCES) $(TEST_SOURCES))
@@ -280,6 +282,7 @@ lint: $(LINTS)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
+	scripts/wrap.py --check $(PAGES)
 lint-layers:
 	scripts/check-layers.sh
 lint-names:

@@ -9,7 +9,7 @@ options_of() { nvbuild-release "$1" --help | grep -oE '^ .{0,4} --[a-z-]+' | gre
 # need a VM, another OS or the user's own files get as far as having their options checked.
 # shellcheck disable=SC2034 # the commands use the variables
 run_page() { # PAGE
-    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix)|--os [frt]|-aws|pkcs11:|--extra-module|--patch|--with|--kernel-tree|qcow2|6\.6 '
+    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix)|--os [frt]|--as ignition|-aws|pkcs11:|--extra-module|--patch|--with|--kernel-tree|qcow2|6\.6 '
     enter "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
     unset NVBUILD_KEY NVBUILD_CERT
     export NVBUILD_CACHE=$BATS_TEST_TMPDIR/cache NVBUILD_REBUILD=false NVBUILD_PLAIN_HTTP=true
@@ -24,11 +24,13 @@ run_page() { # PAGE
     while read -r line; do
         line=$(sed -E "s/--driver [0-9.]+/--driver $DRIVER/; s,root /( |\$),root root\1,g; s,registry.example.org,$REGISTRY/$(basename "$1" .md)," <<<"$line")
         lacks "$line" "root /"
-        if [[ $line =~ $cannot_run || $1 == */flatcar.md ]]; then
+        if [[ $line =~ $cannot_run ]]; then
             expect 6 eval "${line% >*} --config nothing"
             said "cannot read nothing"
             continue
         fi
+        # Each section that starts with a build starts afresh.
+        [[ $line != "nvbuild --"* ]] || { rm -rf out && nvbuild-release uninstall --root root; }
         # A page may start from what an earlier step built.
         if [[ $line =~ out/nvidia-\*(\.[a-z.]+) ]] && ! compgen -G "out/nvidia-*${BASH_REMATCH[1]}"; then
             build --format tar,sysext,operator 2>/dev/null
