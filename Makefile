@@ -51,7 +51,8 @@ SCRIPT_FOLDERS := builder ci completions scripts tests
 SHELL_FILES := build.sh .ci/run $(shell find $(SCRIPT_FOLDERS) -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 PYTHON_FILES := $(shell find $(SCRIPT_FOLDERS) -name '*.py')
 
-.PHONY: all install dist deb clean format lint test test-unit test-cli test-real test-full coverage fuzz bench
+.PHONY: all install dist deb clean format lint test test-unit test-cli test-real test-full coverage fuzz bench \
+        list-long-checks
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -249,6 +250,10 @@ FULL_PARTS := cli tutorial builds backports acceleration acceleration-options dr
 
 test-full: test
 	@set -e; for part in $(FULL_PARTS); do $(MAKE) test-full-$$part; done
+
+# For the nightly workflow. A part that needs a kernel compiles it.
+list-long-checks:
+	@echo $(addprefix test-full-,$(filter-out kernel-%,$(FULL_PARTS))) coverage fuzz bench
 
 test-full-cli: $(TESTED_PROGRAMS)
 	bats --timing --filter-tags full tests/cli

@@ -274,6 +274,21 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     lacks "$stderr$(cat out/*.lock.json)" s3cr3t
 }
 
+@test "the nightly workflow is valid, and a week of it runs every file of the full tests" {
+    local day check workflow=$TOP/.github/workflows/nightly.yml
+    needs_tool actionlint
+    actionlint "$workflow"
+    for day in {0..6}; do
+        (cd "$TOP" && GITHUB_EVENT_NAME=schedule GITHUB_OUTPUT=$OLDPWD/plan env -u MAKEFLAGS bash -ec \
+            "date() { echo $day; }; $(yaml <"$workflow" | jq -r '.[0].jobs.plan.steps[-1].run')")
+    done
+    sed 's/^checks=//' plan | jq -r '.[]' >checks
+    contains "$(xargs <checks)" coverage fuzz bench
+    mapfile -t check < <(grep ^test-full- checks)
+    same "$(env -u MAKEFLAGS make -nC "$TOP" "${check[@]}" | grep ^bats | grep -o 'tests/full/[a-z0-9-]*.bats' | sort -u)" \
+        "$(cd "$TOP" && printf '%s\n' tests/full/*.bats | sort)"
+}
+
 @test "the scheduled pipeline is valid, and its plan has every system that has kernels" {
     needs_tool actionlint
     actionlint "$TOP/ci/live-recipes.yml"
