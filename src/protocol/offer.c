@@ -4,6 +4,23 @@ enum {
     FIELD_COUNT = 8
 };
 
+/* Each id leaves out the start that it shares with the one before, as lintian limits a field. */
+static const char *abridge(struct arena *arena, struct strings ids)
+{
+    struct strings ends = {0};
+    const char *before = "";
+
+    strings_sort(&ids);
+    list_each (id, &ids) {
+        size_t shared = 0;
+        while (before[shared] && before[shared] == (*id)[shared])
+            shared++;
+        list_add(arena, &ends, *id + shared);
+        before = *id;
+    }
+    return strings_join(arena, &ends, ".");
+}
+
 /* "SUPPORT:ID.ID_SUPPORT:ID", by each chip's first row. */
 static const char *condense(struct arena *arena, const char *table)
 {
@@ -23,8 +40,7 @@ static const char *condense(struct arena *arena, const char *table)
         list_each (id, &ids)
             if (starts_with(*id, *support))
                 list_add(arena, &members, after_prefix(*id, *support));
-        list_add(arena, &groups,
-                 arena_printf(arena, "%s%s", *support, strings_join(arena, &members, ".")));
+        list_add(arena, &groups, arena_printf(arena, "%s%s", *support, abridge(arena, members)));
     }
     return groups.count > 0 ? strings_join(arena, &groups, "_") : "-";
 }
@@ -37,9 +53,12 @@ static const char *expand(struct arena *arena, const char *text)
     list_each (group, &groups) {
         const char *colon = strchrnul(*group, ':');
         const struct strings ids = text_split(arena, colon, ":.");
-        list_each (id, &ids)
-            buffer_printf(&table, "%s\t-\t%.*s\t10de:%s\n", *id, (int)(colon - *group), *group,
-                          *id);
+        const char *id = "";
+        list_each (end, &ids) {
+            const size_t shared = strlen(id) > strlen(*end) ? strlen(id) - strlen(*end) : 0;
+            id = arena_printf(arena, "%.*s%s", (int)shared, id, *end);
+            buffer_printf(&table, "%s\t-\t%.*s\t10de:%s\n", id, (int)(colon - *group), *group, id);
+        }
     }
     return arena_strdup(arena, buffer_text(&table));
 }

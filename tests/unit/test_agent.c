@@ -3,6 +3,7 @@
 
 #include "node/driver/daemons.h"
 #include "node/driver/publish.h"
+#include "protocol/offer.h"
 
 #define MODULES "module\ta.ko\t6.12\topen\tnvidia\nmodule\tb.ko\t6.12\tproprietary\tnvidia\n"
 #define HOST (&(struct host){arena, scratch, NULL})
@@ -118,6 +119,26 @@ TEST(a_label_is_one_that_kubernetes_takes)
     assert_int_equal(strlen(label_value(arena, arena_printf(arena, "%0100d", 1))), 63);
 }
 
+TEST(an_offer_abridges_its_gpus_and_gives_them_back)
+{
+    const char *text = offer_render(
+        arena,
+        &(struct offer){.version = "580.1",
+                        .kernel = "6.12",
+                        .flavors = FLAVORS_BOTH,
+                        .source = "a",
+                        .gpu_table = "1eb8\t-\tboth\tT4\n2901\t-\topen\tB200\n1e30\t-"
+                                     "\tboth\tRTX\n1eb9\t-\tboth\tT4\n20b0\t-\tboth\tA100\n"});
+    struct offer offer;
+
+    assert_string_equal(text, "580.1/6.12/both/-/a/-/-/both:1e30.b8.9.20b0_open:2901");
+    assert_true(offer_parse(arena, text, &offer));
+    assert_string_equal(
+        offer.gpu_table,
+        "1e30\t-\tboth\t10de:1e30\n1eb8\t-\tboth\t10de:1eb8\n1eb9\t-\tboth\t10de:1eb9\n"
+        "20b0\t-\tboth\t10de:20b0\n2901\t-\topen\t10de:2901\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,6 +147,7 @@ int main(void)
         UNIT(a_daemon_is_needed_only_where_it_is_shipped_and_has_its_hardware),
         UNIT(the_fabric_manager_of_a_version_1_index_holds_kubelet),
         UNIT(a_label_is_one_that_kubernetes_takes),
+        UNIT(an_offer_abridges_its_gpus_and_gives_them_back),
     };
 
     return cmocka_run_group_tests_name("agent", tests, NULL, NULL);
