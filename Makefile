@@ -240,13 +240,14 @@ FULL_faults := recovery
 FULL_released := released
 FULL_pipelines := pipelines
 FULL_release := release
-FULL_updates := updates kernel-fix
+FULL_updates := updates
+FULL_fix := kernel-fix
 FULL_sequences := sequences
 FULL_migration := migration
 INTERRUPTIONS := kill full xfs ext4
 SHAPES := noble ubuntu el fedora amazon
 FULL_PARTS := cli tutorial builds backports acceleration acceleration-options drivers companions formats vm boards neighbors images cluster base bootstrap \
-              arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults released pipelines release updates sequences migration $(INTERRUPTIONS:%=interrupted-%)
+              arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults released pipelines release updates fix sequences migration $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test
 	@set -e; for part in $(FULL_PARTS); do $(MAKE) test-full-$$part; done

@@ -13,6 +13,7 @@ gain() { # FOLDER COMMAND...
 
 @test "a kernel fix adds under 10 MB to a repository, a registry and a node, and leaves libcuda alone" {
     local kernels format bytes inode libcuda=root/usr/lib/x86_64-linux-gnu/libcuda.so.1
+    needs_tool docker-registry
     mapfile -t kernels < <(nvbuild list kernels --os debian:13 --kernel-flavor cloud --json |
         jq -r '[.kernels[] | select(.version | startswith("6.12.")).release][-2:][]')
     nvbuild --kernel "${kernels[0]}" --driver "$DRIVER" --format tar,deb,oci,operator -o first

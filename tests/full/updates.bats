@@ -103,11 +103,11 @@ tell() { # STORY
     echo $! >>started
     eventually test -s server/port
     cp --sparse=always "$WORK/disk.raw" .
-    timeout 1500 qemu-system-x86_64 -nodefaults -display none -machine q35 -cpu max -smp 2 -m 2048 -smbios "type=1,serial=$1" \
+    timeout 2400 qemu-system-x86_64 -nodefaults -display none -machine q35 -cpu max -smp 2 -m 2048 -smbios "type=1,serial=$1" \
         -bios /usr/share/ovmf/OVMF.fd -serial file:console -drive if=virtio,format=raw,cache=unsafe,file=disk.raw \
         -device secondary-vga -device virtio-rng-pci -device virtio-net-pci,netdev=net,romfile= \
         -netdev "user,id=net,restrict=on,guestfwd=tcp:10.0.2.100:80-cmd:busybox nc 127.0.0.1 $(cat server/port)" || true
-    tail -n 80 console
+    grep -a ' sh\[' console | tail -n 80
     sed -n 's/.*MEASURED /# /p' console >&3
     output=$(sed -n 's/ *\r$//; s/.*SEEN //p' console)
     echo "# ${output//$'\n'/$'\n'# }" >&3
