@@ -21,7 +21,16 @@ cloud_init_done() {
 }
 
 has_identity() { [ -s /etc/machine-id ] && ls /etc/ssh/ssh_host_*_key; }
-kernel_held() { dpkg --get-selections | grep -F -- "-$(uname -r)" | grep -w -m1 hold; }
+
+# By dpkg in a whole image, and by the kernel guard in a base, whose boot loader can take a new kernel.
+kernel_held() {
+    dpkg --get-selections | grep -F -- "-$(uname -r)" | grep -w -m1 hold && return
+    mkdir -p /run/kernel/DEBIAN /run/kernel/boot && : >/run/kernel/boot/vmlinuz-99.0 || return
+    printf '%s\n' "Package: kernel" "Version: 99" "Architecture: all" "Maintainer: none" "Description: test" >/run/kernel/DEBIAN/control
+    dpkg-deb -b /run/kernel >/dev/null || return
+    hook=$(apt-config dump --format '%v%n' DPkg::Pre-Install-Pkgs | grep nvbuild-node) || refute "apt has no hook of nvbuild's" || return
+    echo /run/kernel.deb | sh -c "$hook" 2>&1 | grep -o "The kernel 99.0 has no NVIDIA modules"
+}
 
 root_grew() {
     disk=$(($(cat /sys/block/vda/size) / 2)) root=$(df -k --output=size / | tail -n 1)
