@@ -32,6 +32,7 @@ gain() { # FOLDER COMMAND...
     done
     mkdir -p root/{usr/{bin,lib},etc}
     ln -s usr/{bin,lib} root
+    cp /bin/sh root/usr/bin
     printf 'ID=debian\nVERSION_ID="13"\n' >root/etc/os-release
     nvbuild install first/*.tar.zst --root root
     inode=$(stat -Lc %i $libcuda)
