@@ -363,7 +363,7 @@ int policy_roll_back(struct situation *situation, bool force)
         target = build_before(situation, kernel).driver;
     if (!target)
         return fail_nothing_before(situation, kernel);
-    while ((chosen = policy_choose(situation, kernel)).driver != target)
+    while ((chosen = policy_choose(situation, kernel)).driver && chosen.driver != target)
         reject(situation, chosen.driver, target);
     while (is_later_release(chosen = policy_choose(situation, next), target))
         reject(situation, chosen.driver, target);

@@ -337,7 +337,7 @@ void store_note_arrival(struct arena *arena, struct store *store, struct stored_
     strings_add_once(arena, &names, part->name);
     store->arrivals = names;
     list_each (other, &store->parts.list)
-        (*other)->arrival = (size_t)(name_index(names.items, (*other)->name) + 1);
+        (*other)->arrival = (size_t)name_index(names.items, (*other)->name) + 1;
 }
 
 void store_drop(struct store *store, const struct stored_part *part)

@@ -100,6 +100,7 @@ change_package() { # PACKAGE COMMAND
     mv changed.deb "cache/sha256/$hash"
 }
 
+# bats test_tags=full
 @test "a change to the patch, headers, compiler, flags, profile, driver, fixes or glue is a cache miss" {
     local option
     build

@@ -143,6 +143,7 @@ too_wide() { awk 'length > 80' <<<"$1"; }
     never_said "turned off"
 }
 
+# bats test_tags=full
 @test "inspect names each file that nvbuild writes, and no command calls one damaged" {
     local file command kinds=
     make_base base.raw 32

@@ -123,7 +123,7 @@ refused() { # FILE PART...
     echo >>root/usr/bin/nvidia-smi
     expect 6 env -u NVBUILD_CERT nvbuild test root
     said "it differs from the manifest" "Nothing was booted"
-    no_output requests /
+    [ ! -e server/requests ]
 }
 
 @test "a large file of zeros is refused at once" {

@@ -201,6 +201,7 @@ finds_packed_too() { # CHECK PART...
         expect 6 nvbuild verify root
     }
     build --format sysext
+    rm -r root
     unsquashfs -q -d root out/*.raw
     with_path usr/share/nvbuild etc/passwd
     said "a system extension cannot have this path"
