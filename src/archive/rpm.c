@@ -181,8 +181,8 @@ static struct rpm_header content_tags(struct arena *arena, const struct rpm_file
     struct strings directories = {0};
     int64_t size = 0;
 
-    list_each (file, &files->list) {
-        add_file(&header, file, (uint32_t)(file - files->list.items + 1), &directories);
+    list_each (file, files) {
+        add_file(&header, file, (uint32_t)(file - files->items + 1), &directories);
         size += S_ISREG(file->mode) ? file->size : 0;
     }
     rpm_add_number(&header, TAG_SIZE, size > UINT32_MAX ? UINT32_MAX : (uint32_t)size);
@@ -243,7 +243,7 @@ static struct rpm_header control_tags(const struct rpm_header *header)
     struct rpm_header control = {.arena = header->arena};
     struct rpm_files any = {0};
 
-    list_add(header->arena, &any.list, (struct rpm_file){"a", 0, 0, "", ""});
+    list_add(header->arena, &any, (struct rpm_file){"a", 0, 0, "", ""});
     const struct rpm_header content = content_tags(header->arena, &any, "");
     list_each (tag, &header->tags)
         if (!find_tag(&content, tag->number))

@@ -40,9 +40,7 @@ struct rpm_file {
     const char *sha256, *target; /* "" where they do not apply */
 };
 
-struct rpm_files {
-    LIST(struct rpm_file) list;
-};
+DEFINE_LIST(rpm_files, struct rpm_file);
 
 /* The hash of all its tags but those that describe the files and the payload. */
 struct hash rpm_control_hash(const struct rpm_header *header);

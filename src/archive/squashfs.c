@@ -110,9 +110,7 @@ struct child {
     uint16_t type;
 };
 
-struct children {
-    LIST(struct child) list;
-};
+DEFINE_LIST(children, struct child);
 
 static void release_allocation(void *pointer)
 {
@@ -302,13 +300,13 @@ static size_t read_run(struct squashfs_walk *walk, struct children *children)
         if (sqfs_meta_reader_read_dir_ent(walk->listings, &entry) != 0 || entry->size >= NAME_MAX)
             return 0;
         const char *name = arena_strndup(&walk->arena, (const char *)entry->name, entry->size + 1U);
-        const size_t count = children->list.count;
+        const size_t count = children->count;
         /* The kernel's search ends at the first name that sorts after the one it wants. */
         if (strlen(name) != entry->size + 1U || strchr(name, '/') || !path_is_plain(name) ||
             count >= walk->super.inode_count ||
-            (count > 0 && strcmp(children->list.items[count - 1].name, name) >= 0))
+            (count > 0 && strcmp(children->items[count - 1].name, name) >= 0))
             return 0;
-        list_add(&walk->arena, &children->list,
+        list_add(&walk->arena, children,
                  (struct child){name, (uint64_t)header.start_block << 16 | entry->offset,
                                 (uint32_t)((int64_t)header.inode_number + entry->inode_diff),
                                 entry->type});
@@ -334,14 +332,14 @@ static bool list_directory(struct squashfs_walk *walk, const sqfs_inode_generic_
                               is_extended ? more->offset : basic->offset) != 0)
         return false;
     while (listed + DOT_ENTRIES < size) {
-        struct run run = {.listed = listed, .first_child = children->list.count};
+        struct run run = {.listed = listed, .first_child = children->count};
         sqfs_meta_reader_get_position(walk->listings, &run.block, &run.offset);
         const size_t taken = read_run(walk, children);
         if (taken == 0)
             return false;
         listed += taken;
         indexed += indexed < indexes && index_fits(walk, directory, indexed, &run,
-                                                   children->list.items[run.first_child].name);
+                                                   children->items[run.first_child].name);
     }
     return listed + DOT_ENTRIES == size && indexed == indexes;
 }
@@ -365,7 +363,7 @@ static int walk_entry(struct squashfs_walk *walk, const char *path, struct child
     TRY(visit_inode(walk, path, inode));
     if (child.type == SQFS_INODE_DIR && !list_directory(walk, inode, &children))
         return damaged(walk, "a directory's list of files makes no sense");
-    list_each (next, &children.list)
+    list_each (next, &children)
         TRY(walk_entry(walk, depth > 0 ? path_join(&walk->arena, path, next->name) : next->name,
                        *next, depth + 1));
     return 0;

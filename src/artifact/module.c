@@ -33,7 +33,7 @@ static bool add_record(struct arena *arena, const char *record, size_t size, uin
     for (size_t i = end; i < size; i++)
         if (record[i])
             return false;
-    list_add(arena, &records->list, (struct module_symbol){name, crc, false});
+    list_add(arena, records, (struct module_symbol){name, crc, false});
     return true;
 }
 
@@ -74,7 +74,7 @@ static void read_extended(struct arena *arena, const struct elf_facts *elf,
     *ret = (struct module_symbols){0};
     for (size_t at = 0, offset = 0; at < names->size && offset + sizeof(uint32_t) <= crcs->size;
          at += strlen(names->data + at) + 1, offset += sizeof(uint32_t))
-        list_add(arena, &ret->list,
+        list_add(arena, ret,
                  (struct module_symbol){names->data + at, word_at(crcs, offset), false});
 }
 
@@ -83,7 +83,7 @@ const char *modversions_read(struct arena *arena, const struct elf_facts *elf,
 {
     /* A kernel that finds the extended form does not look at the other. */
     read_extended(arena, elf, ret);
-    if (ret->list.count > 0)
+    if (ret->count > 0)
         return NULL;
     if (elf->versions.size == 0 && elf->other_versions)
         return arena_printf(arena, "they are in the section %s, which nvbuild does not know",
@@ -154,7 +154,7 @@ static void read_exports(struct arena *arena, const struct kmod_module *module,
     if (kmod_module_get_symbols(module, &exports) < 0)
         return;
     kmod_list_foreach (item, exports)
-        list_add(arena, &facts->exports.list,
+        list_add(arena, &facts->exports,
                  (struct module_symbol){arena_strdup(arena, kmod_module_symbol_get_symbol(item)),
                                         (uint32_t)kmod_module_symbol_get_crc(item), false});
 }
@@ -168,14 +168,14 @@ static void read_imports(struct arena *arena, const struct elf_facts *elf,
     facts->unread_versions = modversions_read(arena, elf, &records);
     list_each (name, &elf->undefined) {
         const struct module_symbol *record = module_find_symbol(&records, *name);
-        list_add(arena, &facts->imports.list,
+        list_add(arena, &facts->imports,
                  (struct module_symbol){*name, record ? record->crc : 0,
                                         strings_contain(&elf->undefined_weak, *name)});
     }
     /* module_layout has a record, and nothing refers to it. */
-    list_each (record, &records.list)
+    list_each (record, &records)
         if (!module_find_symbol(&facts->imports, record->name))
-            list_add(arena, &facts->imports.list, *record);
+            list_add(arena, &facts->imports, *record);
 }
 
 int module_read(struct arena *arena, int fd, const char *name, struct module_facts *ret)
@@ -205,7 +205,7 @@ int module_read(struct arena *arena, int fd, const char *name, struct module_fac
 const struct module_symbol *module_find_symbol(const struct module_symbols *symbols,
                                                const char *name)
 {
-    list_each (symbol, &symbols->list)
+    list_each (symbol, symbols)
         if (text_equal(symbol->name, name))
             return symbol;
     return NULL;

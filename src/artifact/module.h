@@ -10,9 +10,7 @@ struct module_symbol {
     bool weak;
 };
 
-struct module_symbols {
-    LIST(struct module_symbol) list;
-};
+DEFINE_LIST(module_symbols, struct module_symbol);
 
 /*
  * Returns NULL with the records, of which a module may have none. If the layout is not one that we

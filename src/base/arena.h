@@ -78,6 +78,14 @@ void *must_allocate(void *pointer) __attribute__((returns_nonnull));
         size_t capacity;                                                                           \
     }
 
+/* A LIST with a name, which can be assigned and returned. */
+#define DEFINE_LIST(name, type)                                                                    \
+    struct name {                                                                                  \
+        __typeof__(type) *items;                                                                   \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
 /* Appends a value. Pointers to earlier items go stale. */
 #define list_add(arena, list, ...)                                                                 \
     do {                                                                                           \

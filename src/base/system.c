@@ -36,7 +36,7 @@ struct installed_packages dpkg_installed(struct arena *arena, const char *status
         const char *state = arena_strndup(arena, value, (size_t)(end - value));
         if (!ends_with(state, "not-installed") && !ends_with(state, "config-files") &&
             text_matches(name, pattern))
-            list_add(arena, &packages.list,
+            list_add(arena, &packages,
                      (struct installed_package){name, starts_with(state, "hold ")});
     }
     return packages;

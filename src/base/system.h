@@ -24,9 +24,7 @@ struct installed_package {
     bool held;
 };
 
-struct installed_packages {
-    LIST(struct installed_package) list;
-};
+DEFINE_LIST(installed_packages, struct installed_package);
 
 /* Those in dpkg's status file whose name matches the pattern. */
 struct installed_packages dpkg_installed(struct arena *arena, const char *status,

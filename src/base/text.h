@@ -8,11 +8,7 @@
 #include "base/arena.h"
 
 /* NULL-terminated once it has an item, so `items` serves as an argv. */
-struct strings {
-    const char **items;
-    size_t count;
-    size_t capacity;
-};
+DEFINE_LIST(strings, const char *);
 
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);

@@ -278,7 +278,7 @@ int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct
     scoped(fetch_release) struct fetch fetch = {.fetcher = fetcher};
     int tried;
 
-    list_each (blob, &blobs->list) {
+    list_each (blob, blobs) {
         if (is_wanted(&fetch, *blob))
             continue;
         int present = cache_has(fetcher->cache, (*blob)->sha256, (*blob)->name);

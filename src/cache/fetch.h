@@ -22,9 +22,7 @@ struct blob {
     LIST(struct location) locations;
 };
 
-struct blobs {
-    LIST(const struct blob *) list;
-};
+DEFINE_LIST(blobs, const struct blob *);
 
 struct fetcher {
     const struct cache *cache;

@@ -11,7 +11,7 @@ int traits_read(struct arena *arena, const struct recipes *recipes, int root_fd,
     list_each (known, &recipes->diagnoses) {
         int holds = conditions_hold(&known->conditions, root_fd, kernel, -1);
         TRY(holds);
-        if (holds && known->conditions.list.count > 0)
+        if (holds && known->conditions.count > 0)
             list_add(arena, &ret->changes, known->id);
     }
     return 0;
@@ -26,8 +26,7 @@ static bool is_about(const struct diagnosis *known, const char *driver, enum fla
 bool diagnoses_need_headers(const struct recipes *recipes, const struct lock *lock)
 {
     list_each (known, &recipes->diagnoses)
-        if (known->conditions.list.count > 0 &&
-            is_about(known, lock->driver_version, lock->modules))
+        if (known->conditions.count > 0 && is_about(known, lock->driver_version, lock->modules))
             return true;
     return false;
 }
@@ -40,7 +39,7 @@ static bool fits_kernel(const struct diagnosis *known, const struct kernel_trait
         (known->kernel_flavors.count > 0 &&
          !strings_contain(&known->kernel_flavors, kernel->flavor)))
         return false;
-    if (known->conditions.list.count == 0)
+    if (known->conditions.count == 0)
         return true;
     if (traits->is_read)
         return strings_contain(&traits->changes, known->id);
@@ -55,7 +54,7 @@ struct diagnoses diagnoses_against(struct arena *arena, const struct recipes *re
 
     list_each (known, &recipes->diagnoses)
         if (is_about(known, driver, lock->modules) && fits_kernel(known, kernel))
-            list_add(arena, &found.list, known);
+            list_add(arena, &found, known);
     return found;
 }
 
@@ -83,8 +82,8 @@ static bool is_advisable(struct arena *arena, const struct recipes *recipes,
 
     if (!release->data_center || !support.branch || support.ended || support.exposures.count > 0)
         return false;
-    list_each (kernel, &kernels->list)
-        if (diagnoses_against(arena, recipes, lock, release->version, kernel).list.count > 0)
+    list_each (kernel, kernels)
+        if (diagnoses_against(arena, recipes, lock, release->version, kernel).count > 0)
             return false;
     return serves_request(recipes, lock, release);
 }

@@ -10,9 +10,7 @@ struct kernel_traits {
     struct strings changes; /* the ids of the diagnoses whose `when` holds in its headers */
 };
 
-struct kernels_traits {
-    LIST(struct kernel_traits) list;
-};
+DEFINE_LIST(kernels_traits, struct kernel_traits);
 
 /* Reads the kernel's headers, which are unpacked below the root. */
 int traits_read(struct arena *arena, const struct recipes *recipes, int root_fd,
@@ -22,9 +20,7 @@ int traits_read(struct arena *arena, const struct recipes *recipes, int root_fd,
 bool diagnoses_need_headers(const struct recipes *recipes, const struct lock *lock);
 
 /* The causes for which this driver, with the lock's modules, is known not to build. */
-struct diagnoses {
-    LIST(const struct diagnosis *) list;
-};
+DEFINE_LIST(diagnoses, const struct diagnosis *);
 struct diagnoses diagnoses_against(struct arena *arena, const struct recipes *recipes,
                                    const struct lock *lock, const char *driver,
                                    const struct kernel_traits *kernel);

@@ -214,15 +214,13 @@ struct fixed_release {
     bool data_center;
 };
 
-struct fixed_releases {
-    LIST(struct fixed_release) list;
-};
+DEFINE_LIST(fixed_releases, struct fixed_release);
 
 /* Where the product lines of a branch differ, the data-center one counts. */
 static void add_fixed(struct arena *arena, struct fixed_releases *releases,
                       struct fixed_release found)
 {
-    list_each (listed, &releases->list) {
+    list_each (listed, releases) {
         if (!version_has_prefix(listed->version, branch_name(arena, found.version)))
             continue;
         if (found.data_center != listed->data_center
@@ -231,7 +229,7 @@ static void add_fixed(struct arena *arena, struct fixed_releases *releases,
             *listed = found;
         return;
     }
-    list_add(arena, &releases->list, found);
+    list_add(arena, releases, found);
 }
 
 static bool is_fixed(const struct value *root, const char *product_id)
@@ -277,7 +275,7 @@ static int bulletin_parse(struct arena *arena, const char *name, const struct bu
     value_each (vendor, value_list(value_map(root, "product_tree"), "branches"))
         value_each (platform, value_list(vendor, "branches"))
             read_platform(&scratch, root, platform, &releases);
-    list_each (release, &releases.list)
+    list_each (release, &releases)
         list_add(arena, &advisory.fixed, arena_strdup(arena, release->version));
     versions_sort(&advisory.fixed);
     *ret = advisory;

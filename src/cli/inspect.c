@@ -190,7 +190,7 @@ static int run_diff(const struct invocation *invocation)
     TRY(diff_run(invocation->arena, invocation->leading_operands.items[0], invocation->operand,
                  &all));
     json_t *list = must_allocate(json_array());
-    list_each (item, &all.list) {
+    list_each (item, &all) {
         json_t *entry = json_pack("{ss}", "topic", item->topic);
         const char *const members[][2] = {{"name", item->name}, {"a", item->a}, {"b", item->b}};
         for (size_t i = 0; i < ARRAY_SIZE(members); i++)
@@ -199,16 +199,15 @@ static int run_diff(const struct invocation *invocation)
         json_array_append_new(list, entry);
     }
     json_object_update_new(invocation->result,
-                           json_pack("{sb so}", "same", all.list.count == 0, "differences", list));
+                           json_pack("{sb so}", "same", all.count == 0, "differences", list));
     if (invocation->json)
         return 0;
-    if (all.list.count == 0)
+    if (all.count == 0)
         puts("No difference.");
-    for (size_t first = 0, end = 0; first < all.list.count; first = end) {
-        while (end < all.list.count &&
-               text_equal(all.list.items[end].topic, all.list.items[first].topic))
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        while (end < all.count && text_equal(all.items[end].topic, all.items[first].topic))
             end++;
-        print_topic(invocation->arena, all.list.items + first, end - first);
+        print_topic(invocation->arena, all.items + first, end - first);
     }
     return 0;
 }

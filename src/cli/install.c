@@ -52,7 +52,7 @@ static json_t *missing_json(const struct missing_modules *all)
 {
     json_t *list = must_allocate(json_array());
 
-    list_each (missing, &all->list)
+    list_each (missing, all)
         json_array_append_new(list,
                               json_pack("{so so so ss*}", "kernel", json_text(missing->kernel),
                                         "module", json_text(missing->name), "needed_by",

@@ -231,7 +231,7 @@ static int list_kernels_of(const struct invocation *invocation, const struct con
 
     TRY(kernel_check_flavor(invocation->arena, target, context->request.kernel_flavor));
     TRY(repos_open(&repos, &context->resolver.client, target));
-    list_each (offer, &repos.offers.list) {
+    list_each (offer, &repos.offers) {
         if (!is_asked_for(&context->request, &repos, offer))
             continue;
         const char *os = arena_printf(invocation->arena, "%s:%s", target->os->id,

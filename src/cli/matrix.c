@@ -106,7 +106,7 @@ static int read_jobs(const struct invocation *invocation, struct matrix_jobs *jo
             return fail(STATUS_USAGE, "--shard names a kernel, and %s is no set of them", job.name);
         TRY(target->image ? read_image(invocation, target->image, &job)
                           : read_target(invocation, &matrix, target, &job.request));
-        list_add(arena, &jobs->list, job);
+        list_add(arena, jobs, job);
     }
     return 0;
 }
@@ -144,13 +144,13 @@ static void print_table(const struct matrix_jobs *jobs)
 {
     size_t name_width = strlen("TARGET"), kernel_width = strlen("KERNEL");
 
-    list_each (job, &jobs->list) {
+    list_each (job, jobs) {
         name_width = MAX(name_width, strlen(job->name));
         kernel_width = MAX(kernel_width, kernel_of(job) ? strlen(kernel_of(job)) : 0);
     }
     printf("%-*s  %-*s  %-10s  %-7s  %s\n", (int)name_width, "TARGET", (int)kernel_width, "KERNEL",
            "DRIVER", "RESULT", "REASON");
-    list_each (job, &jobs->list)
+    list_each (job, jobs)
         printf("%-*s  %-*s  %-10s  %-7s  %s\n", (int)name_width, job->name, (int)kernel_width,
                kernel_of(job) ? kernel_of(job) : "-", job->driver ? job->driver : "-",
                outcome_names[job->outcome], job->reason);
@@ -162,7 +162,7 @@ static int write_junit(struct arena *arena, const struct matrix_jobs *jobs, cons
     static const enum check_result results[] = {CHECK_SKIP, CHECK_PASS, CHECK_SKIP, CHECK_FAIL};
     struct checklist checklist = {.group = "matrix"};
 
-    list_each (job, &jobs->list)
+    list_each (job, jobs)
         checklist_add(arena, &checklist, results[job->outcome], job->name, job->reason);
     return checklist_write_junit(arena, &checklist, "nvbuild matrix", path);
 }
@@ -175,7 +175,7 @@ static int report(const struct invocation *invocation, const struct matrix_jobs 
     json_t *targets = json_array();
     size_t failures = 0;
 
-    list_each (job, &jobs->list) {
+    list_each (job, jobs) {
         json_array_append_new(targets, job_json(invocation->arena, job));
         if (job->outcome == OUTCOME_FAILED && failures++ == 0)
             first = job;
@@ -188,7 +188,7 @@ static int report(const struct invocation *invocation, const struct matrix_jobs 
         TRY(write_junit(invocation->arena, jobs, junit));
     if (first)
         return fail(first->status, "%zu of %zu targets failed; the first is %s", failures,
-                    jobs->list.count, first->name);
+                    jobs->count, first->name);
     return 0;
 }
 

@@ -57,7 +57,7 @@ int collect_unstripped(const struct collector *collector, const char *path)
     autoclose int fd = tree_open_file(collector->build_fd, path, O_RDONLY);
     int result = fd < 0 ? fd : compile_add_module(arena, &place, fd, collector->payload, &facts);
     TRY(blame_compile(job, result));
-    list_each (import, &facts.imports.list)
+    list_each (import, &facts.imports)
         strings_add_once(arena, collector->imports, import->name);
     list_add(arena, &collector->build->modules,
              arena_strndup(arena, place.name, strlen(place.name) - strlen(".ko")));
@@ -170,16 +170,14 @@ struct linked_module {
 };
 
 /* The modules that are loaded together: one kernel's, of one flavor. */
-struct linked_modules {
-    LIST(struct linked_module) list;
-};
+DEFINE_LIST(linked_modules, struct linked_module);
 
 static const char *provider_of(const struct kernel_record *kernel,
                                const struct linked_modules *members, const char *symbol)
 {
     const struct kernel_symbol *in_kernel = kernel_find_symbol(kernel, symbol);
 
-    list_each (member, &members->list)
+    list_each (member, members)
         if (module_find_symbol(&member->facts.exports, symbol))
             return member->facts.name;
     return in_kernel && !text_equal(in_kernel->provider, "vmlinux") ? in_kernel->provider : NULL;
@@ -195,11 +193,11 @@ static int add_lookups(struct arena *arena, int root_fd, const struct linked_mod
 
     TRY(fd);
     TRY(mapping_open_whole(&content, fd, entry->name));
-    list_each (other, &members->list) {
+    list_each (other, members) {
         if (other == companion || !other->facts.name ||
             strings_contain(&entry->depends, other->facts.name))
             continue;
-        list_each (export, &other->facts.exports.list)
+        list_each (export, &other->facts.exports)
             if (memmem(content.data, content.size, export->name, strlen(export->name) + 1))
                 strings_add_once(arena, &entry->soft_depends, other->facts.name);
     }
@@ -218,9 +216,9 @@ static int derive_for_build(struct arena *arena, const struct kernel_record *ker
         autoclose int fd = tree_open_file(payload->root_fd, entry->source, O_RDONLY);
         TRY(fd);
         TRY(module_read(arena, fd, entry->name, &member.facts));
-        list_add(arena, &members.list, member);
+        list_add(arena, &members, member);
     }
-    list_each (member, &members.list) {
+    list_each (member, &members) {
         struct payload_entry *entry = member->entry;
         if (!strings_contain(&build->extra,
                              arena_strndup(arena, entry->name, strcspn(entry->name, "."))))
@@ -228,7 +226,7 @@ static int derive_for_build(struct arena *arena, const struct kernel_record *ker
         entry->module_name = member->facts.name;
         entry->depends = (struct strings){0};
         entry->soft_depends = member->facts.soft_depends;
-        list_each (import, &member->facts.imports.list) {
+        list_each (import, &member->facts.imports) {
             const char *provider = provider_of(kernel, &members, import->name);
             if (provider)
                 strings_add_once(arena, &entry->depends, provider);

@@ -107,7 +107,7 @@ static int apply_patch(const struct compile_job *job, const struct lock_patch *l
     if (locked->flavor && locked->flavor != flavor)
         return 0;
     TRY(patch_parse(&arena, locked->name, locked->text, locked->strict, &patch));
-    if (patch.changes.list.count == 0)
+    if (patch.changes.count == 0)
         return fail(STATUS_INPUT, "the lock's patch %s changes nothing", locked->name);
     const enum flavors sole = patch_sole_flavor(&patch), half = sole ? sole : flavor;
     /* A lock that is not strict was made when a patch for one tree went to each flavor. */
@@ -193,7 +193,7 @@ static int source_prepare(const struct compile_job *job, int build_fd, struct mo
     }
     if (build->patches.count > 0 && job->sandbox->owner != (uid_t)-1)
         TRY(tree_walk(build_fd, give_away, &job->sandbox->owner));
-    list_each (fix, &job->lock->fixes.list) {
+    list_each (fix, &job->lock->fixes) {
         int applies =
             conditions_hold(&fix->conditions, job->sandbox->root_fd, job->kernel, build_fd);
         TRY(applies);

@@ -11,9 +11,7 @@ struct probe_failure {
     const char *error; /* the first line of those that is one */
 };
 
-struct probe_failures {
-    LIST(struct probe_failure) list;
-};
+DEFINE_LIST(probe_failures, struct probe_failure);
 
 /* The errors of NVIDIA's probes, which its script throws away. Most probes fail by design. */
 
@@ -43,7 +41,7 @@ static int probes_read_failures(const struct compile_job *job, struct probe_fail
         list_each (line, &lines) {
             if (!strstr(*line, "error:"))
                 continue;
-            list_add(arena, &ret->list,
+            list_add(arena, ret,
                      (struct probe_failure){name, arena_strdup(arena, text.data), *line});
             break;
         }
@@ -201,7 +199,7 @@ static int read_probes(struct transcript *transcript, struct strings *ret)
 
     *ret = (struct strings){0};
     TRY(probes_read_failures(job, &probes));
-    list_each (probe, &probes.list) {
+    list_each (probe, &probes) {
         if (!probe_is_named(job->arena, probe, strings_join(job->arena, &transcript->errors, " ")))
             continue;
         const char *text =
@@ -228,7 +226,7 @@ static int advise(const struct compile_job *job, const struct diagnosis *known,
     if (known && !known->another_driver)
         return 0;
     TRY(traits_read(job->arena, job->recipes, job->sandbox->root_fd, job->kernel, &traits));
-    list_add(job->arena, &kernels.list, traits);
+    list_add(job->arena, &kernels, traits);
     const char *driver =
         diagnoses_advise_driver(job->arena, job->recipes, job->lock, &kernels, true);
     list_add(

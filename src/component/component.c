@@ -58,7 +58,7 @@ static int read_components(struct arena *arena, struct components *components)
     TRY(value_parse_yaml(arena, file->name, file->data, file->size, &root));
     value_check_format(root, "nvbuild-components", 1);
     value_each (value, value_list(root, "components"))
-        list_add(arena, &components->list, read_component(value));
+        list_add(arena, components, read_component(value));
     return value_status(root);
 }
 
@@ -77,7 +77,7 @@ const struct components *all_components(void)
 
 const struct component *component_find(const char *name)
 {
-    list_each (component, &all_components()->list)
+    list_each (component, all_components())
         if (text_equal(component->name, name))
             return component;
     return NULL;
@@ -87,7 +87,7 @@ const char *component_choices(struct arena *arena)
 {
     struct strings names = {0};
 
-    list_each (component, &all_components()->list)
+    list_each (component, all_components())
         list_add(arena, &names, component->name);
     return strings_join(arena, &names, " ");
 }

@@ -40,9 +40,7 @@ struct component {
     struct shipped_daemon daemon; /* it has none if `unit` is NULL */
 };
 
-struct components {
-    LIST(struct component) list;
-};
+DEFINE_LIST(components, struct component);
 
 const struct components *all_components(void) __attribute__((returns_nonnull));
 

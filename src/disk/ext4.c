@@ -197,7 +197,7 @@ int extract_disk(int fd, const char *name, int scratch_fd, int root_fd, extract_
 
     TRY(decompress(fd, name, scratch_fd));
     TRY(partitions_read(&arena, scratch_fd, name, &partitions));
-    list_each (partition, &partitions.list)
+    list_each (partition, &partitions)
         if (text_equal(partition->label, "ROOT"))
             return extract_ext4(partition->content, name, root_fd, wanted);
     return fail(STATUS_INPUT, "%s has no readable ext4 partition labeled ROOT", name);

@@ -44,7 +44,7 @@ int partitions_read(struct arena *arena, int fd, const char *name, struct partit
         if (start < 0 || size < 0 || start > sectors || size > sectors - start)
             return fail(STATUS_INPUT, "%s is damaged: a partition lies beyond its end", name);
         list_add(
-            arena, &ret->list,
+            arena, ret,
             (struct partition){guid_digits(arena, type),
                                guid_digits(arena, type ? blkid_partition_get_uuid(found) : NULL),
                                arena_strdup(arena, label ? label : ""),
@@ -126,7 +126,7 @@ int gpt_write(const struct partitions *partitions, const char *disk_id, int fd, 
     struct gpt_entry entries[ENTRY_COUNT] = {0}, *entry = entries;
     uint64_t end = MARGIN;
 
-    list_each (partition, &partitions->list) {
+    list_each (partition, partitions) {
         lseek(fd, (off_t)end, SEEK_SET);
         TRY(extent_copy(partition->content, name, fd));
         store_guid(entry->type, partition->type);

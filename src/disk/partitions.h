@@ -12,9 +12,7 @@ struct partition {
     int number;
 };
 
-struct partitions {
-    LIST(struct partition) list;
-};
+DEFINE_LIST(partitions, struct partition);
 
 bool gpt_detect(int fd);
 

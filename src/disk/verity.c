@@ -81,8 +81,8 @@ static int assemble(struct arena *arena, const struct verity_seal *seal, int dat
     };
 
     TRY(seal_fd);
-    return gpt_write(&(struct partitions){{list, ARRAY_SIZE(list), 0}}, ids.hex + GUID_DIGITS,
-                     to_fd, name);
+    return gpt_write(&(struct partitions){list, ARRAY_SIZE(list), 0}, ids.hex + GUID_DIGITS, to_fd,
+                     name);
 }
 
 int verity_wrap(struct arena *arena, int data_fd, const struct arch *arch,
@@ -104,7 +104,7 @@ int verity_wrap(struct arena *arena, int data_fd, const struct arch *arch,
 static int read_seal(struct arena *arena, const struct partitions *partitions, const char *name,
                      struct verity_seal *ret)
 {
-    const struct partition *found = partitions->list.count == 3 ? &partitions->list.items[2] : NULL;
+    const struct partition *found = partitions->count == 3 ? &partitions->items[2] : NULL;
     autobuffer struct buffer signature = {0};
     const struct value *root;
 
@@ -141,7 +141,7 @@ int verity_unwrap(struct arena *arena, int fd, const char *name, int data_fd,
     TRY(again_fd);
     TRY(partitions_read(arena, fd, name, &partitions));
     TRY(read_seal(arena, &partitions, name, ret));
-    TRY(extent_copy(partitions.list.items[0].content, name, data_fd));
+    TRY(extent_copy(partitions.items[0].content, name, data_fd));
     TRY(make_hash_tree(arena, data_fd, tree_fd, &root_hash));
     if (!text_equal(root_hash, ret->root_hash))
         return fail(STATUS_INPUT,

@@ -65,10 +65,10 @@ struct packages packages_search(struct arena *arena, Pool *pool, const char *pre
             continue;
         const struct package package = package_of(arena, pool, id);
         if (places[solvable->name] == 0) {
-            list_add(arena, &packages.list, package);
-            places[solvable->name] = packages.list.count;
+            list_add(arena, &packages, package);
+            places[solvable->name] = packages.count;
         }
-        struct package *kept = &packages.list.items[places[solvable->name] - 1];
+        struct package *kept = &packages.items[places[solvable->name] - 1];
         if (pool_evrcmp_str(pool, package.version, kept->version, EVRCMP_COMPARE) > 0)
             *kept = package;
     }
@@ -120,9 +120,9 @@ static int solve(struct arena *arena, Pool *pool, int id, const struct root_reci
     for (int i = 0; i < transaction->steps.count; i++) {
         Id step = transaction->steps.elements[i];
         if (!is_omitted(&recipe->omit, pool_id2solvable(pool, step)))
-            list_add(arena, &ret->list, package_of(arena, pool, step));
+            list_add(arena, ret, package_of(arena, pool, step));
     }
-    list_sort(&ret->list, compare_packages);
+    list_sort(ret, compare_packages);
     return 0;
 }
 
@@ -159,19 +159,19 @@ int packages_closure(const struct repos *repos, Pool *pool, int id,
     const char *question =
         arena_printf(arena, "%d\n%s\n%s", id, strings_join(arena, &recipe->packages, "\t"),
                      strings_join(arena, &recipe->omit, "\t"));
-    list_each (closure, &known->list) {
+    list_each (closure, &known->solved) {
         if (!text_equal(closure->question, question))
             continue;
         *ret = (struct packages){0};
         list_each (member, &closure->ids)
-            list_add(arena, &ret->list, package_of(arena, pool, *member));
+            list_add(arena, ret, package_of(arena, pool, *member));
         return 0;
     }
     TRY(solve_without_omitted(repos, pool, id, recipe, ret));
     struct closure closure = {.question = arena_strdup(known->arena, question)};
-    list_each (package, &ret->list)
+    list_each (package, ret)
         list_add(known->arena, &closure.ids, package->id);
-    list_add(known->arena, &known->list, closure);
+    list_add(known->arena, &known->solved, closure);
     return 0;
 }
 
@@ -203,7 +203,7 @@ int headers_read(const struct repos *repos, const struct lock_input *headers, co
     struct fetch_totals totals;
     struct blobs blobs = {0};
 
-    list_add(repos->client->arena, &blobs.list, &headers->blob);
+    list_add(repos->client->arena, &blobs, &headers->blob);
     TRY(fetch_blobs(fetcher, &blobs, &totals));
     autoclose int fd = cache_open_blob(fetcher->cache, headers->blob.sha256, headers->blob.name);
     TRY(fd);
@@ -271,7 +271,7 @@ struct packages kernel_image_packages(const struct repos *repos, Pool *pool,
         list_each (choice, &choices)
             id = id ? id : find_kernel_package(arena, pool, *choice, headers, release);
         if (id)
-            list_add(arena, &packages.list, package_of(arena, pool, id));
+            list_add(arena, &packages, package_of(arena, pool, id));
     }
     return packages;
 }
@@ -282,10 +282,10 @@ struct module_packages kernel_module_packages(const struct repos *repos, Pool *p
     struct arena *arena = repos->client->arena;
     struct module_packages packages = {0};
 
-    list_each (listed, &repos->target.os->kernel.module_packages.list) {
+    list_each (listed, &repos->target.os->kernel.module_packages) {
         const Id id = find_kernel_package(arena, pool, listed->package, headers, release);
         if (id)
-            list_add(arena, &packages.list,
+            list_add(arena, &packages,
                      (struct module_package){listed->modules, package_of(arena, pool, id).name});
     }
     return packages;

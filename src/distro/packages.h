@@ -12,9 +12,7 @@ struct package {
     const void *index;          /* its Repo's appdata */
 };
 
-struct packages {
-    LIST(struct package) list;
-};
+DEFINE_LIST(packages, struct package);
 
 struct package package_of(struct arena *arena, Pool *pool, int id);
 

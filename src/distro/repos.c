@@ -29,7 +29,7 @@ static bool is_last_resort(const struct target *target, const struct kernel_offe
     autoarena struct arena arena = {0};
     const struct suite_recipes suites = target_suites(&arena, target);
 
-    list_each (suite, &suites.list)
+    list_each (suite, &suites)
         if ((*suite)->last_resort &&
             text_equal(target_expand(&arena, target, (*suite)->name), offer->origin))
             return true;
@@ -44,7 +44,7 @@ const struct kernel_offer *kernel_find(const struct target *target,
     const bool is_latest = text_equal(wanted, KERNEL_LATEST);
     const struct kernel_offer *newest = NULL, *exact = NULL;
 
-    list_each (offer, &offers->list) {
+    list_each (offer, offers) {
         /* A whole release names its own flavor. */
         if (text_equal(offer->release, wanted))
             exact = offer;
@@ -88,7 +88,7 @@ static int compare_offers(const void *left, const void *right)
 /* Oldest first. */
 static void kernel_offers_sort(struct kernel_offers *offers)
 {
-    list_sort(&offers->list, compare_offers);
+    list_sort(offers, compare_offers);
 }
 
 enum {

@@ -15,9 +15,7 @@ struct kernel_offer {
     bool is_backport;        /* a later release's kernel, though it is in an ordinary suite */
 };
 
-struct kernel_offers {
-    LIST(struct kernel_offer) list;
-};
+DEFINE_LIST(kernel_offers, struct kernel_offer);
 
 /* As --kernel: the newest of the release's own, so no backport unless its flavor has only those. */
 #define KERNEL_LATEST "latest"
@@ -47,7 +45,7 @@ struct closure {
 
 struct closures {
     struct arena *arena;
-    LIST(struct closure) list;
+    LIST(struct closure) solved;
 };
 
 struct repos {

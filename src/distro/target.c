@@ -38,7 +38,7 @@ struct suite_recipes target_suites(struct arena *arena, const struct target *tar
     list_each (suite, &target->os->suites)
         if (suite->architectures.count == 0 ||
             strings_contain(&suite->architectures, target->arch->name))
-            list_add(arena, &suites.list, suite);
+            list_add(arena, &suites, suite);
     return suites;
 }
 
@@ -52,12 +52,12 @@ struct strings target_mirrors(struct arena *arena, const struct target *target)
     const struct suite_recipes suites = target_suites(arena, target);
     struct strings names = {0};
 
-    list_each (item, &suites.list) {
+    list_each (item, &suites) {
         const struct suite_recipe *suite = *item;
         list_add(arena, &names, suite->mirror);
         if (target->snapshot_time && suite->snapshot.mirror)
             list_add(arena, &names, suite->snapshot.mirror);
-        list_each (vault, &suite->vaults.list)
+        list_each (vault, &suite->vaults)
             if (target->prefer_vaults && !strstr(vault->path, "{file}"))
                 list_add(arena, &names, vault->mirror);
     }

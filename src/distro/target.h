@@ -38,7 +38,5 @@ struct root_recipe target_buildroot(struct arena *arena, const struct target *ta
                                     const struct strings *more);
 
 /* The suites of its recipe that are for its architecture. */
-struct suite_recipes {
-    LIST(const struct suite_recipe *) list;
-};
+DEFINE_LIST(suite_recipes, const struct suite_recipe *);
 struct suite_recipes target_suites(struct arena *arena, const struct target *target);

@@ -105,9 +105,9 @@ static int download_keys(const struct index_client *client, const struct target 
 {
     const struct os_recipe *os = target->os;
 
-    if (os->keys.list.count == 0 && find_keys)
+    if (os->keys.count == 0 && find_keys)
         return find_keys(client, target, trust);
-    list_each (place, &os->keys.list)
+    list_each (place, &os->keys)
         TRY(trust_add_key(
             client,
             (struct place){place->mirror, target_expand(client->arena, target, place->path)},

@@ -30,8 +30,7 @@ static int shell_install_steps(struct arena *arena, const struct artifact *artif
                     artifact->name);
     if (artifact->verity.root_hash)
         TRY(partitions_read(arena, artifact->file_fd, artifact->name, &partitions));
-    const long long offset =
-        partitions.list.count > 0 ? partitions.list.items[0].content.offset : 0;
+    const long long offset = partitions.count > 0 ? partitions.items[0].content.offset : 0;
     if (plan->is_extension)
         command = arena_printf(arena, "install_extension %lld", offset);
     *ret = here_document(arena, command, "PLAN", plan_render(arena, plan));

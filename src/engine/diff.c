@@ -70,7 +70,7 @@ static void add_request(struct side *side)
               lock->package_revision
                   ? arena_printf(arena, "%lld", (long long)lock->package_revision)
                   : NULL);
-    list_each (setting, &lock->settings.list)
+    list_each (setting, &lock->settings)
         add_value(side, "settings", setting->key, *setting->value ? setting->value : "(empty)");
     list_each (patch, &lock->patches)
         add(side,
@@ -147,7 +147,7 @@ static void compare(struct arena *arena, const struct fact *a, const struct fact
         difference.a = arena_printf(arena, "%s (%.8s)", a->value, a->sha256);
         difference.b = arena_printf(arena, "%s (%.8s)", b->value, b->sha256);
     }
-    list_add(arena, &ret->list, difference);
+    list_add(arena, ret, difference);
 }
 
 int diff_run(struct arena *arena, const char *a_path, const char *b_path, struct differences *ret)
@@ -171,7 +171,7 @@ int diff_run(struct arena *arena, const char *a_path, const char *b_path, struct
                 compare(arena, fact, counterpart(b, fact), ret);
         list_each (fact, &b->facts)
             if (text_equal(fact->topic, *topic) && !counterpart(a, fact))
-                list_add(arena, &ret->list,
+                list_add(arena, ret,
                          (struct difference){fact->topic, fact->name, NULL, fact->value});
     }
     return 0;

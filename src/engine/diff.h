@@ -11,9 +11,7 @@ struct difference {
 };
 
 /* Those of one topic stand together. */
-struct differences {
-    LIST(struct difference) list;
-};
+DEFINE_LIST(differences, struct difference);
 
 /* If either is a lock, only the locks are compared. */
 int diff_run(struct arena *arena, const char *a_path, const char *b_path, struct differences *ret);

@@ -98,7 +98,7 @@ static bool is_vault(const struct recipes *recipes, const char *name)
         list_each (suite, &os->suites) {
             if (text_equal(suite->mirror, name))
                 return false;
-            list_each (vault, &suite->vaults.list)
+            list_each (vault, &suite->vaults)
                 found |= text_equal(vault->mirror, name);
         }
     }
@@ -132,7 +132,7 @@ int mirrors_setup(struct arena *arena, const struct recipes *recipes,
                         "In NVBUILD_MIRROR, a comma or a space ends the URL; write %%2C or %%20.");
         TRY(mirrors_set(arena, &mirrors, name, equals + 1, false));
     }
-    list_each (mirror, &mirrors.list)
+    list_each (mirror, &mirrors)
         mirror->is_users = true;
     list_each (recipe, &recipes->mirrors) {
         if (mirrors_find(&mirrors, recipe->name))
@@ -146,7 +146,7 @@ int mirrors_setup(struct arena *arena, const struct recipes *recipes,
         if (secret && *secret)
             mirrors_add_credentials(arena, &mirrors, recipe->name, secret);
     }
-    list_each (mirror, &mirrors.list) {
+    list_each (mirror, &mirrors) {
         mirror->is_vault = is_vault(recipes, mirror->name);
         list_each (recipe, &recipes->mirrors)
             if (text_equal(recipe->name, mirror->name))
@@ -161,7 +161,7 @@ static int check_files(struct arena *arena, const char *option, const struct str
 {
     struct strings known = {0};
 
-    list_each (mirror, &mirrors->list)
+    list_each (mirror, mirrors)
         list_add(arena, &known, mirror->name);
     list_each (value, values) {
         const char *name = arena_strndup(arena, *value, strcspn(*value, "="));
@@ -193,7 +193,7 @@ int mirrors_use_tls(struct arena *arena, const struct tls_settings *settings,
     TRY(check_files(arena, "--mirror-cert", &settings->certificates, mirrors));
     TRY(check_files(arena, "--mirror-key", &settings->keys, mirrors));
     TRY(check_files(arena, "--mirror-ca", &settings->authorities, mirrors));
-    list_each (mirror, &mirrors->list) {
+    list_each (mirror, mirrors) {
         const char *certificate = file_for(mirror, &settings->certificates),
                    *key = file_for(mirror, &settings->keys),
                    *authority = file_for(mirror, &settings->authorities);
@@ -219,7 +219,7 @@ int mirrors_check_names(struct arena *arena, const struct recipes *recipes,
         list_each (input, locked)
             list_each (location, &input->blob.locations)
                 strings_add_once(arena, &known, location->mirror);
-    list_each (mirror, &mirrors->list)
+    list_each (mirror, mirrors)
         if (!strings_contain(&known, mirror->name))
             return fail(STATUS_USAGE, "--mirror: there is no mirror named %s%s\nKnown: %s.",
                         mirror->name, text_suggest(arena, mirror->name, &known),

@@ -65,11 +65,11 @@ static void check_usual_path(const struct audit *audit, const struct stored_part
 
 static void check_usual_paths(const struct audit *audit, const struct stored_driver *driver)
 {
-    list_each (file, &driver->part->files.list)
+    list_each (file, &driver->part->files)
         if (file_has_usual_path(file))
             check_usual_path(audit, driver->part, file);
     list_each (set, &driver->bound)
-        list_each (file, &(*set)->part->files.list)
+        list_each (file, &(*set)->part->files)
             if (text_equal(file->kernel, (*set)->kernel))
                 check_usual_path(audit, (*set)->part, file);
 }
@@ -125,14 +125,14 @@ static int check_all(struct audit *audit)
     const bool is_unstored = !audit->store.current && sysroot_has(&audit->root, MANIFEST_PATH) &&
                              !sysroot_link(&audit->root, MANIFEST_PATH);
 
-    list_each (part, &audit->store.parts.list)
+    list_each (part, &audit->store.parts)
         list_each (metadata, &(*part)->metadata)
             TRY(check_manifest(audit, (*part)->directory, *metadata, &(*part)->files));
     if (is_unstored)
         return check_manifest(audit, ".", METADATA_DIRECTORY, NULL);
     if (audit->store.current)
         check_usual_paths(audit, audit->store.current);
-    else if (audit->store.parts.list.count > 0 || sysroot_link(&audit->root, MANIFEST_PATH))
+    else if (audit->store.parts.count > 0 || sysroot_link(&audit->root, MANIFEST_PATH))
         add_root_fault(audit, CURRENT_LINK, "it leads to no installed driver");
     list_each (path, &audit->root.record.files) {
         const char *target = sysroot_link(&audit->root, *path);

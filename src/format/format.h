@@ -88,10 +88,7 @@ struct format {
     bool needs_large_guest;
 };
 
-struct formats {
-    const struct format **items; /* as in a LIST */
-    size_t count, capacity;
-};
+DEFINE_LIST(formats, const struct format *);
 
 /* The first is the default, and NULL follows the last. */
 extern const struct format *const all_formats[];

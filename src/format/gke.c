@@ -31,10 +31,10 @@ static int gke_add_files(struct packing *packing)
 
 static void gke_sidecars(const struct pack_job *job, struct sidecars *sidecars)
 {
-    list_add(job->arena, &sidecars->list,
+    list_add(job->arena, sidecars,
              (struct sidecar){".gke-gfd.yaml", format_template(job->arena, "gke-gfd.yaml", NULL)});
     list_add(
-        job->arena, &sidecars->list,
+        job->arena, sidecars,
         (struct sidecar){".gke-installer.yaml",
                          format_template(job->arena, "gke-installer.yaml", "name", job->name)});
 }

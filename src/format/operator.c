@@ -48,7 +48,7 @@ static void operator_sidecars(const struct pack_job *job, struct sidecars *sidec
     struct arena *arena = job->arena;
 
     list_add(
-        arena, &sidecars->list,
+        arena, sidecars,
         (struct sidecar){".operator-values.yaml",
                          format_template(arena, "operator-values.yaml", "version",
                                          job->manifest.lock.driver_version, "name", job->name)});

@@ -211,7 +211,7 @@ static int describe_file(const struct packing *packing, const struct placed_entr
         file = (struct rpm_file){placed->path, entry->mode | S_IFREG, extent_of_file(fd).size,
                                  arena_strdup(packing->arena, hash.hex), ""};
     }
-    list_add(packing->arena, &files->list, file);
+    list_add(packing->arena, files, file);
     return 0;
 }
 
@@ -247,7 +247,7 @@ static void rpm_verify(struct inspection *inspection)
     list_each (entry, &artifact->entries) {
         const struct file_facts *facts = NULL;
         artifact_examine(inspection->arena, artifact, entry->path, &facts);
-        list_add(inspection->arena, &files.list,
+        list_add(inspection->arena, &files,
                  (struct rpm_file){entry->path, entry->mode, entry->size,
                                    facts ? facts->sha256.hex : "",
                                    entry->target ? entry->target : ""});

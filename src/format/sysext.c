@@ -96,8 +96,8 @@ static void sysext_sidecars(const struct pack_job *job, struct sidecars *sidecar
     const char *system = arena_printf(arena, "%s%s", lock->os_id, lock->os_version);
 
     /* A pattern also matches longer names, so one for the .raw file could fetch its SBOM. */
-    list_add(arena, &sidecars->list, (struct sidecar){".update", NULL});
-    list_add(arena, &sidecars->list,
+    list_add(arena, sidecars, (struct sidecar){".update", NULL});
+    list_add(arena, sidecars,
              (struct sidecar){".transfer", format_template(arena, "sysext-transfer.conf", "pattern",
                                                            pattern, "system", system)});
 }

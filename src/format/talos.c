@@ -197,7 +197,7 @@ static struct strings modules_to_load(struct arena *arena, const struct manifest
         if (shipped_module_is_wanted(&shipped, &manifest->lock.settings))
             list_add(arena, &names, shipped.name);
     }
-    list_each (component, &all_components()->list)
+    list_each (component, all_components())
         if (component->daemon.runs_with == HARDWARE_BRIDGE &&
             lock_find_role(&manifest->lock, component->name))
             strings_add_all(arena, &names, text_split(arena, BRIDGE_MODULES, " ").items);
@@ -239,12 +239,12 @@ static void talos_sidecars(const struct pack_job *job, struct sidecars *sidecars
     struct arena *arena = job->arena;
     const struct lock *lock = &job->manifest.lock;
 
-    list_add(arena, &sidecars->list,
+    list_add(arena, sidecars,
              (struct sidecar){".talos-profile.yaml",
                               format_template(arena, "talos-profile.yaml", "arch",
                                               lock->arch->alias, "version",
                                               talos_version(arena, lock), "name", job->name)});
-    list_add(arena, &sidecars->list,
+    list_add(arena, sidecars,
              (struct sidecar){".talos-patch.yaml", patch_text(arena, &job->manifest)});
 }
 

@@ -45,8 +45,8 @@ bool disk_detect(const char *path)
     if (!gpt_detect(fd))
         return has_magic(fd, MBR_SIGNATURE_OFFSET, "\x55\xaa") && !has_magic(fd, 0, "hsqs") &&
                !has_magic(fd, 0, "\x28\xb5\x2f\xfd");
-    return partitions_read(&arena, fd, path, &partitions) == 0 && partitions.list.count > 0 &&
-           !has_magic(fd, partitions.list.items[0].content.offset, "hsqs");
+    return partitions_read(&arena, fd, path, &partitions) == 0 && partitions.count > 0 &&
+           !has_magic(fd, partitions.items[0].content.offset, "hsqs");
 }
 
 int disk_check_tools(struct arena *arena)
@@ -125,7 +125,7 @@ static int find_root(struct disk *disk)
     off_t last = 0;
 
     TRY(partitions_read(disk->arena, disk->root.fd, disk->name, &partitions));
-    list_each (partition, &partitions.list) {
+    list_each (partition, &partitions) {
         last = partition->content.offset > last ? partition->content.offset : last;
         if (disk->root_number == 0 && ext4_has(partition->content, "etc/os-release")) {
             disk->root = partition->content;

@@ -133,7 +133,7 @@ static int read_series(struct arena *arena, const char *argument, bool strict, s
             return fail(STATUS_INPUT, "the patches of %s together are larger than %s", series.path,
                         size_text(PATCH_SIZE_LIMIT).text);
         TRY(patch_parse(arena, *path, patch.locked.text, strict, &patch.parsed));
-        if (patch.parsed.changes.list.count > 0)
+        if (patch.parsed.changes.count > 0)
             list_add(arena, &series.patches, patch);
         else if (!patch.parsed.has_cover_letter)
             return fail(STATUS_INPUT,

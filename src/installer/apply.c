@@ -142,11 +142,11 @@ static struct stored_parts own_parts(struct arena *arena, const struct store *st
     struct stored_parts own = {0};
     bool has_packages = false;
 
-    list_each (driver, &store->drivers.list)
+    list_each (driver, &store->drivers)
         has_packages |= (*driver)->part->package && !(*driver)->part->is_released;
-    list_each (part, &store->parts.list)
+    list_each (part, &store->parts)
         if (!has_packages || !(*part)->package)
-            list_add(arena, &own.list, *part);
+            list_add(arena, &own, *part);
     return own;
 }
 

@@ -205,7 +205,7 @@ static int claim_usual_paths(const struct sysroot *root, const struct store *sto
 {
     const struct stored_part *current = store->current ? store->current->part : NULL;
 
-    list_each (file, &inventory->files.list) {
+    list_each (file, &inventory->files) {
         const struct inventory_file *in_use =
             current ? inventory_find(&current->files, file->path) : NULL;
         const char *stored =
@@ -260,10 +260,10 @@ static bool stops_driver(const struct missing_module *missing)
 
 static void report_once(struct sysroot *root, const struct missing_module *missing)
 {
-    list_each (known, &root->report.missing_modules.list)
+    list_each (known, &root->report.missing_modules)
         if (text_equal(known->kernel, missing->kernel) && text_equal(known->name, missing->name))
             return;
-    list_add(root->arena, &root->report.missing_modules.list, *missing);
+    list_add(root->arena, &root->report.missing_modules, *missing);
 }
 
 /* Reports what is missing. Returns whether a flavor that the node may choose has all it needs. */
@@ -277,7 +277,7 @@ static bool check_kernel(const struct inquiry *inquiry, const char *kernel)
         const struct missing_modules all =
             dependencies_missing(&inquiry->modules, &inquiry->needs, kernel, flavor);
         bool serves = chosen == flavor || !(flavors & chosen);
-        list_each (missing, &all.list) {
+        list_each (missing, &all) {
             serves &= !stops_driver(missing);
             if (!missing->is_on_disk || !inquiry->runs_depmod)
                 report_once(inquiry->root, missing);
@@ -292,7 +292,7 @@ static int refuse(const struct sysroot *root, const char *kernel)
     struct arena *arena = root->arena;
     struct strings modules = {0}, cures = {0};
 
-    list_each (missing, &root->report.missing_modules.list) {
+    list_each (missing, &root->report.missing_modules) {
         if (!text_equal(missing->kernel, kernel) || !stops_driver(missing))
             continue;
         list_add(arena, &modules, arena_printf(arena, "%s (for %s)", missing->name, missing->user));
@@ -307,7 +307,7 @@ static int refuse(const struct sysroot *root, const char *kernel)
 
 static void warn(const struct sysroot *root)
 {
-    list_each (missing, &root->report.missing_modules.list)
+    list_each (missing, &root->report.missing_modules)
         log_warning("with the kernel %s, %s cannot load, as modprobe does not find %s%s. %s",
                     missing->kernel, missing->user, missing->name,
                     missing->is_wanted ? "" : "; that matters only with peermem=yes",

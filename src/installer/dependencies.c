@@ -104,7 +104,7 @@ static const char *find_file(struct lookup *lookup, const char *name)
 
 static const char *package_of(const struct lookup *lookup, const char *name)
 {
-    list_each (package, &lookup->needs->packages->list)
+    list_each (package, lookup->needs->packages)
         if (text_equal(package->kernel, lookup->kernel) && text_has_form(name, package->modules))
             return package->name;
     return NULL;
@@ -125,7 +125,7 @@ static void look_up(struct lookup *lookup, const struct shipped_module *user, co
     const bool is_indexed = paths.count > 0 && size_of(root, lookup->kernel, paths.items[0]) >= 0;
     const char *path = is_indexed ? paths.items[0] : find_file(lookup, name);
     if (!is_indexed)
-        list_add(arena, &lookup->missing.list,
+        list_add(arena, &lookup->missing,
                  (struct missing_module){lookup->kernel, name, user->name, package_of(lookup, name),
                                          shipped_module_is_wanted(user, lookup->needs->settings),
                                          path != NULL});

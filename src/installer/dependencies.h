@@ -33,9 +33,7 @@ struct missing_module {
     bool is_on_disk;     /* but modprobe cannot find it until depmod has run */
 };
 
-struct missing_modules {
-    LIST(struct missing_module) list;
-};
+DEFINE_LIST(missing_modules, struct missing_module);
 
 /* What decides which modules a node needs. */
 struct module_needs {

@@ -51,10 +51,10 @@ static struct situation guard_foresee(const struct situation *situation, const s
     struct situation then = *situation;
     struct module_set *set = arena_alloc(arena, sizeof(*set));
 
-    own_list(arena, &then.store.drivers.list);
+    own_list(arena, &then.store.drivers);
     own_list(arena, &then.store.sets);
     if (offer->driver)
-        list_add(arena, &then.store.drivers.list, foreseen_driver(situation, offer));
+        list_add(arena, &then.store.drivers, foreseen_driver(situation, offer));
     *set = (struct module_set){.part = foreseen_part(situation, offer),
                                .kernel = offer->kernel,
                                .id = "",
@@ -67,7 +67,7 @@ static struct situation guard_foresee(const struct situation *situation, const s
 
 static bool is_first_open(const struct candidates *candidates, const struct candidate *candidate)
 {
-    for (const struct candidate *other = candidates->list.items; other < candidate; other++)
+    for (const struct candidate *other = candidates->items; other < candidate; other++)
         if (!other->is_blocked && text_equal(other->package, candidate->package))
             return false;
     return !candidate->is_blocked;
@@ -81,7 +81,7 @@ static bool must_wait(const struct situation *situation, const char *kernel)
 
 struct situation guard_sift(const struct situation *situation, struct candidates *candidates)
 {
-    list_each (candidate, &candidates->list)
+    list_each (candidate, candidates)
         candidate->is_blocked =
             policy_check_signer(situation, candidate->offer.signer, "", false) < 0 ||
             (candidate->offer.driver &&
@@ -89,10 +89,10 @@ struct situation guard_sift(const struct situation *situation, struct candidates
     for (;;) {
         struct situation then = *situation;
         struct candidate *worst = NULL;
-        list_each (candidate, &candidates->list)
+        list_each (candidate, candidates)
             if (is_first_open(candidates, candidate))
                 then = guard_foresee(&then, &candidate->offer);
-        list_each (candidate, &candidates->list)
+        list_each (candidate, candidates)
             if (is_first_open(candidates, candidate) && must_wait(&then, candidate->offer.kernel) &&
                 (!worst || version_compare(candidate->offer.kernel, worst->offer.kernel) > 0))
                 worst = candidate;
@@ -181,7 +181,7 @@ int guard_check(const struct situation *situation, const struct candidates *comi
 {
     struct situation then = *situation;
 
-    list_each (candidate, &coming->list) {
+    list_each (candidate, coming) {
         if (policy_check_signer(situation, candidate->offer.signer, candidate->offer.signer,
                                 false) < 0)
             return fail(STATUS_INPUT, "%s: %s", candidate->package, error_text());
@@ -223,7 +223,7 @@ int guard_answer(struct sysroot *root, struct situation *situation, const char *
 
     if (!word_in(hook, "apt-update apt-install dnf"))
         return fail(STATUS_USAGE, "there is no hook \"%s\"", hook);
-    if (seen.store.drivers.list.count == 0)
+    if (seen.store.drivers.count == 0)
         return 0;
     if (text_equal(hook, "dnf"))
         return guard_dnf_answer(root, &seen);

@@ -33,9 +33,7 @@ struct candidate {
     bool is_blocked;
 };
 
-struct candidates {
-    LIST(struct candidate) list; /* each package's newest first */
-};
+DEFINE_LIST(candidates, struct candidate); /* each package's newest first */
 
 /*
  * Blocks those that the node cannot use, and those that would bring a kernel that it must not have.

@@ -23,9 +23,7 @@ struct stanza {
     struct strings depends; /* each with its alternatives */
 };
 
-struct stanzas {
-    LIST(struct stanza) list;
-};
+DEFINE_LIST(stanzas, struct stanza);
 
 /* How a kernel's package is named around its release. With no `end`, the name never changes. */
 struct name_shape {
@@ -76,7 +74,7 @@ static void parse_stanzas(struct arena *arena, const char *text, struct stanzas 
         if (*line)
             continue;
         if (stanza.name && stanza.version && !is_absent)
-            list_add(arena, &stanzas->list, stanza);
+            list_add(arena, stanzas, stanza);
         stanza = (struct stanza){0};
         is_absent = false;
     }
@@ -84,7 +82,7 @@ static void parse_stanzas(struct arena *arena, const char *text, struct stanzas 
 
 static const struct stanza *find_stanza(const struct stanzas *stanzas, const char *name)
 {
-    list_each (stanza, &stanzas->list)
+    list_each (stanza, stanzas)
         if (text_equal(stanza->name, name))
             return stanza;
     return NULL;
@@ -196,12 +194,12 @@ static struct strings find_pullers(struct survey *survey)
 
     for (size_t before = 0; before != reached.count;) {
         before = reached.count;
-        list_each (stanza, &survey->installed.list)
+        list_each (stanza, &survey->installed)
             list_each (dependency, &stanza->depends)
                 if (strings_contain(&reached, name_taken(survey, *dependency)))
                     strings_add_once(arena, &reached, stanza->name);
     }
-    list_each (stanza, &survey->installed.list)
+    list_each (stanza, &survey->installed)
         if ((stanza->offer || strings_contain(&reached, stanza->name)) &&
             !kernel_named(survey, stanza->name))
             strings_add_once(arena, &pullers, stanza->name);
@@ -234,7 +232,7 @@ static bool is_upgrade(const struct survey *survey, const struct stanza *stanza)
 {
     const struct stanza *installed = find_stanza(&survey->installed, stanza->name);
 
-    for (const struct stanza *other = survey->available.list.items; installed && other <= stanza;
+    for (const struct stanza *other = survey->available.items; installed && other <= stanza;
          other++)
         if (text_equal(other->name, stanza->name) && text_equal(other->version, installed->version))
             return false;
@@ -247,11 +245,11 @@ static int look_ahead(struct survey *survey, struct strings names)
     struct arena *arena = survey->root->arena;
 
     for (int depth = 0; depth < DEPTH_LIMIT && names.count > 0; depth++) {
-        const size_t first = survey->available.list.count;
+        const size_t first = survey->available.count;
         TRY(show(survey->root, "--all-versions", &names, &survey->available));
         names = (struct strings){0};
-        for (size_t i = first; i < survey->available.list.count; i++) {
-            const struct stanza *stanza = &survey->available.list.items[i];
+        for (size_t i = first; i < survey->available.count; i++) {
+            const struct stanza *stanza = &survey->available.items[i];
             if (stanza->offer || !is_upgrade(survey, stanza))
                 continue;
             list_each (dependency, &stanza->depends) {
@@ -325,7 +323,7 @@ static void pin_offer(const struct survey *survey, const struct candidate *candi
     static const char why[] = "This node must not take that build.";
 
     add_pin(pins, candidate->package, candidate->version, why);
-    list_each (stanza, &survey->available.list) {
+    list_each (stanza, &survey->available) {
         if (!text_equal(stanza->name, candidate->package) ||
             !text_equal(stanza->version, candidate->version))
             continue;
@@ -355,14 +353,14 @@ int guard_apt_update(const struct sysroot *root, const struct situation *situati
     /* Without our pins, apt tells which versions it would take, and which are only backports. */
     TRY(sysroot_remove(root, APT_PINS, false));
     TRY(show(root, "--no-all-versions", &pullers, &preferred));
-    list_each (stanza, &survey.available.list) {
+    list_each (stanza, &survey.available) {
         struct candidate candidate = {.package = stanza->name, .version = stanza->version};
         const struct stanza *taken = find_stanza(&preferred, stanza->name);
         const char *kernel = NULL;
         if (!strings_contain(&pullers, stanza->name) || !is_upgrade(&survey, stanza))
             continue;
         if (stanza->offer && offer_parse(arena, stanza->offer, &candidate.offer)) {
-            list_add(arena, &candidates.list, candidate);
+            list_add(arena, &candidates, candidate);
             kernel = candidate.offer.kernel;
         } else if ((kernel = unserved_kernel(&survey, stanza, 0))) {
             add_pin(&pins, stanza->name, stanza->version, "The kernel has no NVIDIA modules here.");
@@ -371,7 +369,7 @@ int guard_apt_update(const struct sysroot *root, const struct situation *situati
             list_add(arena, &wanted, kernel);
     }
     const struct situation foreseen = guard_sift(situation, &candidates);
-    list_each (candidate, &candidates.list)
+    list_each (candidate, &candidates)
         if (candidate->is_blocked)
             pin_offer(&survey, candidate, &pins);
     guard_note_held(root, situation, &foreseen, &wanted);
@@ -391,10 +389,10 @@ static int read_package(struct arena *arena, const char *path, struct candidates
     const int status = ask(arena, argv, "dpkg", &text);
     TRY(status);
     parse_stanzas(arena, text, &stanzas);
-    list_each (stanza, &stanzas.list) {
+    list_each (stanza, &stanzas) {
         candidate.package = stanza->name;
         if (stanza->offer && offer_parse(arena, stanza->offer, &candidate.offer))
-            list_add(arena, &coming->list, candidate);
+            list_add(arena, coming, candidate);
     }
     if (candidate.package && starts_with(candidate.package, PACKAGE_NAME_START))
         return 0;

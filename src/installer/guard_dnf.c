@@ -45,7 +45,7 @@ static int guard_without_plugin(struct sysroot *root, const struct situation *si
     const struct strings served = store_kernels(root->arena, &situation->store, NULL);
     bool excludes = true;
 
-    list_each (driver, &situation->store.drivers.list)
+    list_each (driver, &situation->store.drivers)
         excludes &= !(*driver)->part->package;
     list_each (kernel, &served)
         excludes &=
@@ -119,7 +119,7 @@ int guard_dnf_answer(const struct sysroot *root, const struct situation *situati
         struct candidate candidate = {.package = words.items[2], .version = words.items[1]};
         if (text_equal(words.items[0], "offer") &&
             offer_parse(arena, words.items[3], &candidate.offer))
-            list_add(arena, &candidates.list, candidate);
+            list_add(arena, &candidates, candidate);
         if (!text_equal(words.items[0], "kernel"))
             continue;
         list_add(arena, &numbers, words.items[1]);
@@ -130,7 +130,7 @@ int guard_dnf_answer(const struct sysroot *root, const struct situation *situati
     if (strings_contain(&lines, "transaction"))
         return guard_check(situation, &candidates, &kernels);
     const struct situation foreseen = guard_sift(situation, &candidates);
-    list_each (candidate, &candidates.list)
+    list_each (candidate, &candidates)
         if (candidate->is_blocked)
             puts(candidate->version);
     for (size_t i = 0; i < kernels.count; i++)

@@ -37,7 +37,7 @@ struct stored_part *import_find(const struct store *store, const struct inventor
         if (text_equal((*set)->id, id) &&
             text_equal((*set)->part->inventory.signer, inventory->signer))
             return (*set)->part;
-    list_each (driver, &store->drivers.list)
+    list_each (driver, &store->drivers)
         if (text_equal((*driver)->id, id) &&
             text_equal((*driver)->part->inventory.signer, inventory->signer))
             return (*driver)->part;
@@ -86,10 +86,10 @@ static struct stored_part *close_part(struct import *import, size_t first, struc
         keep_repairs(import, first, part);
     } else {
         for (size_t i = first; i < import->files.count; i++)
-            list_add(arena, &files.list, import->files.items[i].file);
+            list_add(arena, &files, import->files.items[i].file);
         part =
             store_add(arena, import->store, name, &delivery->inventory, files, &delivery->source);
-        list_add(arena, &import->new_parts.list, part);
+        list_add(arena, &import->new_parts, part);
     }
     for (size_t i = first; i < import->files.count; i++)
         import->files.items[i].part = part;
@@ -98,7 +98,7 @@ static struct stored_part *close_part(struct import *import, size_t first, struc
     if (delivery->package || part->is_released) {
         part->package = delivery->package;
         part->is_released = false;
-        list_add(arena, &import->marked.list, part);
+        list_add(arena, &import->marked, part);
     }
     return part;
 }
@@ -112,14 +112,14 @@ struct stored_driver *import_driver(struct import *import, const struct delivery
     const size_t first = import->files.count;
 
     if (files) {
-        list_each (listed, &files->inventory.files.list) {
+        list_each (listed, &files->inventory.files) {
             struct inventory_file file = *listed;
             if (file.role == ROLE_METADATA)
                 file.path = path_join(arena, FILES_METADATA, path_name(file.path));
             add_file(import, file, files, listed->path);
         }
     }
-    list_each (file, &inventory->files.list)
+    list_each (file, &inventory->files)
         if (!file->kernel || !id)
             add_file(import, *file, delivery, file->path);
     const char *name = id ? arena_printf(arena, "%s-%s", inventory->version,
@@ -139,7 +139,7 @@ void import_modules(struct import *import, const struct delivery *delivery, cons
 
     if (!id)
         return;
-    list_each (file, &inventory->files.list)
+    list_each (file, &inventory->files)
         if (file->kernel ? text_equal(file->kernel, kernel) : goes_with_modules(file))
             add_file(import, *file, delivery, file->path);
     close_part(
@@ -155,7 +155,7 @@ static const char *find_equal(const struct import *import, const struct import_f
 
     if (file->target || role_is_text(file->role))
         return NULL;
-    list_each (part, &import->store->parts.list) {
+    list_each (part, &import->store->parts) {
         const struct inventory_file *other = inventory_find(&(*part)->files, file->path);
         if (*part != wanted->part && other && text_equal(other->sha256, file->sha256) &&
             other->mode == file->mode && part_has_intact(import->root, *part, other))
@@ -206,7 +206,7 @@ static int write_parts(const struct import *import)
 {
     const struct sysroot *root = import->root;
 
-    list_each (part, &import->marked.list) {
+    list_each (part, &import->marked) {
         const char *path = path_join(root->arena, (*part)->directory, PACKAGE_MARK);
         TRY((*part)->package ? sysroot_write_text(
                                    root, path, arena_printf(root->arena, "%s\n", (*part)->package))
@@ -227,7 +227,7 @@ int import_run(const struct import *import)
     if (result >= 0)
         return 0;
     const char *failure = arena_strdup(root->arena, error_text());
-    list_each (part, &import->new_parts.list)
+    list_each (part, &import->new_parts)
         if (!text_equal((*part)->name, sysroot_current_name(root)))
             sysroot_remove_part(root, (*part)->directory);
     owned_remove(root, &(struct strings){0});

@@ -72,7 +72,7 @@ static void read_file(const struct value *value, struct inventory *inventory)
     if (inventory->is_package)
         file.path = path_in_package(file.path);
     if (file.path)
-        list_add(value->document->arena, &inventory->files.list, file);
+        list_add(value->document->arena, &inventory->files, file);
 }
 
 static void add_unlisted(struct arena *arena, const struct source *source, const char *path,
@@ -83,7 +83,7 @@ static void add_unlisted(struct arena *arena, const struct source *source, const
     if (source->map(source->context, path, &content) <= 0)
         return;
     const struct hash hash = sha256_of(content.data, content.size);
-    list_add(arena, &inventory->files.list,
+    list_add(arena, &inventory->files,
              (struct inventory_file){.path = path,
                                      .role = ROLE_METADATA,
                                      .mode = 0644,
@@ -150,7 +150,7 @@ int inventory_check(struct arena *arena, const struct source *source, const char
     if (inventory->signer && !is_signed_by(arena, source, directory, inventory->signer))
         return fail(STATUS_INPUT, "%s: its manifest lacks the signature of its signer" GET_AGAIN,
                     name);
-    list_each (file, &inventory->files.list) {
+    list_each (file, &inventory->files) {
         struct hash found = {0};
         if (file->target)
             continue;
@@ -164,7 +164,7 @@ int inventory_check(struct arena *arena, const struct source *source, const char
 
 const struct inventory_file *inventory_find(const struct inventory_files *files, const char *path)
 {
-    list_each (file, &files->list)
+    list_each (file, files)
         if (text_equal(file->path, path))
             return file;
     return NULL;

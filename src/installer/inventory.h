@@ -15,9 +15,7 @@ struct inventory_file {
     const char *sha256;
 };
 
-struct inventory_files {
-    LIST(struct inventory_file) list;
-};
+DEFINE_LIST(inventory_files, struct inventory_file);
 
 struct inventory {
     const char *os_id, *os_version, *arch, *version;

@@ -50,7 +50,7 @@ static int copy_part(struct sysroot *root, struct store *store, struct stored_pa
     if (part->package)
         TRY(sysroot_write_text(root, path_join(arena, to, PACKAGE_MARK),
                                arena_printf(arena, "%s\n", part->package)));
-    list_each (file, &part->files.list) {
+    list_each (file, &part->files) {
         const char *path = path_join(arena, from, file->path);
         const struct root_file copy = {path_join(arena, to, file->path), file->target, file->mode,
                                        file->size};
@@ -81,7 +81,7 @@ static int provide_agent(struct sysroot *root, const struct store *store,
     const struct stored_driver *newest = NULL;
     bool is_needed = false;
 
-    list_each (driver, &store->drivers.list) {
+    list_each (driver, &store->drivers) {
         is_needed |= !(*driver)->has_ids;
         if ((*driver)->has_ids && (*driver)->is_whole &&
             (!newest || (*driver)->part->arrival > newest->part->arrival))
@@ -105,7 +105,7 @@ static int provide_agent(struct sysroot *root, const struct store *store,
 
 static struct stored_part *next_to_copy(const struct store *store)
 {
-    list_each (part, &store->parts.list)
+    list_each (part, &store->parts)
         if (text_equal((*part)->package, (*part)->name) || text_equal((*part)->directory, "."))
             return *part;
     return NULL;

@@ -13,13 +13,11 @@ struct package {
     struct delivery delivery;
 };
 
-struct packages {
-    LIST(struct package *) list;
-};
+DEFINE_LIST(packages, struct package *);
 
 static void packages_close(struct packages *packages)
 {
-    list_each (package, &packages->list)
+    list_each (package, packages)
         close_fd(&(*package)->fd);
 }
 
@@ -38,7 +36,7 @@ static void read_packages(const struct sysroot *root, struct packages *packages)
             (struct delivery){.source = source_of_directory(&package->fd), .package = *name};
         if (inventory_read(root->arena, &package->delivery.source, METADATA_DIRECTORY, *name,
                            &package->delivery.inventory) > 0)
-            list_add(root->arena, &packages->list, package);
+            list_add(root->arena, packages, package);
         else
             close_fd(&package->fd);
     }
@@ -47,7 +45,7 @@ static void read_packages(const struct sysroot *root, struct packages *packages)
 static const struct delivery *files_for(const struct packages *packages,
                                         const struct inventory *agent)
 {
-    list_each (package, &packages->list) {
+    list_each (package, packages) {
         const struct inventory *other = &(*package)->delivery.inventory;
         if (!other->ids.source && text_equal(other->ids.files, agent->ids.files) &&
             text_equal(other->signer, agent->signer))
@@ -137,7 +135,7 @@ int packaged_add(struct sysroot *root, const char *name)
     TRY(situation_read(root, &situation));
     const struct stored_driver *before = situation.store.current;
     read_packages(root, &packages);
-    list_each (package, &packages.list) {
+    list_each (package, &packages) {
         const struct delivery *delivery = &(*package)->delivery;
         const int result = take_in(&import, &situation, &packages, delivery);
         if (text_equal(delivery->package, name)) {
@@ -145,10 +143,10 @@ int packaged_add(struct sysroot *root, const char *name)
             named = &delivery->inventory;
         }
     }
-    if (situation.store.drivers.list.count == 0)
+    if (situation.store.drivers.count == 0)
         return 0;
     /* rpm leaves its files to the kernel's writeback. */
-    if (import.files.count > 0 && !root->is_scratch && syncfs(packages.list.items[0]->fd) < 0)
+    if (import.files.count > 0 && !root->is_scratch && syncfs(packages.items[0]->fd) < 0)
         return fail(STATUS_OTHER, "cannot write " STORE_DIRECTORY ": %m");
     TRY(import_run(&import));
     if (!before)
@@ -182,20 +180,20 @@ int packaged_remove(struct sysroot *root, const char *name)
 
     TRY(situation_read(root, &situation));
     const struct store *store = &situation.store;
-    if (store->parts.list.count == 0)
+    if (store->parts.count == 0)
         return 0;
     /* A package of version 1 calls before its files go. */
-    list_each (part, &store->parts.list)
+    list_each (part, &store->parts)
         (*part)->is_released |= text_equal((*part)->package, name);
-    list_each (driver, &store->drivers.list)
+    list_each (driver, &store->drivers)
         has_packaged_driver |= (*driver)->part->package && !(*driver)->part->is_released;
     if (has_packaged_driver) {
         TRY(settle(root, &situation));
         return finish(root);
     }
-    list_each (part, &store->parts.list)
+    list_each (part, &store->parts)
         if ((*part)->package)
-            list_add(root->arena, &settling.leaving.list, *part);
+            list_add(root->arena, &settling.leaving, *part);
     if (situation.is_busy && store->current->part->package)
         log_warning("driver %s stays loaded without its files; drain the node, and reboot it",
                     store->current->version);

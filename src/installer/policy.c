@@ -2,9 +2,7 @@
 
 #include "base/version.h"
 
-struct builds {
-    LIST(struct stored_build) list;
-};
+DEFINE_LIST(builds, struct stored_build);
 
 const char *policy_signer(const struct situation *situation)
 {
@@ -64,15 +62,15 @@ static int assess(const struct situation *situation, struct stored_driver *drive
     struct flavor_choice choice;
 
     /* Of two with one key, the first counts. */
-    list_each (setting, &situation->settings.list)
-        list_add(arena, &settings.list, *setting);
-    list_each (setting, &driver->defaults.list)
-        list_add(arena, &settings.list, *setting);
+    list_each (setting, &situation->settings)
+        list_add(arena, &settings, *setting);
+    list_each (setting, &driver->defaults)
+        list_add(arena, &settings, *setting);
     driver->fitness = FITS_NOT;
     TRY(flavor_choose(arena, &gpus, &settings, driver->version, flavors, &choice));
     driver->flavor = choice.flavor;
     driver->fitness = FITS_WHOLLY;
-    list_each (gpu, &gpus.list)
+    list_each (gpu, &gpus)
         if (!gpu->support || gpu_is_unsupported(gpu))
             driver->fitness = FITS_PARTLY;
     return 0;
@@ -83,14 +81,14 @@ static struct builds builds_for(const struct situation *situation, const char *k
 {
     struct builds builds = {0};
 
-    list_each (driver, &situation->store.drivers.list) {
+    list_each (driver, &situation->store.drivers) {
         const struct stored_build build = {*driver,
                                            store_set_for(&situation->store, *driver, kernel)};
         if (!build.set || policy_rejects(situation, *driver))
             continue;
         if (build.driver->fitness == FITNESS_UNKNOWN)
             assess(situation, build.driver, build.set->flavors);
-        list_add(situation->arena, &builds.list, build);
+        list_add(situation->arena, &builds, build);
     }
     return builds;
 }
@@ -101,10 +99,10 @@ static struct builds usable_builds(const struct situation *situation, const char
     struct builds builds = builds_for(situation, kernel);
     size_t count = 0;
 
-    list_each (build, &builds.list)
+    list_each (build, &builds)
         if (build->driver->fitness != FITS_NOT && is_named(situation, build->driver))
-            builds.list.items[count++] = *build;
-    builds.list.count = count;
+            builds.items[count++] = *build;
+    builds.count = count;
     return builds;
 }
 
@@ -150,7 +148,7 @@ struct stored_build policy_choose(const struct situation *situation, const char 
     const struct builds builds = usable_builds(situation, kernel);
     struct stored_build best = {0};
 
-    list_each (build, &builds.list)
+    list_each (build, &builds)
         if (!best.driver || goes_before(situation, *build, best))
             best = *build;
     return best;
@@ -164,7 +162,7 @@ int policy_fail(const struct situation *situation, const char *kernel)
     const char *rejected = NULL;
     bool has_named = false;
 
-    list_each (driver, &store->drivers.list) {
+    list_each (driver, &store->drivers) {
         struct stored_build build = {.driver = *driver,
                                      .set = store_set_for(store, *driver, kernel)};
         const struct strings own = store_kernels(arena, store, *driver);
@@ -212,7 +210,7 @@ struct stored_driver *policy_in_use(const struct situation *situation)
         return current;
     if (chosen)
         return chosen;
-    list_each (driver, &store->drivers.list)
+    list_each (driver, &store->drivers)
         if (!chosen || version_compare((*driver)->version, chosen->version) > 0)
             chosen = *driver;
     return chosen;
@@ -273,7 +271,7 @@ static struct stored_build build_before(const struct situation *situation, const
     const struct stored_build chosen = policy_choose(situation, kernel);
     struct stored_build best = {0};
 
-    list_each (build, &builds.list) {
+    list_each (build, &builds) {
         if (!is_sound(situation, *build) || !is_newer(chosen, *build))
             continue;
         /* While an update waits, to go back is to cancel it. */
@@ -296,7 +294,7 @@ static int fail_nothing_before(const struct situation *situation, const char *ke
 
     if (!chosen)
         return policy_fail(situation, kernel);
-    list_each (driver, &store->drivers.list) {
+    list_each (driver, &store->drivers) {
         const struct strings kernels = store_kernels(arena, store, *driver);
         if (*driver != chosen)
             list_add(arena, &others,
@@ -401,9 +399,9 @@ static void keep_best_of_groups(struct keeping *keeping, const char *kernel)
 {
     const struct builds builds = builds_for(keeping->situation, kernel);
 
-    list_each (build, &builds.list) {
+    list_each (build, &builds) {
         bool is_best = is_sound(keeping->situation, *build) && !build->driver->part->is_released;
-        list_each (other, &builds.list)
+        list_each (other, &builds)
             is_best &=
                 !is_same_group(*build, *other) || !goes_before(keeping->situation, *other, *build);
         if (is_best)
@@ -416,13 +414,13 @@ static void keep_other_variants(struct keeping *keeping, const char *kernel)
 {
     const struct builds builds = builds_for(keeping->situation, kernel);
 
-    list_each (build, &builds.list) {
+    list_each (build, &builds) {
         bool is_latest = is_sound(keeping->situation, *build) && !build->driver->part->is_released;
         bool has_release = false;
-        list_each (other, &builds.list)
+        list_each (other, &builds)
             is_latest &= !text_equal(other->driver->variant, build->driver->variant) ||
                          !goes_before(keeping->situation, *other, *build);
-        list_each (driver, &keeping->situation->store.drivers.list)
+        list_each (driver, &keeping->situation->store.drivers)
             has_release |= text_equal((*driver)->version, build->driver->version) &&
                            strings_contain(&keeping->names, (*driver)->part->name);
         if (is_latest && has_release)
@@ -468,7 +466,7 @@ struct stored_parts policy_unneeded(const struct situation *situation,
                            .set = situation->is_busy ? driver_bound_set(in_use, present) : NULL});
     if (added)
         list_add(situation->arena, &keeping.names, added->part->name);
-    list_each (part, &store->parts.list)
+    list_each (part, &store->parts)
         if ((*part)->package && !(*part)->is_released)
             list_add(situation->arena, &keeping.names, (*part)->name);
     list_each (kernel, &kernels)
@@ -479,14 +477,14 @@ struct stored_parts policy_unneeded(const struct situation *situation,
             keep_other_variants(&keeping, *kernel);
     /* A driver that stays keeps its modules for those kernels. */
     list_each (kernel, &kernels)
-        list_each (driver, &store->drivers.list)
+        list_each (driver, &store->drivers)
             if (*driver == added || (may_boot(situation, *kernel) &&
                                      strings_contain(&keeping.names, (*driver)->part->name)))
                 keep(&keeping,
                      (struct stored_build){.set = store_set_for(store, *driver, *kernel)});
-    list_each (part, &store->parts.list)
+    list_each (part, &store->parts)
         if (!strings_contain(&keeping.names, (*part)->name))
-            list_add(situation->arena, &unneeded.list, *part);
+            list_add(situation->arena, &unneeded, *part);
     return unneeded;
 }
 

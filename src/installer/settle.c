@@ -30,7 +30,7 @@ static int save_edits(struct sysroot *root, const struct stored_part *part)
 {
     struct arena *arena = root->arena;
 
-    list_each (file, &part->files.list) {
+    list_each (file, &part->files) {
         const char *path = path_join(arena, part->directory, file->path);
         if (!role_is_text(file->role) || file->target || !sysroot_has(root, path) ||
             part_has_intact(root, part, file) || root->is_dry_run)
@@ -49,9 +49,9 @@ static int remove_parts(struct sysroot *root, const struct store *store,
     struct arena *arena = root->arena;
     bool needs_spare_agent = false;
 
-    list_each (part, &leaving->list) {
+    list_each (part, leaving) {
         TRY(save_edits(root, *part));
-        list_each (file, &(*part)->files.list)
+        list_each (file, &(*part)->files)
             list_add(arena, &root->report.removed,
                      path_join(arena, (*part)->directory, file->path));
     }
@@ -61,7 +61,7 @@ static int remove_parts(struct sysroot *root, const struct store *store,
         if (text_has_form(*name, "([0-9.]+|" SET_NAME_START ".+)-[0-9a-f]{8,12}") &&
             !store_find(store, *name))
             TRY(sysroot_remove_part(root, path_join(arena, STORE_DIRECTORY, *name)));
-    list_each (driver, &store->drivers.list)
+    list_each (driver, &store->drivers)
         needs_spare_agent |= !(*driver)->has_ids;
     return needs_spare_agent ? 0 : sysroot_remove_part(root, SPARE_AGENT_DIRECTORY);
 }
@@ -74,7 +74,7 @@ static void forget_stored(struct sysroot *root, const struct stored_parts *parts
 
     list_each (path, &root->record.files) {
         bool is_stored = starts_with(*path, STORE_DIRECTORY "/");
-        list_each (part, &parts->list)
+        list_each (part, parts)
             is_stored |= inventory_find(&(*part)->files, *path) != NULL;
         if (is_stored)
             list_add(root->arena, &stored, *path);
@@ -93,7 +93,7 @@ int store_settle(struct sysroot *root, struct situation *situation, const struct
     struct stored_parts known = {0};
 
     TRY(migration_run(root, store, settling->agent));
-    if (!store->current && current && store->parts.list.count > settling->leaving.list.count &&
+    if (!store->current && current && store->parts.count > settling->leaving.count &&
         sysroot_has(root, CURRENT_LINK)) {
         store->current = store_driver_of(store, store_find(store, current));
         if (!store->current)
@@ -102,12 +102,12 @@ int store_settle(struct sysroot *root, struct situation *situation, const struct
                         "driver's artifact again first.",
                         path_join(root->arena, root->path, MANIFEST_PATH));
     }
-    list_each (part, &store->parts.list)
-        list_add(root->arena, &known.list, *part);
+    list_each (part, &store->parts)
+        list_add(root->arena, &known, *part);
     /* The kernels whose module index must follow. */
     list_each (set, &store->sets)
         strings_add_once(root->arena, &root->record.kernels, (*set)->kernel);
-    list_each (part, &settling->leaving.list) {
+    list_each (part, &settling->leaving) {
         const struct stored_driver *driver = store_driver_of(store, *part);
         if (driver)
             list_add(root->arena, &root->report.pruned, driver->version);
@@ -150,7 +150,7 @@ void report_outcome(struct sysroot *root, const struct situation *situation,
     const struct stored_driver *other = NULL;
     bool is_chosen = false;
 
-    list_each (driver, &store->drivers.list)
+    list_each (driver, &store->drivers)
         if (*driver != added)
             list_add(arena, &report->kept, (*driver)->version);
     list_each (kernel, &kernels) {

@@ -47,9 +47,9 @@ static struct module_set *make_set(struct arena *arena, struct stored_part *part
                !starts_with(module->path, path_join(arena, set->place, "")))
             set->place = path_parent(arena, set->place);
     }
-    list_each (package, &index->packages.list)
+    list_each (package, &index->packages)
         if (text_equal(package->kernel, kernel))
-            list_add(arena, &set->packages.list, *package);
+            list_add(arena, &set->packages, *package);
     return set;
 }
 
@@ -88,10 +88,10 @@ struct stored_part *store_add(struct arena *arena, struct store *store, const ch
                                  .directory = path_join(arena, STORE_DIRECTORY, name),
                                  .inventory = *inventory,
                                  .files = files};
-    list_add(arena, &store->parts.list, part);
+    list_add(arena, &store->parts, part);
     if (inventory_find(&files, AGENT_PATH))
-        list_add(arena, &store->drivers.list, make_driver(arena, part, source));
-    list_each (file, &files.list)
+        list_add(arena, &store->drivers, make_driver(arena, part, source));
+    list_each (file, &files)
         if (file->kernel && shipped_flavors(&index.modules, file->kernel))
             strings_add_once(arena, &kernels, file->kernel);
     list_each (kernel, &kernels)
@@ -127,7 +127,7 @@ static void check_files(const struct sysroot *root, const struct store *store,
 {
     struct stored_driver *driver = store_driver_of(store, part);
 
-    list_each (file, &part->files.list) {
+    list_each (file, &part->files) {
         const bool has_set_size =
             file->role == ROLE_MODULE || file->role == ROLE_LIBRARY || file->role == ROLE_FIRMWARE;
         if (!has_set_size && file->role != ROLE_TOOL && file->role != ROLE_AGENT)
@@ -150,12 +150,12 @@ static void check_files(const struct sysroot *root, const struct store *store,
 static void add_files(const struct sysroot *root, const char *directory, const char *metadata,
                       const struct inventory *inventory, struct inventory_files *files)
 {
-    list_each (listed, &inventory->files.list) {
+    list_each (listed, &inventory->files) {
         struct inventory_file file = *listed;
         if (file.role == ROLE_METADATA)
             file.path = path_join(root->arena, metadata, path_name(file.path));
         if (holds(root, directory, &file))
-            list_add(root->arena, &files->list, file);
+            list_add(root->arena, files, file);
     }
 }
 
@@ -224,7 +224,7 @@ static void convert_pin(struct arena *arena, struct store *store, const char *na
     if (!pinned)
         return;
     store_note_arrival(arena, store, pinned, true);
-    list_each (driver, &store->drivers.list)
+    list_each (driver, &store->drivers)
         if (version_compare((*driver)->version, pinned->inventory.version) > 0)
             list_add(arena, &store->rejections,
                      (struct rejection){
@@ -244,7 +244,7 @@ static void read_list(struct arena *arena, const struct strings *lines, struct s
             strings_add_once(arena, &store->arrivals, words.items[1]);
     }
     /* Of those that it does not name, the driver in use counts as the latest. */
-    list_each (part, &store->parts.list)
+    list_each (part, &store->parts)
         if (!store->current || *part != store->current->part)
             store_note_arrival(arena, store, *part, false);
     if (store->current)
@@ -285,7 +285,7 @@ int store_read(const struct sysroot *root, struct store *ret)
     list_each (name, &names)
         if (text_is_word(*name) && !starts_with(*name, PACKAGE_NAME_START))
             read_part(root, *name, ret);
-    list_each (driver, &ret->drivers.list)
+    list_each (driver, &ret->drivers)
         read_driver_state(root, ret, *driver);
     ret->current = store_driver_of(ret, store_find(ret, sysroot_current_name(root)));
     ret->is_outdated = ret->current && !sysroot_has(root, STORE_SIGNER);
@@ -301,7 +301,7 @@ int store_save(const struct sysroot *root, const struct store *store)
     autobuffer struct buffer list = {0};
     autobuffer struct buffer rejected = {0};
 
-    if (store->drivers.list.count == 0) {
+    if (store->drivers.count == 0) {
         TRY(sysroot_remove(root, STORE_REJECTED, false));
         TRY(sysroot_remove(root, STORE_SIGNER, false));
         return sysroot_remove(root, STORE_LIST, false);
@@ -336,7 +336,7 @@ void store_note_arrival(struct arena *arena, struct store *store, struct stored_
             list_add(arena, &names, *name);
     strings_add_once(arena, &names, part->name);
     store->arrivals = names;
-    list_each (other, &store->parts.list)
+    list_each (other, &store->parts)
         (*other)->arrival = (size_t)name_index(names.items, (*other)->name) + 1;
 }
 
@@ -344,23 +344,23 @@ void store_drop(struct store *store, const struct stored_part *part)
 {
     size_t parts = 0, drivers = 0, sets = 0;
 
-    list_each (other, &store->parts.list)
+    list_each (other, &store->parts)
         if (*other != part)
-            store->parts.list.items[parts++] = *other;
-    list_each (driver, &store->drivers.list)
+            store->parts.items[parts++] = *other;
+    list_each (driver, &store->drivers)
         if ((*driver)->part != part)
-            store->drivers.list.items[drivers++] = *driver;
+            store->drivers.items[drivers++] = *driver;
     list_each (set, &store->sets)
         if ((*set)->part != part)
             store->sets.items[sets++] = *set;
-    store->parts.list.count = parts;
-    store->drivers.list.count = drivers;
+    store->parts.count = parts;
+    store->drivers.count = drivers;
     store->sets.count = sets;
 }
 
 struct stored_part *store_find(const struct store *store, const char *name)
 {
-    list_each (part, &store->parts.list)
+    list_each (part, &store->parts)
         if (text_equal((*part)->name, name))
             return *part;
     return NULL;
@@ -368,7 +368,7 @@ struct stored_part *store_find(const struct store *store, const char *name)
 
 struct stored_driver *store_driver_of(const struct store *store, const struct stored_part *part)
 {
-    list_each (driver, &store->drivers.list)
+    list_each (driver, &store->drivers)
         if ((*driver)->part == part)
             return *driver;
     return NULL;

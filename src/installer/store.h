@@ -70,13 +70,9 @@ struct stored_driver {
     enum flavors flavor;
 };
 
-struct stored_drivers {
-    LIST(struct stored_driver *) list;
-};
+DEFINE_LIST(stored_drivers, struct stored_driver *);
 
-struct stored_parts {
-    LIST(struct stored_part *) list;
-};
+DEFINE_LIST(stored_parts, struct stored_part *);
 
 struct rejection {
     const char *id;     /* a driver's id or variant, or for one without ids its version */

@@ -17,13 +17,11 @@ struct usual_path {
     enum way way;
 };
 
-struct usual_paths {
-    LIST(struct usual_path) list;
-};
+DEFINE_LIST(usual_paths, struct usual_path);
 
 static const struct usual_path *find_usual(const struct usual_paths *paths, const char *path)
 {
-    list_each (usual, &paths->list)
+    list_each (usual, paths)
         if (text_equal(usual->file->path, path))
             return usual;
     return NULL;
@@ -40,9 +38,9 @@ bool file_has_usual_path(const struct inventory_file *file)
 static void add_modules(struct arena *arena, const struct module_set *set, enum way way,
                         struct usual_paths *paths)
 {
-    list_each (file, &set->part->files.list)
+    list_each (file, &set->part->files)
         if (text_equal(file->kernel, set->kernel))
-            list_add(arena, &paths->list, (struct usual_path){file, set->part->directory, way});
+            list_add(arena, paths, (struct usual_path){file, set->part->directory, way});
 }
 
 static struct usual_paths paths_of(const struct situation *situation,
@@ -54,14 +52,14 @@ static struct usual_paths paths_of(const struct situation *situation,
 
     if (!driver)
         return paths;
-    list_each (file, &driver->part->files.list) {
+    list_each (file, &driver->part->files) {
         struct usual_path usual = {file, driver->part->directory, THROUGH_CURRENT};
         if (file->role == ROLE_LIBRARY || file->role == ROLE_TOOL)
             usual.way = REAL;
         if (file->role == ROLE_AGENT && !driver->has_ids)
             usual = (struct usual_path){file, SPARE_AGENT_DIRECTORY, DIRECT};
         if (file_has_usual_path(file))
-            list_add(arena, &paths.list, usual);
+            list_add(arena, &paths, usual);
     }
     list_each (set, &driver->bound)
         add_modules(arena, *set, THROUGH_CURRENT, &paths);
@@ -129,7 +127,7 @@ bool path_is_foreign(const struct sysroot *root, const struct stored_parts *part
     if (target ? link_is_into_store(target) : !sysroot_has(root, path))
         return false;
     for (int by_content = 0; by_content <= 1; by_content++) {
-        list_each (part, &parts->list) {
+        list_each (part, parts) {
             const struct inventory_file *file = inventory_find(&(*part)->files, path);
             if (file &&
                 (by_content ? has_file_of(root, path, (*part)->directory, file)
@@ -148,7 +146,7 @@ static int claim_paths(struct sysroot *root, const struct stored_parts *known,
 {
     size_t count = 0;
 
-    list_each (usual, &paths->list) {
+    list_each (usual, paths) {
         const char *path = usual->file->path;
         if (path_is_foreign(root, known, path)) {
             log_warning("%s is not nvbuild's, so it stays in place of the driver's",
@@ -156,9 +154,9 @@ static int claim_paths(struct sysroot *root, const struct stored_parts *known,
             continue;
         }
         owned_announce_directory(root, path_parent(root->arena, path));
-        paths->list.items[count++] = *usual;
+        paths->items[count++] = *usual;
     }
-    paths->list.count = count;
+    paths->count = count;
     return sysroot_save_record(root);
 }
 
@@ -216,7 +214,7 @@ static int prepare_path(struct sysroot *root, const struct usual_path *old,
 static int prepare_leaving(const struct sysroot *root, const struct stored_parts *known,
                            const struct usual_paths *old, const struct usual_paths *new)
 {
-    list_each (usual, &old->list) {
+    list_each (usual, old) {
         const char *path = usual->file->path;
         const struct root_file link = link_to(root, path, CURRENT_LINK, path);
         if (usual->way == REAL && !find_usual(new, path) && sysroot_has(root, path) &&
@@ -251,8 +249,8 @@ static int remove_paths(struct sysroot *root, const struct stored_parts *known,
 {
     struct strings seen = {0}, stale = {0};
 
-    list_each (part, &known->list) {
-        list_each (file, &(*part)->files.list) {
+    list_each (part, known) {
+        list_each (file, &(*part)->files) {
             if (find_usual(kept, file->path) || strings_contain(&seen, file->path) ||
                 (only_gates && !path_is_gate(file->path)))
                 continue;
@@ -293,7 +291,7 @@ static int turn_to(struct sysroot *root, struct situation *situation,
                    const struct stored_parts *known, const struct usual_paths *old,
                    const struct usual_paths *new, struct stored_driver *driver)
 {
-    list_each (usual, &new->list)
+    list_each (usual, new)
         TRY(prepare_path(root, find_usual(old, usual->file->path), usual));
     TRY(prepare_leaving(root, known, old, new));
     /* Whatever is loaded now did not come from this driver, even if it has its version. */
@@ -310,7 +308,7 @@ int store_switch(struct sysroot *root, struct situation *situation,
 
     if (!driver)
         return switch_off(root, store, known, &old);
-    list_each (stored, &store->drivers.list)
+    list_each (stored, &store->drivers)
         TRY(bind_sets(root, situation, *stored));
     const struct usual_paths wanted = paths_of(situation, driver);
     struct usual_paths new = paths_of(situation, driver);
@@ -319,7 +317,7 @@ int store_switch(struct sysroot *root, struct situation *situation,
         TRY(turn_to(root, situation, known, &old, &new, driver));
     /* A link to a library follows that library. */
     for (int links = 0; links <= 1; links++)
-        list_each (usual, &new.list)
+        list_each (usual, &new)
             if ((usual->file->target != NULL) == links)
                 TRY(finish_path(root, usual));
     return remove_paths(root, known, &old, &wanted, false);

@@ -34,7 +34,7 @@ static void squeeze_white_space(struct buffer *text)
 int conditions_hold(const struct conditions *conditions, int root_fd,
                     const struct lock_kernel *kernel, int driver_fd)
 {
-    list_each (condition, &conditions->list) {
+    list_each (condition, conditions) {
         autobuffer struct buffer text = {0};
         int found = condition->in_kernel
                         ? kernel_read_file(root_fd, kernel, condition->file, &text)

@@ -22,7 +22,7 @@ struct conditions conditions_from_value(const struct value *list)
     struct conditions conditions = {0};
 
     value_each (condition, list)
-        list_add(condition->document->arena, &conditions.list, read_condition(condition));
+        list_add(condition->document->arena, &conditions, read_condition(condition));
     return conditions;
 }
 
@@ -30,7 +30,7 @@ static json_t *conditions_to_json(const struct conditions *conditions)
 {
     json_t *list = json_array();
 
-    list_each (condition, &conditions->list)
+    list_each (condition, conditions)
         json_array_append_new(
             list, json_pack("{ss ss}", condition->in_kernel ? "kernel_file" : "driver_file",
                             condition->file, condition->negated ? "lacks" : "matches",

@@ -15,9 +15,7 @@ struct condition {
     bool negated;        /* a file that does not exist lacks every pattern */
 };
 
-struct conditions {
-    LIST(struct condition) list;
-};
+DEFINE_LIST(conditions, struct condition);
 
 /* Faults are recorded in the list's document. */
 struct conditions conditions_from_value(const struct value *list);
@@ -36,9 +34,7 @@ struct fix {
     LIST(struct fix_edit) edits;
 };
 
-struct fixes {
-    LIST(struct fix) list;
-};
+DEFINE_LIST(fixes, struct fix);
 
 /* Faults are recorded in the value's document. */
 struct fix fix_from_value(const struct value *value);

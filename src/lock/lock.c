@@ -137,7 +137,7 @@ bool lock_has_components(const struct lock *lock)
 
 const struct component *lock_component_running(const struct lock *lock, const char *name)
 {
-    list_each (component, &all_components()->list) {
+    list_each (component, all_components()) {
         bool runs = text_equal(component->program, name);
         list_each (other, &component->also_runs)
             runs |= text_equal(name, *other) ||
@@ -176,7 +176,7 @@ struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_t
         if (for_test || !word_in(input->role, INPUT_KERNEL_IMAGE " " INPUT_GUEST) ||
             strings_contain(&lock->image.packages, input->blob.name) ||
             strings_contain(&lock->image.tools.inputs, input->blob.name))
-            list_add(arena, &blobs.list, &input->blob);
+            list_add(arena, &blobs, &input->blob);
     return blobs;
 }
 
@@ -208,13 +208,13 @@ static const char *variant_part(struct arena *arena, const struct lock *lock)
     autobuffer struct buffer directories = {0};
     autobuffer struct buffer components = {0};
 
-    list_each (component, &all_components()->list)
+    list_each (component, all_components())
         if (lock_find_role(lock, component->name))
             buffer_printf(&components, "-%s", component->label);
     list_each (patch, &lock->patches)
         buffer_printf(&patches, "%s\n%s\n", patch->flavor ? flavors_name(patch->flavor) : "",
                       patch->text);
-    list_each (setting, &lock->settings.list)
+    list_each (setting, &lock->settings)
         buffer_printf(&settings, "%s=%s\n", setting->key, setting->value);
     list_each (input, &lock->inputs)
         if (input_is_local_directory(input))

@@ -67,10 +67,7 @@ struct lock_input {
     struct package_origin origin;
 };
 
-struct lock_inputs {
-    struct lock_input *items;
-    size_t count, capacity;
-};
+DEFINE_LIST(lock_inputs, struct lock_input);
 
 struct link {
     const char *path, *target;
@@ -97,9 +94,7 @@ struct module_package {
     const char *package;
 };
 
-struct module_packages {
-    LIST(struct module_package) list;
-};
+DEFINE_LIST(module_packages, struct module_package);
 
 /* A package that brings a flavor's newest kernel, and its last version that brings no newer one. */
 struct metapackage {

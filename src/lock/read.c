@@ -92,7 +92,7 @@ struct module_packages module_packages_from_value(const struct value *list)
         value_allow(value, "modules package");
         struct module_package package = {.modules = value_pattern(value, "modules")};
         package.package = value_path(value, "package");
-        list_add(list->document->arena, &packages.list, package);
+        list_add(list->document->arena, &packages, package);
     }
     return packages;
 }
@@ -378,7 +378,7 @@ int lock_from_value(const struct value *root, struct lock *ret)
     if (value_get(root, "image"))
         read_image(value_map(root, "image"), &lock);
     value_each (fix, value_list(root, "fixes"))
-        list_add(arena, &lock.fixes.list, fix_from_value(fix));
+        list_add(arena, &lock.fixes, fix_from_value(fix));
     value_each (patch, value_list(root, "patches"))
         list_add(arena, &lock.patches, read_patch(patch));
     /* In the manifest of a package, it may be that of a part that serves every kernel. */

@@ -58,9 +58,9 @@ static json_t *root_json(const struct root_plan *plan)
 /* NULL for none. */
 static json_t *module_packages_json(const struct module_packages *packages)
 {
-    json_t *array = packages->list.count > 0 ? json_array() : NULL;
+    json_t *array = packages->count > 0 ? json_array() : NULL;
 
-    list_each (package, &packages->list)
+    list_each (package, packages)
         json_array_append_new(
             array, json_pack("{ss ss}", "modules", package->modules, "package", package->package));
     return array;
@@ -108,7 +108,7 @@ static json_t *options_json(const struct lock *lock)
     const struct strings formats = formats_names(&arena, &lock->formats);
     json_t *settings = json_object();
 
-    list_each (setting, &lock->settings.list)
+    list_each (setting, &lock->settings)
         json_set_text(settings, setting->key, setting->value);
     return json_pack(
         "{ss ss so so* ss sb so* so* so* so* so}", "modules", flavors_name(lock->modules),
@@ -157,7 +157,7 @@ json_t *lock_to_json(const struct lock *lock)
 
     list_each (kernel, &lock->kernels)
         json_array_append_new(kernels, kernel_json(kernel));
-    list_each (fix, &lock->fixes.list)
+    list_each (fix, &lock->fixes)
         json_array_append_new(fixes, fix_to_json(fix));
     list_each (patch, &lock->patches)
         json_array_append_new(

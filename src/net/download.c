@@ -74,7 +74,7 @@ static void batch_release(struct batch *batch)
 static bool is_dead(const struct dead_servers *dead, const char *origin)
 {
     if (dead)
-        list_each (server, &dead->list)
+        list_each (server, &dead->servers)
             if (text_equal(server->origin, origin) &&
                 seconds_now() - server->since < LONGEST_WAIT_SECONDS)
                 return true;
@@ -84,7 +84,7 @@ static bool is_dead(const struct dead_servers *dead, const char *origin)
 static void give_up_on(struct dead_servers *dead, struct server *server)
 {
     if (dead && !server->given_up)
-        list_add(dead->arena, &dead->list,
+        list_add(dead->arena, &dead->servers,
                  (struct dead_server){arena_strdup(dead->arena, server->origin), seconds_now()});
     server->given_up = NO_ANSWER;
 }

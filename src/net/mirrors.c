@@ -69,13 +69,13 @@ int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, 
                     "It can have no query. In a password, write / as %%2F, a comma as %%2C and a "
                     "space as %%20; in a path, write @ as %%40.",
                     name);
-    list_each (existing, &mirrors->list) {
+    list_each (existing, mirrors) {
         if (text_equal(existing->name, name)) {
             *existing = mirror;
             return 0;
         }
     }
-    list_add(arena, &mirrors->list, mirror);
+    list_add(arena, mirrors, mirror);
     return 0;
 }
 
@@ -85,7 +85,7 @@ void mirrors_add_credentials(struct arena *arena, struct mirrors *mirrors, const
     const char *user = arena_strndup(arena, secret, strcspn(secret, ":"));
     const char *password = secret + strlen(user) + (secret[strlen(user)] == ':');
 
-    list_each (mirror, &mirrors->list) {
+    list_each (mirror, mirrors) {
         if (!text_equal(mirror->name, name) || !mirror->url || url_is_local(mirror->url) ||
             url_redact(arena, mirror->url) != mirror->url)
             continue;
@@ -98,7 +98,7 @@ void mirrors_add_credentials(struct arena *arena, struct mirrors *mirrors, const
 
 const struct mirror *mirrors_find(const struct mirrors *mirrors, const char *name)
 {
-    list_each (mirror, &mirrors->list)
+    list_each (mirror, mirrors)
         if (text_equal(mirror->name, name))
             return mirror;
     return NULL;
@@ -109,7 +109,7 @@ bool mirrors_blame_off(struct arena *arena, const struct mirrors *mirrors,
 {
     struct strings off = {0};
 
-    list_each (mirror, &mirrors->list)
+    list_each (mirror, mirrors)
         if (!mirror->url && strings_contain(names, mirror->name))
             list_add(arena, &off, mirror->name);
     if (off.count == 1)

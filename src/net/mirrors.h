@@ -14,9 +14,7 @@ struct mirror {
     struct mirror_tls tls;
 };
 
-struct mirrors {
-    LIST(struct mirror) list;
-};
+DEFINE_LIST(mirrors, struct mirror);
 
 /* Adds or replaces one. `address` is an http, https or file URL, an absolute path, or "off". */
 int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, const char *address,

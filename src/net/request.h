@@ -18,7 +18,7 @@ struct dead_server {
 
 struct dead_servers {
     struct arena *arena;
-    LIST(struct dead_server) list;
+    LIST(struct dead_server) servers;
 };
 
 struct net_options {

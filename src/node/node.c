@@ -53,8 +53,8 @@ static void add_set(struct node *node, const struct module_set *set)
 {
     list_each (module, &set->modules)
         list_add(node->host.arena, &node->modules, *module);
-    list_each (package, &set->packages.list)
-        list_add(node->host.arena, &node->packages.list, *package);
+    list_each (package, &set->packages)
+        list_add(node->host.arena, &node->packages, *package);
 }
 
 /* A driver's index names only the modules that first came with it. */
@@ -208,7 +208,7 @@ size_t node_served(const struct node *node)
 {
     size_t count = 0;
 
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         count += gpu->use == GPU_SERVED;
     return count;
 }

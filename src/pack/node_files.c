@@ -102,7 +102,7 @@ static int add_gpu_table(struct pack_job *job)
 /* Without its program, a component's unit would only shadow that of NVIDIA's package. */
 static bool is_wanted(const struct lock *lock, const char *unit)
 {
-    list_each (component, &all_components()->list)
+    list_each (component, all_components())
         if (text_equal(component->daemon.unit, unit))
             return lock_find_role(lock, component->name);
     return true;
@@ -131,13 +131,13 @@ int pack_add_node_files(struct pack_job *job)
         if (name && is_wanted(lock, path_name(name)))
             TRY(add(job, ROLE_UNIT, name, file->data, file->size));
     }
-    list_each (component, &all_components()->list)
+    list_each (component, all_components())
         if (lock_find_role(lock, component->name) && component->daemon.unit &&
             component->daemon.start != DAEMON_MANUAL)
             enable_unit(job, component->daemon.unit);
     buffer_printf(&defaults,
                   "# This artifact's defaults. Override them in /etc/nvbuild/node.conf.\n");
-    list_each (setting, &lock->settings.list)
+    list_each (setting, &lock->settings)
         buffer_printf(&defaults, "%s=%s\n", setting->key, setting->value);
     TRY(add(job, ROLE_NODE_DATA, NODE_CONF_NAME, defaults.data, defaults.size));
     return add_gpu_table(job);
@@ -155,7 +155,7 @@ static void add_daemon_lines(struct arena *arena, struct buffer *text)
     };
 
     buffer_printf(text, "%s", daemon_lines(arena, &persistenced));
-    list_each (component, &all_components()->list)
+    list_each (component, all_components())
         if (component->daemon.unit)
             buffer_printf(text, "%s", daemon_lines(arena, &component->daemon));
 }
@@ -206,7 +206,7 @@ const char *node_index_text(const struct packing *packing)
         buffer_printf(&text, "\n");
     }
     list_each (kernel, &packing->lock->kernels)
-        list_each (package, &kernel->module_packages.list)
+        list_each (package, &kernel->module_packages)
             if (part.kind == PART_WHOLE ||
                 (part.kind == PART_MODULES && text_equal(part.kernel, kernel->release)))
                 buffer_printf(&text, "package\t%s\t%s\t%s\n", kernel->release, package->modules,

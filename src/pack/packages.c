@@ -20,18 +20,18 @@ struct parts parts_of(struct arena *arena, const struct lock *lock, const struct
     struct parts parts = {0};
 
     if (!format->package_file) {
-        list_add(arena, &parts.list, (struct part){PART_WHOLE, NULL});
+        list_add(arena, &parts, (struct part){PART_WHOLE, NULL});
         return parts;
     }
-    list_add(arena, &parts.list, (struct part){PART_DRIVER, NULL});
-    list_add(arena, &parts.list, (struct part){PART_AGENT, NULL});
+    list_add(arena, &parts, (struct part){PART_DRIVER, NULL});
+    list_add(arena, &parts, (struct part){PART_AGENT, NULL});
     list_each (kernel, &lock->kernels)
-        list_add(arena, &parts.list, (struct part){PART_MODULES, kernel->release});
+        list_add(arena, &parts, (struct part){PART_MODULES, kernel->release});
     list_each (kernel, &lock->kernels) {
         if (kernel != newest_kernel(lock, kernel->flavor))
             continue;
-        list_add(arena, &parts.list, (struct part){PART_RELEASE, kernel->release});
-        list_add(arena, &parts.list, (struct part){PART_META, kernel->release});
+        list_add(arena, &parts, (struct part){PART_RELEASE, kernel->release});
+        list_add(arena, &parts, (struct part){PART_META, kernel->release});
     }
     return parts;
 }

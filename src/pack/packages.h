@@ -7,9 +7,7 @@
 
 #include "artifact/manifest.h"
 
-struct parts {
-    LIST(struct part) list;
-};
+DEFINE_LIST(parts, struct part);
 
 /* One for each file that the format makes. */
 struct parts parts_of(struct arena *arena, const struct lock *lock, const struct format *format);

@@ -25,9 +25,7 @@ struct sidecar {
     const char *text; /* {sha256} in it becomes the artifact's; NULL makes a link to the artifact */
 };
 
-struct sidecars {
-    LIST(struct sidecar) list;
-};
+DEFINE_LIST(sidecars, struct sidecar);
 
 /* A payload entry at its place; or, with neither source nor target, a directory. */
 struct placed_entry {

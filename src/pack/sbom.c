@@ -384,7 +384,7 @@ static json_t *dependencies(struct arena *arena, const struct lock *lock)
     const struct blobs read = lock_blobs(arena, lock, false);
     json_t *list = json_array();
 
-    list_each (blob, &read.list) {
+    list_each (blob, &read) {
         const struct lock_input *input = inputs_find(&lock->inputs, (*blob)->name);
         json_array_append_new(list, dependency(input->blob.name, purl_of(arena, lock, input),
                                                input->blob.sha256, input->role));

@@ -91,7 +91,7 @@ static int choose_name(const struct application *application, struct change *cha
         change->old_name = change->new_name;
     /* Not every program marks a new file. */
     if (!has_old && !has_new && change->kind == CHANGE_EDIT && change->hunks.count == 1 &&
-        change->hunks.items[0].old_start == 0 && change->hunks.items[0].before.list.count == 0)
+        change->hunks.items[0].old_start == 0 && change->hunks.items[0].before.count == 0)
         change->kind = CHANGE_CREATE;
     return 0;
 }
@@ -149,9 +149,9 @@ int patch_apply(struct patch *patch, enum flavors flavor, int tree_fd)
     struct changes changes;
 
     TRY(paths_resolve(patch, flavor, tree_fd, &changes));
-    const struct change *all = changes.list.items;
-    for (size_t start = 0, end = 0; start < changes.list.count; start = end) {
-        while (end < changes.list.count && all[end].commit == all[start].commit)
+    const struct change *all = changes.items;
+    for (size_t start = 0, end = 0; start < changes.count; start = end) {
+        while (end < changes.count && all[end].commit == all[start].commit)
             end++;
         /* Git's copy is of the file as it was before the commit, which may change it as well. */
         bool *is_done = arena_alloc(patch->arena, end - start);

@@ -54,8 +54,8 @@ static bool matches_at(const struct search *search, const struct lines *side,
                        struct hunk_context context, size_t place)
 {
     const size_t skipped = search->leading - context.leading;
-    const size_t count = side->list.count - skipped - (search->trailing - context.trailing);
-    const size_t start = place - context.leading, total = search->file->list.count;
+    const size_t count = side->count - skipped - (search->trailing - context.trailing);
+    const size_t start = place - context.leading, total = search->file->count;
 
     if (place < context.leading || start + count > total)
         return false;
@@ -65,7 +65,7 @@ static bool matches_at(const struct search *search, const struct lines *side,
         (search->trailing == 0 && search->leading > 1 && start + count < total))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!lines_equal(search->file->list.items[start + i], side->list.items[skipped + i]))
+        if (!lines_equal(search->file->items[start + i], side->items[skipped + i]))
             return false;
     return true;
 }
@@ -93,7 +93,7 @@ static bool is_own_heading(const struct search *search, struct line line)
 static bool is_under_heading(const struct search *search, size_t place)
 {
     for (size_t i = place > search->leading ? place - search->leading : 0; i-- > 0;) {
-        const struct line line = search->file->list.items[i];
+        const struct line line = search->file->items[i];
         if (is_own_heading(search, line))
             return true;
         if (is_heading(line) && !is_label(line))
@@ -107,7 +107,7 @@ static struct matches find(const struct search *search, const struct lines *side
 {
     struct matches matches = {0};
 
-    for (size_t place = search->first; place <= search->file->list.count; place++)
+    for (size_t place = search->first; place <= search->file->count; place++)
         if (matches_at(search, side, context, place) &&
             (!under_heading || is_under_heading(search, place)) &&
             (matches.count++ == 0 || distance(search, place) < distance(search, matches.nearest)))
@@ -120,7 +120,7 @@ static bool is_inside_function(const struct hunk *hunk)
 {
     bool is_indented = false;
 
-    list_each (line, &hunk->before.list) {
+    list_each (line, &hunk->before) {
         if (is_heading(*line) && !is_label(*line))
             return false;
         is_indented |= line->size > 1 && isblank((unsigned char)*line->text);
@@ -162,7 +162,7 @@ static bool is_applied(const struct search *search, size_t place)
 {
     const struct hunk *hunk = search->hunk;
     const struct hunk_context whole = {search->leading, search->trailing};
-    const size_t old_count = hunk->before.list.count, new_count = hunk->after.list.count;
+    const size_t old_count = hunk->before.count, new_count = hunk->after.count;
 
     for (size_t back = 0; new_count > old_count && back <= new_count - old_count && back <= place;
          back++)
@@ -184,14 +184,14 @@ static int explain_mismatch(const struct search *search)
     const struct lines *old = &search->hunk->before, *file = search->file;
     size_t best = 0;
 
-    for (size_t start = 0; start < file->list.count; start++) {
+    for (size_t start = 0; start < file->count; start++) {
         size_t count = 0;
-        while (count + 1 < old->list.count && start + count < file->list.count &&
-               lines_equal(file->list.items[start + count], old->list.items[count]))
+        while (count + 1 < old->count && start + count < file->count &&
+               lines_equal(file->items[start + count], old->items[count]))
             count++;
         best = count > best ? count : best;
     }
-    const struct line line = old->list.items[best];
+    const struct line line = old->items[best];
     const size_t size = line.size - has_return(line);
     const bool ends_blank = size > 0 && isblank((unsigned char)line.text[size - 1]);
     return patch_fail(search->patch, search->hunk->number,
@@ -202,7 +202,7 @@ static int explain_mismatch(const struct search *search)
 
 static int locate_without_context(const struct search *search, size_t *ret)
 {
-    const size_t total = search->file->list.count;
+    const size_t total = search->file->count;
 
     if (search->expected < (ssize_t)search->first || search->expected > (ssize_t)total)
         return patch_fail(search->patch, search->hunk->number,
@@ -227,7 +227,7 @@ static int locate_with_fuzz(const struct search *search, size_t *ret)
                                          whole.trailing - (whole.trailing >= least)};
     const struct matches all = find(search, &hunk->before, context, false);
 
-    if (hunk->after.list.count > 0 && find(search, &hunk->after, whole, false).count > 0)
+    if (hunk->after.count > 0 && find(search, &hunk->after, whole, false).count > 0)
         TRY(all.count > 0 ? patch_doubt(search->patch, hunk->number, APPLIED, search->path)
                           : patch_fail(search->patch, hunk->number, APPLIED, search->path));
     if (all.count == 0)
@@ -249,7 +249,7 @@ static int locate(const struct search *search, size_t *ret)
     const struct hunk_context whole = {search->leading, search->trailing};
     const struct matches all = find(search, &hunk->before, whole, false);
 
-    if (hunk->before.list.count == 0)
+    if (hunk->before.count == 0)
         TRY(locate_without_context(search, ret));
     else if (all.count == 0)
         return locate_with_fuzz(search, ret);
@@ -271,8 +271,8 @@ static void put_line(struct buffer *out, struct line line, bool with_return)
 
 static void copy_lines(const struct lines *file, size_t *next, size_t end, struct buffer *out)
 {
-    for (; *next < end && *next < file->list.count; ++*next)
-        put_line(out, file->list.items[*next], has_return(file->list.items[*next]));
+    for (; *next < end && *next < file->count; ++*next)
+        put_line(out, file->items[*next], has_return(file->items[*next]));
 }
 
 /* Context comes from the file. `next` is its first line that is not in `out` yet. */
@@ -280,14 +280,13 @@ static void write_hunk(const struct search *search, size_t place, size_t *next, 
 {
     const struct hunk *hunk = search->hunk;
     const struct lines *file = search->file;
-    const struct line *added = hunk->after.list.items + search->leading;
+    const struct line *added = hunk->after.items + search->leading;
     /* A line that both have shows whether the patch has the file's line endings. */
     const size_t back = search->leading > 0 && place > 0;
-    const bool can_compare = hunk->before.list.count > 0 && place - back < file->list.count;
-    const bool file_has_return = can_compare && has_return(file->list.items[place - back]);
+    const bool can_compare = hunk->before.count > 0 && place - back < file->count;
+    const bool file_has_return = can_compare && has_return(file->items[place - back]);
     const bool converts =
-        can_compare &&
-        file_has_return != has_return(hunk->before.list.items[search->leading - back]);
+        can_compare && file_has_return != has_return(hunk->before.items[search->leading - back]);
 
     for (size_t i = search->leading, end = strlen(hunk->signs) - search->trailing; i < end; i++) {
         const char sign = hunk->signs[i];
@@ -308,7 +307,7 @@ static struct lines split_content(struct arena *arena, const struct buffer *cont
     for (size_t start = 0; start < content->size;) {
         const char *text = content->data + start, *end = memchr(text, '\n', content->size - start);
         const size_t size = end ? (size_t)(end - text) : content->size - start;
-        list_add(arena, &lines.list, (struct line){text, size, end != NULL});
+        list_add(arena, &lines, (struct line){text, size, end != NULL});
         start += size + 1;
     }
     return lines;
@@ -329,13 +328,13 @@ int hunks_apply(struct patch *patch, const struct change *change, const struct b
         for (const char *sign = strchr(hunk->signs, '\0'); *--sign == ' ';)
             search.trailing++;
         search.expected = (ssize_t)(hunk->old_start + search.leading) + offset;
-        list_each (line, &file.list)
+        list_each (line, &file)
             search.knows_heading |= is_own_heading(&search, *line);
         TRY(interrupt_check());
         TRY(locate(&search, &place));
         offset += (ssize_t)place - search.expected;
         write_hunk(&search, place, &next, ret);
     }
-    copy_lines(&file, &next, file.list.count, ret);
+    copy_lines(&file, &next, file.count, ret);
     return 0;
 }

@@ -98,10 +98,10 @@ static int remove_message(struct patch *patch, struct patch_line *lines, const s
 
 int mail_remove_messages(struct patch *patch, struct patch_lines *lines)
 {
-    struct patch_line *items = lines->list.items;
+    struct patch_line *items = lines->items;
     size_t commit = 0;
 
-    for (size_t i = 0; i < lines->list.count; i++) {
+    for (size_t i = 0; i < lines->count; i++) {
         const char *text = items[i].text;
         commit +=
             starts_git_mail(text) || starts_with(text, "Subject: ") || starts_with(text, "commit ");
@@ -112,7 +112,7 @@ int mail_remove_messages(struct patch *patch, struct patch_lines *lines)
                             "this mail is encoded for transport\n"
                             "Apply it with `git am`, and write it anew with `git format-patch`."));
     }
-    for (size_t i = 0; i < lines->list.count;) {
+    for (size_t i = 0; i < lines->count;) {
         struct mail mail = {.end = i + 1};
         if (starts_git_mail(items[i].text) || starts_with(items[i].text, "Subject: ")) {
             TRY(read_mail(patch, items, i, &mail));

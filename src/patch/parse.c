@@ -117,7 +117,7 @@ static struct patch_lines split_lines(struct arena *arena, const char *text)
         end = strchrnul(text, '\n');
         const bool has_return = end > text && end[-1] == '\r';
         const char *line = arena_strndup(arena, text, (size_t)(end - text) - has_return);
-        list_add(arena, &lines.list, (struct patch_line){line, .has_return = has_return});
+        list_add(arena, &lines, (struct patch_line){line, .has_return = has_return});
     }
     return lines;
 }
@@ -183,9 +183,9 @@ static int read_hunk_lines(struct parser *parser, size_t old_count, size_t new_c
             return patch_fail(parser->patch, hunk->number,
                               "this hunk does not have the lines that its @@ line counts\n" REMAKE);
         if (sign != '+')
-            list_add(parser->arena, &hunk->before.list, line);
+            list_add(parser->arena, &hunk->before, line);
         if (sign != '-')
-            list_add(parser->arena, &hunk->after.list, line);
+            list_add(parser->arena, &hunk->after, line);
         buffer_append(&signs, &sign, 1);
     }
     hunk->signs = arena_strdup(parser->arena, buffer_text(&signs));
@@ -335,7 +335,7 @@ static int read_change(struct parser *parser)
     if (starts_names(parser->line) && !change.is_binary)
         TRY(read_names_and_hunks(parser, &change));
     if (change.hunks.count > 0 || change.kind != CHANGE_EDIT || change.mode || change.is_binary)
-        list_add(parser->arena, &parser->patch->changes.list, change);
+        list_add(parser->arena, &parser->patch->changes, change);
     parser->change_end = parser->line;
     return 0;
 }
@@ -362,7 +362,7 @@ static int read_other_line(struct parser *parser)
         const char *old = arena_strndup(parser->arena, binaries, (size_t)(second - binaries));
         const char *new = arena_strndup(parser->arena, second + strlen(" and "),
                                         strlen(second) - strlen(" and  differ"));
-        list_add(parser->arena, &patch->changes.list,
+        list_add(parser->arena, &patch->changes,
                  (struct change){number, line->commit, CHANGE_EDIT, old, new, .is_binary = true});
     }
     if (line_after(line, "Only in ") && strstr(line->text, ": "))
@@ -379,7 +379,7 @@ int patch_parse(struct arena *arena, const char *name, const char *text, bool st
 {
     struct patch patch = {.arena = arena, .name = name, .strict = strict};
     struct patch_lines lines = split_lines(arena, text);
-    struct parser parser = {&patch, arena, lines.list.items, lines.list.items, NULL, false};
+    struct parser parser = {&patch, arena, lines.items, lines.items, NULL, false};
 
     TRY(mail_remove_messages(&patch, &lines));
     while (parser.line && parser.line->text)

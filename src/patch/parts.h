@@ -23,9 +23,7 @@ struct patch_line {
     bool may_be_quoted; /* it is in a mail that does not mark the end of its message */
 };
 
-struct patch_lines {
-    LIST(struct patch_line) list;
-};
+DEFINE_LIST(patch_lines, struct patch_line);
 
 /* Numbers the commits, and empties the lines of commit messages and cover letters. */
 int mail_remove_messages(struct patch *patch, struct patch_lines *lines);

@@ -17,9 +17,7 @@ struct line {
     bool has_newline;
 };
 
-struct lines {
-    LIST(struct line) list;
-};
+DEFINE_LIST(lines, struct line);
 
 struct hunk {
     size_t number;       /* of its first line in the patch */
@@ -48,9 +46,7 @@ struct change {
     LIST(struct hunk) hunks;
 };
 
-struct changes {
-    LIST(struct change) list;
-};
+DEFINE_LIST(changes, struct change);
 
 struct patch {
     struct arena *arena;

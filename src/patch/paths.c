@@ -98,7 +98,7 @@ enum flavors patch_flavors(const struct patch *patch)
     enum flavors flavors = FLAVORS_UNSET;
     bool names_tree = false;
 
-    list_each (change, &patch->changes.list) {
+    list_each (change, &patch->changes) {
         autoarena struct arena arena = {0};
         struct tree_path places[2];
         places_of(&arena, change, &places[0], &places[1]);
@@ -156,7 +156,7 @@ static int select_half(struct patch *patch, enum flavors flavor, struct changes 
     const bool is_rooted = patch_flavors(patch) != FLAVORS_UNSET;
 
     *ret = (struct changes){0};
-    list_each (given, &patch->changes.list) {
+    list_each (given, &patch->changes) {
         struct change change = *given;
         struct tree_path old, new;
         places_of(patch->arena, given, &old, &new);
@@ -177,7 +177,7 @@ static int select_half(struct patch *patch, enum flavors flavor, struct changes 
             change.new_name = new.path;
         }
         if (!change.is_binary)
-            list_add(patch->arena, &ret->list, change);
+            list_add(patch->arena, ret, change);
     }
     return is_rooted;
 }
@@ -249,11 +249,11 @@ static int level_of_form(struct arena *arena, const struct change *change)
 /* For a patch that only adds files, where every level would succeed. */
 static int level_of_additions(struct patch *patch, int tree_fd, const struct changes *changes)
 {
-    const struct change *first = changes->list.items;
+    const struct change *first = changes->items;
     const int form = level_of_form(patch->arena, first);
     int found = -1;
 
-    list_each (change, &changes->list) {
+    list_each (change, changes) {
         autoarena struct arena arena = {0};
         const struct strings parts = components(&arena, change->new_name);
         const int level = level_of_directory(tree_fd, &parts);
@@ -272,7 +272,7 @@ static int level_of_additions(struct patch *patch, int tree_fd, const struct cha
 /* One level holds for the whole patch, and a file that is there already shows which. */
 static int find_level(struct patch *patch, int tree_fd, const struct changes *changes)
 {
-    list_each (change, &changes->list) {
+    list_each (change, changes) {
         int level =
             change->kind == CHANGE_CREATE ? -1 : level_of_existing(tree_fd, change->old_name);
         if (level < 0 && change->kind == CHANGE_EDIT)
@@ -280,9 +280,9 @@ static int find_level(struct patch *patch, int tree_fd, const struct changes *ch
         if (level >= 0)
             return level;
     }
-    if (changes->list.count > 0 && changes->list.items[0].kind == CHANGE_CREATE)
+    if (changes->count > 0 && changes->items[0].kind == CHANGE_CREATE)
         return level_of_additions(patch, tree_fd, changes);
-    return changes->list.count > 0 && level_of_form(patch->arena, changes->list.items) == 1;
+    return changes->count > 0 && level_of_form(patch->arena, changes->items) == 1;
 }
 
 int paths_resolve(struct patch *patch, enum flavors flavor, int tree_fd, struct changes *ret)
@@ -292,7 +292,7 @@ int paths_resolve(struct patch *patch, enum flavors flavor, int tree_fd, struct 
     TRY(is_rooted);
     const int level = is_rooted ? 0 : find_level(patch, tree_fd, ret);
     TRY(level);
-    list_each (change, &ret->list) {
+    list_each (change, ret) {
         change->old_name = strip(patch->arena, change->old_name, (size_t)level);
         change->new_name = strip(patch->arena, change->new_name, (size_t)level);
     }

@@ -57,9 +57,9 @@ struct pci_bus pci_scan(struct arena *arena, const char *root)
         if (is_gpu && is_lent)
             list_add(arena, &bus.lent, *address);
         else if (is_gpu)
-            list_add(arena, &bus.gpus.list, device);
+            list_add(arena, &bus.gpus, device);
         else if (starts_with(class, "0680") && !is_lent)
-            list_add(arena, &bus.switches.list, device);
+            list_add(arena, &bus.switches, device);
     }
     return bus;
 }
@@ -91,9 +91,9 @@ struct pci_devices gpus_identify(struct arena *arena, const struct pci_devices *
 {
     struct pci_devices copy = {0};
 
-    list_each (gpu, &gpus->list) {
-        list_add(arena, &copy.list, *gpu);
-        look_up(arena, table, &copy.list.items[copy.list.count - 1]);
+    list_each (gpu, gpus) {
+        list_add(arena, &copy, *gpu);
+        look_up(arena, table, &copy.items[copy.count - 1]);
     }
     return copy;
 }
@@ -139,7 +139,7 @@ int flavor_choose(struct arena *arena, const struct pci_devices *gpus,
 {
     struct demand agreed = {0};
 
-    list_each (gpu, &gpus->list) {
+    list_each (gpu, gpus) {
         if (gpu_is_unsupported(gpu))
             continue;
         const struct demand demand = demand_of(arena, settings, gpu, available);
@@ -151,10 +151,10 @@ int flavor_choose(struct arena *arena, const struct pci_devices *gpus,
         if (!agreed.flavor)
             agreed = demand;
     }
-    if (!agreed.reason && gpus->list.count > 0)
+    if (!agreed.reason && gpus->count > 0)
         return fail(STATUS_TARGET,
                     "driver %s no longer supports %s\nUse a driver of the branch %s.", version,
-                    gpus->list.items[0].name, gpus->list.items[0].support);
+                    gpus->items[0].name, gpus->items[0].support);
     if (agreed.flavor && !(available & agreed.flavor))
         return fail(STATUS_TARGET,
                     "%s, and those modules are not installed\n"

@@ -23,9 +23,7 @@ struct pci_device {
     unsigned minor; /* of a served GPU's device node */
 };
 
-struct pci_devices {
-    LIST(struct pci_device) list;
-};
+DEFINE_LIST(pci_devices, struct pci_device);
 
 /* Without virtual functions, and those that vfio-pci keeps for virtual machines. */
 struct pci_bus {

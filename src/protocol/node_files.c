@@ -73,7 +73,7 @@ static const char *unquote(struct arena *arena, const char *value)
 
 static struct node_setting *find(const struct node_settings *settings, const char *key)
 {
-    list_each (setting, &settings->list)
+    list_each (setting, settings)
         if (text_equal(setting->key, key))
             return setting;
     return NULL;
@@ -100,7 +100,7 @@ static const char *store(struct arena *arena, struct node_settings *settings,
         if (!isprint((unsigned char)*c))
             return arena_printf(arena, "%s: the value must be one line of ASCII", setting.key);
     if (!existing)
-        list_add(arena, &settings->list, setting);
+        list_add(arena, settings, setting);
     else if (!is_options || !*existing->value || !*setting.value)
         *existing = setting;
     else if (strlen(existing->value) + strlen(setting.value) >= OPTIONS_LIMIT)
@@ -145,10 +145,10 @@ const char *node_settings_restore(struct arena *arena, struct node_settings *set
 void node_settings_override(struct arena *arena, struct node_settings *settings,
                             const struct node_settings *others)
 {
-    list_each (other, &others->list) {
+    list_each (other, others) {
         struct node_setting *existing = find(settings, other->key);
         if (!existing) {
-            list_add(arena, &settings->list, *other);
+            list_add(arena, settings, *other);
             continue;
         }
         struct strings words = text_split(arena, existing->value, " ");

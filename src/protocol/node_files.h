@@ -109,9 +109,7 @@ struct node_setting {
     const char *key, *value;
 };
 
-struct node_settings {
-    LIST(struct node_setting) list;
-};
+DEFINE_LIST(node_settings, struct node_setting);
 
 /*
  * Adds "KEY=VALUE" as a user typed it. A module's options follow its earlier ones, unless they are

@@ -89,7 +89,7 @@ static void read_line(struct arena *arena, const char *line, struct node_index *
     else if (text_equal(kind, "trait"))
         read_trait(value, fields.items[2], &index->traits);
     else if (text_equal(kind, "daemon") && fields.count >= 7)
-        list_add(arena, &index->daemons.list, read_daemon(arena, fields.items));
+        list_add(arena, &index->daemons, read_daemon(arena, fields.items));
     else if (text_equal(kind, "library"))
         list_add(arena, &index->libraries, (struct shipped_library){value, fields.items[2]});
     else if (text_equal(kind, "tool"))
@@ -97,12 +97,12 @@ static void read_line(struct arena *arena, const char *line, struct node_index *
     else if (text_equal(kind, "firmware"))
         list_add(arena, &index->firmware, value);
     else if (word_in(kind, "config data") && fields.count >= 3)
-        list_add(arena, &index->files.list,
+        list_add(arena, &index->files,
                  (struct shipped_file){
                      value, path_join(arena, text_equal(kind, "data") ? "usr/share" : "etc",
                                       fields.items[2])});
     else if (text_equal(kind, "package") && fields.count >= 4)
-        list_add(arena, &index->packages.list,
+        list_add(arena, &index->packages,
                  (struct kernel_package){value, fields.items[2], fields.items[3]});
     else if (text_equal(kind, "softdep") && index->modules.count > 0)
         index->modules.items[index->modules.count - 1].soft_depends = text_split(arena, value, ",");
@@ -111,9 +111,8 @@ static void read_line(struct arena *arena, const char *line, struct node_index *
                  (struct shipped_module){
                      value, fields.items[2], flavors_named(fields.items[3]), fields.items[4],
                      .depends = text_split(arena, fields.count > 5 ? fields.items[5] : "", ",")});
-    else if (index->daemons.list.count > 0)
-        read_daemon_detail(arena, fields.items,
-                           &index->daemons.list.items[index->daemons.list.count - 1]);
+    else if (index->daemons.count > 0)
+        read_daemon_detail(arena, fields.items, &index->daemons.items[index->daemons.count - 1]);
 }
 
 struct node_index node_index_parse(struct arena *arena, const char *text)
@@ -123,7 +122,7 @@ struct node_index node_index_parse(struct arena *arena, const char *text)
 
     list_each (line, &lines)
         read_line(arena, *line, &index);
-    if (index.daemons.list.count == 0)
+    if (index.daemons.count == 0)
         read_line(arena, released_daemon, &index);
     return index;
 }

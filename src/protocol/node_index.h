@@ -17,34 +17,23 @@ struct shipped_library {
     const char *soname; /* NULL for a link, and for a file that the linker cache need not show */
 };
 
-/* Both are lists as LIST makes them, with a name, so that they can be assigned. */
-struct shipped_modules {
-    struct shipped_module *items;
-    size_t count, capacity;
-};
+DEFINE_LIST(shipped_modules, struct shipped_module);
 
-struct shipped_libraries {
-    struct shipped_library *items;
-    size_t count, capacity;
-};
+DEFINE_LIST(shipped_libraries, struct shipped_library);
 
 /* A file that tells a loader, such as OpenCL's, of the driver. */
 struct shipped_file {
     const char *path, *usual_path;
 };
 
-struct shipped_files {
-    LIST(struct shipped_file) list;
-};
+DEFINE_LIST(shipped_files, struct shipped_file);
 
 /* The distribution's package that has those of a kernel's own modules that the pattern matches. */
 struct kernel_package {
     const char *kernel, *modules, *name;
 };
 
-struct kernel_packages {
-    LIST(struct kernel_package) list;
-};
+DEFINE_LIST(kernel_packages, struct kernel_package);
 
 /* What a node can have that calls for a daemon. */
 enum hardware {
@@ -80,9 +69,7 @@ struct shipped_daemon {
     struct strings config;              /* the file, then the lines to set in it */
 };
 
-struct shipped_daemons {
-    LIST(struct shipped_daemon) list;
-};
+DEFINE_LIST(shipped_daemons, struct shipped_daemon);
 
 const char *daemon_lines(struct arena *arena, const struct shipped_daemon *daemon);
 

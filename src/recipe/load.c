@@ -14,8 +14,8 @@ static void read_fix(const struct value *value, struct recipes *recipes)
     list_each (edit, &fix.edits)
         if (strstr(edit->find, "MODULE_LICENSE") || strstr(edit->replace, "MODULE_LICENSE"))
             value_fail(value, "a fix may not touch a module's license tag");
-    RETURN_IF_LISTED(&recipes->fixes.list, id, fix.id);
-    list_add(value->document->arena, &recipes->fixes.list, fix);
+    RETURN_IF_LISTED(&recipes->fixes, id, fix.id);
+    list_add(value->document->arena, &recipes->fixes, fix);
 }
 
 static void read_fixes_file(const struct value *root, struct recipes *recipes)
@@ -45,11 +45,11 @@ static void read_diagnosis(const struct value *value, struct recipes *recipes)
     diagnosis.kernel_flavors = value_strings(refuse, "kernel_flavors");
     diagnosis.conditions = conditions_from_value(value_list(refuse, "when"));
     diagnosis.since = value_optional(value_version, refuse, "since");
-    list_each (condition, &diagnosis.conditions.list)
+    list_each (condition, &diagnosis.conditions)
         if (!condition->in_kernel)
             value_fail(refuse, "when: a refusal comes before the driver's download, so it can read "
                                "only a kernel_file");
-    if (diagnosis.since && diagnosis.conditions.list.count == 0)
+    if (diagnosis.since && diagnosis.conditions.count == 0)
         value_fail(refuse, "`since` stands in for `when`; without that, use `kernels`");
     RETURN_IF_LISTED(&recipes->diagnoses, id, diagnosis.id);
     list_add(value->document->arena, &recipes->diagnoses, diagnosis);

@@ -157,9 +157,7 @@ static struct strings axis(const struct expansion *expansion, const struct value
     return values;
 }
 
-struct entries {
-    LIST(const struct value *) list;
-};
+DEFINE_LIST(entries, const struct value *);
 
 /* As axis(), for entries that need not be scalars. */
 static struct entries kernel_axis(const struct expansion *expansion, const struct value *system)
@@ -170,9 +168,9 @@ static struct entries kernel_axis(const struct expansion *expansion, const struc
 
     if (kernels && kernels->kind == VALUE_LIST)
         value_each (entry, kernels)
-            list_add(expansion->arena, &entries.list, entry);
-    if (entries.list.count == 0)
-        list_add(expansion->arena, &entries.list,
+            list_add(expansion->arena, &entries, entry);
+    if (entries.count == 0)
+        list_add(expansion->arena, &entries,
                  kernels && kernels->kind != VALUE_LIST ? kernels : NULL);
     return entries;
 }
@@ -195,14 +193,14 @@ static void expand_system(struct expansion *expansion, const char *os, const str
     value_allow(system, "os kernels kernel-flavors architectures drivers build");
     if (!drivers.items[0])
         value_fail(expansion->root, "a matrix needs `drivers`");
-    count_targets(expansion, kernels.list.count * flavors.count);
+    count_targets(expansion, kernels.count * flavors.count);
     if (value_status(system) < 0)
         return;
     count_targets(expansion,
-                  kernels.list.count * flavors.count * (architectures.count * drivers.count - 1));
+                  kernels.count * flavors.count * (architectures.count * drivers.count - 1));
     if (value_status(system) < 0)
         return;
-    list_each (kernel, &kernels.list) {
+    list_each (kernel, &kernels) {
         struct matrix_target target = {.os = os, .options = options};
         read_kernels(*kernel, &target);
         list_each (flavor, &flavors)

@@ -24,9 +24,7 @@ struct place {
     const char *mirror, *path;
 };
 
-struct places {
-    LIST(struct place) list;
-};
+DEFINE_LIST(places, struct place);
 
 /* An apt suite, an rpm repository, or a channel of disk images. */
 struct suite_recipe {

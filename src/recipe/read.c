@@ -24,7 +24,7 @@ struct places read_places(const struct value *value, const char *key)
 
     value_each (place, value_list(value, key)) {
         value_allow(place, "mirror path");
-        list_add(value->document->arena, &places.list, read_place(place));
+        list_add(value->document->arena, &places, read_place(place));
     }
     return places;
 }

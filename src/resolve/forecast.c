@@ -34,7 +34,7 @@ static struct strings names_to_unpack(struct arena *arena, const struct recipes 
     const char *paths = path_join(arena, kernel->build_dir, kernel->source_dir);
 
     list_each (known, &recipes->diagnoses)
-        list_each (condition, &known->conditions.list)
+        list_each (condition, &known->conditions)
             paths = path_join(arena, paths, condition->file);
     const struct strings all = text_split(arena, paths, "/");
     struct strings names = {0};
@@ -70,7 +70,7 @@ static int make_key(const struct resolver *resolver, const struct lock_inputs *h
     list_each (input, headers)
         buffer_printf(&text, "%s\n", input->blob.sha256);
     list_each (known, &resolver->recipes->diagnoses)
-        list_each (condition, &known->conditions.list)
+        list_each (condition, &known->conditions)
             buffer_printf(&text, "%s %s %d %s\n", known->id, condition->file, condition->negated,
                           condition->pattern);
     return cache_key(resolver->arena, "traits", text.data, ret);
@@ -104,7 +104,7 @@ static int learn_traits(const struct resolver *resolver, const struct lock *lock
     if (fetcher->cache->is_read_only)
         return 0;
     list_each (input, &headers)
-        list_add(arena, &blobs.list, &input->blob);
+        list_add(arena, &blobs, &input->blob);
     int fetched = fetch_blobs(fetcher, &blobs, &totals);
     *ret_obstacle = "they are not in the cache, and --offline is set";
     if (fetched == -STATUS_NETWORK && fetcher->offline)
@@ -131,7 +131,7 @@ static int offer_builds(const struct resolver *resolver, struct repos *repos,
     }
     return diagnoses_against(resolver->arena, resolver->recipes, lock, lock->driver_version,
                              &traits)
-               .list.count == 0;
+               .count == 0;
 }
 
 /* Tries the newest kernel of each earlier series, in the same flavor. NULL if none will do. */
@@ -144,8 +144,8 @@ static const char *advise_kernel(const struct resolver *resolver, struct repos *
     const char *flavor = same && same->also_flavor ? same->also_flavor : refused->flavor;
     const char *tried = kernel_series(arena, refused->version);
 
-    for (size_t i = repos->offers.list.count; i-- > 0;) {
-        const struct kernel_offer *offer = &repos->offers.list.items[i];
+    for (size_t i = repos->offers.count; i-- > 0;) {
+        const struct kernel_offer *offer = &repos->offers.items[i];
         const char *series = kernel_series(arena, offer->version);
         if (!kernel_has_flavor(offer, flavor) || version_compare(series, tried) >= 0)
             continue;
@@ -168,11 +168,11 @@ static const char *describe_causes(struct arena *arena, const struct diagnoses *
 {
     struct strings lines = {0};
 
-    for (size_t i = 0; i < causes->list.count && i < SHOWN_CAUSES; i++)
-        list_add(arena, &lines, causes->list.items[i]->cause);
-    if (causes->list.count > SHOWN_CAUSES)
+    for (size_t i = 0; i < causes->count && i < SHOWN_CAUSES; i++)
+        list_add(arena, &lines, causes->items[i]->cause);
+    if (causes->count > SHOWN_CAUSES)
         list_add(arena, &lines,
-                 arena_printf(arena, "Further causes: %zu.", causes->list.count - SHOWN_CAUSES));
+                 arena_printf(arena, "Further causes: %zu.", causes->count - SHOWN_CAUSES));
     return strings_join(arena, &lines, "\n");
 }
 
@@ -188,8 +188,8 @@ static int refuse(const struct resolver *resolver, struct repos *repos, const st
     TRY(interrupt_check());
     list_add(arena, &lines, describe_causes(arena, causes));
     /* A remedy cures its own cause, which is no help while another stands. */
-    if (causes->list.count == 1 && causes->list.items[0]->remedy)
-        list_add(arena, &lines, causes->list.items[0]->remedy);
+    if (causes->count == 1 && causes->items[0]->remedy)
+        list_add(arena, &lines, causes->items[0]->remedy);
     if (driver)
         list_add(arena, &lines, driver);
     if (older)
@@ -221,12 +221,12 @@ int forecast_check(const struct resolver *resolver, struct repos *repos, const s
             log_note("the headers of %s were not checked for what breaks this driver, as %s; going "
                      "by its version",
                      kernel->release, obstacle);
-        list_add(arena, &kernels.list, traits);
+        list_add(arena, &kernels, traits);
     }
-    list_each (traits, &kernels.list) {
+    list_each (traits, &kernels) {
         const struct diagnoses causes =
             diagnoses_against(arena, resolver->recipes, lock, lock->driver_version, traits);
-        if (causes.list.count == 0)
+        if (causes.count == 0)
             continue;
         if (lock->patches.count == 0)
             return refuse(resolver, repos, lock, &kernels, traits->kernel, &causes);

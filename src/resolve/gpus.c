@@ -58,7 +58,7 @@ int gpus_find(struct arena *arena, const struct recipes *recipes, const struct s
     list_each (name, wanted) {
         struct gpu_recipe gpu;
         TRY(find_one(arena, recipes, *name, &gpu));
-        list_add(arena, &ret->list, gpu);
+        list_add(arena, ret, gpu);
     }
     return 0;
 }
@@ -67,7 +67,7 @@ int gpus_find_arch(const struct gpu_list *gpus, const struct gpu_recipe **ret)
 {
     const struct gpu_recipe *first = NULL;
 
-    list_each (gpu, &gpus->list) {
+    list_each (gpu, gpus) {
         if (gpu->arch && first && gpu->arch != first->arch)
             return fail(STATUS_TARGET,
                         "%s is for %s and %s is for %s, and an artifact is for one architecture\n"
@@ -83,7 +83,7 @@ struct strings gpus_ids(struct arena *arena, const struct gpu_list *gpus)
 {
     struct strings ids = {0};
 
-    list_each (gpu, &gpus->list)
+    list_each (gpu, gpus)
         strings_add_once(arena, &ids, gpu->id);
     strings_sort(&ids);
     return ids;
@@ -91,15 +91,15 @@ struct strings gpus_ids(struct arena *arena, const struct gpu_list *gpus)
 
 int gpus_check_driver(const struct gpu_list *gpus, const char *driver)
 {
-    list_each (old, &gpus->list)
-        list_each (new, &gpus->list)
+    list_each (old, gpus)
+        list_each (new, gpus)
             if (new->since && gpu_is_dropped(old, new->since))
                 return fail(
                     STATUS_TARGET,
                     "no single driver runs both %s and %s\nBuild twice: --driver %s for the "
                     "first, and %s or later for the second.",
                     old->name, new->name, old->last, new->since);
-    list_each (gpu, &gpus->list) {
+    list_each (gpu, gpus) {
         if (gpu_is_dropped(gpu, driver))
             return fail(STATUS_TARGET,
                         "driver %s no longer supports %s\nIts last branch: --driver %s.", driver,
@@ -116,7 +116,7 @@ int gpus_check(const struct gpu_list *gpus, const char *driver, enum flavors *mo
     const enum flavors given = *modules;
 
     TRY(gpus_check_driver(gpus, driver));
-    list_each (gpu, &gpus->list) {
+    list_each (gpu, gpus) {
         log_line("gpu", "%s, 10de:%s, for %s modules", gpu->name, gpu->id,
                  gpu->modules ? flavors_name(gpu->modules) : "either kind of");
         if (gpu->avoids_gsp)
@@ -138,7 +138,7 @@ int gpus_check(const struct gpu_list *gpus, const char *driver, enum flavors *mo
 
 int gpus_check_vgpu(const struct gpu_list *gpus, bool has_runfile)
 {
-    list_each (gpu, &gpus->list) {
+    list_each (gpu, gpus) {
         if (gpu->is_vgpu && !has_runfile)
             return fail(STATUS_TARGET,
                         "%s has a vGPU, which only NVIDIA's vGPU guest driver (GRID) can run\n"
@@ -158,13 +158,13 @@ int gpus_components(struct arena *arena, const struct gpu_list *gpus, const stru
     const bool is_automatic = strings_contain(asked, COMPONENTS_AUTO);
 
     *ret = (struct strings){0};
-    if (is_automatic && gpus->list.count == 0)
+    if (is_automatic && gpus->count == 0)
         return fail(STATUS_USAGE,
                     "--with " COMPONENTS_AUTO " goes by the GPUs\nName them with --gpu.");
     list_each (name, asked)
         if (!text_equal(*name, COMPONENTS_AUTO))
             list_add(arena, ret, *name);
-    list_each (gpu, &gpus->list) {
+    list_each (gpu, gpus) {
         struct strings lacking = {0};
         list_each (name, &gpu->needs)
             if (!strings_contain(ret, *name))

@@ -3,9 +3,7 @@
 
 #include "resolve/target.h"
 
-struct gpu_list {
-    LIST(struct gpu_recipe) list; /* each with its id */
-};
+DEFINE_LIST(gpu_list, struct gpu_recipe); /* each with its id */
 
 int gpus_find(struct arena *arena, const struct recipes *recipes, const struct strings *wanted,
               struct gpu_list *ret);

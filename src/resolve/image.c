@@ -36,9 +36,7 @@ struct program {
     const char *name; /* of an archive's project; NULL for a plain program */
 };
 
-struct programs {
-    LIST(struct program) list;
-};
+DEFINE_LIST(programs, struct program);
 
 static struct programs programs_of(struct arena *arena, const struct definition *definition)
 {
@@ -47,13 +45,13 @@ static struct programs programs_of(struct arena *arena, const struct definition 
     struct programs programs = {0};
 
     list_each (name, &names)
-        list_add(arena, &programs.list,
+        list_add(arena, &programs,
                  (struct program){
                      *name, definition->kubernetes.version,
                      directory ? path_join(arena, directory, *name) : NULL,
                      value_optional(value_sha256, definition->kubernetes.hashes, *name), NULL});
     list_each (release, &definition->releases)
-        list_add(arena, &programs.list,
+        list_add(arena, &programs,
                  (struct program){arena_printf(arena, "%s.tar.gz", release->name), release->version,
                                   release->path, release->sha256, release->name});
     return programs;
@@ -209,7 +207,7 @@ static int image_parts_lock(const struct resolver *resolver, const struct defini
     struct arena *arena = resolver->arena;
     const struct programs programs = programs_of(arena, definition);
 
-    list_each (program, &programs.list)
+    list_each (program, &programs)
         TRY(lock_program(resolver, definition, target, program, lock));
     list_each (image, &definition->images) {
         struct lock_input input = {.blob = {.name = image_file(arena, definition, image)},
@@ -261,7 +259,7 @@ static int image_parts_match(const struct resolver *resolver, const struct defin
     const struct programs programs = programs_of(arena, definition);
     bool matches = true;
 
-    list_each (program, &programs.list) {
+    list_each (program, &programs) {
         const struct lock_input *locked = inputs_find(&lock->inputs, program->file);
         struct blob local = {.name = program->file};
         if (!locked)
@@ -313,7 +311,7 @@ static struct strings apt_sources(const struct resolver *resolver, const struct 
     const struct suite_recipes suites = target_suites(arena, target);
     struct strings lines = {0};
 
-    list_each (suite, &suites.list)
+    list_each (suite, &suites)
         list_each (mirror, &resolver->recipes->mirrors)
             if (text_equal(mirror->name, (*suite)->mirror) && !(*suite)->last_resort)
                 list_add(arena, &lines,

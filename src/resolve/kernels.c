@@ -10,9 +10,7 @@
 
 /* What an OS may have to borrow from another's archive: a tree's toolchain, and the runtime. */
 
-struct providers {
-    LIST(struct target) list;
-};
+DEFINE_LIST(providers, struct target);
 
 static bool provides_tools(const struct os_recipe *os)
 {
@@ -28,14 +26,14 @@ static struct providers find_providers(const struct resolver *resolver, const st
 
     provider.arch = arch;
     if (provides_tools(target->os))
-        list_add(resolver->arena, &providers.list, provider);
+        list_add(resolver->arena, &providers, provider);
     for (int pass = 0; pass < 2; pass++)
         list_each (os, &resolver->recipes->systems)
             list_each (release, &os->releases)
                 if (provides_tools(os) && release != target->release &&
                     release->is_default == (pass == 0) &&
                     target_of(resolver->arena, NULL, os, release, arch, &provider))
-                    list_add(resolver->arena, &providers.list, provider);
+                    list_add(resolver->arena, &providers, provider);
     return providers;
 }
 
@@ -52,9 +50,9 @@ static int tools_lock_runtime(const struct resolver *resolver, const struct targ
     const struct providers providers = find_providers(resolver, target, target->arch);
     autorepos struct repos borrowed = {0};
 
-    if (providers.list.count == 0)
+    if (providers.count == 0)
         return fail_no_provider();
-    const struct target *provider = &providers.list.items[0];
+    const struct target *provider = &providers.items[0];
     if (!repos || provider->release != target->release) {
         TRY(repos_open(&borrowed, &resolver->client, provider));
         repos = &borrowed;
@@ -63,7 +61,7 @@ static int tools_lock_runtime(const struct resolver *resolver, const struct targ
     log_line("runtime", "%s, from %s", strings_join(resolver->arena, &provider->os->runtime, ", "),
              target_name(resolver->arena, provider));
     struct root_recipe more = {0};
-    list_each (component, &all_components()->list) {
+    list_each (component, all_components()) {
         if (!lock_find_role(lock, component->name))
             continue;
         more = root_recipe_with(resolver->arena, &more, &provider->os->component_runtime);
@@ -135,9 +133,9 @@ static int borrow_from_any(const struct resolver *resolver, const struct target 
     const struct providers providers = find_providers(resolver, target, plan->arch);
     struct strings tried = {0};
 
-    if (providers.list.count == 0)
+    if (providers.count == 0)
         return fail_no_provider();
-    list_each (provider, &providers.list) {
+    list_each (provider, &providers) {
         int result = borrow_buildroot(resolver, provider, need, plan, lock);
         if (result != -STATUS_TARGET || !need->compiler)
             return result;
@@ -267,7 +265,7 @@ int kernels_lock(const struct resolver *resolver, const struct request *request,
     versions_sort(&retired);
     list_each (wanted, &retired)
         TRY(lock_retired(&repos, request, *wanted, lock));
-    list_each (offer, &repos.offers.list)
+    list_each (offer, &repos.offers)
         list_each (wanted, &chosen)
             if (*wanted == offer)
                 TRY(lock_kernel(&repos, request, offer, lock));
@@ -319,7 +317,7 @@ static int add_series(const struct repos *repos, const struct kernel_set *set,
     TRY(repos_explain(
         repos->client, &repos->target,
         kernel_choose(arena, &repos->target, &repos->offers, choice->name, flavor, &newest)));
-    list_each (offer, &repos->offers.list)
+    list_each (offer, &repos->offers)
         if (kernel_has_flavor(offer, flavor ? flavor : newest->flavor) &&
             kernel_matches(choice->name, offer->release, offer->version) && is_in_set(set, offer))
             strings_add_once(arena, &releases, offer->release);

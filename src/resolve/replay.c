@@ -62,7 +62,7 @@ static int check_settings(struct arena *arena, const struct request *request,
     struct node_settings given;
 
     TRY(resolve_settings(arena, request, &given));
-    list_each (setting, &given.list) {
+    list_each (setting, &given) {
         const char *locked = node_setting(&lock->settings, setting->key);
         if (!text_equal(setting->value, locked))
             return contradiction("set", setting->key, locked ? locked : "no such setting");
@@ -89,7 +89,7 @@ static int check_components(const struct resolver *resolver, const struct reques
     struct gpu_list gpus;
 
     TRY(gpus_find(resolver->arena, resolver->recipes, &request->gpus, &gpus));
-    if (strings_contain(&asked, COMPONENTS_AUTO) && gpus.list.count > 0)
+    if (strings_contain(&asked, COMPONENTS_AUTO) && gpus.count > 0)
         TRY(gpus_components(resolver->arena, &gpus, &asked, &names));
     else
         names = asked;
@@ -182,7 +182,7 @@ static int check_gpus(const struct resolver *resolver, const struct request *req
     struct gpu_list gpus;
 
     TRY(gpus_find(resolver->arena, resolver->recipes, &request->gpus, &gpus));
-    list_each (gpu, &gpus.list) {
+    list_each (gpu, &gpus) {
         if (gpu->arch && gpu->arch != lock->arch)
             return contradiction("gpu", gpu->name, lock->arch->name);
         if (!strings_contain(&lock->gpus, gpu->id))

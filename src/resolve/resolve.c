@@ -85,13 +85,13 @@ int resolve_settings(struct arena *arena, const struct request *request, struct 
     struct strings modules =
         text_split(arena, "nvidia nvidia_uvm nvidia_modeset nvidia_drm nvidia_peermem", " ");
     /* A companion's modules are known only after the compile, and the node warns of those. */
-    list_each (setting, &ret->list) {
+    list_each (setting, ret) {
         const char *name = after_prefix(setting->key, "options.");
         if (name && request->extra_modules.count == 0 && !strings_contain(&modules, name))
             log_warning("--set %s will have no effect: the driver has no module %s%s", setting->key,
                         name, text_suggest(arena, name, &modules));
     }
-    list_sort(&ret->list, compare_settings);
+    list_sort(ret, compare_settings);
     return 0;
 }
 
@@ -134,9 +134,9 @@ static int choose_options(const struct resolver *resolver, const struct request 
     lock->stock_build = request->stock_build;
     lock->btf = request->btf;
     lock->debug_symbols = request->debug_symbols;
-    list_each (fix, &resolver->recipes->fixes.list)
+    list_each (fix, &resolver->recipes->fixes)
         if (version_in_ranges(lock->driver_version, &fix->drivers))
-            list_add(arena, &lock->fixes.list, *fix);
+            list_add(arena, &lock->fixes, *fix);
     return patches_resolve(arena, &request->patches, lock);
 }
 
@@ -148,7 +148,7 @@ static int choose_components(const struct resolver *resolver, const struct reque
 
     TRY(gpus_find(resolver->arena, resolver->recipes, &request->gpus, &gpus));
     TRY(gpus_components(resolver->arena, &gpus, &request->components, &names));
-    list_each (component, &all_components()->list) {
+    list_each (component, all_components()) {
         size_t takers = 0;
         if (!strings_contain(&names, component->name))
             continue;

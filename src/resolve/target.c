@@ -138,9 +138,7 @@ enum {
     NEAREST_KERNELS = 6
 };
 
-struct targets {
-    LIST(struct target) list;
-};
+DEFINE_LIST(targets, struct target);
 
 bool target_of(struct arena *arena, const char *wanted, const struct os_recipe *os,
                const struct os_release *release, const struct arch *arch, struct target *ret)
@@ -159,7 +157,7 @@ bool target_of(struct arena *arena, const char *wanted, const struct os_recipe *
 static const struct target *target_by_pattern(const struct targets *candidates, const char *kernel,
                                               bool of_default_os)
 {
-    list_each (target, &candidates->list)
+    list_each (target, candidates)
         if (os_is_default(target->os) == of_default_os && kernel_name_fits(target->release, kernel))
             return target;
     return NULL;
@@ -172,7 +170,7 @@ static const struct target *target_for_kernel(struct arena *arena, const struct 
     const struct target *found = target_by_pattern(candidates, kernel, false), *shipping = NULL;
 
     found = found ? found : target_by_pattern(candidates, kernel, true);
-    list_each (target, &candidates->list)
+    list_each (target, candidates)
         if (os_is_named && strings_contain(&target->release->ships, kernel_series(arena, kernel)))
             shipping = target;
     return found ? found : shipping;
@@ -187,7 +185,7 @@ static int find_other_shipper(struct arena *arena, const struct targets *candida
     const struct target *found = NULL;
     bool is_older = false;
 
-    list_each (target, &candidates->list) {
+    list_each (target, candidates) {
         const struct strings *ships = &target->release->ships;
         if (os_is_default(target->os) && strings_contain(ships, series))
             return 0;
@@ -225,10 +223,10 @@ static int infer_target(struct arena *arena, const struct targets *candidates,
                         target_name(arena, chosen), target_name(arena, found));
         chosen = found ? found : chosen;
     }
-    list_each (target, &candidates->list)
+    list_each (target, candidates)
         if (!chosen && target->release->is_default)
             chosen = target;
-    *ret = chosen ? *chosen : candidates->list.items[candidates->list.count - 1];
+    *ret = chosen ? *chosen : candidates->items[candidates->count - 1];
     return 0;
 }
 
@@ -264,10 +262,10 @@ int target_choose(const struct resolver *resolver, const struct request *request
             struct target target;
             if (target_of(arena, request->os, os, release,
                           request->arch ? request->arch : arch_host(), &target))
-                list_add(arena, &candidates.list, target);
+                list_add(arena, &candidates, target);
         }
     }
-    if (candidates.list.count == 0)
+    if (candidates.count == 0)
         return fail(STATUS_TARGET,
                     "no recipe for the OS \"%s\"%s\n"
                     "Known: %s. --recipes DIR adds your own.",
@@ -307,7 +305,7 @@ static int fail_no_kernel(struct arena *arena, const struct target *target,
 {
     struct strings releases = {0};
 
-    list_each (offer, &offers->list)
+    list_each (offer, offers)
         if (kernel_has_flavor(offer, flavor))
             strings_add_once(arena, &releases, offer->release);
     releases = versions_nearest(arena, &releases, wanted, NEAREST_KERNELS);

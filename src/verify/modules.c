@@ -192,7 +192,7 @@ static void check_taint(struct inspection *inspection, const struct module_set *
 {
     const char *gpl_only = NULL, *proprietary = NULL;
 
-    list_each (import, &module->facts.imports.list) {
+    list_each (import, &module->facts.imports) {
         const struct kernel_symbol *symbol = kernel_find_symbol(set->kernel, import->name);
         gpl_only = symbol && symbol->gpl_only ? import->name : gpl_only;
         list_each (other, &set->modules)
@@ -215,7 +215,7 @@ static void check_conflicts(struct inspection *inspection, const struct module_s
         const char *shared = NULL;
         if (other == module)
             continue;
-        list_each (export, &module->facts.exports.list)
+        list_each (export, &module->facts.exports)
             shared =
                 module_find_symbol(&other->facts.exports, export->name) ? export->name : shared;
         if (shared)
@@ -277,7 +277,7 @@ static int check_set(struct inspection *inspection, struct module_set *set)
         }
         if (set->kernel->modversions)
             check_has_versions(inspection, set, module);
-        list_each (import, &module->facts.imports.list)
+        list_each (import, &module->facts.imports)
             check_import(inspection, set, module, import);
     }
     return 0;

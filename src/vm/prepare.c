@@ -168,7 +168,7 @@ static const char *guest_settings(const struct vm_boot *boot)
     const char *text = arena_printf(boot->arena, "flavor=%s\n# While no GPU answers\n",
                                     boot->flavor == FLAVORS_OPEN ? "auto" : "proprietary");
 
-    list_each (setting, &boot->settings->list) {
+    list_each (setting, boot->settings) {
         const char *value = text_equal(setting->key, "health") ? "label"
                             : text_equal(setting->key, "gpus") ? "any"
                             : starts_with(setting->key, "mig") ? "none"

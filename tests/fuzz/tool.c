@@ -138,7 +138,7 @@ static void fuzz_binary(const struct sample *sample)
     if (module_signature_find(data, size, &signature))
         require(signature.content_size + signature.signature_size <= size);
     if (accepted(partitions_read(sample->arena, sample->fd, "input", &partitions)))
-        list_each (partition, &partitions.list)
+        list_each (partition, &partitions)
             require(partition->content.offset + partition->content.size <= (int64_t)size);
 }
 
@@ -184,10 +184,10 @@ static void fuzz_words(const struct sample *sample)
     accepted(settings_read_flags(arena, lines.items, &settings));
     if (accepted(mirrors_set(arena, &mirrors, "name", text, false))) {
         mirrors_add_credentials(arena, &mirrors, "name", text);
-        require(!mirrors.list.items->url || !strpbrk(mirrors.list.items->url, " \r\n"));
+        require(!mirrors.items->url || !strpbrk(mirrors.items->url, " \r\n"));
     }
     if (!node_settings_add(arena, &value, text))
-        require(!strchr(value.list.items->key, '\n') && !strchr(value.list.items->value, '\n'));
+        require(!strchr(value.items->key, '\n') && !strchr(value.items->value, '\n'));
     if (accepted(oci_reference_parse(arena, text, &reference)))
         require(path_is_plain(reference.repository));
     challenge_parameter(arena, text, "realm");

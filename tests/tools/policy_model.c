@@ -172,7 +172,7 @@ static void show_part(const struct held_part *held, struct stored_part *part, st
     part->arrival = held->arrival;
     part->package = held->is_packaged ? "package" : NULL;
     part->is_released = held->is_released;
-    list_add(&arena, &store->parts.list, part);
+    list_add(&arena, &store->parts, part);
 }
 
 /* Only the latest view is valid. */
@@ -189,7 +189,7 @@ static struct situation view(const struct world *world)
         memset(&drivers[i].bound, 0, sizeof(drivers[i].bound));
         if (i == world->loaded)
             list_add(&arena, &drivers[i].bound, &sets[set_of(i, world->running)]);
-        list_add(&arena, &store->drivers.list, &drivers[i]);
+        list_add(&arena, &store->drivers, &drivers[i]);
     }
     for (int i = 0; i < SETS; i++) {
         if (!world->sets[i].is_there)
@@ -202,13 +202,13 @@ static struct situation view(const struct world *world)
     store->arrivals.count = world->arrivals;
     store->current = world->current == NONE ? NULL : &drivers[world->current];
     store->signer = world->signer == NONE ? NULL : signer_names[world->signer];
-    list_add(&arena, &seen.settings.list,
+    list_add(&arena, &seen.settings,
              (struct node_setting){"driver",
                                    world->pinned == NONE ? "auto" : meta_names[world->pinned]});
-    list_add(&arena, &seen.settings.list,
+    list_add(&arena, &seen.settings,
              (struct node_setting){
                  "signer", world->set_signer == NONE ? "auto" : signer_names[world->set_signer]});
-    list_add(&arena, &seen.gpus.list,
+    list_add(&arena, &seen.gpus,
              (struct pci_device){.id = gpu_ids[world->gpu], .subsystem = "0000", .name = "GPU"});
     for (int kernel = 0; kernel < KERNELS; kernel++)
         if (world->has_kernel[kernel])
@@ -251,7 +251,7 @@ static void prune(struct world *world, int added)
         policy_unneeded(&seen, added == NONE ? NULL : &drivers[added]);
 
     world->current = number_of(policy_in_use(&seen));
-    list_each (part, &unneeded.list) {
+    list_each (part, &unneeded) {
         struct held_part *held = (*part)->name[0] == 'm' ? &world->sets[*part - set_parts]
                                                          : &world->drivers[*part - driver_parts];
         *held = (struct held_part){.arrival = held->arrival};
@@ -427,7 +427,7 @@ static void upgrade(struct world *world)
         for (int offer = OFFERS - 1; before.metas[meta] != NONE && offer > before.metas[meta];
              offer--)
             if (before.is_published[offer] && is_version_of(meta, offer))
-                list_add(&arena, &candidates.list, candidate_of(meta, offer));
+                list_add(&arena, &candidates, candidate_of(meta, offer));
     const struct situation foreseen = guard_sift(&seen, &candidates);
     list_add(&arena, &wanted, kernel_names[world->published_kernel]);
     const bool is_noted = guard_newest_held(&seen, &wanted) != NULL;
@@ -437,7 +437,7 @@ static void upgrade(struct world *world)
             break;
         }
     }
-    list_each (candidate, &candidates.list) {
+    list_each (candidate, &candidates) {
         const int meta = name_index(
             (const char *const[]){"900", "901", "900.1", "900.2", "901.1", "901.2", NULL},
             candidate->package);
@@ -480,7 +480,7 @@ static void subscribe(struct world *world, int branch)
         say("nothing");
         return;
     }
-    list_add(&arena, &coming.list, candidate_of(branch, offer));
+    list_add(&arena, &coming, candidate_of(branch, offer));
     list_add(&arena, &kernels, kernel_names[offer / DRIVERS]);
     const bool is_done = guard_check(&seen, &coming, &kernels) == 0;
     say("subscribe %s-%s %s", meta_names[branch], flavors_name(flavors_of(branch)),

@@ -68,9 +68,9 @@ TEST(a_daemon_and_a_trait_come_back_from_the_index)
                                                  TRAIT("later", "x") "later\tkind\n",
                                              line));
 
-    assert_int_equal(index.daemons.list.count, 1);
-    assert_string_equal(daemon_lines(arena, index.daemons.list.items), line);
-    assert_string_equal(index.daemons.list.items[0].arguments.items[1], "{bin}/a b.cfg");
+    assert_int_equal(index.daemons.count, 1);
+    assert_string_equal(daemon_lines(arena, index.daemons.items), line);
+    assert_string_equal(index.daemons.items[0].arguments.items[1], "{bin}/a b.cfg");
     assert_string_equal(index.traits.loaded_by, "the OS");
     assert_null(index.traits.firmware_directory);
 }
@@ -79,9 +79,9 @@ static bool needs_first_daemon(void)
 {
     struct node node;
 
-    return node_open(HOST, &node) == 0 && node.daemons.list.count > 0 &&
-           node.daemons.list.items[0].start == DAEMON_HOLDS &&
-           daemon_is_needed(&node, node.daemons.list.items);
+    return node_open(HOST, &node) == 0 && node.daemons.count > 0 &&
+           node.daemons.items[0].start == DAEMON_HOLDS &&
+           daemon_is_needed(&node, node.daemons.items);
 }
 
 static void plug_in_switch(void)

@@ -138,20 +138,20 @@ TEST(each_failure_in_a_matrix_stays_with_its_target)
     const struct strings kernels = text_split(arena, "6.12", " ");
     struct matrix_jobs jobs = {0};
 
-    list_add(arena, &jobs.list,
+    list_add(arena, &jobs,
              (struct matrix_job){.name = "unknown",
                                  .shard = "1/2",
                                  .request = {.os = "plan9", .kernels = kernels, .driver = "580"}});
     list_add(
-        arena, &jobs.list,
+        arena, &jobs,
         (struct matrix_job){.name = "uncached",
                             .shard = "2/2",
                             .request = {.os = "debian:13", .kernels = kernels, .driver = "580"}});
     assert_ok(matrix_run(arena, &sources, &options, &jobs));
-    assert_int_equal(jobs.list.items[0].status, STATUS_TARGET);
-    assert_string_equal(jobs.list.items[0].reason, "no recipe for the OS \"plan9\"");
-    assert_int_equal(jobs.list.items[1].outcome, OUTCOME_FAILED);
-    assert_int_equal(jobs.list.items[1].status, STATUS_NETWORK);
+    assert_int_equal(jobs.items[0].status, STATUS_TARGET);
+    assert_string_equal(jobs.items[0].reason, "no recipe for the OS \"plan9\"");
+    assert_int_equal(jobs.items[1].outcome, OUTCOME_FAILED);
+    assert_int_equal(jobs.items[1].status, STATUS_NETWORK);
 }
 
 TEST(a_test_boots_nothing_that_fails_verify)

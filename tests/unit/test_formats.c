@@ -11,8 +11,8 @@ static const char *pack(const struct pack_job *job, const struct format *format,
     autoclose int fd = tree_create(scratch_fd, name);
 
     assert_ok(fd);
-    assert_ok(pack_write(job, format, parts_of(arena, &job->manifest.lock, format).list.items[0],
-                         fd, name));
+    assert_ok(
+        pack_write(job, format, parts_of(arena, &job->manifest.lock, format).items[0], fd, name));
     return path_join(arena, scratch, name);
 }
 

@@ -131,7 +131,7 @@ TEST(kernels_imply_their_debian_release)
 TEST(a_driver_that_handles_the_fourth_argument_itself_is_left_alone)
 {
     struct recipes recipes = shipped();
-    const struct condition *guard = &recipes.fixes.list.items[0].conditions.list.items[2];
+    const struct condition *guard = &recipes.fixes.items[0].conditions.items[2];
 
     assert_true(guard->negated);
     assert_true(text_matches("#if X r = pci_resize_resource(a, b, c, 0); #else", guard->pattern));

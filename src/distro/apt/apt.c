@@ -220,12 +220,12 @@ static int apt_open(struct repos *repos)
     if (repos->target.extra) {
         struct apt_suite extra;
         TRY(apt_flat_load(repos->client, &repos->target, repos->target.extra, &extra));
-        list_add(arena, &suites.list, extra);
+        list_add(arena, &suites, extra);
     }
     TRY(apt_pool_load(repos->client, repos->target.arch, &suites, &pool));
     repos->state = pool;
     struct packages headers = packages_search(arena, pool->solv, prefix);
-    list_each (package, &headers.list) {
+    list_each (package, &headers) {
         const char *suite = suite_of(package)->name;
         struct kernel_offer offer = {
             .release = package->name + strlen(prefix),
@@ -236,7 +236,7 @@ static int apt_open(struct repos *repos)
         };
         set_flavor(repos, package, &offer);
         if (offer.flavor)
-            list_add(arena, &repos->offers.list, offer);
+            list_add(arena, &repos->offers, offer);
     }
     return 0;
 }
@@ -295,7 +295,7 @@ static int apt_lock_packages(struct repos *repos, const struct root_recipe *reci
     struct packages solution;
 
     TRY(packages_closure(repos, pool_of(repos), 0, recipe, &solution));
-    list_each (package, &solution.list)
+    list_each (package, &solution)
         if (package->index && (closure || strings_contain(&recipe->packages, package->name)))
             TRY(lock_package(repos, package, role, lock, names));
     return 0;
@@ -322,7 +322,7 @@ static int lock_image(struct repos *repos, const struct package *headers,
     const struct packages packages =
         kernel_image_packages(repos, pool_of(repos), headers, kernel->release);
 
-    list_each (package, &packages.list)
+    list_each (package, &packages)
         TRY(lock_package(repos, package, INPUT_KERNEL_IMAGE, lock, &kernel->image_inputs));
     return 0;
 }
@@ -333,7 +333,7 @@ static int lock_native(struct repos *repos, const struct package *headers,
     struct packages closure;
 
     TRY(packages_closure(repos, pool_of(repos), headers->id, recipe, &closure));
-    list_each (package, &closure.list) {
+    list_each (package, &closure) {
         const char *role =
             text_equal(package->source, headers->source) ? INPUT_HEADERS : INPUT_TOOLCHAIN;
         TRY(lock_package(repos, package, role, lock, &plan->inputs));
@@ -356,7 +356,7 @@ static int lock_cross(struct repos *repos, const struct package *headers, struct
 
     TRY(packages_closure(repos, pool_of(repos), headers->id,
                          &(struct root_recipe){.omit = recipe.omit}, &closure));
-    list_each (package, &closure.list) {
+    list_each (package, &closure) {
         if (text_matches(package->name, host.os->cross.host_tools))
             strings_add_once(arena, &recipe.packages, package->name);
         else if (text_equal(package->source, headers->source))
@@ -375,7 +375,7 @@ static int apt_lock_headers(struct repos *repos, const struct kernel_offer *offe
     struct packages closure;
 
     TRY(packages_closure(repos, pool_of(repos), headers.id, &alone, &closure));
-    list_each (package, &closure.list)
+    list_each (package, &closure)
         if (text_equal(package->source, headers.source))
             TRY(lock_package(repos, package, INPUT_HEADERS, lock, &kernel->buildroot.inputs));
     return 0;

@@ -110,11 +110,11 @@ static int read_indexes(struct apt_pool *pool, const struct index_client *client
     struct blobs blobs = {0};
     struct fetch_totals totals;
 
-    list_each (suite, &suites->list)
+    list_each (suite, suites)
         list_each (index, &suite->indexes)
-            list_add(pool->arena, &blobs.list, index);
+            list_add(pool->arena, &blobs, index);
     TRY(fetch_blobs(client->fetcher, &blobs, &totals));
-    list_each (suite, &suites->list)
+    list_each (suite, suites)
         list_each (index, &suite->indexes)
             TRY(read_index(pool, client->fetcher->cache, suite, index));
     pool_createwhatprovides(pool->solv);

@@ -64,10 +64,10 @@ static int keyring_package_add(const struct index_client *client, const struct t
     const char *package = target->os->keyring_package;
     autobuffer struct buffer keyring = {0};
 
-    if (!package || suites.list.count == 0)
+    if (!package || suites.count == 0)
         return 0;
     const struct index kept = {
-        .place.mirror = suites.list.items[0]->mirror,
+        .place.mirror = suites.items[0]->mirror,
         .key = arena_printf(client->arena, "%s-%s", package, target->release->version)};
     const char *path = index_saved_path(client, &kept);
     /* Finding the package takes megabytes, so the last copy serves while it has every key. */
@@ -78,7 +78,7 @@ static int keyring_package_add(const struct index_client *client, const struct t
     if (trust->missing.count == 0)
         return 0;
     buffer_free(&keyring);
-    TRY(download_keyring_package(client, target, suites.list.items[0], &keyring));
+    TRY(download_keyring_package(client, target, suites.items[0], &keyring));
     TRY(trust_add_keyring(client, package, &keyring, trust));
     log_line("keys", "from the archive's %s, as this host lacks some that the recipe pins",
              package);
@@ -253,7 +253,7 @@ int apt_suites_load(const struct index_client *client, const struct target *targ
     *ret = (struct apt_suites){0};
     TRY(trust_load(client, target, keyring_package_add, &trust));
     trust.allow_expired_keys = time != NULL;
-    list_each (item, &recipes.list) {
+    list_each (item, &recipes) {
         const struct suite_recipe *recipe = *item;
         struct apt_suite suite = {.recipe = recipe,
                                   .name = target_expand(arena, target, recipe->name),
@@ -267,14 +267,14 @@ int apt_suites_load(const struct index_client *client, const struct target *targ
         int loaded = load_suite(client, target, &trust, &suite);
         TRY(loaded);
         if (loaded)
-            list_add(arena, &ret->list, suite);
+            list_add(arena, ret, suite);
         else if (!time)
             log_note("the mirror %s %s; going on without %s", recipe->mirror,
                      mirrors_find(client->fetcher->mirrors, recipe->mirror)->url ? "lacks a suite"
                                                                                  : "is turned off",
                      suite.name);
     }
-    if (!time && ret->list.count == 0)
+    if (!time && ret->count == 0)
         return repos_explain(
             client, target,
             fail(STATUS_TARGET, "no mirror has a suite of %s", target_name(arena, target)));

@@ -13,9 +13,7 @@ struct apt_suite {
     LIST(struct blob) indexes; /* a Packages file for each component */
 };
 
-struct apt_suites {
-    LIST(struct apt_suite) list;
-};
+DEFINE_LIST(apt_suites, struct apt_suite);
 
 /* Fetches and checks each suite's InRelease. An optional suite that is missing is left out. */
 int apt_suites_load(const struct index_client *client, const struct target *target,

@@ -44,7 +44,7 @@ static void add_release(struct repos *repos, const struct suite_recipe *channel,
         *excluded = exclusion->reason;
         return;
     }
-    list_add(arena, &repos->offers.list,
+    list_add(arena, &repos->offers,
              (struct kernel_offer){
                  .release = recipe_expand(arena, target->os->kernel.release, "package_version",
                                           kernels.items[0]),
@@ -76,13 +76,13 @@ static int disk_image_open(struct repos *repos)
     const struct suite_recipes channels = target_suites(repos->client->arena, target);
     const char *excluded = NULL;
 
-    list_each (channel, &channels.list)
+    list_each (channel, &channels)
         if (is_channel(target, target->version)
                 ? text_equal((*channel)->name, target->version)
                 : !(*channel)->last_resort ||
-                      (version_is_numeric(target->version) && repos->offers.list.count == 0))
+                      (version_is_numeric(target->version) && repos->offers.count == 0))
             TRY(read_feed(repos, *channel, &excluded));
-    if (excluded && repos->offers.list.count == 0)
+    if (excluded && repos->offers.count == 0)
         return fail(STATUS_TARGET, "nothing can be built for %s on %s\n%s",
                     target_name(repos->client->arena, target), target->arch->name, excluded);
     if (excluded)
@@ -153,7 +153,7 @@ static int disk_image_lock_kernel(struct repos *repos, const struct kernel_offer
     input.blob.name = path_name(path);
     list_add(arena, &input.blob.locations,
              (struct location){.mirror = channel->mirror, .path = path});
-    list_each (vault, &channel->vaults.list)
+    list_each (vault, &channel->vaults)
         list_add(arena, &input.blob.locations,
                  (struct location){.mirror = vault->mirror,
                                    .path = target_expand(arena, &target, vault->path)});

@@ -35,14 +35,14 @@ static struct places places_of(struct arena *arena, const struct target *target,
     struct places places = {0};
 
     if (!target->prefer_vaults)
-        list_add(arena, &places.list, live);
+        list_add(arena, &places, live);
     /* One with {file} holds packages, and no index. */
-    list_each (vault, &recipe->vaults.list)
+    list_each (vault, &recipe->vaults)
         if (!strstr(vault->path, "{file}"))
-            list_add(arena, &places.list, *vault);
+            list_add(arena, &places, *vault);
     if (target->prefer_vaults)
-        list_add(arena, &places.list, live);
-    list_each (place, &places.list)
+        list_add(arena, &places, live);
+    list_each (place, &places)
         place->path = target_expand(arena, target, place->path);
     return places;
 }
@@ -53,10 +53,9 @@ static int find_repomd(const struct repos *repos, struct rpm_repository *reposit
 {
     const struct index_client *client = repos->client;
     const struct places places = places_of(client->arena, &repos->target, repository->recipe);
-    const struct place *live =
-        places.list.items + (repos->target.prefer_vaults ? places.list.count - 1 : 0);
+    const struct place *live = places.items + (repos->target.prefer_vaults ? places.count - 1 : 0);
 
-    list_each (place, &places.list) {
+    list_each (place, &places) {
         repomd->in_vault = place != live;
         repository->root = *place;
         repository->in_vault = place->mirror != repository->recipe->mirror;
@@ -64,8 +63,7 @@ static int find_repomd(const struct repos *repos, struct rpm_repository *reposit
             TRY(follow_mirror_list(client, &repository->root));
         repomd->place = (struct place){
             place->mirror, path_join(client->arena, repository->root.path, "repodata/repomd.xml")};
-        repomd->optional =
-            repository->recipe->optional || place + 1 < places.list.items + places.list.count;
+        repomd->optional = repository->recipe->optional || place + 1 < places.items + places.count;
         int found = index_load(client, repomd);
         if (found != 0)
             return found;
@@ -255,7 +253,7 @@ static int fail_no_repository(const struct repos *repos, const struct suite_reci
     const struct places places = places_of(arena, &repos->target, recipe);
     struct strings mirrors = {0};
 
-    list_each (place, &places.list)
+    list_each (place, &places)
         list_add(arena, &mirrors, place->mirror);
     error_set("no mirror has the repository %s of %s for %s", recipe->name,
               target_name(arena, &repos->target), repos->target.arch->name);
@@ -290,7 +288,7 @@ int rpm_repository_load(const struct repos *repos, const struct openpgp_trust *t
     Repo *repo = repo_create(pool, recipe->name);
     repo->appdata = repository;
     repo->priority = recipe->last_resort ? 0 : 1;
-    list_add(client->arena, &blobs.list, &primary.blob);
+    list_add(client->arena, &blobs, &primary.blob);
     TRY(fetch_blobs(client->fetcher, &blobs, &totals));
     TRY(parsed_index_load(repo, client->fetcher->cache, &primary.blob, parse_primary));
     return index_keep(&repomd);
@@ -404,9 +402,9 @@ int rpm_check_signatures(const struct index_client *client, const struct openpgp
     TRY(work_directory_create(arena, cache, &database));
     TRY(import_keys(arena, trust, rpmkeys, database.path));
     list_each (name, names)
-        list_add(arena, &blobs.list, &inputs_find(inputs, *name)->blob);
+        list_add(arena, &blobs, &inputs_find(inputs, *name)->blob);
     TRY(fetch_blobs(client->fetcher, &blobs, &totals));
-    list_each (blob, &blobs.list)
+    list_each (blob, &blobs)
         TRY(check_package(cache, rpmkeys, database.path, *blob));
     log_line("trust", "%zu packages, each by its own signature, as the indexes have none",
              names->count);

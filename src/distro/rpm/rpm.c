@@ -100,10 +100,10 @@ static void add_offer(struct repos *repos, const struct package *package,
     if (os_version && !text_equal(target->version, target->release->version) &&
         version_compare(os_version, target->version) > 0)
         return;
-    list_each (offer, &repos->offers.list)
+    list_each (offer, &repos->offers)
         if (text_equal(offer->release, release))
             return;
-    list_add(arena, &repos->offers.list,
+    list_add(arena, &repos->offers,
              (struct kernel_offer){
                  .release = release,
                  .version = upstream_version(arena, package->version),
@@ -140,7 +140,7 @@ static int rpm_open(struct repos *repos)
     pool_setarchpolicy(pool, target->arch->name);
     state->vault_version = target->version;
     TRY(trust_load(repos->client, target, NULL, &state->trust));
-    list_each (suite, &suites.list)
+    list_each (suite, &suites)
         TRY(rpm_repository_load(repos, &state->trust, *suite, pool));
     repos->checks_each_package = rpm_has_unsigned_index(pool);
     pool_addfileprovides(pool);
@@ -206,7 +206,7 @@ static int make_input(const struct repos *repos, const struct package *package, 
                               (int64_t)solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0),
                               {0}};
     add_location(arena, repository->root.mirror, path, &ret->blob);
-    list_each (vault, &repository->recipe->vaults.list)
+    list_each (vault, &repository->recipe->vaults)
         add_location(arena, vault->mirror, vault_path(repos, package, vault->path, location),
                      &ret->blob);
     return 0;
@@ -221,7 +221,7 @@ static int lock_closure(struct repos *repos, int headers, const struct root_reci
     struct lock_input input;
 
     TRY(packages_closure(repos, state->pool, headers, recipe, &solution));
-    list_each (package, &solution.list) {
+    list_each (package, &solution) {
         if (!closure && !strings_contain(&recipe->packages, package->name))
             continue;
         TRY(make_input(repos, package, package->id == headers ? INPUT_HEADERS : role, &input));
@@ -246,7 +246,7 @@ static int lock_image(struct repos *repos, const struct package *headers,
         kernel_image_packages(repos, state->pool, headers, kernel->release);
     struct lock_input input;
 
-    list_each (package, &packages.list) {
+    list_each (package, &packages) {
         TRY(make_input(repos, package, INPUT_KERNEL_IMAGE, &input));
         TRY(input_add(repos->client->arena, &input, &lock->inputs, &kernel->image_inputs));
     }
@@ -320,7 +320,7 @@ static int rpm_find_retired(const struct repos *repos, const char *wanted, const
 
     *ret = *target;
     list_each (suite, &target->os->suites)
-        list_each (vault, &suite->vaults.list)
+        list_each (vault, &suite->vaults)
             has_vault |= !strstr(vault->path, "{file}");
     if (!has_vault || !newest || version_compare(wanted, newest->release) > 0)
         return 0;

@@ -46,7 +46,7 @@ static void run_release(struct matrix_state *run)
 /* The recipes are read, and refreshed, once for all targets. */
 static int open_context(struct matrix_state *run)
 {
-    list_each (job, &run->jobs->list)
+    list_each (job, run->jobs)
         run->sources.request.require_supported |= job->request.require_supported;
     run->sources.net.dead = &run->dead_servers;
     TRY(context_open(run->arena, &run->sources, &run->context));
@@ -107,9 +107,9 @@ static void split_sets(struct matrix_state *run)
     struct arena *arena = run->arena;
     struct matrix_jobs split = {0};
 
-    list_each (job, &run->jobs->list) {
+    list_each (job, run->jobs) {
         if (!has_series(job) || job->kernels.is_one_artifact || job->outcome == OUTCOME_FAILED) {
-            list_add(arena, &split.list, *job);
+            list_add(arena, &split, *job);
             continue;
         }
         list_each (release, &job->request.kernels) {
@@ -117,7 +117,7 @@ static void split_sets(struct matrix_state *run)
             one.name = arena_printf(arena, "%s, %s", job->name, *release);
             one.shard = arena_printf(arena, "%s:%s", job->shard, *release);
             one.request.kernels = text_split(arena, *release, " ");
-            list_add(arena, &split.list, one);
+            list_add(arena, &split, one);
         }
     }
     *run->jobs = split;
@@ -161,7 +161,7 @@ static int keep_lock(struct matrix_state *run, struct matrix_job *job, const str
     job->lock_path = path_join(arena, run->buildroots.work.path, job->lock_sha256.hex);
     list_each (format, &lock->formats) {
         const struct parts parts = parts_of(arena, lock, *format);
-        list_each (part, &parts.list)
+        list_each (part, &parts)
             if (part->kind == PART_META)
                 list_add(arena, &job->metapackages,
                          metapackage_pattern(arena, lock, identity, *format, *part));
@@ -177,7 +177,7 @@ static int keep_lock(struct matrix_state *run, struct matrix_job *job, const str
 /* Returns 1 if an earlier target is the same build. One that would be overwritten is an error. */
 static int find_duplicate(const struct matrix_state *run, struct matrix_job *job)
 {
-    for (const struct matrix_job *other = run->jobs->list.items; other < job; other++) {
+    for (const struct matrix_job *other = run->jobs->items; other < job; other++) {
         const char *shared =
             text_equal(other->build_name, job->build_name) ? job->build_name : NULL;
         list_each (tag, &job->tags)
@@ -222,7 +222,7 @@ static struct strings file_names(struct arena *arena, const struct matrix_job *j
     list_each (format, &wanted->lock->formats) {
         const struct parts parts = parts_of(arena, wanted->lock, *format);
         manifest.format = *format;
-        list_each (part, &parts.list) {
+        list_each (part, &parts) {
             manifest.part = *part;
             if (!only_packages || part->kind != PART_WHOLE)
                 list_add(arena, &names, part_file_name(arena, &manifest, job->build_name));
@@ -371,7 +371,7 @@ static int step_in_context(struct matrix_state *run, struct matrix_job *job, job
 /* Only a signal ends the run. */
 static int take_step(struct matrix_state *run, const char *label, job_step *step)
 {
-    list_each (job, &run->jobs->list) {
+    list_each (job, run->jobs) {
         const double began = seconds_now();
         if (job->outcome != OUTCOME_PLANNED || (step == list_kernels && !has_series(job)))
             continue;

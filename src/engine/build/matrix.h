@@ -41,9 +41,7 @@ struct matrix_job {
     struct push_report pushed;
 };
 
-struct matrix_jobs {
-    LIST(struct matrix_job) list;
-};
+DEFINE_LIST(matrix_jobs, struct matrix_job);
 
 struct matrix_options {
     struct build_options build;

@@ -33,7 +33,7 @@ int outputs_add(struct outputs *outputs, const char *name, const char *format, s
     *output = (struct output){.format = format,
                               .path = path_join(outputs->arena, outputs->directory, name),
                               .file = PENDING_FILE_INIT};
-    list_add(outputs->arena, &outputs->list, output);
+    list_add(outputs->arena, &outputs->files, output);
     *ret = output;
     /* A run beside this one may have failed and taken the empty directory away. */
     TRY(make_directories(outputs->directory, 0777));
@@ -48,7 +48,7 @@ const char *outputs_add_link(struct outputs *outputs, const char *name, const st
                             .file = PENDING_FILE_INIT,
                             .target = path_name(target->path),
                             .sha256 = target->sha256};
-    list_add(outputs->arena, &outputs->list, link);
+    list_add(outputs->arena, &outputs->files, link);
     return link->path;
 }
 
@@ -64,7 +64,7 @@ int outputs_lock(struct outputs *outputs)
 
 bool outputs_have(const struct outputs *outputs, const char *name)
 {
-    list_each (output, &outputs->list)
+    list_each (output, &outputs->files)
         if (text_equal(path_name((*output)->path), name))
             return true;
     return false;
@@ -96,7 +96,7 @@ static int merge_checksums(const struct outputs *outputs, const char *path, stru
     autobuffer struct buffer earlier = {0};
     LIST(struct checksum) all = {0};
 
-    list_each (output, &outputs->list) {
+    list_each (output, &outputs->files) {
         const char *name = path_name((*output)->path);
         list_add(
             arena, &all,
@@ -143,13 +143,13 @@ int outputs_publish(struct outputs *outputs)
     autopending struct pending_file checksums = PENDING_FILE_INIT;
     autobuffer struct buffer text = {0};
 
-    list_each (output, &outputs->list)
+    list_each (output, &outputs->files)
         if ((*output)->file.fd >= 0)
             TRY(finish(*output));
     TRY(outputs_lock(outputs));
     TRY(merge_checksums(outputs, path, &text));
     TRY(pending_fill(&checksums, path, 0666, text.data, text.size));
-    list_each (output, &outputs->list)
+    list_each (output, &outputs->files)
         if (!(*output)->exists)
             TRY(commit(*output));
     TRY(pending_commit_output(&checksums));
@@ -162,7 +162,7 @@ void outputs_close(struct outputs *outputs)
     if (!outputs->directory)
         return;
     close_fd(&outputs->directory_fd);
-    list_each (output, &outputs->list)
+    list_each (output, &outputs->files)
         pending_discard(&(*output)->file);
     if (outputs->directory_is_new)
         rmdir(outputs->directory);

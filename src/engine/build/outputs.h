@@ -21,7 +21,7 @@ struct outputs {
     const char *directory;
     bool directory_is_new;
     int directory_fd; /* open while the directory is locked */
-    LIST(struct output *) list;
+    LIST(struct output *) files;
 };
 
 #define CHECKSUMS_NAME "SHA256SUMS"

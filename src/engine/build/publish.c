@@ -83,7 +83,7 @@ static int add_artifact(struct outputs *outputs, const struct pack_job *job,
                                            .driver = &artifact,
                                            .identity = manifest_identity(&artifact.manifest)},
                          output));
-    list_each (sidecar, &sidecars.list) {
+    list_each (sidecar, &sidecars) {
         if (sidecar->text)
             TRY(publish_add_text(
                 outputs, job->name, sidecar->suffix,
@@ -102,7 +102,7 @@ int publish_add(struct outputs *outputs, const struct pack_job *job, const struc
 {
     const struct parts parts = parts_of(job->arena, &job->manifest.lock, format);
 
-    list_each (part, &parts.list)
+    list_each (part, &parts)
         TRY(add_artifact(outputs, job, format, *part, false));
     return 0;
 }
@@ -217,7 +217,7 @@ int publish_finish(struct outputs *outputs, const struct pack_job *job, const ch
         TRY(add_lock(outputs, job, given_lock, path_name(lock_path)));
     }
     TRY(outputs_publish(outputs));
-    list_each (output, &outputs->list) {
+    list_each (output, &outputs->files) {
         log_line((*output)->exists ? "kept" : "wrote", "%s", (*output)->path);
         if ((*output)->format)
             list_add(result->arena, &result->artifacts, describe(result->arena, *output));
@@ -281,10 +281,10 @@ static int find_outputs(const struct cache *cache, const struct pack_job *job,
         found = find_output(outputs, value, output);
         if (found <= 0)
             return found;
-        list_add(job->arena, &intact.list, output);
+        list_add(job->arena, &intact.files, output);
     }
     *outputs = intact;
-    return intact.list.count > 0;
+    return intact.files.count > 0;
 }
 
 int outputs_recall(const struct cache *cache, const struct pack_job *job, struct outputs *outputs)
@@ -302,7 +302,7 @@ int outputs_remember(const struct cache *cache, const struct pack_job *job,
     autojson json_t *document = must_allocate(json_pack("{s[]}", "outputs"));
     const char *key;
 
-    list_each (item, &outputs->list) {
+    list_each (item, &outputs->files) {
         const struct output *output = *item;
         struct strings sidecars = {0};
         list_each (path, &output->sidecars)

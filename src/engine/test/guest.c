@@ -24,7 +24,7 @@ static struct blobs blobs_for(struct arena *arena, const struct lock *lock,
 
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
         list_each (name, lists[i])
-            list_add(arena, &blobs.list, &inputs_find(&lock->inputs, *name)->blob);
+            list_add(arena, &blobs, &inputs_find(&lock->inputs, *name)->blob);
     return blobs;
 }
 
@@ -34,7 +34,7 @@ static const char *key_for(struct arena *arena, const struct lock *lock, const s
 
     buffer_printf(&all, NVBUILD_VERSION "\n%s\n%s\n", builtin_find(STAND_IN_SOURCE)->data,
                   builtin_find(INIT_SOURCE)->data);
-    list_each (blob, &blobs->list)
+    list_each (blob, blobs)
         buffer_printf(&all, "%s\n", (*blob)->sha256);
     list_each (directory, &lock->guest.skeleton.directories)
         buffer_printf(&all, "%s/\n", *directory);
@@ -56,7 +56,7 @@ int guest_compile(const struct context *context, const struct lock *lock,
     struct blobs blobs = {0};
 
     list_each (name, &kernel->buildroot.inputs)
-        list_add(job.arena, &blobs.list, &inputs_find(&lock->inputs, *name)->blob);
+        list_add(job.arena, &blobs, &inputs_find(&lock->inputs, *name)->blob);
     TRY(fetch_blobs(&context->fetcher, &blobs, &totals));
     TRY(sandbox_choose(job.arena, context->options->sandbox, &sandbox));
     TRY(sandbox_prepare_for(job.arena, &sandbox, kernel->buildroot.arch));
@@ -196,8 +196,8 @@ int board_choose(const struct recipes *recipes, const char *model, const struct 
     if (!model)
         return 0;
     TRY(gpus_find(boot->arena, recipes, &(struct strings){&model, 1, 1}, &found));
-    TRY(find_board(boot->arena, found.list.items, &boot->board));
+    TRY(find_board(boot->arena, found.items, &boot->board));
     boot->has_switches = boot->gpus == GPU_LIMIT && boot->board->fabric != FABRIC_RACK &&
-                         found.list.items->needs.count > 0;
+                         found.items->needs.count > 0;
     return gpus_check_driver(&found, lock->driver_version);
 }

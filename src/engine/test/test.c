@@ -69,7 +69,7 @@ static int package_set_find(struct arena *arena, const char *path, const struct 
     const struct parts parts = parts_of(arena, &manifest->lock, manifest->format);
     struct manifest one = *manifest;
 
-    list_each (part, &parts.list) {
+    list_each (part, &parts) {
         if (part->kind == PART_META || part->kind == PART_RELEASE)
             continue;
         one.part = *part;

@@ -31,7 +31,7 @@ static void examine_kernel(struct reading *reading, const struct module_root *ro
         if (reading->flavor && flavor != reading->flavor)
             continue;
         const struct missing_modules all = dependencies_missing(root, &needs, kernel, flavor);
-        list_each (missing, &all.list) {
+        list_each (missing, &all) {
             if (!missing->is_wanted || strings_contain(&reported, missing->name))
                 continue;
             list_add(reading->arena, &reported, missing->name);
@@ -93,7 +93,7 @@ static void examine_modes(struct reading *reading)
     if (answer.fault)
         list_add(reading->arena, &reading->skipped,
                  arena_printf(reading->arena, "MIG and ECC modes: %s", answer.fault));
-    list_each (gpu, &reading->node->gpus.list) {
+    list_each (gpu, &reading->node->gpus) {
         const struct strings row = smi_row(reading->arena, &answer, gpu);
         if (row.count != 5)
             continue;
@@ -192,7 +192,7 @@ int node_doctor(const struct host *host, bool json)
         examine_system(&reading);
         examine_loader(&reading);
         examine_modes(&reading);
-        if (node.gpus.list.count > 0)
+        if (node.gpus.count > 0)
             examine_containers(&reading);
     }
     if (json)

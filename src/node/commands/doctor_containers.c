@@ -9,9 +9,7 @@ struct service {
     const char *text; /* its unit with the drop-ins, and its command line if it is running */
 };
 
-struct services {
-    LIST(struct service) list;
-};
+DEFINE_LIST(services, struct service);
 
 /* What the node's own units and processes run. */
 
@@ -94,14 +92,14 @@ static struct services services_running(const struct host *host, const char *pat
     list_each (pid, &pids) {
         const char *command = strchr("123456789", **pid) ? command_of(host, *pid) : "";
         if (*command && text_matches(command, running))
-            list_add(arena, &found.list, service_of(host, *pid, command));
+            list_add(arena, &found, service_of(host, *pid, command));
     }
-    if (found.list.count > 0)
+    if (found.count > 0)
         return found;
     list_each (unit, &units) {
         const char *text = ends_with(*unit, ".service") ? unit_text(host, *unit) : "";
         if (*text && text_matches(text, starting))
-            list_add(arena, &found.list, (struct service){*unit, text});
+            list_add(arena, &found, (struct service){*unit, text});
     }
     return found;
 }
@@ -327,7 +325,7 @@ static void examine_own_containerd(struct reading *reading, bool has_kubelet)
     const struct services daemons = services_running(reading->host, "containerd");
     const char *file = NULL;
 
-    list_each (daemon, &daemons.list)
+    list_each (daemon, &daemons)
         if (text_equal(daemon->unit, "containerd.service")) {
             file = option_in(reading->arena, daemon->text, "--config");
             file = file ? file : option_in(reading->arena, daemon->text, "-c");
@@ -442,10 +440,10 @@ void examine_containers(struct reading *reading)
                         toolkit_configurations[i]);
     examine_static_specs(reading);
     const struct services kubelets = services_running(reading->host, KUBELETS);
-    list_each (kubelet, &kubelets.list)
+    list_each (kubelet, &kubelets)
         examine_gate(reading, kubelet);
-    if (kubelets.list.count > 0)
-        examine_runtime_of(reading, kubelets.list.items);
+    if (kubelets.count > 0)
+        examine_runtime_of(reading, kubelets.items);
     else if (host_program(reading->host, "crio"))
         examine_crio(reading);
     else

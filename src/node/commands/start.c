@@ -112,7 +112,7 @@ static void warn_of_unused_options(const struct node *node)
 
     list_each (module, &node->modules)
         list_add(arena, &shipped, text_lower(arena, module->name));
-    list_each (setting, &node->settings.list) {
+    list_each (setting, &node->settings) {
         const char *name = after_prefix(setting->key, "options.");
         if (name && !strings_contain(&shipped, name))
             log_warning("%s has no effect: this driver has no module %s%s", setting->key, name,
@@ -147,7 +147,7 @@ static int follow_choice(struct node *node, struct sysroot *root)
         return 0;
     /* A driver that runs goes on running, and the reading says what is wrong. */
     if (!chosen.driver)
-        return driver_loaded(&node->host).version || node->gpus.list.count == 0
+        return driver_loaded(&node->host).version || node->gpus.count == 0
                    ? 0
                    : policy_fail(situation, node->kernel);
     if (chosen.driver == current && chosen.set == driver_bound_set(current, node->kernel))
@@ -200,7 +200,7 @@ static int start_chosen(struct node *node, struct sysroot *root, struct start_op
     if (has_switched && !options.has_switched)
         TRY(hand_over(node, options.with_health));
     warn_of_unused_options(node);
-    if (node->gpus.list.count == 0)
+    if (node->gpus.count == 0)
         return 0;
     const int has_replaced = bring_up(node);
     TRY(has_replaced);
@@ -234,15 +234,15 @@ static void report(const struct reading *reading)
     if (reading->state == STATE_DOWN)
         return;
     list_each (finding, &reading->findings)
-        if (finding != cause && node->gpus.list.count > 0)
+        if (finding != cause && node->gpus.count > 0)
             log_warning("%s", finding->problem);
     if (cause)
         log_line(state_names[reading->state], "%s", cause->problem);
-    else if (node->gpus.list.count == 0)
+    else if (node->gpus.count == 0)
         log_line("ready", "there is no NVIDIA GPU, so nothing was loaded");
     else
         log_line("ready", "driver %s, %zu GPUs, %zu NVSwitches", node->version, node_served(node),
-                 node->switches.list.count);
+                 node->switches.count);
 }
 
 int node_start(const struct host *host, struct start_options options)
@@ -266,8 +266,8 @@ int node_start(const struct host *host, struct start_options options)
             log_warning("%s", error_text());
         return fail(-result, "%s", failure);
     }
-    if (node.gpus.list.count > 0 ? driver_is_up(&node)
-                                 : !node_setting_is_on(&node.settings, "require_gpu"))
+    if (node.gpus.count > 0 ? driver_is_up(&node)
+                            : !node_setting_is_on(&node.settings, "require_gpu"))
         TRY(host_write(host, STARTED_MARK, "\n"));
     TRY(publish_all(&node, options.with_health ? PROBE_AS_SET : PROBE_NOTHING, &reading));
     if (result > 0)
@@ -373,7 +373,7 @@ int node_activate(const struct host *host)
         return start_unit(host);
     node_scan_hardware(&node);
     TRY(node_read_settings(&node));
-    if (node.gpus.list.count > 0 || node_setting_is_on(&node.settings, "require_gpu"))
+    if (node.gpus.count > 0 || node_setting_is_on(&node.settings, "require_gpu"))
         return fail_unmerged(host);
     log_warning("no NVIDIA system extension is merged; this node has no GPU to need one");
     return host_write(host, STARTED_MARK, "\n");

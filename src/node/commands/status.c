@@ -12,7 +12,7 @@ static json_t *devices_json(const struct pci_devices *devices)
 {
     json_t *items = json_array();
 
-    list_each (device, &devices->list)
+    list_each (device, devices)
         json_array_append_new(items,
                               json_pack("{so ss+ so so}", "address", json_text(device->address),
                                         "id", "10de:", device->id, "name", json_text(device->name),
@@ -46,7 +46,7 @@ static void add_store_members(const struct reading *reading, json_t *status)
     const struct situation *situation = &node->situation;
     json_t *drivers = json_array();
 
-    list_each (driver, &situation->store.drivers.list)
+    list_each (driver, &situation->store.drivers)
         json_array_append_new(drivers, driver_json(node, *driver));
     json_object_update_new(
         status,
@@ -86,7 +86,7 @@ static void print_json(const struct reading *reading)
 
 static void print_devices(const char *label, const struct pci_devices *devices)
 {
-    list_each (device, &devices->list)
+    list_each (device, devices)
         printf("%-11s%s %s, %s%s\n", label, device->address, device->name,
                device->driver ? device->driver : "no driver bound", use_notes[device->use]);
 }
@@ -98,7 +98,7 @@ static void print_others(const struct reading *reading)
     const struct store *store = &situation->store;
     const struct stored_driver *chosen = policy_choose(situation, node->kernel).driver;
 
-    list_each (driver, &store->drivers.list) {
+    list_each (driver, &store->drivers) {
         const struct strings kernels = store_kernels(reading->arena, store, *driver);
         if (*driver != store->current)
             printf("beside it  %s, for %s%s\n", (*driver)->version,

@@ -44,7 +44,7 @@ static json_t *mounts_json(const struct node *node)
         if (word_in(path_name(*tool), container_tools))
             json_array_append_new(mounts,
                                   mount_json(*tool, path_join(arena, "usr/bin", path_name(*tool))));
-    list_each (file, &node->files.list)
+    list_each (file, &node->files)
         json_array_append_new(mounts, mount_json(file->path, file->usual_path));
     return mounts;
 }
@@ -80,7 +80,7 @@ static struct strings gpu_nodes(const struct host *host, const struct device *de
 
 static const char *capability_node(const struct devices *devices, const char *path)
 {
-    list_each (device, &devices->list)
+    list_each (device, devices)
         if (text_equal(device->capability, path))
             return device->name;
     return NULL;
@@ -94,7 +94,7 @@ static void add_instances(struct arena *arena, const struct devices *devices,
     const char *pattern = arena_printf(arena, "gpu%u/mig/gi[0-9]+/ci[0-9]+/access", gpu->minor);
     struct strings paths = {0};
 
-    list_each (device, &devices->list)
+    list_each (device, devices)
         if (device->capability && text_has_form(device->capability, pattern))
             list_add(arena, &paths, device->capability);
     versions_sort(&paths);
@@ -117,7 +117,7 @@ static const char *cdi_spec(const struct node *node, const struct devices *devic
     json_t *named = json_array();
     size_t index = 0;
 
-    list_each (device, &devices->list) {
+    list_each (device, devices) {
         if (device->is_shared)
             list_add(arena, &shared, device->name);
         if (!device->gpu)
@@ -190,7 +190,7 @@ static const char *basis_of(const struct node *node, const struct devices *devic
     buffer_printf(&text, "%s %d %d", directory ? directory : node->version,
                   host_has(host, "run/nvidia-persistenced/socket"),
                   host_has(host, "run/nvidia-fabricmanager/socket"));
-    list_each (device, &devices->list)
+    list_each (device, devices)
         buffer_printf(&text, " %s=%u", device->name, device->major);
     return arena_strdup(host->arena, text.data);
 }

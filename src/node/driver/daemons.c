@@ -165,7 +165,7 @@ enum {
  */
 bool daemons_can_serve(const struct node *node, enum hardware hardware)
 {
-    list_each (daemon, &node->daemons.list)
+    list_each (daemon, &node->daemons)
         if (hardware != HARDWARE_GPU && node->has[HARDWARE_BRIDGE] &&
             daemon->start == DAEMON_HOLDS && !node_tool(node, daemon->program))
             return false;
@@ -187,7 +187,7 @@ static bool is_due(const struct node *node, const struct shipped_daemon *daemon)
 int daemons_start(const struct node *node)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    list_each (daemon, &node->daemons.list) {
+    list_each (daemon, &node->daemons) {
         if (!is_due(node, daemon))
             continue;
         TRY(daemon_launch(node, daemon, false));
@@ -230,7 +230,7 @@ int daemons_watch(const struct node *node)
     double next = 0;
     size_t expected = 0;
 
-    list_each (daemon, &node->daemons.list)
+    list_each (daemon, &node->daemons)
         expected += is_due(node, daemon);
     for (; !interrupt_signal(); usleep(NAP_MICROSECONDS)) {
         if (reap() && signal_children(0) < expected)
@@ -273,7 +273,7 @@ int node_daemon(const struct host *host, const char *program)
     struct node node;
 
     TRY(node_open(host, &node));
-    list_each (daemon, &node.daemons.list)
+    list_each (daemon, &node.daemons)
         if (text_equal(daemon->program, program) && node_tool(&node, program))
             return daemon_launch(&node, daemon, true);
     return fail(STATUS_USAGE, "this artifact has no daemon %s", program);

@@ -44,7 +44,7 @@ static void add(struct device_scan *survey, struct device device, const char *na
     device.name = name;
     device.minor = minor;
     if (device.major != 0)
-        list_add(survey->host->arena, &survey->devices.list, device);
+        list_add(survey->host->arena, &survey->devices, device);
 }
 
 static int add_capability(void *context, int parent_fd, const char *path, const struct stat *info)
@@ -92,7 +92,7 @@ static void add_gpus(struct device_scan *survey, const struct node *node, const 
     if (host_has(host, "sys/module/nvidia_modeset"))
         add(survey, device, "nvidia-modeset", MODESET_MINOR);
     device.is_shared = false;
-    list_each (gpu, &node->gpus.list) {
+    list_each (gpu, &node->gpus) {
         device.gpu = gpu;
         if (gpu->use == GPU_SERVED && !node->driver_hangs)
             add(survey, device, arena_printf(host->arena, "nvidia%u", gpu->minor), gpu->minor);
@@ -103,7 +103,7 @@ struct devices devices_expected(const struct node *node)
 {
     const struct host *host = &node->host;
     struct device_scan survey = {
-        host, text_split(host->arena, host_text(host, "proc/devices"), "\n"), {{0}}, NULL};
+        host, text_split(host->arena, host_text(host, "proc/devices"), "\n"), {0}, NULL};
     const char *parameters = host_text(host, "proc/driver/nvidia/params");
     struct device device = {
         .major = major_of(&survey, "nvidia-uvm"), .mode = 0666, .managed = true, .is_shared = true};
@@ -126,7 +126,7 @@ struct devices devices_expected(const struct node *node)
     add(&survey, device, "nvidia-nvlink", 0);
     device.major = major_of(&survey, "nvidia-nvswitch");
     add(&survey, device, "nvidia-nvswitchctl", CONTROL_MINOR);
-    for (unsigned i = 0; i < node->switches.list.count; i++)
+    for (unsigned i = 0; i < node->switches.count; i++)
         add(&survey, device, arena_printf(host->arena, "nvidia-nvswitch%u", i), i);
     return survey.devices;
 }
@@ -159,9 +159,9 @@ static struct devices without_link(const struct host *host, const struct devices
 {
     struct devices unlinked = {0};
 
-    list_each (device, &devices->list)
+    list_each (device, devices)
         if (!device_has_link(host, device))
-            list_add(host->arena, &unlinked.list, *device);
+            list_add(host->arena, &unlinked, *device);
     return unlinked;
 }
 
@@ -170,7 +170,7 @@ struct devices devices_unlinked(const struct host *host, const struct devices *d
 {
     const struct devices at_first = without_link(host, devices);
 
-    if (at_first.list.count > 0)
+    if (at_first.count > 0)
         usleep(RELINK_MICROSECONDS);
     return without_link(host, &at_first);
 }
@@ -198,7 +198,7 @@ static int create_node(const struct host *host, const struct device *device)
 int devices_create(const struct host *host, const struct devices *devices)
 {
     TRY(make_directories(host_path(host, "dev/char"), 0755));
-    list_each (device, &devices->list) {
+    list_each (device, devices) {
         const char *link = host_path(host, link_of(host, device));
         if (device->managed)
             TRY(create_node(host, device));
@@ -213,7 +213,7 @@ int devices_create(const struct host *host, const struct devices *devices)
 
 int devices_remove(const struct host *host, const struct devices *devices)
 {
-    list_each (device, &devices->list) {
+    list_each (device, devices) {
         if (device_has_link(host, device))
             unlink(host_path(host, link_of(host, device)));
         if (device->managed)

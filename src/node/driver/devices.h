@@ -15,9 +15,7 @@ struct device {
     bool managed; /* else the module's options reserve its mode and owner to the administrator */
 };
 
-struct devices {
-    LIST(struct device) list;
-};
+DEFINE_LIST(devices, struct device);
 
 /* What the loaded driver needs, by /proc. GPUs are in the order of their PCI addresses. */
 struct devices devices_expected(const struct node *node);

@@ -119,7 +119,7 @@ bool driver_is_other_build(const struct node *node, struct loaded_driver loaded)
 
 int driver_check(const struct node *node, enum flavors flavor)
 {
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         if (gpu->driver && !text_equal(gpu->driver, "nvidia"))
             return fail(
                 STATUS_TARGET,
@@ -166,7 +166,7 @@ static int explain(const struct node *node, const struct shipped_module *module,
 {
     const char *cure = NULL;
 
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         if (number == ENODEV && pci_is_vgpu(&node->host, gpu->address))
             return fail(STATUS_TARGET, "the GPU at %s is " VGPU_FAULT "\n" VGPU_CURE, gpu->address);
     switch (number) {

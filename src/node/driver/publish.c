@@ -37,7 +37,7 @@ static const char *product_of(const struct node *node)
 {
     const char *product = NULL;
 
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         if (gpu->use == GPU_SERVED)
             product = !product || text_equal(product, gpu->name) ? gpu->name : "mixed";
     return label_value(node->host.arena, product ? product : "");
@@ -105,7 +105,7 @@ int publish_devices(const struct node *node, enum probing probing)
     const char *version = driver_loaded(host).version;
     struct strings served = {0};
 
-    if (version && node->gpus.list.count > 0 && !text_equal(version, node->version))
+    if (version && node->gpus.count > 0 && !text_equal(version, node->version))
         return 0;
     const bool is_up = driver_is_up(node);
     TRY(publish_marks(node, is_up));
@@ -113,7 +113,7 @@ int publish_devices(const struct node *node, enum probing probing)
         return cdi_withdraw(node);
     if (node->driver_hangs)
         return 0;
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         if (gpu->use == GPU_SERVED)
             list_add(host->arena, &served, gpu->address);
     TRY(state_note_gpus(host, &served));

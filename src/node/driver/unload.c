@@ -14,7 +14,7 @@ enum {
 
 static bool is_daemon(const struct shipped_daemons *daemons, const char *comm)
 {
-    list_each (daemon, &daemons->list)
+    list_each (daemon, daemons)
         if (daemon->start != DAEMON_MANUAL && strncmp(daemon->program, comm, COMM_LENGTH) == 0)
             return true;
     return false;
@@ -116,16 +116,16 @@ static int remove_loaded(const struct host *host, const struct strings *modules,
 
 void driver_start_daemons(const struct node *node)
 {
-    list_each (daemon, &node->daemons.list)
+    list_each (daemon, &node->daemons)
         if (daemon->start != DAEMON_MANUAL)
             host_systemctl(&node->host, "--no-block", "start", daemon->unit);
 }
 
 static void stop_daemons(const struct node *node)
 {
-    for (size_t i = node->daemons.list.count; i-- > 0;)
-        if (node->daemons.list.items[i].start != DAEMON_MANUAL)
-            host_systemctl(&node->host, "stop", node->daemons.list.items[i].unit);
+    for (size_t i = node->daemons.count; i-- > 0;)
+        if (node->daemons.items[i].start != DAEMON_MANUAL)
+            host_systemctl(&node->host, "stop", node->daemons.items[i].unit);
 }
 
 struct strings driver_let_go(const struct node *node)

@@ -24,7 +24,7 @@ enum {
 
 static bool has_gpu(const struct node *node, const char *ids)
 {
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         if (text_has_form(gpu->id, ids))
             return true;
     return false;
@@ -46,13 +46,13 @@ static void board_scan(struct node *node)
 {
     bool *has = node->has;
 
-    has[HARDWARE_GPU] = node->gpus.list.count > 0;
+    has[HARDWARE_GPU] = node->gpus.count > 0;
     has[HARDWARE_RACK] = has_gpu(node, RACK_GPUS);
     /* An adapter's product data is slow to read, and no board before Blackwell has a bridge. */
     has[HARDWARE_BRIDGE] =
         !has[HARDWARE_RACK] && has_gpu(node, "2[9a-f]..|[3-9a-f]...") && finds_bridge(&node->host);
     has[HARDWARE_NVSWITCH] = has[HARDWARE_GPU] && !has[HARDWARE_RACK] &&
-                             (node->switches.list.count > 0 || has[HARDWARE_BRIDGE]);
+                             (node->switches.count > 0 || has[HARDWARE_BRIDGE]);
 }
 
 bool board_calls_for(const struct node *node, enum hardware hardware)
@@ -170,7 +170,7 @@ static int print_information(const void *context)
 {
     const struct node *node = context;
 
-    list_each (gpu, &node->gpus.list) {
+    list_each (gpu, &node->gpus) {
         struct arena *arena = node->host.arena;
         const char *text = host_text(&node->host, information_path(&node->host, gpu));
         const char *minor = text_line_after(arena, text, "Device Minor:");
@@ -193,7 +193,7 @@ static void ask_driver(struct node *node)
     if (host_list(host, BOUND_DIRECTORY).count == 0)
         return;
     node->driver_hangs = process_expect_of(host->arena, reader, &answers) < 0;
-    list_each (gpu, &node->gpus.list) {
+    list_each (gpu, &node->gpus) {
         const char *answer = text_line_after(host->arena, answers, gpu->address);
         int64_t minor = 0;
         if (text_equal(answer, "excluded"))
@@ -214,7 +214,7 @@ void node_scan_hardware(struct node *node)
     node->switches = bus.switches;
     node->lent = bus.lent;
     node->driver_hangs = false;
-    if (node->gpus.list.count > 0 && node->data_directory) {
+    if (node->gpus.count > 0 && node->data_directory) {
         node->gpus = gpus_identify(
             host->arena, &bus.gpus,
             host_text(host, path_join(host->arena, node->data_directory, NODE_GPUS_NAME)));

@@ -24,9 +24,7 @@ struct partitioning {
     bool is_enabled, has_instances, is_as_asked;
 };
 
-struct partitionings {
-    LIST(struct partitioning) list;
-};
+DEFINE_LIST(partitionings, struct partitioning);
 
 static const char *model_setting(const struct node *node, const struct pci_device *gpu)
 {
@@ -48,7 +46,7 @@ static const char *asked_of(const struct node *node, const char *ids)
 {
     struct strings lines = {0};
 
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         if (profiles_of(node, gpu) && text_has_form(gpu->id, ids))
             list_add(node->host.arena, &lines,
                      arena_printf(node->host.arena, "%s %s", gpu->address, profiles_of(node, gpu)));
@@ -120,7 +118,7 @@ static int survey(const struct node *node, bool with_instances, struct partition
     int count = 0;
 
     *ret = (struct partitionings){0};
-    list_each (gpu, &node->gpus.list) {
+    list_each (gpu, &node->gpus) {
         const struct strings row = smi_row(node->host.arena, &answer, gpu);
         struct partitioning part = {.gpu = gpu, .profiles = profiles_of(node, gpu)};
         if (!part.profiles)
@@ -140,7 +138,7 @@ static int survey(const struct node *node, bool with_instances, struct partition
         if (part.is_enabled && with_instances)
             TRY(compare_instances(node, &part));
         count += !part.is_as_asked;
-        list_add(node->host.arena, &ret->list, part);
+        list_add(node->host.arena, ret, part);
     }
     return count;
 }
@@ -149,7 +147,7 @@ static struct strings without_mode(struct arena *arena, const struct partitionin
 {
     struct strings indexes = {0};
 
-    list_each (part, &parts->list)
+    list_each (part, parts)
         if (!part->is_enabled)
             list_add(arena, &indexes, part->index);
     return indexes;
@@ -157,7 +155,7 @@ static struct strings without_mode(struct arena *arena, const struct partitionin
 
 static bool can_reset(const struct node *node)
 {
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         if (!host_has(&node->host, pci_path(&node->host, gpu->address, "reset")))
             return false;
     return true;
@@ -240,7 +238,7 @@ static int make(const struct node *node)
         TRY(enable(node, &parts));
         TRY(survey(node, true, &parts));
     }
-    list_each (part, &parts.list)
+    list_each (part, &parts)
         if (!part->is_as_asked)
             TRY(partition(node, part));
     return 0;
@@ -281,7 +279,7 @@ void mig_read(struct reading *reading, bool may_ask)
     else if (may_ask && is_asked(reading->node) && survey(reading->node, true, &parts) < 0)
         add_failure(reading, STATE_DOWN, "mig", error_text());
     /* What differs from settings that were once met is a GPU manager's doing. */
-    list_each (part, &parts.list)
+    list_each (part, &parts)
         if (!part->is_as_asked)
             add_finding(reading,
                         strings_contain(&met, arena_printf(reading->arena, "%s %s",

@@ -38,7 +38,7 @@ static struct fabric ask_gpus(struct reading *reading)
     else if (answer.fault)
         add_finding(reading, STATE_UNHEALTHY, "answer", "See `dmesg | grep NVRM`.", "%s",
                     answer.fault);
-    list_each (gpu, &node->gpus.list) {
+    list_each (gpu, &node->gpus) {
         const struct strings row = smi_row(reading->arena, &answer, gpu);
         if (row.count != 2)
             continue;
@@ -85,7 +85,7 @@ static bool read_parts(struct reading *reading)
     struct strings components = {0}, lacking = {0}, unshipped = {0};
     const struct shipped_daemon *last = NULL;
 
-    list_each (daemon, &node->daemons.list) {
+    list_each (daemon, &node->daemons) {
         if (daemon->start != DAEMON_HOLDS || !board_calls_for(node, daemon->runs_with))
             continue;
         last = daemon;
@@ -120,7 +120,7 @@ static int read_own_daemons(struct reading *reading)
 {
     int result = 0;
 
-    list_each (daemon, &reading->node->daemons.list) {
+    list_each (daemon, &reading->node->daemons) {
         if (daemon->start == DAEMON_MANUAL && reading->node->has[daemon->runs_with] &&
             !node_tool(reading->node, daemon->program) && !is_packaged(reading->host, daemon))
             add_finding(reading, STATE_READY, "fabric",

@@ -21,7 +21,7 @@ static bool is_set(const char *value)
 
 static const char *cure_of(const struct reading *reading, int status)
 {
-    list_each (gpu, &reading->node->gpus.list)
+    list_each (gpu, &reading->node->gpus)
         if (pci_is_vgpu(reading->host, gpu->address))
             return "This is " VGPU_FAULT ". " VGPU_CURE;
     switch (status) {
@@ -74,7 +74,7 @@ static bool read_remapping(struct reading *reading)
                  arena_printf(reading->arena, "remapped rows: %s", answer.fault));
         return true;
     }
-    list_each (gpu, &reading->node->gpus.list) {
+    list_each (gpu, &reading->node->gpus) {
         const struct strings row = smi_row(reading->arena, &answer, gpu);
         if (row.count == 2 && is_set(row.items[1]))
             add_finding(reading, STATE_UNHEALTHY, "memory", "Replace the GPU.",
@@ -95,7 +95,7 @@ static bool read_recovery(struct reading *reading)
     const struct smi_answer answer =
         smi_query(reading->node, "--query-gpu=pci.bus_id,gpu_recovery_action");
 
-    list_each (gpu, &reading->node->gpus.list) {
+    list_each (gpu, &reading->node->gpus) {
         const struct strings row = smi_row(reading->arena, &answer, gpu);
         if (row.count == 1 && text_equal(row.items[0], "None"))
             list_add(reading->arena, &reading->needing_nothing, gpu->address);
@@ -134,7 +134,7 @@ bool health_read(struct reading *reading)
         node, "--query-gpu=pci.bus_id,ecc.errors.uncorrected.volatile.total,retired_pages.pending");
     if (!answers(reading, &answer))
         return false;
-    list_each (gpu, &node->gpus.list) {
+    list_each (gpu, &node->gpus) {
         const struct strings row = smi_row(reading->arena, &answer, gpu);
         if (gpu->use == GPU_SERVED)
             read_errors(reading, gpu, &row);
@@ -180,9 +180,7 @@ struct error {
     bool is_over;
 };
 
-struct errors {
-    LIST(struct error) list;
-};
+DEFINE_LIST(errors, struct error);
 
 /* It ends in "recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)". */
 static void take_verdict(struct arena *arena, const char *address, const char *line,
@@ -193,7 +191,7 @@ static void take_verdict(struct arena *arena, const char *address, const char *l
     if (!name)
         return;
     const bool is_none = starts_with(name, "(None)");
-    list_each (error, &errors->list) {
+    list_each (error, errors) {
         if (!text_equal(error->address, address))
             continue;
         error->is_over |= error->is_verdict || (is_none && error->is_judged);
@@ -201,7 +199,7 @@ static void take_verdict(struct arena *arena, const char *address, const char *l
     }
     if (!is_none)
         list_add(
-            arena, &errors->list,
+            arena, errors,
             (struct error){address,
                            arena_printf(arena, "the driver says of the GPU at %s: %.*s (Xid 154)",
                                         address, (int)strcspn(name + 1, ")"), name + 1),
@@ -227,7 +225,7 @@ static void take_line(struct arena *arena, const char *line, struct errors *erro
     else if (is_switch || word_in(number, "144 145 146 147 148 149 150")
                  ? text_matches(end, " Fatal[, ]")
                  : word_in(number, fatal_xids))
-        list_add(arena, &errors->list,
+        list_add(arena, errors,
                  (struct error){address, .text = arena_printf(
                                              arena, "the %s at %s has reported the fatal %s %s",
                                              is_switch ? "NVSwitch" : "GPU", address,
@@ -258,7 +256,7 @@ void xids_read(struct reading *reading)
             errors = (struct errors){0};
         take_line(reading->arena, line, &errors);
     }
-    list_each (error, &errors.list)
+    list_each (error, &errors)
         if (!error->is_over && !has_recovered(reading, error))
             strings_add_once(reading->arena, &texts, error->text);
     list_each (text, &texts)

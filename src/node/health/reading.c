@@ -81,7 +81,7 @@ static void options_read(struct reading *reading)
 
 static bool has_bound_any(const struct node *node)
 {
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         if (gpu->use >= GPU_EXCLUDED)
             return true;
     return false;
@@ -115,7 +115,7 @@ static void read_driver(struct reading *reading)
     struct flavor_choice choice = {0};
 
     if (loaded.version && !text_equal(loaded.version, node->version))
-        add_finding(reading, node->gpus.list.count > 0 ? STATE_DOWN : STATE_READY, "version",
+        add_finding(reading, node->gpus.count > 0 ? STATE_DOWN : STATE_READY, "version",
                     "Drain the node, then run `systemctl restart nvidia-start`.",
                     "the loaded module is %s and the libraries are %s, so CUDA cannot start",
                     loaded.version, node->version);
@@ -124,7 +124,7 @@ static void read_driver(struct reading *reading)
                     "Drain the node, then run `systemctl restart nvidia-start`.",
                     "the loaded modules are of another build of %s than the installed ones",
                     node->version);
-    if (node->gpus.list.count == 0) {
+    if (node->gpus.count == 0) {
         if (node_setting_is_on(&node->settings, "require_gpu") && gpus_on_loan(node) == 0)
             add_finding(reading, STATE_DOWN, "gpu",
                         "Check the instance type, or set require_gpu=no in /" NODE_CONF_PATH ".",
@@ -160,7 +160,7 @@ static void read_choice(struct reading *reading)
     const struct stored_build chosen = policy_choose(situation, node->kernel);
     const char *named = node_setting(&node->settings, "driver");
     const enum state state =
-        reading->loaded.version || node->gpus.list.count == 0 ? STATE_READY : STATE_DOWN;
+        reading->loaded.version || node->gpus.count == 0 ? STATE_READY : STATE_DOWN;
 
     if (!current && !text_equal(named, "auto") && !version_has_prefix(node->version, named))
         add_finding(reading, state, "driver",
@@ -171,7 +171,7 @@ static void read_choice(struct reading *reading)
     if (chosen.driver &&
         (chosen.driver != current || chosen.set != driver_bound_set(current, node->kernel)))
         reading->update = chosen.driver;
-    if (!chosen.driver && (node->gpus.list.count > 0 || !text_equal(named, "auto")) &&
+    if (!chosen.driver && (node->gpus.count > 0 || !text_equal(named, "auto")) &&
         policy_fail(situation, node->kernel) < 0)
         add_failure(reading, state, "driver", error_text());
 }
@@ -181,12 +181,11 @@ static void read_store(struct reading *reading)
     const struct node *node = reading->node;
     const struct store *store = &node->situation.store;
 
-    list_each (part, &store->parts.list) {
+    list_each (part, &store->parts) {
         const bool is_in_use =
             store->current && *part == store->current->part && !store->current->is_whole;
         if ((*part)->damage)
-            add_finding(reading,
-                        is_in_use && node->gpus.list.count > 0 ? STATE_UNHEALTHY : STATE_READY,
+            add_finding(reading, is_in_use && node->gpus.count > 0 ? STATE_UNHEALTHY : STATE_READY,
                         "library", REINSTALL, "/%s/%s is missing or cut short", (*part)->directory,
                         (*part)->damage);
     }
@@ -237,7 +236,7 @@ static void read_count(struct reading *reading)
     const struct strings seen = state_seen_gpus(reading->host);
     int64_t wanted = 0;
 
-    list_each (gpu, &node->gpus.list)
+    list_each (gpu, &node->gpus)
         read_gpu(reading, gpu);
     text_to_number(node_setting(&node->settings, "gpus"), 10, &wanted);
     /* The setting may count the lent GPUs or not, but one that a VM has had since the boot is not
@@ -251,7 +250,7 @@ static void read_count(struct reading *reading)
             add_finding(reading, STATE_UNHEALTHY, "gpu",
                         "If that was meant, set gpus= to the new number. Else " SEE_DMESG,
                         "the GPU at %s has left the bus", *address);
-    if (wanted > 0 && (reading->loaded.version || node->gpus.list.count == 0))
+    if (wanted > 0 && (reading->loaded.version || node->gpus.count == 0))
         add_finding(reading, STATE_UNHEALTHY, "count",
                     "Compare `lspci -d 10de:` with what the machine should have.",
                     "the driver serves %zu GPUs, and the setting gpus asks for %d",
@@ -269,12 +268,12 @@ static void read_devices(struct reading *reading)
     const struct devices devices = devices_expected(reading->node);
     const struct devices unlinked = devices_unlinked(reading->host, &devices);
 
-    list_each (device, &devices.list)
+    list_each (device, &devices)
         if (!device_has_node(reading->host, device))
             add_finding(reading, is_vital(device) ? STATE_DOWN : STATE_READY, "device-node",
                         RESTART, "/dev/%s is missing or is not %u:%u", device->name, device->major,
                         device->minor);
-    list_each (device, &unlinked.list)
+    list_each (device, &unlinked)
         add_finding(reading, is_vital(device) ? STATE_DOWN : STATE_READY, "device-link", RESTART,
                     "/dev/char/%u:%u is missing, so containers lose /dev/%s when systemd reloads",
                     device->major, device->minor, device->name);
@@ -285,7 +284,7 @@ static void read_devices(struct reading *reading)
 static void read_files(struct reading *reading)
 {
     const struct node *node = reading->node;
-    const enum state state = node->gpus.list.count > 0 ? STATE_UNHEALTHY : STATE_READY;
+    const enum state state = node->gpus.count > 0 ? STATE_UNHEALTHY : STATE_READY;
     const struct strings unlisted = node_unlisted_libraries(node);
 
     list_each (firmware, &node->firmware)
