@@ -99,10 +99,7 @@ enum {
 
 static struct rpm_tag *find_tag(const struct rpm_header *header, uint32_t number)
 {
-    list_each (tag, &header->tags)
-        if (tag->number == number)
-            return tag;
-    return NULL;
+    return list_find(tag, &header->tags, tag->number == number);
 }
 
 static void append(struct rpm_header *header, uint32_t number, enum tag_type type, const void *data,
@@ -267,8 +264,7 @@ static int make_header(const struct rpm_header *control, const struct rpm_files 
     digest_start(&digest);
     TRY(digest_add_file(&digest, payload.fd, name, payload.offset));
     struct rpm_header header = content_tags(control->arena, files, digest_result(&digest).hex);
-    list_each (tag, &control->tags)
-        list_add(header.arena, &header.tags, *tag);
+    list_append(header.arena, &header.tags, &control->tags);
     serialize(header, TAG_REGION, ret);
     return 0;
 }

@@ -20,10 +20,7 @@ struct scan {
 
 const struct artifact_entry *artifact_find(const struct artifact *artifact, const char *path)
 {
-    list_each (entry, &artifact->entries)
-        if (text_equal(entry->path, path))
-            return entry;
-    return NULL;
+    return list_find(entry, &artifact->entries, text_equal(entry->path, path));
 }
 
 int artifact_map(const struct artifact *artifact, const char *path, struct mapping *ret)

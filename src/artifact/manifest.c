@@ -5,27 +5,18 @@
 
 const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path)
 {
-    list_each (file, &manifest->files)
-        if (text_equal(file->path, path))
-            return file;
-    return NULL;
+    return list_find(file, &manifest->files, text_equal(file->path, path));
 }
 
 const struct kernel_record *manifest_find_kernel(const struct manifest *manifest,
                                                  const char *release)
 {
-    list_each (kernel, &manifest->kernels)
-        if (text_equal(kernel->release, release))
-            return kernel;
-    return NULL;
+    return list_find(kernel, &manifest->kernels, text_equal(kernel->release, release));
 }
 
 const struct kernel_symbol *kernel_find_symbol(const struct kernel_record *kernel, const char *name)
 {
-    list_each (symbol, &kernel->symbols)
-        if (text_equal(symbol->name, name))
-            return symbol;
-    return NULL;
+    return list_find(symbol, &kernel->symbols, text_equal(symbol->name, name));
 }
 
 struct identity manifest_identity(const struct manifest *manifest)

@@ -102,14 +102,13 @@ DEFINE_SCOPED(struct kmod_list, kmod_module_symbols_free_list)
 /* "pre: A B post: C" */
 static void read_softdep(struct arena *arena, const char *value, struct module_facts *facts)
 {
-    const struct strings words = text_split(arena, value, " \t");
     bool comes_before = false;
 
-    list_each (word, &words) {
-        if (ends_with(*word, ":"))
-            comes_before = text_equal(*word, "pre:");
-        else if (comes_before && text_is_word(*word))
-            list_add(arena, &facts->soft_depends, *word);
+    strings_each (word, text_split(arena, value, " \t")) {
+        if (ends_with(word, ":"))
+            comes_before = text_equal(word, "pre:");
+        else if (comes_before && text_is_word(word))
+            list_add(arena, &facts->soft_depends, word);
     }
 }
 
@@ -205,10 +204,7 @@ int module_read(struct arena *arena, int fd, const char *name, struct module_fac
 const struct module_symbol *module_find_symbol(const struct module_symbols *symbols,
                                                const char *name)
 {
-    list_each (symbol, symbols)
-        if (text_equal(symbol->name, name))
-            return symbol;
-    return NULL;
+    return list_find(symbol, symbols, text_equal(symbol->name, name));
 }
 
 bool module_is_gpl_compatible(const struct module_facts *module)

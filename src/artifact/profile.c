@@ -116,10 +116,8 @@ static bool is_wanted(const struct selection *selection, const struct runfile_it
 static const struct payload_entry *find_entry(const struct payload *payload, enum role role,
                                               const char *name)
 {
-    list_each (entry, &payload->entries)
-        if (entry->role == role && text_equal(entry->name, name))
-            return entry;
-    return NULL;
+    return list_find(entry, &payload->entries,
+                     entry->role == role && text_equal(entry->name, name));
 }
 
 static int add_entry(struct selection *selection, struct payload_entry entry)
@@ -152,10 +150,7 @@ static bool is_library(struct arena *arena, const struct runfile_item *item, con
 
 static bool has_library(const struct selection *selection, const char *needed)
 {
-    list_each (item, &selection->manifest->items)
-        if (is_library(selection->arena, item, needed))
-            return true;
-    return false;
+    return list_any(item, &selection->manifest->items, is_library(selection->arena, item, needed));
 }
 
 /* Why a file whose role was only guessed would not pass verify in that role, or NULL. */

@@ -19,10 +19,8 @@ static const struct {
 
 bool selinux_is_usual(const struct lock *lock)
 {
-    list_each (input, &lock->inputs)
-        if (input->type == FILE_RPM && text_equal(input->role, INPUT_HEADERS))
-            return true;
-    return false;
+    return list_any(input, &lock->inputs,
+                    input->type == FILE_RPM && text_equal(input->role, INPUT_HEADERS));
 }
 
 const char *selinux_label(const char *path, mode_t mode)

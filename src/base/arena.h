@@ -99,6 +99,36 @@ void *must_allocate(void *pointer) __attribute__((returns_nonnull));
     for (__typeof__(*(list)->items) *(item) = (list)->items;                                       \
          (item) && (item) < (list)->items + (list)->count; (item)++)
 
+/* The first item for which the condition holds, as a pointer; NULL if there is none. */
+#define list_find(item, list, condition)                                                           \
+    ({                                                                                             \
+        __typeof__(*(list)->items) *item##_found = NULL;                                           \
+        list_each (item, list)                                                                     \
+            if (condition) {                                                                       \
+                item##_found = item;                                                               \
+                break;                                                                             \
+            }                                                                                      \
+        item##_found;                                                                              \
+    })
+
+#define list_any(item, list, condition) (list_find(item, list, condition) != NULL)
+
+/* Takes out the items for which the condition fails. */
+#define list_keep(item, list, condition)                                                           \
+    do {                                                                                           \
+        size_t kept_ = 0;                                                                          \
+        list_each (item, list)                                                                     \
+            if (condition)                                                                         \
+                (list)->items[kept_++] = *(item);                                                  \
+        (list)->count = kept_;                                                                     \
+    } while (0)
+
+#define list_append(arena, list, others)                                                           \
+    do {                                                                                           \
+        list_each (other_, others)                                                                 \
+            list_add(arena, list, *other_);                                                        \
+    } while (0)
+
 #define list_sort(list, compare)                                                                   \
     do {                                                                                           \
         if ((list)->count > 1)                                                                     \

@@ -320,12 +320,11 @@ static int64_t jobs_in_directory(struct arena *arena, const char *directory, int
 int jobs_within(int cpus, int64_t job_bytes, const char *membership, const char *mount)
 {
     autoarena struct arena arena = {0};
-    const struct strings lines = text_split(&arena, membership, "\n");
     int64_t jobs = cpus;
 
     /* "0::/path", or "3:cpu,cpuacct:/path". A parent's limit binds too. */
-    list_each (line, &lines) {
-        const char *names = strchr(*line, ':'), *path = names ? strchr(++names, ':') : NULL;
+    strings_each (line, text_split(&arena, membership, "\n")) {
+        const char *names = strchr(line, ':'), *path = names ? strchr(++names, ':') : NULL;
         if (!path)
             continue;
         const char *top = arena_printf(&arena, "%s/%.*s", mount, (int)(path - names), names);

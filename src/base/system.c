@@ -7,11 +7,10 @@
 
 const char *os_release_value(struct arena *arena, const char *text, const char *name)
 {
-    struct strings lines = text_split(arena, text, "\n");
     const char *prefix = arena_printf(arena, "%s=", name);
 
-    list_each (line, &lines) {
-        const char *value = after_prefix(*line, prefix);
+    strings_each (line, text_split(arena, text, "\n")) {
+        const char *value = after_prefix(line, prefix);
         if (value) {
             value += strspn(value, "\"'");
             return arena_strndup(arena, value, strcspn(value, "\"'"));
@@ -61,11 +60,9 @@ bool kernel_config_enabled(struct arena *arena, const char *config, const char *
 
 long compiler_major_version(struct arena *arena, const char *description)
 {
-    struct strings words = text_split(arena, description, " ");
-
-    list_each (word, &words)
-        if (text_matches(*word, "^[0-9]+\\.[0-9]+\\.[0-9]+(-[^)]*|git)?$"))
-            return strtol(*word, NULL, 10);
+    strings_each (word, text_split(arena, description, " "))
+        if (text_matches(word, "^[0-9]+\\.[0-9]+\\.[0-9]+(-[^)]*|git)?$"))
+            return strtol(word, NULL, 10);
     return -1;
 }
 

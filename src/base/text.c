@@ -238,10 +238,7 @@ struct size_text size_text(int64_t bytes)
 
 bool strings_contain(const struct strings *list, const char *text)
 {
-    list_each (item, list)
-        if (text_equal(*item, text))
-            return true;
-    return false;
+    return list_any(item, list, text_equal(*item, text));
 }
 
 void strings_add_once(struct arena *arena, struct strings *list, const char *text)

@@ -69,6 +69,22 @@ struct size_text {
 };
 struct size_text size_text(int64_t bytes);
 
+/* Gives the texts themselves, of a list that a call returns. */
+#define strings_each(text, call)                                                                   \
+    for (const char *(text), *const *text##_next = (call).items;                                   \
+         text##_next && ((text) = *text##_next); text##_next++)
+
+/* A text for each item of any list, or for each that meets the condition. */
+#define strings_map(arena, item, list, text) strings_select(arena, item, list, true, text)
+#define strings_select(arena, item, list, condition, text)                                         \
+    ({                                                                                             \
+        struct strings item##_texts = {0};                                                         \
+        list_each (item, list)                                                                     \
+            if (condition)                                                                         \
+                list_add(arena, &item##_texts, text);                                              \
+        item##_texts;                                                                              \
+    })
+
 bool strings_contain(const struct strings *list, const char *text);
 void strings_add_once(struct arena *arena, struct strings *list, const char *text);
 void strings_sort(struct strings *list);

@@ -89,9 +89,8 @@ bool version_range_is_valid(const char *range)
 
 bool version_in_ranges(const char *version, const struct strings *ranges)
 {
-    list_each (range, ranges)
-        if (check_range(version, *range) > 0)
-            return true;
+    if (list_any(range, ranges, check_range(version, *range) > 0))
+        return true;
     return ranges->count == 0;
 }
 

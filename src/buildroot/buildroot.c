@@ -222,11 +222,9 @@ static int gather(void *context, int parent_fd, const char *path, const struct s
 
 static bool has_library(const struct payload *payload, const char *name)
 {
-    list_each (entry, &payload->entries)
-        if ((entry->role == ROLE_LIBRARY || entry->role == ROLE_RUNTIME_LIBRARY) &&
-            text_equal(entry->name, name))
-            return true;
-    return false;
+    return list_any(entry, &payload->entries,
+                    (entry->role == ROLE_LIBRARY || entry->role == ROLE_RUNTIME_LIBRARY) &&
+                        text_equal(entry->name, name));
 }
 
 static int supply(struct runtime_walk *walk, const char *user, const char *needed)

@@ -324,14 +324,13 @@ int cache_measure(const struct cache *cache, const char *area, struct cache_usag
 int cache_prune(const struct cache *cache, int64_t age_seconds, struct cache_usage *ret_removed)
 {
     autoarena struct arena arena = {0};
-    struct strings areas = text_split(&arena, CACHE_AREAS, " ");
 
     *ret_removed = (struct cache_usage){0};
     TRY(file_lock(cache->lock_fd, LOCK_EX, cache->path));
     TRY(sweep_work_directories(cache));
     struct tally tally = {ret_removed, true, age_seconds ? time(NULL) - age_seconds : INT64_MAX};
-    list_each (area, &areas)
-        if (!text_equal(*area, "work"))
-            TRY(tally_area(cache, *area, &tally));
+    strings_each (area, text_split(&arena, CACHE_AREAS, " "))
+        if (!text_equal(area, "work"))
+            TRY(tally_area(cache, area, &tally));
     return 0;
 }

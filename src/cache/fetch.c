@@ -85,10 +85,7 @@ static const char *next_url(struct arena *arena, const struct fetcher *fetcher,
 static int fail_nowhere(struct arena *arena, const struct fetcher *fetcher, const struct blob *blob,
                         const char *tried)
 {
-    struct strings mirrors = {0};
-
-    list_each (location, &blob->locations)
-        list_add(arena, &mirrors, location->mirror);
+    struct strings mirrors = strings_map(arena, location, &blob->locations, location->mirror);
     error_set("no mirror has %s\n%s", blob->name, tried);
     if (!mirrors_blame_off(arena, fetcher->mirrors, &mirrors))
         error_set("%s\nName a mirror that has it with --mirror NAME=URL.", error_text());
@@ -267,10 +264,7 @@ static int compare_wants(const void *left, const void *right)
 
 static bool is_wanted(const struct fetch *fetch, const struct blob *blob)
 {
-    list_each (wanted, &fetch->blobs)
-        if (text_equal(wanted->blob->sha256, blob->sha256))
-            return true;
-    return false;
+    return list_any(wanted, &fetch->blobs, text_equal(wanted->blob->sha256, blob->sha256));
 }
 
 int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct fetch_totals *ret)

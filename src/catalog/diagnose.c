@@ -25,10 +25,9 @@ static bool is_about(const struct diagnosis *known, const char *driver, enum fla
 
 bool diagnoses_need_headers(const struct recipes *recipes, const struct lock *lock)
 {
-    list_each (known, &recipes->diagnoses)
-        if (known->conditions.count > 0 && is_about(known, lock->driver_version, lock->modules))
-            return true;
-    return false;
+    return list_any(known, &recipes->diagnoses,
+                    known->conditions.count > 0 &&
+                        is_about(known, lock->driver_version, lock->modules));
 }
 
 static bool fits_kernel(const struct diagnosis *known, const struct kernel_traits *traits)
@@ -92,16 +91,15 @@ const char *diagnoses_advise_driver(struct arena *arena, const struct recipes *r
                                     const struct lock *lock, const struct kernels_traits *kernels,
                                     bool must_be_newer)
 {
-    struct strings all = {0}, newest = {0};
-
-    list_each (release, &recipes->drivers)
-        if ((!must_be_newer || version_compare(release->version, lock->driver_version) > 0) &&
-            is_advisable(arena, recipes, lock, kernels, release))
-            list_add(arena, &all, release->version);
+    struct strings all = strings_select(
+        arena, release, &recipes->drivers,
+        (!must_be_newer || version_compare(release->version, lock->driver_version) > 0) &&
+            is_advisable(arena, recipes, lock, kernels, release),
+        release->version);
     versions_sort(&all);
-    list_each (version, &all)
-        if (!version[1] || !version_has_prefix(version[1], branch_name(arena, *version)))
-            list_add(arena, &newest, *version);
+    struct strings newest = strings_select(
+        arena, version, &all,
+        !version[1] || !version_has_prefix(version[1], branch_name(arena, *version)), *version);
     if (newest.count == 0)
         return NULL;
     return arena_printf(

@@ -313,13 +313,12 @@ static int download_year(const struct index_client *client, const struct recipes
 
     if (found <= 0)
         return found;
-    struct strings lines = text_split(arena, buffer_text(&index.text), "\n");
-    list_each (line, &lines) {
-        if (!text_matches(*line, "^\\| *\\[[0-9]+\\]"))
+    strings_each (line, text_split(arena, buffer_text(&index.text), "\n")) {
+        if (!text_matches(line, "^\\| *\\[[0-9]+\\]"))
             continue;
-        const char *id = strchr(*line, '[') + 1;
+        const char *id = strchr(line, '[') + 1;
         rows++;
-        if (strcasestr(*line, "Display Driver"))
+        if (strcasestr(line, "Display Driver"))
             TRY(download_bulletin(client, recipes, year, arena_strndup(arena, id, strcspn(id, "]")),
                                   advisories));
     }

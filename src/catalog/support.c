@@ -55,11 +55,10 @@ static const char *describe_end(struct arena *arena, const struct lifecycle *lif
                                 const struct support *support, const char *version)
 {
     const char *month = support->branch ? support->branch->end_of_life : NULL;
-    struct strings living = {0};
 
-    list_each (branch, &lifecycle->branches)
-        if (!lifecycle_has_ended(lifecycle, branch->name, current_month(arena)))
-            list_add(arena, &living, branch->name);
+    struct strings living = strings_select(
+        arena, branch, &lifecycle->branches,
+        !lifecycle_has_ended(lifecycle, branch->name, current_month(arena)), branch->name);
     versions_sort(&living);
     return arena_printf(
         arena, "driver branch %s has ended%s, and gets no security fixes\n%s",
@@ -115,11 +114,9 @@ void support_note_mocks(struct arena *arena, const struct recipes *recipes, cons
 {
     const struct driver_branch *branch =
         lifecycle_branch(&recipes->lifecycle, lock->driver_version);
-    struct strings mocked = {0};
 
-    list_each (os, &recipes->systems)
-        if (os->mock_only && text_equal(os->id, lock->os_id))
-            list_add(arena, &mocked, os->name);
+    struct strings mocked = strings_select(
+        arena, os, &recipes->systems, os->mock_only && text_equal(os->id, lock->os_id), os->name);
     list_each (format, &lock->formats)
         if ((*format)->mock_only)
             list_add(arena, &mocked, arena_printf(arena, "the %s format", (*format)->name));

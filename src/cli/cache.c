@@ -22,16 +22,15 @@ static void print_usage(const struct invocation *invocation, const char *label,
 
 static int show_info(const struct invocation *invocation, const struct cache *cache)
 {
-    struct strings areas = text_split(invocation->arena, CACHE_AREAS, " ");
     autojson json_t *by_area = json_object();
     struct cache_usage total = {0}, usage;
 
     if (!invocation->json)
         puts(cache->path);
-    list_each (area, &areas) {
-        TRY(cache_measure(cache, *area, &usage));
-        print_usage(invocation, *area, &usage);
-        json_object_set_new(by_area, *area, usage_json(&usage));
+    strings_each (area, text_split(invocation->arena, CACHE_AREAS, " ")) {
+        TRY(cache_measure(cache, area, &usage));
+        print_usage(invocation, area, &usage);
+        json_object_set_new(by_area, area, usage_json(&usage));
         total.files += usage.files;
         total.bytes += usage.bytes;
     }

@@ -68,14 +68,12 @@ static struct file_description describe_by_name(struct arena *arena, const char 
         if (!is_text && ends_with(path, (*format)->suffix))
             return (struct file_description){KIND_ARTIFACT, "artifact", "an artifact",
                                              "`nvbuild inspect FILE` describes it."};
-        list_each (suffix, &sidecars)
-            if (is_text && ends_with(path, *suffix))
-                return (struct file_description){
-                    KIND_OTHER, "settings",
-                    arena_printf(arena,
-                                 "a file of settings for deploying the %s artifact beside it",
-                                 (*format)->name),
-                    "Its first lines say how to use it."};
+        if (list_any(suffix, &sidecars, is_text && ends_with(path, *suffix)))
+            return (struct file_description){
+                KIND_OTHER, "settings",
+                arena_printf(arena, "a file of settings for deploying the %s artifact beside it",
+                             (*format)->name),
+                "Its first lines say how to use it."};
     }
     if (is_text && ends_with(path, ".log"))
         return (struct file_description){KIND_OTHER, "log", "a log", "Read it with a pager."};

@@ -102,11 +102,9 @@ static int list_systems(const struct invocation *invocation, const struct recipe
     list_each (os, &recipes->systems) {
         const bool is_own = (size_t)(os - recipes->systems.items) < recipes->own_systems;
         const char *tested = is_own ? "-" : "real";
-        struct strings flavors = {0};
         if (os->mock_only)
             tested = "mocks";
-        list_each (flavor, &os->kernel.flavors)
-            list_add(arena, &flavors, flavor->name);
+        struct strings flavors = strings_map(arena, flavor, &os->kernel.flavors, flavor->name);
         list_each (release, &os->releases) {
             const char *codename = release->codename ? release->codename : "";
             json_array_append_new(rows,

@@ -32,7 +32,6 @@ static const char *command_options(struct arena *arena, const struct command *co
 
 static void print_row(struct arena *arena, const char *head, const char *text)
 {
-    const struct strings words = text_split(arena, text, " ");
     const char *columns = getenv("COLUMNS");
     size_t column = SECOND_COLUMN - 1;
     int64_t width;
@@ -40,11 +39,11 @@ static void print_row(struct arena *arena, const char *head, const char *text)
     if (!columns || !text_to_number(columns, 10, &width) || width < USUAL_WIDTH)
         width = USUAL_WIDTH;
     printf("  %-*s", SECOND_COLUMN - 3, head);
-    list_each (word, &words) {
-        if (column + 1 + strlen(*word) > (size_t)width)
+    strings_each (word, text_split(arena, text, " ")) {
+        if (column + 1 + strlen(word) > (size_t)width)
             printf("\n%*s", (int)(column = SECOND_COLUMN - 1), "");
-        printf(" %s", *word);
-        column += 1 + strlen(*word);
+        printf(" %s", word);
+        column += 1 + strlen(word);
     }
     putchar('\n');
 }
@@ -67,21 +66,18 @@ static void print_options(struct arena *arena, const struct command *command)
 /* From the built-in recipes, for a command that chooses what to build. */
 static void print_mocks(struct arena *arena, const struct command *command)
 {
-    struct strings systems = {0}, formats = {0}, branches = {0};
+    struct strings formats = {0};
     struct recipes recipes;
 
     if (!word_in("format", command->options) ||
         recipes_load(arena, &(struct strings){0}, &recipes) < 0)
         return;
-    list_each (os, &recipes.systems)
-        if (!os->mock_only)
-            list_add(arena, &systems, os->id);
+    struct strings systems = strings_select(arena, os, &recipes.systems, !os->mock_only, os->id);
     for (const struct format *const *format = all_formats; *format; format++)
         if ((*format)->mock_only)
             list_add(arena, &formats, (*format)->name);
-    list_each (branch, &recipes.lifecycle.branches)
-        if (!branch->mock_only)
-            list_add(arena, &branches, branch->name);
+    struct strings branches = strings_select(arena, branch, &recipes.lifecycle.branches,
+                                             !branch->mock_only, branch->name);
     puts("\nTested only against mocks:");
     print_row(arena, "Systems",
               arena_printf(arena, "all but %s", strings_join_words(arena, &systems, "and")));

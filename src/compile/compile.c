@@ -254,8 +254,7 @@ static struct strings make_command(const struct compile_job *job, struct strings
         arena_printf(arena, "LD=%s", job->tools.linker),
         arena_printf(arena, "OBJDUMP=%s", job->tools.objdump),
         arena_printf(arena, "NV_KERNEL_MODULES=%s", strings_join(arena, &job->modules, " ")));
-    list_each (variable, &job->tools.variables)
-        list_add(arena, &argv, *variable);
+    list_append(arena, &argv, &job->tools.variables);
     /* As a make variable this only skips pahole; the C side still sees the kernel's setting. */
     if (!job->lock->btf)
         list_add(arena, &argv, "CONFIG_DEBUG_INFO_BTF_MODULES=");

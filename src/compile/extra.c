@@ -19,8 +19,7 @@ static struct strings extra_command(const struct compile_job *job, const char *n
                 job->lock->arch->name, arena_printf(arena, "%d", job->jobs), job->tools.compiler,
                 arena_printf(arena, "ARCH=%s", job->lock->arch->kbuild),
                 "CONFIG_DEBUG_INFO_BTF_MODULES=");
-    list_each (variable, &job->tools.variables)
-        list_add(arena, &argv, *variable);
+    list_append(arena, &argv, &job->tools.variables);
     return argv;
 }
 
@@ -56,11 +55,9 @@ static bool is_taken(const struct collector *collector, const char *module)
 {
     struct arena *arena = collector->job->arena;
 
-    list_each (other, &collector->build->modules)
-        if (text_equal(text_replace(arena, *other, "-", "_"),
-                       text_replace(arena, module, "-", "_")))
-            return true;
-    return false;
+    return list_any(
+        other, &collector->build->modules,
+        text_equal(text_replace(arena, *other, "-", "_"), text_replace(arena, module, "-", "_")));
 }
 
 static int collect_companion(const struct collector *collector, const char *name,
@@ -81,11 +78,9 @@ static int collect_companion(const struct collector *collector, const char *name
 static struct strings reported(struct arena *arena, const char *report, const char *start)
 {
     const struct strings lines = text_split(arena, report, "\n");
-    struct strings texts = {0};
 
-    list_each (line, &lines)
-        if (starts_with(*line, start))
-            list_add(arena, &texts, after_prefix(*line, start));
+    struct strings texts =
+        strings_select(arena, line, &lines, starts_with(*line, start), after_prefix(*line, start));
     strings_sort(&texts);
     return texts;
 }
@@ -148,17 +143,15 @@ static int add_usual_paths(const struct compile_job *job, const struct strings *
 
 static int add_scripts(const struct compile_job *job)
 {
-    const struct strings names =
-        text_split(job->arena, "extra-module.sh dkms-conf.sh in-slot.sh", " ");
     autoclose int tmp_fd = tree_make_room(job->sandbox->root_fd, "tmp/slots");
 
     TRY(tmp_fd);
     if (mkfifoat(tmp_fd, "slots", 0600) < 0 ||
         fchownat(tmp_fd, "slots", job->sandbox->owner, (gid_t)-1, AT_SYMLINK_NOFOLLOW) < 0)
         return fail(STATUS_OTHER, "cannot make a named pipe in %s/tmp: %m", job->sandbox->root);
-    list_each (name, &names)
-        TRY(sandbox_put(job->sandbox, *name,
-                        builtin_find(path_join(job->arena, "builder/compile", *name))->data));
+    strings_each (name, text_split(job->arena, "extra-module.sh dkms-conf.sh in-slot.sh", " "))
+        TRY(sandbox_put(job->sandbox, name,
+                        builtin_find(path_join(job->arena, "builder/compile", name))->data));
     return 0;
 }
 
@@ -209,8 +202,7 @@ int compile_own_module(const struct compile_job *job, const char *source, struct
                 "M=/build", "modules", arena_printf(job->arena, "ARCH=%s", job->lock->arch->kbuild),
                 arena_printf(job->arena, "CC=%s", job->tools.compiler),
                 "CONFIG_DEBUG_INFO_BTF_MODULES=");
-    list_each (variable, &job->tools.variables)
-        list_add(job->arena, &argv, *variable);
+    list_append(job->arena, &argv, &job->tools.variables);
     TRY(tree_write(job->sandbox->root_fd, "build/Kbuild", kbuild, strlen(kbuild)));
     return compile_file(job, source, &argv, "build/helper.ko", ret);
 }

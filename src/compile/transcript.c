@@ -37,12 +37,11 @@ static int probes_read_failures(const struct compile_job *job, struct probe_fail
         autobuffer struct buffer text = {0};
         if (!name || !*name || tree_read(fd, *file, DOCUMENT_SIZE_LIMIT, &text) <= 0)
             continue;
-        const struct strings lines = text_split(arena, buffer_text(&text), "\n");
-        list_each (line, &lines) {
-            if (!strstr(*line, "error:"))
+        strings_each (line, text_split(arena, buffer_text(&text), "\n")) {
+            if (!strstr(line, "error:"))
                 continue;
             list_add(arena, ret,
-                     (struct probe_failure){name, arena_strdup(arena, text.data), *line});
+                     (struct probe_failure){name, arena_strdup(arena, text.data), line});
             break;
         }
     }
@@ -54,10 +53,8 @@ static int probes_read_failures(const struct compile_job *job, struct probe_fail
 static bool probe_is_named(struct arena *arena, const struct probe_failure *probe,
                            const char *errors)
 {
-    const struct strings words = text_split(arena, errors, " '()");
-
-    list_each (word, &words) {
-        const char *rest = strchr(*word, '_') ? after_prefix(probe->name, *word) : NULL;
+    strings_each (word, text_split(arena, errors, " '()")) {
+        const char *rest = strchr(word, '_') ? after_prefix(probe->name, word) : NULL;
         if (rest && (!*rest || *rest == '_'))
             return true;
     }
@@ -252,8 +249,7 @@ static int transcript_fail(struct transcript *transcript)
     if (errors.count == 0)
         list_add(job->arena, &errors, shown(transcript, buffer_text(&transcript->last_line)));
     TRY(read_probes(transcript, &probes));
-    list_each (probe, &probes)
-        list_add(job->arena, &errors, *probe);
+    list_append(job->arena, &errors, &probes);
     TRY(advise(job,
                transcript->diagnosed_line ? &job->recipes->diagnoses.items[transcript->diagnosis]
                                           : NULL,

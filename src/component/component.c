@@ -77,18 +77,12 @@ const struct components *all_components(void)
 
 const struct component *component_find(const char *name)
 {
-    list_each (component, all_components())
-        if (text_equal(component->name, name))
-            return component;
-    return NULL;
+    return list_find(component, all_components(), text_equal(component->name, name));
 }
 
 const char *component_choices(struct arena *arena)
 {
-    struct strings names = {0};
-
-    list_each (component, all_components())
-        list_add(arena, &names, component->name);
+    struct strings names = strings_map(arena, component, all_components(), component->name);
     return strings_join(arena, &names, " ");
 }
 

@@ -38,9 +38,8 @@ static int read_checksum(struct arena *arena, const struct fetcher *fetcher, con
     autobuffer struct buffer text = {0};
 
     TRY(read_text(arena, fetcher, mirror, path, &text));
-    const struct strings lines = text_split(arena, buffer_text(&text), "\n");
-    list_each (line, &lines) {
-        const struct strings words = text_split(arena, *line, " *");
+    strings_each (line, text_split(arena, buffer_text(&text), "\n")) {
+        const struct strings words = text_split(arena, line, " *");
         if (words.count == 2 && text_equal(path_name(words.items[1]), name) &&
             text_has_form(words.items[0], "[0-9a-f]{64}")) {
             *ret = words.items[0];

@@ -58,11 +58,9 @@ static const char *token_uri_for(struct arena *arena, const char *uri, const cha
     const char *path = uri + strlen(SCHEME), *query = strchrnul(path, '?');
     struct strings given =
         text_split(arena, arena_strndup(arena, path, (size_t)(query - path)), ";");
-    struct strings kept = {0};
 
-    list_each (attribute, &given)
-        if (!starts_with(*attribute, "type="))
-            list_add(arena, &kept, *attribute);
+    struct strings kept =
+        strings_select(arena, attribute, &given, !starts_with(*attribute, "type="), *attribute);
     list_add(arena, &kept, arena_printf(arena, "type=%s", type));
     return arena_printf(arena, SCHEME "%s%s", strings_join(arena, &kept, ";"), query);
 }

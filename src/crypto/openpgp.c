@@ -17,22 +17,18 @@ struct gpgv_status {
 
 static bool is_pinned(const struct openpgp_trust *trust, const char *fingerprint)
 {
-    list_each (pinned, &trust->fingerprints)
-        if (strcasecmp(*pinned, fingerprint) == 0)
-            return true;
-    return false;
+    return list_any(pinned, &trust->fingerprints, strcasecmp(*pinned, fingerprint) == 0);
 }
 
 /* Reads gpgv's status lines, as doc/DETAILS in GnuPG's source defines them. */
 static struct gpgv_status read_status(struct arena *arena, const struct openpgp_trust *trust,
                                       const char *status)
 {
-    struct strings lines = text_split(arena, status, "\n");
     struct gpgv_status found = {0};
     bool good = false;
 
-    list_each (line, &lines) {
-        struct strings words = text_split(arena, *line, " ");
+    strings_each (line, text_split(arena, status, "\n")) {
+        struct strings words = text_split(arena, line, " ");
         if (words.count < 3 || !text_equal(words.items[0], "[GNUPG:]"))
             continue;
         const char *keyword = words.items[1], *key = words.items[2], *reason = NULL;
@@ -205,15 +201,14 @@ static int run_gpg(struct arena *arena, const char *home, const char *const *arg
 /* Reads the records that doc/DETAILS in GnuPG's source defines. */
 static struct strings primary_fingerprints(struct arena *arena, const char *listing)
 {
-    const struct strings lines = text_split(arena, listing, "\n");
     struct strings fingerprints = {0};
     bool is_primary = false;
 
-    list_each (line, &lines) {
-        is_primary |= starts_with(*line, "pub:");
-        if (!is_primary || !starts_with(*line, "fpr:"))
+    strings_each (line, text_split(arena, listing, "\n")) {
+        is_primary |= starts_with(line, "pub:");
+        if (!is_primary || !starts_with(line, "fpr:"))
             continue;
-        char *rest = arena_strdup(arena, *line), *field = NULL;
+        char *rest = arena_strdup(arena, line), *field = NULL;
         for (int i = 0; i <= FINGERPRINT_FIELD; i++)
             field = strsep(&rest, ":");
         if (field)

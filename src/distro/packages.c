@@ -77,11 +77,9 @@ struct packages packages_search(struct arena *arena, Pool *pool, const char *pre
 
 static bool is_omitted(const struct strings *omit, const Solvable *solvable)
 {
-    list_each (glob, omit)
-        if (solvable->repo &&
-            fnmatch(*glob, pool_id2str(solvable->repo->pool, solvable->name), 0) == 0)
-            return true;
-    return false;
+    return list_any(glob, omit,
+                    solvable->repo &&
+                        fnmatch(*glob, pool_id2str(solvable->repo->pool, solvable->name), 0) == 0);
 }
 
 static int compare_packages(const void *a, const void *b)
@@ -266,10 +264,9 @@ struct packages kernel_image_packages(const struct repos *repos, Pool *pool,
     struct packages packages = {0};
 
     list_each (template, &repos->target.os->kernel.image_packages) {
-        const struct strings choices = text_split(arena, *template, "|");
         Id id = 0;
-        list_each (choice, &choices)
-            id = id ? id : find_kernel_package(arena, pool, *choice, headers, release);
+        strings_each (choice, text_split(arena, *template, "|"))
+            id = id ? id : find_kernel_package(arena, pool, choice, headers, release);
         if (id)
             list_add(arena, &packages, package_of(arena, pool, id));
     }

@@ -29,11 +29,9 @@ static bool is_last_resort(const struct target *target, const struct kernel_offe
     autoarena struct arena arena = {0};
     const struct suite_recipes suites = target_suites(&arena, target);
 
-    list_each (suite, &suites)
-        if ((*suite)->last_resort &&
-            text_equal(target_expand(&arena, target, (*suite)->name), offer->origin))
-            return true;
-    return false;
+    return list_any(suite, &suites,
+                    (*suite)->last_resort &&
+                        text_equal(target_expand(&arena, target, (*suite)->name), offer->origin));
 }
 
 const struct kernel_offer *kernel_find(const struct target *target,

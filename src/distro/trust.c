@@ -55,7 +55,6 @@ int trust_add_keyring(const struct index_client *client, const char *name,
 {
     struct arena *arena = client->arena;
     struct converted_keyring converted = {0};
-    struct strings missing = {0};
     int found = provide(client, name, content, &converted);
 
     TRY(found);
@@ -64,9 +63,9 @@ int trust_add_keyring(const struct index_client *client, const char *name,
             log_warning("the keyring %s is damaged, or has no key that gpg can read", name);
         return 0;
     }
-    list_each (fingerprint, &trust->missing)
-        if (!strcasestr(strings_join(arena, &converted.fingerprints, " "), *fingerprint))
-            list_add(arena, &missing, *fingerprint);
+    struct strings missing = strings_select(
+        arena, fingerprint, &trust->missing,
+        !strcasestr(strings_join(arena, &converted.fingerprints, " "), *fingerprint), *fingerprint);
     trust->missing = missing;
     list_add(arena, &trust->keyrings,
              cache_path(arena, client->fetcher->cache, "sha256", converted.sha256));

@@ -50,10 +50,8 @@ static void add_request(struct side *side)
     const struct lock *lock = &side->manifest.lock;
     struct arena *arena = side->arena;
     const struct strings formats = formats_names(arena, &lock->formats);
-    struct strings kernels = {0};
 
-    list_each (kernel, &lock->kernels)
-        list_add(arena, &kernels, kernel->release);
+    struct strings kernels = strings_map(arena, kernel, &lock->kernels, kernel->release);
     add(side, (struct fact){"driver", NULL, lock->driver_version, lock_driver(lock)->blob.sha256});
     add_value(side, "os", NULL, arena_printf(arena, "%s:%s", lock->os_id, lock->os_version));
     add_value(side, "arch", NULL, lock->arch->name);

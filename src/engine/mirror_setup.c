@@ -159,10 +159,7 @@ int mirrors_setup(struct arena *arena, const struct recipes *recipes,
 static int check_files(struct arena *arena, const char *option, const struct strings *values,
                        const struct mirrors *mirrors)
 {
-    struct strings known = {0};
-
-    list_each (mirror, mirrors)
-        list_add(arena, &known, mirror->name);
+    struct strings known = strings_map(arena, mirror, mirrors, mirror->name);
     list_each (value, values) {
         const char *name = arena_strndup(arena, *value, strcspn(*value, "="));
         if (!text_has_form(*value, "[^=/]+=.+"))
@@ -211,10 +208,7 @@ int mirrors_use_tls(struct arena *arena, const struct tls_settings *settings,
 int mirrors_check_names(struct arena *arena, const struct recipes *recipes,
                         const struct lock_inputs *locked, const struct mirrors *mirrors)
 {
-    struct strings known = {0};
-
-    list_each (recipe, &recipes->mirrors)
-        list_add(arena, &known, recipe->name);
+    struct strings known = strings_map(arena, recipe, &recipes->mirrors, recipe->name);
     if (locked)
         list_each (input, locked)
             list_each (location, &input->blob.locations)

@@ -20,11 +20,7 @@ const char *format_choices(struct arena *arena)
 
 struct strings formats_names(struct arena *arena, const struct formats *formats)
 {
-    struct strings names = {0};
-
-    list_each (format, formats)
-        list_add(arena, &names, (*format)->name);
-    return names;
+    return strings_map(arena, format, formats, (*format)->name);
 }
 
 void formats_add_once(struct arena *arena, struct formats *formats, const struct format *format)

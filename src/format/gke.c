@@ -23,9 +23,8 @@ static const char *gke_place(struct arena *arena, const struct lock *lock,
 /* The plugin mounts this directory into every GPU container, so it must exist. */
 static int gke_add_files(struct packing *packing)
 {
-    list_each (placed, &packing->entries)
-        if (starts_with(placed->path, GKE_PREFIX "/vulkan/icd.d/"))
-            return 0;
+    if (list_any(placed, &packing->entries, starts_with(placed->path, GKE_PREFIX "/vulkan/icd.d/")))
+        return 0;
     return packing_add_text(packing, GKE_PREFIX "/vulkan/icd.d/.keep", "");
 }
 

@@ -31,11 +31,10 @@ static int operator_add_files(struct packing *packing)
     struct arena *arena = packing->arena;
     const char *libraries = library_directory(arena, packing->lock),
                *loader = packing->lock->arch->loader;
-    struct strings names = text_split(arena, applets, " ");
 
     TRY(packing_add_loader_cache(packing, "", libraries));
-    list_each (name, &names)
-        packing_add_link(packing, path_join(arena, "usr/bin", *name), "usr/sbin/busybox");
+    strings_each (name, text_split(arena, applets, " "))
+        packing_add_link(packing, path_join(arena, "usr/bin", name), "usr/sbin/busybox");
     packing_add_link(packing, "usr/bin/nvidia-driver", "usr/bin/nvbuild-node");
     packing_add_link(packing, loader, path_join(arena, libraries, path_name(loader)));
     packing_add_link(packing, "bin", "usr/bin");
@@ -64,13 +63,9 @@ static const char *operator_os(struct arena *arena, const struct lock *lock)
 
 static struct strings tags_for(struct arena *arena, const struct lock *lock, const char *driver)
 {
-    struct strings tags = {0};
-
-    list_each (kernel, &lock->kernels)
-        list_add(
-            arena, &tags,
-            arena_printf(arena, "%s-%s-%s", driver, kernel->release, operator_os(arena, lock)));
-    return tags;
+    return strings_map(
+        arena, kernel, &lock->kernels,
+        arena_printf(arena, "%s-%s-%s", driver, kernel->release, operator_os(arena, lock)));
 }
 
 static struct strings operator_tags(struct arena *arena, const struct lock *lock)

@@ -93,13 +93,12 @@ static void add_relations(struct rpm_header *header, const struct native_package
 {
     struct arena *arena = header->arena;
     const struct lock_input *kernel = package->kernel_package;
-    const struct strings others = text_split(arena, other_drivers, " ");
 
     if (package->plain_name)
         relate(header, provides, package->plain_name, 0, "");
     if (package->part.kind == PART_DRIVER) {
-        list_each (name, &others)
-            relate(header, conflicts, *name, 0, "");
+        strings_each (name, text_split(arena, other_drivers, " "))
+            relate(header, conflicts, name, 0, "");
     } else if (package->part.kind == PART_AGENT) {
         relate(header, provides, package->any_agent_name, 0, "");
         relate(header, needs, package->driver_name, 0, "");

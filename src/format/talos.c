@@ -66,10 +66,8 @@ static bool talos_allows(const struct lock *lock, const char *path)
     const long minor = minor_of(lock);
 
     for (size_t i = 0; i < ARRAY_SIZE(allowed); i++) {
-        struct strings prefixes = text_split(&arena, allowed[i].prefixes, " ");
-        list_each (prefix, &prefixes)
-            if (minor >= allowed[i].since && minor <= allowed[i].until &&
-                starts_with(path, *prefix))
+        strings_each (prefix, text_split(&arena, allowed[i].prefixes, " "))
+            if (minor >= allowed[i].since && minor <= allowed[i].until && starts_with(path, prefix))
                 return true;
     }
     return false;

@@ -54,10 +54,9 @@ static int import_module(struct arena *arena, const struct cache *cache, const c
         if (!text_is_word((char[]){'a', *c, '\0'} + (c == name)))
             *c = 'x';
     input.blob.name = path_join(arena, INPUT_EXTRA_MODULE, name);
-    list_each (other, inputs)
-        if (text_equal(other->blob.name, input.blob.name))
-            return fail(STATUS_USAGE, "two directories of --extra-module are named %s\nRename one.",
-                        name);
+    if (list_any(other, inputs, text_equal(other->blob.name, input.blob.name)))
+        return fail(STATUS_USAGE, "two directories of --extra-module are named %s\nRename one.",
+                    name);
     const char *place = path_join(arena, EXTRA_MODULES_DIR, name);
     list_add(arena, &copy.parts, (struct directory_part){copy.top, place, NULL});
     if (has(arena, copy.top, "dkms.conf"))

@@ -75,14 +75,13 @@ static int check_prepared(struct arena *arena, const struct kernel_tree *tree)
         if (!has(arena, tree->build, steps[i][0]))
             return fail(STATUS_INPUT, "the kernel tree %s has no %s\n%s", tree->build, steps[i][0],
                         steps[i][1]);
-    struct strings lines = text_split(arena, tree->config, "\n");
     const char *all = arena_printf(arena, "\n%s\n", built);
-    list_each (line, &lines)
-        if (**line != '#' && ends_with(*line, "=y") && !strstr(all, *line))
+    strings_each (line, text_split(arena, tree->config, "\n"))
+        if (*line != '#' && ends_with(line, "=y") && !strstr(all, line))
             return fail(STATUS_INPUT,
                         "in %s, .config has %s, and the tree was not built with that\n"
                         "Build the kernel again.",
-                        tree->build, *line);
+                        tree->build, line);
     return 0;
 }
 
@@ -133,11 +132,9 @@ int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *
 static void add_parts(struct arena *arena, const char *from, const char *to, const char *names,
                       struct directory_copy *copy)
 {
-    struct strings list = text_split(arena, names, " ");
-
-    list_each (name, &list)
+    strings_each (name, text_split(arena, names, " "))
         list_add(arena, &copy->parts,
-                 (struct directory_part){path_join(arena, from, *name), path_join(arena, to, *name),
+                 (struct directory_part){path_join(arena, from, name), path_join(arena, to, name),
                                          NULL});
 }
 

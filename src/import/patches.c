@@ -51,9 +51,8 @@ static int list_series(struct arena *arena, const char *path, struct strings *re
     const char *text;
 
     TRY(read_text(arena, path, &text));
-    struct strings lines = text_split(arena, text, "\n");
-    list_each (line, &lines) {
-        struct strings words = text_split(arena, *line, " \t");
+    strings_each (line, text_split(arena, text, "\n")) {
+        struct strings words = text_split(arena, line, " \t");
         for (size_t i = 0; i < words.count && *words.items[i] != '#'; i++) {
             if (i == 0)
                 list_add(arena, ret, path_join(arena, path_parent(arena, path), words.items[0]));
@@ -103,11 +102,10 @@ static bool is_for(const struct given_patch *patch, enum flavors flavor)
  */
 static void drop_other_tree(struct series *series)
 {
-    bool names_own_tree = false;
     size_t kept = 0;
 
-    list_each (patch, &series->patches)
-        names_own_tree |= (patch_flavors(&patch->parsed) & series->flavor) != 0;
+    const bool names_own_tree =
+        list_any(patch, &series->patches, (patch_flavors(&patch->parsed) & series->flavor) != 0);
     list_each (patch, &series->patches)
         if (!names_own_tree || is_for(patch, series->flavor))
             series->patches.items[kept++] = *patch;

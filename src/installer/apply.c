@@ -88,11 +88,10 @@ static int write_files(struct sysroot *root, const struct plan *plan)
 /* A failure takes the new files away again, so that a disk that they filled has room as before. */
 static int stage(struct sysroot *root, const struct plan *plan)
 {
-    struct strings added = {0};
-
-    list_each (planned, &plan->files)
-        if (!sysroot_has(root, planned->file.path) && !sysroot_link(root, planned->file.path))
-            list_add(root->arena, &added, planned->file.path);
+    struct strings added = strings_select(root->arena, planned, &plan->files,
+                                          !sysroot_has(root, planned->file.path) &&
+                                              !sysroot_link(root, planned->file.path),
+                                          planned->file.path);
     const int result = write_files(root, plan);
     if (result >= 0)
         return 0;
@@ -140,10 +139,9 @@ static int remove_others(struct sysroot *root, const struct store *store, const 
 static struct stored_parts own_parts(struct arena *arena, const struct store *store)
 {
     struct stored_parts own = {0};
-    bool has_packages = false;
 
-    list_each (driver, &store->drivers)
-        has_packages |= (*driver)->part->package && !(*driver)->part->is_released;
+    const bool has_packages = list_any(driver, &store->drivers,
+                                       (*driver)->part->package && !(*driver)->part->is_released);
     list_each (part, &store->parts)
         if (!has_packages || !(*part)->package)
             list_add(arena, &own, *part);

@@ -146,22 +146,18 @@ static bool is_chosen(const struct lookup *lookup, const struct shipped_module *
 
 static bool is_shipped(const struct lookup *lookup, const char *name)
 {
-    list_each (module, lookup->needs->modules)
-        if (is_chosen(lookup, module) && text_equal(module->name, name))
-            return true;
-    return false;
+    return list_any(module, lookup->needs->modules,
+                    is_chosen(lookup, module) && text_equal(module->name, name));
 }
 
 static void look_up_all(struct lookup *lookup, bool wanted)
 {
     list_each (module, lookup->needs->modules) {
-        struct strings queue = {0};
         if (!is_chosen(lookup, module) ||
             shipped_module_is_wanted(module, lookup->needs->settings) != wanted)
             continue;
-        list_each (name, &module->depends)
-            if (!is_shipped(lookup, *name))
-                list_add(lookup->root->arena, &queue, *name);
+        struct strings queue = strings_select(lookup->root->arena, name, &module->depends,
+                                              !is_shipped(lookup, *name), *name);
         for (size_t i = 0; i < queue.count; i++)
             look_up(lookup, module, queue.items[i], &queue);
     }

@@ -82,10 +82,7 @@ static void parse_stanzas(struct arena *arena, const char *text, struct stanzas 
 
 static const struct stanza *find_stanza(const struct stanzas *stanzas, const char *name)
 {
-    list_each (stanza, stanzas)
-        if (text_equal(stanza->name, name))
-            return stanza;
-    return NULL;
+    return list_find(stanza, stanzas, text_equal(stanza->name, name));
 }
 
 /* The name of a dependency's alternative that is installed, else of its first. */
@@ -130,21 +127,20 @@ static void add_kernels_in(struct arena *arena, const char *list, struct strings
 static struct strings find_owners(struct survey *survey)
 {
     struct arena *arena = survey->root->arena;
-    const struct strings files = sysroot_list(survey->root, INFO_DIRECTORY);
     struct strings owners = {0};
 
-    list_each (file, &files) {
+    strings_each (file, sysroot_list(survey->root, INFO_DIRECTORY)) {
         autoarena struct arena scratch = {0};
         struct strings kernels = {0};
-        if (!ends_with(*file, ".list"))
+        if (!ends_with(file, ".list"))
             continue;
         add_kernels_in(arena,
                        sysroot_text(&(struct sysroot){.arena = &scratch, .fd = survey->root->fd},
-                                    path_join(&scratch, INFO_DIRECTORY, *file)),
+                                    path_join(&scratch, INFO_DIRECTORY, file)),
                        &kernels);
         if (kernels.count == 0)
             continue;
-        char *name = arena_strndup(arena, *file, strlen(*file) - strlen(".list"));
+        char *name = arena_strndup(arena, file, strlen(file) - strlen(".list"));
         name[strcspn(name, ":")] = '\0';
         const char *plain = without_signing(arena, name),
                    *release = text_lower(arena, kernels.items[0]);
@@ -180,10 +176,7 @@ static const char *kernel_named(const struct survey *survey, const char *name)
 
 static bool keeps_its_name(const struct survey *survey, const char *name)
 {
-    list_each (shape, &survey->shapes)
-        if (!shape->end && text_equal(shape->start, name))
-            return true;
-    return false;
+    return list_any(shape, &survey->shapes, !shape->end && text_equal(shape->start, name));
 }
 
 /* The installed packages whose upgrade may bring a kernel: those that depend on one, and ours. */
@@ -270,11 +263,9 @@ static bool awaits_a_kernel(const struct situation *situation)
 {
     const struct strings served = store_kernels(situation->arena, &situation->store, NULL);
 
-    list_each (kernel, &served)
-        if (!strings_contain(&situation->kernels.installed, *kernel) &&
-            !policy_objection(situation, *kernel))
-            return true;
-    return false;
+    return list_any(kernel, &served,
+                    !strings_contain(&situation->kernels.installed, *kernel) &&
+                        !policy_objection(situation, *kernel));
 }
 
 /* A kernel without modules that this version would bring; NULL if there is none. */
@@ -412,9 +403,8 @@ int guard_apt_check(const struct sysroot *root, const struct situation *situatio
     struct strings kernels = {0};
 
     TRY(fd_read_all(STDIN_FILENO, "apt's list of packages", OUTPUT_LIMIT, &input));
-    const struct strings paths = text_split(root->arena, buffer_text(&input), "\n");
-    list_each (path, &paths)
-        TRY(read_package(root->arena, *path, &coming, &kernels));
+    strings_each (path, text_split(root->arena, buffer_text(&input), "\n"))
+        TRY(read_package(root->arena, path, &coming, &kernels));
     const int result = guard_check(situation, &coming, &kernels);
     if (result >= 0)
         return 0;
@@ -445,10 +435,7 @@ static bool has_lists(const struct sysroot *root)
 {
     const struct strings names = sysroot_list(root, "var/lib/apt/lists");
 
-    list_each (name, &names)
-        if (strstr(*name, "_Packages"))
-            return true;
-    return false;
+    return list_any(name, &names, strstr(*name, "_Packages"));
 }
 
 int guard_apt_install_hooks(struct sysroot *root, const struct situation *situation,

@@ -27,12 +27,11 @@ __asm__(".pushsection .rodata\n"
 /* One for each Python that has dnf. */
 static struct strings plugin_directories(const struct sysroot *root)
 {
-    const struct strings names = sysroot_list(root, "usr/lib");
     struct strings directories = {0};
 
-    list_each (name, &names) {
-        const char *modules = arena_printf(root->arena, "usr/lib/%s/site-packages", *name);
-        if (starts_with(*name, "python3") &&
+    strings_each (name, sysroot_list(root, "usr/lib")) {
+        const char *modules = arena_printf(root->arena, "usr/lib/%s/site-packages", name);
+        if (starts_with(name, "python3") &&
             sysroot_has(root, path_join(root->arena, modules, "dnf")))
             list_add(root->arena, &directories, path_join(root->arena, modules, "dnf-plugins"));
     }
@@ -87,17 +86,15 @@ int guard_dnf_install_hooks(struct sysroot *root, const struct situation *situat
 
 int guard_dnf_remove(struct sysroot *root)
 {
-    const struct strings directories = plugin_directories(root);
     struct strings files = {0};
 
-    list_each (directory, &directories) {
-        const char *cache = path_join(root->arena, *directory, "__pycache__");
-        const struct strings names = sysroot_list(root, cache);
-        list_each (name, &names)
-            if (starts_with(*name, "nvbuild."))
-                TRY(sysroot_remove(root, path_join(root->arena, cache, *name), false));
+    strings_each (directory, plugin_directories(root)) {
+        const char *cache = path_join(root->arena, directory, "__pycache__");
+        strings_each (name, sysroot_list(root, cache))
+            if (starts_with(name, "nvbuild."))
+                TRY(sysroot_remove(root, path_join(root->arena, cache, name), false));
         TRY(sysroot_remove(root, cache, true));
-        list_add(root->arena, &files, path_join(root->arena, *directory, PLUGIN_NAME));
+        list_add(root->arena, &files, path_join(root->arena, directory, PLUGIN_NAME));
     }
     TRY(owned_remove_checked(root, &files));
     return holds_release(root);

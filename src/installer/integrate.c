@@ -49,10 +49,9 @@ static int copy_index_file(void *context, int parent_fd, const char *name, const
 static int link_entries(const struct sysroot *root, const char *path, int copy_fd)
 {
     const char *directory = root->is_live ? path_join(root->arena, "/", path) : "/proc/self/fd/3";
-    const struct strings names = sysroot_list(root, path);
 
-    list_each (name, &names)
-        if (symlinkat(path_join(root->arena, directory, *name), copy_fd, *name) < 0)
+    strings_each (name, sysroot_list(root, path))
+        if (symlinkat(path_join(root->arena, directory, name), copy_fd, name) < 0)
             return fail(STATUS_OTHER, "cannot create a link in %s: %m", temporary_directory());
     return 0;
 }
@@ -104,11 +103,8 @@ int depmod_run(const struct sysroot *root, const char *release)
 static void add_equivalences(const struct sysroot *root, const char *driver, const char *below,
                              struct buffer *lines)
 {
-    const struct strings names =
-        sysroot_list(root, arena_printf(root->arena, "%s%s", driver, below));
-
-    list_each (name, &names) {
-        const char *path = arena_printf(root->arena, "%s/%s", below, *name);
+    strings_each (name, sysroot_list(root, arena_printf(root->arena, "%s%s", driver, below))) {
+        const char *path = arena_printf(root->arena, "%s/%s", below, name);
         if (starts_with(BOTH_FLAVORS, arena_printf(root->arena, "%s/", path)))
             add_equivalences(root, driver, path, lines);
         else if (text_equal(path, BOTH_FLAVORS))
@@ -170,11 +166,9 @@ static struct strings indexes_of(const struct sysroot *root)
              arena_printf(root->arena, "/%s/file_contexts.subs", contexts_directory(root)));
     list_each (kernel, &root->record.kernels) {
         const char *directory = path_join(root->arena, "/usr/lib/modules", *kernel);
-        const struct strings names = sysroot_list(root, directory + 1);
-        list_each (name, &names)
-            if (text_matches(*name,
-                             "^modules\\.(alias|dep|devname|softdep|symbols|weakdep|.*bin$)"))
-                list_add(root->arena, &paths, path_join(root->arena, directory, *name));
+        strings_each (name, sysroot_list(root, directory + 1))
+            if (text_matches(name, "^modules\\.(alias|dep|devname|softdep|symbols|weakdep|.*bin$)"))
+                list_add(root->arena, &paths, path_join(root->arena, directory, name));
     }
     return paths;
 }

@@ -164,8 +164,5 @@ int inventory_check(struct arena *arena, const struct source *source, const char
 
 const struct inventory_file *inventory_find(const struct inventory_files *files, const char *path)
 {
-    list_each (file, files)
-        if (text_equal(file->path, path))
-            return file;
-    return NULL;
+    return list_find(file, files, text_equal(file->path, path));
 }

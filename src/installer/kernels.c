@@ -60,13 +60,12 @@ static const char *grub_entry(struct arena *arena, const char *config, const cha
 static const char *grub_default(const struct sysroot *root, const char *config)
 {
     struct arena *arena = root->arena;
-    const struct strings lines = text_split(arena, config, "\n");
     struct strings files = sysroot_list(root, "etc/default/grub.d");
     const char *settings = sysroot_text(root, "etc/default/grub"), *found = NULL;
 
-    list_each (line, &lines)
-        if (starts_with(*line, "set default=") && !strstr(*line, "next_entry"))
-            found = os_release_value(arena, after_prefix(*line, "set "), "default");
+    strings_each (line, text_split(arena, config, "\n"))
+        if (starts_with(line, "set default=") && !strstr(line, "next_entry"))
+            found = os_release_value(arena, after_prefix(line, "set "), "default");
     if (found)
         return strstr(found, "saved_entry") ? "saved" : found;
     found = *settings ? "0" : NULL;
@@ -177,13 +176,12 @@ static void find_next(const struct sysroot *root, struct root_kernels *kernels)
 struct root_kernels kernels_of(const struct sysroot *root)
 {
     const char *running = text_trim(root->arena, sysroot_text(root, "proc/sys/kernel/osrelease"));
-    const struct strings names = sysroot_list(root, "lib/modules");
     struct root_kernels kernels = {0};
 
-    list_each (name, &names)
-        if (sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/modules.order", *name)) ||
-            sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/kernel", *name)))
-            list_add(root->arena, &kernels.installed, *name);
+    strings_each (name, sysroot_list(root, "lib/modules"))
+        if (sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/modules.order", name)) ||
+            sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/kernel", name)))
+            list_add(root->arena, &kernels.installed, name);
     versions_sort(&kernels.installed);
     /* A chroot or a container sees its host's kernel, which it does not have. */
     if (strings_contain(&kernels.installed, running) || (*running && sysroot_loaded_driver(root)))

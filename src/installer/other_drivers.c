@@ -45,15 +45,14 @@ static struct strings list_names(const struct module_root *root, const char *pat
 static struct strings dpkg_drivers(const struct module_root *root)
 {
     struct arena *arena = root->arena;
-    const struct strings lists = list_names(root, "var/lib/dpkg/info");
     struct strings names = {0};
 
-    list_each (list, &lists) {
-        if (!ends_with(*list, ".list") || !text_matches(*list, DRIVER_PACKAGE_NAMES))
+    strings_each (list, list_names(root, "var/lib/dpkg/info")) {
+        if (!ends_with(list, ".list") || !text_matches(list, DRIVER_PACKAGE_NAMES))
             continue;
         const struct strings paths =
-            text_split(arena, read_text(root, path_join(arena, "var/lib/dpkg/info", *list)), "\n");
-        const char *name = arena_strndup(arena, *list, strlen(*list) - strlen(".list"));
+            text_split(arena, read_text(root, path_join(arena, "var/lib/dpkg/info", list)), "\n");
+        const char *name = arena_strndup(arena, list, strlen(list) - strlen(".list"));
         list_each (path, &paths)
             if (path_is_of_other_driver(*path))
                 strings_add_once(arena, &names, arena_strndup(arena, name, strcspn(name, ":")));
@@ -67,10 +66,9 @@ static const char *stray_file(const struct module_root *root)
     struct arena *arena = root->arena;
     const struct strings kernels = list_names(root, "lib/modules"),
                          sources = list_names(root, "usr/src");
-    struct strings directories = {0};
 
-    list_each (source, &sources)
-        list_add(arena, &directories, path_join(arena, "usr/src", *source));
+    struct strings directories =
+        strings_map(arena, source, &sources, path_join(arena, "usr/src", *source));
     list_each (kernel, &kernels) {
         const struct strings below = text_split(
             arena,
@@ -79,10 +77,9 @@ static const char *stray_file(const struct module_root *root)
             list_add(arena, &directories, arena_printf(arena, "lib/modules/%s/%s", *kernel, *name));
     }
     list_each (directory, &directories) {
-        const struct strings names = list_names(root, *directory);
-        list_each (name, &names)
-            if (path_is_of_other_driver(path_join(arena, *directory, *name)))
-                return path_join(arena, *directory, *name);
+        strings_each (name, list_names(root, *directory))
+            if (path_is_of_other_driver(path_join(arena, *directory, name)))
+                return path_join(arena, *directory, name);
     }
     return NULL;
 }

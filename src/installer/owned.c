@@ -142,10 +142,6 @@ int owned_remove(struct sysroot *root, const struct strings *paths)
 
 struct strings owned_except(const struct sysroot *root, const struct strings *kept)
 {
-    struct strings others = {0};
-
-    list_each (path, &root->record.files)
-        if (!strings_contain(kept, *path))
-            list_add(root->arena, &others, *path);
-    return others;
+    return strings_select(root->arena, path, &root->record.files, !strings_contain(kept, *path),
+                          *path);
 }

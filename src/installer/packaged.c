@@ -24,17 +24,15 @@ static void packages_close(struct packages *packages)
 /* One that dpkg is still unpacking has no manifest yet, or not all its files, and comes later. */
 static void read_packages(const struct sysroot *root, struct packages *packages)
 {
-    const struct strings names = sysroot_list(root, STORE_DIRECTORY);
-
-    list_each (name, &names) {
-        if (!starts_with(*name, PACKAGE_NAME_START))
+    strings_each (name, sysroot_list(root, STORE_DIRECTORY)) {
+        if (!starts_with(name, PACKAGE_NAME_START))
             continue;
         struct package *package = arena_alloc(root->arena, sizeof(*package));
-        package->fd = tree_open(root->fd, path_join(root->arena, STORE_DIRECTORY, *name),
+        package->fd = tree_open(root->fd, path_join(root->arena, STORE_DIRECTORY, name),
                                 O_RDONLY | O_DIRECTORY);
         package->delivery =
-            (struct delivery){.source = source_of_directory(&package->fd), .package = *name};
-        if (inventory_read(root->arena, &package->delivery.source, METADATA_DIRECTORY, *name,
+            (struct delivery){.source = source_of_directory(&package->fd), .package = name};
+        if (inventory_read(root->arena, &package->delivery.source, METADATA_DIRECTORY, name,
                            &package->delivery.inventory) > 0)
             list_add(root->arena, packages, package);
         else
@@ -176,7 +174,6 @@ int packaged_remove(struct sysroot *root, const char *name)
 {
     struct situation situation;
     struct settling settling = {0};
-    bool has_packaged_driver = false;
 
     TRY(situation_read(root, &situation));
     const struct store *store = &situation.store;
@@ -185,8 +182,8 @@ int packaged_remove(struct sysroot *root, const char *name)
     /* A package of version 1 calls before its files go. */
     list_each (part, &store->parts)
         (*part)->is_released |= text_equal((*part)->package, name);
-    list_each (driver, &store->drivers)
-        has_packaged_driver |= (*driver)->part->package && !(*driver)->part->is_released;
+    const bool has_packaged_driver = list_any(
+        driver, &store->drivers, (*driver)->part->package && !(*driver)->part->is_released);
     if (has_packaged_driver) {
         TRY(settle(root, &situation));
         return finish(root);

@@ -38,11 +38,10 @@ int policy_check_signer(const struct situation *situation, const char *signer, c
 
 bool policy_rejects(const struct situation *situation, const struct stored_driver *driver)
 {
-    list_each (rejection, &situation->store.rejections)
-        if (text_equal(rejection->id, driver->id) || text_equal(rejection->id, driver->variant) ||
-            text_equal(rejection->id, driver->version))
-            return true;
-    return false;
+    return list_any(rejection, &situation->store.rejections,
+                    text_equal(rejection->id, driver->id) ||
+                        text_equal(rejection->id, driver->variant) ||
+                        text_equal(rejection->id, driver->version));
 }
 
 static bool is_named(const struct situation *situation, const struct stored_driver *driver)
@@ -62,10 +61,8 @@ static int assess(const struct situation *situation, struct stored_driver *drive
     struct flavor_choice choice;
 
     /* Of two with one key, the first counts. */
-    list_each (setting, &situation->settings)
-        list_add(arena, &settings, *setting);
-    list_each (setting, &driver->defaults)
-        list_add(arena, &settings, *setting);
+    list_append(arena, &settings, &situation->settings);
+    list_append(arena, &settings, &driver->defaults);
     driver->fitness = FITS_NOT;
     TRY(flavor_choose(arena, &gpus, &settings, driver->version, flavors, &choice));
     driver->flavor = choice.flavor;
@@ -339,10 +336,8 @@ static bool is_later_release(struct stored_build build, const struct stored_driv
 
 static bool was_gone_back_to(const struct store *store, const struct stored_driver *driver)
 {
-    list_each (rejection, &store->rejections)
-        if (text_equal(rejection->target, driver->part->name))
-            return true;
-    return false;
+    return list_any(rejection, &store->rejections,
+                    text_equal(rejection->target, driver->part->name));
 }
 
 int policy_roll_back(struct situation *situation, bool force)
@@ -416,13 +411,13 @@ static void keep_other_variants(struct keeping *keeping, const char *kernel)
 
     list_each (build, &builds) {
         bool is_latest = is_sound(keeping->situation, *build) && !build->driver->part->is_released;
-        bool has_release = false;
         list_each (other, &builds)
             is_latest &= !text_equal(other->driver->variant, build->driver->variant) ||
                          !goes_before(keeping->situation, *other, *build);
-        list_each (driver, &keeping->situation->store.drivers)
-            has_release |= text_equal((*driver)->version, build->driver->version) &&
-                           strings_contain(&keeping->names, (*driver)->part->name);
+        const bool has_release =
+            list_any(driver, &keeping->situation->store.drivers,
+                     text_equal((*driver)->version, build->driver->version) &&
+                         strings_contain(&keeping->names, (*driver)->part->name));
         if (is_latest && has_release)
             keep(keeping, *build);
     }

@@ -47,7 +47,6 @@ static int remove_parts(struct sysroot *root, const struct store *store,
                         const struct stored_parts *leaving)
 {
     struct arena *arena = root->arena;
-    bool needs_spare_agent = false;
 
     list_each (part, leaving) {
         TRY(save_edits(root, *part));
@@ -56,13 +55,11 @@ static int remove_parts(struct sysroot *root, const struct store *store,
                      path_join(arena, (*part)->directory, file->path));
     }
     /* With them goes what an interrupted run has left. A package's directory has no such name. */
-    const struct strings names = sysroot_list(root, STORE_DIRECTORY);
-    list_each (name, &names)
-        if (text_has_form(*name, "([0-9.]+|" SET_NAME_START ".+)-[0-9a-f]{8,12}") &&
-            !store_find(store, *name))
-            TRY(sysroot_remove_part(root, path_join(arena, STORE_DIRECTORY, *name)));
-    list_each (driver, &store->drivers)
-        needs_spare_agent |= !(*driver)->has_ids;
+    strings_each (name, sysroot_list(root, STORE_DIRECTORY))
+        if (text_has_form(name, "([0-9.]+|" SET_NAME_START ".+)-[0-9a-f]{8,12}") &&
+            !store_find(store, name))
+            TRY(sysroot_remove_part(root, path_join(arena, STORE_DIRECTORY, name)));
+    const bool needs_spare_agent = list_any(driver, &store->drivers, !(*driver)->has_ids);
     return needs_spare_agent ? 0 : sysroot_remove_part(root, SPARE_AGENT_DIRECTORY);
 }
 
@@ -70,7 +67,7 @@ static int remove_parts(struct sysroot *root, const struct store *store,
  * paths. */
 static void forget_stored(struct sysroot *root, const struct stored_parts *parts)
 {
-    struct strings stored = {0}, directories = {0};
+    struct strings stored = {0};
 
     list_each (path, &root->record.files) {
         bool is_stored = starts_with(*path, STORE_DIRECTORY "/");
@@ -80,9 +77,9 @@ static void forget_stored(struct sysroot *root, const struct stored_parts *parts
             list_add(root->arena, &stored, *path);
     }
     owned_forget(root, &stored);
-    list_each (directory, &root->record.directories)
-        if (!starts_with(*directory, STORE_DIRECTORY "/"))
-            list_add(root->arena, &directories, *directory);
+    struct strings directories =
+        strings_select(root->arena, directory, &root->record.directories,
+                       !starts_with(*directory, STORE_DIRECTORY "/"), *directory);
     root->record.directories = directories;
 }
 
@@ -102,8 +99,7 @@ int store_settle(struct sysroot *root, struct situation *situation, const struct
                         "driver's artifact again first.",
                         path_join(root->arena, root->path, MANIFEST_PATH));
     }
-    list_each (part, &store->parts)
-        list_add(root->arena, &known, *part);
+    list_append(root->arena, &known, &store->parts);
     /* The kernels whose module index must follow. */
     list_each (set, &store->sets)
         strings_add_once(root->arena, &root->record.kernels, (*set)->kernel);

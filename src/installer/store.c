@@ -329,11 +329,8 @@ int store_mark_run(const struct sysroot *root, struct stored_driver *driver)
 void store_note_arrival(struct arena *arena, struct store *store, struct stored_part *part,
                         bool is_latest)
 {
-    struct strings names = {0};
-
-    list_each (name, &store->arrivals)
-        if (!is_latest || !text_equal(*name, part->name))
-            list_add(arena, &names, *name);
+    struct strings names = strings_select(arena, name, &store->arrivals,
+                                          !is_latest || !text_equal(*name, part->name), *name);
     strings_add_once(arena, &names, part->name);
     store->arrivals = names;
     list_each (other, &store->parts)

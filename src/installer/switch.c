@@ -21,10 +21,7 @@ DEFINE_LIST(usual_paths, struct usual_path);
 
 static const struct usual_path *find_usual(const struct usual_paths *paths, const char *path)
 {
-    list_each (usual, paths)
-        if (text_equal(usual->file->path, path))
-            return usual;
-    return NULL;
+    return list_find(usual, paths, text_equal(usual->file->path, path));
 }
 
 bool file_has_usual_path(const struct inventory_file *file)

@@ -176,14 +176,13 @@ struct identity identity_of(struct arena *arena, const struct lock *lock, const 
 {
     const struct strings hashes = hash_aspects(arena, lock, definition, own_id(lock->arch));
     struct identity identity = {.ids = ids_of(arena, lock)};
-    struct strings words = {0}, parts = {0};
+    struct strings words = {0};
 
     for (size_t i = 0; i < ASPECT_COUNT; i++)
         list_add(arena, &words,
                  arena_printf(arena, "%s=%.*s", aspect_names[i], ASPECT_DIGITS, hashes.items[i]));
     identity.aspects = strings_join(arena, &words, " ");
-    list_each (modules, &identity.ids.modules)
-        list_add(arena, &parts, modules->id);
+    struct strings parts = strings_map(arena, modules, &identity.ids.modules, modules->id);
     /* These are in none of the parts. */
     if (definition || lock->verity || lock->runtime.arch || lock->image.request_sha256)
         strings_add_all(arena, &parts, hashes.items);

@@ -24,28 +24,18 @@ enum profile profile_named(const char *name)
 
 const struct lock_input *inputs_find(const struct lock_inputs *inputs, const char *name)
 {
-    list_each (input, inputs)
-        if (text_equal(input->blob.name, name))
-            return input;
-    return NULL;
+    return list_find(input, inputs, text_equal(input->blob.name, name));
 }
 
 const struct lock_input *lock_find_role(const struct lock *lock, const char *role)
 {
-    list_each (input, &lock->inputs)
-        if (text_equal(input->role, role))
-            return input;
-    return NULL;
+    return list_find(input, &lock->inputs, text_equal(input->role, role));
 }
 
 struct strings lock_names_of(struct arena *arena, const struct lock *lock, const char *roles)
 {
-    struct strings names = {0};
-
-    list_each (input, &lock->inputs)
-        if (word_in(input->role, roles))
-            list_add(arena, &names, input->blob.name);
-    return names;
+    return strings_select(arena, input, &lock->inputs, word_in(input->role, roles),
+                          input->blob.name);
 }
 
 const struct lock_input *lock_driver(const struct lock *lock)
@@ -67,11 +57,9 @@ struct lock lock_of_driver(struct arena *arena, const struct lock *lock)
 
 static bool shapes(const struct lock *part, enum part_kind kind, const struct lock_input *input)
 {
-    bool is_named = false;
-
-    list_each (kernel, &part->kernels)
-        is_named |= strings_contain(&kernel->buildroot.inputs, input->blob.name) ||
-                    strings_contain(&kernel->image_inputs, input->blob.name);
+    const bool is_named = list_any(kernel, &part->kernels,
+                                   strings_contain(&kernel->buildroot.inputs, input->blob.name) ||
+                                       strings_contain(&kernel->image_inputs, input->blob.name));
     if (is_named || text_equal(input->role, INPUT_DRIVER))
         return true;
     return kind == PART_MODULES ? word_in(input->role, INPUT_EXTRA_MODULE " " INPUT_SYMVERS)
@@ -129,10 +117,7 @@ struct lock lock_of_part(struct arena *arena, const struct lock *lock, enum part
 
 bool lock_has_components(const struct lock *lock)
 {
-    list_each (input, &lock->inputs)
-        if (component_find(input->role))
-            return true;
-    return false;
+    return list_any(input, &lock->inputs, component_find(input->role));
 }
 
 const struct component *lock_component_running(const struct lock *lock, const char *name)
@@ -155,10 +140,7 @@ bool lock_runs_in_image(const struct lock *lock, const char *name)
 
 bool lock_needs_runtime(const struct lock *lock)
 {
-    list_each (format, &lock->formats)
-        if ((*format)->needs_runtime)
-            return true;
-    return false;
+    return list_any(format, &lock->formats, (*format)->needs_runtime);
 }
 
 /* Whether the input is a copy of one of the user's directories. */
@@ -182,10 +164,7 @@ struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_t
 
 static const char *kernels_part(struct arena *arena, const struct lock *lock)
 {
-    struct strings releases = {0};
-
-    list_each (kernel, &lock->kernels)
-        list_add(arena, &releases, kernel->release);
+    struct strings releases = strings_map(arena, kernel, &lock->kernels, kernel->release);
     const char *all = strings_join(arena, &releases, "_");
     if (releases.count <= KERNELS_IN_NAME)
         return all;

@@ -98,20 +98,14 @@ void mirrors_add_credentials(struct arena *arena, struct mirrors *mirrors, const
 
 const struct mirror *mirrors_find(const struct mirrors *mirrors, const char *name)
 {
-    list_each (mirror, mirrors)
-        if (text_equal(mirror->name, name))
-            return mirror;
-    return NULL;
+    return list_find(mirror, mirrors, text_equal(mirror->name, name));
 }
 
 bool mirrors_blame_off(struct arena *arena, const struct mirrors *mirrors,
                        const struct strings *names)
 {
-    struct strings off = {0};
-
-    list_each (mirror, mirrors)
-        if (!mirror->url && strings_contain(names, mirror->name))
-            list_add(arena, &off, mirror->name);
+    struct strings off = strings_select(
+        arena, mirror, mirrors, !mirror->url && strings_contain(names, mirror->name), mirror->name);
     if (off.count == 1)
         error_set("the mirror %s is turned off, and without it %s\n"
                   "Give it an address with --mirror %s=URL.",

@@ -51,10 +51,8 @@ int node_read_settings(struct node *node)
 
 static void add_set(struct node *node, const struct module_set *set)
 {
-    list_each (module, &set->modules)
-        list_add(node->host.arena, &node->modules, *module);
-    list_each (package, &set->packages)
-        list_add(node->host.arena, &node->packages, *package);
+    list_append(node->host.arena, &node->modules, &set->modules);
+    list_append(node->host.arena, &node->packages, &set->packages);
 }
 
 /* A driver's index names only the modules that first came with it. */

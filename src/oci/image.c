@@ -203,9 +203,8 @@ static int unpack_members(struct layout_source *source, int fd)
         if (archive_entry_filetype(reader.entry) == AE_IFDIR)
             continue;
         /* Of two members with one name, other tools might take the other. */
-        bool repeated = false;
-        list_each (member, &source->members)
-            repeated |= text_equal(member->path, reader.path);
+        const bool repeated =
+            list_any(member, &source->members, text_equal(member->path, reader.path));
         if (repeated || source->members.count == MEMBER_LIMIT)
             return fail(STATUS_INPUT, "%s is not an image of nvbuild: it has %s", source->name,
                         repeated ? "a file twice" : "too many files");

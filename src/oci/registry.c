@@ -130,8 +130,7 @@ static int call(struct registry *registry, struct exchange exchange, const char 
         if (!registry->plain_http && !starts_with(origin, "https:"))
             return fail(STATUS_OTHER, "%s leads to an address without HTTPS", home);
         exchange.headers = (struct strings){0};
-        list_each (line, &more)
-            list_add(arena, &exchange.headers, *line);
+        list_append(arena, &exchange.headers, &more);
         if (header)
             list_add(arena, &exchange.headers, header);
         if (at_home && registry->authorization)

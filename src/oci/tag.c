@@ -6,10 +6,7 @@ enum {
 
 const struct tag_member *tag_find(const struct tag_state *state, const struct arch *arch)
 {
-    list_each (member, &state->members)
-        if (member->arch == arch)
-            return member;
-    return NULL;
+    return list_find(member, &state->members, member->arch == arch);
 }
 
 bool tag_add(struct arena *arena, struct tag_state *state, const struct oci_blob *manifest)

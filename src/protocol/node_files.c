@@ -73,10 +73,7 @@ static const char *unquote(struct arena *arena, const char *value)
 
 static struct node_setting *find(const struct node_settings *settings, const char *key)
 {
-    list_each (setting, settings)
-        if (text_equal(setting->key, key))
-            return setting;
-    return NULL;
+    return list_find(setting, settings, text_equal(setting->key, key));
 }
 
 static const char *store(struct arena *arena, struct node_settings *settings,
@@ -151,12 +148,11 @@ void node_settings_override(struct arena *arena, struct node_settings *settings,
             list_add(arena, settings, *other);
             continue;
         }
-        struct strings words = text_split(arena, existing->value, " ");
-        list_each (word, &words) {
-            const char *name = arena_strndup(arena, *word, strcspn(*word, "=") + 1);
+        strings_each (word, text_split(arena, existing->value, " ")) {
+            const char *name = arena_strndup(arena, word, strcspn(word, "=") + 1);
             if (ends_with(name, "=") && !strstr(other->value, name))
                 log_warning("this node's %s replaces the artifact's, so %s is not set", other->key,
-                            *word);
+                            word);
         }
         *existing = *other;
     }

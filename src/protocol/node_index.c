@@ -117,11 +117,10 @@ static void read_line(struct arena *arena, const char *line, struct node_index *
 
 struct node_index node_index_parse(struct arena *arena, const char *text)
 {
-    const struct strings lines = text_split(arena, text, "\n");
     struct node_index index = {0};
 
-    list_each (line, &lines)
-        read_line(arena, *line, &index);
+    strings_each (line, text_split(arena, text, "\n"))
+        read_line(arena, line, &index);
     if (index.daemons.count == 0)
         read_line(arena, released_daemon, &index);
     return index;

@@ -24,11 +24,10 @@ static const char *abridge(struct arena *arena, struct strings ids)
 /* "SUPPORT:ID.ID_SUPPORT:ID", by each chip's first row. */
 static const char *condense(struct arena *arena, const char *table)
 {
-    const struct strings rows = text_split(arena, table, "\n");
     struct strings supports = {0}, ids = {0}, seen = {0}, groups = {0};
 
-    list_each (row, &rows) {
-        const struct strings fields = text_split(arena, *row, "\t");
+    strings_each (row, text_split(arena, table, "\n")) {
+        const struct strings fields = text_split(arena, row, "\t");
         if (fields.count < 3 || strings_contain(&seen, fields.items[0]))
             continue;
         list_add(arena, &seen, fields.items[0]);
@@ -36,10 +35,8 @@ static const char *condense(struct arena *arena, const char *table)
         strings_add_once(arena, &supports, arena_printf(arena, "%s:", fields.items[2]));
     }
     list_each (support, &supports) {
-        struct strings members = {0};
-        list_each (id, &ids)
-            if (starts_with(*id, *support))
-                list_add(arena, &members, after_prefix(*id, *support));
+        struct strings members = strings_select(arena, id, &ids, starts_with(*id, *support),
+                                                after_prefix(*id, *support));
         list_add(arena, &groups, arena_printf(arena, "%s%s", *support, abridge(arena, members)));
     }
     return groups.count > 0 ? strings_join(arena, &groups, "_") : "-";
@@ -47,17 +44,15 @@ static const char *condense(struct arena *arena, const char *table)
 
 static const char *expand(struct arena *arena, const char *text)
 {
-    const struct strings groups = text_split(arena, text, "_");
     autobuffer struct buffer table = {0};
 
-    list_each (group, &groups) {
-        const char *colon = strchrnul(*group, ':');
-        const struct strings ids = text_split(arena, colon, ":.");
+    strings_each (group, text_split(arena, text, "_")) {
+        const char *colon = strchrnul(group, ':');
         const char *id = "";
-        list_each (end, &ids) {
-            const size_t shared = strlen(id) > strlen(*end) ? strlen(id) - strlen(*end) : 0;
-            id = arena_printf(arena, "%.*s%s", (int)shared, id, *end);
-            buffer_printf(&table, "%s\t-\t%.*s\t10de:%s\n", id, (int)(colon - *group), *group, id);
+        strings_each (end, text_split(arena, colon, ":.")) {
+            const size_t shared = strlen(id) > strlen(end) ? strlen(id) - strlen(end) : 0;
+            id = arena_printf(arena, "%.*s%s", (int)shared, id, end);
+            buffer_printf(&table, "%s\t-\t%.*s\t10de:%s\n", id, (int)(colon - group), group, id);
         }
     }
     return arena_strdup(arena, buffer_text(&table));

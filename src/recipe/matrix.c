@@ -113,8 +113,6 @@ static const char *choice_name(struct arena *arena, const struct kernel_choice *
 /* A list within the list is one artifact. A NULL entry leaves the kernel open. */
 static void read_kernels(const struct value *entry, struct matrix_target *target)
 {
-    struct strings names = {0};
-
     if (!entry)
         return;
     struct arena *arena = entry->document->arena;
@@ -126,8 +124,8 @@ static void read_kernels(const struct value *entry, struct matrix_target *target
     else
         value_each (choice, entry)
             list_add(arena, &target->kernels.choices, read_choice(choice));
-    list_each (choice, &target->kernels.choices)
-        list_add(arena, &names, choice_name(arena, choice));
+    struct strings names =
+        strings_map(arena, choice, &target->kernels.choices, choice_name(arena, choice));
     target->kernel = strings_join(arena, &names, ",");
     if (target->kernels.is_one_artifact)
         target->kernel = arena_printf(arena, "[%s]", target->kernel);

@@ -2,10 +2,7 @@
 
 bool os_is_default(const struct os_recipe *os)
 {
-    list_each (release, &os->releases)
-        if (release->is_default)
-            return true;
-    return false;
+    return list_any(release, &os->releases, release->is_default);
 }
 
 struct root_recipe root_recipe_with(struct arena *arena, const struct root_recipe *recipe,

@@ -51,10 +51,7 @@ const char *recipe_expand_pairs(struct arena *arena, const char *template, const
 
 const struct driver_branch *lifecycle_branch(const struct lifecycle *lifecycle, const char *version)
 {
-    list_each (branch, &lifecycle->branches)
-        if (version_has_prefix(version, branch->name))
-            return branch;
-    return NULL;
+    return list_find(branch, &lifecycle->branches, version_has_prefix(version, branch->name));
 }
 
 bool lifecycle_has_ended(const struct lifecycle *lifecycle, const char *version, const char *month)
@@ -65,10 +62,7 @@ bool lifecycle_has_ended(const struct lifecycle *lifecycle, const char *version,
         return strcmp(month, branch->end_of_life) > 0;
     if (branch && !text_equal(branch->type, "new-feature"))
         return false;
-    list_each (other, &lifecycle->branches)
-        if (version_compare(other->name, version) > 0)
-            return true;
-    return false;
+    return list_any(other, &lifecycle->branches, version_compare(other->name, version) > 0);
 }
 
 const char *branch_name(struct arena *arena, const char *version)

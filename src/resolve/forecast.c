@@ -36,10 +36,9 @@ static struct strings names_to_unpack(struct arena *arena, const struct recipes 
     list_each (known, &recipes->diagnoses)
         list_each (condition, &known->conditions)
             paths = path_join(arena, paths, condition->file);
-    const struct strings all = text_split(arena, paths, "/");
     struct strings names = {0};
-    list_each (name, &all)
-        strings_add_once(arena, &names, *name);
+    strings_each (name, text_split(arena, paths, "/"))
+        strings_add_once(arena, &names, name);
     return names;
 }
 

@@ -40,16 +40,15 @@ DEFINE_LIST(programs, struct program);
 
 static struct programs programs_of(struct arena *arena, const struct definition *definition)
 {
-    const struct strings names = text_split(arena, KUBERNETES_PROGRAMS, " ");
     const char *directory = definition->kubernetes.directory;
     struct programs programs = {0};
 
-    list_each (name, &names)
+    strings_each (name, text_split(arena, KUBERNETES_PROGRAMS, " "))
         list_add(arena, &programs,
-                 (struct program){
-                     *name, definition->kubernetes.version,
-                     directory ? path_join(arena, directory, *name) : NULL,
-                     value_optional(value_sha256, definition->kubernetes.hashes, *name), NULL});
+                 (struct program){name, definition->kubernetes.version,
+                                  directory ? path_join(arena, directory, name) : NULL,
+                                  value_optional(value_sha256, definition->kubernetes.hashes, name),
+                                  NULL});
     list_each (release, &definition->releases)
         list_add(arena, &programs,
                  (struct program){arena_printf(arena, "%s.tar.gz", release->name), release->version,
@@ -225,11 +224,9 @@ static int image_parts_lock(const struct resolver *resolver, const struct defini
 
 static bool is_locked(const struct lock *lock, const struct blob *blob)
 {
-    list_each (input, &lock->inputs)
-        if (text_equal(input->blob.sha256, blob->sha256) &&
-            (!blob->name || text_equal(input->blob.name, blob->name)))
-            return true;
-    return false;
+    return list_any(input, &lock->inputs,
+                    text_equal(input->blob.sha256, blob->sha256) &&
+                        (!blob->name || text_equal(input->blob.name, blob->name)));
 }
 
 static int match_image(const struct resolver *resolver, const struct defined_image *image,

@@ -203,9 +203,8 @@ static int lock_kernel(struct repos *repos, const struct request *request,
     const struct strings more = companions_packages(arena, &repos->target, arch_host(), request);
     struct lock_kernel kernel = offer_to_lock(arena, &repos->target, offer);
 
-    list_each (locked, &lock->kernels)
-        if (text_equal(locked->release, offer->release))
-            return 0;
+    if (list_any(locked, &lock->kernels, text_equal(locked->release, offer->release)))
+        return 0;
     log_line("kernel", "%s (%s, %s flavor), from %s", offer->release, offer->version, offer->flavor,
              offer->origin);
     TRY(take_os_version(offer, lock));

@@ -301,8 +301,7 @@ int resolve_kernels(const struct resolver *resolver, struct resolution *resoluti
 
     TRY(companions_import(resolver->arena, resolver->client.fetcher->cache, request, NULL,
                           &companions));
-    list_each (input, &companions)
-        list_add(resolver->arena, &lock->inputs, *input);
+    list_append(resolver->arena, &lock->inputs, &companions);
     TRY(request->kernel_tree
             ? kernels_lock_tree(resolver, request, resolution->target, resolution->tree, lock)
             : kernels_lock(resolver, request, resolution->target, lock));

@@ -52,19 +52,14 @@ const char *kernel_name_flavor(struct arena *arena, const struct target *target,
 /* Whether one of the release's `kernels` patterns matches it. */
 static bool kernel_name_fits(const struct os_release *release, const char *kernel)
 {
-    list_each (pattern, &release->kernel_patterns)
-        if (text_matches(kernel, *pattern))
-            return true;
-    return false;
+    return list_any(pattern, &release->kernel_patterns, text_matches(kernel, *pattern));
 }
 
 /* The default OS's patterns claim whole series, so they prove nothing. */
 static bool is_claimed_by(const struct os_recipe *os, const char *kernel)
 {
-    list_each (release, &os->releases)
-        if (!os_is_default(os) && kernel_name_fits(release, kernel))
-            return true;
-    return false;
+    return list_any(release, &os->releases,
+                    !os_is_default(os) && kernel_name_fits(release, kernel));
 }
 
 /* The OS whose patterns it fits, if the target's OS has patterns and it fits none; else NULL. */
@@ -74,10 +69,7 @@ static const struct os_recipe *kernel_name_other_system(const struct recipes *re
 {
     if (target->release->kernel_patterns.count == 0 || is_claimed_by(target->os, kernel))
         return NULL;
-    list_each (os, &recipes->systems)
-        if (is_claimed_by(os, kernel))
-            return os;
-    return NULL;
+    return list_find(os, &recipes->systems, is_claimed_by(os, kernel));
 }
 
 /* Refuses the kernel of a system that has no recipe, and says which that is. */
@@ -157,10 +149,9 @@ bool target_of(struct arena *arena, const char *wanted, const struct os_recipe *
 static const struct target *target_by_pattern(const struct targets *candidates, const char *kernel,
                                               bool of_default_os)
 {
-    list_each (target, candidates)
-        if (os_is_default(target->os) == of_default_os && kernel_name_fits(target->release, kernel))
-            return target;
-    return NULL;
+    return list_find(target, candidates,
+                     os_is_default(target->os) == of_default_os &&
+                         kernel_name_fits(target->release, kernel));
 }
 
 /* The default OS's patterns come last, as they claim whole series. */
@@ -288,10 +279,7 @@ int target_choose(const struct resolver *resolver, const struct request *request
 
 int kernel_check_flavor(struct arena *arena, const struct target *target, const char *flavor)
 {
-    struct strings known = {0};
-
-    list_each (recipe, &target->os->kernel.flavors)
-        list_add(arena, &known, recipe->name);
+    struct strings known = strings_map(arena, recipe, &target->os->kernel.flavors, recipe->name);
     if (!flavor || strings_contain(&known, flavor))
         return 0;
     return fail(STATUS_TARGET, "%s has no kernel flavor \"%s\"%s\nIts flavors: %s.",

@@ -67,10 +67,8 @@ static void check_signature(struct inspection *inspection, const struct kernel_r
 
 static bool is_companion(const struct module_set *set, const char *name)
 {
-    list_each (build, &set->kernel->builds)
-        if (build->flavor == set->flavor && strings_contain(&build->extra, name))
-            return true;
-    return false;
+    return list_any(build, &set->kernel->builds,
+                    build->flavor == set->flavor && strings_contain(&build->extra, name));
 }
 
 static int load_module(struct inspection *inspection, struct module_set *set, const char *path)
@@ -153,9 +151,8 @@ static bool find_export(struct arena *arena, const struct module_set *set, const
 
 static bool depends_on(struct arena *arena, const struct module_facts *facts, const char *provider)
 {
-    list_each (dependency, &facts->depends)
-        if (same_module_name(arena, *dependency, provider))
-            return true;
+    if (list_any(dependency, &facts->depends, same_module_name(arena, *dependency, provider)))
+        return true;
     return text_equal(provider, "vmlinux");
 }
 

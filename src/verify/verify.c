@@ -220,11 +220,9 @@ const struct manifest_file *find_by_name(const struct inspection *inspection, en
 {
     const char *ending = arena_printf(inspection->arena, "/%s", name);
 
-    list_each (file, &inspection->manifest->files)
-        if (file->role == role && ends_with(file->path, ending) &&
-            artifact_find(inspection->artifact, file->path))
-            return file;
-    return NULL;
+    return list_find(file, &inspection->manifest->files,
+                     file->role == role && ends_with(file->path, ending) &&
+                         artifact_find(inspection->artifact, file->path));
 }
 
 static const char *metadata_path(const struct inspection *inspection, const char *name)

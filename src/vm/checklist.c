@@ -28,21 +28,20 @@ void checklist_add(struct arena *arena, struct checklist *checklist, enum check_
 
 bool checklist_read(struct arena *arena, struct checklist *checklist, const char *text)
 {
-    struct strings lines = text_split(arena, text, "\n");
     bool has_begun = false;
 
-    list_each (line, &lines) {
-        struct strings fields = text_split(arena, *line, "\t");
+    strings_each (line, text_split(arena, text, "\n")) {
+        struct strings fields = text_split(arena, line, "\t");
         const int result = fields.count >= 2 ? name_index(check_result_names, fields.items[0]) : -1;
         if (!has_begun)
-            has_begun = text_equal(*line, "begin");
-        else if (text_equal(*line, "end"))
+            has_begun = text_equal(line, "begin");
+        else if (text_equal(line, "end"))
             return true;
         else if (result >= 0)
             checklist_add(arena, checklist, (enum check_result)result, fields.items[1],
                           fields.items[2]);
         else
-            checklist_add(arena, checklist, CHECK_FAIL, "Each result can be read", *line);
+            checklist_add(arena, checklist, CHECK_FAIL, "Each result can be read", line);
     }
     return false;
 }

@@ -246,11 +246,10 @@ static bool changes_srcversion(const struct compiler_call *command, const char *
     const char *directory = path_name(path_parent(arena, command->source));
     const char *text =
         read_text(arena, path_join(arena, path_parent(arena, header), "dependencies"));
-    const struct strings files = text_split(arena, text ? text : "", " \\\n");
 
-    list_each (file, &files)
-        if (text_equal(path_name(path_parent(arena, *file)), directory) &&
-            !text_equal(path_name(*file), path_name(main_header)) && is_in_driver(*file))
+    strings_each (file, text_split(arena, text ? text : "", " \\\n"))
+        if (text_equal(path_name(path_parent(arena, file)), directory) &&
+            !text_equal(path_name(file), path_name(main_header)) && is_in_driver(file))
             return true;
     return !text;
 }

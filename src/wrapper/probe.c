@@ -83,8 +83,7 @@ static int ask_compiler(const struct compiler_call *command, const char *text, c
     if (rest) {
         const char *start = plain_lines(arena, arena_strndup(arena, text, (size_t)(rest - text)));
         strings_add_all(arena, &flags, command->flags.items);
-        list_each (flag, &command->own)
-            list_add(arena, &flags, *flag);
+        list_append(arena, &flags, &command->own);
         /* Only the answer leaves here, so it may depend on timing which way it is found. */
         int made = memo_precompile(
             command,
@@ -112,12 +111,10 @@ static int copy_file(const char *from, const char *to)
 static const char *answer_key(const struct compiler_call *command, const char *text)
 {
     struct arena *arena = command->arena;
-    struct strings parts = {0};
 
     /* The script puts its process id into the module's name. */
-    list_each (flag, &command->flags)
-        if (!starts_with(*flag, "-DKBUILD_MODNAME="))
-            list_add(arena, &parts, *flag);
+    struct strings parts = strings_select(arena, flag, &command->flags,
+                                          !starts_with(*flag, "-DKBUILD_MODNAME="), *flag);
     strings_add(arena, &parts, command_forced_text(command), local_includes(command, text), text);
     return strings_join(arena, &parts, "\n");
 }

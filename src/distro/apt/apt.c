@@ -17,10 +17,8 @@
 /* NVIDIA's lists SHA-512 alone, so the index cannot be asked for by its hash like a suite's. */
 static bool lists_hash_of(struct arena *arena, const char *release, const struct buffer *index)
 {
-    struct strings lines = text_split(arena, release, "\n");
-
-    list_each (line, &lines) {
-        struct strings words = text_split(arena, *line, " ");
+    strings_each (line, text_split(arena, release, "\n")) {
+        struct strings words = text_split(arena, line, " ");
         if (words.count == 3 && text_equal(words.items[2], INDEX_NAME) &&
             (sha512_equals(index->data, index->size, words.items[0]) ||
              text_equal(sha256_of(index->data, index->size).hex, words.items[0])))

@@ -8,20 +8,15 @@
 
 static bool is_channel(const struct target *target, const char *name)
 {
-    list_each (suite, &target->os->suites)
-        if (text_equal(suite->name, name))
-            return true;
-    return false;
+    return list_any(suite, &target->os->suites, text_equal(suite->name, name));
 }
 
 static const struct os_exclusion *exclusion_of(const struct target *target, const char *version)
 {
-    list_each (exclusion, &target->os->exclusions)
-        if ((exclusion->architectures.count == 0 ||
-             strings_contain(&exclusion->architectures, target->arch->name)) &&
-            version_in_ranges(version, &exclusion->versions))
-            return exclusion;
-    return NULL;
+    return list_find(exclusion, &target->os->exclusions,
+                     (exclusion->architectures.count == 0 ||
+                      strings_contain(&exclusion->architectures, target->arch->name)) &&
+                         version_in_ranges(version, &exclusion->versions));
 }
 
 /* Sets *excluded to the reason, if the recipe leaves the release out. */

@@ -251,10 +251,8 @@ static int fail_no_repository(const struct repos *repos, const struct suite_reci
 {
     struct arena *arena = repos->client->arena;
     const struct places places = places_of(arena, &repos->target, recipe);
-    struct strings mirrors = {0};
 
-    list_each (place, &places)
-        list_add(arena, &mirrors, place->mirror);
+    struct strings mirrors = strings_map(arena, place, &places, place->mirror);
     error_set("no mirror has the repository %s of %s for %s", recipe->name,
               target_name(arena, &repos->target), repos->target.arch->name);
     if (!mirrors_blame_off(arena, repos->client->fetcher->mirrors, &mirrors))

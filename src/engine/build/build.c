@@ -99,10 +99,7 @@ static int prepare(struct build *build)
 /* NULL if the cache had every kernel's modules. */
 static struct kernel_build *first_to_compile(const struct build *build)
 {
-    list_each (one, &build->kernels)
-        if (!one->is_cached)
-            return one;
-    return NULL;
+    return list_find(one, &build->kernels, !one->is_cached);
 }
 
 /* Takes what earlier builds left: modules, and if those are all there, the driver's files. */
@@ -292,8 +289,7 @@ static int compile(struct build *build)
             TRY(compile_for(build, one));
         TRY(depends_derive(build->arena, &one->record, &one->modules));
         list_add(build->arena, &build->pack.manifest.kernels, one->record);
-        list_each (module, &one->modules.entries)
-            list_add(build->arena, &build->pack.payload.entries, *module);
+        list_append(build->arena, &build->pack.payload.entries, &one->modules.entries);
     }
     return 0;
 }

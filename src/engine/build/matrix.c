@@ -83,10 +83,7 @@ static const struct signer *signer_of(const struct matrix_state *run)
 
 static bool has_series(const struct matrix_job *job)
 {
-    list_each (choice, &job->kernels.choices)
-        if (choice->last)
-            return true;
-    return false;
+    return list_any(choice, &job->kernels.choices, choice->last);
 }
 
 static int list_kernels(struct matrix_state *run, struct matrix_job *job,
@@ -337,7 +334,6 @@ static int build_image(struct matrix_state *run, struct matrix_job *job,
 static int build_job(struct matrix_state *run, struct matrix_job *job,
                      const struct context *context)
 {
-    struct strings paths = {0};
     struct lock lock;
 
     if (job->definition)
@@ -348,9 +344,9 @@ static int build_job(struct matrix_state *run, struct matrix_job *job,
                         &(struct build_inputs){&lock, signer_of(run), NULL, &run->buildroots},
                         &job->built));
     job->outcome = OUTCOME_BUILT;
-    list_each (artifact, &job->built.artifacts)
-        if (format_find(artifact->format)->media_type)
-            list_add(context->arena, &paths, artifact->path);
+    struct strings paths =
+        strings_select(context->arena, artifact, &job->built.artifacts,
+                       format_find(artifact->format)->media_type, artifact->path);
     return run->push
                ? push_run(context->arena, &run->options->push, signer_of(run), &paths, &job->pushed)
                : 0;

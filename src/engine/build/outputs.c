@@ -64,10 +64,7 @@ int outputs_lock(struct outputs *outputs)
 
 bool outputs_have(const struct outputs *outputs, const char *name)
 {
-    list_each (output, &outputs->files)
-        if (text_equal(path_name((*output)->path), name))
-            return true;
-    return false;
+    return list_any(output, &outputs->files, text_equal(path_name((*output)->path), name));
 }
 
 /* sha256sum writes "HASH  NAME", or "HASH *NAME", or with --tag "SHA256 (NAME) = HASH". */

@@ -15,11 +15,10 @@
 static void compare(struct arena *arena, const struct identity *found,
                     const struct wanted_build *wanted, struct presence *presence)
 {
-    const struct strings changes = identity_changes(arena, found, &wanted->identity);
     const char *signer = wanted->identity.signer;
 
-    list_each (change, &changes)
-        strings_add_once(arena, &presence->changes, *change);
+    strings_each (change, identity_changes(arena, found, &wanted->identity))
+        strings_add_once(arena, &presence->changes, change);
     if (found->build_id && !wanted->is_unsigned &&
         (!found->signer || (signer && !text_equal(signer, found->signer))))
         strings_add_once(arena, &presence->changes, CHANGE_KEY);

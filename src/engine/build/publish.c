@@ -304,9 +304,8 @@ int outputs_remember(const struct cache *cache, const struct pack_job *job,
 
     list_each (item, &outputs->files) {
         const struct output *output = *item;
-        struct strings sidecars = {0};
-        list_each (path, &output->sidecars)
-            list_add(job->arena, &sidecars, path_name(*path));
+        struct strings sidecars =
+            strings_map(job->arena, path, &output->sidecars, path_name(*path));
         if (!ends_with(output->path, LOCK_SUFFIX) && !ends_with(output->path, OWN_LOCK_SUFFIX))
             json_array_append_new(json_object_get(document, "outputs"),
                                   json_pack("{ss ss* ss so so}", "name", path_name(output->path),

@@ -210,10 +210,7 @@ static int merge(struct push *push, const struct tag_plan *plan, const struct ta
 
 static bool has_manifest(const struct tag_state *state, const char *digest)
 {
-    list_each (member, &state->members)
-        if (text_equal(member->manifest.digest, digest))
-            return true;
-    return false;
+    return list_any(member, &state->members, text_equal(member->manifest.digest, digest));
 }
 
 static int refuse_other_signer(struct push *push, const struct tag_plan *plan,

@@ -49,11 +49,10 @@ static void examine_dependencies(struct reading *reading)
     const struct host *host = reading->host;
     autoclose int fd = open(host_path(host, "."), O_PATH | O_DIRECTORY | O_CLOEXEC);
     const struct module_root root = {host->arena, fd, host_open_below, depends_of, host};
-    const struct strings kernels = node_kernels(reading->node);
 
-    list_each (kernel, &kernels)
-        if (kernel_presence(&root, *kernel) != KERNEL_ABSENT)
-            examine_kernel(reading, &root, *kernel);
+    strings_each (kernel, node_kernels(reading->node))
+        if (kernel_presence(&root, kernel) != KERNEL_ABSENT)
+            examine_kernel(reading, &root, kernel);
 }
 
 /* The modes that a GPU keeps over a reboot, whoever has set them. */
@@ -154,12 +153,11 @@ static void examine_loader(struct reading *reading)
         list_add(arena, &reading->skipped, "the linker cache: `ldconfig -p` fails");
         return;
     }
-    const struct strings lines = text_split(arena, output, "\n");
     list_each (library, &reading->node->libraries) {
         const char *start =
             arena_printf(arena, "%s (libc6,", library->soname ? library->soname : "-");
-        list_each (line, &lines) {
-            const char *rest = after_prefix(*line, start);
+        strings_each (line, text_split(arena, output, "\n")) {
+            const char *rest = after_prefix(line, start);
             if (!rest || !text_matches(rest, "^(x86-64|AArch64).* => /"))
                 continue;
             if (word_in(library->soname, "libcuda.so.1 libnvidia-ml.so.1"))

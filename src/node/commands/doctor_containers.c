@@ -33,10 +33,8 @@ static struct strings list_everywhere(const struct host *host, const char *below
     struct strings all = {0};
 
     for (size_t i = 0; i < ARRAY_SIZE(unit_directories); i++) {
-        const struct strings names =
-            host_list(host, path_join(host->arena, unit_directories[i], below));
-        list_each (name, &names)
-            strings_add_once(host->arena, &all, *name);
+        strings_each (name, host_list(host, path_join(host->arena, unit_directories[i], below)))
+            strings_add_once(host->arena, &all, name);
     }
     strings_sort(&all);
     return all;
@@ -45,12 +43,11 @@ static struct strings list_everywhere(const struct host *host, const char *below
 static const char *unit_text(const struct host *host, const char *unit)
 {
     const char *directory = arena_printf(host->arena, "%s.d", unit), *text = unit_file(host, unit);
-    const struct strings names = list_everywhere(host, directory);
 
-    list_each (name, &names)
-        if (*text && ends_with(*name, ".conf"))
+    strings_each (name, list_everywhere(host, directory))
+        if (*text && ends_with(name, ".conf"))
             text = arena_printf(host->arena, "%s\n%s", text,
-                                unit_file(host, path_join(host->arena, directory, *name)));
+                                unit_file(host, path_join(host->arena, directory, name)));
     return text_replace(host->arena, text, "\\\n", " ");
 }
 
@@ -107,11 +104,10 @@ static struct services services_running(const struct host *host, const char *pat
 /* The value of the last "NAME=VALUE", "NAME VALUE" or "NAME: VALUE" outside comments, or NULL. */
 static const char *option_in(struct arena *arena, const char *text, const char *name)
 {
-    const struct strings lines = text_split(arena, text, "\n");
     const char *value = NULL;
 
-    list_each (line, &lines) {
-        const struct strings words = text_split(arena, **line == '#' ? "" : *line, " \t=\"'");
+    strings_each (line, text_split(arena, text, "\n")) {
+        const struct strings words = text_split(arena, *line == '#' ? "" : line, " \t=\"'");
         list_each (word, &words)
             if (text_equal(*word, name) || text_equal(after_prefix(*word, name), ":"))
                 value = word[1];
@@ -152,10 +148,9 @@ static const char *configuration(const struct host *host, const char *file, cons
 
     list_add(host->arena, &texts, host_text(host, file));
     list_each (directory, &names) {
-        struct strings files = host_list(host, *directory);
-        list_each (name, &files)
+        strings_each (name, host_list(host, *directory))
             list_add(host->arena, &texts,
-                     host_text(host, path_join(host->arena, *directory, *name)));
+                     host_text(host, path_join(host->arena, *directory, name)));
     }
     return strings_join(host->arena, &texts, "\n");
 }
@@ -168,12 +163,11 @@ static long release_of(const struct host *host, const char *program)
 
     if (host_run(host, (const char *[]){program, "--version", NULL}, &output) < 0)
         return -1;
-    struct strings words = text_split(host->arena, output, " \n");
-    list_each (word, &words) {
+    strings_each (word, text_split(host->arena, output, " \n")) {
         char *minor;
-        if (!text_matches(*word, "^v?[0-9]+\\.[0-9]+\\."))
+        if (!text_matches(word, "^v?[0-9]+\\.[0-9]+\\."))
             continue;
-        long major = strtol(*word + (**word == 'v'), &minor, 10);
+        long major = strtol(word + (*word == 'v'), &minor, 10);
         return major * 100 + strtol(minor + 1, NULL, 10);
     }
     return 0;
@@ -415,15 +409,13 @@ static void examine_gate(struct reading *reading, const struct service *kubelet)
 /* It ranks below the spec in /run/cdi, and still counts for each name that it alone has. */
 static void examine_static_specs(struct reading *reading)
 {
-    const struct strings names = host_list(reading->host, "etc/cdi");
-
-    list_each (name, &names) {
-        const char *text = host_text(reading->host, path_join(reading->arena, "etc/cdi", *name));
-        if (text_matches(*name, "\\.(json|yaml)$") &&
+    strings_each (name, host_list(reading->host, "etc/cdi")) {
+        const char *text = host_text(reading->host, path_join(reading->arena, "etc/cdi", name));
+        if (text_matches(name, "\\.(json|yaml)$") &&
             text_matches(text, "libcuda\\.so\\.[0-9]{3}") && !strstr(text, reading->node->version))
             add_finding(reading, STATE_READY, "cdi",
                         "Remove it; the spec in /run/cdi is kept up to date.",
-                        "the CDI spec /etc/cdi/%s is for another driver", *name);
+                        "the CDI spec /etc/cdi/%s is for another driver", name);
     }
 }
 

@@ -90,12 +90,10 @@ int gate_pass(const struct host *host, const char *unit)
 
 void gate_release(const struct host *host)
 {
-    struct strings units = host_list(host, HELD_DIRECTORY);
-
     /* Not waiting: these are ordered after the unit that runs us. */
-    list_each (unit, &units) {
-        host_systemctl(host, "reset-failed", "--", *unit);
-        if (host_systemctl(host, "--no-block", "start", "--", *unit))
-            log_line("release", "%s, which was waiting for the driver", *unit);
+    strings_each (unit, host_list(host, HELD_DIRECTORY)) {
+        host_systemctl(host, "reset-failed", "--", unit);
+        if (host_systemctl(host, "--no-block", "start", "--", unit))
+            log_line("release", "%s, which was waiting for the driver", unit);
     }
 }

@@ -47,10 +47,7 @@ static struct strings pod_settings(const struct host *host)
             continue;
         struct strings lines =
             text_split(arena, host_text(host, path_join(arena, "drivers", *file)), "\r\n");
-        struct strings options = {0};
-        list_each (line, &lines)
-            if (**line != '#')
-                list_add(arena, &options, *line);
+        struct strings options = strings_select(arena, line, &lines, **line != '#', *line);
         list_add(arena, &settings,
                  arena_printf(arena, "options.%.*s=%s", (int)strcspn(*file, "."), *file,
                               strings_join(arena, &options, " ")));

@@ -108,10 +108,9 @@ static int bring_up(struct node *node)
 static void warn_of_unused_options(const struct node *node)
 {
     struct arena *arena = node->host.arena;
-    struct strings shipped = {0};
 
-    list_each (module, &node->modules)
-        list_add(arena, &shipped, text_lower(arena, module->name));
+    struct strings shipped =
+        strings_map(arena, module, &node->modules, text_lower(arena, module->name));
     list_each (setting, &node->settings) {
         const char *name = after_prefix(setting->key, "options.");
         if (name && !strings_contain(&shipped, name))

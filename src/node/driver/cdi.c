@@ -92,11 +92,10 @@ static void add_instances(struct arena *arena, const struct devices *devices,
                           struct strings *all)
 {
     const char *pattern = arena_printf(arena, "gpu%u/mig/gi[0-9]+/ci[0-9]+/access", gpu->minor);
-    struct strings paths = {0};
 
-    list_each (device, devices)
-        if (device->capability && text_has_form(device->capability, pattern))
-            list_add(arena, &paths, device->capability);
+    struct strings paths = strings_select(
+        arena, device, devices, device->capability && text_has_form(device->capability, pattern),
+        device->capability);
     versions_sort(&paths);
     list_each (path, &paths) {
         const char *parent = path_parent(arena, path_parent(arena, *path));
@@ -153,11 +152,10 @@ enum {
 /* The specs of our kind. Two that name one device make a runtime drop that device. */
 static struct strings find_specs(const struct host *host)
 {
-    const struct strings names = host_list(host, DIRECTORY);
     struct strings specs = {0};
 
-    list_each (name, &names) {
-        const char *path = path_join(host->arena, DIRECTORY, *name);
+    strings_each (name, host_list(host, DIRECTORY)) {
+        const char *path = path_join(host->arena, DIRECTORY, name);
         if (text_equal(path, OWN_SPEC) ||
             ((ends_with(path, ".json") || ends_with(path, ".yaml")) &&
              text_matches(host_text(host, path), "kind\"?: *[\"']?nvidia\\.com/gpu([\"', ]|$)")))
@@ -174,10 +172,7 @@ static bool is_ours(const struct host *host, const char *spec)
 
 static bool has_other(const struct host *host, const struct strings *specs)
 {
-    list_each (spec, specs)
-        if (!is_ours(host, *spec))
-            return true;
-    return false;
+    return list_any(spec, specs, !is_ours(host, *spec));
 }
 
 /* All that changes the toolkit's spec. It mounts the daemons' sockets, if they are there yet. */

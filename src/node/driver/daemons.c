@@ -84,8 +84,7 @@ static int make_argv(const struct node *node, const struct shipped_daemon *daemo
     if (daemon->runs_with == HARDWARE_GPU) {
         const struct strings flags =
             text_split(arena, node_setting(&node->settings, "persistenced"), " ");
-        list_each (flag, &flags)
-            list_add(arena, argv, *flag);
+        list_append(arena, argv, &flags);
     }
     return 0;
 }
@@ -201,15 +200,14 @@ static size_t signal_children(int number)
 {
     autoarena struct arena arena = {0};
     const struct host own = {&arena, "", NULL};
-    struct strings processes = host_list(&own, "proc");
     const char *self = arena_printf(&arena, "%d", getpid());
     size_t count = 0;
 
-    list_each (pid, &processes) {
+    strings_each (pid, host_list(&own, "proc")) {
         int64_t id;
-        if (!text_to_number(*pid, 10, &id))
+        if (!text_to_number(pid, 10, &id))
             continue;
-        const char *status = host_text(&own, arena_printf(&arena, "proc/%s/status", *pid));
+        const char *status = host_text(&own, arena_printf(&arena, "proc/%s/status", pid));
         count += text_equal(text_line_after(&arena, status, "PPid:"), self) &&
                  kill((pid_t)id, number) == 0;
     }

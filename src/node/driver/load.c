@@ -33,17 +33,15 @@ static int modprobe_read(const struct host *host, struct strings *ret)
 
 static int check_command_line(const struct host *host, const char *module)
 {
-    struct strings words = text_split(host->arena, host_text(host, "proc/cmdline"), " ");
-
-    list_each (word, &words) {
-        if (!starts_with(*word, "modprobe.blacklist=") && !starts_with(*word, "module_blacklist="))
+    strings_each (word, text_split(host->arena, host_text(host, "proc/cmdline"), " ")) {
+        if (!starts_with(word, "modprobe.blacklist=") && !starts_with(word, "module_blacklist="))
             continue;
         struct strings names =
-            text_split(host->arena, text_replace(host->arena, *word, "-", "_"), "=,");
+            text_split(host->arena, text_replace(host->arena, word, "-", "_"), "=,");
         if (strings_contain(&names, module))
             return fail(STATUS_TARGET,
                         "the kernel command line forbids the module %s\nRemove it from %s.", module,
-                        *word);
+                        word);
     }
     return 0;
 }
@@ -223,11 +221,9 @@ struct loading {
 
 static const struct shipped_module *find_shipped(const struct loading *loading, const char *name)
 {
-    list_each (module, &loading->node->modules)
-        if (text_equal(module->kernel, loading->node->kernel) &&
-            module->flavor == loading->flavor && text_equal(module->name, name))
-            return module;
-    return NULL;
+    return list_find(module, &loading->node->modules,
+                     text_equal(module->kernel, loading->node->kernel) &&
+                         module->flavor == loading->flavor && text_equal(module->name, name));
 }
 
 /* Whether it needs one of the artifact's modules that is not loaded, which may be its own user. */

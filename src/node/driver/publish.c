@@ -103,7 +103,6 @@ int publish_devices(const struct node *node, enum probing probing)
 {
     const struct host *host = &node->host;
     const char *version = driver_loaded(host).version;
-    struct strings served = {0};
 
     if (version && node->gpus.count > 0 && !text_equal(version, node->version))
         return 0;
@@ -113,9 +112,8 @@ int publish_devices(const struct node *node, enum probing probing)
         return cdi_withdraw(node);
     if (node->driver_hangs)
         return 0;
-    list_each (gpu, &node->gpus)
-        if (gpu->use == GPU_SERVED)
-            list_add(host->arena, &served, gpu->address);
+    struct strings served =
+        strings_select(host->arena, gpu, &node->gpus, gpu->use == GPU_SERVED, gpu->address);
     TRY(state_note_gpus(host, &served));
     const struct devices devices = devices_expected(node);
     TRY(devices_create(host, &devices));

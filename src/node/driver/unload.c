@@ -14,10 +14,9 @@ enum {
 
 static bool is_daemon(const struct shipped_daemons *daemons, const char *comm)
 {
-    list_each (daemon, daemons)
-        if (daemon->start != DAEMON_MANUAL && strncmp(daemon->program, comm, COMM_LENGTH) == 0)
-            return true;
-    return false;
+    return list_any(daemon, daemons,
+                    daemon->start != DAEMON_MANUAL &&
+                        strncmp(daemon->program, comm, COMM_LENGTH) == 0);
 }
 
 static bool holds_device(const struct host *host, const char *pid)
@@ -25,10 +24,9 @@ static bool holds_device(const struct host *host, const char *pid)
     const char *directory = arena_printf(host->arena, "proc/%s/fd", pid);
     autoarena struct arena scratch = {0};
     const struct host brief = {&scratch, host->root, NULL};
-    struct strings descriptors = host_list(&brief, directory);
 
-    list_each (descriptor, &descriptors) {
-        const char *target = host_link(&brief, path_join(&scratch, directory, *descriptor));
+    strings_each (descriptor, host_list(&brief, directory)) {
+        const char *target = host_link(&brief, path_join(&scratch, directory, descriptor));
         if (target && starts_with(target, "/dev/nvidia"))
             return true;
     }
@@ -167,10 +165,8 @@ static void add_with_users(const struct node *node, const char *name, struct unl
 static bool borrows_from(const struct host *host, const struct shipped_module *module,
                          const struct strings *modules)
 {
-    list_each (name, &module->soft_depends)
-        if (strings_contain(modules, *name) && module_is_loaded(host, *name))
-            return true;
-    return false;
+    return list_any(name, &module->soft_depends,
+                    strings_contain(modules, *name) && module_is_loaded(host, *name));
 }
 
 /*
@@ -209,12 +205,11 @@ void driver_unload_users(const struct node *node, const char *kept)
 int driver_unload(const struct node *node)
 {
     const struct host *host = &node->host;
-    const struct strings own = text_split(host->arena, driver_modules, " ");
     struct unloading unloading = {0};
     struct strings removed = {0};
 
-    list_each (name, &own)
-        add_with_users(node, *name, &unloading);
+    strings_each (name, text_split(host->arena, driver_modules, " "))
+        add_with_users(node, name, &unloading);
     TRY(check_idle(node, &unloading.modules, false));
     stop_daemons(node);
     if (remove_borrowers(node, &unloading.modules, &removed) == 0 &&

@@ -24,10 +24,7 @@ enum {
 
 static bool has_gpu(const struct node *node, const char *ids)
 {
-    list_each (gpu, &node->gpus)
-        if (text_has_form(gpu->id, ids))
-            return true;
-    return false;
+    return list_any(gpu, &node->gpus, text_has_form(gpu->id, ids));
 }
 
 /* Under PCI, as the InfiniBand class is empty until its module is loaded. */
@@ -35,10 +32,8 @@ static bool finds_bridge(const struct host *host)
 {
     const struct strings addresses = host_list(host, PCI_DIRECTORY);
 
-    list_each (address, &addresses)
-        if (pci_is_bridge(host, path_join(host->arena, PCI_DIRECTORY, *address)))
-            return true;
-    return false;
+    return list_any(address, &addresses,
+                    pci_is_bridge(host, path_join(host->arena, PCI_DIRECTORY, *address)));
 }
 
 /* Sets `has`, from the node's GPUs and switches. */
@@ -96,13 +91,11 @@ bool board_needs_root_daemon(const struct node *node)
 /* A pod's /dev has only what the node had when the pod began. */
 static int make_mad_nodes(const struct host *host)
 {
-    const struct strings names = host_list(host, MAD_DEVICES);
-
-    list_each (name, &names) {
-        const char *path = host_path(host, path_join(host->arena, "dev/infiniband", *name));
+    strings_each (name, host_list(host, MAD_DEVICES)) {
+        const char *path = host_path(host, path_join(host->arena, "dev/infiniband", name));
         char *rest;
         const unsigned long major = strtoul(
-            host_text(host, arena_printf(host->arena, MAD_DEVICES "/%s/dev", *name)), &rest, 10);
+            host_text(host, arena_printf(host->arena, MAD_DEVICES "/%s/dev", name)), &rest, 10);
         if (*rest != ':')
             continue;
         TRY(make_directories(path_parent(host->arena, path), 0755));
@@ -117,16 +110,15 @@ static int make_mad_nodes(const struct host *host)
 int board_open_bridge(const struct node *node)
 {
     const struct host *host = &node->host;
-    const struct strings modules = text_split(host->arena, BRIDGE_MODULES, " ");
 
-    list_each (name, &modules)
-        if (!host_has(host, path_join(host->arena, "sys/module", *name)) &&
-            host_modprobe(host, (const char *[]){"--", *name, NULL}, NULL) < 0)
+    strings_each (name, text_split(host->arena, BRIDGE_MODULES, " "))
+        if (!host_has(host, path_join(host->arena, "sys/module", name)) &&
+            host_modprobe(host, (const char *[]){"--", name, NULL}, NULL) < 0)
             return fail(STATUS_TARGET,
                         "this board's NVSwitches need the module %s, which cannot be loaded\n"
                         "Install the kernel's InfiniBand modules; Ubuntu has them in "
                         "linux-modules-extra.",
-                        *name);
+                        name);
     return make_mad_nodes(host);
 }
 
@@ -134,10 +126,9 @@ const char *board_port(const struct node *node)
 {
     const struct host *host = &node->host;
     struct arena *arena = host->arena;
-    const struct strings adapters = host_list(host, ADAPTERS);
 
-    list_each (adapter, &adapters) {
-        const char *directory = path_join(arena, ADAPTERS, *adapter);
+    strings_each (adapter, host_list(host, ADAPTERS)) {
+        const char *directory = path_join(arena, ADAPTERS, adapter);
         const char *mask = host_text(host, path_join(arena, directory, "ports/1/cap_mask"));
         const char *gid = host_text(host, path_join(arena, directory, "ports/1/gids/0"));
         if (!text_has_form(gid, "([0-9a-f]{4}:){7}[0-9a-f]{4}") ||

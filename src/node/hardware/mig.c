@@ -44,12 +44,9 @@ static const char *profiles_of(const struct node *node, const struct pci_device 
 /* Each GPU whose id matches, with its profiles; "" if none is to have any. */
 static const char *asked_of(const struct node *node, const char *ids)
 {
-    struct strings lines = {0};
-
-    list_each (gpu, &node->gpus)
-        if (profiles_of(node, gpu) && text_has_form(gpu->id, ids))
-            list_add(node->host.arena, &lines,
-                     arena_printf(node->host.arena, "%s %s", gpu->address, profiles_of(node, gpu)));
+    struct strings lines = strings_select(
+        node->host.arena, gpu, &node->gpus, profiles_of(node, gpu) && text_has_form(gpu->id, ids),
+        arena_printf(node->host.arena, "%s %s", gpu->address, profiles_of(node, gpu)));
     return strings_join(node->host.arena, &lines, "\n");
 }
 
@@ -145,20 +142,13 @@ static int survey(const struct node *node, bool with_instances, struct partition
 
 static struct strings without_mode(struct arena *arena, const struct partitionings *parts)
 {
-    struct strings indexes = {0};
-
-    list_each (part, parts)
-        if (!part->is_enabled)
-            list_add(arena, &indexes, part->index);
-    return indexes;
+    return strings_select(arena, part, parts, !part->is_enabled, part->index);
 }
 
 static bool can_reset(const struct node *node)
 {
-    list_each (gpu, &node->gpus)
-        if (!host_has(&node->host, pci_path(&node->host, gpu->address, "reset")))
-            return false;
-    return true;
+    return !list_any(gpu, &node->gpus,
+                     !host_has(&node->host, pci_path(&node->host, gpu->address, "reset")));
 }
 
 static int set_mode(const struct node *node, struct partitionings *parts)

@@ -6,11 +6,9 @@
 /* Where it fails for one GPU, that line stands among the others' rows and the date. */
 static const char *complaint(struct arena *arena, const char *text)
 {
-    const struct strings lines = text_split(arena, text, "\n");
-
-    list_each (line, &lines)
-        if (!strchr("0123456789+|", **line) && !text_matches(*line, "[0-9]:[0-9]{2} 2[0-9]{3}$"))
-            return *line;
+    strings_each (line, text_split(arena, text, "\n"))
+        if (!strchr("0123456789+|", *line) && !text_matches(line, "[0-9]:[0-9]{2} 2[0-9]{3}$"))
+            return line;
     return "";
 }
 
@@ -49,11 +47,10 @@ static bool is_address(struct arena *arena, const char *bus_id, const char *addr
 struct strings smi_row(struct arena *arena, const struct smi_answer *answer,
                        const struct pci_device *gpu)
 {
-    const struct strings lines = text_split(arena, answer->text, "\n");
     struct strings row = {0};
 
-    list_each (line, &lines) {
-        const struct strings fields = text_split(arena, *line, ",");
+    strings_each (line, text_split(arena, answer->text, "\n")) {
+        const struct strings fields = text_split(arena, line, ",");
         if (row.count == 0 && fields.count > 1 && is_address(arena, fields.items[0], gpu->address))
             strings_add_all(arena, &row, fields.items + 1);
     }

@@ -21,9 +21,8 @@ static bool is_set(const char *value)
 
 static const char *cure_of(const struct reading *reading, int status)
 {
-    list_each (gpu, &reading->node->gpus)
-        if (pci_is_vgpu(reading->host, gpu->address))
-            return "This is " VGPU_FAULT ". " VGPU_CURE;
+    if (list_any(gpu, &reading->node->gpus, pci_is_vgpu(reading->host, gpu->address)))
+        return "This is " VGPU_FAULT ". " VGPU_CURE;
     switch (status) {
     case 8:
         return "Check the GPUs' power cables.";
@@ -235,10 +234,8 @@ static void take_line(struct arena *arena, const char *line, struct errors *erro
 /* A reset ends the verdict, and logs nothing. */
 static bool has_recovered(const struct reading *reading, const struct error *error)
 {
-    list_each (address, &reading->needing_nothing)
-        if (error->is_judged && starts_with(*address, error->address))
-            return true;
-    return false;
+    return list_any(address, &reading->needing_nothing,
+                    error->is_judged && starts_with(*address, error->address));
 }
 
 void xids_read(struct reading *reading)

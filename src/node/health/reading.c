@@ -44,17 +44,16 @@ static void read_module(struct reading *reading, const char *module)
     const char *own = module_own_options(reading->node, module);
     const char *passed = module_passed_options(reading->host, module);
     const char *wanted = passed ? own : board_options(reading->node, module, own);
-    const struct strings words = text_split(arena, wanted ? wanted : "", " ");
     struct strings lost = {0};
 
-    list_each (word, &words) {
-        const char *equals = strchr(*word, '=');
-        if (!equals || (passed && word_in(*word, passed)))
+    strings_each (word, text_split(arena, wanted ? wanted : "", " ")) {
+        const char *equals = strchr(word, '=');
+        if (!equals || (passed && word_in(word, passed)))
             continue;
-        const char *shown = shown_value(reading->host, module,
-                                        arena_strndup(arena, *word, (size_t)(equals - *word)));
+        const char *shown =
+            shown_value(reading->host, module, arena_strndup(arena, word, (size_t)(equals - word)));
         if (!shown || !is_same_value(arena, equals + 1, shown))
-            list_add(arena, &lost, *word);
+            list_add(arena, &lost, word);
     }
     if (lost.count > 0)
         add_finding(
@@ -81,10 +80,7 @@ static void options_read(struct reading *reading)
 
 static bool has_bound_any(const struct node *node)
 {
-    list_each (gpu, &node->gpus)
-        if (gpu->use >= GPU_EXCLUDED)
-            return true;
-    return false;
+    return list_any(gpu, &node->gpus, gpu->use >= GPU_EXCLUDED);
 }
 
 bool driver_is_up(const struct node *node)
@@ -224,10 +220,7 @@ static bool is_on_bus(const struct host *host, const char *address)
 
 static bool has_lost_any(const struct node *node, const struct strings *seen)
 {
-    list_each (address, seen)
-        if (!is_on_bus(&node->host, *address))
-            return true;
-    return false;
+    return list_any(address, seen, !is_on_bus(&node->host, *address));
 }
 
 static void read_count(struct reading *reading)
@@ -399,10 +392,8 @@ struct reading reading_take(const struct node *node, enum probing probing)
 
 const struct finding *reading_cause(const struct reading *reading)
 {
-    list_each (finding, &reading->findings)
-        if (reading->state != STATE_READY && finding->state == reading->state)
-            return finding;
-    return NULL;
+    return list_find(finding, &reading->findings,
+                     reading->state != STATE_READY && finding->state == reading->state);
 }
 
 bool reading_holds_kubelet(const struct reading *reading)
