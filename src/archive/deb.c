@@ -38,9 +38,8 @@ bool deb_detect(int fd)
 
 int deb_write(int control_fd, int data_fd, int fd, const char *name)
 {
-    autoclose int version_fd = file_in_memory(VERSION, strlen(VERSION));
+    autoclose int version_fd = TRY(file_in_memory(VERSION, strlen(VERSION)));
 
-    TRY(version_fd);
     const struct extent members[] = {extent_of_file(version_fd), extent_of_file(control_fd),
                                      extent_of_file(data_fd)};
     TRY(fd_write_all(fd, name, MAGIC, strlen(MAGIC)));
@@ -83,9 +82,7 @@ static int hash_control(struct extent control, const char *name, struct hash *re
 
     TRY(extent_read(control, name, 0, packed, (size_t)control.size));
     TRY(reader_open_memory(&reader, READER_STREAM, name, packed, (size_t)control.size));
-    const int found = reader_next(&reader);
-    TRY(found);
-    if (found)
+    if (TRY(reader_next(&reader)))
         TRY(reader_load(&reader, CONTROL_LIMIT, &plain));
     *ret = sha256_of(buffer_text(&plain), plain.size);
     return 0;

@@ -11,9 +11,8 @@ enum {
 int extract_symlink(int root_fd, const char *path, const char *target)
 {
     autoarena struct arena arena = {0};
-    autoclose int parent = tree_make_directories(root_fd, path_parent(&arena, path));
+    autoclose int parent = TRY(tree_make_directories(root_fd, path_parent(&arena, path)));
 
-    TRY(parent);
     if (!target || !*target)
         return fail(STATUS_INPUT, "the link %s has no target", path);
     if (symlinkat(target, parent, path_name(path)) == 0)
@@ -46,9 +45,8 @@ static int fill_file(struct reader *reader, int fd)
 
 static int extract_file(struct reader *reader, int root_fd)
 {
-    autoclose int fd = tree_create(root_fd, reader->path);
+    autoclose int fd = TRY(tree_create(root_fd, reader->path));
 
-    TRY(fd);
     return fill_file(reader, fd);
 }
 
@@ -60,16 +58,14 @@ static int extract_hard_link(struct reader *reader, int root_fd, const char *tar
     if (!path_is_plain(target) || from < 0)
         return fail(STATUS_INPUT, "%s is a hard link to %.200s, which is not in the archive",
                     reader->path, target);
-    autoclose int to = tree_make_room(root_fd, reader->path);
-    TRY(to);
+    autoclose int to = TRY(tree_make_room(root_fd, reader->path));
     if (linkat(from, path_name(target), to, path_name(reader->path), 0) < 0)
         return fail(errno == ENOSPC ? STATUS_OTHER : STATUS_INPUT, "cannot link %s to %s: %m",
                     reader->path, target);
     if (archive_entry_size(reader->entry) == 0)
         return 0;
     /* In an rpm, the last of a file's names brings its content. */
-    autoclose int fd = tree_open_file(to, path_name(reader->path), O_WRONLY);
-    TRY(fd);
+    autoclose int fd = TRY(tree_open_file(to, path_name(reader->path), O_WRONLY));
     return fill_file(reader, fd);
 }
 
@@ -175,8 +171,7 @@ static int package_open(struct package_reader *package, enum file_type type, int
     int result;
 
     if (type == FILE_RPM && rpm_is_stripped(fd)) {
-        package->converted_fd = rpm_to_tar(fd, name);
-        TRY(package->converted_fd);
+        package->converted_fd = TRY(rpm_to_tar(fd, name));
         return reader_open_fd(&package->files, READER_TAR, name, package->converted_fd, 0);
     }
     if (type != FILE_DEB)
@@ -248,8 +243,7 @@ int extract_member(int fd, const char *name, const char *member, int to_fd)
     autoreader struct reader reader = {0};
 
     TRY(reader_open_fd(&reader, READER_TAR, name, fd, 0));
-    int found = find_member(&reader, member);
-    TRY(found);
+    int found = TRY(find_member(&reader, member));
     return found ? reader_copy(&reader, to_fd, member)
                  : fail(STATUS_INPUT, "%s does not hold %s", name, member);
 }

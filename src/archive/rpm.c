@@ -22,10 +22,9 @@ bool rpm_is_stripped(int fd)
 int rpm_to_tar(int fd, const char *name)
 {
     autoarena struct arena arena = {0};
-    autoclose int tar_fd = file_temporary();
+    autoclose int tar_fd = TRY(file_temporary());
     const char *program = NULL;
 
-    TRY(tar_fd);
     lseek(fd, 0, SEEK_SET);
     int result = program_require(&arena, "rpm2archive", "rpm", &program);
     if (result == 0)
@@ -344,8 +343,7 @@ int rpm_read(struct arena *arena, int fd, const char *name, struct rpm_package *
     struct extent signature, stored;
 
     TRY(find_header(fd, LEAD_SIZE, name, &signature));
-    const int count = find_header(fd, (LEAD_SIZE + signature.size + 7) / 8 * 8, name, &stored);
-    TRY(count);
+    const int count = TRY(find_header(fd, (LEAD_SIZE + signature.size + 7) / 8 * 8, name, &stored));
     char *bytes = arena_alloc(arena, (size_t)stored.size);
     TRY(extent_read(stored, name, 0, bytes, (size_t)stored.size));
     const size_t start = ((size_t)count + 1) * ENTRY_SIZE, room = (size_t)stored.size - start;

@@ -70,15 +70,12 @@ int artifact_examine(struct arena *arena, const struct artifact *artifact, const
 
 int artifact_plain_module(const char *path, const struct mapping *stored)
 {
-    autoclose int fd = file_temporary();
+    autoclose int fd = TRY(file_temporary());
     autoreader struct reader reader = {0};
 
-    TRY(fd);
     TRY(reader_open_memory(&reader, READER_STREAM, "it", stored->data, stored->size));
     reader.byte_limit = MODULE_SIZE_LIMIT;
-    int found = reader_next(&reader);
-    TRY(found);
-    if (found)
+    if (TRY(reader_next(&reader)))
         TRY(reader_copy(&reader, fd, path));
     return take_fd(&fd);
 }
@@ -226,9 +223,8 @@ static int scan_tar(const struct scan *scan, int fd)
 
 static int scan_deb(const struct scan *scan, int fd)
 {
-    autoclose int data_fd = file_temporary();
+    autoclose int data_fd = TRY(file_temporary());
 
-    TRY(data_fd);
     TRY(deb_read(fd, scan->artifact->name, &scan->artifact->control_sha256, data_fd));
     return scan_tar(scan, data_fd);
 }
@@ -275,9 +271,8 @@ static int scan_squashed_entry(void *context, const struct squashfs_entry *found
 static int scan_verity(struct scan *scan)
 {
     struct artifact *artifact = scan->artifact;
-    autoclose int data_fd = file_temporary();
+    autoclose int data_fd = TRY(file_temporary());
 
-    TRY(data_fd);
     TRY(verity_unwrap(scan->arena, artifact->file_fd, artifact->name, data_fd, &artifact->verity));
     return squashfs_walk(data_fd, artifact->name, scan_squashed_entry, scan);
 }
@@ -354,8 +349,7 @@ static int open_directory(struct scan *scan)
                       0) == 0;
     if (!has_manifest)
         return fail_no_manifest(artifact);
-    artifact->fd = file_temporary();
-    TRY(artifact->fd);
+    artifact->fd = TRY(file_temporary());
     TRY(tree_walk(artifact->file_fd, scan_directory_entry, scan));
     list_each (entry, &artifact->entries)
         TRY(spool_file(scan, entry));
@@ -367,11 +361,10 @@ int artifact_open(struct arena *arena, const char *path, enum artifact_depth dep
 {
     struct stat info;
     const bool is_directory = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-    autoclose int fd = is_directory                ? tree_open_root(path)
-                       : depth == ARTIFACT_CONTENT ? file_snapshot(path)
-                                                   : file_open(path);
+    autoclose int fd = TRY(is_directory                ? tree_open_root(path)
+                           : depth == ARTIFACT_CONTENT ? file_snapshot(path)
+                                                       : file_open(path));
 
-    TRY(fd);
     if (!is_directory || oci_layout_detect(fd))
         return artifact_open_file(arena, fd, path, file_temporary(), depth, artifact);
     *artifact = ARTIFACT_INIT;
@@ -427,8 +420,7 @@ int artifact_open_installed(struct arena *arena, int top_fd, const char *metadat
     artifact->name = name;
     artifact->metadata_directory = metadata_directory;
     artifact->file_fd = fcntl(top_fd, F_DUPFD_CLOEXEC, 0);
-    artifact->fd = file_temporary();
-    TRY(artifact->fd);
+    artifact->fd = TRY(file_temporary());
     TRY(add_installed(&scan, path_join(arena, metadata_directory, MANIFEST_NAME)));
     TRY(add_installed(&scan, path_join(arena, metadata_directory, MANIFEST_SIGNATURE_NAME)));
     TRY(read_manifest(arena, artifact));

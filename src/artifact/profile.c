@@ -235,11 +235,10 @@ static int add_needed(struct selection *selection, const char *needed)
 static int complete_entry(struct selection *selection, size_t index)
 {
     const struct payload_entry entry = selection->payload->entries.items[index];
-    autoclose int fd = tree_open_file(selection->payload->root_fd, entry.source, O_RDONLY);
+    autoclose int fd = TRY(tree_open_file(selection->payload->root_fd, entry.source, O_RDONLY));
     automapping struct mapping content = {0};
     struct elf_facts elf;
 
-    TRY(fd);
     TRY(mapping_open_whole(&content, fd, entry.name));
     if (!elf_read(selection->arena, content.data, content.size, &elf))
         return 0;

@@ -23,13 +23,14 @@ enum status {
 /* The format may use %m for strerror(errno). */
 #define fail(status, ...) (error_set(__VA_ARGS__), -(int)(status))
 
-/* Returns from the calling function when the expression is negative. */
+/* Returns from the calling function when the expression is negative. Otherwise it has its value. */
 #define TRY(expression)                                                                            \
-    do {                                                                                           \
-        int try_result_ = (expression);                                                            \
+    ({                                                                                             \
+        const int try_result_ = (expression);                                                      \
         if (try_result_ < 0)                                                                       \
             return try_result_;                                                                    \
-    } while (0)
+        try_result_;                                                                               \
+    })
 
 /* Replaces the recorded message. An argument may be error_text(), to add context to it. */
 void error_set(const char *format, ...) printf_like(1);

@@ -142,9 +142,8 @@ int file_temporary(void)
 
 int fd_snapshot(int fd, const char *name)
 {
-    autoclose int copy_fd = file_temporary();
+    autoclose int copy_fd = TRY(file_temporary());
 
-    TRY(copy_fd);
     TRY(extent_copy(extent_of_file(fd), name, copy_fd));
     lseek(copy_fd, 0, SEEK_SET);
     return take_fd(&copy_fd);
@@ -152,9 +151,8 @@ int fd_snapshot(int fd, const char *name)
 
 int file_snapshot(const char *path)
 {
-    autoclose int fd = file_open(path);
+    autoclose int fd = TRY(file_open(path));
 
-    TRY(fd);
     return fd_snapshot(fd, path);
 }
 
@@ -362,8 +360,7 @@ int output_write(const char *path, const char *text)
 {
     if (!leads_elsewhere(path))
         return file_write(path, 0666, text, strlen(text));
-    autoclose int fd = file_in_memory(text, strlen(text));
-    TRY(fd);
+    autoclose int fd = TRY(file_in_memory(text, strlen(text)));
     return write_through(path, extent_of_file(fd));
 }
 

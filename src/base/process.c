@@ -170,8 +170,7 @@ int process_expect_of(struct arena *arena, struct process process, const char **
 
     process.on_line = collect_lines;
     process.line_context = &output;
-    int status = process_run(&process);
-    TRY(status);
+    int status = TRY(process_run(&process));
     if (status == PROCESS_TIMED_OUT && process.time_limit > 0)
         return fail(STATUS_OTHER, "%s did not finish within %d seconds", path_name(process.argv[0]),
                     process.time_limit);

@@ -117,9 +117,8 @@ int tree_make_directories(int root_fd, const char *path)
 int tree_make_room(int root_fd, const char *path)
 {
     autoarena struct arena arena = {0};
-    autoclose int parent = tree_make_directories(root_fd, path_parent(&arena, path));
+    autoclose int parent = TRY(tree_make_directories(root_fd, path_parent(&arena, path)));
 
-    TRY(parent);
     if (unlinkat(parent, path_name(path), 0) < 0 && errno != ENOENT)
         return fail(errno == EISDIR ? STATUS_INPUT : STATUS_OTHER, "cannot replace %s: %m", path);
     return take_fd(&parent);
@@ -127,8 +126,7 @@ int tree_make_room(int root_fd, const char *path)
 
 int tree_create(int root_fd, const char *path)
 {
-    autoclose int parent = tree_make_room(root_fd, path);
-    TRY(parent);
+    autoclose int parent = TRY(tree_make_room(root_fd, path));
     autoclose int fd = openat(parent, path_name(path), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
     if (fd < 0 || fchmod(fd, 0644) < 0)
@@ -138,9 +136,8 @@ int tree_create(int root_fd, const char *path)
 
 int tree_write(int root_fd, const char *path, const void *data, size_t size)
 {
-    autoclose int fd = tree_create(root_fd, path);
+    autoclose int fd = TRY(tree_create(root_fd, path));
 
-    TRY(fd);
     return fd_write_all(fd, path, data, size);
 }
 
@@ -197,9 +194,8 @@ static int refuse_link(void *context, int parent_fd, const char *path, const str
 
 int tree_open_for_program(int root_fd, const char *path, const char *pattern)
 {
-    autoclose int fd = tree_make_directories(root_fd, path);
+    autoclose int fd = TRY(tree_make_directories(root_fd, path));
 
-    TRY(fd);
     TRY(tree_walk(fd, refuse_link, &(struct link_search){path, pattern}));
     return take_fd(&fd);
 }
@@ -211,8 +207,7 @@ struct copy {
 
 static int copy_file(int parent_fd, const char *path, const struct stat *info, int to_fd)
 {
-    autoclose int from = tree_open_file(parent_fd, path_name(path), O_RDONLY);
-    TRY(from);
+    autoclose int from = TRY(tree_open_file(parent_fd, path_name(path), O_RDONLY));
     autoclose int to = openat(to_fd, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     ssize_t count = to < 0 ? -1 : 1;
 

@@ -23,9 +23,8 @@ static bool is_needed(const char *path)
 /* Beside the root, since the cache has room for gigabytes where $TMPDIR may not. */
 static int unpack_disk(int fd, const char *name, int root_fd, extract_filter *wanted)
 {
-    autoclose int scratch_fd = tree_create(root_fd, ".disk");
+    autoclose int scratch_fd = TRY(tree_create(root_fd, ".disk"));
 
-    TRY(scratch_fd);
     unlinkat(root_fd, ".disk", 0);
     return extract_disk(fd, name, scratch_fd, root_fd, wanted);
 }
@@ -171,10 +170,9 @@ struct runtime_walk {
 /* What is no ELF file has no soname, and needs nothing. */
 static int read_elf(const struct runtime_walk *walk, const char *source, struct elf_facts *ret)
 {
-    autoclose int fd = tree_open_file(walk->payload->root_fd, source, O_RDONLY);
+    autoclose int fd = TRY(tree_open_file(walk->payload->root_fd, source, O_RDONLY));
     automapping struct mapping content = {0};
 
-    TRY(fd);
     TRY(mapping_open_whole(&content, fd, source));
     if (!elf_read(walk->arena, content.data, content.size, ret))
         *ret = (struct elf_facts){0};
@@ -267,9 +265,8 @@ int runtime_unpack(struct arena *arena, const struct cache *cache, const struct 
     struct runtime_walk walk = {
         .arena = arena, .lock = lock, .payload = payload, .loader = path_name(lock->arch->loader)};
     const char *const essentials[] = {walk.loader, "libc.so.6", "busybox", "ldconfig"};
-    autoclose int directory_fd = tree_make_directories(payload->root_fd, DIRECTORY);
+    autoclose int directory_fd = TRY(tree_make_directories(payload->root_fd, DIRECTORY));
 
-    TRY(directory_fd);
     TRY(root_unpack(cache, &lock->inputs, &lock->runtime.inputs, directory_fd));
     TRY(tree_walk(directory_fd, gather, &walk));
     for (size_t i = 0; i < ARRAY_SIZE(essentials); i++)

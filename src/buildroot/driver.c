@@ -36,10 +36,8 @@ int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_
 {
     const char *name = lock_driver(lock)->blob.name;
     autobuffer struct buffer text = {0};
-    int found = tree_read(root_fd, DRIVER_MANIFEST, DOCUMENT_SIZE_LIMIT, &text);
 
-    TRY(found);
-    if (!found)
+    if (!TRY(tree_read(root_fd, DRIVER_MANIFEST, DOCUMENT_SIZE_LIMIT, &text)))
         return fail(STATUS_INPUT, "%s has no .manifest", name);
     TRY(runfile_manifest_parse(arena, name, text.data, ret));
     return expect_driver(lock, ret->version, lock->arch);
@@ -116,13 +114,10 @@ static int unpack(const void *context)
 {
     const struct order *order = context;
     const struct blob *blob = &lock_driver(order->lock)->blob;
-    int cached = cache_has(order->cache, blob->sha256, blob->name);
 
-    TRY(cached);
-    if (!cached)
+    if (!TRY(cache_has(order->cache, blob->sha256, blob->name)))
         return fail(STATUS_INPUT, "the cached copy of %s was damaged", blob->name);
-    autoclose int root_fd = tree_make_directories(order->work_fd, CONTENT_DIRECTORY);
-    TRY(root_fd);
+    autoclose int root_fd = TRY(tree_make_directories(order->work_fd, CONTENT_DIRECTORY));
     return driver_unpack(order->cache, order->lock, root_fd);
 }
 

@@ -28,10 +28,9 @@ static int open_area(const struct cache *cache, const char *area)
 static int sweep_work_directories(const struct cache *cache)
 {
     autoarena struct arena arena = {0};
-    autoclose int area = open_area(cache, "work");
+    autoclose int area = TRY(open_area(cache, "work"));
     struct strings names;
 
-    TRY(area);
     if (flock(area, LOCK_EX | LOCK_NB) < 0)
         return 0;
     TRY(directory_list(&arena, area, "the cache", &names));
@@ -79,8 +78,7 @@ int cache_open(struct arena *arena, const char *path, struct cache *cache)
     }
     /* Not the directory itself, which is locked otherwise if it is also where outputs or keys go.
      */
-    cache->lock_fd = open_area(cache, "sha256");
-    TRY(cache->lock_fd);
+    cache->lock_fd = TRY(open_area(cache, "sha256"));
     TRY(file_lock(cache->lock_fd, LOCK_SH, cache->path));
     return cache->is_read_only ? 0 : sweep_work_directories(cache);
 }
@@ -144,10 +142,9 @@ int cache_import(const struct cache *cache, int fd, const char *name, struct has
 int cache_adopt(const struct cache *cache, int root_fd, const char *path, struct hash *ret)
 {
     autoarena struct arena arena = {0};
-    autoclose int fd = tree_open_file(root_fd, path, O_RDONLY);
+    autoclose int fd = TRY(tree_open_file(root_fd, path, O_RDONLY));
     int64_t size;
 
-    TRY(fd);
     TRY(sha256_of_file(fd, path, ret));
     futimens(fd, NULL); /* prune goes by this */
     if (linkat(AT_FDCWD, arena_printf(&arena, "/proc/self/fd/%d", fd), AT_FDCWD,
@@ -159,16 +156,13 @@ int cache_adopt(const struct cache *cache, int root_fd, const char *path, struct
 int cache_lend(const struct cache *cache, const char *sha256, int root_fd, const char *path)
 {
     autoarena struct arena arena = {0};
-    autoclose int parent = tree_make_room(root_fd, path);
+    autoclose int parent = TRY(tree_make_room(root_fd, path));
 
-    TRY(parent);
     if (linkat(AT_FDCWD, cache_path(&arena, cache, "sha256", sha256), parent, path_name(path), 0) ==
         0)
         return 0;
-    autoclose int from_fd = cache_open_blob(cache, sha256, path);
-    TRY(from_fd);
-    autoclose int to_fd = tree_create(root_fd, path);
-    TRY(to_fd);
+    autoclose int from_fd = TRY(cache_open_blob(cache, sha256, path));
+    autoclose int to_fd = TRY(tree_create(root_fd, path));
     return extent_copy(extent_of_file(from_fd), path, to_fd);
 }
 
@@ -225,9 +219,8 @@ int cache_remember_json(const struct cache *cache, const char *key, const json_t
 {
     autoarena struct arena arena = {0};
     const char *text = json_render(&arena, document);
-    autoclose int fd = file_in_memory(text, strlen(text));
+    autoclose int fd = TRY(file_in_memory(text, strlen(text)));
 
-    TRY(fd);
     return cache_remember(cache, key, fd);
 }
 
@@ -266,15 +259,13 @@ int work_directory_create(struct arena *arena, const struct cache *cache,
                           struct work_directory *work)
 {
     char *path = arena_strdup(arena, cache_path(arena, cache, "work", "XXXXXX"));
-    autoclose int area = open_area(cache, "work");
+    autoclose int area = TRY(open_area(cache, "work"));
 
-    TRY(area);
     TRY(file_lock(area, LOCK_SH, cache->path));
     if (!mkdtemp(path))
         return fail(STATUS_OTHER, "cannot create a directory in %s/work: %m", cache->path);
     work->path = path;
-    work->fd = tree_open_root(path);
-    TRY(work->fd);
+    work->fd = TRY(tree_open_root(path));
     return file_lock(work->fd, LOCK_EX, path);
 }
 
@@ -307,9 +298,8 @@ static int tally_entry(void *context, int parent_fd, const char *path, const str
 
 static int tally_area(const struct cache *cache, const char *area, struct tally *tally)
 {
-    autoclose int fd = open_area(cache, area);
+    autoclose int fd = TRY(open_area(cache, area));
 
-    TRY(fd);
     return tree_walk(fd, tally_entry, tally);
 }
 

@@ -212,11 +212,8 @@ static int plan_download(struct fetch *fetch, struct wanted_blob *wanted, struct
     const struct location *location = wanted->location;
     const char *sha256 = location->member ? location->container_sha256 : wanted->blob->sha256;
     wanted->partial_path = cache_path(&fetch->arena, fetch->fetcher->cache, "partial", sha256);
-    wanted->partial_fd = lock_partial(wanted);
-    TRY(wanted->partial_fd);
-    int present = cache_has(fetch->fetcher->cache, wanted->blob->sha256, wanted->blob->name);
-    TRY(present);
-    if (present) {
+    wanted->partial_fd = TRY(lock_partial(wanted));
+    if (TRY(cache_has(fetch->fetcher->cache, wanted->blob->sha256, wanted->blob->name))) {
         wanted->present = true;
         unlock_partial(wanted, false);
         return 0;
@@ -241,9 +238,7 @@ static int run_round(struct fetch *fetch)
     list_each (wanted, &fetch->blobs) {
         if (wanted->present || count == ROUND_LIMIT)
             continue;
-        int planned = plan_download(fetch, wanted, &downloads[count]);
-        TRY(planned);
-        if (planned)
+        if (TRY(plan_download(fetch, wanted, &downloads[count])))
             owners[count++] = wanted;
     }
     if (count > 0)
@@ -275,8 +270,7 @@ int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct
     list_each (blob, blobs) {
         if (is_wanted(&fetch, *blob))
             continue;
-        int present = cache_has(fetcher->cache, (*blob)->sha256, (*blob)->name);
-        TRY(present);
+        int present = TRY(cache_has(fetcher->cache, (*blob)->sha256, (*blob)->name));
         list_add(&fetch.arena, &fetch.blobs,
                  (struct wanted_blob){.blob = *blob, .present = present, .partial_fd = -1});
         fetch.totals.files++;
@@ -293,10 +287,9 @@ int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct
 
 static int check_hash(const struct cache *cache, const char *hash, const struct blob *blob)
 {
-    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+    autoclose int fd = TRY(cache_open_blob(cache, blob->sha256, blob->name));
     automapping struct mapping content = {0};
 
-    TRY(fd);
     if (strlen(hash) == strlen(blob->sha256))
         return text_equal(hash, blob->sha256)
                    ? 0
@@ -312,15 +305,13 @@ static int check_hash(const struct cache *cache, const char *hash, const struct 
 int fetch_unsized(struct arena *arena, const struct fetcher *fetcher, const char *hash,
                   struct blob *blob)
 {
-    const int cached = strlen(hash) == 64 ? cache_has(fetcher->cache, hash, blob->name) : 0;
+    const int cached = TRY(strlen(hash) == 64 ? cache_has(fetcher->cache, hash, blob->name) : 0);
 
-    TRY(cached);
     if (!cached) {
         TRY(fetch_unhashed(arena, fetcher, blob));
         return check_hash(fetcher->cache, hash, blob);
     }
-    autoclose int fd = cache_open_blob(fetcher->cache, hash, blob->name);
-    TRY(fd);
+    autoclose int fd = TRY(cache_open_blob(fetcher->cache, hash, blob->name));
     blob->sha256 = hash;
     blob->size = extent_of_file(fd).size;
     return 0;

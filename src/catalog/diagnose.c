@@ -9,8 +9,7 @@ int traits_read(struct arena *arena, const struct recipes *recipes, int root_fd,
 {
     *ret = (struct kernel_traits){.kernel = kernel, .is_read = true};
     list_each (known, &recipes->diagnoses) {
-        int holds = conditions_hold(&known->conditions, root_fd, kernel, -1);
-        TRY(holds);
+        int holds = TRY(conditions_hold(&known->conditions, root_fd, kernel, -1));
         if (holds && known->conditions.count > 0)
             list_add(arena, &ret->changes, known->id);
     }

@@ -30,8 +30,7 @@ static int compile_add_module(struct arena *arena, const struct module_place *pl
 
     TRY(module_read(arena, fd, entry.name, ret));
     entry.depends = ret->depends;
-    autoclose int copy_fd = tree_create(payload->root_fd, entry.source);
-    TRY(copy_fd);
+    autoclose int copy_fd = TRY(tree_create(payload->root_fd, entry.source));
     TRY(extent_copy(extent_of_file(fd), entry.name, copy_fd));
     list_add(arena, &payload->entries, entry);
     return 0;
@@ -71,13 +70,12 @@ int collect_unstripped(const struct collector *collector, const char *path)
  */
 static int renew_build_id(const struct collector *collector, const char *path)
 {
-    autoclose int fd = tree_open_file(collector->build_fd, path, O_RDWR);
+    autoclose int fd = TRY(tree_open_file(collector->build_fd, path, O_RDWR));
     automapping struct mapping module = {0};
     autodigest struct digest digest = {0};
     struct elf_facts facts;
     unsigned char id[SHA256_DIGEST_LENGTH];
 
-    TRY(fd);
     TRY(mapping_open_whole(&module, fd, path));
     if (!elf_read(collector->job->arena, module.data, module.size, &facts) ||
         facts.build_id_size == 0 || facts.build_id_size > sizeof(id))
@@ -132,8 +130,7 @@ int modules_recall(struct arena *arena, const struct cache *cache, const struct 
     value_each (module, value_list(root, "modules")) {
         const struct module_place place = {kernel->release, flavor_from_value(module, "flavor"),
                                            value_word(module, "name")};
-        autoclose int fd = cache_open_blob(cache, value_sha256(module, "sha256"), place.name);
-        TRY(fd);
+        autoclose int fd = TRY(cache_open_blob(cache, value_sha256(module, "sha256"), place.name));
         TRY(compile_add_module(arena, &place, fd, payload, &facts));
     }
     *ret = kernel_record_from_value(value_map(root, "kernel"));
@@ -189,9 +186,8 @@ static int add_lookups(struct arena *arena, int root_fd, const struct linked_mod
 {
     struct payload_entry *entry = companion->entry;
     automapping struct mapping content = {0};
-    autoclose int fd = tree_open_file(root_fd, entry->source, O_RDONLY);
+    autoclose int fd = TRY(tree_open_file(root_fd, entry->source, O_RDONLY));
 
-    TRY(fd);
     TRY(mapping_open_whole(&content, fd, entry->name));
     list_each (other, members) {
         if (other == companion || !other->facts.name ||
@@ -213,8 +209,7 @@ static int derive_for_build(struct arena *arena, const struct kernel_record *ker
         if (!text_equal(entry->kernel, kernel->release) || entry->flavor != build->flavor)
             continue;
         struct linked_module member = {.entry = entry};
-        autoclose int fd = tree_open_file(payload->root_fd, entry->source, O_RDONLY);
-        TRY(fd);
+        autoclose int fd = TRY(tree_open_file(payload->root_fd, entry->source, O_RDONLY));
         TRY(module_read(arena, fd, entry->name, &member.facts));
         list_add(arena, &members, member);
     }

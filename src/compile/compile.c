@@ -186,18 +186,13 @@ static int source_prepare(const struct compile_job *job, int build_fd, struct mo
     TRY(tree_copy(source_fd, build_fd, job->sandbox->owner));
     build->patches = build->fixes = (struct strings){0};
     list_each (patch, &job->lock->patches) {
-        int applied = apply_patch(job, patch, build->flavor, build_fd);
-        TRY(applied);
-        if (applied)
+        if (TRY(apply_patch(job, patch, build->flavor, build_fd)))
             list_add(job->arena, &build->patches, patch->name);
     }
     if (build->patches.count > 0 && job->sandbox->owner != (uid_t)-1)
         TRY(tree_walk(build_fd, give_away, &job->sandbox->owner));
     list_each (fix, &job->lock->fixes) {
-        int applies =
-            conditions_hold(&fix->conditions, job->sandbox->root_fd, job->kernel, build_fd);
-        TRY(applies);
-        if (!applies)
+        if (!TRY(conditions_hold(&fix->conditions, job->sandbox->root_fd, job->kernel, build_fd)))
             continue;
         list_each (edit, &fix->edits)
             TRY(apply_edit(build_fd, fix, edit));
@@ -270,7 +265,7 @@ static int prepare_build(struct collector *collector, struct strings *ret_prefix
 
     *ret_prefix = (struct strings){0};
     TRY(sandbox_clear_build(job->sandbox));
-    TRY(collector->build_fd = tree_make_directories(job->sandbox->root_fd, "build"));
+    collector->build_fd = TRY(tree_make_directories(job->sandbox->root_fd, "build"));
     TRY(source_prepare(job, collector->build_fd, build));
     TRY(tree_walk(collector->build_fd, count_source, &count));
     if (!build->fell_back)

@@ -143,9 +143,8 @@ static int add_usual_paths(const struct compile_job *job, const struct strings *
 
 static int add_scripts(const struct compile_job *job)
 {
-    autoclose int tmp_fd = tree_make_room(job->sandbox->root_fd, "tmp/slots");
+    autoclose int tmp_fd = TRY(tree_make_room(job->sandbox->root_fd, "tmp/slots"));
 
-    TRY(tmp_fd);
     if (mkfifoat(tmp_fd, "slots", 0600) < 0 ||
         fchownat(tmp_fd, "slots", job->sandbox->owner, (gid_t)-1, AT_SYMLINK_NOFOLLOW) < 0)
         return fail(STATUS_OTHER, "cannot make a named pipe in %s/tmp: %m", job->sandbox->root);
@@ -183,13 +182,10 @@ static int compile_file(const struct compile_job *job, const char *source,
     autobuffer struct buffer output = {0};
 
     TRY(tree_write(job->sandbox->root_fd, "build/helper.c", source, strlen(source)));
-    int status = sandbox_run(job->sandbox, argv->items, collect_lines, &output);
-    TRY(status);
-    if (status != 0)
+    if (TRY(sandbox_run(job->sandbox, argv->items, collect_lines, &output)) != 0)
         return fail(STATUS_COMPILE, "nvbuild's %s does not compile for %s\n%.3000s",
                     path_name(product), job->kernel->release, buffer_text(&output));
-    autoclose int fd = tree_open_file(job->sandbox->root_fd, product, O_RDONLY);
-    TRY(fd);
+    autoclose int fd = TRY(tree_open_file(job->sandbox->root_fd, product, O_RDONLY));
     return fd_read_all(fd, product, DOCUMENT_SIZE_LIMIT, ret);
 }
 

@@ -40,9 +40,8 @@ static int toolchain_run(const struct compile_job *job, const char *const *argv,
                          struct strings *ret_lines)
 {
     autobuffer struct buffer output = {0};
-    int status = sandbox_run(job->sandbox, argv, collect_lines, &output);
+    int status = TRY(sandbox_run(job->sandbox, argv, collect_lines, &output));
 
-    TRY(status);
     *ret_lines = text_split(job->arena, buffer_text(&output), "\n");
     if (status != 0 && text_matches(buffer_text(&output), "CPU (does not support|ISA level)"))
         return fail(STATUS_OTHER,
@@ -126,10 +125,9 @@ static int check_helpers(const struct compile_job *job, const char *config)
                         "%s has CONFIG_%s, and its headers lack %s\n"
                         "Use the whole headers, or the directory in which that kernel was built.",
                         job->kernel->release, helper->option, helper->path);
-        int status = fd < 0 ? 0
-                            : sandbox_run(job->sandbox, (const char *[]){path, "--help", NULL},
-                                          collect_lines, &output);
-        TRY(status);
+        int status = TRY(fd < 0 ? 0
+                                : sandbox_run(job->sandbox, (const char *[]){path, "--help", NULL},
+                                              collect_lines, &output));
         if (status == 126 || status == PROCESS_NOT_STARTED ||
             strstr(buffer_text(&output), "GLIBC_"))
             return fail(STATUS_TARGET, "the %s of %s cannot run in its buildroot\n%.500s\n%s",
@@ -170,10 +168,7 @@ static int toolchain_find(struct compile_job *job, const char *config, struct ke
 
 static int require_file(const struct compile_job *job, const char *path, struct buffer *ret)
 {
-    int found = kernel_read_file(job->sandbox->root_fd, job->kernel, path, ret);
-
-    TRY(found);
-    if (!found)
+    if (!TRY(kernel_read_file(job->sandbox->root_fd, job->kernel, path, ret)))
         return fail(STATUS_INPUT, "the headers of %s have no %s in /%s", job->kernel->release, path,
                     job->kernel->build_dir);
     return 0;

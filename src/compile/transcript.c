@@ -266,9 +266,8 @@ int transcript_run(const struct compile_job *job, struct transcript *transcript,
 {
     transcript_add(transcript,
                    arena_printf(job->arena, "+ %s", strings_join(job->arena, &argv, " ")));
-    int status = sandbox_run(job->sandbox, argv.items, transcript_add, transcript);
+    int status = TRY(sandbox_run(job->sandbox, argv.items, transcript_add, transcript));
 
-    TRY(status);
     TRY(transcript->status);
     return status == 0 ? 0 : transcript_fail(transcript);
 }

@@ -243,17 +243,15 @@ static int unpack(struct arena *arena, const struct cache *cache, const struct l
     const struct component *component = component_find(input->role);
     const struct blob *blob = &input->blob;
     struct component_walk walk = {arena, component, payload, .directory = component->label};
-    autoclose int directory_fd = extract(cache, input, &walk);
+    autoclose int directory_fd = TRY(extract(cache, input, &walk));
     automapping struct mapping program = {0};
 
-    TRY(directory_fd);
     TRY(tree_walk(directory_fd, gather, &walk));
     if (!walk.program)
         return fail(STATUS_INPUT, "%s holds no program %s", blob->name, component->program);
     if (!text_equal(input->version, version))
         return 0;
-    autoclose int program_fd = tree_open_file(payload->root_fd, walk.program, O_RDONLY);
-    TRY(program_fd);
+    autoclose int program_fd = TRY(tree_open_file(payload->root_fd, walk.program, O_RDONLY));
     TRY(mapping_open_whole(&program, program_fd, component->program));
     /* The program itself, as an archive's name has been seen to lie. */
     if (!memmem(program.data, program.size, version, strlen(version)))

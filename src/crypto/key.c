@@ -418,9 +418,8 @@ static int refuse_existing(const char *path)
 
 static int commit_new(struct pending_file *file)
 {
-    int created = pending_commit_new(file);
+    int created = TRY(pending_commit_new(file));
 
-    TRY(created);
     return created ? 0 : fail_existing(file->path);
 }
 

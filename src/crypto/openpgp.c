@@ -117,10 +117,9 @@ static int run_gpgv(const struct openpgp_trust *trust, const char *name, struct 
     autoarena struct arena arena = {0};
     autobuffer struct buffer status = {0};
     autobuffer struct buffer messages = {0};
-    autoclose int status_fd = file_in_memory(NULL, 0);
+    autoclose int status_fd = TRY(file_in_memory(NULL, 0));
     struct strings argv = {0};
 
-    TRY(status_fd);
     TRY(make_command(&arena, trust, &argv));
     strings_add_all(&arena, &argv, arguments);
     process.argv = argv.items;
@@ -128,8 +127,7 @@ static int run_gpgv(const struct openpgp_trust *trust, const char *name, struct 
     /* Its exit status is no guide: one signature by an unknown key makes it fail. */
     process.on_line = collect_lines;
     process.line_context = &messages;
-    int exit_status = process_run(&process);
-    TRY(exit_status);
+    int exit_status = TRY(process_run(&process));
     TRY(read_back(status_fd, STATUS_TEXT_LIMIT, &status));
     if (exit_status >= PROCESS_NOT_STARTED)
         return fail(STATUS_OTHER, "gpgv could not check %s\n%.500s", name, buffer_text(&messages));
@@ -156,9 +154,8 @@ int openpgp_verify(const struct openpgp_trust *trust, const char *name,
 int openpgp_verify_detached(const struct openpgp_trust *trust, const char *name, int fd,
                             const struct buffer *signature)
 {
-    autoclose int signature_fd = file_in_memory(signature->data, signature->size);
+    autoclose int signature_fd = TRY(file_in_memory(signature->data, signature->size));
 
-    TRY(signature_fd);
     lseek(fd, 0, SEEK_SET);
     /* gpgv writes nothing to stdout here, so the signature can come in by that descriptor. */
     return run_gpgv(trust, name, (struct process){.input_fd = fd, .output_fd = signature_fd},
@@ -189,9 +186,8 @@ static int run_gpg(struct arena *arena, const char *home, const char *const *arg
     if (!home)
         list_add(arena, &argv, "--no-keyring");
     strings_add_all(arena, &argv, arguments);
-    int status = process_run(
-        &(struct process){.argv = argv.items, .input_fd = input_fd, .output_fd = output_fd});
-    TRY(status);
+    int status = TRY(process_run(
+        &(struct process){.argv = argv.items, .input_fd = input_fd, .output_fd = output_fd}));
     if (status >= PROCESS_NOT_STARTED)
         return fail(STATUS_OTHER, "%s ended with status %d", gpg, status);
     lseek(output_fd, 0, SEEK_SET);

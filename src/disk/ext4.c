@@ -120,9 +120,8 @@ static int unpack_entry(const struct directory *parent, ext2_ino_t number, const
     /* A root file system has devices of its own, which no compile needs. */
     if (!LINUX_S_ISDIR(inode.i_mode) && !LINUX_S_ISREG(inode.i_mode))
         return 0;
-    autoclose int fd = (LINUX_S_ISDIR(inode.i_mode) ? tree_make_directories
-                                                    : tree_create)(unpacking->root_fd, path);
-    TRY(fd);
+    autoclose int fd = TRY((LINUX_S_ISDIR(inode.i_mode) ? tree_make_directories
+                                                        : tree_create)(unpacking->root_fd, path));
     if (LINUX_S_ISDIR(inode.i_mode))
         return unpack_directory(unpacking, number, path_join(&arena, path, ""), parent->depth + 1);
     TRY(read_content(unpacking, number, path, fd, NULL));

@@ -38,12 +38,11 @@ int verity_require(struct arena *arena)
 static int make_hash_tree(struct arena *arena, int data_fd, int tree_fd, const char **ret_root_hash)
 {
     struct strings argv = {0};
-    autoclose int hash_fd = file_in_memory(NULL, 0);
+    autoclose int hash_fd = TRY(file_in_memory(NULL, 0));
     autobuffer struct buffer hash = {0};
     const char *program;
     struct hash salt;
 
-    TRY(hash_fd);
     TRY(find_program(arena, &program));
     TRY(sha256_of_file(data_fd, "a file system", &salt));
     strings_add(arena, &argv, program, "format", "--format=1", ("--hash=" VERITY_HASH),
@@ -91,9 +90,8 @@ int verity_wrap(struct arena *arena, int data_fd, const struct arch *arch,
     const struct hash certificate = certificate_fingerprint(signer->certificate);
     struct verity_seal seal = {.arch = arch, .certificate_sha256 = certificate.hex};
     autobuffer struct buffer signature = {0};
-    autoclose int tree_fd = file_temporary();
+    autoclose int tree_fd = TRY(file_temporary());
 
-    TRY(tree_fd);
     TRY(make_hash_tree(arena, data_fd, tree_fd, &seal.root_hash));
     TRY(signature_make(signer, VERITY_HASH, seal.root_hash, strlen(seal.root_hash), &signature));
     seal.signature = signature.data;

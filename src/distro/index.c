@@ -158,9 +158,8 @@ static int parse_and_keep(const Repo *like, const struct cache *cache, const str
                           index_parser *parse, const char *key)
 {
     scoped(pool_free_scoped) Pool *pool = pool_create();
-    autoclose int fd = file_in_memory(NULL, 0);
+    autoclose int fd = TRY(file_in_memory(NULL, 0));
 
-    TRY(fd);
     pool_setdisttype(pool, like->pool->disttype);
     Repo *repo = repo_create(pool, like->name);
     TRY(parse(repo, cache, index));
@@ -183,10 +182,9 @@ int parsed_index_load(Repo *repo, const struct cache *cache, const struct blob *
 
     TRY(cache_key(&arena, "index", arena_printf(&arena, "%s %s", solv_version, index->sha256),
                   &key));
-    int found = cache_recall(&arena, cache, key, &path);
-    TRY(found);
-    autoclose int fd = found ? file_open(path) : parse_and_keep(repo, cache, index, parse, key);
-    TRY(fd);
+    int found = TRY(cache_recall(&arena, cache, key, &path));
+    autoclose int fd =
+        TRY(found ? file_open(path) : parse_and_keep(repo, cache, index, parse, key));
     scoped(fclose_scoped) FILE *stream = fdopen(dup(fd), "r");
     if (!stream || repo_add_solv(repo, stream, 0) != 0)
         return fail(STATUS_OTHER, "cannot read %s from the cache\nRun `nvbuild cache prune`.",

@@ -203,8 +203,8 @@ int headers_read(const struct repos *repos, const struct lock_input *headers, co
 
     list_add(repos->client->arena, &blobs, &headers->blob);
     TRY(fetch_blobs(fetcher, &blobs, &totals));
-    autoclose int fd = cache_open_blob(fetcher->cache, headers->blob.sha256, headers->blob.name);
-    TRY(fd);
+    autoclose int fd =
+        TRY(cache_open_blob(fetcher->cache, headers->blob.sha256, headers->blob.name));
     return extract_read(headers->type, fd, headers->blob.name, name, ret);
 }
 

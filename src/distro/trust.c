@@ -23,8 +23,7 @@ static int convert(const struct index_client *client, const char *name,
     /* Whoever filled such a cache has left the same bytes there. */
     if (cache->is_read_only)
         return cache_has(cache, ret->sha256, name);
-    autoclose int fd = file_in_memory(binary.data, binary.size);
-    TRY(fd);
+    autoclose int fd = TRY(file_in_memory(binary.data, binary.size));
     TRY(cache_import(cache, fd, name, &hash, &size));
     autojson json_t *document = must_allocate(
         json_pack("{ss so}", "sha256", hash.hex, "fingerprints", json_texts(&ret->fingerprints)));
@@ -55,9 +54,8 @@ int trust_add_keyring(const struct index_client *client, const char *name,
 {
     struct arena *arena = client->arena;
     struct converted_keyring converted = {0};
-    int found = provide(client, name, content, &converted);
+    int found = TRY(provide(client, name, content, &converted));
 
-    TRY(found);
     if (!found || converted.fingerprints.count == 0) {
         if (strstr(buffer_text(content), "-----BEGIN PGP"))
             log_warning("the keyring %s is damaged, or has no key that gpg can read", name);
@@ -81,8 +79,7 @@ static int add_local_keyring(const struct index_client *client, const char *path
 
     if (exists)
         TRY(file_read(path, KEYRING_SIZE_LIMIT, &content));
-    int added = exists ? trust_add_keyring(client, path, &content, trust) : 0;
-    TRY(added);
+    int added = TRY(exists ? trust_add_keyring(client, path, &content, trust) : 0);
     /* gpgv may still read it, as it does a keybox; and a message names each place looked in. */
     if (!added)
         list_add(client->arena, &trust->keyrings, path);
@@ -125,8 +122,8 @@ int trust_load(const struct index_client *client, const struct target *target,
     list_each (path, &client->keyrings)
         TRY(add_local_keyring(client, *path, ret));
     list_each (template, &target->os->keyrings) {
-        int found = add_local_keyring(client, target_expand(client->arena, target, *template), ret);
-        TRY(found);
+        int found =
+            TRY(add_local_keyring(client, target_expand(client->arena, target, *template), ret));
         on_host |= found;
     }
     int result = ret->missing.count > 0 ? download_keys(client, target, find_keys, ret) : 0;

@@ -155,8 +155,7 @@ static int give_serial(const struct context *context, struct lock *lock)
 
     TRY(cache_key(context->arena, "serial", identity_of(context->arena, lock, NULL).build_id,
                   &key));
-    const int found = cache_recall_json(context->arena, &context->cache, key, &earlier);
-    TRY(found);
+    const int found = TRY(cache_recall_json(context->arena, &context->cache, key, &earlier));
     lock->package_serial = found ? value_number(earlier, "serial") : time(NULL);
     autojson json_t *entry = json_pack("{sI}", "serial", (json_int_t)lock->package_serial);
     return found ? value_status(earlier) : cache_remember_json(&context->cache, key, entry);

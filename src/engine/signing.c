@@ -53,8 +53,7 @@ static int ensure_default_key(const char *directory, const char *key, const char
                     "Set XDG_STATE_HOME, or pass --key.",
                     error_text());
     /* Two first builds must end up with one key. */
-    autoclose int directory_fd = tree_open_root(directory);
-    TRY(directory_fd);
+    autoclose int directory_fd = TRY(tree_open_root(directory));
     TRY(file_lock(directory_fd, LOCK_EX, directory));
     bool exists = access(key, F_OK) == 0;
     if (!exists)

@@ -106,9 +106,8 @@ static int check_extension(const struct audit *audit, const char *path)
 static int check_recorded(const struct audit *audit, const char *path)
 {
     struct hash found;
-    const int exists = sysroot_hash(&audit->root, path, &found);
+    const int exists = TRY(sysroot_hash(&audit->root, path, &found));
 
-    TRY(exists);
     /* To disable the unit is the user's right. */
     if (!exists && !text_equal(path, ENABLING_LINK))
         add_root_fault(audit, path, "it is missing");

@@ -46,9 +46,8 @@ static int add_changelog(struct packing *packing, const char *path)
     autocompressor struct compressor *compressor = NULL;
 
     TRY(packing_add_text(packing, path, ""));
-    autoclose int fd = tree_create(packing->root_fd,
-                                   packing->entries.items[packing->entries.count - 1].entry.source);
-    TRY(fd);
+    autoclose int fd = TRY(tree_create(
+        packing->root_fd, packing->entries.items[packing->entries.count - 1].entry.source));
     TRY(compressor_open(compression_find("gzip"), fd, path, 1, &compressor));
     TRY(compressor_write(compressor, text, strlen(text)));
     return compressor_finish(compressor);
@@ -179,10 +178,9 @@ static int deb_hash_control(const struct packing *packing, struct hash *ret)
 static int deb_write_package(const struct packing *packing, int fd, const char *name)
 {
     autoclose int control_fd = tree_create(packing->root_fd, "control");
-    autoclose int data_fd = tree_create(packing->root_fd, "layer");
+    autoclose int data_fd = TRY(tree_create(packing->root_fd, "layer"));
     struct hash hash;
 
-    TRY(data_fd);
     TRY(write_control(packing, control_fd, &hash));
     TRY(packing_write_tarball(packing, data_fd, name));
     return deb_write(control_fd, data_fd, fd, name);

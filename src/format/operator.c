@@ -90,8 +90,7 @@ static int operator_deploy(struct arena *arena, const struct artifact *artifact,
             "this system's guest has no podman to run the driver's pod\n"
             "Build with --format operator,tar, and test the tarball, which has the same modules.");
     struct oci_image image = artifact->image;
-    autoclose int fd = tree_create(root_fd, GUEST_IMAGE_PATH);
-    TRY(fd);
+    autoclose int fd = TRY(tree_create(root_fd, GUEST_IMAGE_PATH));
     image.tags = text_split(arena, "driver", " ");
     return oci_layout_write(arena, &image, fd, GUEST_IMAGE_PATH);
 }

@@ -203,9 +203,8 @@ static int describe_file(const struct packing *packing, const struct placed_entr
                             entry->target ? entry->target : ""};
 
     if (entry->source) {
-        autoclose int fd = tree_open_file(packing->root_fd, entry->source, O_RDONLY);
+        autoclose int fd = TRY(tree_open_file(packing->root_fd, entry->source, O_RDONLY));
         struct hash hash;
-        TRY(fd);
         TRY(sha256_of_file(fd, entry->source, &hash));
         file = (struct rpm_file){placed->path, entry->mode | S_IFREG, extent_of_file(fd).size,
                                  arena_strdup(packing->arena, hash.hex), ""};
@@ -217,11 +216,10 @@ static int describe_file(const struct packing *packing, const struct placed_entr
 static int rpm_write_package(const struct packing *packing, int fd, const char *name)
 {
     const struct rpm_header control = control_of(packing);
-    autoclose int payload_fd = tree_create(packing->root_fd, "layer");
+    autoclose int payload_fd = TRY(tree_create(packing->root_fd, "layer"));
     autowriter struct writer writer = {0};
     struct rpm_files files = {0};
 
-    TRY(payload_fd);
     TRY(writer_open_cpio(&writer, "zstd", payload_fd, name, packing->job->threads));
     list_each (placed, &packing->entries) {
         /* The system's own directories belong to another package. */

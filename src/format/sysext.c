@@ -62,10 +62,9 @@ static int sysext_add_release(struct packing *packing)
 
 static int write_squashfs(const struct packing *packing, int fd, const char *name)
 {
-    autoclose int tar_fd = tree_create(packing->root_fd, "layer");
+    autoclose int tar_fd = TRY(tree_create(packing->root_fd, "layer"));
     bool zstd = true;
 
-    TRY(tar_fd);
     list_each (kernel, &packing->manifest.kernels)
         zstd &= kernel->squashfs_zstd;
     TRY(packing_write_tar(packing, "none", tar_fd, name, NULL));
@@ -78,8 +77,7 @@ static int sysext_write(const struct packing *packing, int fd, const char *name)
 {
     if (!packing->lock->verity || !packing->job->signer)
         return write_squashfs(packing, fd, name);
-    autoclose int data_fd = tree_create(packing->root_fd, "squashfs");
-    TRY(data_fd);
+    autoclose int data_fd = TRY(tree_create(packing->root_fd, "squashfs"));
     TRY(write_squashfs(packing, data_fd, name));
     return verity_wrap(packing->arena, data_fd, packing->lock->arch, packing->job->signer, fd,
                        name);

@@ -40,8 +40,7 @@ int image_check_signer(struct arena *arena, const struct signer *signer)
     if (!signer || !signer_is_rsa(signer))
         return fail(STATUS_USAGE,
                     "`secure_boot` needs an RSA key\nPass one with --key, and drop any --no-sign.");
-    autoclose int fd = export_pair(signer);
-    TRY(fd);
+    autoclose int fd = TRY(export_pair(signer));
     return program_require(arena, "sbsign", "sbsigntool", &sbsign);
 }
 
@@ -58,9 +57,8 @@ static int image_sign(const struct image_job *job, const char *path)
                           output,
                           path,
                           NULL};
-    autoclose int fd = export_pair(job->signer);
+    autoclose int fd = TRY(export_pair(job->signer));
 
-    TRY(fd);
     TRY(process_expect_of(job->arena, (struct process){.argv = argv, .extra_fd = fd}, NULL));
     return rename(output, path) < 0 ? fail(STATUS_OTHER, "cannot replace %s: %m", path) : 0;
 }
@@ -115,10 +113,9 @@ static int run_step(struct assembly *assembly, const char *root, const char *ste
 
     assembly->step = step;
     assembly->lines = 0;
-    int status = sandbox_run_system(&job->sandbox, path_join(job->arena, assembly->stage, root),
-                                    assembly->stage, (const char *[]){"sh", "steps.sh", step, NULL},
-                                    take_line, assembly);
-    TRY(status);
+    int status = TRY(sandbox_run_system(
+        &job->sandbox, path_join(job->arena, assembly->stage, root), assembly->stage,
+        (const char *[]){"sh", "steps.sh", step, NULL}, take_line, assembly));
     TRY(assembly->status);
     for (size_t i = assembly->lines - MIN(assembly->lines, (size_t)TAIL_LINES); i < assembly->lines;
          i++)
@@ -148,11 +145,9 @@ static int put_input(const struct assembly *assembly, const struct lock_input *i
                      const char *path, mode_t mode)
 {
     autoclose int from_fd =
-        cache_open_blob(assembly->job->cache, input->blob.sha256, input->blob.name);
+        TRY(cache_open_blob(assembly->job->cache, input->blob.sha256, input->blob.name));
 
-    TRY(from_fd);
-    autoclose int fd = tree_create(assembly->stage_fd, path);
-    TRY(fd);
+    autoclose int fd = TRY(tree_create(assembly->stage_fd, path));
     TRY(extent_copy(extent_of_file(from_fd), path, fd));
     return fchmod(fd, mode) < 0 ? fail(STATUS_OTHER, "cannot set the mode of %s: %m", path) : 0;
 }
@@ -267,8 +262,7 @@ static int install_driver(const struct assembly *assembly)
                               job->lock->kernels.items[0].release),
                  ""));
     /* And this of apt. */
-    autoclose int apt_fd = tree_make_directories(assembly->stage_fd, SYSTEM "/etc/apt");
-    TRY(apt_fd);
+    autoclose int apt_fd = TRY(tree_make_directories(assembly->stage_fd, SYSTEM "/etc/apt"));
     return install_artifact(job->arena, job->driver, path_join(job->arena, assembly->stage, SYSTEM),
                             (struct install_options){0}, &report);
 }
@@ -295,8 +289,7 @@ static int refuse_other_drivers(const struct image_job *job)
     list_each (name, &job->lock->image.packages) {
         const struct lock_input *input = inputs_find(&job->lock->inputs, *name);
         const int found =
-            text_matches(input->package, DRIVER_PACKAGE_NAMES) ? holds_driver(job, input) : 0;
-        TRY(found);
+            TRY(text_matches(input->package, DRIVER_PACKAGE_NAMES) ? holds_driver(job, input) : 0);
         if (found)
             list_add(job->arena, &others, input->package);
     }

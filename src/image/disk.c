@@ -60,9 +60,8 @@ int disk_check_tools(struct arena *arena)
 
 int disk_run(const struct disk *disk, const char **argv, const char *input)
 {
-    autoclose int input_fd = file_in_memory(input, input ? strlen(input) : 0);
+    autoclose int input_fd = TRY(file_in_memory(input, input ? strlen(input) : 0));
 
-    TRY(input_fd);
     TRY(program_require(disk->arena, argv[0], argv[0], &argv[0]));
     return process_expect_of(
         disk->arena,
@@ -76,12 +75,11 @@ static int disk_check(const struct disk *disk)
         arena_printf(disk->arena, DISK_PATH "?offset=%lld", (long long)disk->root.offset);
     const char *argv[] = {program_find(disk->arena, "e2fsck"), "-f", "-p", root, NULL};
     autobuffer struct buffer output = {0};
-    int status = process_run(&(struct process){.argv = argv,
-                                               .extra_fd = disk->root.fd,
-                                               .on_line = collect_lines,
-                                               .line_context = &output});
+    int status = TRY(process_run(&(struct process){.argv = argv,
+                                                   .extra_fd = disk->root.fd,
+                                                   .on_line = collect_lines,
+                                                   .line_context = &output}));
 
-    TRY(status);
     /* 1 is for what it has repaired, such as a journal left by a hard stop. */
     if (status > 1)
         return fail(STATUS_INPUT, "the root file system of %s fails e2fsck\n%.1000s", disk->name,
@@ -167,8 +165,7 @@ int disk_open(struct arena *arena, const char *original, const char *directory,
     TRY(find_root(disk));
     TRY(disk_check(disk));
     TRY(make_directories(disk->tree, 0755));
-    autoclose int tree_fd = tree_open_root(disk->tree);
-    TRY(tree_fd);
+    autoclose int tree_fd = TRY(tree_open_root(disk->tree));
     log_progress("unpack", "%s", original);
     TRY(extract_ext4(disk->root, original, tree_fd, wanted));
     return tree_walk(tree_fd, note_entry, disk);
@@ -345,9 +342,8 @@ static int make_room(struct disk *disk, int64_t bytes, int64_t size)
 int disk_save(struct disk *disk, int64_t size)
 {
     scoped(changes_release) struct disk_changes changes = {.disk = disk};
-    autoclose int tree_fd = tree_open_root(disk->tree);
+    autoclose int tree_fd = TRY(tree_open_root(disk->tree));
 
-    TRY(tree_fd);
     list_sort(&disk->unpacked, compare_entries);
     TRY(tree_walk(tree_fd, note_change, &changes));
     TRY(make_room(disk, changes.bytes, size));

@@ -12,11 +12,9 @@ static int open_content(const struct defined_file *file)
 
 static int write_file(int root_fd, const struct defined_file *file)
 {
-    autoclose int from_fd = open_content(file);
+    autoclose int from_fd = TRY(open_content(file));
 
-    TRY(from_fd);
-    autoclose int fd = tree_create(root_fd, file->path);
-    TRY(fd);
+    autoclose int fd = TRY(tree_create(root_fd, file->path));
     TRY(extent_copy(extent_of_file(from_fd), file->path, fd));
     return fchmod(fd, file->mode) < 0
                ? fail(STATUS_OTHER, "cannot set the mode of %s: %m", file->path)
@@ -41,9 +39,8 @@ int image_hash_definition(struct arena *arena, const struct definition *definiti
                                                    json_texts(&definition->kernel_arguments)));
 
     list_each (file, &definition->files) {
-        autoclose int fd = open_content(file);
+        autoclose int fd = TRY(open_content(file));
         struct hash content;
-        TRY(fd);
         TRY(sha256_of_file(fd, file->path, &content));
         json_array_append_new(
             all, json_pack("[ois]", json_text(file->path), (int)file->mode, content.hex));
@@ -57,10 +54,9 @@ int image_hash_definition(struct arena *arena, const struct definition *definiti
 
 int image_check_base(const struct disk *base)
 {
-    autoclose int root_fd = tree_open_root(base->tree);
+    autoclose int root_fd = TRY(tree_open_root(base->tree));
     autobuffer struct buffer table = {0};
 
-    TRY(root_fd);
     TRY(tree_read(root_fd, "etc/fstab", DOCUMENT_SIZE_LIMIT, &table));
     if (text_matches(buffer_text(&table), "^[^#[:space:]]+[ \t]+/(usr|etc|var|var/lib)/?[ \t]"))
         return fail(
@@ -79,8 +75,8 @@ static int enable_units(const struct image_job *job, const char *root, int root_
     if (job->definition->enabled_units.count == 0)
         return 0;
     TRY(program_require(job->arena, "systemctl", "systemd", &systemctl));
-    autoclose int units_fd = tree_open_for_program(root_fd, UNITS, "\\.(wants|requires|upholds)$");
-    TRY(units_fd);
+    autoclose int units_fd =
+        TRY(tree_open_for_program(root_fd, UNITS, "\\.(wants|requires|upholds)$"));
     if (!file_is_at(units_fd, path_join(job->arena, root, UNITS)))
         return fail(STATUS_INPUT, "in the base, /" UNITS " lies behind an absolute link\n"
                                   "Enable the units in the base itself.");
@@ -91,10 +87,9 @@ static int enable_units(const struct image_job *job, const char *root, int root_
 
 int image_extend(const struct image_job *job, struct disk *base)
 {
-    autoclose int root_fd = tree_open_root(base->tree);
+    autoclose int root_fd = TRY(tree_open_root(base->tree));
     struct install_report report;
 
-    TRY(root_fd);
     TRY(install_artifact(job->arena, job->driver, base->tree,
                          (struct install_options){.force = job->force}, &report));
     list_each (command, &report.commands)

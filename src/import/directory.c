@@ -42,10 +42,9 @@ static bool is_leftover(struct arena *arena, const struct directory_copy *copy,
 
 static int add_file(struct import *import, const char *from, const char *to, mode_t mode)
 {
-    autoclose int fd = file_open(from);
+    autoclose int fd = TRY(file_open(from));
     automapping struct mapping content = {0};
 
-    TRY(fd);
     TRY(mapping_open_whole(&content, fd, from));
     if (holds_private_key(content.data, content.size)) {
         log_note("%s holds a private key, and is left out", from);
@@ -108,8 +107,7 @@ static int add_path(struct import *import, const char *from, const char *to, int
                    : fail(STATUS_INPUT, "cannot read %s: %m", from);
     if (!S_ISDIR(info.st_mode))
         return S_ISREG(info.st_mode) ? add_file(import, from, to, info.st_mode) : 0;
-    autoclose int fd = tree_open_root(from);
-    TRY(fd);
+    autoclose int fd = TRY(tree_open_root(from));
     TRY(interrupt_check());
     log_progress("import", "%s", from);
     TRY(writer_add(&import->writer, &(struct writer_entry){.path = to, .mode = S_IFDIR | 0755}));
@@ -129,11 +127,10 @@ static void import_release(struct import *import)
 int directory_import(struct arena *arena, const struct cache *cache,
                      const struct directory_copy *copy, struct lock_input *input)
 {
-    autoclose int fd = file_temporary();
+    autoclose int fd = TRY(file_temporary());
     scoped(import_release) struct import import = {.copy = copy};
     struct hash hash;
 
-    TRY(fd);
     TRY(writer_open(&import.writer, "none", fd, "a temporary file", 1));
     list_each (part, &copy->parts)
         TRY(part->text ? add_text(&import, part, 0) : add_path(&import, part->from, part->to, 0));

@@ -202,8 +202,7 @@ int toolchain_import(struct arena *arena, const struct cache *cache, const char 
     const char *top;
 
     TRY(directory_find(arena, "toolchain", directory, &top));
-    autoclose int fd = tree_open_root(top);
-    TRY(fd);
+    autoclose int fd = TRY(tree_open_root(top));
     bool is_root = root_has(fd, "usr/bin/env") && root_has(fd, "bin/sh");
     if (!is_root && !root_has(fd, "bin"))
         return fail(STATUS_INPUT,

@@ -120,9 +120,8 @@ static int read_series(struct arena *arena, const char *argument, bool strict, s
                             .flavor = for_one_flavor ? flavors_named(prefix) : FLAVORS_UNSET};
     struct strings paths = {0};
     size_t size = 0;
-    const int is_series = list_files(arena, series.path, &paths);
+    const int is_series = TRY(list_files(arena, series.path, &paths));
 
-    TRY(is_series);
     list_each (path, &paths) {
         struct given_patch patch = {{path_name(*path), series.flavor, NULL, strict}, {0}};
         TRY(read_text(arena, *path, &patch.locked.text));

@@ -34,10 +34,9 @@ static int check_signer(struct sysroot *root, struct situation *situation,
 static int read_artifact(struct arena *arena, struct delivery *delivery)
 {
     static const char name[] = "the artifact";
-    const int found =
-        inventory_read(arena, &delivery->source, METADATA_DIRECTORY, name, &delivery->inventory);
+    const int found = TRY(
+        inventory_read(arena, &delivery->source, METADATA_DIRECTORY, name, &delivery->inventory));
 
-    TRY(found);
     if (!found || delivery->inventory.is_package ||
         !inventory_find(&delivery->inventory.files, AGENT_PATH))
         return fail(STATUS_INPUT,
@@ -168,8 +167,7 @@ int installer_install(struct sysroot *root, struct plan *plan, const struct plan
 
     TRY(read_artifact(root->arena, &plan->delivery));
     TRY(situation_read(root, &situation));
-    const int is_current = plan_check(root, plan);
-    TRY(is_current);
+    const int is_current = TRY(plan_check(root, plan));
     TRY(check_signer(root, &situation, &plan->delivery.inventory, options));
     if (plan->is_extension && situation.is_busy)
         return fail(STATUS_TARGET,

@@ -72,9 +72,8 @@ static int check_other_drivers(const struct sysroot *root)
 
 int plan_check(const struct sysroot *root, const struct plan *plan)
 {
-    const int is_current = check_system(root, plan);
+    const int is_current = TRY(check_system(root, plan));
 
-    TRY(is_current);
     TRY(check_architecture(root, plan));
     TRY(check_merged_usr(root));
     TRY(check_other_drivers(root));
@@ -233,8 +232,7 @@ int plan_claim(struct sysroot *root, const struct store *store, struct plan *pla
         if (is_users_link(root, store, planned))
             continue;
         TRY(measure(plan, planned));
-        const int exists = sysroot_hash(root, path, &found);
-        TRY(exists);
+        const int exists = TRY(sysroot_hash(root, path, &found));
         planned->is_in_place = exists && text_equal(found.hex, planned->hash.hex);
         if (!planned->is_in_place && path_is_foreign(root, &store->parts, path))
             return fail_taken(root, path, strings_contain(&root->record.files, path));

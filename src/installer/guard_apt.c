@@ -41,13 +41,11 @@ struct survey {
 /* Their warnings must not pass for their answer. */
 static int ask(struct arena *arena, struct strings argv, const char *package, const char **ret)
 {
-    autoclose int fd = file_in_memory("", 0);
+    autoclose int fd = TRY(file_in_memory("", 0));
     autobuffer struct buffer output = {0};
 
-    TRY(fd);
     TRY(program_require(arena, argv.items[0], package, &argv.items[0]));
-    const int status = process_run(&(struct process){.argv = argv.items, .output_fd = fd});
-    TRY(status);
+    const int status = TRY(process_run(&(struct process){.argv = argv.items, .output_fd = fd}));
     lseek(fd, 0, SEEK_SET);
     TRY(fd_read_all(fd, argv.items[0], OUTPUT_LIMIT, &output));
     *ret = arena_strdup(arena, buffer_text(&output));
@@ -377,8 +375,7 @@ static int read_package(struct arena *arena, const char *path, struct candidates
     const char *text;
 
     strings_add(arena, &argv, "dpkg-deb", "--info", path, "control", "md5sums");
-    const int status = ask(arena, argv, "dpkg", &text);
-    TRY(status);
+    const int status = TRY(ask(arena, argv, "dpkg", &text));
     parse_stanzas(arena, text, &stanzas);
     list_each (stanza, &stanzas) {
         candidate.package = stanza->name;

@@ -95,18 +95,14 @@ static int release_with_dpkg(const struct sysroot *root)
     list_each (package, &root->record.held_packages)
         buffer_printf(&lines, "%s install\n", *package);
     TRY(program_require(root->arena, "dpkg", "dpkg", &argv[0]));
-    autoclose int database_fd = tree_open_for_program(root->fd, "var/lib/dpkg", ".");
-    TRY(database_fd);
-    autoclose int input = file_in_memory(lines.data, lines.size);
-    TRY(input);
-    int status = process_run(&(struct process){.argv = argv,
-                                               .input_fd = input,
-                                               .extra_fd = database_fd,
-                                               .prepare = use_system_umask,
-                                               .on_line = collect_lines,
-                                               .line_context = &output});
-    TRY(status);
-    if (status != 0)
+    autoclose int database_fd = TRY(tree_open_for_program(root->fd, "var/lib/dpkg", "."));
+    autoclose int input = TRY(file_in_memory(lines.data, lines.size));
+    if (TRY(process_run(&(struct process){.argv = argv,
+                                          .input_fd = input,
+                                          .extra_fd = database_fd,
+                                          .prepare = use_system_umask,
+                                          .on_line = collect_lines,
+                                          .line_context = &output})) != 0)
         return fail(STATUS_OTHER, "dpkg cannot mark the kernel packages\n%s", buffer_text(&output));
     return 0;
 }

@@ -36,8 +36,7 @@ static int copy_index_file(void *context, int parent_fd, const char *name, const
 
     if (!S_ISREG(info->st_mode))
         return 0;
-    autoclose int fd = tree_open_file(parent_fd, name, O_RDONLY);
-    TRY(fd);
+    autoclose int fd = TRY(tree_open_file(parent_fd, name, O_RDONLY));
     TRY(mapping_open_whole(&content, fd, name));
     const struct root_file file = {.path = path_join(copy->root->arena, copy->directory, name),
                                    .mode = 0644,
@@ -74,10 +73,8 @@ int depmod_run(const struct sysroot *root, const char *release)
         mkdtemp(arena_printf(arena, "%s/nvbuild-XXXXXX", temporary_directory()));
     if (!base)
         return fail(STATUS_OTHER, "cannot create a directory in %s: %m", temporary_directory());
-    autoclose int base_fd = tree_open_root(base);
-    TRY(base_fd);
-    autoclose int copy_fd = tree_make_directories(base_fd, path);
-    TRY(copy_fd);
+    autoclose int base_fd = TRY(tree_open_root(base));
+    autoclose int copy_fd = TRY(tree_make_directories(base_fd, path));
     TRY(link_entries(root, path, copy_fd));
     /* Some builds of kmod look below /usr. */
     if (symlinkat(".", base_fd, "usr") < 0)

@@ -126,8 +126,7 @@ int owned_remove(struct sysroot *root, const struct strings *paths)
 
     list_each (path, paths) {
         struct hash found;
-        const int exists = sysroot_hash(root, *path, &found);
-        TRY(exists);
+        const int exists = TRY(sysroot_hash(root, *path, &found));
         if (!exists || owned_has(root, *path, &found))
             list_add(root->arena, &unchanged, *path);
         else

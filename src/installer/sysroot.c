@@ -99,8 +99,7 @@ int sysroot_open(struct arena *arena, const char *path, struct sysroot *root)
         return fail(STATUS_INPUT, "--root %s: %m", path);
     root->path = arena_strdup(arena, absolute);
     root->is_live = text_equal(absolute, "/");
-    root->fd = tree_open_root(absolute);
-    TRY(root->fd);
+    root->fd = TRY(tree_open_root(absolute));
     TRY(file_lock(root->fd, LOCK_EX, root->path));
     root->machine = elf_machine_of_root(root->fd);
     return read_record(root);
@@ -303,8 +302,7 @@ int sysroot_put_shared(const struct sysroot *root, const struct root_file *file,
     if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
         return fail(STATUS_OTHER, "cannot read %s: %m", from);
     autoclose int directory_fd =
-        tree_make_directories(root->fd, path_parent(root->arena, file->path));
-    TRY(directory_fd);
+        TRY(tree_make_directories(root->fd, path_parent(root->arena, file->path)));
     unlinkat(directory_fd, temporary_name, 0);
     /*
      * No manifest vouches for a file's owner, nor for a mode that it does not list. dpkg and rpm

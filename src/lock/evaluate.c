@@ -36,10 +36,9 @@ int conditions_hold(const struct conditions *conditions, int root_fd,
 {
     list_each (condition, conditions) {
         autobuffer struct buffer text = {0};
-        int found = condition->in_kernel
-                        ? kernel_read_file(root_fd, kernel, condition->file, &text)
-                        : tree_read(driver_fd, condition->file, SOURCE_FILE_LIMIT, &text);
-        TRY(found);
+        int found = TRY(condition->in_kernel
+                            ? kernel_read_file(root_fd, kernel, condition->file, &text)
+                            : tree_read(driver_fd, condition->file, SOURCE_FILE_LIMIT, &text));
         squeeze_white_space(&text);
         if ((found && text_matches(text.data, condition->pattern)) == condition->negated)
             return 0;

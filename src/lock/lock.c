@@ -216,8 +216,7 @@ const char *lock_build_name(struct arena *arena, const struct lock *lock)
 int skeleton_make(const struct skeleton *skeleton, int root_fd)
 {
     list_each (directory, &skeleton->directories) {
-        autoclose int fd = tree_make_directories(root_fd, *directory);
-        TRY(fd);
+        autoclose int fd = TRY(tree_make_directories(root_fd, *directory));
     }
     list_each (link, &skeleton->links)
         TRY(extract_symlink(root_fd, link->path, link->target));

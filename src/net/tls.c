@@ -21,9 +21,8 @@ static int no_passphrase(char *buffer, int size, int writing, void *context)
 
 static int open_pem(const char *path, BIO **ret)
 {
-    autoclose int fd = file_open(path);
+    autoclose int fd = TRY(file_open(path));
 
-    TRY(fd);
     *ret = must_allocate(BIO_new_fd(take_fd(&fd), BIO_CLOSE));
     return 0;
 }

@@ -171,18 +171,16 @@ static int open_directory(const struct host *host)
 
 int state_lock(const struct host *host)
 {
-    autoclose int fd = open_directory(host);
+    autoclose int fd = TRY(open_directory(host));
 
-    TRY(fd);
     TRY(file_lock(fd, LOCK_EX, host_path(host, STATE_DIRECTORY)));
     return take_fd(&fd);
 }
 
 int state_try_lock(const struct host *host)
 {
-    autoclose int fd = open_directory(host);
+    autoclose int fd = TRY(open_directory(host));
 
-    TRY(fd);
     return flock(fd, LOCK_EX | LOCK_NB) < 0 ? fail(STATUS_OTHER, "another nvbuild-node is at work")
                                             : take_fd(&fd);
 }

@@ -43,8 +43,7 @@ static int ask_helper(struct arena *arena, const char *suffix, const char *regis
     TRY(input);
     TRY(output);
     int status =
-        process_run(&(struct process){.argv = argv, .input_fd = input, .output_fd = output});
-    TRY(status);
+        TRY(process_run(&(struct process){.argv = argv, .input_fd = input, .output_fd = output}));
     lseek(output, 0, SEEK_SET);
     TRY(fd_read_all(output, name, CONFIG_LIMIT, &answer));
     if (status != 0 && strstr(buffer_text(&answer), "credentials not found"))

@@ -241,10 +241,9 @@ static int open_blob(const struct layout_source *source, const struct oci_blob *
 {
     const char *path =
         path_join(source->arena, "blobs", text_replace(source->arena, blob->digest, ":", "/"));
-    autoclose int fd = open_member(source, path);
+    autoclose int fd = TRY(open_member(source, path));
     struct oci_blob found;
 
-    TRY(fd);
     TRY(oci_blob_of_file(source->arena, "", fd, &found));
     if (!text_equal(found.digest, blob->digest) || found.size != blob->size)
         return fail(STATUS_INPUT, "%s is damaged: %s does not match its digest", source->name,
@@ -258,9 +257,8 @@ static int read_document(const struct layout_source *source, int opened, const c
 {
     const char *name = arena_printf(source->arena, "%s: %s", source->name, label);
     autobuffer struct buffer text = {0};
-    autoclose int fd = opened;
+    autoclose int fd = TRY(opened);
 
-    TRY(fd);
     lseek(fd, 0, SEEK_SET);
     TRY(fd_read_all(fd, name, DOCUMENT_SIZE_LIMIT, &text));
     *ret_text = arena_strdup(source->arena, buffer_text(&text));

@@ -5,10 +5,7 @@
 static int get_manifest(struct registry *registry, const struct pull *pull, const char *tag,
                         struct oci_blob *ret_blob, const struct value **ret)
 {
-    const int found = registry_get_manifest(registry, tag, ret_blob, ret);
-
-    TRY(found);
-    if (!found)
+    if (!TRY(registry_get_manifest(registry, tag, ret_blob, ret)))
         return fail(STATUS_TARGET, "%s has no image %s\nCheck its name and tag.",
                     registry->reference.registry, pull->name);
     if (starts_with(tag, "sha256:") && !text_equal(tag, ret_blob->digest))
@@ -60,10 +57,9 @@ int oci_get_blob(struct registry *registry, const struct value *descriptor, int 
 static int copy_blob(struct registry *registry, const struct value *descriptor,
                      struct strings *copied, struct writer *writer)
 {
-    autoclose int fd = file_temporary();
+    autoclose int fd = TRY(file_temporary());
     struct oci_blob blob;
 
-    TRY(fd);
     if (strings_contain(copied, value_text(descriptor, "digest")))
         return 0;
     TRY(oci_get_blob(registry, descriptor, fd, &blob));

@@ -13,9 +13,8 @@ static int read_list(struct registry *registry, const char *digest, json_t **ret
 {
     struct oci_blob index = {.text = "{}"};
     const struct value *unused;
-    const int has_api = registry_get_referrers(registry, digest, &index.text);
+    const int has_api = TRY(registry_get_referrers(registry, digest, &index.text));
 
-    TRY(has_api);
     if (!has_api)
         TRY(registry_get_manifest(registry, fallback_tag(registry->arena, digest), &index,
                                   &unused));
@@ -96,8 +95,7 @@ int referrer_read(struct registry *registry, const json_t *descriptor, const cha
     if (layers->children.count != 1 ||
         value_number(layers->children.items[0], "size") > DOCUMENT_SIZE_LIMIT)
         return 0;
-    autoclose int fd = file_temporary();
-    TRY(fd);
+    autoclose int fd = TRY(file_temporary());
     TRY(oci_get_blob(registry, layers->children.items[0], fd, &blob));
     lseek(fd, 0, SEEK_SET);
     TRY(fd_read_all(fd, digest, DOCUMENT_SIZE_LIMIT, &text));

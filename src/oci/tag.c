@@ -39,8 +39,7 @@ int tag_read(struct registry *registry, const char *tag, struct tag_state *ret)
         const char *digest = oci_descriptor_from_value(entry).digest;
         if (value_status(top) < 0 || ++seen > INDEX_LIMIT)
             break;
-        found = registry_get_manifest(registry, digest, &blob, &child);
-        TRY(found);
+        found = TRY(registry_get_manifest(registry, digest, &blob, &child));
         if (found && text_equal(blob.digest, digest))
             tag_add(registry->arena, ret, &blob);
     }

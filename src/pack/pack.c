@@ -24,20 +24,18 @@ static int sign_module(const struct pack_job *job, struct payload_entry *module)
 {
     const struct kernel_record *kernel = manifest_find_kernel(&job->manifest, module->kernel);
     const struct compression *compression = compression_find(kernel->compression);
-    autoclose int plain_fd = tree_open_file(job->payload.root_fd, module->source, O_RDONLY);
+    autoclose int plain_fd = TRY(tree_open_file(job->payload.root_fd, module->source, O_RDONLY));
     automapping struct mapping plain = {0};
     autobuffer struct buffer trailer = {0};
     autocompressor struct compressor *compressor = NULL;
 
-    TRY(plain_fd);
     TRY(mapping_open_whole(&plain, plain_fd, module->name));
     if (job->signer)
         TRY(module_signature_make(job->signer, kernel->signature_hash, plain.data, plain.size,
                                   &trailer));
     module->name = arena_printf(job->arena, "%s%s", module->name, compression_suffix(compression));
     module->source = path_join(job->arena, "signed", module->source);
-    autoclose int signed_fd = tree_create(job->payload.root_fd, module->source);
-    TRY(signed_fd);
+    autoclose int signed_fd = TRY(tree_create(job->payload.root_fd, module->source));
     TRY(compressor_open(compression, signed_fd, module->name, job->threads, &compressor));
     TRY(compressor_write(compressor, plain.data, plain.size));
     TRY(compressor_write(compressor, trailer.data, trailer.size));
@@ -121,9 +119,8 @@ static int list_file(struct packing *packing, const struct placed_entry *placed)
     };
 
     if (entry->source) {
-        autoclose int fd = tree_open_file(packing->root_fd, entry->source, O_RDONLY);
+        autoclose int fd = TRY(tree_open_file(packing->root_fd, entry->source, O_RDONLY));
         struct hash hash;
-        TRY(fd);
         TRY(sha256_of_file(fd, entry->source, &hash));
         file.sha256 = arena_strdup(packing->arena, hash.hex);
         file.size = lseek(fd, 0, SEEK_END);
@@ -337,11 +334,10 @@ int pack_rewrite(const struct pack_job *job, int fd, const char *name)
 static int write_bare_module(const struct pack_job *job, const struct mapping *stored,
                              struct payload_entry *entry)
 {
-    autoclose int fd = artifact_plain_module(entry->name, stored);
+    autoclose int fd = TRY(artifact_plain_module(entry->name, stored));
     automapping struct mapping plain = {0};
     struct module_signature found;
 
-    TRY(fd);
     TRY(mapping_open_whole(&plain, fd, entry->name));
     if (!module_signature_find(plain.data, plain.size, &found))
         return fail(STATUS_INPUT, "the signature of %s is malformed", entry->name);

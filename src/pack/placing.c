@@ -110,8 +110,7 @@ int packing_write_entry(const struct packing *packing, const struct placed_entry
 
     stored.mode = entry->mode | (entry->source ? S_IFREG : entry->target ? S_IFLNK : S_IFDIR);
     if (entry->source) {
-        fd = tree_open_file(packing->root_fd, entry->source, O_RDONLY);
-        TRY(fd);
+        fd = TRY(tree_open_file(packing->root_fd, entry->source, O_RDONLY));
         stored.content = extent_of_file(fd);
     }
     /* With this, systemd takes the extension under any file name. */
@@ -181,9 +180,8 @@ int packing_write_image(const struct packing *packing, int fd, const char *name)
 
     for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
         const struct packing layer = layer_of(packing, layers[i]);
-        autoclose int layer_fd = tree_create(packing->root_fd, "layer");
+        autoclose int layer_fd = TRY(tree_create(packing->root_fd, "layer"));
         struct hash plain;
-        TRY(layer_fd);
         TRY(packing_write_tar(&layer, "gzip", layer_fd, name, &plain));
         TRY(oci_blob_of_file(arena, OCI_LAYER, layer_fd, &image.layers[i]));
         image.layers[image.layer_count++].fd = take_fd(&layer_fd);

@@ -40,8 +40,7 @@ static int read_file(const struct application *application, const char *path,
         buffer_append(&ret->content, target, (size_t)length);
         return 0;
     }
-    autoclose int fd = tree_open_file(application->tree_fd, path, O_RDONLY);
-    TRY(fd);
+    autoclose int fd = TRY(tree_open_file(application->tree_fd, path, O_RDONLY));
     return fd_read_all(fd, path, FILE_LIMIT, &ret->content);
 }
 
@@ -49,10 +48,9 @@ static int write_file(const struct application *application, const char *path,
                       const struct source_file *file)
 {
     const char *content = buffer_text(&file->content);
-    autoclose int fd = S_ISLNK(file->mode) ? tree_make_room(application->tree_fd, path)
-                                           : tree_create(application->tree_fd, path);
+    autoclose int fd = TRY(S_ISLNK(file->mode) ? tree_make_room(application->tree_fd, path)
+                                               : tree_create(application->tree_fd, path));
 
-    TRY(fd);
     if (S_ISLNK(file->mode) ? symlinkat(content, fd, path_name(path)) < 0
                             : fchmod(fd, file->mode & S_IXUSR ? 0755 : 0644) < 0)
         return fail(STATUS_OTHER, "cannot write %s: %m", path);

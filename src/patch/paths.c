@@ -287,11 +287,9 @@ static int find_level(struct patch *patch, int tree_fd, const struct changes *ch
 
 int paths_resolve(struct patch *patch, enum flavors flavor, int tree_fd, struct changes *ret)
 {
-    const int is_rooted = select_half(patch, flavor, ret);
+    const int is_rooted = TRY(select_half(patch, flavor, ret));
 
-    TRY(is_rooted);
-    const int level = is_rooted ? 0 : find_level(patch, tree_fd, ret);
-    TRY(level);
+    const int level = TRY(is_rooted ? 0 : find_level(patch, tree_fd, ret));
     list_each (change, ret) {
         change->old_name = strip(patch->arena, change->old_name, (size_t)level);
         change->new_name = strip(patch->arena, change->new_name, (size_t)level);

@@ -124,8 +124,8 @@ int driver_learn_hash(const struct resolver *resolver, struct blob *blob)
 
     log_note("no hash is published for %s; downloading it over HTTPS to lock one", blob->name);
     TRY(fetch_unhashed(resolver->arena, resolver->client.fetcher, blob));
-    autoclose int fd = cache_open_blob(resolver->client.fetcher->cache, blob->sha256, blob->name);
-    TRY(fd);
+    autoclose int fd =
+        TRY(cache_open_blob(resolver->client.fetcher->cache, blob->sha256, blob->name));
     /* A portal's page must not get into a lock. */
     return runfile_open(resolver->arena, fd,
                         arena_printf(resolver->arena, "the download of %s", blob->name), &runfile);
@@ -135,12 +135,11 @@ int driver_import(const struct resolver *resolver, const char *path, const struc
                   struct lock_input *ret)
 {
     struct arena *arena = resolver->arena;
-    autoclose int fd = file_open(path);
+    autoclose int fd = TRY(file_open(path));
     struct driver_release local = {.arch = arch};
     struct runfile runfile;
     struct hash hash;
 
-    TRY(fd);
     TRY(runfile_open(arena, fd, path, &runfile));
     if (runfile.arch != arch)
         return fail(STATUS_TARGET,

@@ -53,8 +53,7 @@ static int unpack_and_read(const struct resolver *resolver, const struct lock_in
     TRY(work_directory_create(arena, cache, &root));
     TRY(skeleton_make(&kernel->buildroot.skeleton, root.fd));
     list_each (input, headers) {
-        autoclose int fd = cache_open_blob(cache, input->blob.sha256, input->blob.name);
-        TRY(fd);
+        autoclose int fd = TRY(cache_open_blob(cache, input->blob.sha256, input->blob.name));
         TRY(extract_package_names(input->type, fd, input->blob.name, root.fd, &names));
     }
     return traits_read(arena, resolver->recipes, root.fd, kernel, ret);
@@ -93,9 +92,7 @@ static int learn_traits(const struct resolver *resolver, const struct lock *lock
     if (headers.count == 0 || headers.items[0].type == FILE_DISK)
         return 0;
     TRY(make_key(resolver, &headers, kernel, &key));
-    int found = cache_recall_json(arena, fetcher->cache, key, &known);
-    TRY(found);
-    if (found) {
+    if (TRY(cache_recall_json(arena, fetcher->cache, key, &known))) {
         *ret = (struct kernel_traits){kernel, true, value_strings(known, "changes")};
         return 0;
     }

@@ -23,9 +23,8 @@ static int import_open_file(struct arena *arena, const struct cache *cache, int 
 
 int import_file(struct arena *arena, const struct cache *cache, const char *path, struct blob *blob)
 {
-    autoclose int fd = file_open(path);
+    autoclose int fd = TRY(file_open(path));
 
-    TRY(fd);
     return import_open_file(arena, cache, fd, path, blob);
 }
 
@@ -169,8 +168,7 @@ static int get_image(const struct resolver *resolver, const struct defined_image
     input->version = "local";
     if (image->path)
         return import_file(resolver->arena, cache, image->path, &input->blob);
-    autoclose int fd = file_temporary();
-    TRY(fd);
+    autoclose int fd = TRY(file_temporary());
     TRY(locate(resolver, image, &registry));
     TRY(oci_pull(&registry, &(struct pull){tag, arch, image->name}, fd, &input->version));
     return import_open_file(resolver->arena, cache, fd, image->name, &input->blob);
@@ -186,10 +184,9 @@ static const char *image_file(struct arena *arena, const struct definition *defi
 /* Or a node would find out, at its first boot. */
 static int check_archive(const char *path)
 {
-    autoclose int fd = file_open(path);
+    autoclose int fd = TRY(file_open(path));
     autobuffer struct buffer text = {0};
 
-    TRY(fd);
     if (extract_read(FILE_TAR, fd, path, "index.json", &text) > 0 ||
         (lseek(fd, 0, SEEK_SET) == 0 &&
          extract_read(FILE_TAR, fd, path, "manifest.json", &text) > 0))
@@ -272,10 +269,9 @@ static int image_parts_match(const struct resolver *resolver, const struct defin
         matches &= is_locked(lock, &local);
     }
     list_each (image, &definition->images) {
-        const int result = match_image(
+        const int result = TRY(match_image(
             resolver, image, inputs_find(&lock->inputs, image_file(arena, definition, image)),
-            lock->arch);
-        TRY(result);
+            lock->arch));
         matches &= result > 0;
     }
     return matches;
@@ -433,8 +429,7 @@ int resolve_image_from_lock(const struct resolver *resolver, const struct defini
         text_equal(lock->image.base_sha256, base_sha256);
 
     if (fits && !definition->base) {
-        const int matches = image_parts_match(resolver, definition, lock);
-        TRY(matches);
+        const int matches = TRY(image_parts_match(resolver, definition, lock));
         fits = matches > 0;
     }
     if (!fits)

@@ -161,8 +161,7 @@ static int tools_lock_toolchain(const struct resolver *resolver, const struct ta
     if (!directory)
         return borrow_from_any(resolver, target, &need, &kernel->buildroot, lock);
     int is_root =
-        toolchain_import(resolver->arena, resolver->client.fetcher->cache, directory, &input);
-    TRY(is_root);
+        TRY(toolchain_import(resolver->arena, resolver->client.fetcher->cache, directory, &input));
     log_line("compiler", "from %s (%s), %s", directory, size_text(input.blob.size).text,
              is_root ? "which is the whole buildroot" : "over a borrowed buildroot");
     if (!is_root) {
@@ -224,11 +223,10 @@ static int lock_retired(const struct repos *current, const struct request *reque
     /* Each flavor counts its releases in its own way, so the search must follow the right one. */
     const char *flavor = request->kernel_flavor ? request->kernel_flavor
                                                 : kernel_name_flavor(arena, &target, wanted);
-    int found = current->distro->find_retired
-                    ? current->distro->find_retired(current, wanted, flavor, &target)
-                    : 0;
+    int found = TRY(current->distro->find_retired
+                        ? current->distro->find_retired(current, wanted, flavor, &target)
+                        : 0);
 
-    TRY(found);
     if (!found)
         return repos_explain(
             current->client, &target,

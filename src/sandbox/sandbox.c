@@ -76,11 +76,10 @@ static int try_bubblewrap(struct arena *arena, const char *bwrap, const char **r
         return 0;
     add_isolation(arena, &argv, bwrap, USER_ID);
     strings_add(arena, &argv, "--ro-bind", "/", "/", "--", bwrap, "--version");
-    int status = process_run(&(struct process){.argv = argv.items,
-                                               .environment = environment,
-                                               .on_line = collect_lines,
-                                               .line_context = &output});
-    TRY(status);
+    int status = TRY(process_run(&(struct process){.argv = argv.items,
+                                                   .environment = environment,
+                                                   .on_line = collect_lines,
+                                                   .line_context = &output}));
     *reason = arena_strdup(arena, buffer_text(&output));
     return status == 0;
 }
@@ -114,9 +113,7 @@ int sandbox_choose(struct arena *arena, const char *kind, struct sandbox *ret)
     const char *bwrap = program_find(arena, "bwrap"), *reason = "the plain chroot needs root";
 
     if (!text_equal(kind, "chroot")) {
-        int works = try_bubblewrap(arena, bwrap, &reason);
-        TRY(works);
-        if (works) {
+        if (TRY(try_bubblewrap(arena, bwrap, &reason))) {
             *ret = (struct sandbox){.bwrap = bwrap, .owner = (uid_t)-1, .root_fd = -1};
             return check_devices();
         }
@@ -144,8 +141,7 @@ static int fresh_directory(const struct sandbox *sandbox, const char *name, uid_
 {
     if (!tree_remove(sandbox->root_fd, name))
         return fail(STATUS_OTHER, "cannot empty %s/%s: %m", sandbox->root, name);
-    autoclose int fd = tree_make_directories(sandbox->root_fd, name);
-    TRY(fd);
+    autoclose int fd = TRY(tree_make_directories(sandbox->root_fd, name));
     if (fchown(fd, owner, owner) < 0)
         return fail(STATUS_OTHER, "cannot set the owner of %s/%s: %m", sandbox->root, name);
     return 0;
@@ -216,9 +212,8 @@ int sandbox_put(const struct sandbox *sandbox, const char *name, const char *tex
 int sandbox_install(const struct sandbox *sandbox, const char *path, const char *builtin_name)
 {
     const struct builtin_file *program = builtin_find(builtin_name);
-    autoclose int fd = tree_create(sandbox->root_fd, path);
+    autoclose int fd = TRY(tree_create(sandbox->root_fd, path));
 
-    TRY(fd);
     TRY(fd_write_all(fd, path, program->data, program->size));
     return fchmod(fd, 0755) < 0 ? fail(STATUS_OTHER, "cannot make %s executable: %m", path) : 0;
 }
@@ -277,8 +272,7 @@ static int run_watched(const char *root, struct process process)
     process.on_line = watch_line;
     process.line_context = &watch;
     process.should_stop = watch_disk;
-    int status = process_run(&process);
-    TRY(status);
+    int status = TRY(process_run(&process));
     if (status != 0 ? watch_disk(&watch) : watch.disk_is_full)
         return fail(STATUS_OTHER,
                     "cannot write in %s: No space left on device\n"
@@ -295,8 +289,7 @@ int sandbox_run(const struct sandbox *sandbox, const char *const *argv, line_han
     struct strings command = {0};
 
     if (sandbox->bwrap) {
-        filter_fd = filter_export(FILTER_COMPILE);
-        TRY(filter_fd);
+        filter_fd = TRY(filter_export(FILTER_COMPILE));
         add_isolation(&arena, &command, sandbox->bwrap, USER_ID);
         strings_add(&arena, &command, "--seccomp", "3", "--ro-bind", sandbox->root, "/");
         strings_add(&arena, &command, "--bind", path_join(&arena, sandbox->root, "build"),
@@ -325,10 +318,9 @@ int sandbox_run_system(const struct sandbox *sandbox, const char *root, const ch
                        const char *const *argv, line_handler *on_line, void *context)
 {
     autoarena struct arena arena = {0};
-    autoclose int filter_fd = filter_export(FILTER_SYSTEM);
+    autoclose int filter_fd = TRY(filter_export(FILTER_SYSTEM));
     struct strings command = {0};
 
-    TRY(filter_fd);
     add_isolation(&arena, &command, sandbox->bwrap, "0");
     strings_add(&arena, &command, "--seccomp", "3");
     /* Not for the compile, which never asks: podman's seccomp profile forbids setting one. */

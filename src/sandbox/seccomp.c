@@ -69,9 +69,8 @@ int filter_install(void)
 int filter_export(enum filter kind)
 {
     scoped(seccomp_release_scoped) void *filter = must_allocate(seccomp_init(SCMP_ACT_ALLOW));
-    autoclose int fd = file_in_memory(NULL, 0);
+    autoclose int fd = TRY(file_in_memory(NULL, 0));
 
-    TRY(fd);
     int result = add_rules(filter, kind);
     if (result == 0)
         result = seccomp_export_bpf(filter, fd);

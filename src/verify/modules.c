@@ -83,8 +83,7 @@ static int load_module(struct inspection *inspection, struct module_set *set, co
     if (found <= 0)
         return found;
     check_compression(inspection, set->kernel, path, &stored);
-    autoclose int fd = artifact_plain_module(path, &stored);
-    TRY(fd);
+    autoclose int fd = TRY(artifact_plain_module(path, &stored));
     mapping_close(&stored);
     TRY(mapping_open_whole(&plain, fd, path));
     check_signature(inspection, set->kernel, path, &plain);

@@ -28,8 +28,7 @@ static int check_library(struct inspection *inspection, const char *path,
     }
     if (!elf->soname || !word_in(elf->soname, VERSIONED_LIBRARIES))
         return 0;
-    int found = artifact_map(inspection->artifact, path, &content);
-    TRY(found);
+    int found = TRY(artifact_map(inspection->artifact, path, &content));
     if (!found || !memmem(content.data, content.size, version, strlen(version)))
         add_fault(inspection, "version", path, "its content is not of version %s", version);
     return 0;

@@ -43,10 +43,8 @@ static int check_content(struct inspection *inspection, const struct manifest_fi
                          const struct artifact_entry *entry)
 {
     const struct file_facts *facts = NULL;
-    int found = artifact_examine(inspection->arena, inspection->artifact, file->path, &facts);
 
-    TRY(found);
-    if (!found) {
+    if (!TRY(artifact_examine(inspection->arena, inspection->artifact, file->path, &facts))) {
         add_fault(inspection, "files", file->path, "it is not a regular file");
         return 0;
     }
@@ -234,9 +232,8 @@ static int read_own_certificate(struct inspection *inspection, X509 **ret)
 {
     const char *expected = inspection->manifest->signer_sha256;
     automapping struct mapping der = {0};
-    int found = artifact_map_metadata(inspection->artifact, CERTIFICATE_NAME, &der);
+    int found = TRY(artifact_map_metadata(inspection->artifact, CERTIFICATE_NAME, &der));
 
-    TRY(found);
     *ret = found ? certificate_parse(der.data, der.size) : NULL;
     if (!text_equal(*ret ? certificate_fingerprint(*ret).hex : NULL, expected))
         add_fault(inspection, "signature", metadata_path(inspection, CERTIFICATE_NAME),
@@ -250,8 +247,8 @@ static int check_manifest_signature(struct inspection *inspection)
     automapping struct mapping signature = {0};
 
     TRY(artifact_map_metadata(inspection->artifact, MANIFEST_NAME, &manifest));
-    int found = artifact_map_metadata(inspection->artifact, MANIFEST_SIGNATURE_NAME, &signature);
-    TRY(found);
+    int found =
+        TRY(artifact_map_metadata(inspection->artifact, MANIFEST_SIGNATURE_NAME, &signature));
     const char *fault = NULL;
     if (inspection->certificate)
         fault = found ? signature_check(inspection->certificate, MANIFEST_HASH, manifest.data,

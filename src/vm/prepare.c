@@ -232,11 +232,10 @@ static int sign_stand_in(int root_fd, const char *key, struct signer *signer,
 int vm_prepare_guest(const struct vm_boot *boot)
 {
     const char *key = boot_path(boot, "throwaway.pem");
-    autoclose int root_fd = tree_open_root(boot_path(boot, ROOT_NAME));
+    autoclose int root_fd = TRY(tree_open_root(boot_path(boot, ROOT_NAME)));
     autosigner struct signer signer = {0};
     autobuffer struct buffer stand_in = {0};
 
-    TRY(root_fd);
     TRY(tree_read(root_fd, STAND_IN_PATH, MODULE_LIMIT, &stand_in));
     TRY(sign_stand_in(root_fd, key, &signer, &stand_in));
     TRY(initramfs_write(boot, root_fd, &stand_in));

@@ -266,11 +266,10 @@ int vm_run_both(const struct vm_boot *boot, const struct vm_boot *other, const c
         return vm_run(other, checklist);
     }
     struct vm_boot aside = *other;
-    autoclose int console_fd = file_in_memory(NULL, 0);
+    autoclose int console_fd = TRY(file_in_memory(NULL, 0));
     autobuffer struct buffer results = {0};
     autotask struct task task = {0};
 
-    TRY(console_fd);
     aside.log_fd = console_fd;
     TRY(move_aside(&aside));
     TRY(task_start(&task, run_and_save, &aside));

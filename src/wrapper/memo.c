@@ -88,8 +88,7 @@ int memo_precompile(const struct compiler_call *command, const struct precompile
     }
     strings_add(arena, &arguments, "-MD", "-MF", path_join(arena, memo.path, "dependencies"), "-o",
                 arena_printf(arena, "%s.gch", *ret), "-x", "c-header", source);
-    int status = compiler_run(command, &arguments, NULL, NULL, &messages);
-    TRY(status);
+    int status = TRY(compiler_run(command, &arguments, NULL, NULL, &messages));
     if (failure_is_accidental(status, messages))
         return fail(STATUS_OTHER, "cannot precompile a header\n%s", messages);
     TRY(memo_finish(arena, &memo, status == 0 ? "made" : "failed"));

@@ -109,8 +109,7 @@ static int preprocess(const struct compiler_call *command, const char *const *mo
     strings_add_all(arena, &arguments, command->flags.items);
     strings_add_all(arena, &arguments, more);
     strings_add(arena, &arguments, "-E", "-P", "-dD", "-x", "c", "-");
-    int status = compiler_run(command, &arguments, text, ret, &messages);
-    TRY(status);
+    int status = TRY(compiler_run(command, &arguments, text, ret, &messages));
     if (failure_is_accidental(status, messages))
         return fail(STATUS_OTHER, "cannot preprocess for %s\n%s", command->source, messages);
     if (status != 0)
@@ -199,9 +198,8 @@ static int redeclare_registers(const struct compiler_call *command, struct main_
 static int precompile_hub(const struct compiler_call *command, struct main_header *main_header)
 {
     struct strings flags = {0};
-    int matters = tracking_matters(command, main_header->line);
+    int matters = TRY(tracking_matters(command, main_header->line));
 
-    TRY(matters);
     TRY(redeclare_registers(command, main_header));
     strings_add_all(command->arena, &flags, command->flags.items);
     strings_add_all(command->arena, &flags, matters ? tracked : untracked);
@@ -277,8 +275,7 @@ static int find_header(const struct compiler_call *command, struct main_header *
     if (opening.first_of_kernel < opening.lines.count)
         return 0;
     main_header->line = arena_printf(arena, "#include \"%s\"\n", opening.main_header);
-    int usable = precompile_hub(command, main_header);
-    TRY(usable);
+    int usable = TRY(precompile_hub(command, main_header));
     *ret_reason = "the main header cannot stand alone";
     if (!usable || changes_srcversion(command, main_header->header, opening.main_header))
         return 0;
@@ -317,12 +314,9 @@ int compile_object(const struct compiler_call *command)
 {
     struct main_header main_header = {0};
     const char *reason = NULL, *messages = "";
-    int has_header = find_header(command, &main_header, &reason);
 
-    TRY(has_header);
-    if (has_header) {
-        int status = compile_with(command, &main_header, &messages);
-        TRY(status);
+    if (TRY(find_header(command, &main_header, &reason))) {
+        int status = TRY(compile_with(command, &main_header, &messages));
         if (status == 0 || failure_is_accidental(status, messages)) {
             fprintf(stderr, "%s" CC_PRECOMPILED "%s %s\n", messages, command->source,
                     main_header.header);

@@ -85,11 +85,10 @@ static int ask_compiler(const struct compiler_call *command, const char *text, c
         strings_add_all(arena, &flags, command->flags.items);
         list_append(arena, &flags, &command->own);
         /* Only the answer leaves here, so it may depend on timing which way it is found. */
-        int made = memo_precompile(
+        int made = TRY(memo_precompile(
             command,
             &(struct precompile){AREA_KERNEL, &flags, start, local_includes(command, start), true},
-            &header);
-        TRY(made);
+            &header));
         strings_add(arena, &flags, "-include", header, "-c", "-o", object, "-x", "c", "-");
         int status = made ? compiler_run(command, &flags, rest, NULL, ret_messages) : 0;
         if (made && (status != 1 || !strstr(*ret_messages, header)))
@@ -100,8 +99,7 @@ static int ask_compiler(const struct compiler_call *command, const char *text, c
 
 static int copy_file(const char *from, const char *to)
 {
-    autoclose int from_fd = file_open(from);
-    TRY(from_fd);
+    autoclose int from_fd = TRY(file_open(from));
     autoclose int to_fd = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 
     return to_fd < 0 ? fail(STATUS_OTHER, "cannot create %s: %m", to)
@@ -137,8 +135,7 @@ int compile_probe(const struct compiler_call *command)
         fputs(memo.result, stderr);
         return 1;
     }
-    int status = ask_compiler(command, text, object, &messages);
-    TRY(status);
+    int status = TRY(ask_compiler(command, text, object, &messages));
     if (failure_is_accidental(status, messages))
         return fail(STATUS_OTHER, "the compiler failed on a probe\n%s", messages);
     fputs(messages, stderr);
@@ -168,8 +165,8 @@ int compile_header_probe(const struct compiler_call *command)
     TRY(fd_read_all(STDIN_FILENO, "a probe", PROBE_SIZE_LIMIT, &text));
     TRY(memo_open(arena, AREA_KERNEL, answer_key(command, buffer_text(&text)), &memo));
     if (!memo.result) {
-        int status = compiler_run(command, &command->whole, buffer_text(&text), &output, &messages);
-        TRY(status);
+        int status =
+            TRY(compiler_run(command, &command->whole, buffer_text(&text), &output, &messages));
         if (failure_is_accidental(status, messages))
             return fail(STATUS_OTHER, "the compiler failed on a probe\n%s", messages);
         fputs(messages, stderr);

@@ -55,8 +55,7 @@ static int apt_flat_load(const struct index_client *client, const struct target 
                     index.name);
     TRY(index_keep(&release));
     TRY(index_keep(&index));
-    autoclose int fd = file_in_memory(index.text.data, index.text.size);
-    TRY(fd);
+    autoclose int fd = TRY(file_in_memory(index.text.data, index.text.size));
     TRY(cache_import(client->fetcher->cache, fd, blob.name, &hash, &blob.size));
     blob.sha256 = arena_strdup(arena, hash.hex);
     *recipe = (struct suite_recipe){.name = mirror, .mirror = mirror, .path = directory};

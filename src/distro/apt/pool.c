@@ -69,12 +69,11 @@ int apt_packages_parse(Repo *repo, const char *name, const struct buffer *text)
 
 static int parse_index(Repo *repo, const struct cache *cache, const struct blob *blob)
 {
-    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+    autoclose int fd = TRY(cache_open_blob(cache, blob->sha256, blob->name));
     autoreader struct reader reader = {0};
     autobuffer struct buffer piece = {0};
     char block[1 << 16];
 
-    TRY(fd);
     TRY(reader_open_fd(&reader, READER_STREAM, blob->name, fd, 0));
     reader.byte_limit = INDEX_SIZE_LIMIT;
     int count = reader_next(&reader);
@@ -208,10 +207,9 @@ static void add_package(struct arena *arena, const char *paragraph, const char *
 int apt_list_installed(struct arena *arena, const char *root, const char *os,
                        struct lock_inputs *ret)
 {
-    autoclose int root_fd = tree_open_root(root);
+    autoclose int root_fd = TRY(tree_open_root(root));
     autobuffer struct buffer text = {0};
 
-    TRY(root_fd);
     TRY(tree_read(root_fd, "var/lib/dpkg/status", STATUS_SIZE_LIMIT, &text));
     for (const char *rest = buffer_text(&text); *rest;) {
         const char *gap = strstr(rest, "\n\n");

@@ -45,8 +45,7 @@ static int download_keyring_package(const struct index_client *client, const str
 
     TRY(find_package(client, target, suite, target->os->keyring_package, &package.place.path));
     TRY(index_require(client, &package));
-    autoclose int fd = file_in_memory(package.text.data, package.text.size);
-    TRY(fd);
+    autoclose int fd = TRY(file_in_memory(package.text.data, package.text.size));
     list_each (template, &target->os->keyrings) {
         const char *name = path_name(target_expand(client->arena, target, *template));
         int found = extract_read(FILE_DEB, fd, package.name, name, ret);
@@ -264,9 +263,7 @@ int apt_suites_load(const struct index_client *client, const struct target *targ
             suite.root = (struct place){
                 recipe->snapshot.mirror,
                 path_join(arena, recipe_expand(arena, recipe->snapshot.path, "time", time), "")};
-        int loaded = load_suite(client, target, &trust, &suite);
-        TRY(loaded);
-        if (loaded)
+        if (TRY(load_suite(client, target, &trust, &suite)))
             list_add(arena, ret, suite);
         else if (!time)
             log_note("the mirror %s %s; going on without %s", recipe->mirror,

@@ -115,16 +115,14 @@ static int fetch_signed(const struct repos *repos, struct blob *image)
     TRY(load_signature(client, image, &signature));
     const char *key = arena_printf(client->arena, "signed-%s",
                                    sha256_of(signature.text.data, signature.text.size).hex);
-    int known = cache_recall_unsealed(client->arena, cache, key, &path);
-    TRY(known);
+    int known = TRY(cache_recall_unsealed(client->arena, cache, key, &path));
     if (known) {
         image->sha256 = path_name(path);
     } else {
         log_note("downloading %s, to check its signature and lock its hash", image->name);
         TRY(fetch_unhashed(client->arena, client->fetcher, image));
     }
-    autoclose int fd = cache_open_blob(cache, image->sha256, image->name);
-    TRY(fd);
+    autoclose int fd = TRY(cache_open_blob(cache, image->sha256, image->name));
     image->size = extent_of_file(fd).size;
     TRY(openpgp_verify_detached(&trust, image->name, fd, &signature.text));
     if (!known)

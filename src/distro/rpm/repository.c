@@ -106,10 +106,8 @@ static int check_repomd(const struct repos *repos, const struct openpgp_trust *t
 
     TRY(take_newer(client, repomd));
     index_follow(repomd, &signature);
-    autoclose int fd = file_in_memory(repomd->text.data, repomd->text.size);
-    TRY(fd);
-    int found = index_load(client, &signature);
-    TRY(found);
+    autoclose int fd = TRY(file_in_memory(repomd->text.data, repomd->text.size));
+    int found = TRY(index_load(client, &signature));
     if (!found && signature.optional) {
         /* Once more, by the rules for an index that nothing vouches for. */
         repomd->https_only = true;
@@ -211,8 +209,7 @@ static int complete_primary(const struct index_client *client,
                         "%s does not match its hash\n"
                         "The mirror is damaged or in mid-update; try another with --mirror.",
                         index.name);
-        autoclose int fd = file_in_memory(index.text.data, index.text.size);
-        TRY(fd);
+        autoclose int fd = TRY(file_in_memory(index.text.data, index.text.size));
         TRY(cache_remember(cache, key, fd));
         known = cache_recall(client->arena, cache, key, &path);
     }
@@ -233,10 +230,9 @@ static ssize_t read_stream(void *reader, char *data, size_t size)
 /* Streamed, as Fedora's is some 200 MB of XML. */
 static int parse_primary(Repo *repo, const struct cache *cache, const struct blob *primary)
 {
-    autoclose int fd = cache_open_blob(cache, primary->sha256, primary->name);
+    autoclose int fd = TRY(cache_open_blob(cache, primary->sha256, primary->name));
     autoreader struct reader reader = {0};
 
-    TRY(fd);
     TRY(reader_open_fd(&reader, READER_STREAM, primary->name, fd, 0));
     TRY(reader_next(&reader));
     scoped(fclose_scoped) FILE *stream =
@@ -273,12 +269,10 @@ int rpm_repository_load(const struct repos *repos, const struct openpgp_trust *t
     struct fetch_totals totals;
 
     repository->recipe = recipe;
-    int found = find_repomd(repos, repository, &repomd);
-    TRY(found);
-    if (!found)
+    if (!TRY(find_repomd(repos, repository, &repomd)))
         return recipe->optional ? 0 : fail_no_repository(repos, recipe);
-    int is_signed = repos->target.os->signs_packages_only ? 0 : check_repomd(repos, trust, &repomd);
-    TRY(is_signed);
+    int is_signed =
+        TRY(repos->target.os->signs_packages_only ? 0 : check_repomd(repos, trust, &repomd));
     repository->is_signed = is_signed;
     TRY(find_primary(client->arena, &repomd, &repository->root, &primary));
     if (!primary.blob.sha256 || primary.blob.size <= 0)
@@ -352,12 +346,11 @@ static int is_accepted(const char *rpmkeys, const char *database, const char *pa
     autobuffer struct buffer output = {0};
     const char *argv[] = {rpmkeys, "--dbpath",   database, "--define=_pkgverify_level all",
                           flags,   "--checksig", path,     NULL};
-    int status = process_run(&(struct process){.argv = argv,
-                                               .environment = environment_of(&arena, database),
-                                               .on_line = collect_lines,
-                                               .line_context = &output});
+    int status = TRY(process_run(&(struct process){.argv = argv,
+                                                   .environment = environment_of(&arena, database),
+                                                   .on_line = collect_lines,
+                                                   .line_context = &output}));
 
-    TRY(status);
     /* The status is not enough: a package with no signature at all can get 0 and "digests OK". */
     return status == 0 && ends_with(buffer_text(&output), " signatures OK");
 }
@@ -377,8 +370,7 @@ static int check_package(const struct cache *cache, const char *rpmkeys, const c
         accepted = is_accepted(rpmkeys, database, path, "--define=_pkgverify_flags 0x1000");
     if (accepted != 0)
         return accepted;
-    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
-    TRY(fd);
+    autoclose int fd = TRY(cache_open_blob(cache, blob->sha256, blob->name));
     return fail(STATUS_INPUT, "%s has no good signature by a key that the recipe pins\n%s",
                 blob->name,
                 rpm_is_stripped(fd)

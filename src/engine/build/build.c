@@ -90,8 +90,7 @@ static int prepare(struct build *build)
         .signer = signer,
         .threads = build->options->jobs,
     };
-    build->log_fd = context_open_log(build->context, build->options->log, &build->work, &log);
-    TRY(build->log_fd);
+    build->log_fd = TRY(context_open_log(build->context, build->options->log, &build->work, &log));
     build->result->log = arena_strdup(build->result->arena, log);
     return 0;
 }
@@ -107,18 +106,16 @@ static int recall(struct build *build)
 {
     list_each (kernel, &build->lock.kernels) {
         struct kernel_build one = {.kernel = kernel, .modules = {.root_fd = build->work.fd}};
-        int cached = uses_cache(build->options)
-                         ? modules_recall(build->arena, build->cache, &build->lock, kernel,
-                                          &one.modules, &one.record)
-                         : 0;
-        TRY(cached);
+        int cached = TRY(uses_cache(build->options)
+                             ? modules_recall(build->arena, build->cache, &build->lock, kernel,
+                                              &one.modules, &one.record)
+                             : 0);
         if (cached)
             TRY(sign_check_key(build->pack.signer, &one.record));
         one.is_cached = cached;
         list_add(build->arena, &build->kernels, one);
     }
-    build->driver_fd = tree_make_directories(build->work.fd, DRIVER_DIRECTORY);
-    TRY(build->driver_fd);
+    build->driver_fd = TRY(tree_make_directories(build->work.fd, DRIVER_DIRECTORY));
     int cached =
         first_to_compile(build) ? 0 : driver_recall(build->cache, &build->lock, build->driver_fd);
     build->driver_is_cached = cached > 0;
@@ -146,9 +143,7 @@ static int await_driver(struct build *build)
 {
     if (!early_unpack_is_running(build->inputs->early))
         return task_wait(&build->unpacking);
-    int taken = early_unpack_take(build->inputs->early, build->work.fd, DRIVER_DIRECTORY);
-    TRY(taken);
-    if (!taken)
+    if (!TRY(early_unpack_take(build->inputs->early, build->work.fd, DRIVER_DIRECTORY)))
         return unpack_driver(build);
     close_fd(&build->driver_fd);
     build->driver_fd = tree_make_directories(build->work.fd, DRIVER_DIRECTORY);
@@ -187,8 +182,7 @@ static int unpack_buildroot(const struct build *build, struct kernel_build *one)
     home->key = (struct hash){0};
     if (!tree_remove(home->work.fd, directory))
         return fail(STATUS_OTHER, "cannot remove %s: %m", one->root);
-    autoclose int root_fd = tree_make_directories(home->work.fd, directory);
-    TRY(root_fd);
+    autoclose int root_fd = TRY(tree_make_directories(home->work.fd, directory));
     TRY(buildroot_unpack(build->cache, &lock->inputs, kernel, root_fd));
     TRY(root_unpack(build->cache, &lock->inputs, &companions, root_fd));
     home->key = key;
@@ -264,8 +258,7 @@ static int compile_for(struct build *build, struct kernel_build *one)
 
     if (!one->root)
         TRY(unpack_buildroot(build, one));
-    autoclose int root_fd = tree_open_root(one->root);
-    TRY(root_fd);
+    autoclose int root_fd = TRY(tree_open_root(one->root));
     TRY(compile_check_driver(&build->lock, build->driver_fd));
     TRY(sandbox_reset(&build->sandbox, one->root, root_fd));
     if (job.keeps_work) {
@@ -325,8 +318,8 @@ int build_from_lock(const struct context *context, const struct build_options *o
     };
 
     TRY(prepare(&build));
-    int done = uses_cache(options) ? outputs_recall(build.cache, &build.pack, &build.outputs) : 0;
-    TRY(done);
+    int done =
+        TRY(uses_cache(options) ? outputs_recall(build.cache, &build.pack, &build.outputs) : 0);
     if (done) {
         log_line("build", "the outputs are there already, and intact (--rebuild compiles anew)");
         return publish(&build);
@@ -352,8 +345,7 @@ int build_run(struct arena *arena, const struct context_options *sources,
 
     TRY(context_open(arena, sources, &context));
     TRY(context_lock(&context, &early, &lock));
-    int signs = signing_load(arena, &options->signing, context.request.kernel_tree, &signer);
-    TRY(signs);
+    int signs = TRY(signing_load(arena, &options->signing, context.request.kernel_tree, &signer));
     return build_from_lock(&context, options,
                            &(struct build_inputs){&lock, signs ? &signer : NULL, &early, NULL},
                            result);
@@ -368,8 +360,7 @@ static int open_expected(struct arena *arena, const char *path, const char *expe
     struct verdict verdict;
     struct hash found;
 
-    autoclose int copy_fd = file_snapshot(path);
-    TRY(copy_fd);
+    autoclose int copy_fd = TRY(file_snapshot(path));
     TRY(sha256_of_file(copy_fd, path, &found));
     if (!text_equal(found.hex, expected))
         return fail(STATUS_INPUT,

@@ -41,10 +41,9 @@ static int open_base(struct image_build *build, const char **ret_sha256)
 {
     struct arena *arena = build->arena;
     const char *path = build->definition->base;
-    autoclose int fd = file_open(path);
+    autoclose int fd = TRY(file_open(path));
     struct hash hash;
 
-    TRY(fd);
     TRY(sha256_of_file(fd, path, &hash));
     *ret_sha256 = arena_strdup(arena, hash.hex);
     TRY(disk_open(arena, path, build->work.path, NULL, &build->base));
@@ -85,9 +84,8 @@ static int prepare_job(struct image_build *build)
 {
     struct arena *arena = build->arena;
     struct image_job *job = &build->job;
-    int signs = signing_load(arena, &build->options->build.signing, NULL, &build->signer);
+    int signs = TRY(signing_load(arena, &build->options->build.signing, NULL, &build->signer));
 
-    TRY(signs);
     job->force = build->options->force;
     job->signer = signs ? &build->signer : NULL;
     if (build->definition->secure_boot)
@@ -127,9 +125,8 @@ static int make_disk(struct image_build *build, const char **ret_path)
     if (build->definition->base)
         return image_extend(job, &build->base);
     TRY(context_fetch(&build->context, &build->lock, false, &totals));
-    job->log_fd =
-        context_open_log(&build->context, build->options->build.log, &build->work, &job->log_path);
-    TRY(job->log_fd);
+    job->log_fd = TRY(
+        context_open_log(&build->context, build->options->build.log, &build->work, &job->log_path));
     build->result->disks.log = job->log_path;
     return image_assemble(job, ret_path);
 }

@@ -300,8 +300,7 @@ static int plan_job(struct matrix_state *run, struct matrix_job *job, const stru
 
     TRY(resolve_job(run, job, context, &lock, &wanted.identity));
     TRY(keep_lock(run, job, &lock, &wanted.identity));
-    int is_duplicate = find_duplicate(run, job);
-    TRY(is_duplicate);
+    int is_duplicate = TRY(find_duplicate(run, job));
     job->outcome = OUTCOME_SKIPPED;
     if (is_duplicate)
         return 0;

@@ -57,8 +57,7 @@ int outputs_lock(struct outputs *outputs)
     if (outputs->directory_fd >= 0)
         return 0;
     TRY(make_directories(outputs->directory, 0777));
-    outputs->directory_fd = tree_open_root(outputs->directory);
-    TRY(outputs->directory_fd);
+    outputs->directory_fd = TRY(tree_open_root(outputs->directory));
     return file_lock(outputs->directory_fd, LOCK_EX, outputs->directory);
 }
 

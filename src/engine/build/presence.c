@@ -163,7 +163,7 @@ int presence_in_registry(struct registry *registry, const struct strings *tags,
         found++;
         compare(registry->arena, &identity, wanted, ret);
         if (wanted->needs_evidence && is_signed && ret->changes.count == 0)
-            TRY(is_signed = evidence_is_signed(registry, state.digest, wanted->certificate));
+            is_signed = TRY(evidence_is_signed(registry, state.digest, wanted->certificate));
     }
     if (found > 0)
         conclude(registry->arena, found == wanted->names.count, is_signed, ret);

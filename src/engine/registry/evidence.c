@@ -151,8 +151,7 @@ int evidence_check(struct registry *registry, const char *digest, const X509 *ce
     TRY(referrers_list(registry, digest, &descriptors));
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
         struct search search = {registry, digest, certificate, descriptors, NULL, NULL};
-        const int found = find_bundle(&search, parts[i].type);
-        TRY(found);
+        const int found = TRY(find_bundle(&search, parts[i].type));
         autojson json_t *predicate = found ? bundle_predicate(search.bundle) : NULL;
         has_any |= found || search.fault;
         if (predicate)
@@ -173,10 +172,9 @@ int evidence_check_disk(struct arena *arena, const char *path, const X509 *trust
 {
     const char *bundle_path = arena_printf(arena, "%s" BUNDLE_SUFFIX, path), *fault;
     autobuffer struct buffer bundle = {0};
-    autoclose int fd = file_open(path);
+    autoclose int fd = TRY(file_open(path));
     struct hash hash;
 
-    TRY(fd);
     if (access(bundle_path, F_OK) < 0)
         return fail(STATUS_INPUT,
                     "%s is a disk image, and has no signature beside it\nA signed build writes %s. "

@@ -41,15 +41,14 @@ static int get_file(struct registry *registry, const struct found_image *found, 
                     "printed it.",
                     name);
     value_each (layer, layers) {
-        autoclose int fd = file_temporary();
-        TRY(fd);
+        autoclose int fd = TRY(file_temporary());
         TRY(oci_get_blob(registry, layer, fd, &image->layers[image->layer_count]));
         image->layers[image->layer_count++].fd = take_fd(&fd);
     }
     if (image->layer_count == 1 && !text_equal(image->layers[0].media_type, OCI_LAYER))
         return image->layers[0].fd;
-    TRY(pulled->config_fd = file_temporary());
-    TRY(pulled->layout_fd = file_temporary());
+    pulled->config_fd = TRY(file_temporary());
+    pulled->layout_fd = TRY(file_temporary());
     TRY(oci_get_blob(registry, value_map(found->manifest, "config"), pulled->config_fd,
                      &image->config));
     image->manifest = found->blob;
@@ -145,8 +144,7 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
         TRY(certificate_load(options->registry.certificate, &trusted));
     TRY(outputs_open(arena, options->output, &outputs));
     TRY(oci_find_image(&registry, &pull, &found));
-    const int fd = get_file(&registry, &found, name, &pulled);
-    TRY(fd);
+    const int fd = TRY(get_file(&registry, &found, name, &pulled));
     TRY(artifact_open_file(arena, fd, name, file_temporary(), ARTIFACT_FACTS, &pulled.artifact));
     TRY(verify_artifact(arena, &pulled.artifact, trusted, &verdict));
     TRY(verdict_report(&verdict, name));

@@ -56,8 +56,7 @@ static int upload_send(struct registry *registry, const struct signer *signer,
 
     for (size_t i = 0; i <= image->layer_count; i++) {
         const struct oci_blob *blob = i < image->layer_count ? &image->layers[i] : &image->config;
-        const int uploaded = upload->is_sent ? 0 : registry_put_blob(registry, blob);
-        TRY(uploaded);
+        const int uploaded = TRY(upload->is_sent ? 0 : registry_put_blob(registry, blob));
         tag->uploaded_blobs += uploaded;
         tag->skipped_blobs += !uploaded;
     }
@@ -195,8 +194,7 @@ static int merge(struct push *push, const struct tag_plan *plan, const struct ta
     list_each (upload, &plan->uploads) {
         const struct tag_member *present = tag_find(before, (*upload)->image.arch);
         const int stays =
-            present && !push->options->force ? is_equal_build(push, present, *upload) : 0;
-        TRY(stays);
+            TRY(present && !push->options->force ? is_equal_build(push, present, *upload) : 0);
         if (!tag_add(push->arena, ret, stays ? &present->manifest : &(*upload)->image.manifest))
             return fail(STATUS_USAGE,
                         "these artifacts cannot share the tag %s\nA tag takes one for each "
@@ -242,8 +240,8 @@ static int refuse_other_signer(struct push *push, const struct tag_plan *plan,
                         plan->result.reference, signer, own);
         }
     }
-    const int loses = push->signer ? 0 : evidence_is_signed(&push->registry, before->digest, NULL);
-    TRY(loses);
+    const int loses =
+        TRY(push->signer ? 0 : evidence_is_signed(&push->registry, before->digest, NULL));
     return loses ? fail(STATUS_INPUT,
                         "%s was pushed with --sign, and this would leave it with no signature\n"
                         "Pass --sign, or --force. No tag has moved.",
@@ -303,7 +301,7 @@ static int sign_index(struct push *push, const struct tag_plan *plan, const stru
     if (is_signed != 0)
         return is_signed;
     list_each (member, &state->members) {
-        TRY(is_signed = evidence_is_signed(&push->registry, member->manifest.digest, certificate));
+        is_signed = TRY(evidence_is_signed(&push->registry, member->manifest.digest, certificate));
         if (!is_signed) {
             log_warning("%s has no signature until its image for %s is pushed with this key too",
                         plan->result.reference, member->arch->name);
@@ -362,9 +360,7 @@ static int write_tags(struct push *push)
     struct tag_state *states = arena_alloc(push->arena, push->plans.count * sizeof(*states));
 
     for (size_t i = 0; i < push->plans.count; i++) {
-        const int goes_ahead = check_tag(push, &push->plans.items[i], &states[i]);
-        TRY(goes_ahead);
-        if (!goes_ahead)
+        if (!TRY(check_tag(push, &push->plans.items[i], &states[i])))
             push->plans.items[i].uploads.count = 0;
     }
     for (size_t i = 0; i < push->plans.count; i++)

@@ -61,8 +61,7 @@ int guest_compile(const struct context *context, const struct lock *lock,
     TRY(sandbox_choose(job.arena, context->options->sandbox, &sandbox));
     TRY(sandbox_prepare_for(job.arena, &sandbox, kernel->buildroot.arch));
     TRY(work_directory_create(job.arena, &context->cache, &work));
-    autoclose int root_fd = tree_make_directories(work.fd, "root");
-    TRY(root_fd);
+    autoclose int root_fd = TRY(tree_make_directories(work.fd, "root"));
     TRY(buildroot_unpack(&context->cache, &lock->inputs, kernel, root_fd));
     TRY(sandbox_reset(&sandbox, path_join(job.arena, work.path, "root"), root_fd));
     TRY(compile_inspect_kernel(&job, &record));
@@ -94,11 +93,10 @@ static int make_guest(const struct context *context, const struct lock *lock,
 
     if (mkdir(root, 0700) < 0 || chmod(root, 0755) < 0)
         return fail(STATUS_OTHER, "cannot create %s: %m", root);
-    autoclose int root_fd = tree_open_root(root);
+    autoclose int root_fd = TRY(tree_open_root(root));
     const struct guest_parts parts = {context, lock, kernel, root_fd};
     autotask struct task task = {0};
 
-    TRY(root_fd);
     TRY(task_start(&task, unpack_system, &parts));
     TRY(guest_compile(context, lock, kernel, &stand_in, &init));
     TRY(task_wait(&task));
@@ -114,9 +112,7 @@ static int unpack_guest(const struct context *context, const struct vm_tools *to
     const char *key = key_for(arena, lock, &blobs), *image;
     struct fetch_totals totals;
 
-    int cached = cache_recall(arena, &context->cache, key, &image);
-    TRY(cached);
-    if (cached) {
+    if (TRY(cache_recall(arena, &context->cache, key, &image))) {
         log_line("guest", "for %s, from the cache", kernel->release);
         return vm_unpack_root(arena, tools, image, root);
     }
@@ -124,8 +120,7 @@ static int unpack_guest(const struct context *context, const struct vm_tools *to
     TRY(make_guest(context, lock, kernel, root));
     image = arena_printf(arena, "%s.pristine", root);
     TRY(vm_pack_root(arena, tools, root, image, true));
-    autoclose int fd = file_open(image);
-    TRY(fd);
+    autoclose int fd = TRY(file_open(image));
     return cache_remember(&context->cache, key, fd);
 }
 
@@ -133,10 +128,9 @@ static int unpack_guest(const struct context *context, const struct vm_tools *to
 static int set_minor_version(struct arena *arena, const struct lock *lock, const char *root)
 {
     static const char path[] = "usr/lib/os-release";
-    autoclose int root_fd = tree_open_root(root);
+    autoclose int root_fd = TRY(tree_open_root(root));
     autobuffer struct buffer text = {0};
 
-    TRY(root_fd);
     TRY(tree_read(root_fd, path, DOCUMENT_SIZE_LIMIT, &text));
     const char *version = os_release_value(arena, buffer_text(&text), "VERSION_ID");
     if (!version || text_equal(version, lock->os_version))

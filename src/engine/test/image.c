@@ -52,9 +52,8 @@ static int read_metadata(struct image_test *test)
     autobuffer struct buffer der = {0};
     const struct value *root;
     struct manifest manifest;
-    int found = tree_read(test->root_fd, IMAGE_LOCK_PATH, DOCUMENT_SIZE_LIMIT, &text);
+    int found = TRY(tree_read(test->root_fd, IMAGE_LOCK_PATH, DOCUMENT_SIZE_LIMIT, &text));
 
-    TRY(found);
     TRY(tree_read(test->root_fd, METADATA_DIRECTORY "/" CERTIFICATE_NAME, DOCUMENT_SIZE_LIMIT,
                   &der));
     test->own_certificate = certificate_parse(buffer_text(&der), der.size);
@@ -63,9 +62,8 @@ static int read_metadata(struct image_test *test)
         return lock_from_value(root, &test->lock);
     }
     /* Some other tool made the image, and ran `nvbuild install` in it. */
-    found =
-        tree_read(test->root_fd, METADATA_DIRECTORY "/" MANIFEST_NAME, DOCUMENT_SIZE_LIMIT, &text);
-    TRY(found);
+    found = TRY(
+        tree_read(test->root_fd, METADATA_DIRECTORY "/" MANIFEST_NAME, DOCUMENT_SIZE_LIMIT, &text));
     if (!found)
         return fail(STATUS_INPUT,
                     "%s has no driver from nvbuild\nName it as the `base` of `nvbuild image`.",
@@ -131,8 +129,7 @@ static int prepare(const struct context *context, const char *path, const char *
     autobuffer struct buffer stand_in = {0};
 
     TRY(disk_open(boot->arena, path, boot->directory, is_needed, &test->disk));
-    test->root_fd = tree_open_root(test->disk.tree);
-    TRY(test->root_fd);
+    test->root_fd = TRY(tree_open_root(test->disk.tree));
     TRY(read_metadata(test));
     TRY(board_choose(&context->recipes, model, lock, boot));
     TRY(vm_find_tools(boot->arena, lock->arch, &test->tools));

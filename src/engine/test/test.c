@@ -37,11 +37,10 @@ static int package_set_find_build(struct arena *arena, const char *path,
     const char *start =
         arena_printf(arena, PACKAGE_NAME_START "%s-%s-", manifest->lock.driver_version,
                      flavors_name(manifest->lock.modules));
-    autoclose int fd = tree_open_root(directory);
+    autoclose int fd = TRY(tree_open_root(directory));
     struct strings names;
     int64_t latest = -1;
 
-    TRY(fd);
     TRY(directory_list(arena, fd, directory, &names));
     list_each (name, &names) {
         autoartifact struct artifact other = ARTIFACT_INIT;
@@ -287,8 +286,7 @@ static int deploy(const struct test *test, const char *root)
         TRY(package_install(arena, *package, root));
     if (format->package_file)
         return 0;
-    autoclose int root_fd = tree_open_root(root);
-    TRY(root_fd);
+    autoclose int root_fd = TRY(tree_open_root(root));
     TRY(tree_write(root_fd, "etc/modprobe.d/nouveau.conf", block, strlen(block)));
     return format->deploy(arena, artifact, root_fd);
 }
@@ -382,8 +380,7 @@ static int boot_all(struct test *test)
         return is_own_os ? boot_kernels(test, NULL)
                          : fail(STATUS_USAGE, "with another --os, name its --kernel too");
     list_each (kernel, wanted) {
-        int count = is_own_os ? boot_kernels(test, *kernel) : 0;
-        TRY(count);
+        int count = TRY(is_own_os ? boot_kernels(test, *kernel) : 0);
         if (count == 0)
             TRY(resolve_and_boot(test, is_own_os ? NULL : os, *kernel));
     }

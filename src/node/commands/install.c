@@ -52,14 +52,12 @@ static int install_tree(struct sysroot *root, struct plan *plan, int tree_fd, in
 
 int node_install(const struct host *host, const char *tree, const char *file)
 {
-    autoclose int tree_fd = tree_open_root(tree);
+    autoclose int tree_fd = TRY(tree_open_root(tree));
     autosysroot struct sysroot root = {.fd = -1};
     autobuffer struct buffer text = {0};
     struct plan plan;
 
-    TRY(tree_fd);
-    autoclose int image_fd = file_open(file);
-    TRY(image_fd);
+    autoclose int image_fd = TRY(file_open(file));
     TRY(fd_read_all(STDIN_FILENO, "the plan", PLAN_LIMIT, &text));
     TRY(plan_parse(host->arena, buffer_text(&text), &plan));
     TRY(open_root(host, &root));
@@ -83,9 +81,8 @@ static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, stru
 {
     const struct source source = source_of_directory(&tree_fd);
     struct inventory inventory;
-    const int found = inventory_read(arena, &source, METADATA_DIRECTORY, file, &inventory);
+    const int found = TRY(inventory_read(arena, &source, METADATA_DIRECTORY, file, &inventory));
 
-    TRY(found);
     if (!found || !arch_find(inventory.arch) || inventory.kernels.count == 0)
         return fail(STATUS_INPUT, "%s is no tarball of nvbuild\nBuild with --format tar.", file);
     TRY(tree_walk(tree_fd, refuse_unlisted, &inventory));
@@ -101,11 +98,10 @@ static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, stru
 static int unpack_and_install(struct sysroot *root, int fd, const char *file, bool force)
 {
     struct arena *arena = root->arena;
-    autoclose int tree_fd = tree_make_directories(root->fd, UNPACKED_DIRECTORY);
+    autoclose int tree_fd = TRY(tree_make_directories(root->fd, UNPACKED_DIRECTORY));
     const char *tar, *zstd;
     struct plan plan;
 
-    TRY(tree_fd);
     /* Nothing in it is checked yet, and it may have a setuid program. */
     if (fchmod(tree_fd, 0700) < 0)
         return fail(STATUS_OTHER, "cannot close " UNPACKED_DIRECTORY " to other users: %m");
@@ -135,16 +131,14 @@ int node_update(const struct host *host, const char *file, const char *sha256, b
     if (!text_has_form(sha256, "[0-9a-fA-F]{64}"))
         return fail(STATUS_USAGE, "\"%s\" is no SHA-256\nTake the tarball's from SHA256SUMS.",
                     sha256);
-    autoclose int fd = file_snapshot(file);
-    TRY(fd);
+    autoclose int fd = TRY(file_snapshot(file));
     TRY(sha256_of_file(fd, file, &found));
     if (!text_equal(found.hex, text_lower(host->arena, sha256)))
         return fail(STATUS_INPUT, "%s has the SHA-256 %s, and not %s\nDownload it again.", file,
                     found.hex, sha256);
     TRY(open_root(host, &root));
     autoclose int parent_fd =
-        tree_make_directories(root.fd, path_parent(host->arena, UNPACKED_DIRECTORY));
-    TRY(parent_fd);
+        TRY(tree_make_directories(root.fd, path_parent(host->arena, UNPACKED_DIRECTORY)));
     tree_remove(parent_fd, path_name(UNPACKED_DIRECTORY));
     const int result = unpack_and_install(&root, fd, file, force);
     tree_remove(parent_fd, path_name(UNPACKED_DIRECTORY));

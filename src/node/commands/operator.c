@@ -101,9 +101,8 @@ static int publish_firmware(const struct node *node)
 
     list_each (firmware, &node->firmware) {
         const char *copy = host_path(host, *firmware + strlen("usr/"));
-        autoclose int fd = file_open(host_path(host, *firmware));
+        autoclose int fd = TRY(file_open(host_path(host, *firmware)));
         autopending struct pending_file file = PENDING_FILE_INIT;
-        TRY(fd);
         TRY(make_directories(path_parent(host->arena, copy), 0755));
         TRY(pending_open(&file, copy, 0644));
         TRY(extent_copy(extent_of_file(fd), copy, file.fd));
@@ -136,9 +135,8 @@ static int serve(struct node *node)
 
 static int run_init(struct node *node)
 {
-    autoclose int lock_fd = lock_pid_file(&node->host);
+    autoclose int lock_fd = TRY(lock_pid_file(&node->host));
 
-    TRY(lock_fd);
     TRY(host_write(&node->host, DAEMONS_FILE, "NotReady\n"));
     int result = serve(node);
     daemons_stop();

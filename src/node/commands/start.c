@@ -84,10 +84,8 @@ static int bring_up(struct node *node)
     TRY(node_choose_flavor(node, &choice));
     TRY(driver_check(node, choice.flavor));
     log_line("modules", "%s, as %s", flavors_name(choice.flavor), choice.reason);
-    const int replace = make_way(node, choice.flavor);
-    TRY(replace);
-    const int count = load(node, choice.flavor);
-    TRY(count);
+    const int replace = TRY(make_way(node, choice.flavor));
+    const int count = TRY(load(node, choice.flavor));
     if (!driver_is_other_build(node, driver_loaded(host)))
         TRY(note_loaded(node));
     if (count == 0)
@@ -193,16 +191,14 @@ static int hand_over(struct node *node, bool with_health)
 /* Returns 1 if the daemons must be started, as another driver came before, else 0. */
 static int start_chosen(struct node *node, struct sysroot *root, struct start_options options)
 {
-    const int has_switched = options.has_switched ? 1 : follow_choice(node, root);
+    const int has_switched = TRY(options.has_switched ? 1 : follow_choice(node, root));
 
-    TRY(has_switched);
     if (has_switched && !options.has_switched)
         TRY(hand_over(node, options.with_health));
     warn_of_unused_options(node);
     if (node->gpus.count == 0)
         return 0;
-    const int has_replaced = bring_up(node);
-    TRY(has_replaced);
+    const int has_replaced = TRY(bring_up(node));
     if (driver_is_up(node))
         note_run(node, root);
     return has_replaced || has_switched;
@@ -246,12 +242,11 @@ static void report(const struct reading *reading)
 
 int node_start(const struct host *host, struct start_options options)
 {
-    autoclose int lock_fd = state_lock(host);
+    autoclose int lock_fd = TRY(state_lock(host));
     autosysroot struct sysroot root = {.fd = -1};
     struct reading reading;
     struct node node;
 
-    TRY(lock_fd);
     /* Its lock keeps an install from changing the driver between the choice and the load. */
     if (host_link(host, CURRENT_LINK))
         TRY(sysroot_open(host->arena, host_path(host, "."), &root));
@@ -277,11 +272,10 @@ int node_start(const struct host *host, struct start_options options)
 
 static int refresh(const struct host *host)
 {
-    autoclose int lock_fd = state_lock(host);
+    autoclose int lock_fd = TRY(state_lock(host));
     struct reading reading;
     struct node node;
 
-    TRY(lock_fd);
     TRY(node_open(host, &node));
     if (!host_has(host, STARTED_MARK))
         return fail(STATUS_OTHER, "the driver has not been started\n" RESTART);
@@ -316,10 +310,9 @@ int node_refresh(const struct host *host)
 
 int node_stop(const struct host *host)
 {
-    autoclose int lock_fd = state_lock(host);
+    autoclose int lock_fd = TRY(state_lock(host));
     struct node node;
 
-    TRY(lock_fd);
     TRY(node_open(host, &node));
     const char *version = driver_loaded(host).version;
     if (version)

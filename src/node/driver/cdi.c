@@ -250,8 +250,8 @@ int cdi_publish(const struct node *node, const struct devices *devices, bool may
     if (!node_setting_is_on(&node->settings, "cdi") || node_served(node) == 0 ||
         has_other(host, &specs))
         return cdi_withdraw(node);
-    const int is_done = host_program(host, "nvidia-ctk") ? use_toolkit(node, devices, may_open) : 0;
-    TRY(is_done);
+    const int is_done =
+        TRY(host_program(host, "nvidia-ctk") ? use_toolkit(node, devices, may_open) : 0);
     return is_done ? remove_own(host) : host_write(host, OWN_SPEC, cdi_spec(node, devices));
 }
 

@@ -250,8 +250,7 @@ static int load_dependency(struct loading *loading, const char *user, const char
         return 0;
     if (shipped)
         return load_module(loading, shipped);
-    int ran = host_modprobe(host, (const char *[]){"--", name, NULL}, NULL);
-    TRY(ran);
+    int ran = TRY(host_modprobe(host, (const char *[]){"--", name, NULL}, NULL));
     return ran ? 0
                : fail(STATUS_TARGET, "%s needs the module %s, and this node has no modprobe", user,
                       name);

@@ -212,8 +212,7 @@ static int prepare(const struct node *node)
 
     if (!is_warm && !has_ampere)
         return 1;
-    const int count = survey(node, is_warm, &parts);
-    TRY(count);
+    const int count = TRY(survey(node, is_warm, &parts));
     if (has_ampere && without_mode(node->host.arena, &parts).count > 0)
         TRY(enable(node, &parts));
     return count > 0;
