@@ -1,7 +1,7 @@
 /* Compression. The same input gives the same bytes with any number of threads. */
 #pragma once
 
-#include "base/file.h"
+#include "base/base.h"
 
 struct compression;
 

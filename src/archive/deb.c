@@ -1,7 +1,5 @@
 #include "archive/deb.h"
 
-#include <stdio.h>
-
 #include "archive/reader.h"
 #include "archive/writer.h"
 

@@ -1,7 +1,6 @@
 #include "archive/extract.h"
 
 #include "archive/rpm.h"
-#include "base/tree.h"
 
 enum {
     MEMBER_LIMIT = 16 << 20,

@@ -1,11 +1,9 @@
 #include "archive/rpm.h"
 
 #include <endian.h>
-#include <sys/stat.h>
 
 #include "archive/reader.h"
 #include "archive/writer.h"
-#include "base/process.h"
 
 #define STRIPPED_MAGIC "07070X"
 

@@ -1,8 +1,6 @@
 /* Reading and writing rpm packages. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "crypto/digest.h"
 
 /*

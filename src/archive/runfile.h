@@ -1,8 +1,7 @@
 /* NVIDIA's .run files: a shell header, then a compressed tar. They are read, never executed. */
 #pragma once
 
-#include "base/arch.h"
-#include "base/file.h"
+#include "base/base.h"
 
 struct runfile {
     int fd; /* borrowed */

@@ -10,11 +10,9 @@
 #include <sqfs/super.h>
 #include <sqfs/xattr.h>
 #include <sqfs/xattr_reader.h>
-#include <sys/param.h>
 
 #include "archive/reader.h"
 #include "archive/writer.h"
-#include "base/process.h"
 
 /* SOURCE_DATE_EPOCH, above all, must not reach the tools. */
 static const char *const environment[] = {"LC_ALL=C", NULL};

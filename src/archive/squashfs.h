@@ -1,9 +1,7 @@
 /* squashfs images: mksquashfs 4.5 or later writes them, and libsquashfs reads them. */
 #pragma once
 
-#include <sys/stat.h>
-
-#include "base/file.h"
+#include "base/base.h"
 
 /* The one extended attribute that an image may have beside SELinux's, with the value "0". */
 #define SQUASHFS_FLAG_NAME "user.extension-release.strict"

@@ -1,9 +1,6 @@
 #include "archive/tar_check.h"
 
-#include <stdio.h>
-#include <sys/param.h>
 #include <tar.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "archive/writer.h"

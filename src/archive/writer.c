@@ -1,8 +1,6 @@
 #include "archive/writer.h"
 
 #include <archive_entry.h>
-#include <stdio.h>
-#include <sys/param.h>
 
 enum {
     BLOCK_SIZE = 131072

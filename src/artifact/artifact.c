@@ -1,10 +1,8 @@
 #include "artifact/artifact.h"
 
 #include "archive/deb.h"
-#include "archive/reader.h"
 #include "archive/squashfs.h"
 #include "artifact/selinux.h"
-#include "base/tree.h"
 #include "disk/partitions.h"
 
 enum {

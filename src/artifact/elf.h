@@ -1,7 +1,7 @@
 /* What libelf says of a library, a tool, a module or a firmware image. */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 struct elf_facts {
     uint16_t machine;

@@ -1,6 +1,5 @@
 #include "artifact/manifest.h"
 
-#include "artifact/payload.h"
 #include "installer/inventory.h"
 
 const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path)

@@ -2,8 +2,6 @@
 
 #include <libkmod.h>
 
-#include "base/file.h"
-
 /* The CRCs that a module records for the symbols that it imports, in each layout that we know. */
 
 enum {

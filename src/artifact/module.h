@@ -2,7 +2,6 @@
 #pragma once
 
 #include "artifact/elf.h"
-#include "base/error.h"
 
 struct module_symbol {
     const char *name;

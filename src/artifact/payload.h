@@ -1,9 +1,6 @@
 /* What goes into an artifact, before a format has decided where: one list of entries with roles. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/text.h"
 #include "protocol/parts.h"
 
 /* A pattern for the libraries that only the driver can supply. */

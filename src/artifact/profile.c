@@ -1,10 +1,6 @@
 #include "artifact/profile.h"
 
 #include "artifact/elf.h"
-#include "base/error.h"
-#include "base/text.h"
-#include "base/tree.h"
-#include "base/version.h"
 
 /* Where each type of .manifest entry goes. The entry's own directory follows the prefix. */
 static const struct rule {

@@ -1,7 +1,5 @@
 #include "artifact/selinux.h"
 
-#include "base/text.h"
-
 #define TYPE(name) "system_u:object_r:" #name "_t:s0"
 
 /* The first that fits counts. */

@@ -1,8 +1,6 @@
 /* The SELinux labels of a system extension, whose directories lend theirs to the merged /usr. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "lock/lock.h"
 
 /* Whether the target has Fedora's policy, or one that comes from it. */

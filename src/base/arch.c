@@ -1,9 +1,6 @@
 #include "base/arch.h"
 
 #include <elf.h>
-#include <strings.h>
-
-#include "base/arena.h"
 
 static const struct arch arches[] = {
     {"x86_64", "amd64", "x86_64", "x86", "x86-64", "x64", "lib64/ld-linux-x86-64.so.2", EM_X86_64},

@@ -1,7 +1,7 @@
 /* Processor architectures, and what each ecosystem calls them. */
 #pragma once
 
-#include <stdint.h>
+#include "base/arena.h"
 
 struct arch {
     const char *name;        /* as uname -m prints it */

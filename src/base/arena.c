@@ -1,9 +1,5 @@
 #include "base/arena.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
 struct arena_block {
     struct arena_block *next;
     max_align_t data[];

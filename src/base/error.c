@@ -1,13 +1,6 @@
 #include "base/error.h"
 
-#include <ctype.h>
-#include <signal.h>
-#include <stdarg.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 
 enum {
     MESSAGE_LIMIT = 16384

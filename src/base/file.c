@@ -1,15 +1,8 @@
 #include "base/file.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/random.h>
-#include <sys/stat.h>
-#include <time.h>
 
 DEFINE_SCOPED(DIR, closedir)
 

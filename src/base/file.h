@@ -1,8 +1,6 @@
 /* Files at trusted paths. `name` arguments are only for messages. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/error.h"
 #include "base/text.h"
 

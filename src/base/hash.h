@@ -1,7 +1,7 @@
 /* Hashes and signatures. Each program links its own: nvbuild has OpenSSL, and the agent Nettle. */
 #pragma once
 
-#include "base/file.h"
+#include "base/base.h"
 
 /* SHA-256, as lower-case hexadecimal. */
 struct hash {

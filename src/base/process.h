@@ -1,9 +1,6 @@
 /* Child processes: started from an argv, never through a shell, and never left behind. */
 #pragma once
 
-#include <stdint.h>
-#include <sys/types.h>
-
 #include "base/error.h"
 #include "base/text.h"
 

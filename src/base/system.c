@@ -1,7 +1,6 @@
 #include "base/system.h"
 
 #include <elf.h>
-#include <stddef.h>
 
 #include "base/tree.h"
 

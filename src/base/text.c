@@ -1,8 +1,6 @@
 #include "base/text.h"
 
-#include <ctype.h>
 #include <regex.h>
-#include <stdio.h>
 
 bool text_equal(const char *a, const char *b)
 {

@@ -1,10 +1,6 @@
 /* Strings and lists of strings. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
-
 #include "base/arena.h"
 
 /* NULL-terminated once it has an item, so `items` serves as an argv. */

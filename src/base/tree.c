@@ -1,11 +1,8 @@
 #include "base/tree.h"
 
 #include <linux/openat2.h>
-#include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
-
-#include "base/text.h"
 
 enum {
     DEPTH_LIMIT = 128,

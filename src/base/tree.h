@@ -4,9 +4,6 @@
  */
 #pragma once
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "base/file.h"
 
 /* Opens a trusted path as a root. Returns the descriptor. */

@@ -1,7 +1,5 @@
 #include "base/version.h"
 
-#include <ctype.h>
-
 static const char digits[] = "0123456789";
 
 int version_compare(const char *a, const char *b)

@@ -1,11 +1,6 @@
 #include "buildroot/buildroot.h"
 
-#include "archive/extract.h"
 #include "artifact/elf.h"
-#include "base/error.h"
-#include "base/process.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "disk/ext4.h"
 
 static bool is_needed(const char *path)

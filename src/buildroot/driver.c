@@ -1,10 +1,5 @@
 #include "buildroot/driver.h"
 
-#include <stdio.h>
-
-#include "base/error.h"
-#include "base/tree.h"
-
 static int expect_driver(const struct lock *lock, const char *version, const struct arch *arch)
 {
     if (arch == lock->arch && text_equal(version, lock->driver_version))

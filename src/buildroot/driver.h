@@ -2,7 +2,6 @@
 #pragma once
 
 #include "archive/runfile.h"
-#include "base/process.h"
 #include "lock/lock.h"
 
 #define DRIVER_MANIFEST ".manifest"

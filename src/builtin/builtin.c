@@ -1,7 +1,5 @@
 #include "builtin/builtin.h"
 
-#include "base/text.h"
-
 const struct builtin_file *builtin_find(const char *name)
 {
     for (const struct builtin_file *file = builtin_files; file->name; file++)

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include <stddef.h>
-
-#include "base/arch.h"
+#include "base/base.h"
 
 /* For the host's architecture, and for the other if there was a cross compiler. */
 #define BUILTIN_AGENT "build/nvbuild-node"

@@ -1,11 +1,5 @@
 #include "cache/cache.h"
 
-#include <sys/file.h>
-#include <time.h>
-
-#include "base/error.h"
-#include "base/tree.h"
-
 /* Backup tools skip a directory with this tag, and it shows that the directory is ours to prune. */
 static const char tag_name[] = "CACHEDIR.TAG";
 static const char tag[] = "Signature: 8a477f597d28d172789f06886806bc55\n"

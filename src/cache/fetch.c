@@ -1,10 +1,6 @@
 #include "cache/fetch.h"
 
-#include <sys/file.h>
-
 #include "archive/extract.h"
-#include "base/error.h"
-#include "base/tree.h"
 
 /* Each download of a round holds a descriptor. */
 enum {

@@ -1,6 +1,5 @@
 #include "catalog/diagnose.h"
 
-#include "base/version.h"
 #include "catalog/support.h"
 #include "lock/evaluate.h"
 

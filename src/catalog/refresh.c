@@ -1,10 +1,6 @@
 #include "catalog/refresh.h"
 
-#include "base/error.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "catalog/support.h"
-#include "document/json.h"
 
 /*
  * NVIDIA's releases.json: branches, each with its type, its releases and their runfiles' URLs. It

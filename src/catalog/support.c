@@ -1,10 +1,5 @@
 #include "catalog/support.h"
 
-#include <time.h>
-
-#include "base/error.h"
-#include "base/version.h"
-
 const char *current_month(struct arena *arena)
 {
     const time_t now = time(NULL);

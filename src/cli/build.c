@@ -1,5 +1,4 @@
 /* The commands that make something of a request: build, resolve and image. */
-#include "base/error.h"
 #include "cli/command.h"
 #include "cli/translate.h"
 #include "engine/build/image.h"

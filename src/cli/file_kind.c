@@ -1,9 +1,5 @@
 #include "cli/file_kind.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "base/text.h"
 #include "crypto/key.h"
 #include "format/format.h"
 #include "image/disk.h"

@@ -1,7 +1,7 @@
 /* What a file is, so that a command can say so when it is given another than it takes. */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 enum file_kind {
     KIND_UNKNOWN,

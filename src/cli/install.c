@@ -1,8 +1,4 @@
 /* The commands install, uninstall and bootstrap. */
-#include <ctype.h>
-
-#include "base/error.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "engine/bootstrap.h"
 #include "pack/plan.h"

@@ -1,10 +1,4 @@
 /* nvbuild list */
-#include <stdio.h>
-#include <sys/param.h>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "catalog/support.h"
 #include "cli/command.h"
 #include "cli/translate.h"

@@ -1,11 +1,7 @@
 #include <curl/curl.h>
-#include <fcntl.h>
 #include <openssl/crypto.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/resource.h>
 
-#include "base/error.h"
 #include "base/release.h"
 #include "cli/command.h"
 #include "recipe/recipes.h"

@@ -1,10 +1,7 @@
 /* nvbuild matrix */
-#include "engine/build/matrix.h"
-
-#include <sys/param.h>
-
 #include "cli/command.h"
 #include "cli/translate.h"
+#include "engine/build/matrix.h"
 #include "recipe/matrix.h"
 #include "vm/checklist.h"
 

@@ -1,7 +1,7 @@
 /* Every option, in one table that the flags, the variables, --config and --help all read. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/base.h"
 
 enum option_id {
     OPT_KERNEL,

@@ -1,5 +1,4 @@
 /* The commands push and pull. */
-#include "base/error.h"
 #include "cli/command.h"
 #include "cli/translate.h"
 #include "engine/registry/pull.h"

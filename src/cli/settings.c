@@ -1,9 +1,5 @@
 #include "cli/settings.h"
 
-#include <ctype.h>
-
-#include "base/file.h"
-#include "base/text.h"
 #include "crypto/key.h"
 
 enum {

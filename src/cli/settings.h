@@ -1,8 +1,6 @@
 /* The values of the options: a flag's, else an NVBUILD_* variable's, else those of --config. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
 #include "cli/options.h"
 #include "document/value.h"
 

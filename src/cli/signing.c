@@ -1,12 +1,10 @@
 /* The commands keygen, sign and verify. */
-#include "engine/signing.h"
-#include "base/error.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/translate.h"
 #include "crypto/key.h"
 #include "engine/build/build.h"
 #include "engine/registry/evidence.h"
+#include "engine/signing.h"
 #include "engine/verify_root.h"
 #include "image/disk.h"
 

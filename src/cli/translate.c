@@ -1,11 +1,5 @@
 #include "cli/translate.h"
 
-#include <ctype.h>
-#include <strings.h>
-
-#include "base/process.h"
-#include "distro/repos.h"
-
 enum {
     DEFAULT_RETRIES = 4,
     DEFAULT_STALL_SECONDS = 30

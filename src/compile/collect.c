@@ -2,12 +2,6 @@
 
 #include <openssl/sha.h>
 
-#include "artifact/elf.h"
-#include "artifact/module.h"
-#include "base/error.h"
-#include "base/tree.h"
-#include "crypto/digest.h"
-
 struct module_place {
     const char *kernel;
     enum flavors flavor;

@@ -1,9 +1,5 @@
 #include "compile/compile.h"
 
-#include <stdio.h>
-
-#include "base/error.h"
-#include "base/tree.h"
 #include "builtin/builtin.h"
 #include "compile/extra.h"
 #include "compile/kernel.h"

@@ -1,8 +1,5 @@
 #include "compile/extra.h"
 
-#include "archive/extract.h"
-#include "base/error.h"
-#include "base/tree.h"
 #include "builtin/builtin.h"
 
 /* Where builder/compile/extra-module.sh keeps its directories. */

@@ -1,9 +1,5 @@
 #include "compile/kernel.h"
 
-#include "base/error.h"
-#include "base/system.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "lock/evaluate.h"
 
 /* Finding, in the buildroot, the compiler and linker that the kernel was built with. */

@@ -1,8 +1,5 @@
 #include "compile/transcript.h"
 
-#include "base/error.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "catalog/diagnose.h"
 #include "protocol/wrapper.h"
 

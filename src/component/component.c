@@ -1,6 +1,5 @@
 #include "component/component.h"
 
-#include "base/error.h"
 #include "builtin/builtin.h"
 #include "document/value.h"
 

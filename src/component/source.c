@@ -1,10 +1,6 @@
 /* Finding a component: in the driver catalog, or in NVIDIA's redist index for the driver. */
 #include "archive/extract.h"
 #include "artifact/payload.h"
-#include "base/error.h"
-#include "base/text.h"
-#include "base/tree.h"
-#include "base/version.h"
 #include "component/component.h"
 #include "lock/lock.h"
 #include "recipe/recipes.h"

@@ -1,7 +1,5 @@
 #include "crypto/digest.h"
 
-#include <stdio.h>
-
 DEFINE_SCOPED(EVP_MD, EVP_MD_free)
 
 static bool start(struct digest *digest, const EVP_MD *algorithm)

@@ -3,9 +3,7 @@
 
 #include <openssl/evp.h>
 
-#include "base/file.h"
 #include "base/hash.h"
-#include "base/text.h"
 
 /* A hash in progress; a zeroed one can be started or released. */
 struct digest {

@@ -7,9 +7,6 @@
 #include <openssl/store.h>
 #include <openssl/ui.h>
 #include <openssl/x509v3.h>
-#include <strings.h>
-#include <sys/param.h>
-#include <sys/stat.h>
 
 /* Keys that stay in a PKCS#11 token, reached through OpenSSL's pkcs11 provider. */
 

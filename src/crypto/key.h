@@ -3,8 +3,6 @@
 
 #include <openssl/x509.h>
 
-#include "base/error.h"
-#include "base/text.h"
 #include "crypto/digest.h"
 
 DEFINE_SCOPED(X509, X509_free)

@@ -3,9 +3,7 @@
 #include <elf.h>
 #include <openssl/err.h>
 #include <openssl/pkcs12.h>
-#include <sys/param.h>
 
-#include "base/text.h"
 #include "crypto/digest.h"
 
 enum {

@@ -1,8 +1,7 @@
 /* Recognizing a private key, to keep it out of the sandbox, the cache and the lock. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/base.h"
 
 /*
  * Whether a file is one in any form that OpenSSL reads, also encrypted, in base64 or in UTF-16; or

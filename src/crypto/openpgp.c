@@ -1,10 +1,5 @@
 #include "crypto/openpgp.h"
 
-#include <strings.h>
-#include <time.h>
-
-#include "base/process.h"
-
 enum {
     STATUS_TEXT_LIMIT = 1 << 20
 };

@@ -1,9 +1,7 @@
 /* Repository signatures, checked by gpgv. */
 #pragma once
 
-#include "base/error.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/base.h"
 
 struct openpgp_trust {
     struct strings keyrings;     /* files; those that do not exist are passed over */

@@ -1,7 +1,6 @@
 #include "crypto/signature.h"
 
 #include <endian.h>
-#include <limits.h>
 #include <openssl/cms.h>
 #include <openssl/err.h>
 #include <openssl/rsa.h>

@@ -1,10 +1,7 @@
 #include "disk/ext4.h"
 
 #include <ext2fs/ext2fs.h>
-#include <limits.h>
 
-#include "base/error.h"
-#include "base/tree.h"
 #include "disk/partitions.h"
 
 enum {

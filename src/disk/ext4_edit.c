@@ -1,7 +1,6 @@
 #include "disk/ext4_edit.h"
 
 #include <ext2fs/ext2fs.h>
-#include <time.h>
 
 enum {
     BLOCK_SIZE = 131072

@@ -1,8 +1,6 @@
 #include "disk/partitions.h"
 
 #include <blkid/blkid.h>
-#include <stddef.h>
-#include <sys/param.h>
 #include <zlib.h>
 
 #include "crypto/digest.h"

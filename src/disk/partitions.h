@@ -1,7 +1,7 @@
 /* The partition table of an image file. */
 #pragma once
 
-#include "base/file.h"
+#include "base/base.h"
 
 /* Reading the partition table of an image file, with libblkid. */
 

@@ -1,8 +1,5 @@
 #include "disk/verity.h"
 
-#include "base/process.h"
-#include "base/text.h"
-#include "crypto/digest.h"
 #include "crypto/signature.h"
 #include "disk/partitions.h"
 #include "document/value.h"

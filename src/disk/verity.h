@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/arch.h"
 #include "crypto/key.h"
 
 #define VERITY_HASH "sha256"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 struct kernel_offer;
 struct lock;

@@ -1,7 +1,5 @@
 #include "distro/guest.h"
 
-#include "base/error.h"
-
 static bool is_for_build(const struct lock *lock)
 {
     return lock_driver(lock) != NULL;

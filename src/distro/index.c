@@ -4,8 +4,6 @@
 #include <solv/repo_write.h>
 #include <solv/solvversion.h>
 
-#include "base/error.h"
-
 enum {
     INDEX_SIZE_LIMIT = 32 << 20
 };

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <solv/repo.h>
-#include <stdio.h>
 
 #include "cache/fetch.h"
 #include "recipe/recipes.h"

@@ -3,14 +3,9 @@
 #include <fnmatch.h>
 #include <solv/evr.h>
 #include <solv/problems.h>
-#include <solv/repo.h>
 #include <solv/selection.h>
 #include <solv/solver.h>
 #include <solv/transaction.h>
-
-#include "archive/extract.h"
-#include "base/error.h"
-#include "base/system.h"
 
 DEFINE_SCOPED(Solver, solver_free)
 DEFINE_SCOPED(Transaction, transaction_free)

@@ -1,7 +1,5 @@
 #include "distro/repos.h"
 
-#include "base/version.h"
-
 /* The kernels that a target's repositories have. */
 
 const char *kernel_series(struct arena *arena, const char *kernel)

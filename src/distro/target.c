@@ -1,7 +1,5 @@
 #include "distro/target.h"
 
-#include "base/version.h"
-
 bool os_matches(struct arena *arena, const char *wanted, const char *id, const char *version,
                 const char *codename)
 {

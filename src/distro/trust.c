@@ -1,9 +1,5 @@
 #include "distro/trust.h"
 
-#include "base/error.h"
-#include "crypto/openpgp.h"
-#include "document/json.h"
-
 /* A keyring as gpgv needs it, in the cache. */
 struct converted_keyring {
     const char *sha256;

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "base/text.h"
+#include "base/base.h"
 
 #define autojson scoped(json_decrefp)
 

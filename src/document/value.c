@@ -1,11 +1,5 @@
 #include "document/value.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "base/text.h"
-#include "base/version.h"
-
 struct value *value_new(struct document *document, struct value *parent, const char *key,
                         enum value_kind kind)
 {

@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 enum value_kind {
     VALUE_NULL,

@@ -1,7 +1,6 @@
 /* libyaml's events, as nodes. */
 #include <yaml.h>
 
-#include "base/text.h"
 #include "document/value.h"
 
 /* Looking for a repeated key is quadratic in this. */

@@ -1,10 +1,7 @@
 #include "engine/bootstrap.h"
 
-#include "base/text.h"
 #include "builtin/builtin.h"
-#include "crypto/digest.h"
 #include "disk/partitions.h"
-#include "installer/plan.h"
 #include "pack/plan.h"
 
 /* `text` must end with a newline, and have no line that is `mark`. */

@@ -1,11 +1,8 @@
 #include "engine/context.h"
 
-#include <fcntl.h>
 #include <pwd.h>
 #include <sys/random.h>
-#include <time.h>
 
-#include "base/error.h"
 #include "catalog/refresh.h"
 #include "catalog/support.h"
 #include "import/installed.h"

@@ -1,7 +1,6 @@
 /* What the commands that resolve or fetch have in common: recipes, mirrors and the cache. */
 #pragma once
 
-#include "base/text.h"
 #include "buildroot/driver.h"
 #include "crypto/digest.h"
 #include "engine/mirror_setup.h"

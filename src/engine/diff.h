@@ -1,8 +1,7 @@
 /* What differs between two artifacts or locks. Neither is verified. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 struct difference {
     const char *topic;

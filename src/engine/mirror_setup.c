@@ -1,10 +1,5 @@
 #include "engine/mirror_setup.h"
 
-#include "base/process.h"
-#include "base/system.h"
-#include "base/text.h"
-#include "net/request.h"
-
 enum {
     SMALL_FILE_LIMIT = 1 << 20
 };

@@ -1,9 +1,5 @@
 #include "engine/signing.h"
 
-#include <sys/file.h>
-
-#include "base/error.h"
-#include "base/tree.h"
 #include "engine/context.h"
 #include "import/kernel_tree.h"
 

@@ -1,6 +1,5 @@
 #include "engine/verify_root.h"
 
-#include "base/tree.h"
 #include "installer/owned.h"
 #include "installer/switch.h"
 

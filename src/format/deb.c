@@ -1,7 +1,5 @@
 /* The deb format: packages for apt. pack/packages.h says what they hold. */
 #include "archive/deb.h"
-
-#include "base/tree.h"
 #include "pack/packing.h"
 #include "protocol/offer.h"
 

@@ -1,5 +1,4 @@
 /* The operator format: a precompiled driver image for NVIDIA's GPU Operator, as an OCI layout. */
-#include "base/tree.h"
 #include "pack/packing.h"
 #include "vm/vm.h"
 

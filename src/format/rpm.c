@@ -1,7 +1,5 @@
 /* The rpm format: packages for dnf. pack/packages.h says what they hold. */
 #include "archive/rpm.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "pack/packing.h"
 #include "protocol/offer.h"
 #include "verify/checks.h"

@@ -1,6 +1,5 @@
 /* The sysext format: a squashfs that systemd-sysext merges over /usr. */
 #include "archive/squashfs.h"
-#include "base/tree.h"
 #include "crypto/signature.h"
 #include "disk/verity.h"
 #include "pack/packing.h"

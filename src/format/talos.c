@@ -1,9 +1,4 @@
 /* The talos format: a system extension for Talos's imager, as an OCI layout. */
-#include <limits.h>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "pack/packing.h"
 #include "verify/checks.h"
 

@@ -3,13 +3,7 @@
  * roots, and share the stage directory, which holds both.
  */
 #include <openssl/pem.h>
-#include <stdio.h>
-#include <sys/param.h>
 
-#include "base/error.h"
-#include "base/system.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "buildroot/buildroot.h"
 #include "builtin/builtin.h"
 #include "image/image.h"

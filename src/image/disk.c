@@ -1,11 +1,5 @@
 #include "image/disk.h"
 
-#include <limits.h>
-#include <sys/param.h>
-
-#include "base/error.h"
-#include "base/process.h"
-#include "base/tree.h"
 #include "disk/ext4.h"
 #include "disk/ext4_edit.h"
 #include "disk/partitions.h"

@@ -1,7 +1,4 @@
 /* An existing image, with the driver added. Nothing from it is executed. */
-#include "base/error.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "image/image.h"
 #include "pack/plan.h"
 

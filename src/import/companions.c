@@ -1,7 +1,5 @@
 #include "import/companions.h"
 
-#include "base/error.h"
-#include "base/text.h"
 #include "import/directory.h"
 
 static bool has(struct arena *arena, const char *directory, const char *name)

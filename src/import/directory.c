@@ -1,9 +1,6 @@
 #include "import/directory.h"
 
-#include "archive/reader.h"
 #include "archive/writer.h"
-#include "base/error.h"
-#include "base/tree.h"
 #include "crypto/key_detect.h"
 
 enum {

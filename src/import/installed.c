@@ -1,9 +1,5 @@
 #include "import/installed.h"
 
-#include "base/error.h"
-#include "base/system.h"
-#include "base/tree.h"
-#include "base/version.h"
 #include "distro/repos.h"
 #include "distro/target.h"
 

@@ -1,7 +1,6 @@
 /* --from-root: a request for whatever a root file system has installed. */
 #pragma once
 
-#include "base/error.h"
 #include "recipe/request.h"
 
 /*

@@ -1,8 +1,6 @@
 #include "import/kernel_tree.h"
 
 #include "artifact/elf.h"
-#include "base/system.h"
-#include "base/tree.h"
 #include "crypto/key.h"
 #include "import/directory.h"
 

@@ -1,9 +1,5 @@
 #include "import/patches.h"
 
-#include <fcntl.h>
-
-#include "base/error.h"
-#include "base/text.h"
 #include "crypto/key_detect.h"
 #include "patch/patch.h"
 

@@ -1,6 +1,4 @@
 /* The steps of an install and of an uninstall. */
-#include "base/error.h"
-#include "base/tree.h"
 #include "installer/check.h"
 #include "installer/guard.h"
 #include "installer/integrate.h"

@@ -3,10 +3,6 @@
 
 #include <sys/statvfs.h>
 
-#include "base/error.h"
-#include "base/system.h"
-#include "base/tree.h"
-#include "base/version.h"
 #include "installer/other_drivers.h"
 #include "installer/owned.h"
 #include "installer/switch.h"

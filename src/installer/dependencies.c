@@ -1,8 +1,5 @@
 #include "installer/dependencies.h"
 
-#include "base/text.h"
-#include "base/tree.h"
-
 enum {
     LIST_SIZE_LIMIT = 64 << 20
 };

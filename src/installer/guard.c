@@ -1,7 +1,5 @@
 #include "installer/guard.h"
 
-#include "base/error.h"
-#include "base/version.h"
 #include "installer/hold.h"
 #include "installer/owned.h"
 

@@ -2,11 +2,6 @@
  * The guard for apt. After each `apt-get update`, it pins away each version of an installed package
  * that would bring a kernel without modules. Before dpkg runs, it checks the packages themselves.
  */
-#include "base/error.h"
-#include "base/process.h"
-#include "base/system.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "installer/guard.h"
 #include "installer/owned.h"
 

@@ -5,9 +5,6 @@
  *   transaction                            these are about to be installed, and not merely
  * available The answer is the NUMBER of each that dnf must exclude.
  */
-#include <stdio.h>
-
-#include "base/version.h"
 #include "installer/guard.h"
 #include "installer/hold.h"
 #include "installer/owned.h"

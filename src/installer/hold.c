@@ -1,8 +1,5 @@
 #include "installer/hold.h"
 
-#include "base/process.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "installer/integrate.h"
 
 /* dnf's own setting, as the versionlock plug-in may be missing, and cannot be run from outside. */

@@ -1,7 +1,5 @@
 #include "installer/import.h"
 
-#include "base/error.h"
-#include "base/tree.h"
 #include "installer/owned.h"
 #include "installer/switch.h"
 

@@ -2,11 +2,6 @@
 
 #include <sys/statvfs.h>
 
-#include "base/arch.h"
-#include "base/process.h"
-#include "base/system.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "installer/store.h"
 
 /* The host's depmod, on another root. */

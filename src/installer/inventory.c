@@ -1,6 +1,5 @@
 #include "installer/inventory.h"
 
-#include "base/tree.h"
 #include "protocol/node_files.h"
 
 #define GET_AGAIN "\nNothing was installed. Get the file again from its build."

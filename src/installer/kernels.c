@@ -1,10 +1,5 @@
 #include "installer/kernels.h"
 
-#include "base/system.h"
-#include "base/text.h"
-#include "base/tree.h"
-#include "base/version.h"
-
 #define LOADER_VARIABLES "sys/firmware/efi/efivars/LoaderEntry"
 #define LOADER_VENDOR "-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
 

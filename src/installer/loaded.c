@@ -1,9 +1,5 @@
 #include "installer/loaded.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "base/file.h"
 #include "protocol/node_files.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Which build's modules the kernel has now. The version alone cannot tell two builds apart. */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 struct loaded_build {
     const char *modules_id;

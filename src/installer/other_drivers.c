@@ -1,10 +1,5 @@
 #include "installer/other_drivers.h"
 
-#include <fcntl.h>
-
-#include "base/file.h"
-#include "base/text.h"
-
 enum {
     LIST_LIMIT = 64 << 20
 };

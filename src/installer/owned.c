@@ -1,6 +1,5 @@
 #include "installer/owned.h"
 
-#include "base/error.h"
 #include "installer/integrate.h"
 
 /* A line of the record's hashes is "HASH PATH". */

@@ -1,7 +1,5 @@
 #include "installer/packaged.h"
 
-#include "base/error.h"
-#include "base/tree.h"
 #include "installer/guard.h"
 #include "installer/import.h"
 #include "installer/integrate.h"

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/arch.h"
 #include "installer/import.h"
 #include "installer/policy.h"
 

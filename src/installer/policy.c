@@ -1,7 +1,5 @@
 #include "installer/policy.h"
 
-#include "base/version.h"
-
 DEFINE_LIST(builds, struct stored_build);
 
 const char *policy_signer(const struct situation *situation)

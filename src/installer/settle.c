@@ -1,7 +1,5 @@
 #include "installer/settle.h"
 
-#include "base/error.h"
-#include "base/text.h"
 #include "installer/guard.h"
 #include "installer/import.h"
 #include "installer/migrate.h"

@@ -1,9 +1,5 @@
 #include "installer/store.h"
 
-#include "base/text.h"
-#include "base/tree.h"
-#include "base/version.h"
-
 #define LIST_FORMAT "nvbuild-store "
 
 enum {

@@ -1,7 +1,5 @@
 #include "installer/switch.h"
 
-#include "base/error.h"
-#include "base/tree.h"
 #include "installer/loaded.h"
 #include "installer/owned.h"
 

@@ -1,11 +1,5 @@
 #include "installer/sysroot.h"
 
-#include <stdio.h>
-#include <sys/file.h>
-
-#include "base/error.h"
-#include "base/system.h"
-#include "base/tree.h"
 #include "document/json.h"
 #include "document/value.h"
 

@@ -1,9 +1,7 @@
 /* The root file system that an install works on. */
 #pragma once
 
-#include "base/file.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "installer/dependencies.h"
 
 /* What nvbuild has put there outside the store, or may have. docs/formats.md describes the stored

@@ -1,10 +1,5 @@
 #include "lock/evaluate.h"
 
-#include <ctype.h>
-
-#include "base/text.h"
-#include "base/tree.h"
-
 int kernel_read_file(int root_fd, const struct lock_kernel *kernel, const char *path,
                      struct buffer *ret)
 {

@@ -1,6 +1,5 @@
 #include "lock/identity.h"
 
-#include "base/text.h"
 #include "builtin/builtin.h"
 
 #define ANNOTATION_BUILD "nvbuild.build"

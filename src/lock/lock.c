@@ -1,9 +1,5 @@
 #include "lock/lock.h"
 
-#include "base/text.h"
-#include "base/tree.h"
-#include "base/version.h"
-
 /* More releases than this would overrun the 255 bytes of a file name. */
 enum {
     KERNELS_IN_NAME = 3

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "archive/extract.h"
-#include "base/arch.h"
 #include "cache/fetch.h"
 #include "component/component.h"
 #include "format/format.h"

@@ -1,8 +1,6 @@
 /* A lock from its stored form. An unknown key is an error: it might change the build. */
-#include "lock/lock.h"
-
-#include "base/text.h"
 #include "builtin/builtin.h"
+#include "lock/lock.h"
 
 #define BUILDROOT_ROLES INPUT_HEADERS " " INPUT_TOOLCHAIN
 #define PACKAGE_ROLES                                                                              \

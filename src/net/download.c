@@ -1,10 +1,5 @@
 #include "net/download.h"
 
-#include <sys/param.h>
-
-#include "base/error.h"
-#include "net/request.h"
-
 enum {
     PARALLEL_DOWNLOADS = 6,
     POLL_MILLISECONDS = 100

@@ -1,10 +1,5 @@
 #include "net/exchange.h"
 
-#include <strings.h>
-#include <sys/param.h>
-
-#include "base/error.h"
-
 enum {
     ANSWER_LIMIT = 4 << 20,
     STORING_FACTOR = 20, /* times the stall timeout, for a server that has a whole file to store */

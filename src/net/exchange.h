@@ -1,7 +1,6 @@
 /* One HTTP request with any method, and its answer whatever the status. It follows no redirect. */
 #pragma once
 
-#include "base/file.h"
 #include "net/request.h"
 
 struct exchange {

@@ -1,9 +1,5 @@
 #include "net/mirrors.h"
 
-#include <ctype.h>
-
-#include "base/text.h"
-
 #define URL_MARKS "/._~-:[]%!$&'()*+,;="
 
 static const char *encode(struct arena *arena, const char *text, const char *kept)

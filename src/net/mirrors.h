@@ -1,7 +1,6 @@
 /* Named mirrors. Locks and recipes say "mirror name plus relative path"; this makes a URL of it. */
 #pragma once
 
-#include "base/error.h"
 #include "net/tls.h"
 
 struct mirror {

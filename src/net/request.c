@@ -1,7 +1,5 @@
 #include "net/request.h"
 
-#include <strings.h>
-#include <sys/param.h>
 #include <sys/random.h>
 
 #include "base/release.h"

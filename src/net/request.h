@@ -3,7 +3,7 @@
 
 #include <curl/curl.h>
 
-#include "base/text.h"
+#include "base/base.h"
 
 enum {
     REDIRECT_LIMIT = 10,

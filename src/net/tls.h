@@ -3,7 +3,7 @@
 
 #include <curl/curl.h>
 
-#include "base/text.h"
+#include "base/base.h"
 
 /* Each member may be NULL. */
 struct mirror_tls {

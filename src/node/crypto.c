@@ -6,7 +6,6 @@
 #include <nettle/rsa.h>
 #include <nettle/sha2.h>
 
-#include "base/error.h"
 #include "base/hash.h"
 
 struct digest_bytes {

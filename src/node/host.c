@@ -1,12 +1,5 @@
 #include "node/host.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-
-#include "base/error.h"
-#include "base/process.h"
-
 enum {
     FILE_LIMIT = 64 << 20
 };

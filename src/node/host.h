@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/file.h"
 #include "protocol/node_files.h"
 
 /* There once `start` has succeeded. What the node is like now, a reading says. */

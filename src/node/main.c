@@ -3,10 +3,7 @@
 #include <getopt.h>
 #include <gmp.h>
 #include <nettle/version.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
-#include "base/error.h"
 #include "base/release.h"
 #include "document/json.h"
 #include "node/commands/commands.h"

@@ -2,9 +2,6 @@
 
 #include "installer/settle.h"
 
-#include <ctype.h>
-#include <fcntl.h>
-
 static int read_settings_file(struct node *node, const char *path, bool is_typed)
 {
     struct arena *arena = node->host.arena;

@@ -1,6 +1,5 @@
 #include "oci/bundle.h"
 
-#include "crypto/digest.h"
 #include "crypto/signature.h"
 
 #define PAYLOAD_TYPE "application/vnd.in-toto+json"

@@ -1,7 +1,5 @@
 #include "oci/credentials.h"
 
-#include "base/file.h"
-#include "base/process.h"
 #include "crypto/digest.h"
 #include "document/json.h"
 #include "oci/reference.h"

@@ -1,8 +1,7 @@
 /* A registry's credentials, from where `docker login` and `podman login` keep them. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 struct credentials {
     const char *basic;          /* base64 of "USER:PASSWORD", or NULL */

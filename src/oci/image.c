@@ -1,11 +1,7 @@
 #include "oci/image.h"
 
-#include <sys/stat.h>
-
 #include "archive/reader.h"
 #include "archive/writer.h"
-#include "base/text.h"
-#include "base/tree.h"
 
 struct oci_blob oci_blob_of_text(struct arena *arena, const char *media_type, const char *text)
 {

@@ -1,7 +1,6 @@
 /* OCI images, and their layout as a directory or as a tar of that directory. */
 #pragma once
 
-#include "base/arch.h"
 #include "crypto/digest.h"
 #include "document/json.h"
 #include "document/value.h"

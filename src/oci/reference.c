@@ -1,8 +1,5 @@
 #include "oci/reference.h"
 
-#include <ctype.h>
-
-#include "base/text.h"
 #include "crypto/digest.h"
 
 #define COMPONENT "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"

@@ -1,8 +1,7 @@
 /* Image references: [REGISTRY/]REPOSITORY[:TAG], by Docker's rules. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 #define DOCKER_HUB "docker.io"
 

@@ -1,6 +1,5 @@
 #include "oci/referrers.h"
 
-#include "base/text.h"
 #include "oci/pull.h"
 
 static const char *fallback_tag(struct arena *arena, const char *digest)

@@ -1,10 +1,5 @@
 #include "oci/registry.h"
 
-#include <strings.h>
-#include <sys/param.h>
-
-#include "base/text.h"
-
 /* Basic and bearer authentication. No message here shows a credential, a token or a server's text.
  */
 

@@ -1,7 +1,4 @@
 /* What an artifact holds for the node's agent; protocol/node_files.h gives the formats. */
-#include "base/error.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "builtin/builtin.h"
 #include "pack/pack.h"
 #include "pack/packing.h"

@@ -1,13 +1,7 @@
 #include "pack/pack.h"
 
-#include <archive.h>
-
-#include "archive/compress.h"
-#include "base/error.h"
 #include "base/release.h"
-#include "base/tree.h"
 #include "crypto/signature.h"
-#include "pack/packages.h"
 
 int sign_check_key(const struct signer *signer, const struct kernel_record *kernel)
 {

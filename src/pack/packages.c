@@ -1,7 +1,5 @@
 #include "pack/packages.h"
 
-#include "base/text.h"
-#include "base/version.h"
 #include "builtin/builtin.h"
 
 static const struct lock_kernel *newest_kernel(const struct lock *lock, const char *flavor)

@@ -1,11 +1,7 @@
 /* The tools that formats place and add their files with. */
-#include <ctype.h>
-
 #include "archive/squashfs.h"
 #include "archive/writer.h"
 #include "artifact/selinux.h"
-#include "base/error.h"
-#include "base/tree.h"
 #include "builtin/builtin.h"
 #include "document/value.h"
 #include "pack/packing.h"

@@ -1,7 +1,6 @@
 #include "pack/plan.h"
 
 #include "artifact/module.h"
-#include "base/tree.h"
 #include "builtin/builtin.h"
 
 void plan_add(struct planning *planning, struct planned_file planned)

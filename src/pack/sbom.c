@@ -1,12 +1,7 @@
 #include "pack/sbom.h"
 
-#include <sys/param.h>
-
 #include "archive/writer.h"
-#include "base/error.h"
 #include "base/release.h"
-#include "crypto/digest.h"
-#include "net/request.h"
 #include "pack/pack.h"
 
 /* Package URLs, with the qualifiers by which scanners find a package's advisories. */

@@ -1,7 +1,4 @@
 /* Makes, changes, moves and removes the files of a tree. No path and no link leads out of it. */
-#include <limits.h>
-
-#include "base/tree.h"
 #include "patch/parts.h"
 
 enum {

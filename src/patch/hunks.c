@@ -1,7 +1,5 @@
 /* Where in a file each hunk belongs. A place is the index of the first line that the hunk changes.
  */
-#include <ctype.h>
-
 #include "patch/parts.h"
 
 #define REMAKE "Make the patch again for this version of the driver."

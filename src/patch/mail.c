@@ -1,5 +1,4 @@
 /* The mails that git format-patch writes. A diff in a commit message is no part of the change. */
-#include "base/text.h"
 #include "patch/parts.h"
 
 struct mail {

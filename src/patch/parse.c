@@ -1,7 +1,4 @@
 /* From a patch's text to its changes. */
-#include <ctype.h>
-
-#include "base/text.h"
 #include "patch/parts.h"
 
 /* File names as the headers of a diff spell them. */

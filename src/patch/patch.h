@@ -5,10 +5,6 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/error.h"
-#include "base/text.h"
 #include "protocol/parts.h"
 
 struct line {

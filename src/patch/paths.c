@@ -1,6 +1,4 @@
 /* Which tree a patch's path is in, and where in that tree. */
-#include "base/text.h"
-#include "base/tree.h"
 #include "patch/parts.h"
 
 #define REMAKE "Make the patch in the unpacked runfile, with `git diff` or `diff -ruN`."

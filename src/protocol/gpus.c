@@ -1,10 +1,5 @@
 #include "protocol/gpus.h"
 
-#include <fcntl.h>
-
-#include "base/file.h"
-#include "base/text.h"
-
 enum {
     ATTRIBUTE_LIMIT = 4096
 };

@@ -1,11 +1,5 @@
 #include "protocol/node_files.h"
 
-#include <ctype.h>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "base/version.h"
-
 #define SWITCH "yes no"
 
 /* Far above any real use. Adding a module's lines up is quadratic in it. */

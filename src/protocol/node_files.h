@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 #define NODE_DATA_DIRECTORY "usr/lib/nvbuild"
 #define METADATA_DIRECTORY "usr/share/nvbuild"

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 enum role {
     ROLE_NONE, /* a directory */

@@ -1,9 +1,5 @@
 #include "recipe/definition.h"
 
-#include <ctype.h>
-
-#include "base/text.h"
-
 #define COMMON_KEYS "format version name build size formats files units"
 #define SYSTEM_KEYS                                                                                \
     "kubernetes container_toolkit secure_boot packages kernel_arguments images " RELEASED_PROGRAMS

@@ -1,7 +1,6 @@
 /* A node image's definition. docs/definitions.md describes the file. */
 #pragma once
 
-#include "base/file.h"
 #include "document/value.h"
 #include "oci/reference.h"
 

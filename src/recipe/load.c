@@ -1,5 +1,4 @@
 /* Reading the recipes' files, each by the reader of its format. */
-#include "base/tree.h"
 #include "builtin/builtin.h"
 #include "recipe/read.h"
 

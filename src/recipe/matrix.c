@@ -1,9 +1,5 @@
 #include "recipe/matrix.h"
 
-#include <strings.h>
-
-#include "base/file.h"
-
 enum {
     MATRIX_VERSION = 1,
     TARGET_LIMIT = 4096

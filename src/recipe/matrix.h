@@ -1,7 +1,6 @@
 /* A matrix file, expanded into its targets. docs/definitions.md describes it. */
 #pragma once
 
-#include "base/arch.h"
 #include "document/value.h"
 #include "recipe/request.h"
 

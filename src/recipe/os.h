@@ -1,7 +1,6 @@
 /* An operating system's recipe. */
 #pragma once
 
-#include "base/text.h"
 #include "distro/distro.h"
 #include "lock/lock.h"
 

@@ -1,7 +1,5 @@
 #include "recipe/read.h"
 
-#include "base/text.h"
-
 struct place read_place(const struct value *value)
 {
     struct place place = {.mirror = value_word(value, "mirror")};

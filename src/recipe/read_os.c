@@ -1,8 +1,6 @@
 /* A recipe of the format nvbuild-os. */
 #include "recipe/read.h"
 
-#include "base/text.h"
-
 static struct strings read_architectures(const struct value *value)
 {
     struct strings names = {0};

@@ -1,8 +1,5 @@
 #include "recipe/recipes.h"
 
-#include "base/text.h"
-#include "base/version.h"
-
 const struct gpu_recipe *gpu_find(const struct recipes *recipes, const char *name)
 {
     list_each (gpu, &recipes->gpus)

@@ -1,7 +1,6 @@
 /* What differs between distributions and drivers, as data. docs/recipes.md describes the files. */
 #pragma once
 
-#include "base/arch.h"
 #include "document/value.h"
 #include "protocol/parts.h"
 #include "recipe/os.h"

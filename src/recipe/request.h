@@ -1,8 +1,6 @@
 /* What the user asks to have built. */
 #pragma once
 
-#include "base/arch.h"
-#include "base/text.h"
 #include "format/format.h"
 #include "lock/lock.h"
 

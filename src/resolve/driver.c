@@ -1,8 +1,6 @@
 #include "resolve/driver.h"
 
 #include "archive/runfile.h"
-#include "base/error.h"
-#include "base/version.h"
 
 enum {
     NEAREST_DRIVERS = 6

@@ -1,7 +1,5 @@
 #include "resolve/forecast.h"
 
-#include "base/error.h"
-#include "base/version.h"
 #include "catalog/diagnose.h"
 
 enum {

@@ -1,8 +1,5 @@
 #include "resolve/gpus.h"
 
-#include "base/error.h"
-#include "base/text.h"
-
 static int fail_unknown(struct arena *arena, const struct recipes *recipes, const char *wanted)
 {
     struct strings models = {0};

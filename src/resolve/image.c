@@ -1,11 +1,6 @@
 #include "resolve/image.h"
 
-#include "base/error.h"
-#include "base/text.h"
-#include "distro/index.h"
-#include "distro/repos.h"
 #include "oci/pull.h"
-#include "resolve/target.h"
 
 /* What a node image takes from elsewhere than its OS's archive: programs, and container images. */
 

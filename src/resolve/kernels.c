@@ -1,12 +1,8 @@
 #include "resolve/kernels.h"
 
-#include "base/error.h"
-#include "base/system.h"
-#include "base/version.h"
 #include "distro/guest.h"
 #include "import/companions.h"
 #include "resolve/forecast.h"
-#include "resolve/target.h"
 
 /* What an OS may have to borrow from another's archive: a tree's toolchain, and the runtime. */
 

@@ -1,5 +1,4 @@
 /* Building from a given lock. A setting may repeat what the lock says, and may not change it. */
-#include "base/error.h"
 #include "catalog/support.h"
 #include "distro/repos.h"
 #include "import/companions.h"

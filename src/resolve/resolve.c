@@ -1,14 +1,11 @@
 #include "resolve/resolve.h"
 
-#include "base/error.h"
-#include "base/version.h"
 #include "catalog/support.h"
 #include "import/companions.h"
 #include "import/patches.h"
 #include "resolve/driver.h"
 #include "resolve/gpus.h"
 #include "resolve/kernels.h"
-#include "resolve/target.h"
 
 static int choose_driver(const struct resolver *resolver, const struct request *request,
                          const struct arch *arch, struct lock_input *ret)

@@ -1,9 +1,5 @@
 #include "resolve/target.h"
 
-#include "base/error.h"
-#include "base/text.h"
-#include "base/version.h"
-
 /* What a kernel's release, as `uname -r` prints it, says of its system, flavor and architecture. */
 
 static const struct arch *arch_of(const struct recipes *recipes, const char *kernel)

@@ -2,12 +2,10 @@
 
 #include <grp.h>
 #include <linux/capability.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/error.h"
 #include "sandbox/seccomp.h"
 
 /* Between systemd's ranges, and below 65536, which is all that some containers map. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <sys/types.h>
+#include "base/base.h"
 
 /* A user id that no account or service has, so the compile can signal no other process. */
 uid_t chroot_user(void);

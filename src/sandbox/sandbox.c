@@ -1,15 +1,10 @@
 #include "sandbox/sandbox.h"
 
-#include <fcntl.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "builtin/builtin.h"
 #include "sandbox/chroot.h"
 #include "sandbox/seccomp.h"

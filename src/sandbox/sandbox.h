@@ -5,10 +5,7 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/arch.h"
-#include "base/process.h"
+#include "base/base.h"
 
 #define SANDBOX_KINDS "auto bubblewrap chroot"
 

@@ -4,7 +4,7 @@
 #include <seccomp.h>
 #include <sys/socket.h>
 
-#include "base/file.h"
+#include "base/base.h"
 
 DEFINE_SCOPED(void, seccomp_release)
 

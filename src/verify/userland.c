@@ -1,6 +1,5 @@
 /* Libraries, tools and firmware: all there, for this architecture, and of the modules' version. */
 #include "artifact/payload.h"
-#include "base/text.h"
 #include "verify/checks.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 /* What verify has found. */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 struct fault {
     /* signature, files, architecture, vermagic, symbols, version, completeness or format */

@@ -1,12 +1,6 @@
 #include "verify/verify.h"
 
-#include <stdarg.h>
-#include <sys/stat.h>
-
-#include "artifact/payload.h"
-#include "base/error.h"
 #include "crypto/signature.h"
-#include "oci/tag.h"
 #include "verify/checks.h"
 
 /* The artifact holds what its manifest lists, and nothing else. */

@@ -1,10 +1,5 @@
 #include "vm/checklist.h"
 
-#include <ctype.h>
-#include <stdio.h>
-
-#include "base/file.h"
-
 const char *const check_result_names[] = {
     [CHECK_PASS] = "pass", [CHECK_FAIL] = "fail", [CHECK_SKIP] = "skip", NULL};
 

@@ -1,8 +1,7 @@
 /* The results of `nvbuild test`, or of a matrix. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 enum check_result {
     CHECK_PASS,

@@ -1,10 +1,7 @@
 /* What the firmware starts: the kernel itself, or the distribution's shim, then its GRUB. */
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "archive/reader.h"
-#include "base/process.h"
-#include "base/tree.h"
 #include "vm/parts.h"
 
 enum {

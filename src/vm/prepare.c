@@ -1,8 +1,6 @@
 /* From a guest's root to the files that QEMU boots. */
 #include "archive/extract.h"
 #include "archive/reader.h"
-#include "base/process.h"
-#include "base/tree.h"
 #include "builtin/builtin.h"
 #include "crypto/signature.h"
 #include "vm/parts.h"

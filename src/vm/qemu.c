@@ -1,8 +1,4 @@
 /* Running the VM. Its first serial port is the console, and its second reports the checks. */
-#include <fcntl.h>
-
-#include "base/error.h"
-#include "base/process.h"
 #include "vm/parts.h"
 
 #define RESULTS_NAME "results"

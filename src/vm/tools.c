@@ -1,6 +1,3 @@
-#include <sys/stat.h>
-
-#include "base/process.h"
 #include "vm/vm.h"
 
 /* Firmware with Secure Boot and a formatted variable store, where Debian, Fedora and Arch keep it.

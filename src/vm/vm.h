@@ -1,7 +1,6 @@
 /* Booting a root file system under QEMU with Secure Boot, and reading the checks that it runs. */
 #pragma once
 
-#include "base/arch.h"
 #include "crypto/key.h"
 #include "lock/lock.h"
 #include "protocol/boards.h"

@@ -1,10 +1,7 @@
 #include "wrapper/command.h"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 
-#include "base/process.h"
-#include "base/text.h"
 #include "protocol/wrapper.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* One call of the compiler, as make or NVIDIA's probe script made it, and ways to run it. */
 #pragma once
 
-#include "base/file.h"
+#include "base/base.h"
 
 /* GCC then keeps no record of which macro each token came from, which serves its messages. */
 #define NO_MACRO_TRACKING "-ftrack-macro-expansion=0"

@@ -3,8 +3,6 @@
  * NVIDIA's scripts see another command. docs/performance.md says what it does, and why that is
  * safe.
  */
-#include <stdio.h>
-
 #include "protocol/wrapper.h"
 #include "wrapper/command.h"
 

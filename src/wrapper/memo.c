@@ -1,8 +1,5 @@
 #include "wrapper/memo.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include "wrapper/source.h"
 
 int memo_put(struct arena *arena, const struct memo *memo, const char *name, const char *text)

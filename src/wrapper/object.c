@@ -3,9 +3,6 @@
  * kernel's. That header is precompiled and put first. A file gets it only if the preprocessor shows
  * that this changes nothing but the order of what the file has read up to there.
  */
-#include <stdio.h>
-#include <sys/param.h>
-
 #include "protocol/wrapper.h"
 #include "wrapper/command.h"
 #include "wrapper/memo.h"

@@ -2,9 +2,6 @@
  * Every answer comes from compiling the probe's own text. Two things are shared: the answer to the
  * very same text, and a precompiled header for the very same first lines.
  */
-#include <fcntl.h>
-#include <stdio.h>
-
 #include "wrapper/command.h"
 #include "wrapper/memo.h"
 #include "wrapper/source.h"

@@ -1,8 +1,5 @@
 #include "wrapper/source.h"
 
-#include <ctype.h>
-#include <sys/param.h>
-
 /* Just enough reading of C to propose what to precompile. The compiler itself judges a proposal. */
 
 /* Appends one logical line, and returns what follows it. */

@@ -1,7 +1,7 @@
 /* Reading C source, and what the preprocessor makes of it. */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 struct source_line {
     const char *text;      /* without comments, continuations and white space around it */

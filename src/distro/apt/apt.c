@@ -1,9 +1,4 @@
 /* Kernels and toolchains from apt repositories. */
-#include <time.h>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "distro/apt/pool.h"
 #include "distro/apt/release.h"
 #include "distro/index.h"

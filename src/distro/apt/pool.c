@@ -3,10 +3,6 @@
 #include <solv/poolarch.h>
 #include <solv/repo_deb.h>
 
-#include "archive/reader.h"
-#include "base/tree.h"
-#include "distro/index.h"
-
 enum {
     INDEX_SIZE_LIMIT = 1 << 30, /* Debian's largest index is under 60 MB */
     PIECE_SIZE = 16 << 20,      /* libsolv's time grows with the square of what it gets at once */

@@ -1,8 +1,5 @@
 #include "distro/apt/release.h"
 
-#include "archive/extract.h"
-#include "base/error.h"
-#include "base/text.h"
 #include "distro/repos.h"
 
 /* The keys in an apt archive's own keyring package. */

@@ -1,8 +1,6 @@
 /* An apt suite's InRelease file: the signed root of trust for its indexes. */
 #pragma once
 
-#include <time.h>
-
 #include "distro/trust.h"
 
 struct apt_suite {

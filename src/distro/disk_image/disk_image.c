@@ -1,7 +1,5 @@
 /* Kernels and toolchains from Flatcar: each release has one signed disk image, with headers and
  * compiler. */
-#include "base/error.h"
-#include "base/version.h"
 #include "distro/packages.h"
 #include "distro/trust.h"
 #include "recipe/read.h"

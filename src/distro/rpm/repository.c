@@ -1,16 +1,10 @@
 #include "distro/rpm/repository.h"
 
 #include <solv/chksum.h>
-#include <solv/repo.h>
 #include <solv/repo_repomdxml.h>
 #include <solv/repo_rpmmd.h>
 
-#include "archive/reader.h"
 #include "archive/rpm.h"
-#include "base/error.h"
-#include "base/process.h"
-#include "crypto/openpgp.h"
-#include "distro/index.h"
 
 DEFINE_SCOPED(Pool, pool_free)
 

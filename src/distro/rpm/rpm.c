@@ -5,10 +5,6 @@
 
 #include "archive/extract.h"
 #include "artifact/elf.h"
-#include "base/error.h"
-#include "base/system.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "distro/guest.h"
 #include "distro/packages.h"
 #include "distro/rpm/repository.h"

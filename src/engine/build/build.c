@@ -1,15 +1,10 @@
 #include "engine/build/build.h"
 
 #include "artifact/profile.h"
-#include "base/error.h"
-#include "base/process.h"
-#include "base/tree.h"
 #include "buildroot/buildroot.h"
-#include "buildroot/driver.h"
 #include "compile/collect.h"
 #include "compile/compile.h"
 #include "compile/kernel.h"
-#include "engine/build/publish.h"
 #include "verify/verify.h"
 
 /* In the work directory. */

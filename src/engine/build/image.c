@@ -1,12 +1,9 @@
 #include "engine/build/image.h"
 
-#include "base/error.h"
-#include "base/tree.h"
 #include "distro/apt/pool.h"
 #include "engine/registry/evidence.h"
 #include "image/image.h"
 #include "import/installed.h"
-#include "pack/sbom.h"
 #include "resolve/image.h"
 #include "verify/verify.h"
 

@@ -2,11 +2,7 @@
 
 #include <malloc.h>
 
-#include "artifact/labels.h"
-#include "base/error.h"
-#include "distro/repos.h"
 #include "engine/build/presence.h"
-#include "pack/packages.h"
 
 enum {
     LARGE_BLOCK_SIZE = 128 << 10

@@ -1,11 +1,5 @@
 #include "engine/build/outputs.h"
 
-#include <sys/file.h>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "base/tree.h"
-
 enum {
     CHECKSUMS_LIMIT = 16 << 20
 };

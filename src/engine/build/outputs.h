@@ -1,7 +1,6 @@
 /* The output directory. Nothing in it changes until every output is complete and verified. */
 #pragma once
 
-#include "base/file.h"
 #include "crypto/digest.h"
 
 struct output {

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "artifact/labels.h"
-#include "base/tree.h"
 #include "engine/build/publish.h"
 #include "engine/registry/evidence.h"
 #include "pack/sbom.h"

@@ -1,10 +1,5 @@
 #include "engine/build/publish.h"
 
-#include <fcntl.h>
-
-#include "base/error.h"
-#include "base/tree.h"
-#include "pack/packages.h"
 #include "verify/verify.h"
 
 #define LOCK_SUFFIX ".lock.json"

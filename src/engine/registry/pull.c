@@ -1,7 +1,5 @@
 #include "engine/registry/pull.h"
 
-#include <fcntl.h>
-
 #include "engine/build/outputs.h"
 #include "engine/build/publish.h"
 #include "engine/registry/evidence.h"

@@ -1,7 +1,6 @@
 /* Getting an artifact from a registry. Nothing is written unless it passes verify. */
 #pragma once
 
-#include "base/arch.h"
 #include "engine/registry/options.h"
 
 struct pull_options {

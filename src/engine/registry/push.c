@@ -1,9 +1,6 @@
 #include "engine/registry/push.h"
 
-#include "base/error.h"
-#include "base/version.h"
 #include "engine/registry/evidence.h"
-#include "oci/tag.h"
 #include "verify/verify.h"
 
 /* An artifact on its way to a registry. */

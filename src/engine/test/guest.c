@@ -1,10 +1,6 @@
 #include "engine/test/guest.h"
 
-#include "base/error.h"
-#include "base/process.h"
 #include "base/release.h"
-#include "base/system.h"
-#include "base/tree.h"
 #include "buildroot/buildroot.h"
 #include "builtin/builtin.h"
 #include "compile/extra.h"

@@ -1,8 +1,5 @@
 #include "engine/test/image.h"
 
-#include "base/text.h"
-#include "base/tree.h"
-#include "base/version.h"
 #include "engine/test/guest.h"
 #include "image/image.h"
 

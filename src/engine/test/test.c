@@ -1,18 +1,11 @@
 #include "engine/test/test.h"
 
-#include <fcntl.h>
-
-#include "archive/extract.h"
-#include "base/error.h"
-#include "base/process.h"
-#include "base/tree.h"
 #include "engine/test/guest.h"
 #include "engine/test/image.h"
 #include "image/disk.h"
 #include "installer/packaged.h"
 #include "pack/packages.h"
 #include "pack/plan.h"
-#include "resolve/target.h"
 #include "verify/verify.h"
 
 /* The packages that a node installs together, from any one of them. */

@@ -1,13 +1,6 @@
 /* nvbuild-node doctor */
 #include "node/commands/doctor.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-
-#include "base/text.h"
-#include "base/version.h"
-#include "document/json.h"
-#include "installer/dependencies.h"
 #include "installer/other_drivers.h"
 #include "node/commands/commands.h"
 #include "node/hardware/smi.h"

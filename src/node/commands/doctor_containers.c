@@ -1,6 +1,4 @@
 /* Whether kubelet waits for the driver, and its container runtime can reach that. */
-#include "base/process.h"
-#include "base/text.h"
 #include "node/commands/doctor.h"
 #include "node/host.h"
 

@@ -1,8 +1,6 @@
 #include "node/commands/gate.h"
 
-#include "base/error.h"
 #include "node/driver/publish.h"
-#include "node/host.h"
 
 #define ARGUMENTS_FILE STATE_DIRECTORY "/kubelet.env"
 #define HELD_DIRECTORY STATE_DIRECTORY "/held"

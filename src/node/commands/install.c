@@ -1,10 +1,6 @@
 /* The agent's ways into the installer: install, update, rollback, and what packages and their
  * managers call.
  */
-#include "base/error.h"
-#include "base/process.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "installer/integrate.h"
 #include "installer/packaged.h"
 #include "installer/plan.h"

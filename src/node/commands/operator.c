@@ -2,12 +2,8 @@
  * `nvidia-driver`, as the GPU Operator's driver pod runs it: privileged, with the node's processes
  * in sight and its /run/nvidia shared. Nothing here unloads a driver that is in use.
  */
-#include <sys/file.h>
 #include <sys/mount.h>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "base/tree.h"
 #include "node/commands/commands.h"
 #include "node/driver/daemons.h"
 #include "node/driver/load.h"

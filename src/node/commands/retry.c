@@ -1,10 +1,7 @@
 /* nvbuild-node retry */
 #include <getopt.h>
-#include <signal.h>
 #include <sys/wait.h>
 
-#include "base/error.h"
-#include "base/text.h"
 #include "node/commands/commands.h"
 
 enum {

@@ -1,6 +1,4 @@
 /* nvbuild-node start, refresh, stop and activate */
-#include "base/error.h"
-#include "base/system.h"
 #include "installer/integrate.h"
 #include "installer/settle.h"
 #include "node/commands/commands.h"

@@ -1,6 +1,4 @@
 /* nvbuild-node status and health */
-#include <stdio.h>
-
 #include "document/json.h"
 #include "node/commands/commands.h"
 #include "node/health/reading.h"

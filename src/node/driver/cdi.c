@@ -1,10 +1,5 @@
 #include "node/driver/cdi.h"
 
-#include "base/arch.h"
-#include "base/error.h"
-#include "base/process.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "document/json.h"
 #include "node/hardware/pci.h"
 

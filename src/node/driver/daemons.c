@@ -1,14 +1,10 @@
 #include "node/driver/daemons.h"
 
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "base/error.h"
-#include "base/process.h"
 #include "node/commands/commands.h"
 #include "node/hardware/board.h"
-#include "node/host.h"
 
 /* Starting one of the index's daemons. */
 

@@ -2,8 +2,6 @@
 
 #include <sys/sysmacros.h>
 
-#include "base/tree.h"
-
 enum {
     GPU_MAJOR = 195,
     CONTROL_MINOR = 255,

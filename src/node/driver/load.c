@@ -1,15 +1,10 @@
 #include "node/driver/load.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/error.h"
-#include "base/process.h"
 #include "node/hardware/board.h"
 #include "node/hardware/pci.h"
-#include "node/host.h"
 
 struct directives {
     const char *options;

@@ -1,13 +1,9 @@
 #include "node/driver/publish.h"
 
-#include <ctype.h>
-
-#include "base/error.h"
 #include "node/driver/cdi.h"
 #include "node/driver/daemons.h"
 #include "node/hardware/board.h"
 #include "node/hardware/mig.h"
-#include "node/host.h"
 
 /* The node's labels, for Node Feature Discovery and for kubelet. */
 

@@ -1,7 +1,5 @@
-#include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "base/error.h"
 #include "node/driver/load.h"
 
 /* Users before what they use. */

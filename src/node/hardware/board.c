@@ -1,13 +1,7 @@
 #include "node/hardware/board.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "base/error.h"
-#include "base/process.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "node/hardware/pci.h"
 
 #define GRACE_HOPPER "23[4-7]."

@@ -1,10 +1,7 @@
 #include "node/hardware/mig.h"
 
-#include "base/error.h"
-#include "base/text.h"
 #include "node/hardware/pci.h"
 #include "node/hardware/smi.h"
-#include "node/host.h"
 
 /* The settings that the instances were last found to fit. */
 #define MET_FILE STATE_DIRECTORY "/mig-met"

@@ -1,7 +1,5 @@
 #include "node/hardware/pci.h"
 
-#include <fcntl.h>
-
 enum {
     CONFIG_SIZE = 256,
     FIRST_CAPABILITY = 0x34,

@@ -1,8 +1,5 @@
 #include "node/hardware/smi.h"
 
-#include "base/process.h"
-#include "base/text.h"
-
 /* Where it fails for one GPU, that line stands among the others' rows and the date. */
 static const char *complaint(struct arena *arena, const char *text)
 {

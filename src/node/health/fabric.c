@@ -1,10 +1,8 @@
 #include "node/health/fabric.h"
 
-#include "base/text.h"
 #include "node/driver/daemons.h"
 #include "node/hardware/board.h"
 #include "node/hardware/smi.h"
-#include "node/host.h"
 
 /* After this, a fabric that is not ready is a matter of health, and no longer of waiting. */
 enum {

@@ -1,8 +1,5 @@
 #include "node/health/findings.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 const char *const state_names[] = {"ready", "unhealthy", "waiting", "down"};
 
 void add_finding(struct reading *reading, enum state state, const char *check, const char *fix,

@@ -1,10 +1,5 @@
 #include "node/health/gpus.h"
 
-#include <fcntl.h>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "base/version.h"
 #include "node/hardware/pci.h"
 #include "node/hardware/smi.h"
 

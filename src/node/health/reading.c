@@ -1,14 +1,11 @@
 #include "node/health/reading.h"
 
-#include "base/text.h"
-#include "base/version.h"
 #include "node/driver/cdi.h"
 #include "node/hardware/board.h"
 #include "node/hardware/mig.h"
 #include "node/hardware/pci.h"
 #include "node/health/fabric.h"
 #include "node/health/gpus.h"
-#include "node/host.h"
 
 /* Whether the loaded modules got their options. The kernel shows only some of them. */
 
