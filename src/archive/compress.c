@@ -6,7 +6,6 @@
 
 #define ZLIB_CONST
 #include <lzma.h>
-#include <sys/param.h>
 #include <zlib.h>
 #include <zstd.h>
 

@@ -2,7 +2,6 @@
 
 #include "archive/deb.h"
 #include "archive/squashfs.h"
-#include "artifact/selinux.h"
 #include "disk/partitions.h"
 
 enum {

@@ -6,6 +6,7 @@
 #include "artifact/labels.h"
 #include "disk/verity.h"
 #include "installer/inventory.h"
+#include "lock/lock.h"
 #include "oci/image.h"
 
 /* These hand their built-in version to the kernel module, which refuses any other. */
@@ -91,3 +92,9 @@ int artifact_examine(struct arena *arena, const struct artifact *artifact, const
 
 /* Returns a descriptor for a module's content, decompressed. */
 int artifact_plain_module(const char *path, const struct mapping *stored);
+
+/* Whether the target has Fedora's policy, or one that comes from it. */
+bool selinux_is_usual(const struct lock *lock);
+
+/* The label that this policy gives the path. `verify` holds stored extensions to it. */
+const char *selinux_label(const char *path, mode_t mode);

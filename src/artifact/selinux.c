@@ -1,4 +1,4 @@
-#include "artifact/selinux.h"
+#include "artifact/artifact.h"
 
 #define TYPE(name) "system_u:object_r:" #name "_t:s0"
 

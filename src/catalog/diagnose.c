@@ -1,7 +1,5 @@
-#include "catalog/diagnose.h"
-
-#include "catalog/support.h"
-#include "lock/evaluate.h"
+#include "catalog/catalog.h"
+#include "lock/lock.h"
 
 int traits_read(struct arena *arena, const struct recipes *recipes, int root_fd,
                 const struct lock_kernel *kernel, struct kernel_traits *ret)

@@ -1,6 +1,4 @@
-#include "catalog/refresh.h"
-
-#include "catalog/support.h"
+#include "catalog/catalog.h"
 
 /*
  * NVIDIA's releases.json: branches, each with its type, its releases and their runfiles' URLs. It

@@ -1,4 +1,4 @@
-#include "catalog/support.h"
+#include "catalog/catalog.h"
 
 const char *current_month(struct arena *arena)
 {

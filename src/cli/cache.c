@@ -1,6 +1,5 @@
 /* The commands fetch and cache. */
 #include "cli/command.h"
-#include "cli/translate.h"
 
 enum {
     SECONDS_PER_DAY = 86400

@@ -1,9 +1,11 @@
 /* The commands. main.c has their table. */
 #pragma once
 
-#include "cli/file_kind.h"
 #include "cli/settings.h"
 #include "document/json.h"
+#include "engine/build/build.h"
+#include "engine/build/publish.h"
+#include "engine/registry/registry.h"
 
 struct invocation {
     struct arena *arena;
@@ -46,3 +48,44 @@ extern const struct command build_command, resolve_command, fetch_command, list_
     keygen_command, sign_command, inspect_command, verify_command, test_command, push_command,
     pull_command, diff_command, install_command, uninstall_command, bootstrap_command,
     image_command, matrix_command, cache_command;
+
+/* What a file is, so that a command can say so when it is given another than it takes. */
+
+enum file_kind {
+    KIND_UNKNOWN,
+    KIND_ARTIFACT,
+    KIND_DISK,
+    KIND_LOCK,
+    KIND_MATRIX,
+    KIND_DEFINITION,
+    KIND_OTHER, /* no command takes it as its argument */
+};
+
+struct file_description {
+    enum file_kind kind;
+    const char *id;     /* a word for programs, such as "sbom" */
+    const char *title;  /* follows "FILE is" */
+    const char *advice; /* a sentence on what to do with it */
+};
+
+/* By its content or its name, without checking it. What is no regular file is unknown. */
+struct file_description file_describe(struct arena *arena, const char *path);
+
+/* From the settings to the engine's options, and from its results to JSON. */
+
+int read_context_options(struct arena *arena, const struct settings *settings,
+                         struct context_options *ret);
+struct push_options read_push_options(const struct settings *settings, const char *reference);
+
+/* All but `signing`, which a command that only plans has no use for. */
+struct build_options read_build_options(const struct settings *settings);
+int read_signing_options(const struct settings *settings, struct signing_options *ret);
+
+/* Without the letter that people write in v6.12 and R550. NULL stays NULL. */
+const char *plain_version(const char *text);
+
+void report_build(json_t *object, const struct build_result *result);
+void report_push(json_t *object, const struct push_report *report);
+
+/* Prints text from an artifact that nobody has verified, so that it cannot drive the terminal. */
+void report_row(struct arena *arena, const char *label, const char *text);

@@ -1,5 +1,4 @@
-#include "cli/file_kind.h"
-
+#include "cli/command.h"
 #include "crypto/key.h"
 #include "format/format.h"
 #include "image/disk.h"

@@ -1,7 +1,6 @@
 /* The commands inspect and diff. */
 #include "artifact/artifact.h"
 #include "cli/command.h"
-#include "cli/translate.h"
 #include "engine/diff.h"
 #include "engine/registry/evidence.h"
 

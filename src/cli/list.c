@@ -1,7 +1,6 @@
 /* nvbuild list */
-#include "catalog/support.h"
+#include "catalog/catalog.h"
 #include "cli/command.h"
-#include "cli/translate.h"
 #include "distro/repos.h"
 #include "resolve/driver.h"
 #include "resolve/target.h"

@@ -1,6 +1,5 @@
 /* nvbuild matrix */
 #include "cli/command.h"
-#include "cli/translate.h"
 #include "engine/build/matrix.h"
 #include "recipe/matrix.h"
 #include "vm/checklist.h"

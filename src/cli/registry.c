@@ -1,7 +1,6 @@
 /* The commands push and pull. */
 #include "cli/command.h"
-#include "cli/translate.h"
-#include "engine/registry/pull.h"
+#include "engine/registry/registry.h"
 
 static int run_push(const struct invocation *invocation)
 {

@@ -1,6 +1,5 @@
 /* The commands keygen, sign and verify. */
 #include "cli/command.h"
-#include "cli/translate.h"
 #include "crypto/key.h"
 #include "engine/build/build.h"
 #include "engine/registry/evidence.h"

@@ -1,8 +1,6 @@
 /* nvbuild test */
-#include "engine/test/test.h"
-
 #include "cli/command.h"
-#include "cli/translate.h"
+#include "engine/test/test.h"
 
 enum {
     DEFAULT_TIMEOUT = 600

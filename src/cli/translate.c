@@ -1,4 +1,4 @@
-#include "cli/translate.h"
+#include "cli/command.h"
 
 enum {
     DEFAULT_RETRIES = 4,

@@ -1,10 +1,8 @@
 #include "compile/compile.h"
 
 #include "builtin/builtin.h"
-#include "compile/extra.h"
-#include "compile/kernel.h"
+#include "compile/collect.h"
 #include "compile/transcript.h"
-#include "lock/evaluate.h"
 #include "protocol/wrapper.h"
 
 /* Puts nvbuild-cc in the compiler's place. docs/performance.md has the method. */

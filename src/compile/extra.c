@@ -1,6 +1,5 @@
-#include "compile/extra.h"
-
 #include "builtin/builtin.h"
+#include "compile/collect.h"
 
 /* Where builder/compile/extra-module.sh keeps its directories. */
 #define DKMS_TREE "/build/extra"

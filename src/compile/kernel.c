@@ -1,6 +1,5 @@
-#include "compile/kernel.h"
-
-#include "lock/evaluate.h"
+#include "compile/job.h"
+#include "lock/lock.h"
 
 /* Finding, in the buildroot, the compiler and linker that the kernel was built with. */
 

@@ -1,6 +1,6 @@
 #include "compile/transcript.h"
 
-#include "catalog/diagnose.h"
+#include "catalog/catalog.h"
 #include "protocol/wrapper.h"
 
 struct probe_failure {

@@ -61,3 +61,9 @@ bool token_is_uri(const char *name);
 
 /* Refuses a URI with a PIN in it, without repeating it. After this, messages may show the URI. */
 int token_check_uri(const char *uri);
+
+/*
+ * Whether a file is one in any form that OpenSSL reads, also encrypted, in base64 or in UTF-16; or
+ * is text that has a PEM key in it. Programs and archives are not searched.
+ */
+bool holds_private_key(const unsigned char *data, size_t size);

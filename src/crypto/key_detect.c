@@ -1,10 +1,9 @@
-#include "crypto/key_detect.h"
-
 #include <elf.h>
 #include <openssl/err.h>
 #include <openssl/pkcs12.h>
 
 #include "crypto/digest.h"
+#include "crypto/key.h"
 
 enum {
     KEY_FILE_LIMIT = 65536,

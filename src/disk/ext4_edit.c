@@ -1,6 +1,6 @@
-#include "disk/ext4_edit.h"
-
 #include <ext2fs/ext2fs.h>
+
+#include "disk/ext4.h"
 
 enum {
     BLOCK_SIZE = 131072

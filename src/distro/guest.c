@@ -1,4 +1,4 @@
-#include "distro/guest.h"
+#include "distro/packages.h"
 
 static bool is_for_build(const struct lock *lock)
 {

@@ -3,9 +3,8 @@
 #include <pwd.h>
 #include <sys/random.h>
 
-#include "catalog/refresh.h"
-#include "catalog/support.h"
-#include "import/installed.h"
+#include "catalog/catalog.h"
+#include "import/import.h"
 #include "lock/identity.h"
 
 /* The user's own directories for caches and state. */

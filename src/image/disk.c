@@ -1,7 +1,6 @@
 #include "image/disk.h"
 
 #include "disk/ext4.h"
-#include "disk/ext4_edit.h"
 #include "disk/partitions.h"
 
 enum {

@@ -1,6 +1,4 @@
-#include "import/companions.h"
-
-#include "import/directory.h"
+#include "import/import.h"
 
 static bool has(struct arena *arena, const char *directory, const char *name)
 {

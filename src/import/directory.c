@@ -1,7 +1,6 @@
-#include "import/directory.h"
-
 #include "archive/writer.h"
-#include "crypto/key_detect.h"
+#include "crypto/key.h"
+#include "import/import.h"
 
 enum {
     DEPTH_LIMIT = 40

@@ -2,7 +2,7 @@
 
 #include "artifact/elf.h"
 #include "crypto/key.h"
-#include "import/directory.h"
+#include "import/import.h"
 
 /* As the kernel's own scripts/package/install-extmod-build chooses, and what distributions add. */
 static const char needed[] =

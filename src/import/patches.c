@@ -1,6 +1,5 @@
-#include "import/patches.h"
-
-#include "crypto/key_detect.h"
+#include "crypto/key.h"
+#include "import/import.h"
 #include "patch/patch.h"
 
 #define SERIES_NAME "series"

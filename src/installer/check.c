@@ -3,7 +3,6 @@
 
 #include <sys/statvfs.h>
 
-#include "installer/other_drivers.h"
 #include "installer/owned.h"
 #include "installer/switch.h"
 

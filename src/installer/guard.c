@@ -1,6 +1,5 @@
 #include "installer/guard.h"
 
-#include "installer/hold.h"
 #include "installer/owned.h"
 
 #define OVERRIDE "NVBUILD_ANY_KERNEL"

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "installer/policy.h"
+#include "installer/sysroot.h"
 #include "protocol/offer.h"
 
 /* Puts the hooks into a root that has apt or dnf, and brings apt's pins up to date. */
@@ -67,3 +68,10 @@ int guard_dnf_remove(struct sysroot *root);
 #define APT_HOOKS "etc/apt/apt.conf.d/90nvbuild"
 #define APT_PINS "etc/apt/preferences.d/nvbuild"
 #define HELD_FILE RECORD_DIRECTORY "/kernel-held"
+
+/* Holds on the kernel's packages in dnf.conf, and those that earlier releases put on dpkg's. */
+
+int dnf_exclude_kernels(struct sysroot *root);
+
+/* Releases those that the record names. The caller saves. */
+int holds_release(struct sysroot *root);

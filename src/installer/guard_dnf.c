@@ -6,7 +6,6 @@
  * available The answer is the NUMBER of each that dnf must exclude.
  */
 #include "installer/guard.h"
-#include "installer/hold.h"
 #include "installer/owned.h"
 
 #define PLUGIN_NAME "nvbuild.py"

@@ -1,6 +1,5 @@
-#include "installer/hold.h"
-
-#include "installer/integrate.h"
+#include "installer/guard.h"
+#include "installer/sysroot.h"
 
 /* dnf's own setting, as the versionlock plug-in may be missing, and cannot be run from outside. */
 #define DNF_CONF "etc/dnf/dnf.conf"

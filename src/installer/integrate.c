@@ -1,8 +1,7 @@
-#include "installer/integrate.h"
-
 #include <sys/statvfs.h>
 
 #include "installer/store.h"
+#include "installer/sysroot.h"
 
 /* The host's depmod, on another root. */
 

@@ -1,4 +1,4 @@
-#include "installer/other_drivers.h"
+#include "installer/dependencies.h"
 
 enum {
     LIST_LIMIT = 64 << 20

@@ -1,7 +1,5 @@
 #include "installer/owned.h"
 
-#include "installer/integrate.h"
-
 /* A line of the record's hashes is "HASH PATH". */
 static const char *path_of(const char *line)
 {

@@ -1,10 +1,8 @@
-#include "installer/packaged.h"
-
 #include "installer/guard.h"
 #include "installer/import.h"
-#include "installer/integrate.h"
 #include "installer/owned.h"
 #include "installer/settle.h"
+#include "installer/sysroot.h"
 
 struct package {
     int fd;

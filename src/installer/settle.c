@@ -2,7 +2,6 @@
 
 #include "installer/guard.h"
 #include "installer/import.h"
-#include "installer/migrate.h"
 #include "installer/owned.h"
 #include "installer/switch.h"
 

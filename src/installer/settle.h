@@ -2,6 +2,8 @@
 #pragma once
 
 #include "installer/policy.h"
+#include "installer/store.h"
+#include "installer/sysroot.h"
 
 /* It needs only the root's arena, path and descriptor. */
 int situation_read(const struct sysroot *root, struct situation *ret);
@@ -21,3 +23,22 @@ int root_forget(struct sysroot *root);
 /* Says in the root's report what will become of a driver that was just installed. */
 void report_outcome(struct sysroot *root, const struct situation *situation,
                     const struct stored_driver *added);
+
+/*
+ * The first release wrote a driver straight to the usual paths. If the root has such a driver, this
+ * adds it to the store in memory, as the current one.
+ */
+int migration_find(const struct sysroot *root, struct store *store);
+
+/*
+ * Gives such a driver, and each that a package of version 1 holds, a directory of its own. Where a
+ * driver's agent cannot read this store, it provides one that can: a newer driver's, else `agent`.
+ */
+int migration_run(struct sysroot *root, struct store *store, const struct mapping *agent);
+
+/* Takes in every installed part that the store lacks. It fails if the named one is not to be
+ * trusted. */
+int packaged_add(struct sysroot *root, const char *name);
+
+/* Lets its part go, once no rule of the policy keeps it. With the last agent's package, all go. */
+int packaged_remove(struct sysroot *root, const char *name);

@@ -113,3 +113,21 @@ int sysroot_put_shared(const struct sysroot *root, const struct root_file *file,
 
 /* Removes a directory of the store, if it is there. Without its manifest, it no longer counts. */
 int sysroot_remove_part(const struct sysroot *root, const char *directory);
+
+/* What must follow a change of a root's files. Nothing from an offline root is executed. */
+
+/* The module index of each of the record's kernels, and the linker cache. */
+int sysroot_update_indexes(const struct sysroot *root);
+
+/* Has a running systemd read its units again. */
+int sysroot_reload_units(struct sysroot *root);
+
+/* What follows the indexes: SELinux's labels, the units, and the initramfs if it lags. What it
+ * cannot run, it reports. */
+int sysroot_integrate(struct sysroot *root);
+
+/* Writes a kernel's module index. Each of its files is whole at every instant. */
+int depmod_run(const struct sysroot *root, const char *release);
+
+/* For `struct process`: what a program writes in a root is for all its users to read. */
+int use_system_umask(const void *unused);

@@ -1,4 +1,4 @@
-#include "lock/evaluate.h"
+#include "lock/lock.h"
 
 int kernel_read_file(int root_fd, const struct lock_kernel *kernel, const char *path,
                      struct buffer *ret)

@@ -7,7 +7,6 @@
 #include "base/release.h"
 #include "document/json.h"
 #include "node/commands/commands.h"
-#include "node/commands/gate.h"
 
 #define QUOTED(word) #word
 #define TEXT_OF(macro) QUOTED(macro)

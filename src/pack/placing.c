@@ -1,7 +1,7 @@
 /* The tools that formats place and add their files with. */
 #include "archive/squashfs.h"
 #include "archive/writer.h"
-#include "artifact/selinux.h"
+#include "artifact/artifact.h"
 #include "builtin/builtin.h"
 #include "document/value.h"
 #include "pack/packing.h"

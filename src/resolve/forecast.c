@@ -1,6 +1,6 @@
 #include "resolve/forecast.h"
 
-#include "catalog/diagnose.h"
+#include "catalog/catalog.h"
 
 enum {
     SHOWN_CAUSES = 3

@@ -1,7 +1,7 @@
 #include "resolve/kernels.h"
 
-#include "distro/guest.h"
-#include "import/companions.h"
+#include "distro/packages.h"
+#include "import/import.h"
 #include "resolve/forecast.h"
 
 /* What an OS may have to borrow from another's archive: a tree's toolchain, and the runtime. */

@@ -1,9 +1,8 @@
 /* Building from a given lock. A setting may repeat what the lock says, and may not change it. */
-#include "catalog/support.h"
+#include "catalog/catalog.h"
 #include "distro/repos.h"
-#include "import/companions.h"
+#include "import/import.h"
 #include "import/kernel_tree.h"
-#include "import/patches.h"
 #include "resolve/driver.h"
 #include "resolve/gpus.h"
 #include "resolve/resolve.h"

@@ -1,8 +1,7 @@
 #include "resolve/resolve.h"
 
-#include "catalog/support.h"
-#include "import/companions.h"
-#include "import/patches.h"
+#include "catalog/catalog.h"
+#include "import/import.h"
 #include "resolve/driver.h"
 #include "resolve/gpus.h"
 #include "resolve/kernels.h"

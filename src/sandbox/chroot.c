@@ -1,5 +1,3 @@
-#include "sandbox/chroot.h"
-
 #include <grp.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>

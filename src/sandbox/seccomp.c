@@ -4,8 +4,6 @@
 #include <seccomp.h>
 #include <sys/socket.h>
 
-#include "base/base.h"
-
 DEFINE_SCOPED(void, seccomp_release)
 
 static const int denied_to_all[] = {

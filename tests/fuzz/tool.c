@@ -1,6 +1,4 @@
 /* The parsers of nvbuild itself. */
-#include "fuzz.h"
-
 #include <solv/repo.h>
 
 #include "archive/compress.h"
@@ -13,12 +11,12 @@
 #include "base/system.h"
 #include "base/version.h"
 #include "cli/command.h"
-#include "cli/file_kind.h"
 #include "crypto/digest.h"
 #include "crypto/openpgp.h"
 #include "crypto/signature.h"
 #include "disk/partitions.h"
 #include "distro/apt/pool.h"
+#include "fuzz.h"
 #include "oci/bundle.h"
 #include "oci/registry.h"
 #include "pack/sbom.h"

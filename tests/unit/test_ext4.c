@@ -1,8 +1,6 @@
-#include "support.h"
-
 #include "base/process.h"
 #include "disk/ext4.h"
-#include "disk/ext4_edit.h"
+#include "support.h"
 
 static const char *disk_path(void)
 {

@@ -5,7 +5,6 @@
 
 #include "archive/extract.h"
 #include "artifact/elf.h"
-#include "distro/guest.h"
 #include "distro/packages.h"
 #include "distro/rpm/repository.h"
 #include "recipe/read.h"

@@ -4,7 +4,7 @@
 #include "buildroot/buildroot.h"
 #include "compile/collect.h"
 #include "compile/compile.h"
-#include "compile/kernel.h"
+#include "compile/job.h"
 #include "verify/verify.h"
 
 /* In the work directory. */

@@ -3,7 +3,7 @@
 #include "distro/apt/pool.h"
 #include "engine/registry/evidence.h"
 #include "image/image.h"
-#include "import/installed.h"
+#include "import/import.h"
 #include "resolve/image.h"
 #include "verify/verify.h"
 

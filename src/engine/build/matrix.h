@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/build/image.h"
-#include "engine/registry/push.h"
+#include "engine/registry/registry.h"
 
 enum outcome {
     OUTCOME_PLANNED,

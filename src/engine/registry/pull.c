@@ -1,8 +1,7 @@
-#include "engine/registry/pull.h"
-
 #include "engine/build/outputs.h"
 #include "engine/build/publish.h"
 #include "engine/registry/evidence.h"
+#include "engine/registry/registry.h"
 #include "oci/pull.h"
 #include "verify/verify.h"
 

@@ -1,6 +1,5 @@
-#include "engine/registry/push.h"
-
 #include "engine/registry/evidence.h"
+#include "engine/registry/registry.h"
 #include "verify/verify.h"
 
 /* An artifact on its way to a registry. */

@@ -3,9 +3,9 @@
 #include "base/release.h"
 #include "buildroot/buildroot.h"
 #include "builtin/builtin.h"
-#include "compile/extra.h"
-#include "compile/kernel.h"
-#include "installer/integrate.h"
+#include "compile/collect.h"
+#include "compile/job.h"
+#include "installer/sysroot.h"
 #include "resolve/gpus.h"
 
 #define STAND_IN_SOURCE "builder/vm/stand-in.c"

@@ -22,3 +22,7 @@ int guest_compile(const struct context *context, const struct lock *lock,
  */
 int board_choose(const struct recipes *recipes, const char *model, const struct lock *lock,
                  struct vm_boot *boot);
+
+/* `shared` has what the options decide. A NULL certificate there means the image's own. */
+int image_test_run(const struct context *context, const char *path, const char *model,
+                   const struct vm_boot *shared, struct checklist *checklist);

@@ -1,5 +1,3 @@
-#include "engine/test/image.h"
-
 #include "engine/test/guest.h"
 #include "image/image.h"
 

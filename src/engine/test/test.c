@@ -1,9 +1,8 @@
 #include "engine/test/test.h"
 
 #include "engine/test/guest.h"
-#include "engine/test/image.h"
 #include "image/disk.h"
-#include "installer/packaged.h"
+#include "installer/settle.h"
 #include "pack/packages.h"
 #include "pack/plan.h"
 #include "verify/verify.h"

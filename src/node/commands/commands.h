@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "node/health/reading.h"
+#include "node/host.h"
 #include "node/node.h"
 
 struct start_options {
@@ -61,3 +63,12 @@ int node_doctor(const struct host *host, bool json);
 
 /* `arguments` start with the word retry. Returns the command's last exit status. */
 int node_retry(struct arena *arena, int count, char *const *arguments);
+
+/* What the doctor looks at beyond a reading. None of it bears on the node's state. */
+void examine_containers(struct reading *reading);
+
+/* Runs before kubelet's unit starts. Fails, and remembers the unit, if it has to wait. */
+int gate_pass(const struct host *host, const char *unit);
+
+/* Starts the units that the gate has turned away. */
+void gate_release(const struct host *host);

@@ -1,9 +1,7 @@
 /* nvbuild-node doctor */
-#include "node/commands/doctor.h"
-
-#include "installer/other_drivers.h"
+#include "installer/dependencies.h"
 #include "node/commands/commands.h"
-#include "node/hardware/smi.h"
+#include "node/hardware/hardware.h"
 
 /* Whether the node has the kernel's own modules that the driver's modules need. */
 

@@ -1,5 +1,5 @@
 /* Whether kubelet waits for the driver, and its container runtime can reach that. */
-#include "node/commands/doctor.h"
+#include "node/commands/commands.h"
 #include "node/host.h"
 
 struct service {

@@ -1,5 +1,4 @@
-#include "node/commands/gate.h"
-
+#include "node/commands/commands.h"
 #include "node/driver/publish.h"
 
 #define ARGUMENTS_FILE STATE_DIRECTORY "/kubelet.env"

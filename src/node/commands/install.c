@@ -1,10 +1,9 @@
 /* The agent's ways into the installer: install, update, rollback, and what packages and their
  * managers call.
  */
-#include "installer/integrate.h"
-#include "installer/packaged.h"
 #include "installer/plan.h"
 #include "installer/settle.h"
+#include "installer/sysroot.h"
 #include "node/commands/commands.h"
 
 /*

@@ -1,11 +1,10 @@
 /* nvbuild-node start, refresh, stop and activate */
-#include "installer/integrate.h"
 #include "installer/settle.h"
+#include "installer/sysroot.h"
 #include "node/commands/commands.h"
-#include "node/commands/gate.h"
 #include "node/driver/cdi.h"
 #include "node/driver/publish.h"
-#include "node/hardware/board.h"
+#include "node/hardware/hardware.h"
 #include "node/hardware/mig.h"
 #include "node/host.h"
 

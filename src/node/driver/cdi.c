@@ -1,7 +1,7 @@
 #include "node/driver/cdi.h"
 
 #include "document/json.h"
-#include "node/hardware/pci.h"
+#include "node/hardware/hardware.h"
 
 /* Our own CDI spec, which needs no hook. */
 

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "node/commands/commands.h"
-#include "node/hardware/board.h"
+#include "node/hardware/hardware.h"
 
 /* Starting one of the index's daemons. */
 

@@ -3,8 +3,7 @@
 #include <fnmatch.h>
 #include <sys/syscall.h>
 
-#include "node/hardware/board.h"
-#include "node/hardware/pci.h"
+#include "node/hardware/hardware.h"
 
 struct directives {
     const char *options;

@@ -2,7 +2,7 @@
 
 #include "node/driver/cdi.h"
 #include "node/driver/daemons.h"
-#include "node/hardware/board.h"
+#include "node/hardware/hardware.h"
 #include "node/hardware/mig.h"
 
 /* The node's labels, for Node Feature Discovery and for kubelet. */

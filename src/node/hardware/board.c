@@ -1,8 +1,6 @@
-#include "node/hardware/board.h"
-
 #include <sys/sysmacros.h>
 
-#include "node/hardware/pci.h"
+#include "node/hardware/hardware.h"
 
 #define GRACE_HOPPER "23[4-7]."
 #define RACK_GPUS "2941|31c[23]"

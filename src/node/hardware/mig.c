@@ -1,7 +1,6 @@
 #include "node/hardware/mig.h"
 
-#include "node/hardware/pci.h"
-#include "node/hardware/smi.h"
+#include "node/hardware/hardware.h"
 
 /* The settings that the instances were last found to fit. */
 #define MET_FILE STATE_DIRECTORY "/mig-met"

@@ -1,4 +1,4 @@
-#include "node/hardware/pci.h"
+#include "node/hardware/hardware.h"
 
 enum {
     CONFIG_SIZE = 256,

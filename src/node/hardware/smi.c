@@ -1,4 +1,4 @@
-#include "node/hardware/smi.h"
+#include "node/hardware/hardware.h"
 
 /* Where it fails for one GPU, that line stands among the others' rows and the date. */
 static const char *complaint(struct arena *arena, const char *text)

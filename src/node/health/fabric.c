@@ -1,8 +1,6 @@
-#include "node/health/fabric.h"
-
 #include "node/driver/daemons.h"
-#include "node/hardware/board.h"
-#include "node/hardware/smi.h"
+#include "node/hardware/hardware.h"
+#include "node/health/findings.h"
 
 /* After this, a fabric that is not ready is a matter of health, and no longer of waiting. */
 enum {

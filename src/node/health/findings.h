@@ -50,3 +50,11 @@ void add_finding(struct reading *reading, enum state state, const char *check, c
 
 /* Adds a failure's message, whose first line is the problem, and the rest its fix. */
 void add_failure(struct reading *reading, enum state state, const char *check, const char *message);
+
+/* Without `may_ask`, it looks only at the daemons. */
+void fabric_read(struct reading *reading, bool may_ask);
+
+/* Returns whether nvidia-smi answers. */
+bool health_read(struct reading *reading);
+
+void xids_read(struct reading *reading);

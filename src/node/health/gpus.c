@@ -1,7 +1,5 @@
-#include "node/health/gpus.h"
-
-#include "node/hardware/pci.h"
-#include "node/hardware/smi.h"
+#include "node/hardware/hardware.h"
+#include "node/health/findings.h"
 
 #define RESET "Drain the node and reboot it. If this comes back, replace the GPU."
 

@@ -1,11 +1,8 @@
 #include "node/health/reading.h"
 
 #include "node/driver/cdi.h"
-#include "node/hardware/board.h"
+#include "node/hardware/hardware.h"
 #include "node/hardware/mig.h"
-#include "node/hardware/pci.h"
-#include "node/health/fabric.h"
-#include "node/health/gpus.h"
 
 /* Whether the loaded modules got their options. The kernel shows only some of them. */
 

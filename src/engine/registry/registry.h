@@ -1,0 +1,68 @@
+/* Artifacts on their way to and from a registry. */
+#pragma once
+
+#include "artifact/artifact.h"
+#include "engine/signing.h"
+#include "oci/registry.h"
+
+/* What a push is asked to do, and what it reports of each tag. A pull takes the same options. */
+
+struct push_options {
+    const char *reference;   /* without a tag, each artifact gets its own */
+    const char *certificate; /* that must have signed them, or NULL */
+    struct net_options net;
+    bool plain_http;
+
+    bool force; /* move a tag to an equal build, or from a signed one to an unsigned one */
+    bool signs; /* attach a signature, the provenance and the SBOM */
+    struct signing_options signing;
+    const char *builder; /* a URI for the provenance, or NULL */
+};
+
+struct pushed_tag {
+    const char *reference;
+    const char *digest;   /* of what the tag now names */
+    const char *replaced; /* what it named before, if it has moved */
+    struct strings architectures;
+    int64_t uploaded_blobs, skipped_blobs;
+    bool is_unchanged;
+    bool is_extra; /* it has the whole driver version, and came with another tag */
+};
+
+/* Verifying artifacts, and uploading them to a registry. */
+
+struct push_report {
+    struct arena *arena; /* the caller sets it; the other members live there */
+    bool has_begun;      /* every artifact has passed verify */
+    LIST(struct pushed_tag) tags;
+};
+
+/* `signer` is the options' key if the caller has loaded it, else NULL. */
+int push_run(struct arena *arena, const struct push_options *options, const struct signer *signer,
+             const struct strings *paths, struct push_report *report);
+
+struct upload {
+    struct artifact artifact;
+    struct oci_image image;
+    bool is_sent;
+};
+
+/* Getting an artifact from a registry. Nothing is written unless it passes verify. */
+
+struct pull_options {
+    struct push_options registry; /* its reference has a tag or a digest */
+    const struct arch *arch;      /* NULL for this host's, where the tag has several */
+    const char *output;           /* a directory */
+    bool requires_evidence;
+};
+
+struct pull_result {
+    const char *digest; /* that the reference stands for */
+    const char *format, *path, *sha256;
+    const char *sbom, *provenance; /* paths; NULL unless it was pushed with --sign */
+    int64_t size;
+    bool is_signed;
+    bool is_new; /* the directory did not have this very file */
+};
+
+int pull_run(struct arena *arena, const struct pull_options *options, struct pull_result *ret);
