@@ -311,13 +311,10 @@ static int scan_directory_entry(void *context, int parent_fd, const char *path,
 {
     const struct scan *scan = context;
     struct artifact_entry entry = {.path = path, .mode = info->st_mode, .size = info->st_size};
-    char target[4096] = "";
 
-    if (S_ISLNK(info->st_mode)) {
-        if (readlinkat(parent_fd, path_name(path), target, sizeof(target) - 1) < 0)
-            return fail(STATUS_OTHER, "cannot read the link %s: %m", path);
-        entry.target = target;
-    }
+    if (S_ISLNK(info->st_mode) &&
+        !(entry.target = tree_link(scan->arena, parent_fd, path_name(path))))
+        return fail(STATUS_OTHER, "cannot read the link %s: %m", path);
     return add_entry(scan->arena, scan->artifact, entry);
 }
 

@@ -135,6 +135,8 @@ void *must_allocate(void *pointer) __attribute__((returns_nonnull));
             if (condition)                                                                         \
                 (list)->items[kept_++] = *(item);                                                  \
         (list)->count = kept_;                                                                     \
+        if ((list)->items)                                                                         \
+            memset((list)->items + kept_, 0, sizeof(__typeof__(*(list)->items)));                  \
     } while (0)
 
 #define list_append(arena, list, others)                                                           \

@@ -83,6 +83,16 @@ int file_read(const char *path, size_t limit, struct buffer *ret)
     return fd_read_all(fd, path, limit, ret);
 }
 
+const char *file_text(struct arena *arena, const char *path)
+{
+    autoclose int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    autobuffer struct buffer text = {0};
+
+    return fd >= 0 && fd_read_all(fd, path, LARGE_FILE_LIMIT, &text) == 0
+               ? arena_strdup(arena, text.data)
+               : "";
+}
+
 int file_open(const char *path)
 {
     autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

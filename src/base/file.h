@@ -4,6 +4,12 @@
 #include "base/error.h"
 #include "base/text.h"
 
+/* For what is read whole and has no limit of its own: settings and answers; lists and programs. */
+enum {
+    SMALL_FILE_LIMIT = 1 << 20,
+    LARGE_FILE_LIMIT = 64 << 20
+};
+
 /* Appends the rest of the descriptor's content; more than `limit` bytes is bad input. */
 int fd_read_all(int fd, const char *name, size_t limit, struct buffer *ret);
 int fd_write_all(int fd, const char *name, const void *data, size_t size);
@@ -25,6 +31,9 @@ int extent_copy(struct extent extent, const char *name, int to_fd);
 
 /* Reads a file that the user named: a missing or unreadable one is bad input. */
 int file_read(const char *path, size_t limit, struct buffer *ret);
+
+/* The content of a file that may well be missing; "" if it cannot be read. */
+const char *file_text(struct arena *arena, const char *path) __attribute__((returns_nonnull));
 
 /* Opens a regular file that the user named. Returns the descriptor. */
 int file_open(const char *path);

@@ -10,7 +10,6 @@
 
 enum {
     LINE_LIMIT = 65536,
-    COLLECT_LIMIT = 1 << 20,
     POLL_MILLISECONDS = 100
 };
 
@@ -42,14 +41,44 @@ static int set_descriptors(const struct process *process, int pipe_fd)
     return 0;
 }
 
-static int exec_child(const struct process *process, int pipe_fd)
+int process_replace(const char *const *argv, const char *const *environment)
 {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-    /* execve() predates const. */
+    /* execvpe() predates const. */
     const union {
         const char *const *constant;
         char *const *plain;
-    } argv = {process->argv}, environment = {process->environment};
+    } words = {argv}, variables = {environment};
+
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): an argv starts with its program */
+    execvpe(argv[0], words.plain, environment ? variables.plain : environ);
+    return fail(STATUS_OTHER, "cannot run %s: %m", argv[0]);
+}
+
+int process_spawn(const char *const *argv, const char *const *environment, const int *fds)
+{
+    const pid_t child = fork();
+    sigset_t none;
+
+    if (child != 0)
+        return child > 0 ? child : fail(STATUS_OTHER, "cannot start %s: %m", argv[0]);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (int i = 0; fds && i <= STDERR_FILENO; i++)
+        dup2(fds[i], i);
+    process_replace(argv, environment);
+    const int status = errno == ENOENT ? PROCESS_NOT_STARTED : PROCESS_NOT_EXECUTABLE;
+    log_line("error:", "%s", error_text());
+    _exit(status);
+}
+
+int exit_status_of(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
+static int exec_child(const struct process *process, int pipe_fd)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
     for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
         signal(signals[i], SIG_DFL);
@@ -58,8 +87,7 @@ static int exec_child(const struct process *process, int pipe_fd)
     TRY(set_descriptors(process, pipe_fd));
     if (process->prepare)
         TRY(process->prepare(process->prepare_context));
-    execve(process->argv[0], argv.plain, process->environment ? environment.plain : environ);
-    return fail(STATUS_OTHER, "cannot run %s: %m", process->argv[0]);
+    return process_replace(process->argv, process->environment);
 }
 
 static void deliver(const struct process *process, struct buffer *line)
@@ -152,7 +180,18 @@ int process_run(const struct process *process)
         if (errno != EINTR)
             return fail(STATUS_OTHER, "cannot wait for %s: %m", process->argv[0]);
     TRY(relayed);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return exit_status_of(status);
+}
+
+int process_filter(struct process process, const void *data, size_t size, struct buffer *ret)
+{
+    autoclose int input_fd = process.input_fd = TRY(file_in_memory(data, size));
+    autoclose int output_fd = process.output_fd = TRY(file_in_memory(NULL, 0));
+    const int status = TRY(process_run(&process));
+
+    lseek(output_fd, 0, SEEK_SET);
+    TRY(fd_read_all(output_fd, "a program's output", LARGE_FILE_LIMIT, ret));
+    return status;
 }
 
 int process_expect(struct arena *arena, const char *const *argv, const char **ret_output)
@@ -182,7 +221,7 @@ void collect_lines(void *buffer, const char *line)
 {
     struct buffer *lines = buffer;
 
-    if (lines->size < COLLECT_LIMIT)
+    if (lines->size < SMALL_FILE_LIMIT)
         buffer_printf(lines, "%s%s", lines->size > 0 ? "\n" : "", line);
 }
 
@@ -208,10 +247,6 @@ int program_require(struct arena *arena, const char *name, const char *package, 
 }
 
 /* Work that runs beside the caller, in a copy of the process. Only what it does to files lasts. */
-
-enum {
-    MESSAGE_LIMIT = 1 << 20
-};
 
 int task_start(struct task *task, task_function *function, const void *context)
 {
@@ -256,7 +291,7 @@ int task_wait(struct task *task)
     if (WEXITSTATUS(status) == 0)
         return 0;
     lseek(error_fd, 0, SEEK_SET);
-    TRY(fd_read_all(error_fd, "a message", MESSAGE_LIMIT, &message));
+    TRY(fd_read_all(error_fd, "a message", SMALL_FILE_LIMIT, &message));
     return fail(WEXITSTATUS(status), "%s", buffer_text(&message));
 }
 
@@ -276,21 +311,11 @@ void task_cancel(struct task *task)
 /* The compiler's peak on the driver's largest file, with room to spare. */
 static const int64_t compile_bytes = 700LL << 20;
 
-static const char *read_small(struct arena *arena, const char *path)
-{
-    autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-    autobuffer struct buffer text = {0};
-
-    return fd >= 0 && fd_read_all(fd, path, 1 << 16, &text) == 0
-               ? arena_strdup(arena, buffer_text(&text))
-               : "";
-}
-
 /* The file's nth word; 0 for "max", -1, or no such file. */
 static int64_t read_limit(struct arena *arena, const char *directory, const char *name, size_t n)
 {
     struct strings words =
-        text_split(arena, read_small(arena, path_join(arena, directory, name)), " \n");
+        text_split(arena, file_text(arena, path_join(arena, directory, name)), " \n");
     int64_t number;
 
     return n < words.count && text_to_number(words.items[n], 10, &number) ? number : 0;
@@ -341,7 +366,7 @@ int room_for(int64_t job_bytes)
     const int cpus = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : 1;
 
     return jobs_within((int)MIN(cpus, memory / job_bytes), job_bytes,
-                       read_small(&arena, "/proc/self/cgroup"), "/sys/fs/cgroup");
+                       file_text(&arena, "/proc/self/cgroup"), "/sys/fs/cgroup");
 }
 
 int usable_jobs(void)

@@ -32,6 +32,7 @@ struct process {
 
 enum {
     PROCESS_TIMED_OUT = 124,
+    PROCESS_NOT_EXECUTABLE = 126,
     PROCESS_NOT_STARTED = 127
 };
 
@@ -40,6 +41,22 @@ enum {
  * Returns its exit status, or 128 plus the signal that ended it.
  */
 int process_run(const struct process *process);
+
+/* process_run() with these bytes as its stdin, and its stdout alone appended to `ret`. */
+int process_filter(struct process process, const void *data, size_t size, struct buffer *ret);
+
+/* Puts a program in this process's place, and so returns only a failure. NULL keeps our
+ * environment. */
+int process_replace(const char *const *argv, const char *const *environment);
+
+/*
+ * Starts a program that stays in our process group, and that the caller waits for or leaves
+ * running. `fds` become its stdin, stdout and stderr; NULL leaves it ours. Returns its process id.
+ */
+int process_spawn(const char *const *argv, const char *const *environment, const int *fds);
+
+/* What a shell would give as $?, from what waitpid() gives. */
+int exit_status_of(int wait_status);
 
 /* Runs a program, and fails with its output unless it exits 0. `ret_output` may be NULL. */
 int process_expect(struct arena *arena, const char *const *argv, const char **ret_output);

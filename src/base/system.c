@@ -3,41 +3,38 @@
 #include <elf.h>
 
 #include "base/tree.h"
+#include "base/version.h"
 
 const char *os_release_value(struct arena *arena, const char *text, const char *name)
 {
-    const char *prefix = arena_printf(arena, "%s=", name);
-
     strings_each (line, text_split(arena, text, "\n")) {
-        const char *value = after_prefix(line, prefix);
-        if (value) {
-            value += strspn(value, "\"'");
-            return arena_strndup(arena, value, strcspn(value, "\"'"));
-        }
+        const char *value = after_prefix(line, arena_printf(arena, "%s=", name));
+        if (value)
+            return text_before(arena, value + strspn(value, "\"'"), "\"'");
     }
     return NULL;
 }
 
-struct installed_packages dpkg_installed(struct arena *arena, const char *status,
-                                         const char *pattern)
+const char *os_release_of(struct arena *arena, int root_fd)
 {
-    struct installed_packages packages = {0};
-    const char *name = NULL;
+    return tree_text(arena, root_fd,
+                     tree_has(root_fd, "etc/os-release") ? "etc/os-release" : "usr/lib/os-release");
+}
 
-    for (const char *line = status, *end; *line; line = end + (*end != '\0')) {
-        end = strchrnul(line, '\n');
-        const char *value = after_prefix(line, "Package: ");
-        if (value)
-            name = arena_strndup(arena, value, (size_t)(end - value));
-        if (!name || !(value = after_prefix(line, "Status: ")))
-            continue;
-        const char *state = arena_strndup(arena, value, (size_t)(end - value));
-        if (!ends_with(state, "not-installed") && !ends_with(state, "config-files") &&
-            text_matches(name, pattern))
-            list_add(arena, &packages,
-                     (struct installed_package){name, starts_with(state, "hold ")});
-    }
-    return packages;
+bool kernel_is_installed(int root_fd, const char *release)
+{
+    autoarena struct arena arena = {0};
+
+    return tree_has(root_fd, arena_printf(&arena, "lib/modules/%s/modules.order", release));
+}
+
+struct strings installed_kernels(struct arena *arena, int root_fd)
+{
+    struct strings names = tree_list(arena, root_fd, "lib/modules");
+
+    list_keep(name, &names, text_is_word(*name) && kernel_is_installed(root_fd, *name));
+    versions_sort(&names);
+    return names;
 }
 
 const char *kernel_config_value(struct arena *arena, const char *config, const char *option)

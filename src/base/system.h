@@ -19,16 +19,14 @@ uint16_t elf_machine_of_root(int root_fd);
 
 #define DPKG_STATUS_PATH "var/lib/dpkg/status"
 
-struct installed_package {
-    const char *name;
-    bool held;
-};
+/* The text of a root's os-release file; "" if it has none. */
+const char *os_release_of(struct arena *arena, int root_fd);
 
-DEFINE_LIST(installed_packages, struct installed_package);
+/* A directory that only headers or DKMS left behind has no modules.order, and is no kernel. */
+bool kernel_is_installed(int root_fd, const char *release);
 
-/* Those in dpkg's status file whose name matches the pattern. */
-struct installed_packages dpkg_installed(struct arena *arena, const char *status,
-                                         const char *pattern);
+/* Oldest first. */
+struct strings installed_kernels(struct arena *arena, int root_fd);
 
 struct kbuild_helper {
     const char *path;   /* below the build directory */

@@ -150,6 +150,11 @@ const char *text_line_after(struct arena *arena, const char *text, const char *s
     return NULL;
 }
 
+char *text_before(struct arena *arena, const char *text, const char *stops)
+{
+    return arena_strndup(arena, text, strcspn(text, stops));
+}
+
 char *text_lower(struct arena *arena, const char *text)
 {
     char *lower = arena_strdup(arena, text);

@@ -49,6 +49,8 @@ bool text_to_flag(const char *text, bool *ret);
 char *text_trim(struct arena *arena, const char *text);
 /* The rest of the first line that starts so, trimmed; NULL if none does. */
 const char *text_line_after(struct arena *arena, const char *text, const char *start);
+/* Up to the first of these characters, or all of it. */
+char *text_before(struct arena *arena, const char *text, const char *stops);
 char *text_lower(struct arena *arena, const char *text);
 const char *text_replace(struct arena *arena, const char *text, const char *find,
                          const char *replacement);

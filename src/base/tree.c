@@ -81,6 +81,41 @@ int tree_read(int root_fd, const char *path, size_t limit, struct buffer *ret)
     return 1;
 }
 
+bool tree_has(int root_fd, const char *path)
+{
+    autoclose int fd = tree_open(root_fd, path, O_PATH);
+
+    return fd >= 0;
+}
+
+const char *tree_text(struct arena *arena, int root_fd, const char *path)
+{
+    autobuffer struct buffer text = {0};
+
+    return tree_read(root_fd, path, LARGE_FILE_LIMIT, &text) > 0 ? arena_strdup(arena, text.data)
+                                                                 : "";
+}
+
+const char *tree_link(struct arena *arena, int root_fd, const char *path)
+{
+    autoclose int fd = tree_open(root_fd, path, O_PATH | O_NOFOLLOW);
+    char target[PATH_MAX] = "";
+
+    return fd >= 0 && readlinkat(fd, "", target, sizeof(target) - 1) > 0
+               ? arena_strdup(arena, target)
+               : NULL;
+}
+
+struct strings tree_list(struct arena *arena, int root_fd, const char *path)
+{
+    autoclose int fd = tree_open(root_fd, path, O_RDONLY | O_DIRECTORY);
+    struct strings names = {0};
+
+    if (fd >= 0)
+        directory_list(arena, fd, path, &names);
+    return names;
+}
+
 static int make_directory(int parent_fd, const char *name)
 {
     return mkdirat(parent_fd, name, 0755) < 0 ? -1 : fchmodat(parent_fd, name, 0755, 0);

@@ -21,6 +21,19 @@ int tree_open_file(int root_fd, const char *path, int flags);
 /* Reads a regular file as tree_open() finds it. Returns 1, or 0 if there is none. */
 int tree_read(int root_fd, const char *path, size_t limit, struct buffer *ret);
 
+/* What is missing or cannot be read is "", NULL or no names to these. */
+bool tree_has(int root_fd, const char *path);
+const char *tree_text(struct arena *arena, int root_fd, const char *path)
+    __attribute__((returns_nonnull));
+const char *tree_link(struct arena *arena, int root_fd, const char *path);
+struct strings tree_list(struct arena *arena, int root_fd, const char *path);
+
+/* The same, for any struct that has a root's `arena` and `fd`. */
+#define root_has(root, path) tree_has((root)->fd, path)
+#define root_text(root, path) tree_text((root)->arena, (root)->fd, path)
+#define root_link(root, path) tree_link((root)->arena, (root)->fd, path)
+#define root_list(root, path) tree_list((root)->arena, (root)->fd, path)
+
 /* mkdir -p with mode 0755 whatever the umask. Returns the last directory's descriptor. */
 int tree_make_directories(int root_fd, const char *path);
 

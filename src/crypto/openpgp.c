@@ -1,9 +1,5 @@
 #include "crypto/openpgp.h"
 
-enum {
-    STATUS_TEXT_LIMIT = 1 << 20
-};
-
 struct gpgv_status {
     bool trusted, bad, is_from_future;
     int plaintexts;
@@ -123,7 +119,7 @@ static int run_gpgv(const struct openpgp_trust *trust, const char *name, struct 
     process.on_line = collect_lines;
     process.line_context = &messages;
     int exit_status = TRY(process_run(&process));
-    TRY(read_back(status_fd, STATUS_TEXT_LIMIT, &status));
+    TRY(read_back(status_fd, SMALL_FILE_LIMIT, &status));
     if (exit_status >= PROCESS_NOT_STARTED)
         return fail(STATUS_OTHER, "gpgv could not check %s\n%.500s", name, buffer_text(&messages));
     return openpgp_check_status(trust, name, buffer_text(&status), plaintexts);
@@ -137,10 +133,8 @@ int openpgp_verify(const struct openpgp_trust *trust, const char *name,
                     "%s is not a signed index\n"
                     "Check the mirror's address, and any proxy on the way.",
                     name);
-    autoclose int input = file_in_memory(message->data, message->size),
-                  output = file_in_memory(NULL, 0);
-    TRY(input);
-    TRY(output);
+    autoclose int input = TRY(file_in_memory(message->data, message->size));
+    autoclose int output = TRY(file_in_memory(NULL, 0));
     TRY(run_gpgv(trust, name, (struct process){.input_fd = input, .output_fd = output},
                  (const char *[]){"--output", "-", NULL}, 1));
     return read_back(output, message->size, ret);
@@ -160,7 +154,6 @@ int openpgp_verify_detached(const struct openpgp_trust *trust, const char *name,
 /* OpenPGP public keys, as gpg reads them: armored or not, and with unknown versions passed over. */
 
 enum {
-    OUTPUT_LIMIT = 64 << 20,
     FINGERPRINT_FIELD = 9
 };
 
@@ -168,25 +161,20 @@ enum {
 static int run_gpg(struct arena *arena, const char *home, const char *const *arguments,
                    const struct buffer *input, struct buffer *ret)
 {
-    autoclose int input_fd = file_in_memory(buffer_text(input), input->size),
-                  output_fd = file_in_memory(NULL, 0);
     struct strings argv = {0};
     const char *gpg;
 
-    TRY(input_fd);
-    TRY(output_fd);
     TRY(program_require(arena, "gpg", "gpg", &gpg));
     strings_add(arena, &argv, gpg, "--no-options", "--batch", "--no-autostart",
                 "--trust-model=always", "--homedir", home ? home : "/nonexistent");
     if (!home)
         list_add(arena, &argv, "--no-keyring");
     strings_add_all(arena, &argv, arguments);
-    int status = TRY(process_run(
-        &(struct process){.argv = argv.items, .input_fd = input_fd, .output_fd = output_fd}));
-    if (status >= PROCESS_NOT_STARTED)
-        return fail(STATUS_OTHER, "%s ended with status %d", gpg, status);
-    lseek(output_fd, 0, SEEK_SET);
-    return fd_read_all(output_fd, "gpg's output", OUTPUT_LIMIT, ret);
+    const int status =
+        TRY(process_filter((struct process){.argv = argv.items}, input->data, input->size, ret));
+    return status < PROCESS_NOT_STARTED
+               ? 0
+               : fail(STATUS_OTHER, "%s ended with status %d", gpg, status);
 }
 
 /* Reads the records that doc/DETAILS in GnuPG's source defines. */

@@ -1,23 +1,11 @@
 #include "engine/mirror_setup.h"
 
-enum {
-    SMALL_FILE_LIMIT = 1 << 20
-};
-
 struct host_apt {
     bool asked;
     const char *os_id;
     struct strings sources; /* "URI SUITE COMPONENT" */
     bool allows_expired;
 };
-
-/* No lines if the file cannot be read: every use has a fallback. */
-static struct strings file_lines(struct arena *arena, const char *path)
-{
-    autobuffer struct buffer text = {0};
-
-    return text_split(arena, file_read(path, SMALL_FILE_LIMIT, &text) < 0 ? "" : text.data, "\n");
-}
 
 static struct strings program_lines(struct arena *arena, const char **argv)
 {
@@ -39,10 +27,9 @@ static void ask_apt(struct arena *arena, struct host_apt *host)
                                   "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)", NULL};
     const char *read_setting[] = {"apt-config", "shell", "CHECK", "Acquire::Check-Valid-Until/b",
                                   NULL};
-    struct strings release = file_lines(arena, "/etc/os-release");
 
     host->asked = true;
-    host->os_id = os_release_value(arena, strings_join(arena, &release, "\n"), "ID");
+    host->os_id = os_release_value(arena, file_text(arena, "/etc/os-release"), "ID");
     host->sources = program_lines(arena, list_sources);
     struct strings setting = program_lines(arena, read_setting);
     host->allows_expired = strings_contain(&setting, "CHECK='false'");
@@ -52,16 +39,13 @@ static void ask_apt(struct arena *arena, struct host_apt *host)
 static const char *usable_address(struct arena *arena, const char *uri)
 {
     const char *list_path = after_prefix(uri, "mirror+file:");
-    struct strings candidates = {0};
 
     if (list_path)
-        candidates = file_lines(
+        uri = file_text(
             arena, arena_strndup(arena, list_path, strlen(list_path) - ends_with(list_path, "/")));
-    else
-        list_add(arena, &candidates, uri);
-    list_each (candidate, &candidates)
-        if (text_matches(*candidate, "^(https?://|file:/)"))
-            return arena_strndup(arena, *candidate, strcspn(*candidate, " \t"));
+    strings_each (candidate, text_split(arena, uri, "\n"))
+        if (text_matches(candidate, "^(https?://|file:/)"))
+            return arena_strndup(arena, candidate, strcspn(candidate, " \t"));
     return NULL;
 }
 

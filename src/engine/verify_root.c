@@ -52,11 +52,11 @@ static void check_usual_path(const struct audit *audit, const struct stored_part
     const char *stored = path_join(audit->arena, part->directory, file->path);
     struct hash found;
 
-    if (!sysroot_has(root, stored) || sysroot_same_file(root, file->path, stored) ||
+    if (!root_has(root, stored) || sysroot_same_file(root, file->path, stored) ||
         (file->role == ROLE_AGENT && !audit->store.current->has_ids))
         return;
     if (file->target
-            ? text_equal(sysroot_link(root, file->path), file->target)
+            ? text_equal(root_link(root, file->path), file->target)
             : sysroot_hash(root, file->path, &found) > 0 && text_equal(found.hex, file->sha256))
         return;
     add_root_fault(audit, file->path, "it does not lead to the file of the driver in use");
@@ -120,8 +120,8 @@ static int check_recorded(const struct audit *audit, const char *path)
 static int check_all(struct audit *audit)
 {
     TRY(store_read(&audit->root, &audit->store));
-    const bool is_unstored = !audit->store.current && sysroot_has(&audit->root, MANIFEST_PATH) &&
-                             !sysroot_link(&audit->root, MANIFEST_PATH);
+    const bool is_unstored = !audit->store.current && root_has(&audit->root, MANIFEST_PATH) &&
+                             !root_link(&audit->root, MANIFEST_PATH);
 
     list_each (part, &audit->store.parts)
         list_each (metadata, &(*part)->metadata)
@@ -130,10 +130,10 @@ static int check_all(struct audit *audit)
         return check_manifest(audit, ".", METADATA_DIRECTORY, NULL);
     if (audit->store.current)
         check_usual_paths(audit, audit->store.current);
-    else if (audit->store.parts.count > 0 || sysroot_link(&audit->root, MANIFEST_PATH))
+    else if (audit->store.parts.count > 0 || root_link(&audit->root, MANIFEST_PATH))
         add_root_fault(audit, CURRENT_LINK, "it leads to no installed driver");
     list_each (path, &audit->root.record.files) {
-        const char *target = sysroot_link(&audit->root, *path);
+        const char *target = root_link(&audit->root, *path);
         if (!starts_with(*path, STORE_DIRECTORY "/") && !(target && link_is_into_store(target)))
             TRY(check_recorded(audit, *path));
     }

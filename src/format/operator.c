@@ -81,9 +81,7 @@ static struct strings operator_version_tags(struct arena *arena, const struct lo
 
 static int operator_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)
 {
-    autoclose int podman_fd = tree_open(root_fd, "usr/bin/podman", O_PATH);
-
-    if (podman_fd < 0)
+    if (!tree_has(root_fd, "usr/bin/podman"))
         return fail(
             STATUS_TARGET,
             "this system's guest has no podman to run the driver's pod\n"

@@ -4,19 +4,17 @@
 
 static int read_os(struct arena *arena, int root_fd, const char *name, struct request *request)
 {
-    autobuffer struct buffer text = {0};
-    int found = tree_read(root_fd, "etc/os-release", DOCUMENT_SIZE_LIMIT, &text);
+    const char *text = os_release_of(arena, root_fd);
+    const char *id = os_release_value(arena, text, "ID");
+    const char *version = os_release_value(arena, text, "VERSION_ID");
 
-    TRY(found == 0 ? tree_read(root_fd, "usr/lib/os-release", DOCUMENT_SIZE_LIMIT, &text) : found);
-    const char *id = os_release_value(arena, buffer_text(&text), "ID");
-    const char *version = os_release_value(arena, buffer_text(&text), "VERSION_ID");
     if (!id || !version)
         return fail(STATUS_TARGET,
                     "%s has no os-release file with an ID and a VERSION_ID\n"
                     "Name the top of a root file system, of a released OS.",
                     name);
     if (!os_matches(arena, request->os, id, version,
-                    os_release_value(arena, buffer_text(&text), "VERSION_CODENAME")))
+                    os_release_value(arena, text, "VERSION_CODENAME")))
         return fail(STATUS_USAGE, "%s holds %s:%s, and --os says %s", name, id, version,
                     request->os);
     request->os = arena_printf(arena, "%s:%s", id, version);
@@ -39,29 +37,11 @@ static int read_arch(int root_fd, const char *name, struct request *request)
     return 0;
 }
 
-/* A directory that only headers or DKMS left behind has no modules.order. */
-static int list_kernels(struct arena *arena, int root_fd, struct strings *ret)
-{
-    autoclose int modules_fd = tree_open(root_fd, "lib/modules", O_RDONLY | O_DIRECTORY);
-    struct strings names = {0};
-
-    if (modules_fd >= 0)
-        TRY(directory_list(arena, modules_fd, "lib/modules", &names));
-    list_each (release, &names) {
-        autoclose int fd = tree_open(
-            root_fd, arena_printf(arena, "lib/modules/%s/modules.order", *release), O_PATH);
-        if (fd >= 0 && text_is_word(*release))
-            list_add(arena, ret, *release);
-    }
-    versions_sort(ret);
-    return 0;
-}
-
 static int read_kernels(struct arena *arena, int root_fd, const char *name, struct request *request)
 {
-    struct strings installed = {0}, chosen = {0};
+    const struct strings installed = installed_kernels(arena, root_fd);
+    struct strings chosen = {0};
 
-    TRY(list_kernels(arena, root_fd, &installed));
     if (installed.count == 0)
         return fail(STATUS_TARGET,
                     "%s has no kernel below /lib/modules\n"

@@ -185,13 +185,6 @@ struct tree_key kernel_tree_key(struct arena *arena, const struct kernel_tree *t
 /* Of a root file system, a compile needs none of these. */
 static const char unused_in_root[] = "boot build dev home media mnt proc root run src sys tmp var";
 
-static bool root_has(int fd, const char *path)
-{
-    autoclose int found = tree_open(fd, path, O_PATH);
-
-    return found >= 0;
-}
-
 int toolchain_import(struct arena *arena, const struct cache *cache, const char *directory,
                      struct lock_input *ret)
 {
@@ -201,8 +194,8 @@ int toolchain_import(struct arena *arena, const struct cache *cache, const char 
 
     TRY(directory_find(arena, "toolchain", directory, &top));
     autoclose int fd = TRY(tree_open_root(top));
-    bool is_root = root_has(fd, "usr/bin/env") && root_has(fd, "bin/sh");
-    if (!is_root && !root_has(fd, "bin"))
+    bool is_root = tree_has(fd, "usr/bin/env") && tree_has(fd, "bin/sh");
+    if (!is_root && !tree_has(fd, "bin"))
         return fail(STATUS_INPUT,
                     "--toolchain %s has neither bin/ nor /usr/bin/env\n"
                     "Name a compiler's prefix, or the root of the image that built the kernel.",

@@ -85,10 +85,10 @@ static int write_files(struct sysroot *root, const struct plan *plan)
 /* A failure takes the new files away again, so that a disk that they filled has room as before. */
 static int stage(struct sysroot *root, const struct plan *plan)
 {
-    struct strings added = strings_select(root->arena, planned, &plan->files,
-                                          !sysroot_has(root, planned->file.path) &&
-                                              !sysroot_link(root, planned->file.path),
-                                          planned->file.path);
+    struct strings added =
+        strings_select(root->arena, planned, &plan->files,
+                       !root_has(root, planned->file.path) && !root_link(root, planned->file.path),
+                       planned->file.path);
     const int result = write_files(root, plan);
     if (result >= 0)
         return 0;
@@ -220,7 +220,7 @@ int installer_remove(struct sysroot *root, const struct mapping *agent)
     const struct store *store = &situation.store;
 
     TRY(situation_read(root, &situation));
-    if (!root->record.exists && !sysroot_has(root, STORE_DIRECTORY))
+    if (!root->record.exists && !root_has(root, STORE_DIRECTORY))
         return sysroot_remove_record(root);
     root->report.from = store->current ? store->current->version : NULL;
     root->spares_record = true;
@@ -240,7 +240,7 @@ int installer_remove(struct sysroot *root, const struct mapping *agent)
     TRY(sysroot_integrate(root));
     if (store->current)
         return sysroot_save_record(root);
-    if (root->is_live && sysroot_has(root, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME))
+    if (root->is_live && root_has(root, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME))
         list_add(root->arena, &root->report.commands, "systemd-sysext refresh");
     if (root->is_live && sysroot_loaded_driver(root))
         log_note("the driver stays loaded until the next boot");

@@ -9,8 +9,7 @@
 /* Returns 1 if the versions are the same. An extension may be staged for another. */
 static int check_system(const struct sysroot *root, const struct plan *plan)
 {
-    const char *release = sysroot_text(
-        root, sysroot_has(root, "etc/os-release") ? "etc/os-release" : "usr/lib/os-release");
+    const char *release = os_release_of(root->arena, root->fd);
     const char *id = os_release_value(root->arena, release, "ID");
     const char *version = os_release_value(root->arena, release, "VERSION_ID");
 
@@ -56,8 +55,7 @@ static int check_merged_usr(const struct sysroot *root)
 
 static int check_other_drivers(const struct sysroot *root)
 {
-    const char *cure =
-        other_driver_cure(&(struct module_root){root->arena, root->fd, .open = tree_open});
+    const char *cure = other_driver_cure(root->arena, root->fd);
 
     return cure ? fail(STATUS_TARGET,
                        "%s has the distribution's NVIDIA driver\n%s, and install again.",
@@ -124,7 +122,7 @@ int plan_check_space(const struct sysroot *root, const struct plan *plan,
     const char *directory = plan->is_extension ? EXTENSIONS_DIRECTORY : STORE_DIRECTORY;
     struct statvfs disk;
 
-    while (!sysroot_has(root, directory))
+    while (!root_has(root, directory))
         directory = path_parent(root->arena, directory);
     autoclose int fd = tree_open(root->fd, directory, O_PATH);
     if (fstatvfs(fd, &disk) < 0)
@@ -174,7 +172,7 @@ static int measure(const struct plan *plan, struct planned_file *planned)
 static bool is_users_link(const struct sysroot *root, const struct store *store,
                           const struct planned_file *planned)
 {
-    const char *target = sysroot_link(root, planned->file.path);
+    const char *target = root_link(root, planned->file.path);
 
     return planned->file.target && target && (root->record.exists || !store->current) &&
            !strings_contain(&root->record.files, planned->file.path) &&
@@ -211,7 +209,7 @@ static int claim_usual_paths(const struct sysroot *root, const struct store *sto
                               in_use || strings_contain(&root->record.files, file->path));
         /* An edit through the usual path lands in the store, where it would no longer count. */
         if (in_use && role_is_text(file->role) && !text_equal(current->directory, ".") &&
-            sysroot_has(root, stored) && !part_has_intact(root, current, in_use))
+            root_has(root, stored) && !part_has_intact(root, current, in_use))
             return fail_taken(root, stored, true);
     }
     return 0;
@@ -239,7 +237,7 @@ int plan_claim(struct sysroot *root, const struct store *store, struct plan *pla
 
 /* Whether the root has the kernel's own modules that the artifact's modules need. */
 
-struct inquiry {
+struct dependency_check {
     struct sysroot *root;
     struct module_root modules;
     struct module_needs needs;
@@ -260,20 +258,20 @@ static void report_once(struct sysroot *root, const struct missing_module *missi
 }
 
 /* Reports what is missing. Returns whether a flavor that the node may choose has all it needs. */
-static bool check_kernel(const struct inquiry *inquiry, const char *kernel)
+static bool check_kernel(const struct dependency_check *check, const char *kernel)
 {
-    const enum flavors flavors = shipped_flavors(inquiry->needs.modules, kernel);
-    const enum flavors chosen = flavors_named(node_setting(inquiry->needs.settings, "flavor"));
+    const enum flavors flavors = shipped_flavors(check->needs.modules, kernel);
+    const enum flavors chosen = flavors_named(node_setting(check->needs.settings, "flavor"));
     bool can_load = false;
 
     flavors_each (flavor, flavors) {
         const struct missing_modules all =
-            dependencies_missing(&inquiry->modules, &inquiry->needs, kernel, flavor);
+            dependencies_missing(&check->modules, &check->needs, kernel, flavor);
         bool serves = chosen == flavor || !(flavors & chosen);
         list_each (missing, &all) {
             serves &= !stops_driver(missing);
-            if (!missing->is_on_disk || !inquiry->runs_depmod)
-                report_once(inquiry->root, missing);
+            if (!missing->is_on_disk || !check->runs_depmod)
+                report_once(check->root, missing);
         }
         can_load |= serves;
     }
@@ -316,7 +314,7 @@ static struct node_settings settings_of(const struct sysroot *root, const struct
         root->arena, NODE_CONF_NAME,
         source_text(root->arena, &plan->delivery.source, NODE_DATA_DIRECTORY "/" NODE_CONF_NAME),
         false, &settings);
-    node_settings_parse(root->arena, NODE_CONF_PATH, sysroot_text(root, NODE_CONF_PATH), true,
+    node_settings_parse(root->arena, NODE_CONF_PATH, root_text(root, NODE_CONF_PATH), true,
                         &settings);
     return settings;
 }
@@ -327,8 +325,7 @@ static const char *newest_installed(const struct module_root *root, const struct
     const char *newest = NULL;
 
     list_each (kernel, kernels)
-        if (kernel_presence(root, *kernel) == KERNEL_INSTALLED &&
-            (!newest || version_compare(*kernel, newest) > 0))
+        if (kernel_has_modules(root, *kernel) && (!newest || version_compare(*kernel, newest) > 0))
             newest = *kernel;
     return newest;
 }
@@ -339,21 +336,19 @@ int plan_check_dependencies(struct sysroot *root, const struct plan *plan)
     const struct node_index index =
         node_index_parse(arena, stored_index_text(arena, &plan->delivery.source));
     const struct node_settings settings = settings_of(root, plan);
-    const struct inquiry inquiry = {root,
-                                    {arena, root->fd, tree_open, plan->depends, root},
-                                    {&index.modules, &index.packages, &settings},
-                                    !plan->is_extension};
+    const struct dependency_check check = {root,
+                                           {arena, root->fd, plan->depends, root},
+                                           {&index.modules, &index.packages, &settings},
+                                           !plan->is_extension};
     const struct strings kernels = shipped_kernels(arena, &index.modules);
-    const char *newest = newest_installed(&inquiry.modules, &kernels);
-    const char *running = text_trim(arena, sysroot_text(root, "proc/sys/kernel/osrelease"));
+    const char *newest = newest_installed(&check.modules, &kernels);
+    const char *running = text_trim(arena, root_text(root, "proc/sys/kernel/osrelease"));
 
-    list_each (kernel, &kernels) {
-        const enum kernel_presence presence = kernel_presence(&inquiry.modules, *kernel);
-        if (presence != KERNEL_ABSENT && !check_kernel(&inquiry, *kernel) &&
-            presence == KERNEL_INSTALLED &&
+    list_each (kernel, &kernels)
+        if (kernel_lists_modules(&check.modules, *kernel) && !check_kernel(&check, *kernel) &&
+            kernel_has_modules(&check.modules, *kernel) &&
             (text_equal(*kernel, newest) || text_equal(*kernel, running)))
             return refuse(root, *kernel);
-    }
     warn(root);
     return 0;
 }

@@ -1,9 +1,5 @@
 #include "installer/dependencies.h"
 
-enum {
-    LIST_SIZE_LIMIT = 64 << 20
-};
-
 struct lookup {
     const struct module_root *root;
     const struct module_needs *needs;
@@ -24,31 +20,27 @@ static const char *kernel_path(const struct module_root *root, const char *kerne
 /* Its size; -1 if it is not there. */
 static off_t size_of(const struct module_root *root, const char *kernel, const char *name)
 {
-    autoclose int fd = root->open(root->fd, kernel_path(root, kernel, name), O_PATH | O_CLOEXEC);
+    autoclose int fd = tree_open(root->fd, kernel_path(root, kernel, name), O_PATH);
     struct stat info;
 
     return fd >= 0 && fstat(fd, &info) == 0 ? info.st_size : -1;
 }
 
-enum kernel_presence kernel_presence(const struct module_root *root, const char *kernel)
+bool kernel_has_modules(const struct module_root *root, const char *kernel)
 {
-    const off_t order = size_of(root, kernel, "modules.order");
+    return kernel_is_installed(root->fd, kernel) &&
+           (size_of(root, kernel, "modules.order") > 0 || size_of(root, kernel, "kernel") >= 0);
+}
 
-    if (order > 0 || (order == 0 && size_of(root, kernel, "kernel") >= 0))
-        return KERNEL_INSTALLED;
-    return size_of(root, kernel, "modules.builtin") >= 0 ? KERNEL_WITHOUT_MODULES : KERNEL_ABSENT;
+bool kernel_lists_modules(const struct module_root *root, const char *kernel)
+{
+    return kernel_has_modules(root, kernel) || size_of(root, kernel, "modules.builtin") >= 0;
 }
 
 static struct strings read_lines(const struct module_root *root, const char *kernel,
                                  const char *name)
 {
-    autoclose int fd =
-        root->open(root->fd, kernel_path(root, kernel, name), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    autobuffer struct buffer text = {0};
-
-    if (fd < 0 || fd_read_all(fd, name, LIST_SIZE_LIMIT, &text) < 0)
-        return (struct strings){0};
-    return text_split(root->arena, buffer_text(&text), "\n");
+    return text_split(root->arena, root_text(root, kernel_path(root, kernel, name)), "\n");
 }
 
 /* Of a path such as kernel/drivers/i2c/i2c-core.ko.xz, with '_'. */
@@ -90,8 +82,8 @@ static const char *find_file(struct lookup *lookup, const char *name)
     const struct module_root *root = lookup->root;
 
     if (!lookup->has_listed_files) {
-        autoclose int fd = root->open(root->fd, kernel_path(root, lookup->kernel, "."),
-                                      O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        autoclose int fd =
+            tree_open(root->fd, kernel_path(root, lookup->kernel, "."), O_RDONLY | O_DIRECTORY);
         if (fd >= 0)
             tree_walk(fd, add_file, lookup);
         lookup->has_listed_files = true;

@@ -7,7 +7,6 @@
 struct module_root {
     struct arena *arena;
     int fd;
-    int (*open)(int fd, const char *path, int flags); /* as openat() */
 
     /*
      * What modinfo gives as the module's "depends"; none if it cannot be read. modules.dep is not
@@ -17,13 +16,9 @@ struct module_root {
     const void *context;
 };
 
-enum kernel_presence {
-    KERNEL_ABSENT,
-    KERNEL_WITHOUT_MODULES, /* it has its lists of modules, and they are empty */
-    KERNEL_INSTALLED,
-};
-
-enum kernel_presence kernel_presence(const struct module_root *root, const char *kernel);
+/* Whether the kernel lists built-in modules, and whether it has loadable ones. */
+bool kernel_lists_modules(const struct module_root *root, const char *kernel);
+bool kernel_has_modules(const struct module_root *root, const char *kernel);
 
 struct missing_module {
     const char *kernel, *name;
@@ -57,4 +52,4 @@ const char *missing_module_cure(struct arena *arena, const struct missing_module
 bool path_is_of_other_driver(const char *path);
 
 /* What to do to be rid of the root's other driver, with no full stop; NULL if it has none. */
-const char *other_driver_cure(const struct module_root *root);
+const char *other_driver_cure(struct arena *arena, int root_fd);

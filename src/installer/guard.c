@@ -166,7 +166,7 @@ static struct situation with_extension(const struct sysroot *root,
 
 struct held_kernel guard_held(const struct sysroot *root, const struct situation *situation)
 {
-    const struct strings lines = text_split(root->arena, sysroot_text(root, HELD_FILE), "\n");
+    const struct strings lines = text_split(root->arena, root_text(root, HELD_FILE), "\n");
 
     if (lines.count != 3 || !must_wait(situation, lines.items[0]))
         return (struct held_kernel){0};

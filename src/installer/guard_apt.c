@@ -8,7 +8,6 @@
 #define INFO_DIRECTORY "var/lib/dpkg/info"
 
 enum {
-    OUTPUT_LIMIT = 64 << 20,
     DEPTH_LIMIT = 3 /* as from proxmox-default-kernel, over its series, to a kernel */
 };
 
@@ -36,13 +35,10 @@ struct survey {
 /* Their warnings must not pass for their answer. */
 static int ask(struct arena *arena, struct strings argv, const char *package, const char **ret)
 {
-    autoclose int fd = TRY(file_in_memory("", 0));
     autobuffer struct buffer output = {0};
 
     TRY(program_require(arena, argv.items[0], package, &argv.items[0]));
-    const int status = TRY(process_run(&(struct process){.argv = argv.items, .output_fd = fd}));
-    lseek(fd, 0, SEEK_SET);
-    TRY(fd_read_all(fd, argv.items[0], OUTPUT_LIMIT, &output));
+    const int status = TRY(process_filter((struct process){.argv = argv.items}, NULL, 0, &output));
     *ret = arena_strdup(arena, buffer_text(&output));
     return status;
 }
@@ -122,15 +118,14 @@ static struct strings find_owners(struct survey *survey)
     struct arena *arena = survey->root->arena;
     struct strings owners = {0};
 
-    strings_each (file, sysroot_list(survey->root, INFO_DIRECTORY)) {
+    strings_each (file, root_list(survey->root, INFO_DIRECTORY)) {
         autoarena struct arena scratch = {0};
         struct strings kernels = {0};
         if (!ends_with(file, ".list"))
             continue;
-        add_kernels_in(arena,
-                       sysroot_text(&(struct sysroot){.arena = &scratch, .fd = survey->root->fd},
-                                    path_join(&scratch, INFO_DIRECTORY, file)),
-                       &kernels);
+        add_kernels_in(
+            arena, tree_text(&scratch, survey->root->fd, path_join(&scratch, INFO_DIRECTORY, file)),
+            &kernels);
         if (kernels.count == 0)
             continue;
         char *name = arena_strndup(arena, file, strlen(file) - strlen(".list"));
@@ -331,7 +326,7 @@ int guard_apt_update(const struct sysroot *root, const struct situation *situati
     struct strings wanted = {0};
     autobuffer struct buffer pins = {0};
 
-    parse_stanzas(arena, sysroot_text(root, DPKG_STATUS_PATH), &survey.installed);
+    parse_stanzas(arena, root_text(root, DPKG_STATUS_PATH), &survey.installed);
     const struct strings pullers = find_pullers(&survey);
     TRY(look_ahead(&survey, pullers));
     /* Without our pins, apt tells which versions it would take, and which are only backports. */
@@ -394,7 +389,7 @@ int guard_apt_check(const struct sysroot *root, const struct situation *situatio
     struct candidates coming = {0};
     struct strings kernels = {0};
 
-    TRY(fd_read_all(STDIN_FILENO, "apt's list of packages", OUTPUT_LIMIT, &input));
+    TRY(fd_read_all(STDIN_FILENO, "apt's list of packages", LARGE_FILE_LIMIT, &input));
     strings_each (path, text_split(root->arena, buffer_text(&input), "\n"))
         TRY(read_package(root->arena, path, &coming, &kernels));
     const int result = guard_check(situation, &coming, &kernels);
@@ -412,7 +407,7 @@ static void keep_metapackages(const struct sysroot *root, const struct situation
                               struct buffer *text)
 {
     struct arena *arena = root->arena;
-    const struct strings names = sysroot_list(root, STORE_DIRECTORY),
+    const struct strings names = root_list(root, STORE_DIRECTORY),
                          versions = policy_versions_to_follow(situation);
 
     list_each (name, &names)
@@ -425,7 +420,7 @@ static void keep_metapackages(const struct sysroot *root, const struct situation
 
 static bool has_lists(const struct sysroot *root)
 {
-    const struct strings names = sysroot_list(root, "var/lib/apt/lists");
+    const struct strings names = root_list(root, "var/lib/apt/lists");
 
     return list_any(name, &names, strstr(*name, "_Packages"));
 }
@@ -438,7 +433,7 @@ int guard_apt_install_hooks(struct sysroot *root, const struct situation *situat
         agent);
     autobuffer struct buffer text = {0};
 
-    if (!sysroot_has(root, "etc/apt"))
+    if (!root_has(root, "etc/apt"))
         return 0;
     buffer_printf(
         &text,

@@ -10,10 +10,6 @@
 
 #define PLUGIN_NAME "nvbuild.py"
 
-enum {
-    QUESTION_LIMIT = 64 << 20
-};
-
 extern const char dnf_plugin[];
 __asm__(".pushsection .rodata\n"
         "dnf_plugin: .incbin \"builder/node/dnf-plugin.py\"\n"
@@ -25,10 +21,9 @@ static struct strings plugin_directories(const struct sysroot *root)
 {
     struct strings directories = {0};
 
-    strings_each (name, sysroot_list(root, "usr/lib")) {
+    strings_each (name, root_list(root, "usr/lib")) {
         const char *modules = arena_printf(root->arena, "usr/lib/%s/site-packages", name);
-        if (starts_with(name, "python3") &&
-            sysroot_has(root, path_join(root->arena, modules, "dnf")))
+        if (starts_with(name, "python3") && root_has(root, path_join(root->arena, modules, "dnf")))
             list_add(root->arena, &directories, path_join(root->arena, modules, "dnf-plugins"));
     }
     return directories;
@@ -72,8 +67,7 @@ int guard_dnf_install_hooks(struct sysroot *root, const struct situation *situat
                                           .size = (int64_t)strlen(text)},
                       text));
     }
-    if (sysroot_has(root, "usr/bin/dnf5") ||
-        (directories.count == 0 && sysroot_has(root, "usr/bin/dnf")))
+    if (root_has(root, "usr/bin/dnf5") || (directories.count == 0 && root_has(root, "usr/bin/dnf")))
         return guard_without_plugin(root, situation);
     /* If dpkg is running, the next `apt-get update` releases them. */
     holds_release(root);
@@ -86,7 +80,7 @@ int guard_dnf_remove(struct sysroot *root)
 
     strings_each (directory, plugin_directories(root)) {
         const char *cache = path_join(root->arena, directory, "__pycache__");
-        strings_each (name, sysroot_list(root, cache))
+        strings_each (name, root_list(root, cache))
             if (starts_with(name, "nvbuild."))
                 TRY(sysroot_remove(root, path_join(root->arena, cache, name), false));
         TRY(sysroot_remove(root, cache, true));
@@ -103,7 +97,7 @@ int guard_dnf_answer(const struct sysroot *root, const struct situation *situati
     struct candidates candidates = {0};
     struct strings numbers = {0}, kernels = {0}, wanted = {0};
 
-    TRY(fd_read_all(STDIN_FILENO, "dnf's list of packages", QUESTION_LIMIT, &input));
+    TRY(fd_read_all(STDIN_FILENO, "dnf's list of packages", LARGE_FILE_LIMIT, &input));
     const struct strings lines = text_split(arena, buffer_text(&input), "\n");
     list_each (line, &lines) {
         const struct strings words = text_split(arena, *line, " ");

@@ -40,7 +40,7 @@ static int write_dnf_conf(const struct sysroot *root, const char *text)
     autoclose int fd = tree_open(root->fd, DNF_CONF, O_PATH);
     struct stat info = {.st_mode = 0644};
 
-    if (sysroot_link(root, DNF_CONF))
+    if (root_link(root, DNF_CONF))
         return fail(STATUS_TARGET,
                     "%s is a link, and nvbuild would replace it\nPut this in its [main]: " DNF_KEY
                     "=" DNF_KERNELS,
@@ -55,7 +55,7 @@ static int write_dnf_conf(const struct sysroot *root, const char *text)
 
 int dnf_exclude_kernels(struct sysroot *root)
 {
-    const char *text = sysroot_text(root, DNF_CONF);
+    const char *text = root_text(root, DNF_CONF);
 
     if (strstr(text, DNF_KERNELS))
         return 0;
@@ -66,7 +66,7 @@ int dnf_exclude_kernels(struct sysroot *root)
 
 static int release_with_dnf(const struct sysroot *root)
 {
-    const char *text = sysroot_text(root, DNF_CONF);
+    const char *text = root_text(root, DNF_CONF);
 
     if (!strstr(text, DNF_KERNELS))
         return 0;
@@ -84,7 +84,6 @@ static int release_with_dpkg(const struct sysroot *root)
                           "--set-selections",
                           NULL};
     autobuffer struct buffer lines = {0};
-    autobuffer struct buffer output = {0};
 
     if (root->record.held_packages.count == 0 || root->is_dry_run)
         return 0;
@@ -93,14 +92,11 @@ static int release_with_dpkg(const struct sysroot *root)
     TRY(program_require(root->arena, "dpkg", "dpkg", &argv[0]));
     autoclose int database_fd = TRY(tree_open_for_program(root->fd, "var/lib/dpkg", "."));
     autoclose int input = TRY(file_in_memory(lines.data, lines.size));
-    if (TRY(process_run(&(struct process){.argv = argv,
-                                          .input_fd = input,
-                                          .extra_fd = database_fd,
-                                          .prepare = use_system_umask,
-                                          .on_line = collect_lines,
-                                          .line_context = &output})) != 0)
-        return fail(STATUS_OTHER, "dpkg cannot mark the kernel packages\n%s", buffer_text(&output));
-    return 0;
+    return process_expect_of(
+        root->arena,
+        (struct process){
+            .argv = argv, .input_fd = input, .extra_fd = database_fd, .prepare = use_system_umask},
+        NULL);
 }
 
 int holds_release(struct sysroot *root)

@@ -15,7 +15,7 @@ bool part_has_intact(const struct sysroot *root, const struct stored_part *part,
     struct hash found;
 
     if (file->target)
-        return text_equal(sysroot_link(root, path), file->target);
+        return text_equal(root_link(root, path), file->target);
     return sysroot_hash(root, path, &found) > 0 && text_equal(found.hex, file->sha256);
 }
 
@@ -61,7 +61,7 @@ static void keep_repairs(struct import *import, size_t first, struct stored_part
                                     *own = inventory_find(&part->files, file->path);
         if (own && text_equal(own->sha256, file->sha256) && !part_has_intact(root, part, own) &&
             !(role_is_text(own->role) &&
-              sysroot_has(root, path_join(root->arena, part->directory, own->path))))
+              root_has(root, path_join(root->arena, part->directory, own->path))))
             import->files.items[count++] = import->files.items[i];
     }
     import->files.count = count;
@@ -187,7 +187,7 @@ static int write_file(const struct import *import, const struct import_file *one
         return sysroot_put(root, &file, NULL);
     /* In a repair, the usual path may be a hard link to the damaged file. */
     if (text_equal(one->part->name, sysroot_current_name(root)) &&
-        !sysroot_link(root, one->file.path) && sysroot_same_file(root, one->file.path, file.path))
+        !root_link(root, one->file.path) && sysroot_same_file(root, one->file.path, file.path))
         TRY(put_usual_link(root, one->file.path, one->part->directory));
     const char *equal = find_equal(import, one);
     if (equal)

@@ -43,7 +43,7 @@ static int link_entries(const struct sysroot *root, const char *path, int copy_f
 {
     const char *directory = root->is_live ? path_join(root->arena, "/", path) : "/proc/self/fd/3";
 
-    strings_each (name, sysroot_list(root, path))
+    strings_each (name, root_list(root, path))
         if (symlinkat(path_join(root->arena, directory, name), copy_fd, name) < 0)
             return fail(STATUS_OTHER, "cannot create a link in %s: %m", temporary_directory());
     return 0;
@@ -94,7 +94,7 @@ int depmod_run(const struct sysroot *root, const char *release)
 static void add_equivalences(const struct sysroot *root, const char *driver, const char *below,
                              struct buffer *lines)
 {
-    strings_each (name, sysroot_list(root, arena_printf(root->arena, "%s%s", driver, below))) {
+    strings_each (name, root_list(root, arena_printf(root->arena, "%s%s", driver, below))) {
         const char *path = arena_printf(root->arena, "%s/%s", below, name);
         if (starts_with(BOTH_FLAVORS, arena_printf(root->arena, "%s/", path)))
             add_equivalences(root, driver, path, lines);
@@ -107,8 +107,7 @@ static void add_equivalences(const struct sysroot *root, const char *driver, con
 
 static const char *contexts_directory(const struct sysroot *root)
 {
-    const char *policy =
-        os_release_value(root->arena, sysroot_text(root, CONFIG_PATH), "SELINUXTYPE");
+    const char *policy = os_release_value(root->arena, root_text(root, CONFIG_PATH), "SELINUXTYPE");
 
     return arena_printf(root->arena, "etc/selinux/%s/contexts/files", policy ? policy : "targeted");
 }
@@ -122,12 +121,12 @@ static int selinux_declare(const struct sysroot *root)
     struct arena *arena = root->arena;
     const char *directory = contexts_directory(root);
     const char *path = path_join(arena, directory, "file_contexts.subs"),
-               *old = sysroot_text(root, path);
+               *old = root_text(root, path);
     const struct strings lines = text_split(arena, old, "\n"),
-                         drivers = sysroot_list(root, STORE_DIRECTORY);
+                         drivers = root_list(root, STORE_DIRECTORY);
     autobuffer struct buffer text = {0};
 
-    if (!sysroot_has(root, directory))
+    if (!root_has(root, directory))
         return 0;
     list_each (line, &lines)
         if (!starts_with(*line, "/" STORE_DIRECTORY "/"))
@@ -157,7 +156,7 @@ static struct strings indexes_of(const struct sysroot *root)
              arena_printf(root->arena, "/%s/file_contexts.subs", contexts_directory(root)));
     list_each (kernel, &root->record.kernels) {
         const char *directory = path_join(root->arena, "/usr/lib/modules", *kernel);
-        strings_each (name, sysroot_list(root, directory + 1))
+        strings_each (name, root_list(root, directory + 1))
             if (text_matches(name, "^modules\\.(alias|dep|devname|softdep|symbols|weakdep|.*bin$)"))
                 list_add(root->arena, &paths, path_join(root->arena, directory, name));
     }
@@ -183,7 +182,7 @@ static int selinux_command(const struct sysroot *root, const char **ret)
     autobuffer struct buffer list = {0};
 
     *ret = NULL;
-    if (!text_matches(sysroot_text(root, CONFIG_PATH), "^SELINUX=\"?(enforcing|permissive)"))
+    if (!text_matches(root_text(root, CONFIG_PATH), "^SELINUX=\"?(enforcing|permissive)"))
         return 0;
     if (root->record.files.count == 0 && !sysroot_current_name(root)) {
         *ret = command_for(root, "-i", strings_join(root->arena, &indexes, " "));
@@ -197,7 +196,7 @@ static int selinux_command(const struct sysroot *root, const char **ret)
     list_each (path, &root->report.written)
         if (!starts_with(*path, STORE_DIRECTORY "/"))
             buffer_printf(&list, "/%s\n", *path);
-    if (fd >= 0 && sysroot_has(root, STORE_DIRECTORY))
+    if (fd >= 0 && root_has(root, STORE_DIRECTORY))
         TRY(tree_walk(fd, add_stored, &list));
     *ret = command_for(root, "-i -f /" WRITTEN_LIST, "");
     return sysroot_write_text(root, WRITTEN_LIST, list.data);
@@ -231,7 +230,7 @@ int sysroot_update_indexes(const struct sysroot *root)
     if (root->is_dry_run)
         return 0;
     list_each (kernel, &root->record.kernels)
-        if (sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/modules.order", *kernel)))
+        if (kernel_is_installed(root->fd, *kernel))
             TRY(depmod_run(root, *kernel));
     /* This host's ldconfig would pass over every library; the agent runs the node's own at boot. */
     if (root->machine != arch_host()->elf_machine)
@@ -245,15 +244,14 @@ static bool is_image_based(const struct sysroot *root)
 {
     struct statvfs usr;
 
-    return root->is_live &&
-           (sysroot_has(root, "run/ostree-booted") ||
-            (!sysroot_has(root, "usr/bin/rpm") && !sysroot_has(root, "usr/bin/dpkg") &&
-             statvfs("/usr", &usr) == 0 && (usr.f_flag & ST_RDONLY)));
+    return root->is_live && (root_has(root, "run/ostree-booted") ||
+                             (!root_has(root, "usr/bin/rpm") && !root_has(root, "usr/bin/dpkg") &&
+                              statvfs("/usr", &usr) == 0 && (usr.f_flag & ST_RDONLY)));
 }
 
 int sysroot_reload_units(struct sysroot *root)
 {
-    return root->is_live && sysroot_has(root, "run/systemd/system")
+    return root->is_live && root_has(root, "run/systemd/system")
                ? run_or_report(root, "systemctl daemon-reload")
                : 0;
 }
@@ -261,16 +259,14 @@ int sysroot_reload_units(struct sysroot *root)
 /* The initramfs has its own copy of modprobe.d, and would load nouveau. Of ours it has no more. */
 static int update_initramfs(struct sysroot *root)
 {
-    const char *basis =
-        arena_printf(root->arena, "%s%s", sysroot_text(root, "usr/lib/" MODPROBE_FILE),
-                     sysroot_text(root, "etc/" MODPROBE_FILE));
-    const char *command = sysroot_has(root, "usr/sbin/update-initramfs")
-                              ? "update-initramfs -u -k all"
-                          : sysroot_has(root, "usr/bin/dracut") && !is_image_based(root)
+    const char *basis = arena_printf(root->arena, "%s%s", root_text(root, "usr/lib/" MODPROBE_FILE),
+                                     root_text(root, "etc/" MODPROBE_FILE));
+    const char *command = root_has(root, "usr/sbin/update-initramfs") ? "update-initramfs -u -k all"
+                          : root_has(root, "usr/bin/dracut") && !is_image_based(root)
                               ? "dracut --force --regenerate-all"
                               : NULL;
 
-    if (!command || (*basis && text_equal(basis, sysroot_text(root, INITRAMFS_BASIS))))
+    if (!command || (*basis && text_equal(basis, root_text(root, INITRAMFS_BASIS))))
         return 0;
     TRY(run_or_report(root, command));
     return root->is_live ? sysroot_write_text(root, INITRAMFS_BASIS, basis) : 0;

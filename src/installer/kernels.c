@@ -55,8 +55,8 @@ static const char *grub_entry(struct arena *arena, const char *config, const cha
 static const char *grub_default(const struct sysroot *root, const char *config)
 {
     struct arena *arena = root->arena;
-    struct strings files = sysroot_list(root, "etc/default/grub.d");
-    const char *settings = sysroot_text(root, "etc/default/grub"), *found = NULL;
+    struct strings files = root_list(root, "etc/default/grub.d");
+    const char *settings = root_text(root, "etc/default/grub"), *found = NULL;
 
     strings_each (line, text_split(arena, config, "\n"))
         if (starts_with(line, "set default=") && !strstr(line, "next_entry"))
@@ -66,9 +66,8 @@ static const char *grub_default(const struct sysroot *root, const char *config)
     found = *settings ? "0" : NULL;
     list_each (file, &files)
         if (ends_with(*file, ".cfg"))
-            settings =
-                arena_printf(arena, "%s\n%s", settings,
-                             sysroot_text(root, path_join(arena, "etc/default/grub.d", *file)));
+            settings = arena_printf(arena, "%s\n%s", settings,
+                                    root_text(root, path_join(arena, "etc/default/grub.d", *file)));
     files = text_split(arena, settings, "\n");
     list_each (line, &files)
         if (starts_with(*line, "GRUB_DEFAULT="))
@@ -78,9 +77,9 @@ static const char *grub_default(const struct sysroot *root, const char *config)
 
 static const char *grub_file(const struct sysroot *root, const char *name)
 {
-    const char *text = sysroot_text(root, path_join(root->arena, "boot/grub2", name));
+    const char *text = root_text(root, path_join(root->arena, "boot/grub2", name));
 
-    return *text ? text : sysroot_text(root, path_join(root->arena, "boot/grub", name));
+    return *text ? text : root_text(root, path_join(root->arena, "boot/grub", name));
 }
 
 /* Each loader's function returns its default entry, "" for the newest kernel, or NULL if absent. */
@@ -100,7 +99,7 @@ static const char *ask_grub(const struct sysroot *root)
         return NULL;
     /* The first entry is the newest kernel's, also before a new kernel's script has added it. */
     if (!*entry || (text_equal(entry, "0") &&
-                    !text_matches(sysroot_text(root, "etc/default/grub"), "^GRUB_TOP_LEVEL=")))
+                    !text_matches(root_text(root, "etc/default/grub"), "^GRUB_TOP_LEVEL=")))
         return "";
     const char *line = grub_entry(arena, config, entry);
     return *line ? line : entry;
@@ -128,9 +127,9 @@ static const char *ask_systemd_boot(const struct sysroot *root)
     if (!entry)
         entry = loader_variable(root, "Default");
     for (size_t i = 0; i < ARRAY_SIZE(files) && !entry; i++)
-        if (sysroot_has(root, files[i]))
+        if (root_has(root, files[i]))
             entry = text_line_after(
-                root->arena, arena_printf(root->arena, "%s\ndefault", sysroot_text(root, files[i])),
+                root->arena, arena_printf(root->arena, "%s\ndefault", root_text(root, files[i])),
                 "default");
     /* kernel-install writes MACHINE-*, which leaves the choice to the versions. */
     return entry && text_has_form(entry, "[0-9a-z]*-?\\*") ? "" : entry;
@@ -138,10 +137,10 @@ static const char *ask_systemd_boot(const struct sysroot *root)
 
 static const char *ask_proxmox(const struct sysroot *root)
 {
-    const char *pin = sysroot_text(root, "etc/kernel/next-boot-pin");
+    const char *pin = root_text(root, "etc/kernel/next-boot-pin");
 
     if (!*pin)
-        pin = sysroot_text(root, "etc/kernel/proxmox-boot-pin");
+        pin = root_text(root, "etc/kernel/proxmox-boot-pin");
     return *pin ? pin : NULL;
 }
 
@@ -149,7 +148,7 @@ static void find_next(const struct sysroot *root, struct root_kernels *kernels)
 {
     /* Only systemd-boot says in a variable that it was the one to boot this system. */
     const bool is_booted_by_systemd =
-        loader_variable(root, "Selected") && !sysroot_has(root, "boot/grub2/grubenv");
+        loader_variable(root, "Selected") && !root_has(root, "boot/grub2/grubenv");
     const char *entry = ask_proxmox(root);
 
     if (!entry && !is_booted_by_systemd)
@@ -170,14 +169,9 @@ static void find_next(const struct sysroot *root, struct root_kernels *kernels)
 
 struct root_kernels kernels_of(const struct sysroot *root)
 {
-    const char *running = text_trim(root->arena, sysroot_text(root, "proc/sys/kernel/osrelease"));
-    struct root_kernels kernels = {0};
+    const char *running = text_trim(root->arena, root_text(root, "proc/sys/kernel/osrelease"));
+    struct root_kernels kernels = {.installed = installed_kernels(root->arena, root->fd)};
 
-    strings_each (name, sysroot_list(root, "lib/modules"))
-        if (sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/modules.order", name)) ||
-            sysroot_has(root, arena_printf(root->arena, "lib/modules/%s/kernel", name)))
-            list_add(root->arena, &kernels.installed, name);
-    versions_sort(&kernels.installed);
     /* A chroot or a container sees its host's kernel, which it does not have. */
     if (strings_contain(&kernels.installed, running) || (*running && sysroot_loaded_driver(root)))
         kernels.running = running;

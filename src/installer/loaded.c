@@ -2,10 +2,6 @@
 
 #include "protocol/node_files.h"
 
-enum {
-    NOTE_LIMIT = 4096
-};
-
 const char *module_load_mark(struct arena *arena, const char *root, const char *module)
 {
     struct stat info = {0};
@@ -16,11 +12,7 @@ const char *module_load_mark(struct arena *arena, const char *root, const char *
 
 struct loaded_build loaded_read(struct arena *arena, const char *root)
 {
-    autoclose int fd = open(path_join(arena, root, LOADED_FILE), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    char text[NOTE_LIMIT] = "";
-
-    if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
-        return (struct loaded_build){0};
+    const char *text = file_text(arena, path_join(arena, root, LOADED_FILE));
     const char *rest = after_prefix(text, module_load_mark(arena, root, "nvidia"));
     const struct strings words = text_split(arena, rest ? rest : "", " \n");
     return words.count > 0 ? (struct loaded_build){words.items[0], words.items[1]}

@@ -11,7 +11,7 @@ int migration_find(const struct sysroot *root, struct store *store)
     const struct source source = source_of_directory(&root->fd);
     struct inventory inventory;
 
-    if (store->current || sysroot_link(root, INDEX_PATH) ||
+    if (store->current || root_link(root, INDEX_PATH) ||
         !strings_contain(&root->record.files, INDEX_PATH))
         return 0;
     const int found =
@@ -55,7 +55,7 @@ static int copy_part(struct sysroot *root, struct store *store, struct stored_pa
                                        file->size};
         if (!root->is_dry_run && file->target)
             TRY(sysroot_put(root, &copy, NULL));
-        else if (!root->is_dry_run && sysroot_has(root, path))
+        else if (!root->is_dry_run && root_has(root, path))
             TRY(sysroot_put_shared(root, &copy, root->fd, path));
     }
     if (!strings_contain(&store->arrivals, name))
@@ -95,7 +95,7 @@ static int provide_agent(struct sysroot *root, const struct store *store,
         file.size = (int64_t)agent->size;
         return sysroot_put(root, &file, agent->data);
     }
-    return sysroot_has(root, SPARE_AGENT)
+    return root_has(root, SPARE_AGENT)
                ? 0
                : fail(STATUS_OTHER,
                       "this nvbuild has no nvbuild-node for %s\nInstall a newer artifact first.",

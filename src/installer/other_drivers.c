@@ -1,9 +1,5 @@
 #include "installer/dependencies.h"
 
-enum {
-    LIST_LIMIT = 64 << 20
-};
-
 /* Not nvidia-modprobe, which fits every driver, and which NVIDIA's IMEX package depends on. */
 bool path_is_of_other_driver(const char *path)
 {
@@ -16,37 +12,16 @@ bool path_is_of_other_driver(const char *path)
                "/nvidia-(smi|persistenced)$|/lib(cuda|nvidia-ml)\\.so\\.[0-9]{3}");
 }
 
-static const char *read_text(const struct module_root *root, const char *path)
-{
-    autoclose int fd = root->open(root->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    autobuffer struct buffer text = {0};
-
-    return fd >= 0 && fd_read_all(fd, path, LIST_LIMIT, &text) >= 0
-               ? arena_strdup(root->arena, buffer_text(&text))
-               : "";
-}
-
-static struct strings list_names(const struct module_root *root, const char *path)
-{
-    autoclose int fd = root->open(root->fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct strings names = {0};
-
-    if (fd >= 0)
-        directory_list(root->arena, fd, path, &names);
-    return names;
-}
-
 /* dpkg has a list of files for each package that is unpacked: NAME.list or NAME:ARCH.list. */
-static struct strings dpkg_drivers(const struct module_root *root)
+static struct strings dpkg_drivers(struct arena *arena, int root_fd)
 {
-    struct arena *arena = root->arena;
     struct strings names = {0};
 
-    strings_each (list, list_names(root, "var/lib/dpkg/info")) {
+    strings_each (list, tree_list(arena, root_fd, "var/lib/dpkg/info")) {
         if (!ends_with(list, ".list") || !text_matches(list, DRIVER_PACKAGE_NAMES))
             continue;
-        const struct strings paths =
-            text_split(arena, read_text(root, path_join(arena, "var/lib/dpkg/info", list)), "\n");
+        const struct strings paths = text_split(
+            arena, tree_text(arena, root_fd, path_join(arena, "var/lib/dpkg/info", list)), "\n");
         const char *name = arena_strndup(arena, list, strlen(list) - strlen(".list"));
         list_each (path, &paths)
             if (path_is_of_other_driver(*path))
@@ -56,11 +31,10 @@ static struct strings dpkg_drivers(const struct module_root *root)
 }
 
 /* Where rpm's packages and NVIDIA's installer put modules, and what DKMS and akmods build from. */
-static const char *stray_file(const struct module_root *root)
+static const char *stray_file(struct arena *arena, int root_fd)
 {
-    struct arena *arena = root->arena;
-    const struct strings kernels = list_names(root, "lib/modules"),
-                         sources = list_names(root, "usr/src");
+    const struct strings kernels = tree_list(arena, root_fd, "lib/modules"),
+                         sources = tree_list(arena, root_fd, "usr/src");
 
     struct strings directories =
         strings_map(arena, source, &sources, path_join(arena, "usr/src", *source));
@@ -72,21 +46,19 @@ static const char *stray_file(const struct module_root *root)
             list_add(arena, &directories, arena_printf(arena, "lib/modules/%s/%s", *kernel, *name));
     }
     list_each (directory, &directories) {
-        strings_each (name, list_names(root, *directory))
+        strings_each (name, tree_list(arena, root_fd, *directory))
             if (path_is_of_other_driver(path_join(arena, *directory, name)))
                 return path_join(arena, *directory, name);
     }
     return NULL;
 }
 
-const char *other_driver_cure(const struct module_root *root)
+const char *other_driver_cure(struct arena *arena, int root_fd)
 {
-    const struct strings packages = dpkg_drivers(root);
+    const struct strings packages = dpkg_drivers(arena, root_fd);
 
     if (packages.count > 0)
-        return arena_printf(root->arena, "Run `apt-get purge %s`",
-                            strings_join(root->arena, &packages, " "));
-    const char *file = stray_file(root);
-    return file ? arena_printf(root->arena, "Remove /%s, with the package that has it", file)
-                : NULL;
+        return arena_printf(arena, "Run `apt-get purge %s`", strings_join(arena, &packages, " "));
+    const char *file = stray_file(arena, root_fd);
+    return file ? arena_printf(arena, "Remove /%s, with the package that has it", file) : NULL;
 }

@@ -24,7 +24,7 @@ bool owned_has(const struct sysroot *root, const char *path, const struct hash *
 
 void owned_announce_directory(struct sysroot *root, const char *path)
 {
-    for (; !sysroot_has(root, path); path = path_parent(root->arena, path))
+    for (; !root_has(root, path); path = path_parent(root->arena, path))
         strings_add_once(root->arena, &root->record.directories, path);
 }
 
@@ -95,7 +95,7 @@ static void remove_empty_directories(struct sysroot *root)
     strings_sort(directories);
     for (size_t i = directories->count; i-- > 0;)
         if (!sysroot_remove(root, directories->items[i], true) &&
-            sysroot_has(root, directories->items[i]))
+            root_has(root, directories->items[i]))
             list_add(root->arena, &remaining, directories->items[i]);
     *directories = remaining;
 }

@@ -20,7 +20,7 @@ static void packages_close(struct packages *packages)
 /* One that dpkg is still unpacking has no manifest yet, or not all its files, and comes later. */
 static void read_packages(const struct sysroot *root, struct packages *packages)
 {
-    strings_each (name, sysroot_list(root, STORE_DIRECTORY)) {
+    strings_each (name, root_list(root, STORE_DIRECTORY)) {
         if (!starts_with(name, PACKAGE_NAME_START))
             continue;
         struct package *package = arena_alloc(root->arena, sizeof(*package));
@@ -94,7 +94,7 @@ static int take_in(struct import *import, struct situation *situation,
 /* Only with the first driver, so that a unit that the user has disabled stays so. */
 static int enable_unit(struct sysroot *root)
 {
-    if (sysroot_link(root, ENABLING_LINK))
+    if (root_link(root, ENABLING_LINK))
         return 0;
     owned_announce(root, ENABLING_LINK, link_hash(ENABLING_TARGET).hex);
     TRY(sysroot_save_record(root));

@@ -10,12 +10,12 @@
 int situation_read(const struct sysroot *root, struct situation *ret)
 {
     *ret = (struct situation){.arena = root->arena,
-                              .gpus = pci_scan(root->arena, root->path).gpus,
+                              .gpus = pci_scan(root->arena, root->fd).gpus,
                               .kernels = kernels_of(root)};
     TRY(store_read(root, &ret->store));
     TRY(migration_find(root, &ret->store));
     /* A fault in it is for the agent to report, and may be the very reason for a rollback. */
-    node_settings_parse(root->arena, NODE_CONF_PATH, sysroot_text(root, NODE_CONF_PATH), true,
+    node_settings_parse(root->arena, NODE_CONF_PATH, root_text(root, NODE_CONF_PATH), true,
                         &ret->settings);
     ret->is_busy =
         ret->store.current && text_equal(sysroot_loaded_driver(root), ret->store.current->version);
@@ -29,11 +29,11 @@ static int save_edits(struct sysroot *root, const struct stored_part *part)
 
     list_each (file, &part->files) {
         const char *path = path_join(arena, part->directory, file->path);
-        if (!role_is_text(file->role) || file->target || !sysroot_has(root, path) ||
+        if (!role_is_text(file->role) || file->target || !root_has(root, path) ||
             part_has_intact(root, part, file) || root->is_dry_run)
             continue;
         const char *copy = arena_printf(arena, EDITS_DIRECTORY "/%s/%s", part->name, file->path);
-        TRY(sysroot_write_text(root, copy, sysroot_text(root, path)));
+        TRY(sysroot_write_text(root, copy, root_text(root, path)));
         log_warning("/%s has changed since nvbuild installed it, so it is kept as %s", file->path,
                     path_join(arena, root->path, copy));
     }
@@ -52,7 +52,7 @@ static int remove_parts(struct sysroot *root, const struct store *store,
                      path_join(arena, (*part)->directory, file->path));
     }
     /* With them goes what an interrupted run has left. A package's directory has no such name. */
-    strings_each (name, sysroot_list(root, STORE_DIRECTORY))
+    strings_each (name, root_list(root, STORE_DIRECTORY))
         if (text_has_form(name, "([0-9.]+|" SET_NAME_START ".+)-[0-9a-f]{8,12}") &&
             !store_find(store, name))
             TRY(sysroot_remove_part(root, path_join(arena, STORE_DIRECTORY, name)));
@@ -88,7 +88,7 @@ int store_settle(struct sysroot *root, struct situation *situation, const struct
 
     TRY(migration_run(root, store, settling->agent));
     if (!store->current && current && store->parts.count > settling->leaving.count &&
-        sysroot_has(root, CURRENT_LINK)) {
+        root_has(root, CURRENT_LINK)) {
         store->current = store_driver_of(store, store_find(store, current));
         if (!store->current)
             return fail(STATUS_INPUT,
@@ -125,7 +125,7 @@ int root_forget(struct sysroot *root)
     TRY(guard_remove(root));
     TRY(owned_remove(root, &rest));
     /* A record that was lost no longer names these. */
-    if (!root->record.exists && text_equal(sysroot_link(root, ENABLING_LINK), ENABLING_TARGET))
+    if (!root->record.exists && text_equal(root_link(root, ENABLING_LINK), ENABLING_TARGET))
         TRY(sysroot_remove(root, ENABLING_LINK, false));
     TRY(sysroot_remove(root, STORE_DIRECTORY, true));
     TRY(sysroot_remove(root, FEATURE_FILE, false));

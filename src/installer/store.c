@@ -10,8 +10,7 @@ const char *stored_index_text(struct arena *arena, const struct source *source)
 {
     static const char directory[] = NODE_DATA_DIRECTORY "/" NODE_KERNELS_NAME;
     const char *text = source_text(arena, source, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME);
-    const struct strings kernels =
-        sysroot_list(&(struct sysroot){.arena = arena, .fd = source->fd}, directory);
+    const struct strings kernels = tree_list(arena, source->fd, directory);
 
     list_each (kernel, &kernels)
         if (!path_is_half_unpacked(*kernel))
@@ -112,9 +111,9 @@ static bool holds(const struct sysroot *root, const char *directory,
     /* Behind a link, it is another directory's. */
     for (const char *path = parent; strlen(path) > strlen(directory);
          path = path_parent(root->arena, path))
-        if (sysroot_link(root, path))
+        if (root_link(root, path))
             return false;
-    return sysroot_has(root, parent);
+    return root_has(root, parent);
 }
 
 /* A file that CUDA needs and that was cut short counts as lost. Others may have been edited. */
@@ -161,14 +160,14 @@ static void read_part(const struct sysroot *root, const char *name, struct store
     const char *directory = path_join(arena, STORE_DIRECTORY, name);
     autoclose int fd = tree_open(root->fd, directory, O_RDONLY | O_DIRECTORY);
     const struct source source = source_of_directory(&fd);
-    const struct strings kernels = sysroot_list(
+    const struct strings kernels = root_list(
         root, arena_printf(arena, "%s/" METADATA_DIRECTORY "/" NODE_KERNELS_NAME, directory));
     struct strings others = {0}, metadata = {0};
     struct inventory_files files = {0};
     struct inventory own, other;
 
     /* An earlier release's package, once it has been taken in, has a link in its agent's place. */
-    if (fd < 0 || sysroot_link(root, path_join(arena, directory, AGENT_PATH)) ||
+    if (fd < 0 || root_link(root, path_join(arena, directory, AGENT_PATH)) ||
         inventory_read(arena, &source, METADATA_DIRECTORY, directory, &own) <= 0)
         return;
     list_add(arena, &others, FILES_METADATA);
@@ -193,7 +192,7 @@ static void read_part(const struct sysroot *root, const char *name, struct store
     part->package = *package ? package : NULL;
     part->is_released =
         *package &&
-        !sysroot_has(root, arena_printf(arena, STORE_DIRECTORY "/%s/" MANIFEST_PATH, package));
+        !root_has(root, arena_printf(arena, STORE_DIRECTORY "/%s/" MANIFEST_PATH, package));
     check_files(root, store, part);
 }
 
@@ -203,9 +202,9 @@ static void read_driver_state(const struct sysroot *root, const struct store *st
     struct arena *arena = root->arena;
     const char *directory = driver->part->directory;
 
-    driver->has_run = sysroot_has(root, path_join(arena, directory, RAN_MARK));
+    driver->has_run = root_has(root, path_join(arena, directory, RAN_MARK));
     list_each (set, &store->sets) {
-        const char *target = sysroot_link(root, path_join(arena, directory, (*set)->place));
+        const char *target = root_link(root, path_join(arena, directory, (*set)->place));
         if ((*set)->part == driver->part ||
             (target && strstr(target, arena_printf(arena, "/%s/", (*set)->part->name))))
             list_add(arena, &driver->bound, *set);
@@ -251,8 +250,8 @@ static void read_list(struct arena *arena, const struct strings *lines, struct s
 static void read_intent(const struct sysroot *root, struct store *store)
 {
     struct arena *arena = root->arena;
-    const struct strings lines = text_split(arena, sysroot_text(root, STORE_REJECTED), "\n");
-    const char *signer = text_trim(arena, sysroot_text(root, STORE_SIGNER));
+    const struct strings lines = text_split(arena, root_text(root, STORE_REJECTED), "\n");
+    const char *signer = text_trim(arena, root_text(root, STORE_SIGNER));
 
     if (text_has_form(signer, "[0-9a-f]{64}"))
         store->signer = signer;
@@ -267,8 +266,8 @@ static void read_intent(const struct sysroot *root, struct store *store)
 int store_read(const struct sysroot *root, struct store *ret)
 {
     struct arena *arena = root->arena;
-    const struct strings lines = text_split(arena, sysroot_text(root, STORE_LIST), "\n"),
-                         names = sysroot_list(root, STORE_DIRECTORY);
+    const struct strings lines = text_split(arena, root_text(root, STORE_LIST), "\n"),
+                         names = root_list(root, STORE_DIRECTORY);
     const char *heading = lines.count > 0 ? after_prefix(lines.items[0], LIST_FORMAT) : NULL;
     int64_t version = 0;
 
@@ -284,7 +283,7 @@ int store_read(const struct sysroot *root, struct store *ret)
     list_each (driver, &ret->drivers)
         read_driver_state(root, ret, *driver);
     ret->current = store_driver_of(ret, store_find(ret, sysroot_current_name(root)));
-    ret->is_outdated = ret->current && !sysroot_has(root, STORE_SIGNER);
+    ret->is_outdated = ret->current && !root_has(root, STORE_SIGNER);
     if (ret->is_outdated)
         ret->current->has_run = true;
     read_intent(root, ret);

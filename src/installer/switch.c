@@ -105,7 +105,7 @@ int put_usual_link(struct sysroot *root, const char *path, const char *directory
 static bool has_file_of(const struct sysroot *root, const char *path, const char *directory,
                         const struct inventory_file *file)
 {
-    const char *target = sysroot_link(root, path);
+    const char *target = root_link(root, path);
     struct hash found;
 
     if (target || file->target)
@@ -116,10 +116,10 @@ static bool has_file_of(const struct sysroot *root, const char *path, const char
 
 bool path_is_foreign(const struct sysroot *root, const struct stored_parts *parts, const char *path)
 {
-    const char *target = sysroot_link(root, path);
+    const char *target = root_link(root, path);
     struct hash found;
 
-    if (target ? link_is_into_store(target) : !sysroot_has(root, path))
+    if (target ? link_is_into_store(target) : !root_has(root, path))
         return false;
     for (int by_content = 0; by_content <= 1; by_content++) {
         list_each (part, parts) {
@@ -179,7 +179,7 @@ static int bind_sets(struct sysroot *root, const struct situation *situation,
     }
     list_each (set, &before.bound) {
         const char *path = path_join(root->arena, driver->part->directory, (*set)->place);
-        if (driver_bound_set(driver, (*set)->kernel) || !sysroot_link(root, path))
+        if (driver_bound_set(driver, (*set)->kernel) || !root_link(root, path))
             continue;
         TRY(sysroot_remove(root, path, false));
         do
@@ -200,7 +200,7 @@ static int prepare_path(struct sysroot *root, const struct usual_path *old,
     if (old && new->way == REAL && has_file_of(root, path, new->directory, new->file) &&
         text_equal(old->file->sha256, new->file->sha256))
         return 0;
-    if ((old && old->way != DIRECT) || !sysroot_has(root, path))
+    if ((old && old->way != DIRECT) || !root_has(root, path))
         return put_usual_link(root, path, CURRENT_LINK);
     return 0;
 }
@@ -212,7 +212,7 @@ static int prepare_leaving(const struct sysroot *root, const struct stored_parts
     list_each (usual, old) {
         const char *path = usual->file->path;
         const struct root_file link = link_to(root, path, CURRENT_LINK, path);
-        if (usual->way == REAL && !find_usual(new, path) && sysroot_has(root, path) &&
+        if (usual->way == REAL && !find_usual(new, path) && root_has(root, path) &&
             !path_is_foreign(root, known, path))
             TRY(sysroot_put(root, &link, NULL));
     }
@@ -232,7 +232,7 @@ static int finish_path(struct sysroot *root, const struct usual_path *usual)
         return owned_put(root, &real, NULL);
     /* What a damaged driver has lost, a reading reports. */
     if (has_file_of(root, file->path, usual->directory, file) ||
-        (!root->is_dry_run && !sysroot_has(root, stored)))
+        (!root->is_dry_run && !root_has(root, stored)))
         return 0;
     strings_add_once(root->arena, &root->report.written, file->path);
     return root->is_dry_run ? 0 : sysroot_put_shared(root, &real, root->fd, stored);

@@ -59,18 +59,14 @@ const char *record_render(struct arena *arena, const struct install_record *reco
 
 #define RECORD_PATH RECORD_DIRECTORY "/installed.json"
 
-enum {
-    TEXT_LIMIT = 64 << 20
-};
-
 /* One name for every temporary file, so that the next run in that directory replaces a leftover. */
 static const char temporary_name[] = ".nvbuild-new";
 
 static int read_record(struct sysroot *root)
 {
-    if (!sysroot_has(root, RECORD_PATH) ||
+    if (!root_has(root, RECORD_PATH) ||
         record_parse(root->arena, path_join(root->arena, root->path, RECORD_PATH),
-                     sysroot_text(root, RECORD_PATH), &root->record) == 0)
+                     root_text(root, RECORD_PATH), &root->record) == 0)
         return 0;
     if (sysroot_current_name(root)) {
         log_warning("the record is passed over, as the store says what is installed: %s",
@@ -126,51 +122,16 @@ int sysroot_remove_record(const struct sysroot *root)
     return sysroot_remove(root, RECORD_DIRECTORY, true);
 }
 
-bool sysroot_has(const struct sysroot *root, const char *path)
-{
-    autoclose int fd = tree_open(root->fd, path, O_PATH);
-
-    return fd >= 0;
-}
-
-const char *sysroot_text(const struct sysroot *root, const char *path)
-{
-    autobuffer struct buffer text = {0};
-
-    return tree_read(root->fd, path, TEXT_LIMIT, &text) > 0 ? arena_strdup(root->arena, text.data)
-                                                            : "";
-}
-
-const char *sysroot_link(const struct sysroot *root, const char *path)
-{
-    autoclose int fd = tree_open(root->fd, path, O_PATH | O_NOFOLLOW);
-    char target[4096] = "";
-
-    return fd >= 0 && readlinkat(fd, "", target, sizeof(target) - 1) > 0
-               ? arena_strdup(root->arena, target)
-               : NULL;
-}
-
-struct strings sysroot_list(const struct sysroot *root, const char *path)
-{
-    autoclose int fd = tree_open(root->fd, path, O_RDONLY | O_DIRECTORY);
-    struct strings names = {0};
-
-    if (fd >= 0)
-        directory_list(root->arena, fd, path, &names);
-    return names;
-}
-
 const char *sysroot_loaded_driver(const struct sysroot *root)
 {
-    const char *version = text_trim(root->arena, sysroot_text(root, "sys/module/nvidia/version"));
+    const char *version = text_trim(root->arena, root_text(root, "sys/module/nvidia/version"));
 
     return *version ? version : NULL;
 }
 
 const char *sysroot_current_name(const struct sysroot *root)
 {
-    const char *target = sysroot_link(root, CURRENT_LINK);
+    const char *target = root_link(root, CURRENT_LINK);
 
     return target ? path_name(target) : NULL;
 }
@@ -202,7 +163,7 @@ struct hash link_hash(const char *target)
 int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
 {
     autoclose int found = tree_open(root->fd, path, O_PATH | O_NOFOLLOW);
-    const char *target = sysroot_link(root, path);
+    const char *target = root_link(root, path);
     struct stat info;
 
     *ret = (struct hash){0};
@@ -217,16 +178,15 @@ int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret)
     return 1;
 }
 
-static bool is_in_place(int directory_fd, const struct root_file *file, const void *data)
+static bool is_in_place(struct arena *arena, int directory_fd, const struct root_file *file,
+                        const void *data)
 {
     const char *name = path_name(file->path);
     automapping struct mapping present = {0};
-    char target[4096] = "";
     struct stat info;
 
     if (file->target)
-        return readlinkat(directory_fd, name, target, sizeof(target) - 1) > 0 &&
-               text_equal(target, file->target);
+        return text_equal(tree_link(arena, directory_fd, name), file->target);
     autoclose int fd = openat(directory_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     return fd >= 0 && fstat(fd, &info) == 0 && info.st_mode == (S_IFREG | file->mode) &&
            info.st_size == file->size && mapping_open_whole(&present, fd, name) == 0 &&
@@ -271,10 +231,10 @@ int sysroot_put(const struct sysroot *root, const struct root_file *file, const 
                                                   : tree_make_directories(root->fd, directory);
 
     if (root->is_dry_run)
-        return directory_fd < 0 || !is_in_place(directory_fd, file, data);
+        return directory_fd < 0 || !is_in_place(root->arena, directory_fd, file, data);
     TRY(directory_fd);
     unlinkat(directory_fd, temporary_name, 0);
-    if (is_in_place(directory_fd, file, data))
+    if (is_in_place(root->arena, directory_fd, file, data))
         return 0;
     const int result = write_temporary(root, directory_fd, file, data);
     if (result >= 0)
@@ -316,7 +276,7 @@ int sysroot_remove_part(const struct sysroot *root, const char *directory)
     autoclose int parent_fd =
         tree_open(root->fd, path_parent(root->arena, directory), O_PATH | O_DIRECTORY);
 
-    if (root->is_dry_run || !sysroot_has(root, directory))
+    if (root->is_dry_run || !root_has(root, directory))
         return 0;
     TRY(sysroot_remove(root, path_join(root->arena, directory, MANIFEST_PATH), false));
     return tree_remove(parent_fd, path_name(directory))

@@ -72,18 +72,6 @@ int sysroot_remove_record(const struct sysroot *root);
 /* Replaces a file that is neither recorded nor reported, in one step. */
 int sysroot_write_text(const struct sysroot *root, const char *path, const char *text);
 
-/* Follows links, within the root. */
-bool sysroot_has(const struct sysroot *root, const char *path);
-
-/* A text file's content; "" if there is none. */
-const char *sysroot_text(const struct sysroot *root, const char *path);
-
-/* A link's target, or NULL if the path names no link. */
-const char *sysroot_link(const struct sysroot *root, const char *path);
-
-/* The names in a directory; none if it cannot be read. */
-struct strings sysroot_list(const struct sysroot *root, const char *path);
-
 /* The version of the NVIDIA module that runs in this root; NULL if none does. */
 const char *sysroot_loaded_driver(const struct sysroot *root);
 

@@ -1,29 +1,15 @@
 #include "node/host.h"
 
-enum {
-    FILE_LIMIT = 64 << 20
-};
-
 const char *host_path(const struct host *host, const char *path)
 {
     return arena_printf(host->arena, "%s/%s", host->root, path);
 }
 
-bool host_has(const struct host *host, const char *path)
-{
-    return access(host_path(host, path), F_OK) == 0;
-}
-
-int host_open_below(int fd, const char *path, int flags)
-{
-    return openat(fd, path, flags);
-}
-
 bool host_bytes(const struct host *host, const char *path, struct buffer *ret)
 {
-    autoclose int fd = open(host_path(host, path), O_RDONLY | O_CLOEXEC);
+    autoclose int fd = tree_open(host->fd, path, O_RDONLY);
 
-    return fd >= 0 && fd_read_all(fd, path, FILE_LIMIT, ret) >= 0;
+    return fd >= 0 && fd_read_all(fd, path, LARGE_FILE_LIMIT, ret) >= 0;
 }
 
 const char *host_read(const struct host *host, const char *path)
@@ -35,27 +21,7 @@ const char *host_read(const struct host *host, const char *path)
 
 const char *host_text(const struct host *host, const char *path)
 {
-    const char *text = host_read(host, path);
-
-    return text ? text : "";
-}
-
-const char *host_link(const struct host *host, const char *path)
-{
-    char target[4096];
-    ssize_t length = readlink(host_path(host, path), target, sizeof(target));
-
-    return length < 0 ? NULL : arena_strndup(host->arena, target, (size_t)length);
-}
-
-struct strings host_list(const struct host *host, const char *path)
-{
-    autoclose int fd = open(host_path(host, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct strings names = {0};
-
-    if (fd >= 0)
-        directory_list(host->arena, fd, path, &names);
-    return names;
+    return host_read(host, path) ?: "";
 }
 
 int host_write(const struct host *host, const char *path, const char *text)
@@ -63,7 +29,7 @@ int host_write(const struct host *host, const char *path, const char *text)
     const char *full = host_path(host, path);
 
     if (!text)
-        return !host_has(host, path) || unlink(full) == 0
+        return !root_has(host, path) || unlink(full) == 0
                    ? 0
                    : fail(STATUS_OTHER, "cannot remove %s: %m", full);
     if (text_equal(host_read(host, path), text_trim(host->arena, text)))
@@ -117,7 +83,7 @@ static int enter_root(const void *root)
 
 int host_modprobe(const struct host *host, const char *const *arguments, const char **ret_output)
 {
-    const struct host node = {host->arena, host->outer ? host->outer : host->root, NULL};
+    const struct host node = {host->arena, host->outer ? host->outer : host->root, NULL, -1};
     const char *program = host_program(&node, "modprobe");
     struct strings argv = {0};
 
@@ -135,7 +101,7 @@ int host_modprobe(const struct host *host, const char *const *arguments, const c
 
 bool host_systemctl_argv(const struct host *host, const char *const *argv)
 {
-    return host_has(host, "run/systemd/system") && host_run(host, argv, NULL) == 0;
+    return root_has(host, "run/systemd/system") && host_run(host, argv, NULL) == 0;
 }
 
 /* The agent cannot decompress a module, and kmod, which the node has for modprobe, can. */
@@ -209,7 +175,7 @@ int state_mark(const struct host *host, const char *hardware, bool is_set)
 
 bool state_is_marked(const struct host *host, const char *hardware)
 {
-    return host_has(host, mark_of(host, hardware));
+    return root_has(host, mark_of(host, hardware));
 }
 
 double state_age(const struct host *host, const char *hardware)

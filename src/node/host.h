@@ -13,13 +13,10 @@ struct host {
     struct arena *arena;
     const char *root;  /* with no final slash, so "" for the running system */
     const char *outer; /* in a container, where the node's own root shows; else NULL */
+    int fd;            /* of the root */
 };
 
 const char *host_path(const struct host *host, const char *path);
-bool host_has(const struct host *host, const char *path);
-
-/* openat(), in the form that a module_root takes. */
-int host_open_below(int fd, const char *path, int flags);
 
 /* The content without outer white space; NULL if it cannot be read. */
 const char *host_read(const struct host *host, const char *path);
@@ -29,12 +26,6 @@ const char *host_text(const struct host *host, const char *path) __attribute__((
 
 /* Appends a file that may hold any bytes. Returns false if it cannot be read. */
 bool host_bytes(const struct host *host, const char *path, struct buffer *ret);
-
-/* Where a link points; NULL if it is none. */
-const char *host_link(const struct host *host, const char *path);
-
-/* The sorted names in a directory; none if it cannot be read. */
-struct strings host_list(const struct host *host, const char *path);
 
 /* Replaces a file atomically, unless it holds this text already. NULL removes it. */
 int host_write(const struct host *host, const char *path, const char *text);

@@ -127,6 +127,7 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return puts(help) < 0;
     if (words->count > 0)
         TRY(check_flags(invocation, words->items[0]));
+    invocation->host.fd = TRY(tree_open_root(host_path(host, ".")));
     if (words->count == 2 && text_equal(words->items[0], "gate"))
         return gate_pass(host, words->items[1]);
     if (words->count == 2 && text_equal(words->items[0], "daemon"))
@@ -177,7 +178,7 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
 int main(int argc, char **argv)
 {
     autoarena struct arena arena = {0};
-    struct arguments invocation = {.host = {&arena, "", NULL},
+    struct arguments invocation = {.host = {&arena, "", NULL, -1},
                                    .as_operator =
                                        argc > 0 && text_equal(path_name(argv[0]), "nvidia-driver")};
 

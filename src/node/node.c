@@ -7,9 +7,9 @@ static int read_settings_file(struct node *node, const char *path, bool is_typed
     struct arena *arena = node->host.arena;
     autobuffer struct buffer text = {0};
 
-    if (!host_has(&node->host, path))
+    if (!root_has(&node->host, path))
         return 0;
-    TRY(file_read(host_path(&node->host, path), 1 << 20, &text));
+    TRY(file_read(host_path(&node->host, path), SMALL_FILE_LIMIT, &text));
     /* Even a file in UTF-16 must be able to let kubelet start. */
     size_t size = 0;
     const bool is_plain = strlen(text.data) == text.size;
@@ -28,7 +28,7 @@ const char *node_data_directory(const struct host *host)
                                               GKE_PREFIX "/lib/nvbuild"};
 
     for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-        if (host_has(host, path_join(host->arena, directories[i], NODE_INDEX_NAME)))
+        if (root_has(host, path_join(host->arena, directories[i], NODE_INDEX_NAME)))
             return directories[i];
     return NULL;
 }
@@ -78,11 +78,10 @@ static void take_from_store(struct node *node)
 static void identify_build(struct node *node)
 {
     struct arena *arena = node->host.arena;
-    autosysroot struct sysroot root = {
-        .arena = arena, .path = host_path(&node->host, "."), .fd = -1};
+    const struct sysroot root = {
+        .arena = arena, .path = host_path(&node->host, "."), .fd = node->host.fd};
     struct inventory inventory;
 
-    root.fd = open(root.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* A later release's store leaves the driver at the usual paths as it is. */
     situation_read(&root, &node->situation);
     node->situation.kernels.running = node->kernel;
@@ -189,14 +188,14 @@ const char *const *node_environment(const struct node *node)
 
 bool node_has_units(const struct node *node)
 {
-    return host_has(&node->host, "run/systemd/system") &&
-           host_has(&node->host, "usr/lib/systemd/system/nvidia-start.service");
+    return root_has(&node->host, "run/systemd/system") &&
+           root_has(&node->host, "usr/lib/systemd/system/nvidia-start.service");
 }
 
 bool node_is_persistent(const struct node *node)
 {
-    return host_has(&node->host, "run/nvidia-persistenced/socket") ||
-           host_has(&node->host, "var/run/nvidia-persistenced/socket");
+    return root_has(&node->host, "run/nvidia-persistenced/socket") ||
+           root_has(&node->host, "var/run/nvidia-persistenced/socket");
 }
 
 size_t node_served(const struct node *node)
@@ -218,7 +217,7 @@ const char *node_library_directory(const struct node *node)
 
 struct strings node_unlisted_libraries(const struct node *node)
 {
-    autoclose int fd = open(host_path(&node->host, "etc/ld.so.cache"), O_RDONLY | O_CLOEXEC);
+    autoclose int fd = tree_open(node->host.fd, "etc/ld.so.cache", O_RDONLY);
     automapping struct mapping cache = {.data = (const unsigned char *)""};
     struct strings unlisted = {0};
 

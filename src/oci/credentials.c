@@ -6,10 +6,6 @@
 
 #define HUB_KEY "https://index.docker.io/v1/"
 
-enum {
-    CONFIG_LIMIT = 1 << 20
-};
-
 static const char *member(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
@@ -30,7 +26,6 @@ static int ask_helper(struct arena *arena, const char *suffix, const char *regis
     const char *name = arena_printf(arena, "docker-credential-%s", suffix);
     const char *server = text_equal(registry, DOCKER_HUB) ? HUB_KEY : registry;
     const char *argv[] = {text_is_word(name) ? program_find(arena, name) : NULL, "get", NULL};
-    autoclose int input = file_in_memory(server, strlen(server)), output = file_in_memory(NULL, 0);
     autobuffer struct buffer answer = {0};
 
     if (!argv[0])
@@ -38,12 +33,8 @@ static int ask_helper(struct arena *arena, const char *suffix, const char *regis
                     "the credential helper %s is not installed\n"
                     "Install it, or take it out of Docker's config.json.",
                     name);
-    TRY(input);
-    TRY(output);
-    int status =
-        TRY(process_run(&(struct process){.argv = argv, .input_fd = input, .output_fd = output}));
-    lseek(output, 0, SEEK_SET);
-    TRY(fd_read_all(output, name, CONFIG_LIMIT, &answer));
+    const int status =
+        TRY(process_filter((struct process){.argv = argv}, server, strlen(server), &answer));
     if (status != 0 && strstr(buffer_text(&answer), "credentials not found"))
         return 0;
     autojson json_t *json = json_loads(buffer_text(&answer), 0, NULL);
@@ -98,7 +89,7 @@ static int read_file(struct arena *arena, const char *path, const char *registry
     json_error_t error;
     const char *key;
 
-    TRY(file_read(path, CONFIG_LIMIT, &text));
+    TRY(file_read(path, SMALL_FILE_LIMIT, &text));
     autojson json_t *config = json_loads(after_byte_order_mark(buffer_text(&text)), 0, &error);
     if (!config)
         return fail(STATUS_INPUT, "%s:%d: it is not valid JSON\nCorrect it, or log in again.", path,

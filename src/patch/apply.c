@@ -1,10 +1,6 @@
 /* Makes, changes, moves and removes the files of a tree. No path and no link leads out of it. */
 #include "patch/parts.h"
 
-enum {
-    FILE_LIMIT = 64 << 20
-};
-
 struct source_file {
     struct buffer content; /* of a link, its target */
     mode_t mode;
@@ -38,7 +34,7 @@ static int read_file(const struct application *application, const char *path,
         return 0;
     }
     autoclose int fd = TRY(tree_open_file(application->tree_fd, path, O_RDONLY));
-    return fd_read_all(fd, path, FILE_LIMIT, &ret->content);
+    return fd_read_all(fd, path, LARGE_FILE_LIMIT, &ret->content);
 }
 
 static int write_file(const struct application *application, const char *path,

@@ -1,56 +1,36 @@
 #include "protocol/gpus.h"
 
-enum {
-    ATTRIBUTE_LIMIT = 4096
-};
-
 /* Without white space, and an id without its "0x". */
-static const char *read_attribute(struct arena *arena, const char *device, const char *name)
+static const char *read_attribute(struct arena *arena, int fd, const char *name)
 {
-    autoclose int fd = open(path_join(arena, device, name), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    char text[ATTRIBUTE_LIMIT] = "";
+    const char *text = tree_text(arena, fd, name);
 
-    if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
-        return "";
-    return text_trim(arena, starts_with(text, "0x") ? text + 2 : text);
+    return text_trim(arena, after_prefix(text, "0x") ?: text);
 }
 
-static const char *linked_name(struct arena *arena, const char *device, const char *name)
+struct pci_bus pci_scan(struct arena *arena, int root_fd)
 {
-    char target[ATTRIBUTE_LIMIT] = "";
-
-    if (readlink(path_join(arena, device, name), target, sizeof(target) - 1) < 0)
-        return NULL;
-    return arena_strdup(arena, path_name(target));
-}
-
-struct pci_bus pci_scan(struct arena *arena, const char *root)
-{
-    const char *directory = path_join(arena, root, PCI_DIRECTORY);
-    autoclose int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct strings addresses = {0};
     struct pci_bus bus = {0};
 
-    if (fd >= 0)
-        directory_list(arena, fd, directory, &addresses);
-    list_each (address, &addresses) {
-        const char *path = path_join(arena, directory, *address);
-        if (!text_equal(read_attribute(arena, path, "vendor"), "10de") ||
-            linked_name(arena, path, "physfn"))
+    strings_each (address, tree_list(arena, root_fd, PCI_DIRECTORY)) {
+        autoclose int fd = tree_open(root_fd, path_join(arena, PCI_DIRECTORY, address), O_PATH);
+        const char *driver = tree_link(arena, fd, "driver");
+        if (!text_equal(read_attribute(arena, fd, "vendor"), "10de") ||
+            tree_link(arena, fd, "physfn"))
             continue;
-        const char *class = read_attribute(arena, path, "class");
-        struct pci_device device = {.address = *address,
-                                    .id = read_attribute(arena, path, "device"),
-                                    .subsystem = read_attribute(arena, path, "subsystem_device"),
-                                    .driver = linked_name(arena, path, "driver")};
+        const char *class = read_attribute(arena, fd, "class");
+        struct pci_device device = {.address = address,
+                                    .id = read_attribute(arena, fd, "device"),
+                                    .subsystem = read_attribute(arena, fd, "subsystem_device"),
+                                    .driver = driver ? path_name(driver) : NULL};
         device.name = arena_printf(arena, "10de:%s", device.id);
         const bool is_lent = text_matches(
-            device.driver ? device.driver : read_attribute(arena, path, "driver_override"),
+            device.driver ? device.driver : read_attribute(arena, fd, "driver_override"),
             "vfio|^pci-stub$");
         /* VGA and 3D controllers; and "other bridge", which is how an NVSwitch shows. */
         const bool is_gpu = starts_with(class, "0300") || starts_with(class, "0302");
         if (is_gpu && is_lent)
-            list_add(arena, &bus.lent, *address);
+            list_add(arena, &bus.lent, address);
         else if (is_gpu)
             list_add(arena, &bus.gpus, device);
         else if (starts_with(class, "0680") && !is_lent)

@@ -32,7 +32,7 @@ struct pci_bus {
 };
 
 /* From the sysfs below a root. One that is not running has none. */
-struct pci_bus pci_scan(struct arena *arena, const char *root);
+struct pci_bus pci_scan(struct arena *arena, int root_fd);
 
 /* A copy in which each has its name and its support, by the text of a driver's table. */
 struct pci_devices gpus_identify(struct arena *arena, const struct pci_devices *gpus,

@@ -87,10 +87,6 @@ static int initramfs_write(const struct vm_boot *boot, int root_fd, const struct
     return 0;
 }
 
-enum {
-    MODULE_LIMIT = 64 << 20
-};
-
 const char *boot_path(const struct vm_boot *boot, const char *name)
 {
     return path_join(boot->arena, boot->directory, name);
@@ -234,7 +230,7 @@ int vm_prepare_guest(const struct vm_boot *boot)
     autosigner struct signer signer = {0};
     autobuffer struct buffer stand_in = {0};
 
-    TRY(tree_read(root_fd, STAND_IN_PATH, MODULE_LIMIT, &stand_in));
+    TRY(tree_read(root_fd, STAND_IN_PATH, LARGE_FILE_LIMIT, &stand_in));
     TRY(sign_stand_in(root_fd, key, &signer, &stand_in));
     TRY(initramfs_write(boot, root_fd, &stand_in));
     TRY(loaders_write(boot, root_fd, key));

@@ -85,42 +85,38 @@ bool is_in_driver(const char *path)
     return rest && (*rest == '\0' || *rest == '/');
 }
 
+static const char *const *argv_of(const struct compiler_call *command,
+                                  const struct strings *arguments)
+{
+    struct strings argv = {0};
+
+    list_add(command->arena, &argv, command->compiler);
+    list_append(command->arena, &argv, arguments);
+    return argv.items;
+}
+
 int compiler_exec(const struct compiler_call *command, const struct strings *arguments)
 {
-    /* execv() predates const, so it gets copies. */
-    char **argv = arena_alloc(command->arena, (arguments->count + 2) * sizeof(*argv));
-
-    argv[0] = arena_strdup(command->arena, command->compiler);
-    for (size_t i = 0; i < arguments->count; i++)
-        argv[i + 1] = arena_strdup(command->arena, arguments->items[i]);
-    execv(command->compiler, argv);
-    return fail(STATUS_OTHER, "cannot run %s: %m", command->compiler);
+    return process_replace(argv_of(command, arguments), NULL);
 }
 
 /* Not process_run(): the compiler must stay in make's process group, to be ended with it. */
 int compiler_run(const struct compiler_call *command, const struct strings *arguments,
                  const char *input, const char **ret_output, const char **ret_messages)
 {
-    autoclose int input_fd = file_in_memory(input, input ? strlen(input) : 0);
-    autoclose int output_fd = file_in_memory(NULL, 0), messages_fd = file_in_memory(NULL, 0);
+    autoclose int input_fd = TRY(file_in_memory(input, input ? strlen(input) : 0));
+    autoclose int output_fd = TRY(file_in_memory(NULL, 0));
+    autoclose int messages_fd = TRY(file_in_memory(NULL, 0));
+    const pid_t child = TRY(process_spawn(argv_of(command, arguments), NULL,
+                                          (int[]){input_fd, output_fd, messages_fd}));
     int status;
 
-    TRY(input_fd);
-    TRY(output_fd);
-    TRY(messages_fd);
-    pid_t child = fork();
-    if (child == 0) {
-        if (dup2(input_fd, STDIN_FILENO) >= 0 && dup2(output_fd, STDOUT_FILENO) >= 0 &&
-            dup2(messages_fd, STDERR_FILENO) >= 0)
-            compiler_exec(command, arguments);
-        _exit(PROCESS_NOT_STARTED);
-    }
-    if (child < 0 || waitpid(child, &status, 0) < 0)
+    if (waitpid(child, &status, 0) < 0)
         return fail(STATUS_OTHER, "cannot run %s: %m", command->compiler);
     if ((ret_output && !(*ret_output = read_from_start(command->arena, output_fd))) ||
         (ret_messages && !(*ret_messages = read_from_start(command->arena, messages_fd))))
         return -STATUS_OTHER;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return exit_status_of(status);
 }
 
 bool failure_is_accidental(int status, const char *messages)

@@ -8,8 +8,7 @@
 
 /* Making a precompiled header costs five plain compiles. */
 enum {
-    PROBES_WORTH_A_HEADER = 7,
-    PROBE_SIZE_LIMIT = 1 << 20
+    PROBES_WORTH_A_HEADER = 7
 };
 
 /* The content of each file in the driver that one of the probe's includes could name. */
@@ -159,7 +158,7 @@ int compile_header_probe(const struct compiler_call *command)
     automemo struct memo memo = MEMO_INIT;
     const char *output = "", *messages = "";
 
-    TRY(fd_read_all(STDIN_FILENO, "a probe", PROBE_SIZE_LIMIT, &text));
+    TRY(fd_read_all(STDIN_FILENO, "a probe", SMALL_FILE_LIMIT, &text));
     TRY(memo_open(arena, AREA_KERNEL, answer_key(command, buffer_text(&text)), &memo));
     if (!memo.result) {
         int status =

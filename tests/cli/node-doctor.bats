@@ -219,7 +219,8 @@ runs() { # PID UNIT WORD...
 
 @test "a newer kernel without modules, and a competing driver" {
     started
-    mkdir -p root/usr/lib/modules/6.12.{9,11}+deb13/kernel
+    mkdir -p root/usr/lib/modules/6.12.{9,11}+deb13
+    touch root/usr/lib/modules/6.12.{9,11}+deb13/modules.order
     package_has root nvidia-kernel-dkms /usr/src/nvidia-current-550.163.01/dkms.conf
     package_has root nvidia-container-toolkit /usr/bin/nvidia-ctk
     finds "newer-kernel other-driver" "--kernel 6.12.11+deb13" "apt-get purge nvidia-kernel-dkms\`"

@@ -471,7 +471,7 @@ END
     put 900.2
     node start
     node refresh
-    mkdir -p root/usr/lib/modules/7.0/kernel
+    install -D /dev/null root/usr/lib/modules/7.0/modules.order
     expect 0 node refresh
     said "the kernel 7.0 is installed and has no NVIDIA modules"
     expect 0 node refresh

@@ -33,7 +33,8 @@ static void put(const struct sample *sample, const char *path, const char *text)
 
 static void use_node(const struct sample *sample)
 {
-    const struct host host = {sample->arena, sample->scratch, NULL};
+    autoclose int fd = tree_open_root(sample->scratch);
+    const struct host host = {sample->arena, sample->scratch, NULL, fd};
     char *rest = arena_strdup(sample->arena, sample->text.data);
 
     for (size_t i = 0; i < ARRAY_SIZE(node_files); i++)

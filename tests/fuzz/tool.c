@@ -157,7 +157,6 @@ static void fuzz_indexes(const struct sample *sample)
             require(item->flaw || path_is_plain(item->path));
     os_release_value(arena, text, "ID");
     kernel_config_value(arena, text, "CC_VERSION_TEXT");
-    dpkg_installed(arena, text, "^linux-image-");
     if (starts_with(text, "Package:")) {
         Pool *pool = pool_create();
         pool_setdisttype(pool, DISTTYPE_DEB);

@@ -6,7 +6,7 @@
 #include "protocol/offer.h"
 
 #define MODULES "module\ta.ko\t6.12\topen\tnvidia\nmodule\tb.ko\t6.12\tproprietary\tnvidia\n"
-#define HOST (&(struct host){arena, scratch, NULL})
+#define HOST (&(struct host){arena, scratch, NULL, tree_open_root(scratch)})
 
 static void install(const char *index)
 {

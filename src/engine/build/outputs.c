@@ -1,9 +1,5 @@
 #include "engine/build/outputs.h"
 
-enum {
-    CHECKSUMS_LIMIT = 16 << 20
-};
-
 struct checksum {
     const char *name; /* "" for a line that names no file */
     const char *line;
@@ -93,7 +89,7 @@ static int merge_checksums(const struct outputs *outputs, const char *path, stru
             (struct checksum){name, arena_printf(arena, "%s  %s", (*output)->sha256.hex, name)});
     }
     if (fd >= 0)
-        TRY(fd_read_all(fd, path, CHECKSUMS_LIMIT, &earlier));
+        TRY(fd_read_all(fd, path, LARGE_FILE_LIMIT, &earlier));
     struct strings lines = text_split(arena, buffer_text(&earlier), "\n");
     list_each (line, &lines) {
         const char *name = name_in(arena, *line);

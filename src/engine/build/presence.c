@@ -74,14 +74,14 @@ static void conclude(struct arena *arena, bool is_whole, bool is_signed, struct 
 
 /* A file that cannot be read is just not intact. */
 static bool is_intact(struct arena *arena, const char *directory, const char *name,
-                      const struct buffer *checksums)
+                      const char *checksums)
 {
     const char *path = path_join(arena, directory, name);
     autoclose int fd = file_open(path);
     struct hash hash;
 
     return fd >= 0 && sha256_of_file(fd, path, &hash) == 0 &&
-           strstr(buffer_text(checksums), arena_printf(arena, "%s  %s\n", hash.hex, name));
+           strstr(checksums, arena_printf(arena, "%s  %s\n", hash.hex, name));
 }
 
 /* The first name that matches, else the pattern itself. */
@@ -93,41 +93,34 @@ static const char *find_name(const struct strings *names, const char *pattern)
     return pattern;
 }
 
-static int compare_file(struct arena *arena, const char *directory, const char *name,
-                        const struct wanted_build *wanted, struct presence *presence)
+static void compare_file(struct arena *arena, const char *directory, const char *name,
+                         const struct wanted_build *wanted, struct presence *presence)
 {
-    const char *sbom = arena_printf(arena, "%s/%s" SBOM_SUFFIX, directory, name);
-    autobuffer struct buffer text = {0};
+    const char *sbom = file_text(arena, arena_printf(arena, "%s/%s" SBOM_SUFFIX, directory, name));
+    const struct identity found = sbom_identity(arena, sbom);
 
-    TRY(file_read(sbom, DOCUMENT_SIZE_LIMIT, &text));
-    const struct identity found = sbom_identity(arena, buffer_text(&text));
     /* A part's package has no build id, and its name says all. */
     if (found.build_id || !starts_with(name, PACKAGE_NAME_START))
         compare(arena, &found, wanted, presence);
-    return 0;
 }
 
 int presence_in_directory(struct arena *arena, const char *directory,
                           const struct wanted_build *wanted, struct presence *ret)
 {
     autoclose int directory_fd = tree_open_root(directory);
-    autobuffer struct buffer checksums = {0};
-    struct strings others = {0};
+    const char *checksums = tree_text(arena, directory_fd, CHECKSUMS_NAME);
+    const struct strings others = tree_list(arena, directory_fd, ".");
     bool is_whole = true, has_any = false;
 
     *ret = (struct presence){0};
-    if (directory_fd >= 0) {
-        TRY(directory_list(arena, directory_fd, directory, &others));
-        TRY(tree_read(directory_fd, CHECKSUMS_NAME, DOCUMENT_SIZE_LIMIT, &checksums));
-    }
     list_each (pattern, &wanted->names) {
         const char *name = strchr(*pattern, '?') ? find_name(&others, *pattern) : *pattern;
         const char *sbom = arena_printf(arena, "%s" SBOM_SUFFIX, name);
         has_any |= !starts_with(name, PACKAGE_NAME_START) &&
                    (strings_contain(&others, name) || strings_contain(&others, sbom));
-        if (is_intact(arena, directory, sbom, &checksums) &&
-            is_intact(arena, directory, name, &checksums))
-            TRY(compare_file(arena, directory, name, wanted, ret));
+        if (is_intact(arena, directory, sbom, checksums) &&
+            is_intact(arena, directory, name, checksums))
+            compare_file(arena, directory, name, wanted, ret);
         else
             is_whole = false;
     }
@@ -136,7 +129,7 @@ int presence_in_directory(struct arena *arena, const char *directory,
         const char *name = find_name(&others, *pattern);
         has_any |= is_whole || name != *pattern;
         if (!is_whole && strings_contain(&others, arena_printf(arena, "%s" SBOM_SUFFIX, name)))
-            TRY(compare_file(arena, directory, name, wanted, ret));
+            compare_file(arena, directory, name, wanted, ret);
     }
     if (has_any)
         conclude(arena, is_whole, true, ret);

@@ -125,16 +125,6 @@ static int add_lock(struct outputs *outputs, const struct pack_job *job, const c
     return fd_write_all(output->file.fd, output->path, text.data, text.size);
 }
 
-static const char *file_text(struct arena *arena, const char *path)
-{
-    autoclose int fd = file_open(path);
-    autobuffer struct buffer text = {0};
-
-    return fd >= 0 && fd_read_all(fd, path, DOCUMENT_SIZE_LIMIT, &text) == 0
-               ? arena_strdup(arena, text.data)
-               : "";
-}
-
 /* A name does not say the toolchain, the agent or the key. The build that loses it gets its own. */
 static void keep_earlier_build(const struct outputs *outputs, const struct pack_job *job,
                                const char *name, const char *sbom)

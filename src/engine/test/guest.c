@@ -125,14 +125,13 @@ static int set_minor_version(struct arena *arena, const struct lock *lock, const
 {
     static const char path[] = "usr/lib/os-release";
     autoclose int root_fd = TRY(tree_open_root(root));
-    autobuffer struct buffer text = {0};
+    const char *text = tree_text(arena, root_fd, path);
+    const char *version = os_release_value(arena, text, "VERSION_ID");
 
-    TRY(tree_read(root_fd, path, DOCUMENT_SIZE_LIMIT, &text));
-    const char *version = os_release_value(arena, buffer_text(&text), "VERSION_ID");
     if (!version || text_equal(version, lock->os_version))
         return 0;
     const char *changed =
-        text_replace(arena, text.data, arena_printf(arena, "VERSION_ID=\"%s\"", version),
+        text_replace(arena, text, arena_printf(arena, "VERSION_ID=\"%s\"", version),
                      arena_printf(arena, "VERSION_ID=\"%s\"", lock->os_version));
     return tree_write(root_fd, path, changed, strlen(changed));
 }

@@ -30,14 +30,12 @@ static int package_set_find_build(struct arena *arena, const char *path,
         arena_printf(arena, PACKAGE_NAME_START "%s-%s-", manifest->lock.driver_version,
                      flavors_name(manifest->lock.modules));
     autoclose int fd = TRY(tree_open_root(directory));
-    struct strings names;
     int64_t latest = -1;
 
-    TRY(directory_list(arena, fd, directory, &names));
-    list_each (name, &names) {
+    strings_each (name, tree_list(arena, fd, ".")) {
         autoartifact struct artifact other = ARTIFACT_INIT;
-        const char *file = path_join(arena, directory, *name);
-        if (starts_with(*name, start) && ends_with(*name, manifest->format->suffix) &&
+        const char *file = path_join(arena, directory, name);
+        if (starts_with(name, start) && ends_with(name, manifest->format->suffix) &&
             artifact_open(arena, file, ARTIFACT_METADATA, &other) == 0 && other.manifest.build_id &&
             has_part(arena, &other.manifest, manifest) &&
             other.manifest.lock.package_serial > latest) {
@@ -92,10 +90,6 @@ static int package_install(struct arena *arena, const struct artifact *package, 
                ? packaged_add(&opened, native_package_of(arena, manifest, 0).name)
                : 0;
 }
-
-enum {
-    SCRIPT_LIMIT = 1 << 20
-};
 
 struct test {
     struct arena *arena;
@@ -241,7 +235,7 @@ static int prepare(struct test *test, const struct context_options *sources)
     autobuffer struct buffer text = {0};
 
     if (script)
-        TRY(file_read(script, SCRIPT_LIMIT, &text));
+        TRY(file_read(script, SMALL_FILE_LIMIT, &text));
     test->boot.script = text_replace(test->arena, buffer_text(&text), "\r\n", "\n");
     TRY(context_open(test->arena, sources, &test->context));
     if (certificate)

@@ -38,11 +38,10 @@ static void examine_kernel(struct reading *reading, const struct module_root *ro
 static void examine_dependencies(struct reading *reading)
 {
     const struct host *host = reading->host;
-    autoclose int fd = open(host_path(host, "."), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    const struct module_root root = {host->arena, fd, host_open_below, depends_of, host};
+    const struct module_root root = {host->arena, host->fd, depends_of, host};
 
     strings_each (kernel, node_kernels(reading->node))
-        if (kernel_presence(&root, kernel) != KERNEL_ABSENT)
+        if (kernel_lists_modules(&root, kernel))
             examine_kernel(reading, &root, kernel);
 }
 
@@ -98,14 +97,13 @@ static void examine_system(struct reading *reading)
 {
     const struct host *host = reading->host;
     struct arena *arena = reading->arena;
-    autoclose int fd = open(host_path(host, "."), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    const char *cure = other_driver_cure(&(struct module_root){arena, fd, .open = host_open_below});
+    const char *cure = other_driver_cure(arena, host->fd);
 
     if (cure)
         add_finding(reading, STATE_READY, "other-driver",
                     arena_printf(arena, "%s. " REINSTALL, cure),
                     "the distribution's NVIDIA driver is installed too");
-    if (host_has(host, "usr/bin/nvidia-uninstall"))
+    if (root_has(host, "usr/bin/nvidia-uninstall"))
         add_finding(reading, STATE_READY, "other-driver", "Run `nvidia-uninstall`. " REINSTALL,
                     "a driver from NVIDIA's installer is installed too");
 }

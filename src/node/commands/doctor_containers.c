@@ -20,7 +20,7 @@ static const char *unit_file(const struct host *host, const char *name)
 {
     for (size_t i = ARRAY_SIZE(unit_directories); i-- > 0;) {
         const char *path = path_join(host->arena, unit_directories[i], name);
-        if (host_has(host, path) || host_link(host, path))
+        if (root_has(host, path) || root_link(host, path))
             return host_text(host, path);
     }
     return "";
@@ -31,7 +31,7 @@ static struct strings list_everywhere(const struct host *host, const char *below
     struct strings all = {0};
 
     for (size_t i = 0; i < ARRAY_SIZE(unit_directories); i++) {
-        strings_each (name, host_list(host, path_join(host->arena, unit_directories[i], below)))
+        strings_each (name, root_list(host, path_join(host->arena, unit_directories[i], below)))
             strings_add_once(host->arena, &all, name);
     }
     strings_sort(&all);
@@ -81,7 +81,7 @@ static struct services services_running(const struct host *host, const char *pat
     struct arena *arena = host->arena;
     const char *running = arena_printf(arena, "^([^ ]*/)?(%s)( |$)", pattern),
                *starting = arena_printf(arena, "^ExecStart=(.*[/ ])?(%s)( |$)", pattern);
-    const struct strings pids = host_list(host, "proc"), units = list_everywhere(host, ".");
+    const struct strings pids = root_list(host, "proc"), units = list_everywhere(host, ".");
     struct services found = {0};
 
     list_each (pid, &pids) {
@@ -146,7 +146,7 @@ static const char *configuration(const struct host *host, const char *file, cons
 
     list_add(host->arena, &texts, host_text(host, file));
     list_each (directory, &names) {
-        strings_each (name, host_list(host, *directory))
+        strings_each (name, root_list(host, *directory))
             list_add(host->arena, &texts,
                      host_text(host, path_join(host->arena, *directory, name)));
     }
@@ -251,7 +251,7 @@ static void examine_cri(struct reading *reading, const char *name, const char *f
     struct arena *arena = reading->arena;
 
     list_each (program, &cri->nvidia_programs)
-        if (**program == '/' ? !host_has(host, *program + 1) : !host_program(host, *program))
+        if (**program == '/' ? !root_has(host, *program + 1) : !host_program(host, *program))
             add_runtime(
                 reading,
                 arena_printf(
@@ -283,7 +283,7 @@ static void examine_containerd(struct reading *reading, const char *program, con
     const char *dump;
     struct cri cri = {0};
 
-    if (!program || access(program, X_OK) < 0 || (file && !host_has(reading->host, file + 1))) {
+    if (!program || access(program, X_OK) < 0 || (file && !root_has(reading->host, file + 1))) {
         skip_runtime(reading, "there is no containerd, or it has not been set up yet");
         return;
     }
@@ -407,7 +407,7 @@ static void examine_gate(struct reading *reading, const struct service *kubelet)
 /* It ranks below the spec in /run/cdi, and still counts for each name that it alone has. */
 static void examine_static_specs(struct reading *reading)
 {
-    strings_each (name, host_list(reading->host, "etc/cdi")) {
+    strings_each (name, root_list(reading->host, "etc/cdi")) {
         const char *text = host_text(reading->host, path_join(reading->arena, "etc/cdi", name));
         if (text_matches(name, "\\.(json|yaml)$") &&
             text_matches(text, "libcuda\\.so\\.[0-9]{3}") && !strstr(text, reading->node->version))
@@ -422,7 +422,7 @@ void examine_containers(struct reading *reading)
     for (size_t i = 0; i < ARRAY_SIZE(toolkit_configurations); i++)
         if (text_matches(host_text(reading->host, toolkit_configurations[i]),
                          "^[ \t]*root *= *[\"']/" OPERATOR_ROOT "/?[\"']") &&
-            host_list(reading->host, OPERATOR_ROOT).count == 0)
+            root_list(reading->host, OPERATOR_ROOT).count == 0)
             add_finding(reading, STATE_READY, "toolkit-root",
                         "Set root = \"/\" there, and driver.enabled=false for the GPU Operator.",
                         "/%s looks for the driver in the empty /" OPERATOR_ROOT

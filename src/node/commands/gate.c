@@ -31,12 +31,12 @@ static const char *obstacle(const struct node *node)
 
     /* With no extension merged, `activate` lets only a node without GPUs through. */
     if (!node->version)
-        return host_has(host, STARTED_MARK)
+        return root_has(host, STARTED_MARK)
                    ? NULL
                    : "no driver is installed\nSee `journalctl -u nvbuild-sysext -u nvidia-start`.";
     /* Whoever holds the lock is doing the same. */
     autoclose int lock_fd = state_try_lock(host);
-    if (lock_fd >= 0 && host_has(host, STARTED_MARK) && publish_devices(node, PROBE_AS_SET) < 0)
+    if (lock_fd >= 0 && root_has(host, STARTED_MARK) && publish_devices(node, PROBE_AS_SET) < 0)
         log_warning("%s", error_text());
     const struct reading reading = reading_take(node, PROBE_AS_SET);
     const struct finding *cause = reading_cause(&reading);
@@ -88,7 +88,7 @@ int gate_pass(const struct host *host, const char *unit)
 void gate_release(const struct host *host)
 {
     /* Not waiting: these are ordered after the unit that runs us. */
-    strings_each (unit, host_list(host, HELD_DIRECTORY)) {
+    strings_each (unit, root_list(host, HELD_DIRECTORY)) {
         host_systemctl(host, "reset-failed", "--", unit);
         if (host_systemctl(host, "--no-block", "start", "--", unit))
             log_line("release", "%s, which was waiting for the driver", unit);

@@ -12,16 +12,12 @@
  */
 #define UNPACKED_DIRECTORY "usr/lib/.nvbuild-unpacked"
 
-enum {
-    PLAN_LIMIT = 1 << 20
-};
-
 static struct strings depends_of(const void *context, const char *path)
 {
     const struct sysroot *root = context;
 
-    return host_module_depends(&(struct host){root->arena, root->is_live ? "" : root->path, NULL},
-                               path);
+    return host_module_depends(
+        &(struct host){root->arena, root->is_live ? "" : root->path, NULL, root->fd}, path);
 }
 
 static int open_root(const struct host *host, struct sysroot *root)
@@ -53,7 +49,7 @@ int node_install(const struct host *host, const char *tree, const char *file)
     struct plan plan;
 
     autoclose int image_fd = TRY(file_open(file));
-    TRY(fd_read_all(STDIN_FILENO, "the plan", PLAN_LIMIT, &text));
+    TRY(fd_read_all(STDIN_FILENO, "the plan", SMALL_FILE_LIMIT, &text));
     TRY(plan_parse(host->arena, buffer_text(&text), &plan));
     TRY(open_root(host, &root));
     return install_tree(&root, &plan, tree_fd, image_fd, &(struct plan_options){0});
@@ -194,7 +190,7 @@ int node_rollback(const struct host *host, bool undoes, bool force)
     autosysroot struct sysroot root = {.fd = -1};
     struct situation situation;
 
-    if (!host_link(host, CURRENT_LINK))
+    if (!root_link(host, CURRENT_LINK))
         return undoes ? 0 : fail_no_store(host);
     TRY(sysroot_open(host->arena, host_path(host, "."), &root));
     root.spares_record = true;

@@ -31,7 +31,7 @@ static const char *variable(const char *name)
 static struct strings pod_settings(const struct host *host)
 {
     struct arena *arena = host->arena;
-    struct strings files = host_list(host, "drivers"), settings = {0};
+    struct strings files = root_list(host, "drivers"), settings = {0};
 
     strings_add(arena, &settings, "cdi=no", "labels=no", "require_gpu=yes",
                 strings_contain(&files, "nvidia-drm.conf") ? "drm=yes" : "drm=no");
@@ -153,7 +153,7 @@ static int load_peermem(struct node *node)
     struct strings settings = pod_settings(host);
 
     log_line("peermem", "waiting for /%s and the driver", rdma);
-    while (!host_has(host, rdma) || !host_has(host, "sys/module/nvidia_uvm")) {
+    while (!root_has(host, rdma) || !root_has(host, "sys/module/nvidia_uvm")) {
         TRY(interrupt_check());
         sleep(1);
     }
@@ -174,8 +174,8 @@ int node_operator(const struct host *host, const char *command)
         return fail(STATUS_USAGE,
                     "usage: nvidia-driver init | reload_nvidia_peermem | probe_nvidia_peermem");
     if (text_equal(command, "probe_nvidia_peermem"))
-        return host_has(host, "sys/module/mlx5_core") &&
-                       !host_has(host, "sys/module/nvidia_peermem")
+        return root_has(host, "sys/module/mlx5_core") &&
+                       !root_has(host, "sys/module/nvidia_peermem")
                    ? fail(STATUS_OTHER, "nvidia-peermem is not loaded")
                    : 0;
     /* The image has no kernel modules but the driver's; the node's modprobe loads what they need.

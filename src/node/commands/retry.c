@@ -5,9 +5,7 @@
 #include "node/commands/commands.h"
 
 enum {
-    GRACE_SECONDS = 5,
-    CANNOT_EXECUTE = 126,
-    NOT_FOUND = 127
+    GRACE_SECONDS = 5
 };
 
 struct policy {
@@ -61,17 +59,8 @@ static bool ends_the_run(int number)
 static int attempt(char *const *argv, const sigset_t *signals, double deadline, bool *stop)
 {
     int status = 0, next_signal = SIGTERM;
-    pid_t child = fork();
+    const pid_t child = TRY(process_spawn((const char *const *)argv, NULL, NULL));
 
-    if (child < 0)
-        return STATUS_OTHER;
-    if (child == 0) {
-        sigprocmask(SIG_UNBLOCK, signals, NULL);
-        execvp(argv[0], argv);
-        int reason = errno;
-        log_line("error:", "cannot run %s: %m", argv[0]);
-        _exit(reason == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
-    }
     while (waitpid(child, &status, WNOHANG) == 0) {
         int number = wait_for_signal(signals, deadline);
         if (number == 0 && seconds_now() >= deadline) {
@@ -84,7 +73,7 @@ static int attempt(char *const *argv, const sigset_t *signals, double deadline, 
             kill(child, number);
         *stop |= ends_the_run(number);
     }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return exit_status_of(status);
 }
 
 /* False if a signal cut the pause short. */

@@ -245,7 +245,7 @@ int node_start(const struct host *host, struct start_options options)
     struct node node;
 
     /* Its lock keeps an install from changing the driver between the choice and the load. */
-    if (host_link(host, CURRENT_LINK))
+    if (root_link(host, CURRENT_LINK))
         TRY(sysroot_open(host->arena, host_path(host, "."), &root));
     root.spares_record = true;
     TRY(node_open(host, &node));
@@ -274,7 +274,7 @@ static int refresh(const struct host *host)
     struct node node;
 
     TRY(node_open(host, &node));
-    if (!host_has(host, STARTED_MARK))
+    if (!root_has(host, STARTED_MARK))
         return fail(STATUS_OTHER, "the driver has not been started\n" RESTART);
     TRY(publish_all(&node, PROBE_AS_SET, &reading));
     if (reading.fabric_is_training)
@@ -291,7 +291,7 @@ int node_refresh_once(const struct host *host)
 {
     autoarena struct arena arena = {0};
 
-    return refresh(&(struct host){&arena, host->root, host->outer});
+    return refresh(&(struct host){&arena, host->root, host->outer, host->fd});
 }
 
 int node_refresh(const struct host *host)
@@ -321,10 +321,9 @@ int node_stop(const struct host *host)
 static int fail_unmerged(const struct host *host)
 {
     struct arena *arena = host->arena;
-    const char *release = host_read(host, "etc/os-release");
-    struct strings images = host_list(host, EXTENSIONS_DIRECTORY), staged = {0};
+    const char *release = os_release_of(arena, host->fd);
+    struct strings images = root_list(host, EXTENSIONS_DIRECTORY), staged = {0};
 
-    release = release ? release : host_text(host, "usr/lib/os-release");
     const char *id = os_release_value(arena, release, "ID");
     const char *version = os_release_value(arena, release, "VERSION_ID");
     list_each (image, &images)

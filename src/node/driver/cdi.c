@@ -63,12 +63,12 @@ static void add_device(json_t *named, const char *name, const struct strings *no
 /* Its own node, and those that nvidia-drm has made for it. */
 static struct strings gpu_nodes(const struct host *host, const struct device *device)
 {
-    const struct strings names = host_list(host, pci_path(host, device->gpu->address, "drm"));
+    const struct strings names = root_list(host, pci_path(host, device->gpu->address, "drm"));
     struct strings nodes = {0};
 
     list_add(host->arena, &nodes, device->name);
     list_each (name, &names)
-        if (host_has(host, path_join(host->arena, "dev/dri", *name)))
+        if (root_has(host, path_join(host->arena, "dev/dri", *name)))
             list_add(host->arena, &nodes, path_join(host->arena, "dri", *name));
     return nodes;
 }
@@ -149,7 +149,7 @@ static struct strings find_specs(const struct host *host)
 {
     struct strings specs = {0};
 
-    strings_each (name, host_list(host, DIRECTORY)) {
+    strings_each (name, root_list(host, DIRECTORY)) {
         const char *path = path_join(host->arena, DIRECTORY, name);
         if (text_equal(path, OWN_SPEC) ||
             ((ends_with(path, ".json") || ends_with(path, ".yaml")) &&
@@ -176,10 +176,10 @@ static const char *basis_of(const struct node *node, const struct devices *devic
     const struct host *host = &node->host;
     autobuffer struct buffer text = {0};
 
-    const char *directory = host_link(host, CURRENT_LINK);
+    const char *directory = root_link(host, CURRENT_LINK);
     buffer_printf(&text, "%s %d %d", directory ? directory : node->version,
-                  host_has(host, "run/nvidia-persistenced/socket"),
-                  host_has(host, "run/nvidia-fabricmanager/socket"));
+                  root_has(host, "run/nvidia-persistenced/socket"),
+                  root_has(host, "run/nvidia-fabricmanager/socket"));
     list_each (device, devices)
         buffer_printf(&text, " %s=%u", device->name, device->major);
     return arena_strdup(host->arena, text.data);
@@ -187,7 +187,7 @@ static const char *basis_of(const struct node *node, const struct devices *devic
 
 static bool toolkit_spec_fits(const struct node *node, const struct devices *devices)
 {
-    return host_has(&node->host, TOOLKIT_SPEC) &&
+    return root_has(&node->host, TOOLKIT_SPEC) &&
            text_equal(host_read(&node->host, BASIS_FILE), basis_of(node, devices));
 }
 
@@ -211,7 +211,7 @@ static int generate(const struct node *node)
                                            .environment = node_environment(node),
                                            .time_limit = TOOLKIT_SECONDS},
                           NULL));
-    return host_has(host, TOOLKIT_SPEC) ? 0 : fail(STATUS_OTHER, "nvidia-ctk wrote no spec");
+    return root_has(host, TOOLKIT_SPEC) ? 0 : fail(STATUS_OTHER, "nvidia-ctk wrote no spec");
 }
 
 /* Returns 1 if the toolkit's spec is in place, else 0. */

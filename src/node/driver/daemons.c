@@ -85,19 +85,6 @@ static int make_argv(const struct node *node, const struct shipped_daemon *daemo
     return 0;
 }
 
-static int replace_us(const struct node *node, const struct strings *arguments)
-{
-    /* execve() predates const. */
-    const union {
-        const char *const *constant;
-        char *const *plain;
-    } argv = {arguments->items}, environment = {node_environment(node)};
-
-    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the list starts with the program */
-    execve(arguments->items[0], argv.plain, environment.plain);
-    return fail(STATUS_OTHER, "cannot run %s: %m", arguments->items[0]);
-}
-
 static int run_until_ready(const struct node *node, const struct shipped_daemon *daemon,
                            const struct strings *argv)
 {
@@ -105,20 +92,13 @@ static int run_until_ready(const struct node *node, const struct shipped_daemon 
 
     TRY(make_directories(host_path(host, path_parent(host->arena, daemon->ready_at)), 0755));
     TRY(host_write(host, daemon->ready_at, NULL));
-    const pid_t child = fork();
-    if (child < 0)
-        return fail(STATUS_OTHER, "cannot start the %s: %m", daemon->title);
-    if (child == 0) {
-        replace_us(node, argv);
-        log_line("error:", "%s", error_text());
-        _exit(PROCESS_NOT_STARTED);
-    }
+    const pid_t child = TRY(process_spawn(argv->items, node_environment(node), NULL));
     for (const double deadline = seconds_now() + READY_SECONDS;
          seconds_now() < deadline && !interrupt_signal(); usleep(NAP_MICROSECONDS)) {
         if (waitpid(child, NULL, WNOHANG) == child)
             return fail(STATUS_OTHER, "the %s ended before it was ready\nIts own lines say why.",
                         daemon->title);
-        if (host_has(host, daemon->ready_at))
+        if (root_has(host, daemon->ready_at))
             return 0;
     }
     kill(child, SIGKILL);
@@ -145,7 +125,7 @@ static int daemon_launch(const struct node *node, const struct shipped_daemon *d
     if (daemon->ready_at)
         return run_until_ready(node, daemon, &argv);
     if (may_replace_us)
-        return replace_us(node, &argv);
+        return process_replace(argv.items, node_environment(node));
     return process_expect_of(
         host->arena, (struct process){.argv = argv.items, .environment = node_environment(node)},
         NULL);
@@ -195,16 +175,15 @@ int daemons_start(const struct node *node)
 static size_t signal_children(int number)
 {
     autoarena struct arena arena = {0};
-    const struct host own = {&arena, "", NULL};
+    autoclose int fd = tree_open_root("/proc");
     const char *self = arena_printf(&arena, "%d", getpid());
     size_t count = 0;
+    int64_t id;
 
-    strings_each (pid, host_list(&own, "proc")) {
-        int64_t id;
-        if (!text_to_number(pid, 10, &id))
-            continue;
-        const char *status = host_text(&own, arena_printf(&arena, "proc/%s/status", pid));
-        count += text_equal(text_line_after(&arena, status, "PPid:"), self) &&
+    strings_each (pid, tree_list(&arena, fd, ".")) {
+        const char *status = tree_text(&arena, fd, path_join(&arena, pid, "status"));
+        count += text_to_number(pid, 10, &id) &&
+                 text_equal(text_line_after(&arena, status, "PPid:"), self) &&
                  kill((pid_t)id, number) == 0;
     }
     return count;

@@ -67,7 +67,7 @@ static int add_capability(void *context, int parent_fd, const char *path, const 
 
 static void add_capabilities(struct device_scan *survey, const char *directory)
 {
-    autoclose int fd = open(host_path(survey->host, directory), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    autoclose int fd = tree_open(survey->host->fd, directory, O_RDONLY | O_DIRECTORY);
 
     survey->directory = directory;
     if (fd >= 0)
@@ -87,7 +87,7 @@ static void add_gpus(struct device_scan *survey, const struct node *node, const 
     };
 
     add(survey, device, "nvidiactl", CONTROL_MINOR);
-    if (host_has(host, "sys/module/nvidia_modeset"))
+    if (root_has(host, "sys/module/nvidia_modeset"))
         add(survey, device, "nvidia-modeset", MODESET_MINOR);
     device.is_shared = false;
     list_each (gpu, &node->gpus) {
@@ -149,7 +149,7 @@ bool device_has_node(const struct host *host, const struct device *device)
 
 static bool device_has_link(const struct host *host, const struct device *device)
 {
-    return text_equal(host_link(host, link_of(host, device)),
+    return text_equal(root_link(host, link_of(host, device)),
                       path_join(host->arena, "..", device->name));
 }
 

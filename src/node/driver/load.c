@@ -120,7 +120,7 @@ int driver_check(const struct node *node, enum flavors flavor)
                 "modprobe.d applied: rebuild that (update-initramfs -u, or dracut -f) and reboot.",
                 gpu->driver, gpu->address);
     list_each (firmware, &node->firmware)
-        if (flavor == FLAVORS_OPEN && !node->traits.loaded_by && !host_has(&node->host, *firmware))
+        if (flavor == FLAVORS_OPEN && !node->traits.loaded_by && !root_has(&node->host, *firmware))
             return fail(STATUS_TARGET,
                         "the GSP firmware /%s is missing, and the open modules need it\n"
                         "Install the artifact again.",
@@ -201,7 +201,7 @@ static int explain(const struct node *node, const struct shipped_module *module,
 
 bool module_is_loaded(const struct host *host, const char *name)
 {
-    return host_has(host, arena_printf(host->arena, "sys/module/%s", name));
+    return root_has(host, arena_printf(host->arena, "sys/module/%s", name));
 }
 
 /* One pass over a flavor's modules. */

@@ -46,7 +46,7 @@ static const char *labels_text(const struct reading *reading, bool with_gfd_keys
     const size_t count = node_served(node);
     autobuffer struct buffer text = {0};
 
-    if (!node_setting_is_on(&node->settings, "labels") || !host_has(reading->host, STARTED_MARK))
+    if (!node_setting_is_on(&node->settings, "labels") || !root_has(reading->host, STARTED_MARK))
         return NULL;
     if (count > 0) {
         const char *version = label_value(reading->arena, node->version);
@@ -113,7 +113,7 @@ int publish_devices(const struct node *node, enum probing probing)
     TRY(state_note_gpus(host, &served));
     const struct devices devices = devices_expected(node);
     TRY(devices_create(host, &devices));
-    if (host_has(host, MIG_DUE_MARK))
+    if (root_has(host, MIG_DUE_MARK))
         return cdi_withdraw(node);
     return cdi_publish(node, &devices, probing != PROBE_NOTHING || node_is_persistent(node));
 }
@@ -122,7 +122,7 @@ int publish_all(const struct node *node, enum probing probing, struct reading *r
 {
     TRY(publish_devices(node, probing));
     *ret = reading_take(node, probing);
-    if (probing != PROBE_NOTHING && host_has(&node->host, MIG_DUE_MARK) && driver_is_up(node) &&
+    if (probing != PROBE_NOTHING && root_has(&node->host, MIG_DUE_MARK) && driver_is_up(node) &&
         !ret->awaits_fabric) {
         const int made = mig_make(node);
         if (made == 0)

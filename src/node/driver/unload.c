@@ -21,10 +21,10 @@ static bool holds_device(const struct host *host, const char *pid)
 {
     const char *directory = arena_printf(host->arena, "proc/%s/fd", pid);
     autoarena struct arena scratch = {0};
-    const struct host brief = {&scratch, host->root, NULL};
+    const struct host brief = {&scratch, host->root, NULL, host->fd};
 
-    strings_each (descriptor, host_list(&brief, directory)) {
-        const char *target = host_link(&brief, path_join(&scratch, directory, descriptor));
+    strings_each (descriptor, root_list(&brief, directory)) {
+        const char *target = root_link(&brief, path_join(&scratch, directory, descriptor));
         if (target && starts_with(target, "/dev/nvidia"))
             return true;
     }
@@ -35,7 +35,7 @@ static bool holds_device(const struct host *host, const char *pid)
 static struct strings find_processes(const struct node *node, bool with_daemons)
 {
     const struct host *host = &node->host;
-    struct strings pids = host_list(host, "proc"), users = {0};
+    struct strings pids = root_list(host, "proc"), users = {0};
 
     list_each (pid, &pids) {
         if (!strchr("123456789", **pid) || !holds_device(host, *pid))
@@ -55,7 +55,7 @@ static bool is_held_unseen(const struct host *host, const char *name)
 
     text_to_number(host_text(host, path_join(host->arena, directory, "refcnt")), 10, &references);
     return references >
-           (int64_t)host_list(host, path_join(host->arena, directory, "holders")).count;
+           (int64_t)root_list(host, path_join(host->arena, directory, "holders")).count;
 }
 
 /* `strict` counts the daemons too, and references that no process or module explains. */
@@ -67,7 +67,7 @@ static int check_idle(const struct node *node, const struct strings *modules, bo
 
     list_each (module, modules) {
         struct strings holders =
-            host_list(host, arena_printf(arena, "sys/module/%s/holders", *module));
+            root_list(host, arena_printf(arena, "sys/module/%s/holders", *module));
         list_each (holder, &holders)
             if (!strings_contain(modules, *holder))
                 strings_add_once(arena, &users, arena_printf(arena, "the module %s", *holder));

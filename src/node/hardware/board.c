@@ -22,7 +22,7 @@ static bool has_gpu(const struct node *node, const char *ids)
 /* Under PCI, as the InfiniBand class is empty until its module is loaded. */
 static bool finds_bridge(const struct host *host)
 {
-    const struct strings addresses = host_list(host, PCI_DIRECTORY);
+    const struct strings addresses = root_list(host, PCI_DIRECTORY);
 
     return list_any(address, &addresses,
                     pci_is_bridge(host, path_join(host->arena, PCI_DIRECTORY, *address)));
@@ -83,7 +83,7 @@ bool board_needs_root_daemon(const struct node *node)
 /* A pod's /dev has only what the node had when the pod began. */
 static int make_mad_nodes(const struct host *host)
 {
-    strings_each (name, host_list(host, MAD_DEVICES)) {
+    strings_each (name, root_list(host, MAD_DEVICES)) {
         const char *path = host_path(host, path_join(host->arena, "dev/infiniband", name));
         char *rest;
         const unsigned long major = strtoul(
@@ -104,7 +104,7 @@ int board_open_bridge(const struct node *node)
     const struct host *host = &node->host;
 
     strings_each (name, text_split(host->arena, BRIDGE_MODULES, " "))
-        if (!host_has(host, path_join(host->arena, "sys/module", name)) &&
+        if (!root_has(host, path_join(host->arena, "sys/module", name)) &&
             host_modprobe(host, (const char *[]){"--", name, NULL}, NULL) < 0)
             return fail(STATUS_TARGET,
                         "this board's NVSwitches need the module %s, which cannot be loaded\n"
@@ -119,7 +119,7 @@ const char *board_port(const struct node *node)
     const struct host *host = &node->host;
     struct arena *arena = host->arena;
 
-    strings_each (adapter, host_list(host, ADAPTERS)) {
+    strings_each (adapter, root_list(host, ADAPTERS)) {
         const char *directory = path_join(arena, ADAPTERS, adapter);
         const char *mask = host_text(host, path_join(arena, directory, "ports/1/cap_mask"));
         const char *gid = host_text(host, path_join(arena, directory, "ports/1/gids/0"));
@@ -173,7 +173,7 @@ static void ask_driver(struct node *node)
                                    .time_limit = DRIVER_SECONDS};
     const char *answers = "";
 
-    if (host_list(host, BOUND_DIRECTORY).count == 0)
+    if (root_list(host, BOUND_DIRECTORY).count == 0)
         return;
     node->driver_hangs = process_expect_of(host->arena, reader, &answers) < 0;
     list_each (gpu, &node->gpus) {
@@ -182,7 +182,7 @@ static void ask_driver(struct node *node)
         if (text_equal(answer, "excluded"))
             gpu->use = GPU_EXCLUDED;
         else if (answer ? text_to_number(answer, 10, &minor)
-                        : host_has(host, information_path(host, gpu)))
+                        : root_has(host, information_path(host, gpu)))
             gpu->use = pci_answers(host, gpu->address) ? GPU_SERVED : GPU_LOST;
         gpu->minor = (unsigned)minor;
     }
@@ -191,7 +191,7 @@ static void ask_driver(struct node *node)
 void node_scan_hardware(struct node *node)
 {
     const struct host *host = &node->host;
-    const struct pci_bus bus = pci_scan(host->arena, host_path(host, "."));
+    const struct pci_bus bus = pci_scan(host->arena, host->fd);
 
     node->gpus = bus.gpus;
     node->switches = bus.switches;
@@ -201,7 +201,7 @@ void node_scan_hardware(struct node *node)
         node->gpus = gpus_identify(
             host->arena, &bus.gpus,
             host_text(host, path_join(host->arena, node->data_directory, NODE_GPUS_NAME)));
-        if (host_has(host, "sys/module/nvidia"))
+        if (root_has(host, "sys/module/nvidia"))
             ask_driver(node);
     }
     board_scan(node);

@@ -144,7 +144,7 @@ static struct strings without_mode(struct arena *arena, const struct partitionin
 static bool can_reset(const struct node *node)
 {
     return !list_any(gpu, &node->gpus,
-                     !host_has(&node->host, pci_path(&node->host, gpu->address, "reset")));
+                     !root_has(&node->host, pci_path(&node->host, gpu->address, "reset")));
 }
 
 static int set_mode(const struct node *node, struct partitionings *parts)

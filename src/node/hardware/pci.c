@@ -16,8 +16,7 @@ const char *pci_path(const struct host *host, const char *address, const char *a
 static void read_config(const struct host *host, const char *address, unsigned char *config,
                         size_t size)
 {
-    autoclose int fd =
-        open(host_path(host, pci_path(host, address, "config")), O_RDONLY | O_CLOEXEC);
+    autoclose int fd = tree_open(host->fd, pci_path(host, address, "config"), O_RDONLY);
 
     if (fd < 0 || read(fd, config, size) < 0)
         memset(config, 0, size);

@@ -54,7 +54,7 @@ static struct fabric ask_gpus(struct reading *reading)
 
 static bool is_packaged(const struct host *host, const struct shipped_daemon *daemon)
 {
-    return daemon->packaged_at ? host_has(host, daemon->packaged_at)
+    return daemon->packaged_at ? root_has(host, daemon->packaged_at)
                                : host_program(host, daemon->program) != NULL;
 }
 

@@ -136,7 +136,7 @@ static void read_driver(struct reading *reading)
                     "Drain the node, then run `systemctl restart nvidia-start`.",
                     "the %s modules are loaded, and %s", flavors_name(loaded.flavor),
                     choice.reason);
-    if (loaded.version && host_has(reading->host, OPTIONAL_FAILURE_FILE))
+    if (loaded.version && root_has(reading->host, OPTIONAL_FAILURE_FILE))
         add_failure(reading, STATE_READY, "driver",
                     host_text(reading->host, OPTIONAL_FAILURE_FILE));
     reading->flavor = choice.flavor;
@@ -209,7 +209,7 @@ static void read_gpu(struct reading *reading, const struct pci_device *gpu)
 
 static bool is_on_bus(const struct host *host, const char *address)
 {
-    return host_has(host, path_join(host->arena, PCI_DIRECTORY, address));
+    return root_has(host, path_join(host->arena, PCI_DIRECTORY, address));
 }
 
 static bool has_lost_any(const struct node *node, const struct strings *seen)
@@ -264,7 +264,7 @@ static void read_devices(struct reading *reading)
         add_finding(reading, is_vital(device) ? STATE_DOWN : STATE_READY, "device-link", RESTART,
                     "/dev/char/%u:%u is missing, so containers lose /dev/%s when systemd reloads",
                     device->major, device->minor, device->name);
-    if (!host_has(reading->host, MIG_DUE_MARK))
+    if (!root_has(reading->host, MIG_DUE_MARK))
         cdi_read(reading, &devices);
 }
 
@@ -275,12 +275,12 @@ static void read_files(struct reading *reading)
     const struct strings unlisted = node_unlisted_libraries(node);
 
     list_each (firmware, &node->firmware)
-        if (!node->traits.loaded_by && !host_has(reading->host, *firmware))
+        if (!node->traits.loaded_by && !root_has(reading->host, *firmware))
             add_finding(reading, reading->flavor == FLAVORS_OPEN ? STATE_DOWN : STATE_READY,
                         "firmware", REINSTALL, "/%s is missing", *firmware);
     list_each (library, &node->libraries) {
-        const char *target = host_link(reading->host, library->path);
-        if (!host_has(reading->host, library->path))
+        const char *target = root_link(reading->host, library->path);
+        if (!root_has(reading->host, library->path))
             add_finding(reading, state, "library", REINSTALL, "/%s is missing", library->path);
         else if (target && !ends_with(target, node->version) &&
                  text_matches(target, "\\.so\\.[4-9][0-9]{2}\\."))
@@ -378,7 +378,7 @@ struct reading reading_take(const struct node *node, enum probing probing)
     read_files(&reading);
     read_store(&reading);
     read_kernels(&reading);
-    if (reading.state != STATE_DOWN && !host_has(reading.host, STARTED_MARK))
+    if (reading.state != STATE_DOWN && !root_has(reading.host, STARTED_MARK))
         add_finding(&reading, STATE_DOWN, "start", RESTART,
                     "nvidia-start has not succeeded since the boot");
     return reading;
