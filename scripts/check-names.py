@@ -13,7 +13,7 @@ EXCEPTIONS = {
     "src/distro/rpm/repository.c": {"rpm"},  # likewise
     "src/node/commands/install.c": {"tar"},  # a program
     "src/installer/guard_apt.c": {"apt"},  # a package to install
-    "src/cli/options.c": {"fabric-manager"},  # a released flag
+    "src/cli/option_list.h": {"fabric-manager"},  # a released flag
     "src/image/disk.c": {"tree"},  # a folder
     "src/installer/plan.c": {"tree"},  # a folder's files, in a plan
     "src/recipe/read.c": {"tree"},  # a key of the catalog

@@ -381,7 +381,7 @@ static int add_installed(struct scan *scan, const char *path)
 
 /* A store has a whole artifact as a driver, and a set of modules for each kernel. */
 static void narrow_manifest(struct arena *arena, struct artifact *artifact,
-                            const struct inventory_files *held)
+                            const struct manifest_files *held)
 {
     struct manifest *manifest = &artifact->manifest;
     const size_t listed = manifest->files.count;
@@ -389,23 +389,23 @@ static void narrow_manifest(struct arena *arena, struct artifact *artifact,
     size_t count = 0;
 
     list_each (file, &manifest->files) {
-        if (manifest->format->package_file && !(file->path = path_in_package(file->path)))
+        if (manifest->part.kind != PART_WHOLE && !(file->path = path_in_package(file->path)))
             continue;
         if (file->role == ROLE_METADATA)
             file->path = path_join(arena, artifact->metadata_directory, path_name(file->path));
-        if (!inventory_find(held, file->path))
+        if (!manifest_find_file(held, file->path))
             continue;
         kernel = file->kernel ? file->kernel : kernel;
         manifest->files.items[count++] = *file;
     }
     manifest->files.count = count;
     if (manifest->part.kind == PART_WHOLE && count < listed)
-        manifest->part = inventory_find(held, AGENT_PATH) ? (struct part){PART_DRIVER, NULL}
-                                                          : (struct part){PART_MODULES, kernel};
+        manifest->part = manifest_find_file(held, AGENT_PATH) ? (struct part){PART_DRIVER, NULL}
+                                                              : (struct part){PART_MODULES, kernel};
 }
 
 int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_directory,
-                            const struct inventory_files *held, const char *name,
+                            const struct manifest_files *held, const char *name,
                             struct artifact *artifact)
 {
     struct scan scan = {arena, artifact, ARTIFACT_FACTS};

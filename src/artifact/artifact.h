@@ -66,7 +66,7 @@ int artifact_open(struct arena *arena, const char *path, enum artifact_depth dep
  * directory of a store, `held` has the files that belong there; else it is NULL.
  */
 int artifact_open_installed(struct arena *arena, int top_fd, const char *metadata_directory,
-                            const struct inventory_files *held, const char *name,
+                            const struct manifest_files *held, const char *name,
                             struct artifact *artifact);
 
 /* Whether it came from one file, which `file_fd` then is. */

@@ -2,11 +2,6 @@
 
 #include "installer/inventory.h"
 
-const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path)
-{
-    return list_find(file, &manifest->files, text_equal(file->path, path));
-}
-
 const struct kernel_record *manifest_find_kernel(const struct manifest *manifest,
                                                  const char *release)
 {
@@ -23,6 +18,17 @@ struct identity manifest_identity(const struct manifest *manifest)
     return (struct identity){.build_id = manifest->build_id,
                              .aspects = manifest->build_aspects,
                              .signer = manifest->signer_sha256};
+}
+
+struct strings manifest_fixes(struct arena *arena, const struct manifest *manifest)
+{
+    struct strings fixes = {0};
+
+    list_each (kernel, &manifest->kernels)
+        list_each (build, &kernel->builds)
+            list_each (fix, &build->fixes)
+                strings_add_once(arena, &fixes, *fix);
+    return fixes;
 }
 
 static json_t *symbols_json(const struct kernel_record *kernel)
@@ -128,20 +134,11 @@ json_t *manifest_to_json(const struct manifest *manifest)
         lock_to_json(&manifest->lock)));
 }
 
-static uint32_t read_in_base(const struct value *element, const char *key, int base, uint32_t limit)
-{
-    int64_t value = 0;
-
-    if (!text_to_number(value_text(element, key), base, &value) || value > limit)
-        value_fail(element, "%s is not a valid number", key);
-    return (uint32_t)value;
-}
-
 static struct kernel_symbol read_symbol(const struct value *element)
 {
     struct kernel_symbol symbol = {.name = element->key};
 
-    symbol.crc = read_in_base(element, "crc", 16, UINT32_MAX);
+    symbol.crc = (uint32_t)value_in_base(element, "crc", 16, UINT32_MAX);
     symbol.provider = value_text(element, "provider");
     symbol.gpl_only = value_flag(element, "gpl_only");
     symbol.namespace = value_optional(value_text, element, "namespace");
@@ -180,25 +177,6 @@ struct kernel_record kernel_record_from_value(const struct value *element)
     value_each (symbol, value_map(element, "symbols"))
         list_add(element->document->arena, &kernel.symbols, read_symbol(symbol));
     return kernel;
-}
-
-static struct manifest_file read_file(const struct value *element)
-{
-    struct manifest_file file = {.path = value_path(element, "path")};
-
-    file.role = (enum role)value_enum(element, "role", role_names);
-    if (file.role == ROLE_MODULE) {
-        file.kernel = value_word(element, "kernel");
-        file.flavor = flavor_from_value(element, "flavor");
-    }
-    if (text_equal(value_choice(element, "type", "file symlink"), "symlink")) {
-        file.target = value_text(element, "target");
-        return file;
-    }
-    file.mode = read_in_base(element, "mode", 8, 07777);
-    file.size = value_number(element, "size");
-    file.sha256 = value_sha256(element, "sha256");
-    return file;
 }
 
 static void read_package(const struct value *value, struct manifest *manifest)
@@ -240,7 +218,7 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
     if (manifest.format && manifest.format->package_file)
         read_package(value_map(root, "package"), &manifest);
     value_each (file, value_list_within(root, "files", MANIFEST_FILE_LIMIT))
-        list_add(arena, &manifest.files, read_file(file));
+        list_add(arena, &manifest.files, manifest_file_from_value(file));
 
     TRY(lock_from_value(value_map(root, "lock"), &manifest.lock));
     if (manifest.lock.kernels.count == 0 &&

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "artifact/payload.h"
+#include "installer/inventory.h"
 #include "lock/identity.h"
 
 #define EXTENSION_RELEASE_DIRECTORY "usr/lib/extension-release.d"
@@ -43,17 +44,6 @@ struct kernel_record {
     LIST(struct module_build) builds;
 };
 
-struct manifest_file {
-    const char *path;
-    enum role role;
-    const char *kernel; /* of a module */
-    enum flavors flavor;
-    const char *target; /* set for a symbolic link, which has none of the following */
-    mode_t mode;
-    int64_t size;
-    const char *sha256;
-};
-
 /* What one file holds of a format that makes several packages. */
 struct part {
     enum part_kind kind;
@@ -72,10 +62,11 @@ struct manifest {
     const char *control_sha256; /* of a package: its relations and scripts */
     struct lock lock;
     LIST(struct kernel_record) kernels;
-    LIST(struct manifest_file) files; /* all but the manifest and its signature */
+    struct manifest_files files; /* all but the manifest and its signature */
 };
 
 struct identity manifest_identity(const struct manifest *manifest);
+struct strings manifest_fixes(struct arena *arena, const struct manifest *manifest);
 
 json_t *manifest_to_json(const struct manifest *manifest);
 int manifest_parse(struct arena *arena, const char *name, const char *text, size_t size,
@@ -84,7 +75,6 @@ int manifest_parse(struct arena *arena, const char *name, const char *text, size
 json_t *kernel_record_to_json(const struct kernel_record *kernel);
 struct kernel_record kernel_record_from_value(const struct value *element);
 
-const struct manifest_file *manifest_find_file(const struct manifest *manifest, const char *path);
 const struct kernel_record *manifest_find_kernel(const struct manifest *manifest,
                                                  const char *release);
 const struct kernel_symbol *kernel_find_symbol(const struct kernel_record *kernel,

@@ -31,3 +31,11 @@ struct payload {
     int root_fd; /* borrowed */
     LIST(struct payload_entry) entries;
 };
+
+/* With its type. One with neither source nor target is a directory. */
+static inline mode_t payload_mode(const struct payload_entry *entry)
+{
+    if (entry->source)
+        return S_IFREG | entry->mode;
+    return (entry->target ? S_IFLNK : S_IFDIR) | entry->mode;
+}

@@ -126,6 +126,12 @@ void log_line(const char *label, const char *format, ...)
     write_lines(label, text);
 }
 
+void warn_if_failed(int result)
+{
+    if (result < 0)
+        log_warning("%s", error_text());
+}
+
 static int text_columns(void)
 {
     struct winsize size;

@@ -54,6 +54,9 @@ void log_line(const char *label, const char *format, ...) printf_like(2);
 #define log_note(...) log_line("note:", __VA_ARGS__)
 #define log_warning(...) log_line("warning:", __VA_ARGS__)
 
+/* For a step that the work can do without. */
+void warn_if_failed(int result);
+
 /*
  * A live line that the next message replaces. Off a terminal it is written twice a minute at most,
  * so that a long stage does not look hung in a CI log.

@@ -163,7 +163,7 @@ int file_lock(int fd, int operation, const char *name)
 {
     if (flock(fd, operation | LOCK_NB) == 0)
         return 0;
-    if (errno == EWOULDBLOCK)
+    if (errno == EWOULDBLOCK && !(operation & LOCK_NB))
         log_note("waiting for another nvbuild that uses %s", name);
     while (flock(fd, operation) < 0) {
         if (errno != EINTR)

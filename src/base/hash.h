@@ -9,6 +9,12 @@ struct hash {
 };
 
 struct hash sha256_of(const void *data, size_t size);
+
+static inline struct hash text_hash(const char *text)
+{
+    return sha256_of(text, strlen(text));
+}
+
 int sha256_of_file(int fd, const char *name, struct hash *ret);
 
 /* Whether the key of a DER certificate made this detached CMS signature, with SHA-256. */

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/tree.h"
 
 enum {
     LINE_LIMIT = 65536,
@@ -265,6 +266,12 @@ int task_start(struct task *task, task_function *function, const void *context)
         _exit(result < 0 ? -result : 0);
     }
     *task = (struct task){child, take_fd(&error_fd)};
+    return 0;
+}
+
+int remove_tree(const void *path)
+{
+    tree_remove(AT_FDCWD, path);
     return 0;
 }
 

@@ -82,6 +82,9 @@ typedef int task_function(const void *context);
 
 int task_start(struct task *task, task_function *function, const void *context);
 
+/* A task_function that removes the tree at this path. */
+int remove_tree(const void *path);
+
 /* Returns what the function returned, with its failure recorded here. 0 if nothing is running. */
 int task_wait(struct task *task);
 

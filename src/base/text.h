@@ -92,6 +92,11 @@ const char *strings_join(struct arena *arena, const struct strings *list, const 
 const char *strings_join_words(struct arena *arena, const struct strings *list,
                                const char *conjunction);
 
+#define strings_printf(arena, list, ...) list_add(arena, list, arena_printf(arena, __VA_ARGS__))
+
+/* The arguments as an array, with a NULL after them. */
+#define TEXTS(...) ((const char *[]){__VA_ARGS__, NULL})
+
 /* Appends each of the arguments. */
 #define strings_add(arena, list, ...)                                                              \
     strings_add_all(arena, list, (const char *const[]){__VA_ARGS__, NULL})

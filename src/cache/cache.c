@@ -245,7 +245,7 @@ int cache_key(struct arena *arena, const char *kind, const char *what, const cha
         TRY(sha256_of_file(fd, "nvbuild", &program));
     }
     const char *text = arena_printf(arena, "%s %s", program.hex, what);
-    *ret = arena_printf(arena, "%s-%s", kind, sha256_of(text, strlen(text)).hex);
+    *ret = arena_printf(arena, "%s-%s", kind, text_hash(text).hex);
     return 0;
 }
 

@@ -33,14 +33,13 @@ static int run_resolve(const struct invocation *invocation)
     TRY(read_context_options(invocation->arena, invocation->settings, &options));
     TRY(context_open(invocation->arena, &options, &context));
     TRY(context_lock(&context, NULL, &lock));
-    autojson json_t *json = lock_to_json(&lock);
-    const char *text = json_render(invocation->arena, json);
+    const char *text = lock_text(invocation->arena, &lock);
     if (path) {
         TRY(output_write(path, text));
         log_line("wrote", "%s", path);
     }
     if (invocation->json)
-        json_object_update(invocation->result, json);
+        json_object_update_new(invocation->result, lock_to_json(&lock));
     else if (!path)
         fputs(text, stdout);
     return 0;

@@ -139,7 +139,7 @@ static int run_inspect(const struct invocation *invocation)
         report_row(arena, "  sha256", manifest->signer_sha256);
     if (artifact.verity.root_hash)
         report_row(arena, "verity", artifact.verity.root_hash);
-    if (artifact.container == CONTAINER_OCI)
+    if (artifact.image.layer_count > 0)
         report_row(arena, "image",
                    arena_printf(arena, "%s, tagged %s", artifact.image.manifest.digest,
                                 strings_join(arena, &artifact.image.tags, ", ")));
@@ -189,14 +189,10 @@ static int run_diff(const struct invocation *invocation)
     TRY(diff_run(invocation->arena, invocation->leading_operands.items[0], invocation->operand,
                  &all));
     json_t *list = must_allocate(json_array());
-    list_each (item, &all) {
-        json_t *entry = json_pack("{ss}", "topic", item->topic);
-        const char *const members[][2] = {{"name", item->name}, {"a", item->a}, {"b", item->b}};
-        for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-            json_object_set_new(entry, members[i][0],
-                                members[i][1] ? json_text(members[i][1]) : json_null());
-        json_array_append_new(list, entry);
-    }
+    list_each (item, &all)
+        json_array_append_new(list, json_pack("{ss so so so}", "topic", item->topic, "name",
+                                              json_text(item->name), "a", json_text(item->a), "b",
+                                              json_text(item->b)));
     json_object_update_new(invocation->result,
                            json_pack("{sb so}", "same", all.count == 0, "differences", list));
     if (invocation->json)

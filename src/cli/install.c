@@ -58,7 +58,7 @@ static json_t *missing_json(const struct missing_modules *all)
 
 static int run_install(const struct invocation *invocation)
 {
-    const char *certificate_path = setting_text(invocation->settings, OPT_CERT), *root;
+    const char *root;
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     autocertificate X509 *trusted = NULL;
     const struct install_options options = {.force = setting_flag(invocation->settings, OPT_FORCE),
@@ -67,8 +67,7 @@ static int run_install(const struct invocation *invocation)
     struct install_report done;
 
     TRY(find_root(invocation, &root));
-    if (certificate_path)
-        TRY(certificate_load(certificate_path, &trusted));
+    TRY(certificate_load(setting_text(invocation->settings, OPT_CERT), &trusted));
     TRY(verify_open(invocation->arena, invocation->operand, trusted, &artifact));
     if (!artifact.manifest.signer_sha256)
         log_warning("it is unsigned: a kernel that enforces signatures will refuse its modules");
@@ -137,13 +136,10 @@ static int run_bootstrap(const struct invocation *invocation)
         return fail(STATUS_USAGE,
                     "`nvbuild bootstrap` needs --url URL, and --as cloud-init or --as ignition");
     TRY(check_url(url));
-    if (certificate_path)
-        TRY(certificate_load(certificate_path, &trusted));
+    TRY(certificate_load(certificate_path, &trusted));
     TRY(verify_open(invocation->arena, invocation->operand, trusted, &artifact));
     TRY(bootstrap_user_data(invocation->arena, &artifact, url, kind,
                             setting_flag(settings, OPT_HOLD_KERNEL), &text));
-    if (text_equal(kind, "ignition") && !artifact.manifest.format->is_extension)
-        log_warning("most systems with Ignition have a read-only /usr, and need --format sysext");
     json_set_text(invocation->result, "user_data", text);
     if (!invocation->json)
         fputs(text, stdout);

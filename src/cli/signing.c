@@ -1,9 +1,9 @@
 /* The commands keygen, sign and verify. */
+#include "engine/signing.h"
 #include "cli/command.h"
 #include "crypto/key.h"
 #include "engine/build/build.h"
 #include "engine/registry/evidence.h"
-#include "engine/signing.h"
 #include "engine/verify_root.h"
 #include "image/disk.h"
 
@@ -133,7 +133,6 @@ static int verify_file(struct arena *arena, const char *path, X509 *trusted,
 
 static int run_verify(const struct invocation *invocation)
 {
-    const char *certificate_path = setting_text(invocation->settings, OPT_CERT);
     const char *name =
         invocation->operand ? invocation->operand : setting_text(invocation->settings, OPT_ROOT);
     autocertificate X509 *trusted = NULL;
@@ -141,8 +140,7 @@ static int run_verify(const struct invocation *invocation)
 
     if (!name)
         return fail(STATUS_USAGE, "`nvbuild verify` needs an argument: ARTIFACT, or --root DIR");
-    if (certificate_path)
-        TRY(certificate_load(certificate_path, &trusted));
+    TRY(certificate_load(setting_text(invocation->settings, OPT_CERT), &trusted));
     TRY(invocation->operand ? verify_file(invocation->arena, name, trusted, &found)
                             : verify_root(invocation->arena, name, trusted, &found));
     report_json(invocation->result, &found, trusted != NULL);

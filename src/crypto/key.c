@@ -187,6 +187,8 @@ int certificate_load(const char *path, X509 **ret)
     autosigner struct signer found = {0};
     struct unlock unlock = {.path = path, .passphrase = ""};
 
+    if (!path)
+        return 0;
     if (token_is_uri(path)) {
         unlock.needed = true; /* certificates are public, so no PIN is tried */
         TRY(load_from_token(&unlock, "cert", &found));

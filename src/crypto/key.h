@@ -40,7 +40,7 @@ enum {
 int key_generate(const char *key_path, const char *certificate_path, const char *common_name,
                  const char *passphrase, int bits);
 
-/* From a PEM or DER file, or a pkcs11: URI. */
+/* From a PEM or DER file, or a pkcs11: URI. With no path, it loads none. */
 int certificate_load(const char *path, X509 **ret);
 
 /* NULL if the bytes are not a DER certificate. */

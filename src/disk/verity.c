@@ -68,7 +68,7 @@ static int assemble(struct arena *arena, const struct verity_seal *seal, int dat
         arena, "{\"rootHash\":\"%s\",\"certificateFingerprint\":\"%s\",\"signature\":\"%s\"}",
         seal->root_hash, seal->certificate_sha256,
         base64_encode(arena, seal->signature, seal->signature_size));
-    const struct hash ids = sha256_of(json, strlen(json));
+    const struct hash ids = text_hash(json);
     autoclose int seal_fd = file_in_memory(json, strlen(json));
     struct partition list[] = {
         {type->data, seal->root_hash, "data", extent_of_file(data_fd), 1},

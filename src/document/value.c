@@ -234,14 +234,20 @@ int value_enum(const struct value *map, const char *key, const char *const *name
     return index < 0 ? 0 : index;
 }
 
-int64_t value_number(const struct value *map, const char *key)
+int64_t value_in_base(const struct value *map, const char *key, int base, int64_t limit)
 {
     const struct value *found = scalar(map, key);
     int64_t number = 0;
 
-    if (found && !text_to_number(found->text, 10, &number))
-        value_fail(found, "\"%.200s\" is not a whole number", found->text);
+    if (found && (!text_to_number(found->text, base, &number) || number > limit))
+        value_fail(found, "\"%.200s\" is not a %s number", found->text,
+                   base == 10 ? "whole" : "valid");
     return number;
+}
+
+int64_t value_number(const struct value *map, const char *key)
+{
+    return value_in_base(map, key, 10, INT64_MAX);
 }
 
 bool value_flag(const struct value *map, const char *key)

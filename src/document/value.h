@@ -96,6 +96,7 @@ const char *value_choice(const struct value *map, const char *key, const char *c
 int value_enum(const struct value *map, const char *key,
                const char *const *names); /* name_index() */
 int64_t value_number(const struct value *map, const char *key);
+int64_t value_in_base(const struct value *map, const char *key, int base, int64_t limit);
 
 /* NULL if the key is absent, else the getter's result. */
 #define value_optional(getter, map, key) (value_get(map, key) ? getter(map, key) : NULL)

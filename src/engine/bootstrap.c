@@ -47,7 +47,7 @@ struct bootstrap {
     const char *url;
     struct hash sha256;
     struct strings kubelets; /* units */
-    bool holds_kubelets, holds_kernel;
+    bool holds_kubelets, holds_kernel, is_for_ignition;
     const char *script, *unit;
 };
 
@@ -55,11 +55,15 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
 {
     struct arena *arena = bootstrap->arena;
     const struct lock *lock = bootstrap->lock;
-    const bool is_extension = artifact->manifest.format->is_extension;
     const char *steps;
     struct plan plan;
 
     TRY(plan_make(arena, artifact, false, &plan));
+    if (!plan.is_extension && lock->quirks.read_only_usr)
+        return fail(STATUS_TARGET, "on %s, /usr is read-only\nBuild with --format sysext.",
+                    lock->os_id);
+    if (!plan.is_extension && bootstrap->is_for_ignition)
+        log_warning("most systems with Ignition have a read-only /usr, and need --format sysext");
     plan.holds_kernel = bootstrap->holds_kernel;
     list_each (planned, &plan.files) {
         const char *directory = path_name(path_parent(arena, planned->file.path));
@@ -76,7 +80,7 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
     }
     list_each (file, &artifact->manifest.files) {
         const char *directory = path_name(path_parent(arena, file->path));
-        if (!is_extension && ends_with(directory, ".service.d") && text_is_word(directory))
+        if (!plan.is_extension && ends_with(directory, ".service.d") && text_is_word(directory))
             strings_add_once(arena, &bootstrap->kubelets,
                              arena_strndup(arena, directory, strlen(directory) - 2));
     }
@@ -84,7 +88,7 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
     /* The URL comes last, as it may have anything in it. */
     const char *const values[][2] = {
         {"# @STEPS@\n", steps},
-        {"@UNIT@", is_extension ? "nvbuild-sysext.service" : "nvidia-start.service"},
+        {"@UNIT@", plan.is_extension ? "nvbuild-sysext.service" : "nvidia-start.service"},
         {"@SHA256@", bootstrap->sha256.hex},
         {"@SYSTEM@",
          arena_printf(arena, "%s:%s %s", lock->os_id, lock->os_version, lock->arch->name)},
@@ -154,6 +158,7 @@ int bootstrap_user_data(struct arena *arena, const struct artifact *artifact, co
         .arena = arena,
         .lock = &manifest->lock,
         .url = url,
+        .is_for_ignition = text_equal(kind, "ignition"),
         .holds_kernel = holds_kernel,
         .holds_kubelets = node_setting_is_on(&manifest->lock.settings, "kubelet_waits"),
     };
@@ -162,11 +167,8 @@ int bootstrap_user_data(struct arena *arena, const struct artifact *artifact, co
         return fail(STATUS_USAGE,
                     "%s is not a tarball or a system extension\nName such an artifact's own file.",
                     artifact->name);
-    if (!manifest->format->is_extension && manifest->lock.quirks.read_only_usr)
-        return fail(STATUS_TARGET, "on %s, /usr is read-only\nBuild with --format sysext.",
-                    manifest->lock.os_id);
     TRY(sha256_of_file(artifact->file_fd, artifact->name, &bootstrap.sha256));
     TRY(make_texts(&bootstrap, artifact));
-    *ret = text_equal(kind, "ignition") ? as_ignition(&bootstrap) : as_cloud_config(&bootstrap);
+    *ret = bootstrap.is_for_ignition ? as_ignition(&bootstrap) : as_cloud_config(&bootstrap);
     return 0;
 }

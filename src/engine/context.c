@@ -72,7 +72,7 @@ static int cache_secret(struct arena *arena, struct hash *ret)
     given = text_trim(arena, given);
     if (strlen(given) < SHORTEST_SECRET)
         return fail(STATUS_USAGE, VARIABLE " is too short\nMake one with `openssl rand -hex 32`.");
-    *ret = sha256_of(given, strlen(given));
+    *ret = text_hash(given);
     return interrupt_check();
 }
 

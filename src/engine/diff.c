@@ -71,10 +71,9 @@ static void add_request(struct side *side)
     list_each (setting, &lock->settings)
         add_value(side, "settings", setting->key, *setting->value ? setting->value : "(empty)");
     list_each (patch, &lock->patches)
-        add(side,
-            (struct fact){"patches", patch->name,
-                          flavors_name(patch->flavor ? patch->flavor : FLAVORS_BOTH),
-                          arena_strdup(arena, sha256_of(patch->text, strlen(patch->text)).hex)});
+        add(side, (struct fact){"patches", patch->name,
+                                flavors_name(patch->flavor ? patch->flavor : FLAVORS_BOTH),
+                                arena_strdup(arena, text_hash(patch->text).hex)});
     list_each (input, &lock->inputs) {
         const bool is_component = component_find(input->role) != NULL;
         if (input != lock_driver(lock))
@@ -101,14 +100,11 @@ static void add_result(struct side *side)
 {
     const struct manifest *manifest = &side->manifest;
     struct arena *arena = side->arena;
-    struct strings compilers = {0}, fixes = {0};
+    const struct strings fixes = manifest_fixes(arena, manifest);
+    struct strings compilers = {0};
 
-    list_each (kernel, &manifest->kernels) {
+    list_each (kernel, &manifest->kernels)
         strings_add_once(arena, &compilers, kernel->compiler);
-        list_each (build, &kernel->builds)
-            list_each (fix, &build->fixes)
-                strings_add_once(arena, &fixes, *fix);
-    }
     add_value(side, "format", NULL, manifest->format->name);
     add(side, (struct fact){"signer", NULL, manifest->signer_subject, manifest->signer_sha256});
     add_value(side, "compiler", NULL, strings_join(arena, &compilers, ", "));

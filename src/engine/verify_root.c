@@ -46,7 +46,7 @@ static int check_artifact(const struct audit *audit, const struct artifact *arti
 
 /* Programs find the driver in use at the usual paths. An earlier release's agent is not used. */
 static void check_usual_path(const struct audit *audit, const struct stored_part *part,
-                             const struct inventory_file *file)
+                             const struct manifest_file *file)
 {
     const struct sysroot *root = &audit->root;
     const char *stored = path_join(audit->arena, part->directory, file->path);
@@ -75,7 +75,7 @@ static void check_usual_paths(const struct audit *audit, const struct stored_dri
 
 /* The manifest's paths start at `top`. */
 static int check_manifest(const struct audit *audit, const char *top,
-                          const char *metadata_directory, const struct inventory_files *held)
+                          const char *metadata_directory, const struct manifest_files *held)
 {
     const char *name =
         below(audit->arena, top, path_join(audit->arena, metadata_directory, MANIFEST_NAME));

@@ -184,6 +184,12 @@ static int deb_write_package(const struct packing *packing, int fd, const char *
     return deb_write(control_fd, data_fd, fd, name);
 }
 
+static int deb_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)
+{
+    (void)arena;
+    return extract_package(FILE_DEB, artifact->file_fd, artifact->name, root_fd, NULL);
+}
+
 const struct format deb_format = {
     .name = "deb",
     .suffix = ".deb",
@@ -194,5 +200,6 @@ const struct format deb_format = {
     .package_file = deb_file,
     .hash_control = deb_hash_control,
     .check = deb_check,
+    .deploy = deb_deploy,
     .add_files = deb_add_files,
 };

@@ -16,6 +16,7 @@ struct packing;
 struct payload_entry;
 struct planning;
 struct sidecars;
+struct writer_entry;
 
 enum container {
     CONTAINER_DIRECTORY,
@@ -41,21 +42,22 @@ struct format {
 
     /* All that follows is optional. */
 
-    const char *root_prefix;  /* stands before each path of the node's root */
-    const char *node_traits;  /* `trait` lines for the agent's index */
-    const char *image_config; /* the `config` member of an image's configuration, as JSON */
-    bool needs_runtime;       /* it brings its own C library and shell */
-    const char
-        *unused_runtime; /* how the names of the runtime's packages that it leaves out start */
+    const char *root_prefix;    /* stands before each path of the node's root */
+    const char *node_traits;    /* `trait` lines for the agent's index */
+    const char *image_config;   /* the `config` member of an image's configuration, as JSON */
+    bool needs_runtime;         /* it brings its own C library and shell */
+    const char *unused_runtime; /* a prefix of the runtime's packages that it leaves out */
     bool allows_verity;
-    bool mock_only;    /* the system that consumes it has never run it */
-    bool is_extension; /* its file is installed whole, and merged over /usr at boot */
+    bool mock_only; /* the system that consumes it has never run it */
 
     /* For one that makes several packages: each one's file name, without the suffix. */
     const char *(*package_file)(struct arena *arena, const struct native_package *package);
 
     /* With that: the hash of a package's relations and scripts, for its manifest to vouch for. */
     int (*hash_control)(const struct packing *packing, struct hash *ret);
+
+    /* Adds what its consumer reads of an entry beside its mode, such as a label. */
+    void (*add_attributes)(const struct lock *lock, struct writer_entry *entry);
 
     /* Refuses what it cannot pack, or cannot on this host. */
     int (*check)(struct arena *arena, const struct lock *lock);
@@ -66,8 +68,7 @@ struct format {
     /* Adds metadata that depends on the output's name. */
     int (*add_metadata)(struct packing *packing);
 
-    const char
-        *sidecar_suffixes; /* of the text files that the next one adds, with spaces between */
+    const char *sidecar_suffixes; /* of the text files that the next one adds */
     void (*add_sidecars)(const struct pack_job *job, struct sidecars *sidecars);
 
     /* The tags that its consumer looks for. Without this, the tag is made of the build's name. */
@@ -82,7 +83,8 @@ struct format {
     /* Lists what `install` puts into a root. Without this, it cannot be installed. */
     int (*plan_install)(struct planning *planning);
 
-    /* Puts one that cannot be installed into a test's guest. Without either, it is not booted. */
+    /* Puts one that `install` does not take into a test's guest. Without either, it is not booted.
+     */
     int (*deploy)(struct arena *arena, const struct artifact *artifact, int root_fd);
     const char *boot_refusal; /* the message in that case */
     bool needs_large_guest;

@@ -196,18 +196,13 @@ static int rpm_hash_control(const struct packing *packing, struct hash *ret)
 static int describe_file(const struct packing *packing, const struct placed_entry *placed,
                          struct rpm_files *files)
 {
-    const struct payload_entry *entry = &placed->entry;
-    struct rpm_file file = {placed->path, entry->mode | (entry->target ? S_IFLNK : S_IFDIR), 0, "",
-                            entry->target ? entry->target : ""};
+    struct manifest_files one = {0};
 
-    if (entry->source) {
-        autoclose int fd = TRY(tree_open_file(packing->root_fd, entry->source, O_RDONLY));
-        struct hash hash;
-        TRY(sha256_of_file(fd, entry->source, &hash));
-        file = (struct rpm_file){placed->path, entry->mode | S_IFREG, extent_of_file(fd).size,
-                                 arena_strdup(packing->arena, hash.hex), ""};
-    }
-    list_add(packing->arena, files, file);
+    TRY(packing_describe(packing, placed, &one));
+    const struct manifest_file *file = one.items;
+    list_add(packing->arena, files,
+             (struct rpm_file){file->path, payload_mode(&placed->entry), file->size,
+                               file->sha256 ?: "", file->target ?: ""});
     return 0;
 }
 
@@ -251,6 +246,12 @@ static void rpm_verify(struct inspection *inspection)
         add_fault(inspection, "format", artifact->name, "its header does not describe its files");
 }
 
+static int rpm_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)
+{
+    (void)arena;
+    return extract_package(FILE_RPM, artifact->file_fd, artifact->name, root_fd, NULL);
+}
+
 const struct format rpm_format = {
     .name = "rpm",
     .mock_only = true,
@@ -262,5 +263,6 @@ const struct format rpm_format = {
     .package_file = rpm_file,
     .hash_control = rpm_hash_control,
     .check = rpm_check,
+    .deploy = rpm_deploy,
     .verify = rpm_verify,
 };

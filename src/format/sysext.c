@@ -59,6 +59,16 @@ static int sysext_add_release(struct packing *packing)
     return packing_add_file(packing, ROLE_METADATA, path, text, strlen(text));
 }
 
+static void sysext_attributes(const struct lock *lock, struct writer_entry *entry)
+{
+    /* With this, systemd takes the extension under any file name. */
+    if (starts_with(entry->path, EXTENSION_RELEASE_DIRECTORY "/"))
+        entry->zero_xattr = SQUASHFS_FLAG_NAME;
+    /* The policy reads a squashfs's labels from it. In other formats the installer sets them. */
+    if (selinux_is_usual(lock))
+        entry->selinux_label = selinux_label(entry->path, entry->mode);
+}
+
 static int write_squashfs(const struct packing *packing, int fd, const char *name)
 {
     autoclose int tar_fd = TRY(tree_create(packing->root_fd, "layer"));
@@ -220,6 +230,10 @@ static int plan_extension(struct planning *planning)
 
 static int sysext_plan_install(struct planning *planning)
 {
+    if (!artifact_is_file(planning->artifact))
+        return fail(STATUS_USAGE, "%s is an unpacked copy\nName the extension's .raw file.",
+                    planning->artifact->name);
+    planning->plan.is_extension = true;
     TRY(plan_extension(planning));
     return planning->is_bare ? 0 : plan_host_side(planning);
 }
@@ -233,7 +247,7 @@ const struct format sysext_format = {
     .place = sysext_place,
     .write = sysext_write,
     .allows_verity = true,
-    .is_extension = true,
+    .add_attributes = sysext_attributes,
     .check = sysext_check,
     .add_files = sysext_add_files,
     .add_metadata = sysext_add_release,

@@ -253,7 +253,7 @@ static void talos_verify(struct inspection *inspection)
 {
     const struct manifest *manifest = inspection->manifest;
 
-    if (!manifest_find_file(manifest, "manifest.yaml"))
+    if (!manifest_find_file(&manifest->files, "manifest.yaml"))
         add_fault(inspection, "format", "manifest.yaml", "it is missing");
     list_each (file, &manifest->files) {
         const char *path = after_prefix(file->path, TALOS_ROOT);

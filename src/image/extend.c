@@ -43,7 +43,7 @@ int image_hash_definition(struct arena *arena, const struct definition *definiti
             all, json_pack("[ois]", json_text(file->path), (int)file->mode, content.hex));
     }
     const char *text = json_render(arena, all);
-    *ret = sha256_of(text, strlen(text));
+    *ret = text_hash(text);
     return 0;
 }
 

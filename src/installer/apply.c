@@ -36,7 +36,7 @@ static int read_artifact(struct arena *arena, struct delivery *delivery)
         inventory_read(arena, &delivery->source, METADATA_DIRECTORY, name, &delivery->inventory));
 
     if (!found || delivery->inventory.is_package ||
-        !inventory_find(&delivery->inventory.files, AGENT_PATH))
+        !manifest_find_file(&delivery->inventory.files, AGENT_PATH))
         return fail(STATUS_INPUT,
                     "this is no tarball or system extension of nvbuild\nBuild with --format tar.");
     return inventory_check(arena, &delivery->source, METADATA_DIRECTORY, name,
@@ -60,7 +60,7 @@ static int write_file(struct sysroot *root, const struct plan *plan,
     }
     log_progress("install", "%s", planned->file.path);
     TRY(owned_put(root, &planned->file, content.data));
-    owned_settle(root, planned->file.path, planned->hash.hex);
+    owned_confirm(root, planned->file.path, planned->hash.hex);
     return 0;
 }
 
@@ -122,8 +122,7 @@ static int remove_others(struct sysroot *root, const struct store *store, const 
     struct strings kept = {0};
 
     if (plan)
-        list_each (planned, &plan->files)
-            list_add(root->arena, &kept, planned->file.path);
+        kept = strings_map(root->arena, planned, &plan->files, planned->file.path);
     if (plan && plan->is_extension)
         keep_other_extensions(root, plan, &kept);
     if (store->current)

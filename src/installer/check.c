@@ -198,8 +198,8 @@ static int claim_usual_paths(const struct sysroot *root, const struct store *sto
     const struct stored_part *current = store->current ? store->current->part : NULL;
 
     list_each (file, &inventory->files) {
-        const struct inventory_file *in_use =
-            current ? inventory_find(&current->files, file->path) : NULL;
+        const struct manifest_file *in_use =
+            current ? manifest_find_file(&current->files, file->path) : NULL;
         const char *stored =
             current ? path_join(root->arena, current->directory, file->path) : NULL;
         /* Any release of it serves, and NVIDIA's IMEX package brings one. */

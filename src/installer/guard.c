@@ -4,15 +4,6 @@
 
 #define OVERRIDE "NVBUILD_ANY_KERNEL"
 
-/* Before it adds to a list, a copy of a situation needs that list to be its own. */
-#define own_list(arena, list)                                                                      \
-    do {                                                                                           \
-        const __typeof__(*(list)) shared = *(list);                                                \
-        memset(list, 0, sizeof(shared));                                                           \
-        list_each (item, &shared)                                                                  \
-            list_add(arena, list, *item);                                                          \
-    } while (0)
-
 static struct stored_part *foreseen_part(const struct situation *situation,
                                          const struct offer *offer)
 {
@@ -21,7 +12,7 @@ static struct stored_part *foreseen_part(const struct situation *situation,
 
     *part = (struct stored_part){.name = "",
                                  .inventory = {.signer = offer->signer},
-                                 .arrival = store->arrivals.count + store->sets.count + 1};
+                                 .order = store->history.count + store->sets.count + 1};
     return part;
 }
 
@@ -48,8 +39,8 @@ static struct situation guard_foresee(const struct situation *situation, const s
     struct situation then = *situation;
     struct module_set *set = arena_alloc(arena, sizeof(*set));
 
-    own_list(arena, &then.store.drivers);
-    own_list(arena, &then.store.sets);
+    /* Without room, a list is copied when it is added to. */
+    then.store.drivers.capacity = then.store.sets.capacity = 0;
     if (offer->driver)
         list_add(arena, &then.store.drivers, foreseen_driver(situation, offer));
     *set = (struct module_set){.part = foreseen_part(situation, offer),

@@ -2,8 +2,8 @@
  * The guard for dnf. Its plug-in, builder/node/dnf-plugin.py, writes lines to the agent:
  *   kernel NUMBER RELEASE wanted|other     a package that comes with that kernel
  *   offer NUMBER NAME OFFER                one of ours, each name's newest first
- *   transaction                            these are about to be installed, and not merely
- * available The answer is the NUMBER of each that dnf must exclude.
+ *   transaction                            these are about to be installed
+ * The answer is the NUMBER of each that dnf must exclude.
  */
 #include "installer/guard.h"
 #include "installer/owned.h"

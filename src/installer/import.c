@@ -9,7 +9,7 @@ bool role_is_text(enum role role)
 }
 
 bool part_has_intact(const struct sysroot *root, const struct stored_part *part,
-                     const struct inventory_file *file)
+                     const struct manifest_file *file)
 {
     const char *path = path_join(root->arena, part->directory, file->path);
     struct hash found;
@@ -21,7 +21,7 @@ bool part_has_intact(const struct sysroot *root, const struct stored_part *part,
 
 const char *whole_part_name(struct arena *arena, const struct inventory *inventory)
 {
-    const struct inventory_file *manifest = inventory_find(&inventory->files, MANIFEST_PATH);
+    const struct manifest_file *manifest = manifest_find_file(&inventory->files, MANIFEST_PATH);
 
     return arena_printf(arena, "%s-%.8s", inventory->version, manifest->sha256);
 }
@@ -42,7 +42,7 @@ struct stored_part *import_find(const struct store *store, const struct inventor
     return NULL;
 }
 
-static void add_file(struct import *import, struct inventory_file file,
+static void add_file(struct import *import, struct manifest_file file,
                      const struct delivery *delivery, const char *from)
 {
     list_add(import->root->arena, &import->files,
@@ -57,8 +57,8 @@ static void keep_repairs(struct import *import, size_t first, struct stored_part
     size_t count = first;
 
     for (size_t i = first; i < import->files.count; i++) {
-        const struct inventory_file *file = &import->files.items[i].file,
-                                    *own = inventory_find(&part->files, file->path);
+        const struct manifest_file *file = &import->files.items[i].file,
+                                   *own = manifest_find_file(&part->files, file->path);
         if (own && text_equal(own->sha256, file->sha256) && !part_has_intact(root, part, own) &&
             !(role_is_text(own->role) &&
               root_has(root, path_join(root->arena, part->directory, own->path))))
@@ -76,7 +76,7 @@ static struct stored_part *close_part(struct import *import, size_t first, struc
                                       const char *name, const struct delivery *delivery)
 {
     struct arena *arena = import->root->arena;
-    struct inventory_files files = {0};
+    struct manifest_files files = {0};
 
     if (!part)
         part = store_find(import->store, name);
@@ -91,7 +91,7 @@ static struct stored_part *close_part(struct import *import, size_t first, struc
     }
     for (size_t i = first; i < import->files.count; i++)
         import->files.items[i].part = part;
-    store_note_arrival(arena, import->store, part, false);
+    store_set_order(arena, import->store, part, false);
     /* An operator who installs a tarball wants it, whatever became of an earlier package. */
     if (delivery->package || part->is_released) {
         part->package = delivery->package;
@@ -111,7 +111,7 @@ struct stored_driver *import_driver(struct import *import, const struct delivery
 
     if (files) {
         list_each (listed, &files->inventory.files) {
-            struct inventory_file file = *listed;
+            struct manifest_file file = *listed;
             if (file.role == ROLE_METADATA)
                 file.path = path_join(arena, FILES_METADATA, path_name(file.path));
             add_file(import, file, files, listed->path);
@@ -149,12 +149,12 @@ void import_modules(struct import *import, const struct delivery *delivery, cons
 /* The path of an equal file in another part; NULL if there is none. A text may be edited later. */
 static const char *find_equal(const struct import *import, const struct import_file *wanted)
 {
-    const struct inventory_file *file = &wanted->file;
+    const struct manifest_file *file = &wanted->file;
 
     if (file->target || role_is_text(file->role))
         return NULL;
     list_each (part, &import->store->parts) {
-        const struct inventory_file *other = inventory_find(&(*part)->files, file->path);
+        const struct manifest_file *other = manifest_find_file(&(*part)->files, file->path);
         if (*part != wanted->part && other && text_equal(other->sha256, file->sha256) &&
             other->mode == file->mode && part_has_intact(import->root, *part, other))
             return path_join(import->root->arena, (*part)->directory, file->path);

@@ -11,7 +11,7 @@ struct delivery {
 
 struct import_file {
     const struct stored_part *part;
-    struct inventory_file file;
+    struct manifest_file file;
     const struct source *source;
     const char *from;
 };
@@ -50,4 +50,4 @@ bool role_is_text(enum role role);
 
 /* Whether the part has the file as its manifest lists it. */
 bool part_has_intact(const struct sysroot *root, const struct stored_part *part,
-                     const struct inventory_file *file);
+                     const struct manifest_file *file);

@@ -15,19 +15,9 @@ static int map_file(const void *context, const char *path, struct mapping *ret)
     return 1;
 }
 
-static int hash_file(const void *context, const char *path, struct hash *ret)
-{
-    automapping struct mapping content = {0};
-    const int found = map_file(context, path, &content);
-
-    if (found > 0)
-        *ret = sha256_of(content.data, content.size);
-    return found;
-}
-
 struct source source_of_directory(const int *fd)
 {
-    return (struct source){fd, *fd, map_file, hash_file};
+    return (struct source){fd, *fd, map_file, NULL};
 }
 
 const char *source_text(struct arena *arena, const struct source *source, const char *path)
@@ -53,25 +43,23 @@ struct part_ids part_ids_from_value(const struct value *manifest)
     return ids;
 }
 
-static void read_file(const struct value *value, struct inventory *inventory)
+struct manifest_file manifest_file_from_value(const struct value *value)
 {
-    struct inventory_file file = {.path = value_path(value, "path"),
-                                  .role = (enum role)value_enum(value, "role", role_names),
-                                  .kernel = value_optional(value_word, value, "kernel"),
-                                  .target = value_optional(value_text, value, "target")};
-    int64_t mode = 0;
+    struct manifest_file file = {.path = value_path(value, "path")};
 
-    if (!file.target) {
-        if (!text_to_number(value_text(value, "mode"), 8, &mode))
-            value_fail(value, "mode is not a valid number");
-        file.mode = (mode_t)(mode & 07777);
-        file.size = value_number(value, "size");
-        file.sha256 = value_sha256(value, "sha256");
+    file.role = (enum role)value_enum(value, "role", role_names);
+    if (file.role == ROLE_MODULE) {
+        file.kernel = value_word(value, "kernel");
+        file.flavor = flavors_named(value_choice(value, "flavor", FLAVOR_CHOICES));
     }
-    if (inventory->is_package)
-        file.path = path_in_package(file.path);
-    if (file.path)
-        list_add(value->document->arena, &inventory->files, file);
+    if (text_equal(value_choice(value, "type", "file symlink"), "symlink")) {
+        file.target = value_text(value, "target");
+        return file;
+    }
+    file.mode = (mode_t)value_in_base(value, "mode", 8, 07777);
+    file.size = value_number(value, "size");
+    file.sha256 = value_sha256(value, "sha256");
+    return file;
 }
 
 static void add_unlisted(struct arena *arena, const struct source *source, const char *path,
@@ -83,11 +71,11 @@ static void add_unlisted(struct arena *arena, const struct source *source, const
         return;
     const struct hash hash = sha256_of(content.data, content.size);
     list_add(arena, &inventory->files,
-             (struct inventory_file){.path = path,
-                                     .role = ROLE_METADATA,
-                                     .mode = 0644,
-                                     .size = (int64_t)content.size,
-                                     .sha256 = arena_strdup(arena, hash.hex)});
+             (struct manifest_file){.path = path,
+                                    .role = ROLE_METADATA,
+                                    .mode = 0644,
+                                    .size = (int64_t)content.size,
+                                    .sha256 = arena_strdup(arena, hash.hex)});
 }
 
 int inventory_read(struct arena *arena, const struct source *source, const char *directory,
@@ -119,7 +107,9 @@ int inventory_read(struct arena *arena, const struct source *source, const char 
     value_each (kernel, value_list(lock, "kernels"))
         list_add(arena, &inventory.kernels, value_word(kernel, "release"));
     value_each (file, value_list_within(root, "files", MANIFEST_FILE_LIMIT))
-        read_file(file, &inventory);
+        list_add(arena, &inventory.files, manifest_file_from_value(file));
+    list_keep(file, &inventory.files,
+              !inventory.is_package || (file->path = path_in_package(file->path)));
     TRY(value_status(root));
     add_unlisted(arena, source, path_join(arena, directory, MANIFEST_SIGNATURE_NAME), &inventory);
     add_unlisted(arena, source, path, &inventory);
@@ -150,18 +140,21 @@ int inventory_check(struct arena *arena, const struct source *source, const char
         return fail(STATUS_INPUT, "%s: its manifest lacks the signature of its signer" GET_AGAIN,
                     name);
     list_each (file, &inventory->files) {
-        struct hash found = {0};
+        const char *known =
+            source->known_hash ? source->known_hash(source->context, file->path) : NULL;
+        automapping struct mapping content = {0};
         if (file->target)
             continue;
-        TRY(source->hash(source->context, file->path, &found));
-        if (!text_equal(found.hex, file->sha256))
-            return fail(STATUS_INPUT, "%s: %s %s" GET_AGAIN, name, file->path,
-                        *found.hex ? "differs from the manifest" : "is missing");
+        if (!known && !TRY(source->map(source->context, file->path, &content)))
+            return fail(STATUS_INPUT, "%s: %s is missing" GET_AGAIN, name, file->path);
+        if (!text_equal(known ?: sha256_of(content.data, content.size).hex, file->sha256))
+            return fail(STATUS_INPUT, "%s: %s differs from the manifest" GET_AGAIN, name,
+                        file->path);
     }
     return 0;
 }
 
-const struct inventory_file *inventory_find(const struct inventory_files *files, const char *path)
+const struct manifest_file *manifest_find_file(const struct manifest_files *files, const char *path)
 {
     return list_find(file, files, text_equal(file->path, path));
 }

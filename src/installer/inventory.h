@@ -5,17 +5,18 @@
 #include "document/value.h"
 #include "protocol/parts.h"
 
-struct inventory_file {
-    const char *path; /* the usual one, also for a package's */
+struct manifest_file {
+    const char *path; /* in an inventory the usual one, also for a package's */
     enum role role;
     const char *kernel; /* of a module */
+    enum flavors flavor;
     const char *target; /* set for a symbolic link, which has none of the following */
     mode_t mode;
     int64_t size;
     const char *sha256;
 };
 
-DEFINE_LIST(inventory_files, struct inventory_file);
+DEFINE_LIST(manifest_files, struct manifest_file);
 
 struct inventory {
     const char *os_id, *os_version, *arch, *version;
@@ -24,7 +25,7 @@ struct inventory {
     const char *build_id;             /* NULL for one part alone, and from the first release */
     struct part_ids ids;
     bool is_package;
-    struct inventory_files files; /* the signature and the manifest itself come last */
+    struct manifest_files files; /* the signature and the manifest itself come last */
 };
 
 /* How the installer reads an artifact, or a package's directory. */
@@ -32,9 +33,11 @@ struct source {
     const void *context;
     int fd; /* a directory with its files, to make hard links from; else -1 */
 
-    /* Each returns 1 for a regular file, or 0 if there is no such file. */
+    /* Returns 1 for a regular file, or 0 if there is no such file. */
     int (*map)(const void *context, const char *path, struct mapping *ret);
-    int (*hash)(const void *context, const char *path, struct hash *ret);
+
+    /* A file's hash if that is known already, else NULL. The function may be NULL too. */
+    const char *(*known_hash)(const void *context, const char *path);
 };
 
 /* The descriptor must outlive it. */
@@ -51,6 +54,8 @@ int inventory_read(struct arena *arena, const struct source *source, const char 
 int inventory_check(struct arena *arena, const struct source *source, const char *directory,
                     const char *name, const struct inventory *inventory);
 
-const struct inventory_file *inventory_find(const struct inventory_files *files, const char *path);
+const struct manifest_file *manifest_find_file(const struct manifest_files *files,
+                                               const char *path);
 
+struct manifest_file manifest_file_from_value(const struct value *value);
 struct part_ids part_ids_from_value(const struct value *manifest);

@@ -24,7 +24,7 @@ int migration_find(const struct sysroot *root, struct store *store)
     struct stored_part *part =
         store_add(root->arena, store, name, &inventory, inventory.files, &source);
     part->directory = ".";
-    store_note_arrival(root->arena, store, part, false);
+    store_set_order(root->arena, store, part, false);
     store->current = store_driver_of(store, part);
     store->signer = inventory.signer;
     store->is_outdated = true;
@@ -58,10 +58,10 @@ static int copy_part(struct sysroot *root, struct store *store, struct stored_pa
         else if (!root->is_dry_run && root_has(root, path))
             TRY(sysroot_put_shared(root, &copy, root->fd, path));
     }
-    if (!strings_contain(&store->arrivals, name))
-        list_each (arrival, &store->arrivals)
-            if (text_equal(*arrival, part->name))
-                *arrival = name;
+    if (!strings_contain(&store->history, name))
+        list_each (entry, &store->history)
+            if (text_equal(*entry, part->name))
+                *entry = name;
     list_each (rejection, &store->rejections)
         if (text_equal(rejection->target, part->name))
             rejection->target = name;
@@ -83,7 +83,7 @@ static int provide_agent(struct sysroot *root, const struct store *store,
     list_each (driver, &store->drivers) {
         is_needed |= !(*driver)->has_ids;
         if ((*driver)->has_ids && (*driver)->is_whole &&
-            (!newest || (*driver)->part->arrival > newest->part->arrival))
+            (!newest || (*driver)->part->order > newest->part->order))
             newest = *driver;
     }
     if (!is_needed || root->is_dry_run)

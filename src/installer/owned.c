@@ -43,26 +43,16 @@ void owned_announce(struct sysroot *root, const char *path, const char *hash)
     owned_announce_directory(root, path_parent(arena, path));
 }
 
-static void drop_hashes(struct sysroot *root, const char *path, const char *kept)
+void owned_confirm(struct sysroot *root, const char *path, const char *hash)
 {
-    struct strings *lines = &root->record.hashes;
-    size_t count = 0;
-
-    list_each (line, lines)
-        if (!text_equal(path_of(*line), path) || (kept && starts_with(*line, kept)))
-            lines->items[count++] = *line;
-    lines->count = count;
-}
-
-void owned_settle(struct sysroot *root, const char *path, const char *hash)
-{
-    drop_hashes(root, path, hash);
+    list_keep(line, &root->record.hashes,
+              !text_equal(path_of(*line), path) || (hash && starts_with(*line, hash)));
 }
 
 void owned_forget(struct sysroot *root, const struct strings *paths)
 {
     list_each (path, paths)
-        drop_hashes(root, *path, NULL);
+        owned_confirm(root, *path, NULL);
     root->record.files = owned_except(root, paths);
 }
 

@@ -13,8 +13,8 @@ bool owned_has(const struct sysroot *root, const char *path, const struct hash *
 /* Allows the path this content too, and notes the directories that it needs. The caller saves. */
 void owned_announce(struct sysroot *root, const char *path, const char *hash);
 
-/* Allows the path this content alone. The caller saves. */
-void owned_settle(struct sysroot *root, const char *path, const char *hash);
+/* Allows the path this content alone; NULL forgets its contents. The caller saves. */
+void owned_confirm(struct sysroot *root, const char *path, const char *hash);
 
 /* Notes a directory, and those above it, as ours if they are yet to be made. The caller saves. */
 void owned_announce_directory(struct sysroot *root, const char *path);

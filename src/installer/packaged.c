@@ -107,8 +107,7 @@ static int finish(struct sysroot *root)
 {
     TRY(sysroot_update_indexes(root));
     TRY(sysroot_save_record(root));
-    if (sysroot_integrate(root) < 0)
-        log_warning("%s", error_text());
+    warn_if_failed(sysroot_integrate(root));
     return 0;
 }
 
@@ -151,10 +150,10 @@ int packaged_add(struct sysroot *root, const char *name)
     const bool is_metapackage = part && named->build_id;
     if (is_metapackage) {
         struct stored_part *modules = NULL;
-        store_note_arrival(root->arena, &situation.store, part, true);
+        store_set_order(root->arena, &situation.store, part, true);
         list_each (kernel, &named->kernels)
             if ((modules = import_find(&situation.store, named, *kernel)))
-                store_note_arrival(root->arena, &situation.store, modules, true);
+                store_set_order(root->arena, &situation.store, modules, true);
     }
     TRY(settle(root, &situation));
     if (is_metapackage && strstr(name, named->version)) {

@@ -1,11 +1,10 @@
 #include "installer/plan.h"
 
 /*
- * A plan as text, which `nvbuild bootstrap` writes for the agent in the artifact. User data has
- * room for 16 kB, so `tree` stands for the artifact's own files. Only the agents of earlier
- * releases need `tree`, `hold-kernel` and `signer`. The lines: system ID VERSION ARCHITECTURE;
- * kernel RELEASE; extension; hold-kernel; signer SHA256 tree; image PATH; copy PATH FROM MODE; link
- * PATH TARGET text PATH, and then each of its lines after a "|"
+ * A plan as text, which `nvbuild bootstrap` writes for the agent in the artifact. The lines:
+ *   system ID VERSION ARCHITECTURE; kernel RELEASE; extension
+ *   image PATH; copy PATH FROM MODE; link PATH TARGET; text PATH, then each line after a "|"
+ *   tree; hold-kernel; signer SHA256        only for the agents of earlier releases
  */
 
 static void render_file(const struct planned_file *planned, struct buffer *text)
@@ -41,12 +40,7 @@ const char *plan_render(struct arena *arena, const struct plan *plan)
     return arena_strdup(arena, text.data);
 }
 
-struct plan_reader {
-    struct arena *arena;
-    struct plan plan;
-};
-
-static bool read_file(struct plan_reader *reader, const struct strings *words)
+static bool read_file(struct arena *arena, struct plan *plan, const struct strings *words)
 {
     const char *kind = words->items[0];
     struct planned_file planned = {.file = {.path = words->items[1], .mode = 0644}};
@@ -65,19 +59,18 @@ static bool read_file(struct plan_reader *reader, const struct strings *words)
     } else {
         return false;
     }
-    list_add(reader->arena, &reader->plan.files, planned);
+    list_add(arena, &plan->files, planned);
     return path_is_plain(planned.file.path);
 }
 
-static int read_line(struct plan_reader *reader, const char *line)
+static int read_line(struct arena *arena, struct plan *plan, const char *line)
 {
-    struct plan *plan = &reader->plan;
-    const struct strings words = text_split(reader->arena, line, " ");
+    const struct strings words = text_split(arena, line, " ");
     struct planned_file *last =
         plan->files.count > 0 ? &plan->files.items[plan->files.count - 1] : NULL;
 
     if (*line == '|' && last && last->text) {
-        last->text = arena_printf(reader->arena, "%s%s\n", last->text, line + 1);
+        last->text = arena_printf(arena, "%s%s\n", last->text, line + 1);
     } else if (text_equal(line, "extension")) {
         plan->is_extension = true;
     } else if (starts_with(line, "system ") && words.count == 4) {
@@ -85,9 +78,9 @@ static int read_line(struct plan_reader *reader, const char *line)
         plan->os_version = words.items[2];
         plan->arch = arch_find(words.items[3]);
     } else if (starts_with(line, "kernel ") && words.count == 2) {
-        list_add(reader->arena, &plan->kernels, words.items[1]);
+        list_add(arena, &plan->kernels, words.items[1]);
     } else if (words.count > 0 && !word_in(words.items[0], "tree hold-kernel signer") &&
-               !read_file(reader, &words)) {
+               !read_file(arena, plan, &words)) {
         return fail(STATUS_INPUT, "the plan has a line that cannot be read: %.200s", line);
     }
     return 0;
@@ -95,13 +88,11 @@ static int read_line(struct plan_reader *reader, const char *line)
 
 int plan_parse(struct arena *arena, const char *text, struct plan *ret)
 {
-    struct plan_reader reader = {.arena = arena};
-
+    *ret = (struct plan){0};
     for (char *rest = arena_strdup(arena, text); rest;)
-        TRY(read_line(&reader, strsep(&rest, "\n")));
-    if (!reader.plan.arch || reader.plan.kernels.count == 0 || reader.plan.files.count == 0)
+        TRY(read_line(arena, ret, strsep(&rest, "\n")));
+    if (!ret->arch || ret->kernels.count == 0 || ret->files.count == 0)
         return fail(STATUS_INPUT, "the plan lacks its system, a kernel or its files\nIt must be "
                                   "one that `nvbuild bootstrap` wrote.");
-    *ret = reader.plan;
     return 0;
 }

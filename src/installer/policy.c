@@ -92,12 +92,9 @@ static struct builds builds_for(const struct situation *situation, const char *k
 static struct builds usable_builds(const struct situation *situation, const char *kernel)
 {
     struct builds builds = builds_for(situation, kernel);
-    size_t count = 0;
 
-    list_each (build, &builds)
-        if (build->driver->fitness != FITS_NOT && is_named(situation, build->driver))
-            builds.items[count++] = *build;
-    builds.count = count;
+    list_keep(build, &builds,
+              build->driver->fitness != FITS_NOT && is_named(situation, build->driver));
     return builds;
 }
 
@@ -122,7 +119,7 @@ static bool is_newer(struct stored_build a, struct stored_build b)
         return order > 0;
     if (a.driver->flavor != b.driver->flavor)
         return a.driver->flavor == FLAVORS_OPEN;
-    return a.driver->part->arrival > b.driver->part->arrival;
+    return a.driver->part->order > b.driver->part->order;
 }
 
 /* One that is damaged, is from an earlier signer, or has lost its package, is the last resort. */

@@ -64,20 +64,15 @@ static int remove_parts(struct sysroot *root, const struct store *store,
  * paths. */
 static void forget_stored(struct sysroot *root, const struct stored_parts *parts)
 {
-    struct strings stored = {0};
 
-    list_each (path, &root->record.files) {
-        bool is_stored = starts_with(*path, STORE_DIRECTORY "/");
-        list_each (part, parts)
-            is_stored |= inventory_find(&(*part)->files, *path) != NULL;
-        if (is_stored)
-            list_add(root->arena, &stored, *path);
-    }
+    const struct strings stored =
+        strings_select(root->arena, path, &root->record.files,
+                       starts_with(*path, STORE_DIRECTORY "/") ||
+                           list_any(part, parts, manifest_find_file(&(*part)->files, *path)),
+                       *path);
+
     owned_forget(root, &stored);
-    struct strings directories =
-        strings_select(root->arena, directory, &root->record.directories,
-                       !starts_with(*directory, STORE_DIRECTORY "/"), *directory);
-    root->record.directories = directories;
+    list_keep(directory, &root->record.directories, !starts_with(*directory, STORE_DIRECTORY "/"));
 }
 
 int store_settle(struct sysroot *root, struct situation *situation, const struct settling *settling)

@@ -72,7 +72,7 @@ static struct stored_driver *make_driver(struct arena *arena, struct stored_part
 }
 
 struct stored_part *store_add(struct arena *arena, struct store *store, const char *name,
-                              const struct inventory *inventory, struct inventory_files files,
+                              const struct inventory *inventory, struct manifest_files files,
                               const struct source *source)
 {
     const struct node_index index = node_index_parse(arena, stored_index_text(arena, source));
@@ -84,7 +84,7 @@ struct stored_part *store_add(struct arena *arena, struct store *store, const ch
                                  .inventory = *inventory,
                                  .files = files};
     list_add(arena, &store->parts, part);
-    if (inventory_find(&files, AGENT_PATH))
+    if (manifest_find_file(&files, AGENT_PATH))
         list_add(arena, &store->drivers, make_driver(arena, part, source));
     list_each (file, &files)
         if (file->kernel && shipped_flavors(&index.modules, file->kernel))
@@ -94,7 +94,7 @@ struct stored_part *store_add(struct arena *arena, struct store *store, const ch
     return part;
 }
 
-bool goes_with_modules(const struct inventory_file *file)
+bool goes_with_modules(const struct manifest_file *file)
 {
     return file->role == ROLE_METADATA ||
            text_equal(file->path, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME) ||
@@ -103,7 +103,7 @@ bool goes_with_modules(const struct inventory_file *file)
 
 /* A manifest lists a whole artifact, of which a directory may hold only the driver or one set. */
 static bool holds(const struct sysroot *root, const char *directory,
-                  const struct inventory_file *file)
+                  const struct manifest_file *file)
 {
     if (!file->kernel)
         return !starts_with(path_name(directory), SET_NAME_START) || goes_with_modules(file);
@@ -143,10 +143,10 @@ static void check_files(const struct sysroot *root, const struct store *store,
 
 /* Another manifest's metadata lies beside that manifest, wherever its package had it. */
 static void add_files(const struct sysroot *root, const char *directory, const char *metadata,
-                      const struct inventory *inventory, struct inventory_files *files)
+                      const struct inventory *inventory, struct manifest_files *files)
 {
     list_each (listed, &inventory->files) {
-        struct inventory_file file = *listed;
+        struct manifest_file file = *listed;
         if (file.role == ROLE_METADATA)
             file.path = path_join(root->arena, metadata, path_name(file.path));
         if (holds(root, directory, &file))
@@ -163,7 +163,7 @@ static void read_part(const struct sysroot *root, const char *name, struct store
     const struct strings kernels = root_list(
         root, arena_printf(arena, "%s/" METADATA_DIRECTORY "/" NODE_KERNELS_NAME, directory));
     struct strings others = {0}, metadata = {0};
-    struct inventory_files files = {0};
+    struct manifest_files files = {0};
     struct inventory own, other;
 
     /* An earlier release's package, once it has been taken in, has a link in its agent's place. */
@@ -218,7 +218,7 @@ static void convert_pin(struct arena *arena, struct store *store, const char *na
 
     if (!pinned)
         return;
-    store_note_arrival(arena, store, pinned, true);
+    store_set_order(arena, store, pinned, true);
     list_each (driver, &store->drivers)
         if (version_compare((*driver)->version, pinned->inventory.version) > 0)
             list_add(arena, &store->rejections,
@@ -236,14 +236,14 @@ static void read_list(struct arena *arena, const struct strings *lines, struct s
         if (words.count == 2 && word_in(words.items[0], "pinned rolled-back"))
             pinned = words.items[1];
         else if (words.count == 2 && word_in(words.items[0], "driver package part"))
-            strings_add_once(arena, &store->arrivals, words.items[1]);
+            strings_add_once(arena, &store->history, words.items[1]);
     }
     /* Of those that it does not name, the driver in use counts as the latest. */
     list_each (part, &store->parts)
         if (!store->current || *part != store->current->part)
-            store_note_arrival(arena, store, *part, false);
+            store_set_order(arena, store, *part, false);
     if (store->current)
-        store_note_arrival(arena, store, store->current->part, false);
+        store_set_order(arena, store, store->current->part, false);
     convert_pin(arena, store, pinned);
 }
 
@@ -310,7 +310,7 @@ int store_save(const struct sysroot *root, const struct store *store)
         root, STORE_SIGNER,
         arena_printf(root->arena, "%s\n", store->signer ? store->signer : UNSIGNED_NAME)));
     buffer_printf(&list, LIST_FORMAT "%d\n", LIST_VERSION);
-    list_each (name, &store->arrivals)
+    list_each (name, &store->history)
         buffer_printf(&list, "part %s\n", *name);
     return sysroot_write_text(root, STORE_LIST, list.data);
 }
@@ -321,33 +321,22 @@ int store_mark_run(const struct sysroot *root, struct stored_driver *driver)
     return sysroot_write_text(root, path_join(root->arena, driver->part->directory, RAN_MARK), "");
 }
 
-void store_note_arrival(struct arena *arena, struct store *store, struct stored_part *part,
-                        bool is_latest)
+void store_set_order(struct arena *arena, struct store *store, struct stored_part *part,
+                     bool is_latest)
 {
-    struct strings names = strings_select(arena, name, &store->arrivals,
+    struct strings names = strings_select(arena, name, &store->history,
                                           !is_latest || !text_equal(*name, part->name), *name);
     strings_add_once(arena, &names, part->name);
-    store->arrivals = names;
+    store->history = names;
     list_each (other, &store->parts)
-        (*other)->arrival = (size_t)name_index(names.items, (*other)->name) + 1;
+        (*other)->order = (size_t)name_index(names.items, (*other)->name) + 1;
 }
 
 void store_drop(struct store *store, const struct stored_part *part)
 {
-    size_t parts = 0, drivers = 0, sets = 0;
-
-    list_each (other, &store->parts)
-        if (*other != part)
-            store->parts.items[parts++] = *other;
-    list_each (driver, &store->drivers)
-        if ((*driver)->part != part)
-            store->drivers.items[drivers++] = *driver;
-    list_each (set, &store->sets)
-        if ((*set)->part != part)
-            store->sets.items[sets++] = *set;
-    store->parts.count = parts;
-    store->drivers.count = drivers;
-    store->sets.count = sets;
+    list_keep(other, &store->parts, *other != part);
+    list_keep(driver, &store->drivers, (*driver)->part != part);
+    list_keep(set, &store->sets, (*set)->part != part);
 }
 
 struct stored_part *store_find(const struct store *store, const char *name)
@@ -372,7 +361,7 @@ static bool is_better_set(const struct module_set *a, const struct module_set *b
         return a->is_whole;
     if (a->part->is_released != b->part->is_released)
         return b->part->is_released;
-    return a->part->arrival > b->part->arrival;
+    return a->part->order > b->part->order;
 }
 
 struct module_set *store_set_for(const struct store *store, const struct stored_driver *driver,

@@ -30,12 +30,12 @@ struct stored_part {
     const char *name;
     const char *directory; /* "." for one that the first release wrote to the usual paths */
     struct inventory inventory;
-    struct inventory_files files; /* of all its manifests */
-    struct strings metadata;      /* the directories of those */
-    size_t arrival;               /* its place in the list, from 1; 0 if that is lost */
-    const char *package;          /* NULL if it came in a tarball */
-    bool is_released;             /* that package has been removed */
-    const char *damage;           /* a file that it has lost; NULL if it is whole */
+    struct manifest_files files; /* of all its manifests */
+    struct strings metadata;     /* the directories of those */
+    size_t order;                /* its place in the list, from 1; 0 if that is lost */
+    const char *package;         /* NULL if it came in a tarball */
+    bool is_released;            /* that package has been removed */
+    const char *damage;          /* a file that it has lost; NULL if it is whole */
 };
 
 struct module_set {
@@ -84,7 +84,7 @@ struct store {
     struct stored_drivers drivers;
     LIST(struct module_set *) sets;
     struct stored_driver *current; /* NULL if none is in use */
-    struct strings arrivals;       /* every name that it has had, in the order of first arrival */
+    struct strings history;        /* every name that it has had, in the order of first arrival */
     bool is_outdated;              /* an earlier release wrote it */
 
     /* The operator's word. */
@@ -102,18 +102,18 @@ int store_save(const struct sysroot *root, const struct store *store);
 int store_mark_run(const struct sysroot *root, struct stored_driver *driver);
 
 /* Whether a set's directory gets this file too, which is no module. */
-bool goes_with_modules(const struct inventory_file *file);
+bool goes_with_modules(const struct manifest_file *file);
 
 /* These change the store in memory only. */
 
 /* Adds a part with these files, and the driver and the sets that they hold. */
 struct stored_part *store_add(struct arena *arena, struct store *store, const char *name,
-                              const struct inventory *inventory, struct inventory_files files,
+                              const struct inventory *inventory, struct manifest_files files,
                               const struct source *source);
 
 /* Gives it its place in the order of arrival: its earlier one, or with `is_latest` the last. */
-void store_note_arrival(struct arena *arena, struct store *store, struct stored_part *part,
-                        bool is_latest);
+void store_set_order(struct arena *arena, struct store *store, struct stored_part *part,
+                     bool is_latest);
 
 /* Forgets it, with its driver and its sets. `current` stays. */
 void store_drop(struct store *store, const struct stored_part *part);

@@ -10,7 +10,7 @@ enum way {
 };
 
 struct usual_path {
-    const struct inventory_file *file;
+    const struct manifest_file *file;
     const char *directory;
     enum way way;
 };
@@ -22,7 +22,7 @@ static const struct usual_path *find_usual(const struct usual_paths *paths, cons
     return list_find(usual, paths, text_equal(usual->file->path, path));
 }
 
-bool file_has_usual_path(const struct inventory_file *file)
+bool file_has_usual_path(const struct manifest_file *file)
 {
     return !file->kernel &&
            !starts_with(file->path, NODE_DATA_DIRECTORY "/" NODE_KERNELS_NAME "/") &&
@@ -103,7 +103,7 @@ int put_usual_link(struct sysroot *root, const char *path, const char *directory
 
 /* A user may have written to a hard link, and a copy of the root may have lost the linking. */
 static bool has_file_of(const struct sysroot *root, const char *path, const char *directory,
-                        const struct inventory_file *file)
+                        const struct manifest_file *file)
 {
     const char *target = root_link(root, path);
     struct hash found;
@@ -123,7 +123,7 @@ bool path_is_foreign(const struct sysroot *root, const struct stored_parts *part
         return false;
     for (int by_content = 0; by_content <= 1; by_content++) {
         list_each (part, parts) {
-            const struct inventory_file *file = inventory_find(&(*part)->files, path);
+            const struct manifest_file *file = manifest_find_file(&(*part)->files, path);
             if (file &&
                 (by_content ? has_file_of(root, path, (*part)->directory, file)
                             : !target && sysroot_same_file(
@@ -221,7 +221,7 @@ static int prepare_leaving(const struct sysroot *root, const struct stored_parts
 
 static int finish_path(struct sysroot *root, const struct usual_path *usual)
 {
-    const struct inventory_file *file = usual->file;
+    const struct manifest_file *file = usual->file;
     const struct root_file real = {file->path, file->target, file->mode, file->size};
     const char *stored = path_join(root->arena, usual->directory, file->path);
 

@@ -21,7 +21,7 @@ bool path_is_foreign(const struct sysroot *root, const struct stored_parts *part
                      const char *path);
 
 /* Whether a driver's file gets a usual path. */
-bool file_has_usual_path(const struct inventory_file *file);
+bool file_has_usual_path(const struct manifest_file *file);
 
 /* Makes a usual path a link to its file below the directory. */
 int put_usual_link(struct sysroot *root, const char *path, const char *directory);

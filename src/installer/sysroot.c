@@ -149,11 +149,6 @@ bool sysroot_same_file(const struct sysroot *root, const char *a, const char *b)
     return file_is_same(first_fd, second_fd);
 }
 
-struct hash text_hash(const char *text)
-{
-    return sha256_of(text, strlen(text));
-}
-
 /* The zero byte keeps it apart from the hash of a file that holds the target's name. */
 struct hash link_hash(const char *target)
 {

@@ -85,7 +85,6 @@ bool sysroot_same_file(const struct sysroot *root, const char *a, const char *b)
 
 /* Returns 1 with the hash of a file or a link, an empty one for anything else, or 0 for nothing. */
 int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret);
-struct hash text_hash(const char *text);
 struct hash link_hash(const char *target);
 
 /* Replaces a file or, with a NULL `data`, a link, in one step. Returns 1, or 0 if it was the same.

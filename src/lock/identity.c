@@ -100,7 +100,7 @@ static void sort_lock(const struct lock *lock, json_t *const *aspects)
 
 static const char *text_id(struct arena *arena, const char *text)
 {
-    return arena_strdup(arena, sha256_of(text, strlen(text)).hex);
+    return arena_strdup(arena, text_hash(text).hex);
 }
 
 /* The hash of each aspect, in their order. */

@@ -165,7 +165,7 @@ static const char *kernels_part(struct arena *arena, const struct lock *lock)
     if (releases.count <= KERNELS_IN_NAME)
         return all;
     return arena_printf(arena, "%s_and%zu.%.8s", releases.items[0], releases.count - 1,
-                        sha256_of(all, strlen(all)).hex);
+                        text_hash(all).hex);
 }
 
 /* The label, and a hash that tells this text from another; "" for no text. */
@@ -217,4 +217,15 @@ int skeleton_make(const struct skeleton *skeleton, int root_fd)
     list_each (link, &skeleton->links)
         TRY(extract_symlink(root_fd, link->path, link->target));
     return 0;
+}
+
+const struct lock_kernel *lock_newest_kernel(const struct lock *lock, const char *flavor)
+{
+    const struct lock_kernel *newest = NULL;
+
+    list_each (kernel, &lock->kernels)
+        if ((!flavor || text_equal(kernel->flavor, flavor)) &&
+            (!newest || version_compare(kernel->release, newest->release) > 0))
+            newest = kernel;
+    return newest;
 }

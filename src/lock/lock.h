@@ -182,6 +182,10 @@ int lock_from_value(const struct value *root, struct lock *ret);
 
 /* Equal locks give equal JSON. */
 json_t *lock_to_json(const struct lock *lock);
+const char *lock_text(struct arena *arena, const struct lock *lock);
+
+/* Of one flavor, or with NULL of all. */
+const struct lock_kernel *lock_newest_kernel(const struct lock *lock, const char *flavor);
 
 /* The hash of the lock's stored form. */
 struct hash lock_sha256(const struct lock *lock);

@@ -182,7 +182,7 @@ struct hash lock_sha256(const struct lock *lock)
     autojson json_t *json = lock_to_json(lock);
     const char *text = json_render(&arena, json);
 
-    return sha256_of(text, strlen(text));
+    return text_hash(text);
 }
 
 /* It takes away what is known not to matter, so that a new member of the lock counts by default. */
@@ -216,4 +216,11 @@ struct hash lock_compile_sha256(const struct lock *lock, const struct lock_kerne
                                      .version = ""});
     }
     return lock_sha256(&part);
+}
+
+const char *lock_text(struct arena *arena, const struct lock *lock)
+{
+    autojson json_t *json = lock_to_json(lock);
+
+    return json_render(arena, json);
 }

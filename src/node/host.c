@@ -119,29 +119,12 @@ struct strings host_module_depends(const struct host *host, const char *path)
 
 #define SEEN_FILE STATE_DIRECTORY "/seen"
 
-static int open_directory(const struct host *host)
+int state_lock(const struct host *host, bool waits)
 {
-    const char *directory = host_path(host, STATE_DIRECTORY);
+    autoclose int fd = TRY(tree_make_directories(host->fd, STATE_DIRECTORY));
 
-    TRY(make_directories(directory, 0755));
-    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 ? fail(STATUS_OTHER, "cannot open %s: %m", directory) : fd;
-}
-
-int state_lock(const struct host *host)
-{
-    autoclose int fd = TRY(open_directory(host));
-
-    TRY(file_lock(fd, LOCK_EX, host_path(host, STATE_DIRECTORY)));
+    TRY(file_lock(fd, waits ? LOCK_EX : LOCK_EX | LOCK_NB, host_path(host, STATE_DIRECTORY)));
     return take_fd(&fd);
-}
-
-int state_try_lock(const struct host *host)
-{
-    autoclose int fd = TRY(open_directory(host));
-
-    return flock(fd, LOCK_EX | LOCK_NB) < 0 ? fail(STATUS_OTHER, "another nvbuild-node is at work")
-                                            : take_fd(&fd);
 }
 
 struct strings state_seen_gpus(const struct host *host)

@@ -61,10 +61,7 @@ bool host_systemctl_argv(const struct host *host, const char *const *argv);
 #define MIG_DUE_MARK STATE_DIRECTORY "/mig-due"
 
 /* Returns a descriptor that keeps out all others who change the node. */
-int state_lock(const struct host *host);
-
-/* state_lock(), but it fails where that would wait. */
-int state_try_lock(const struct host *host);
+int state_lock(const struct host *host, bool waits);
 
 /* The addresses of the GPUs that the driver has served since it was loaded. */
 struct strings state_seen_gpus(const struct host *host);

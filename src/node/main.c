@@ -56,44 +56,33 @@ struct arguments {
     struct host host;
     struct strings words;
     struct strings flags; /* those that only some commands take */
-    bool json, no_health, has_switched, force, undoes, wants_help;
-    bool as_operator; /* it was called as nvidia-driver */
+    bool as_operator;     /* it was called as nvidia-driver */
 };
+
+#define HAS(flag) strings_contain(&invocation->flags, flag)
 
 static int read_arguments(int count, char *const *arguments, struct arguments *invocation)
 {
     static const struct option options[] = {
-        {"root", required_argument, NULL, 'r'}, {"json", no_argument, NULL, 'j'},
-        {"no-health", no_argument, NULL, 'n'},  {"switched", no_argument, NULL, 's'},
-        {"force", no_argument, NULL, 'f'},      {"undo", no_argument, NULL, 'u'},
+        {"root", required_argument, NULL, 'r'}, {"json", no_argument, NULL, 'f'},
+        {"no-health", no_argument, NULL, 'f'},  {"switched", no_argument, NULL, 'f'},
+        {"force", no_argument, NULL, 'f'},      {"undo", no_argument, NULL, 'f'},
         {"help", no_argument, NULL, 'h'},       {0}};
     struct arena *arena = invocation->host.arena;
 
     for (int option, index = 0;
          (option = getopt_long(count, arguments, "-:h", options, &index)) != -1;) {
-        if (strchr("jnsfu", option))
-            list_add(arena, &invocation->flags, arena_printf(arena, "--%s", options[index].name));
-        if (option == 'r') {
-            autofree char *absolute = realpath(optarg, NULL);
-            if (!absolute)
-                return fail(STATUS_USAGE, "--root %s: %m", optarg);
+        autofree char *absolute = option == 'r' ? realpath(optarg, NULL) : NULL;
+        if (option == 'r' && !absolute)
+            return fail(STATUS_USAGE, "--root %s: %m", optarg);
+        if (absolute)
             invocation->host.root = arena_strdup(arena, absolute + !absolute[1]);
-        } else if (option == 'j') {
-            invocation->json = true;
-        } else if (option == 'n') {
-            invocation->no_health = true;
-        } else if (option == 's') {
-            invocation->has_switched = true;
-        } else if (option == 'f') {
-            invocation->force = true;
-        } else if (option == 'u') {
-            invocation->undoes = true;
-        } else if (option == 'h') {
-            invocation->wants_help = true;
-        } else {
-            /* An unknown option joins the command, which is then refused as a whole. */
+        else if (option == 'h')
+            list_add(arena, &invocation->flags, "--help");
+        else if (option == 'f')
+            list_add(arena, &invocation->flags, arena_printf(arena, "--%s", options[index].name));
+        else /* An unknown option joins the command, which is then refused as a whole. */
             list_add(arena, &invocation->words, arguments[optind - 1]);
-        }
     }
     strings_add_all(arena, &invocation->words, (const char *const *)arguments + optind);
     return 0;
@@ -109,7 +98,7 @@ static int check_flags(const struct arguments *invocation, const char *command)
                                           {"--undo", "rollback"}};
 
     for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
-        if (strings_contain(&invocation->flags, uses[i][0]) && !word_in(command, uses[i][1]))
+        if (HAS(uses[i][0]) && !word_in(command, uses[i][1]))
             return fail(STATUS_USAGE, "%s is not an option of %s\nSee `nvbuild-node --help`.",
                         uses[i][0], command);
     return 0;
@@ -123,7 +112,7 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return node_retry(host->arena, count - 1, arguments + 1);
     TRY(read_arguments(count, arguments, invocation));
     const struct strings *words = &invocation->words;
-    if (invocation->wants_help || (words->count && text_equal(words->items[0], "help")))
+    if (HAS("--help") || (words->count && text_equal(words->items[0], "help")))
         return puts(help) < 0;
     if (words->count > 0)
         TRY(check_flags(invocation, words->items[0]));
@@ -139,7 +128,7 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
     if (words->count == 3 && text_equal(words->items[0], "install"))
         return node_install(host, words->items[1], words->items[2]);
     if (words->count == 3 && text_equal(words->items[0], "update"))
-        return node_update(host, words->items[1], words->items[2], invocation->force);
+        return node_update(host, words->items[1], words->items[2], HAS("--force"));
     if (words->count == 2 && word_in(words->items[0], "add-package remove-package"))
         return node_package(host, words->items[1], starts_with(words->items[0], "add"));
     const char *command = strings_join(host->arena, words, " ");
@@ -149,10 +138,9 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         text_equal(command, "-V"))
         return puts("nvbuild-node " NVBUILD_VERSION) < 0;
     if (text_equal(command, "start"))
-        return node_start(host,
-                          (struct start_options){!invocation->no_health, invocation->has_switched});
+        return node_start(host, (struct start_options){!HAS("--no-health"), HAS("--switched")});
     if (text_equal(command, "rollback"))
-        return node_rollback(host, invocation->undoes, invocation->force);
+        return node_rollback(host, HAS("--undo"), HAS("--force"));
     if (text_equal(command, "refresh"))
         return node_refresh(host);
     if (text_equal(command, "stop"))
@@ -162,11 +150,11 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
     if (text_equal(command, "daemons"))
         return node_daemons(host);
     if (text_equal(command, "status"))
-        return node_status(host, invocation->json);
+        return node_status(host, HAS("--json"));
     if (text_equal(command, "health"))
-        return node_health(host, invocation->json);
+        return node_health(host, HAS("--json"));
     if (text_equal(command, "doctor"))
-        return node_doctor(host, invocation->json);
+        return node_doctor(host, HAS("--json"));
     if (!text_equal(command, "release"))
         return *command ? fail(STATUS_USAGE, "cannot understand \"%s\"\nSee `nvbuild-node --help`.",
                                command)
@@ -187,7 +175,7 @@ int main(int argc, char **argv)
     if (result >= 0)
         return result;
     log_line("error:", "%s", error_text());
-    if (invocation.json)
+    if (strings_contain(&invocation.flags, "--json"))
         puts(json_line(&arena, json_pack("{s{si so}}", "error", "status", -result, "message",
                                          json_text(error_text()))));
     return -result;

@@ -5,7 +5,7 @@
 
 struct oci_blob oci_blob_of_text(struct arena *arena, const char *media_type, const char *text)
 {
-    const char *digest = arena_printf(arena, "sha256:%s", sha256_of(text, strlen(text)).hex);
+    const char *digest = arena_printf(arena, "sha256:%s", text_hash(text).hex);
 
     return (struct oci_blob){media_type, digest, (int64_t)strlen(text), text, -1, NULL};
 }

@@ -45,7 +45,7 @@ const char *oci_tag_from(struct arena *arena, const char *text)
     char *tag = strlen(text) <= TAG_LIMIT
                     ? arena_strdup(arena, text)
                     : arena_printf(arena, "%.*s-%.*s", TAG_LIMIT - HASH_DIGITS - 1, text,
-                                   HASH_DIGITS, sha256_of(text, strlen(text)).hex);
+                                   HASH_DIGITS, text_hash(text).hex);
 
     for (char *c = tag; *c; c++)
         if (!isalnum((unsigned char)*c) && !strchr("._-", *c))

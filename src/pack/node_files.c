@@ -2,6 +2,7 @@
 #include "builtin/builtin.h"
 #include "pack/pack.h"
 #include "pack/packing.h"
+#include "protocol/gpus.h"
 
 #define START_UNIT "systemd/system/nvidia-start.service"
 
@@ -50,17 +51,19 @@ static void add_gpu_row(const struct value *chip, bool marks_both, struct buffer
 /* The driver's own table has the last word on what --gpu asked for. */
 static int check_gpu(struct arena *arena, const struct lock *lock, const char *rows, const char *id)
 {
-    const char *row = strstr(arena_printf(arena, "\n%s", rows), arena_printf(arena, "\n%s\t", id));
-    struct strings fields =
-        text_split(arena, row ? arena_strndup(arena, row + 1, strcspn(row + 1, "\n")) : "", "\t");
+    const struct pci_device *gpu =
+        gpus_identify(arena,
+                      &(struct pci_devices){&(struct pci_device){.id = id, .subsystem = "-"}, 1, 0},
+                      rows)
+            .items;
+    const char *support = gpu->support, *name = gpu->name;
 
-    if (fields.count < 4) {
+    if (!support) {
         log_warning("the table of driver %s does not list the GPU 10de:%s", lock->driver_version,
                     id);
         return 0;
     }
-    const char *support = fields.items[2], *name = fields.items[3];
-    if (!word_in(support, SUPPORT_CHOICES))
+    if (gpu_is_unsupported(gpu))
         return fail(STATUS_TARGET,
                     "driver %s no longer supports %s\nIts last branch: --driver %.*s.",
                     lock->driver_version, name, (int)strcspn(support, "."), support);

@@ -85,8 +85,8 @@ static int compare_paths(const void *a, const void *b)
 
 static int add_metadata(struct packing *packing, const char *name, const void *data, size_t size)
 {
-    const char *directory = packing->format->package_file ? packing->package.metadata_directory
-                                                          : packing->format->metadata_directory;
+    const char *directory =
+        packing->package.metadata_directory ?: packing->format->metadata_directory;
 
     return packing_add_file(packing, ROLE_METADATA, path_join(packing->arena, directory, name),
                             data, size);
@@ -100,7 +100,8 @@ static int add_certificate(struct packing *packing, const X509 *certificate)
     return add_metadata(packing, CERTIFICATE_NAME, der.data, der.size);
 }
 
-static int list_file(struct packing *packing, const struct placed_entry *placed)
+int packing_describe(const struct packing *packing, const struct placed_entry *placed,
+                     struct manifest_files *files)
 {
     const struct payload_entry *entry = &placed->entry;
     struct manifest_file file = {
@@ -119,7 +120,7 @@ static int list_file(struct packing *packing, const struct placed_entry *placed)
         file.sha256 = arena_strdup(packing->arena, hash.hex);
         file.size = lseek(fd, 0, SEEK_END);
     }
-    list_add(packing->arena, &packing->manifest.files, file);
+    list_add(packing->arena, files, file);
     return 0;
 }
 
@@ -130,7 +131,7 @@ static int add_manifest(struct packing *packing)
 
     list_sort(&packing->entries, compare_paths);
     list_each (placed, &packing->entries)
-        TRY(list_file(packing, placed));
+        TRY(packing_describe(packing, placed, &packing->manifest.files));
     autojson json_t *json = manifest_to_json(&packing->manifest);
     const char *text = json_render(packing->arena, json);
     TRY(add_metadata(packing, MANIFEST_NAME, text, strlen(text)));
@@ -181,7 +182,7 @@ struct manifest pack_manifest(const struct pack_job *job, const struct format *f
     struct arena *arena = job->arena;
     const X509 *certificate = job->signer ? job->signer->certificate : NULL;
     struct manifest manifest = {
-        .version = format->package_file || format->image_config ? MANIFEST_VERSION : 1,
+        .version = part.kind != PART_WHOLE || format->image_config ? MANIFEST_VERSION : 1,
         .format = format,
         .nvbuild_version = NVBUILD_VERSION,
         .packers =
@@ -214,7 +215,7 @@ static struct packing begin(const struct pack_job *job, const struct format *for
         .root_fd = job->payload.root_fd,
     };
 
-    if (format->package_file)
+    if (part.kind != PART_WHOLE)
         packing.package =
             native_package_of(job->arena, &packing.manifest,
                               job->signer ? certificate_start(job->signer->certificate) : 0);
@@ -261,17 +262,12 @@ static bool is_indexed(struct part part, const struct payload_entry *entry)
 /* The index names the usual paths, and a package's files lie in the store. */
 static void move_to_package(struct packing *packing)
 {
-    size_t count = 0;
-
-    list_each (placed, &packing->entries) {
-        /* The index, and all that was reopened, is named by its path. */
-        const bool is_own = text_equal(placed->entry.name, placed->path);
-        if (!is_own && !belongs_to(packing->manifest.part, &placed->entry))
-            continue;
+    /* The index, and all that was reopened, is named by its path. */
+    list_keep(placed, &packing->entries,
+              text_equal(placed->entry.name, placed->path) ||
+                  belongs_to(packing->manifest.part, &placed->entry));
+    list_each (placed, &packing->entries)
         placed->path = path_join(packing->arena, packing->package.directory, placed->path);
-        packing->entries.items[count++] = *placed;
-    }
-    packing->entries.count = count;
 }
 
 static int add_index(struct packing *packing)
@@ -302,7 +298,7 @@ int pack_write(const struct pack_job *job, const struct format *format, struct p
     }
     if (part.kind == PART_WHOLE || part.kind == PART_AGENT || part.kind == PART_MODULES)
         TRY(add_index(&packing));
-    if (format->package_file)
+    if (part.kind != PART_WHOLE)
         move_to_package(&packing);
     if (packing.format->add_files)
         TRY(packing.format->add_files(&packing));
@@ -316,9 +312,9 @@ int pack_rewrite(const struct pack_job *job, int fd, const char *name)
     list_each (entry, &job->payload.entries)
         list_add(job->arena, &packing.entries, (struct placed_entry){entry->name, *entry});
     /* A package's name has its signer in it, and so have its paths and its own files. */
-    if (packing.format->package_file)
+    if (packing.package.name)
         move_to_package(&packing);
-    if (packing.format->package_file && packing.format->add_files)
+    if (packing.package.name && packing.format->add_files)
         TRY(packing.format->add_files(&packing));
     return seal_and_write(&packing, fd, name);
 }
@@ -348,7 +344,7 @@ static int take_file(struct pack_job *job, const struct artifact *artifact,
     automapping struct mapping content = {0};
     struct payload_entry entry = {
         .role = file->role,
-        .name = job->manifest.format->package_file ? path_in_package(file->path) : file->path,
+        .name = job->manifest.part.kind == PART_WHOLE ? file->path : path_in_package(file->path),
         .mode = file->target ? 0777 : file->mode,
         .kernel = file->kernel,
         .flavor = file->flavor,
@@ -369,13 +365,13 @@ static int take_file(struct pack_job *job, const struct artifact *artifact,
 int pack_reopen(struct pack_job *job, const struct artifact *artifact)
 {
     job->manifest = artifact->manifest;
-    if (job->manifest.format->package_file)
+    if (job->manifest.part.kind != PART_WHOLE)
         TRY(package_check_ids(job->arena, &job->manifest, artifact->name));
     list_each (kernel, &job->manifest.kernels)
         TRY(sign_check_key(job->signer, kernel));
     list_each (file, &artifact->manifest.files)
         if (file->role != ROLE_METADATA &&
-            (!job->manifest.format->package_file || path_in_package(file->path)))
+            (job->manifest.part.kind == PART_WHOLE || path_in_package(file->path)))
             TRY(take_file(job, artifact, file));
     return 0;
 }

@@ -2,17 +2,6 @@
 
 #include "builtin/builtin.h"
 
-static const struct lock_kernel *newest_kernel(const struct lock *lock, const char *flavor)
-{
-    const struct lock_kernel *newest = NULL;
-
-    list_each (kernel, &lock->kernels)
-        if (text_equal(kernel->flavor, flavor) &&
-            (!newest || version_compare(kernel->release, newest->release) > 0))
-            newest = kernel;
-    return newest;
-}
-
 struct parts parts_of(struct arena *arena, const struct lock *lock, const struct format *format)
 {
     struct parts parts = {0};
@@ -26,7 +15,7 @@ struct parts parts_of(struct arena *arena, const struct lock *lock, const struct
     list_each (kernel, &lock->kernels)
         list_add(arena, &parts, (struct part){PART_MODULES, kernel->release});
     list_each (kernel, &lock->kernels) {
-        if (kernel != newest_kernel(lock, kernel->flavor))
+        if (kernel != lock_newest_kernel(lock, kernel->flavor))
             continue;
         list_add(arena, &parts, (struct part){PART_RELEASE, kernel->release});
         list_add(arena, &parts, (struct part){PART_META, kernel->release});

@@ -75,6 +75,10 @@ const char *node_index_text(const struct packing *packing);
 /* Adds ROOT + etc/ld.so.conf and its cache, for the libraries in ROOT + `directory`. */
 int packing_add_loader_cache(struct packing *packing, const char *root, const char *directory);
 
+/* Adds the entry to `files`, with its size and its hash. */
+int packing_describe(const struct packing *packing, const struct placed_entry *placed,
+                     struct manifest_files *files);
+
 /* For write(). `ret_plain` gets the hash before compression, and may be NULL. */
 int packing_write_tar(const struct packing *packing, const char *compression, int fd,
                       const char *name, struct hash *ret_plain);

@@ -101,20 +101,16 @@ int packing_write_entry(const struct packing *packing, const struct placed_entry
                         struct writer *writer)
 {
     const struct payload_entry *entry = &placed->entry;
-    struct writer_entry stored = {.path = placed->path, .target = entry->target};
+    struct writer_entry stored = {
+        .path = placed->path, .mode = payload_mode(entry), .target = entry->target};
     autoclose int fd = -1;
 
-    stored.mode = entry->mode | (entry->source ? S_IFREG : entry->target ? S_IFLNK : S_IFDIR);
     if (entry->source) {
         fd = TRY(tree_open_file(packing->root_fd, entry->source, O_RDONLY));
         stored.content = extent_of_file(fd);
     }
-    /* With this, systemd takes the extension under any file name. */
-    if (starts_with(placed->path, EXTENSION_RELEASE_DIRECTORY "/"))
-        stored.zero_xattr = SQUASHFS_FLAG_NAME;
-    /* The policy reads a squashfs's labels from it. In other formats the installer sets them. */
-    if (packing->format->is_extension && selinux_is_usual(packing->lock))
-        stored.selinux_label = selinux_label(placed->path, stored.mode);
+    if (packing->format->add_attributes)
+        packing->format->add_attributes(packing->lock, &stored);
     return writer_add(writer, &stored);
 }
 

@@ -43,20 +43,12 @@ static int map_file(const void *context, const char *path, struct mapping *ret)
     return artifact_map(context, path, ret);
 }
 
-static int hash_file(const void *context, const char *path, struct hash *ret)
+/* Verify has hashed all that the manifest lists. */
+static const char *known_hash(const void *context, const char *path)
 {
     const struct artifact_entry *entry = artifact_find(context, path);
-    automapping struct mapping content = {0};
 
-    /* Verify has hashed all that the manifest lists. */
-    if (entry && *entry->facts->sha256.hex) {
-        *ret = entry->facts->sha256;
-        return 1;
-    }
-    const int found = artifact_map(context, path, &content);
-    if (found > 0)
-        *ret = sha256_of(content.data, content.size);
-    return found;
+    return entry && *entry->facts->sha256.hex ? entry->facts->sha256.hex : NULL;
 }
 
 int plan_make(struct arena *arena, const struct artifact *artifact, bool is_bare, struct plan *ret)
@@ -70,8 +62,7 @@ int plan_make(struct arena *arena, const struct artifact *artifact, bool is_bare
         .plan = {.os_id = manifest->lock.os_id,
                  .os_version = manifest->lock.os_version,
                  .arch = manifest->lock.arch,
-                 .is_extension = format->is_extension,
-                 .delivery = {.source = {artifact, -1, map_file, hash_file},
+                 .delivery = {.source = {artifact, -1, map_file, known_hash},
                               .inventory = {.signer = manifest->signer_sha256}},
                  .image_fd = artifact->file_fd,
                  .depends = depends_of},
@@ -79,13 +70,13 @@ int plan_make(struct arena *arena, const struct artifact *artifact, bool is_bare
 
     list_each (kernel, &manifest->lock.kernels)
         list_add(arena, &planning.plan.kernels, kernel->release);
-    if (format->package_file)
+    if (manifest->part.kind != PART_WHOLE)
         return fail(STATUS_USAGE, "%s is a package\nInstall it with apt or dnf.", artifact->name);
-    if (!format->plan_install || (format->is_extension && !artifact_is_file(artifact)))
+    if (!format->plan_install)
         return fail(STATUS_USAGE,
-                    "%s is %s %s artifact, and `install` takes a tar, or a sysext's .raw file\n"
+                    "%s is a %s artifact, and `install` takes a tar, or a sysext's .raw file\n"
                     "The manual's page for that format says how to deploy it.",
-                    artifact->name, artifact_is_file(artifact) ? "a" : "an unpacked", format->name);
+                    artifact->name, format->name);
     TRY(format->plan_install(&planning));
     *ret = planning.plan;
     return 0;

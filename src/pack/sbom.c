@@ -230,16 +230,10 @@ static void add_change(const struct sbom *sbom, const char *name, const char *ve
 /* The user's patches, and those of nvbuild's own fixes that a kernel needed. */
 static void add_changes(const struct sbom *sbom, const struct manifest *manifest)
 {
-    struct strings fixes = {0};
-
     list_each (patch, &manifest->lock.patches)
         add_change(sbom, patch->name, "local", patch->text);
-    list_each (kernel, &manifest->kernels)
-        list_each (build, &kernel->builds)
-            list_each (fix, &build->fixes)
-                strings_add_once(sbom->arena, &fixes, *fix);
-    list_each (fix, &fixes)
-        add_change(sbom, arena_printf(sbom->arena, "nvbuild-fix-%s", *fix), "built-in", NULL);
+    strings_each (fix, manifest_fixes(sbom->arena, manifest))
+        add_change(sbom, arena_printf(sbom->arena, "nvbuild-fix-%s", fix), "built-in", NULL);
 }
 
 /* Every agent has the first. */
@@ -329,10 +323,8 @@ json_t *sbom_make(struct arena *arena, const struct subject *subject)
     const bool is_disk = lock->image.request_sha256 != NULL;
     json_t *artifact = add_package(&sbom, ARTIFACT_ID, name, lock->driver_version, name, sha256);
 
-    json_set_text(artifact, "primaryPackagePurpose",
-                  is_disk                              ? "OPERATING-SYSTEM"
-                  : format->container == CONTAINER_OCI ? "CONTAINER"
-                                                       : "ARCHIVE");
+    const char *purpose = format->image_config ? "CONTAINER" : "ARCHIVE";
+    json_set_text(artifact, "primaryPackagePurpose", is_disk ? "OPERATING-SYSTEM" : purpose);
     json_set_text(
         artifact, "sourceInfo",
         arena_printf(arena, "built by nvbuild from the lock sha256:%s", lock_sha256(lock).hex));
@@ -386,8 +378,7 @@ static json_t *dependencies(struct arena *arena, const struct lock *lock)
     }
     list_each (patch, &lock->patches)
         json_array_append_new(list,
-                              dependency(patch->name, NULL,
-                                         sha256_of(patch->text, strlen(patch->text)).hex, "patch"));
+                              dependency(patch->name, NULL, text_hash(patch->text).hex, "patch"));
     if (lock->image.base_sha256)
         json_array_append_new(
             list, dependency(lock->image.base_name, NULL, lock->image.base_sha256, "base"));

@@ -64,13 +64,6 @@ static void read_trait(const char *name, const char *value, struct node_traits *
         traits->load_advice = value;
 }
 
-static void read_system(const char *const *fields, struct node_index *index)
-{
-    index->os_id = fields[1];
-    index->os_version = fields[2];
-    index->arch = fields[3];
-}
-
 static void read_line(struct arena *arena, const char *line, struct node_index *index)
 {
     struct strings fields = text_split(arena, line, "\t");
@@ -80,12 +73,6 @@ static void read_line(struct arena *arena, const char *line, struct node_index *
     const char *kind = fields.items[0], *value = fields.items[1];
     if (text_equal(kind, "driver"))
         index->version = value;
-    else if (text_equal(kind, "format"))
-        index->format = value;
-    else if (text_equal(kind, "store"))
-        index->knows_store = true;
-    else if (text_equal(kind, "system") && fields.count >= 4)
-        read_system(fields.items, index);
     else if (text_equal(kind, "trait"))
         read_trait(value, fields.items[2], &index->traits);
     else if (text_equal(kind, "daemon") && fields.count >= 7)

@@ -79,9 +79,7 @@ struct node_traits {
 };
 
 struct node_index {
-    const char *version;                            /* NULL if the text lacks it */
-    const char *format, *os_id, *os_version, *arch; /* older indexes lack the last three */
-    bool knows_store;                               /* its agent can choose among drivers */
+    const char *version; /* NULL if the text lacks it */
     struct node_traits traits;
     struct shipped_daemons daemons;
     struct shipped_modules modules;

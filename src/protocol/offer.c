@@ -58,11 +58,6 @@ static const char *expand(struct arena *arena, const char *text)
     return arena_strdup(arena, buffer_text(&table));
 }
 
-static const char *or_dash(const char *text)
-{
-    return text ? text : "-";
-}
-
 static const char *or_null(const char *text)
 {
     return text_equal(text, "-") ? NULL : text;
@@ -71,8 +66,8 @@ static const char *or_null(const char *text)
 const char *offer_render(struct arena *arena, const struct offer *offer)
 {
     return arena_printf(arena, "%s/%s/%s/%s/%s/%s/%s/%s", offer->version, offer->kernel,
-                        flavors_name(offer->flavors), or_dash(offer->signer), offer->source,
-                        or_dash(offer->variant), or_dash(offer->driver),
+                        flavors_name(offer->flavors), offer->signer ?: "-", offer->source,
+                        offer->variant ?: "-", offer->driver ?: "-",
                         condense(arena, offer->gpu_table ? offer->gpu_table : ""));
 }
 

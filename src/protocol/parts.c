@@ -45,7 +45,7 @@ const char *build_id_of(struct arena *arena, const char *driver, const char *mod
 {
     const char *text = arena_printf(arena, "%s %s", driver, modules);
 
-    return arena_strdup(arena, sha256_of(text, strlen(text)).hex);
+    return arena_strdup(arena, text_hash(text).hex);
 }
 
 const char *short_id(struct arena *arena, const char *id, const char *signer)

@@ -289,7 +289,7 @@ static const char *request_sha256(struct arena *arena, const struct definition *
                             image->path ? "" : image->reference.tag);
     if (definition->local_packages.count > 0)
         text = arena_printf(arena, "%s%zu packages\n", text, definition->local_packages.count);
-    return arena_strdup(arena, sha256_of(text, strlen(text)).hex);
+    return arena_strdup(arena, text_hash(text).hex);
 }
 
 /* The recipe's public addresses: this host's mirror may mean nothing to a node. */

@@ -66,18 +66,13 @@ static int check_file(struct inspection *inspection, const struct manifest_file 
     if (file->role == ROLE_LIBRARY)
         TRY(check_library(inspection, file->path, elf));
     /* Nothing else is there to supply what an image's own programs need. */
-    if (inspection->manifest->format->needs_runtime &&
-        (lock_runs_in_image(&inspection->manifest->lock, path_name(file->path)) ||
-         file->role == ROLE_RUNTIME_LIBRARY))
-        list_each (needed, &elf->needed)
-            if (!find_by_name(inspection, ROLE_RUNTIME_LIBRARY, *needed) &&
-                !find_by_name(inspection, ROLE_LIBRARY, *needed) &&
-                !text_matches(*needed, DRIVERS_OWN_LIBRARY))
-                add_fault(inspection, "completeness", file->path, "it needs %s, which is missing",
-                          *needed);
+    const bool is_alone = inspection->manifest->format->needs_runtime &&
+                          (lock_runs_in_image(&inspection->manifest->lock, path_name(file->path)) ||
+                           file->role == ROLE_RUNTIME_LIBRARY);
     list_each (needed, &elf->needed)
-        if (text_matches(*needed, DRIVERS_OWN_LIBRARY) &&
-            !find_by_name(inspection, ROLE_LIBRARY, *needed))
+        if (!find_by_name(inspection, ROLE_LIBRARY, *needed) &&
+            (text_matches(*needed, DRIVERS_OWN_LIBRARY) ||
+             (is_alone && !find_by_name(inspection, ROLE_RUNTIME_LIBRARY, *needed))))
             add_fault(inspection, "completeness", file->path, "it needs %s, which is missing",
                       *needed);
     return 0;

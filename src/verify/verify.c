@@ -59,7 +59,7 @@ static bool is_expected(const struct inspection *inspection, const struct artifa
     const char *metadata = after_prefix(entry->path, path_join(inspection->arena, directory, ""));
 
     if (!S_ISDIR(entry->mode))
-        return manifest_find_file(manifest, entry->path) ||
+        return manifest_find_file(&manifest->files, entry->path) ||
                (metadata && S_ISREG(entry->mode) &&
                 mode_fits(inspection->artifact, entry->mode, 0644) &&
                 word_in(metadata, MANIFEST_NAME " " MANIFEST_SIGNATURE_NAME));
@@ -122,7 +122,7 @@ static json_t *expected_annotations(const struct inspection *inspection)
     autojson json_t *stored = json_loadb((const char *)text.data, text.size, 0, NULL);
     const json_t *lock = json_object_get(stored, "lock");
     const char *rendered = lock ? json_render(inspection->arena, lock) : "";
-    json_set_text(annotations, ANNOTATION_LOCK, sha256_of(rendered, strlen(rendered)).hex);
+    json_set_text(annotations, ANNOTATION_LOCK, text_hash(rendered).hex);
     return annotations;
 }
 
@@ -167,7 +167,7 @@ static void check_format(struct inspection *inspection)
     const struct artifact *artifact = inspection->artifact;
     const struct format *format = inspection->manifest->format;
 
-    if ((!format->package_file &&
+    if ((!inspection->manifest->control_sha256 &&
          !text_equal(format->metadata_directory, artifact->metadata_directory)) ||
         (artifact->container != CONTAINER_DIRECTORY && artifact->container != format->container))
         add_fault(inspection, "format", artifact->name, "it is not packed as its format, %s, is",
@@ -178,7 +178,7 @@ static void check_format(struct inspection *inspection)
         !text_equal(artifact->control_sha256.hex, inspection->manifest->control_sha256))
         add_fault(inspection, "format", artifact->name,
                   "its relations or scripts are not those that the manifest vouches for");
-    if (artifact->container == CONTAINER_OCI)
+    if (artifact->image.layer_count > 0)
         check_image(inspection);
     if (format->verify)
         format->verify(inspection);

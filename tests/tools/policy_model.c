@@ -63,7 +63,7 @@ static const char *const tables[BRANCHES] = {
 
 struct held_part {
     bool is_there, is_packaged, is_released, has_run;
-    size_t arrival;
+    size_t order;
 };
 
 /* A driver is line * SIGNERS + signer, and an offer (kernel * LINES + line) * SIGNERS + signer. */
@@ -169,7 +169,7 @@ static int next_kernel(const struct world *world)
 
 static void show_part(const struct held_part *held, struct stored_part *part, struct store *store)
 {
-    part->arrival = held->arrival;
+    part->order = held->order;
     part->package = held->is_packaged ? "package" : NULL;
     part->is_released = held->is_released;
     list_add(&arena, &store->parts, part);
@@ -199,7 +199,7 @@ static struct situation view(const struct world *world)
     }
     for (size_t i = 0; i < world->rejection_count; i++)
         list_add(&arena, &store->rejections, world->rejections[i]);
-    store->arrivals.count = world->arrivals;
+    store->history.count = world->arrivals;
     store->current = world->current == NONE ? NULL : &drivers[world->current];
     store->signer = world->signer == NONE ? NULL : signer_names[world->signer];
     list_add(&arena, &seen.settings,
@@ -240,8 +240,8 @@ static void arrive(struct world *world, struct held_part *part)
     part->is_there = true;
     part->is_packaged = world->mode != TARBALLS;
     part->is_released = false;
-    if (part->arrival == 0)
-        part->arrival = ++world->arrivals;
+    if (part->order == 0)
+        part->order = ++world->arrivals;
 }
 
 static void prune(struct world *world, int added)
@@ -254,7 +254,7 @@ static void prune(struct world *world, int added)
     list_each (part, &unneeded) {
         struct held_part *held = (*part)->name[0] == 'm' ? &world->sets[*part - set_parts]
                                                          : &world->drivers[*part - driver_parts];
-        *held = (struct held_part){.arrival = held->arrival};
+        *held = (struct held_part){.order = held->order};
     }
 }
 
@@ -389,7 +389,7 @@ static void install_metapackage(struct world *world, int meta, int offer)
     world->signer = driver % SIGNERS;
     arrive(world, &world->sets[set_of(driver, kernel)]);
     arrive(world, &world->drivers[driver]);
-    world->drivers[driver].arrival = ++world->arrivals;
+    world->drivers[driver].order = ++world->arrivals;
 }
 
 static bool has_agent_for(const struct world *world, int set, int kernel)

@@ -228,13 +228,6 @@ static int select_files(struct build *build)
     return pack_add_node_files(&build->pack);
 }
 
-/* What is left of it goes with the work directory. */
-static int remove_buildroot(const void *path)
-{
-    tree_remove(AT_FDCWD, path);
-    return 0;
-}
-
 static int compile_for(struct build *build, struct kernel_build *one)
 {
     struct compile_job job = {
@@ -265,7 +258,7 @@ static int compile_for(struct build *build, struct kernel_build *one)
     TRY(compile_modules(&job, &one->record, &one->modules));
     TRY(task_wait(&build->tidying));
     if (!job.keeps_work && !build->inputs->buildroots)
-        TRY(task_start(&build->tidying, remove_buildroot, one->root));
+        TRY(task_start(&build->tidying, remove_tree, one->root));
     return modules_remember(&job, build->cache, &one->modules, &one->record);
 }
 

@@ -67,10 +67,7 @@ static int make_lock(struct image_build *build)
 
 static int write_lock(const struct image_build *build, const char *path)
 {
-    autojson json_t *json = lock_to_json(&build->lock);
-    const char *text = json_render(build->arena, json);
-
-    TRY(output_write(path, text));
+    TRY(output_write(path, lock_text(build->arena, &build->lock)));
     log_line("wrote", "%s", path);
     build->result->disks.lock = path;
     return 0;

@@ -136,8 +136,7 @@ static int keep_lock(struct matrix_state *run, struct matrix_job *job, const str
 {
     struct arena *arena = run->arena;
     autoarena struct arena scratch = {0};
-    autojson json_t *json = lock_to_json(lock);
-    const char *text = json_render(&scratch, json);
+    const char *text = lock_text(&scratch, lock);
     const bool is_signed = !run->options->build.signing.is_unsigned;
 
     job->build_name = job->definition ? image_name(arena, job->definition, lock, is_signed)

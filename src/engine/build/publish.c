@@ -110,7 +110,6 @@ int publish_add_reopened(struct outputs *outputs, const struct pack_job *job)
 static int add_lock(struct outputs *outputs, const struct pack_job *job, const char *given,
                     const char *name)
 {
-    autojson json_t *json = lock_to_json(&job->manifest.lock);
     autobuffer struct buffer text = {0};
     struct output *output;
 
@@ -121,7 +120,7 @@ static int add_lock(struct outputs *outputs, const struct pack_job *job, const c
     if (output->exists)
         TRY(file_read(given, DOCUMENT_SIZE_LIMIT, &text));
     else
-        buffer_printf(&text, "%s", json_render(job->arena, json));
+        buffer_printf(&text, "%s", lock_text(job->arena, &job->manifest.lock));
     return fd_write_all(output->file.fd, output->path, text.data, text.size);
 }
 
@@ -152,7 +151,7 @@ static int keep_earlier_lock(struct outputs *outputs, const struct pack_job *job
 
     TRY(outputs_lock(outputs));
     const char *earlier = file_text(arena, lock_path);
-    const struct hash hash = sha256_of(earlier, strlen(earlier));
+    const struct hash hash = text_hash(earlier);
     const bool differs = !text_equal(hash.hex, lock_sha256(&job->manifest.lock).hex);
     TRY(directory_list(arena, outputs->directory_fd, outputs->directory, &names));
     list_each (name, &names) {

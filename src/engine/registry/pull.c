@@ -1,8 +1,8 @@
+#include "oci/pull.h"
 #include "engine/build/outputs.h"
 #include "engine/build/publish.h"
 #include "engine/registry/evidence.h"
 #include "engine/registry/registry.h"
-#include "oci/pull.h"
 #include "verify/verify.h"
 
 struct pulled {
@@ -137,8 +137,7 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
                     name);
     if (options->requires_evidence && !options->registry.certificate)
         return fail(STATUS_USAGE, "--require-evidence needs the --cert to check it with");
-    if (options->registry.certificate)
-        TRY(certificate_load(options->registry.certificate, &trusted));
+    TRY(certificate_load(options->registry.certificate, &trusted));
     TRY(outputs_open(arena, options->output, &outputs));
     TRY(oci_find_image(&registry, &pull, &found));
     const int fd = TRY(get_file(&registry, &found, name, &pulled));

@@ -38,9 +38,7 @@ static int upload_open(struct arena *arena, const char *path, X509 *trusted, str
     *upload = (struct upload){.artifact = ARTIFACT_INIT};
     TRY(verify_open(arena, path, trusted, &upload->artifact));
     upload->image = upload->artifact.image;
-    return upload->artifact.container == CONTAINER_OCI
-               ? 0
-               : wrap_file(arena, &upload->artifact, &upload->image);
+    return upload->image.layer_count > 0 ? 0 : wrap_file(arena, &upload->artifact, &upload->image);
 }
 
 /* Puts it there by its digest, with its evidence if there is a signer. Adds to the tag's counts. */
@@ -396,8 +394,7 @@ int push_run(struct arena *arena, const struct push_options *options, const stru
     };
 
     TRY(oci_reference_parse(arena, options->reference, &push.registry.reference));
-    if (options->certificate)
-        TRY(certificate_load(options->certificate, &push.trusted));
+    TRY(certificate_load(options->certificate, &push.trusted));
     if (options->signs && !signer) {
         TRY(signing_load(arena, &options->signing, NULL, &push.own_signer));
         push.signer = &push.own_signer;

@@ -1,5 +1,5 @@
-#include "engine/test/guest.h"
 #include "image/image.h"
+#include "engine/test/guest.h"
 
 /* A node's disk is larger than its image. */
 #define ROOM_TO_GROW (INT64_C(4) << 30)
@@ -90,16 +90,6 @@ static int check_identity(const struct image_test *test)
     return 0;
 }
 
-/* A boot loader picks the newest. */
-static const struct lock_kernel *newest_kernel(const struct lock *lock)
-{
-    const struct lock_kernel *newest = lock->kernels.items;
-
-    list_each (kernel, &lock->kernels)
-        newest = version_compare(kernel->release, newest->release) > 0 ? kernel : newest;
-    return newest;
-}
-
 /* The boot gets a new disk, which starts as the image. */
 static int new_node(const struct image_test *test, const char *boot_kind, struct vm_boot *ret)
 {
@@ -134,11 +124,11 @@ static int prepare(const struct context *context, const char *path, const char *
     boot->tools = &test->tools;
     boot->format = "image";
     boot->is_large = true;
-    boot->kernel = newest_kernel(lock)->release;
+    boot->kernel = lock_newest_kernel(lock, NULL)->release;
     boot->driver = lock->driver_version;
     boot->flavor = lock->modules == FLAVORS_PROPRIETARY ? FLAVORS_PROPRIETARY : FLAVORS_OPEN;
     boot->certificate = boot->certificate ? boot->certificate : test->own_certificate;
-    TRY(guest_compile(context, lock, newest_kernel(lock), &stand_in, NULL));
+    TRY(guest_compile(context, lock, lock_newest_kernel(lock, NULL), &stand_in, NULL));
     TRY(vm_prepare_image(boot, test->root_fd, &stand_in, is_own, lock->image.secure_boot));
     return disk_save(&test->disk, 0);
 }

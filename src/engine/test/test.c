@@ -83,8 +83,7 @@ static int package_install(struct arena *arena, const struct artifact *package, 
 
     TRY(sysroot_open(arena, root, &opened));
     opened.is_scratch = true;
-    TRY(extract_package(package->container == CONTAINER_DEB ? FILE_DEB : FILE_RPM, package->file_fd,
-                        package->name, opened.fd, NULL));
+    TRY(manifest->format->deploy(arena, package, opened.fd));
     /* The modules come last. */
     return manifest->part.kind == PART_MODULES
                ? packaged_add(&opened, native_package_of(arena, manifest, 0).name)
@@ -143,19 +142,20 @@ static int check_testable(struct test *test)
 {
     const struct artifact *artifact = &test->artifact;
     const struct format *format = artifact->manifest.format;
+    struct plan plan = {0};
 
     test->boot.format = format->name;
     test->boot.is_large = format->needs_large_guest;
     test->boot.verity = artifact->verity.root_hash != NULL;
-    if (test->boot.bare && !format->is_extension)
+    if (format->plan_install)
+        TRY(plan_make(test->arena, artifact, false, &plan));
+    if (test->boot.bare && !plan.is_extension)
         return fail(STATUS_USAGE, "--bare is for a sysext");
-    test->is_refused = !format->plan_install && !format->deploy && !format->package_file;
+    test->is_refused = !format->plan_install && !format->deploy;
     if (test->is_refused)
-        return skip_or_refuse(test, format->boot_refusal
-                                        ? format->boot_refusal
-                                        : "`nvbuild test` does not boot this format");
-    if (artifact->container == CONTAINER_DIRECTORY &&
-        (format->deploy || format->is_extension || format->package_file))
+        return skip_or_refuse(test,
+                              format->boot_refusal ?: "`nvbuild test` does not boot this format");
+    if (format->deploy && artifact->container == CONTAINER_DIRECTORY)
         return fail(STATUS_USAGE, "%s is an unpacked copy\nTest the artifact's own file.",
                     artifact->name);
     return 0;
@@ -216,7 +216,7 @@ static int open_artifact(struct test *test)
 
     test->result->checklist.group = "Offline";
     TRY(open_verified(test, test->options->path, &test->artifact));
-    if (!test->is_refused && manifest->format->package_file)
+    if (!test->is_refused && manifest->part.kind != PART_WHOLE)
         TRY(open_build(test));
     if (!test->is_refused)
         TRY(check_testable(test));
@@ -224,7 +224,7 @@ static int open_artifact(struct test *test)
         return 0;
     TRY(board_choose(&test->context.recipes, test->options->model, &manifest->lock, &test->boot));
     TRY(choose_certificate(test));
-    if (manifest->format->package_file)
+    if (manifest->part.kind != PART_WHOLE)
         TRY(open_packages(test));
     return vm_find_tools(test->arena, manifest->lock.arch, &test->tools);
 }
@@ -238,8 +238,7 @@ static int prepare(struct test *test, const struct context_options *sources)
         TRY(file_read(script, SMALL_FILE_LIMIT, &text));
     test->boot.script = text_replace(test->arena, buffer_text(&text), "\r\n", "\n");
     TRY(context_open(test->arena, sources, &test->context));
-    if (certificate)
-        TRY(certificate_load(certificate, &test->boot.certificate));
+    TRY(certificate_load(certificate, &test->boot.certificate));
     if (test->is_image &&
         (test->context.request.os || test->context.request.kernels.count > 0 || test->boot.bare))
         return fail(STATUS_USAGE,
@@ -270,17 +269,11 @@ static int deploy(const struct test *test, const char *root)
             &installed);
     list_each (package, &test->packages)
         TRY(package_install(arena, *package, root));
-    if (format->package_file)
+    if (test->packages.count > 0)
         return 0;
     autoclose int root_fd = TRY(tree_open_root(root));
     TRY(tree_write(root_fd, "etc/modprobe.d/nouveau.conf", block, strlen(block)));
     return format->deploy(arena, artifact, root_fd);
-}
-
-static int remove_root(const void *path)
-{
-    tree_remove(AT_FDCWD, path);
-    return 0;
 }
 
 static int boot_once(struct test *test, const struct lock *lock, const struct lock_kernel *kernel,
@@ -303,7 +296,8 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
     const char *root = path_join(arena, work.path, "root");
     TRY(guest_provide(&test->context, &test->tools, lock, kernel, root));
     const int status = deploy(test, root);
-    if (status == -STATUS_TARGET && test->artifact.manifest.format->deploy)
+    if (status == -STATUS_TARGET && test->artifact.manifest.format->deploy &&
+        test->packages.count == 0)
         return skip_or_refuse(test, arena_strdup(arena, error_text()));
     TRY(status);
     boot.directory = work.path;
@@ -315,7 +309,7 @@ static int boot_once(struct test *test, const struct lock *lock, const struct lo
     TRY(vm_prepare_guest(&boot));
     /* The VM reads a packed copy, and its firmware uses only one core. */
     autotask struct task cleaning = {0};
-    TRY(task_start(&cleaning, remove_root, root));
+    TRY(task_start(&cleaning, remove_tree, root));
     return vm_run(&boot, &test->result->checklist);
 }
 

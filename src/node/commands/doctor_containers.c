@@ -270,12 +270,6 @@ static void examine_cri(struct reading *reading, const char *name, const char *f
         add_runtime(reading, cdi_cure, "%s has neither CDI nor an NVIDIA runtime", name);
 }
 
-static void skip_runtime(struct reading *reading, const char *reason)
-{
-    list_add(reading->arena, &reading->skipped,
-             arena_printf(reading->arena, "the container runtime: %s", reason));
-}
-
 static void examine_containerd(struct reading *reading, const char *program, const char *file,
                                bool has_kubelet)
 {
@@ -284,7 +278,8 @@ static void examine_containerd(struct reading *reading, const char *program, con
     struct cri cri = {0};
 
     if (!program || access(program, X_OK) < 0 || (file && !root_has(reading->host, file + 1))) {
-        skip_runtime(reading, "there is no containerd, or it has not been set up yet");
+        add_skipped(reading,
+                    "the container runtime: there is no containerd, or it has not been set up yet");
         return;
     }
     const char *argv[] = {program, "--config", file, "config", "dump", NULL};
@@ -301,7 +296,9 @@ static void examine_containerd(struct reading *reading, const char *program, con
         add_runtime(reading, arena_printf(arena, "Take it out of disabled_plugins in %s.", file),
                     "containerd has its CRI plugin disabled, so kubelet can start no pod");
     else if (cri.is_disabled)
-        skip_runtime(reading, "containerd serves only Docker, whose own settings count");
+        add_skipped(
+            reading,
+            "the container runtime: containerd serves only Docker, whose own settings count");
     else
         examine_cri(
             reading, "containerd", file, &cri,
@@ -335,7 +332,7 @@ static void examine_crio(struct reading *reading)
                       .runtimes = text_split(reading->arena, "runc crun", " ")};
 
     if (release < 0) {
-        skip_runtime(reading, "crio does not tell its version");
+        add_skipped(reading, "the container runtime: crio does not tell its version");
         return;
     }
     read_keys(reading->arena,
@@ -382,7 +379,7 @@ static void examine_runtime_of(struct reading *reading, const struct service *ku
     else if (ends_with(endpoint, "/crio.sock"))
         examine_crio(reading);
     else
-        skip_runtime(reading, arena_printf(reading->arena, "kubelet uses the one at %s", endpoint));
+        add_skipped(reading, "the container runtime: kubelet uses the one at %s", endpoint);
 }
 
 static void examine_gate(struct reading *reading, const struct service *kubelet)

@@ -35,13 +35,12 @@ static const char *obstacle(const struct node *node)
                    ? NULL
                    : "no driver is installed\nSee `journalctl -u nvbuild-sysext -u nvidia-start`.";
     /* Whoever holds the lock is doing the same. */
-    autoclose int lock_fd = state_try_lock(host);
+    autoclose int lock_fd = state_lock(host, false);
     if (lock_fd >= 0 && root_has(host, STARTED_MARK) && publish_devices(node, PROBE_AS_SET) < 0)
         log_warning("%s", error_text());
     const struct reading reading = reading_take(node, PROBE_AS_SET);
     const struct finding *cause = reading_cause(&reading);
-    if (labels_publish(&reading) < 0)
-        log_warning("%s", error_text());
+    warn_if_failed(labels_publish(&reading));
     if (reading_holds_kubelet(&reading))
         return arena_printf(host->arena, "%s\n%s", cause->problem, cause->fix);
     if (cause)
@@ -76,8 +75,7 @@ int gate_pass(const struct host *host, const char *unit)
 
     if (!node.version)
         result = node_read_settings(&node);
-    if (result < 0)
-        log_warning("%s", error_text());
+    warn_if_failed(result);
     if (node_setting_is_on(&node.settings, "kubelet_waits"))
         return pass(&node, unit, true);
     if (pass(&node, unit, false) < 0)

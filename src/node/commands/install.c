@@ -60,7 +60,7 @@ static int refuse_unlisted(void *inventory, int parent_fd, const char *path,
 {
     (void)parent_fd;
     if (S_ISDIR(info->st_mode) ||
-        inventory_find(&((const struct inventory *)inventory)->files, path))
+        manifest_find_file(&((const struct inventory *)inventory)->files, path))
         return 0;
     return fail(STATUS_INPUT,
                 "the artifact: %s is not in the manifest\nGet the file again from its build.",

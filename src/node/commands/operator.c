@@ -20,13 +20,6 @@
 static const char managed_modules[] =
     "nvidia nvidia_uvm nvidia_modeset nvidia_peermem nvidia_fs nvidia_vgpu_vfio gdrdrv";
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value ? value : "";
-}
-
 /* The Operator's own components write the CDI spec and the labels. */
 static struct strings pod_settings(const struct host *host)
 {
@@ -35,9 +28,9 @@ static struct strings pod_settings(const struct host *host)
 
     strings_add(arena, &settings, "cdi=no", "labels=no", "require_gpu=yes",
                 strings_contain(&files, "nvidia-drm.conf") ? "drm=yes" : "drm=no");
-    if (word_in(variable("KERNEL_MODULE_TYPE"), "open proprietary"))
+    if (word_in(getenv("KERNEL_MODULE_TYPE") ?: "", "open proprietary"))
         list_add(arena, &settings,
-                 arena_printf(arena, "flavor=%s", variable("KERNEL_MODULE_TYPE")));
+                 arena_printf(arena, "flavor=%s", getenv("KERNEL_MODULE_TYPE") ?: ""));
     list_each (file, &files) {
         if (!text_has_form(*file, "nvidia[a-z-]*\\.conf"))
             continue;
@@ -110,7 +103,8 @@ static int publish_firmware(const struct node *node)
 static int serve(struct node *node)
 {
     const struct host *host = &node->host;
-    const char *digest = variable("DRIVER_CONFIG_DIGEST"), *stored = host_text(host, STATE_FILE);
+    const char *digest = getenv("DRIVER_CONFIG_DIGEST") ?: "",
+               *stored = host_text(host, STATE_FILE);
     const struct strings settings = pod_settings(host);
 
     TRY(node_override(node, &settings));
@@ -147,7 +141,7 @@ static int run_init(struct node *node)
 static int load_peermem(struct node *node)
 {
     const struct host *host = &node->host;
-    const char *rdma = text_equal(variable("USE_HOST_MOFED"), "true")
+    const char *rdma = text_equal(getenv("USE_HOST_MOFED") ?: "", "true")
                            ? "sys/module/mlx5_core"
                            : "run/mellanox/drivers/.driver-ready";
     struct strings settings = pod_settings(host);

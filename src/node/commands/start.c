@@ -19,8 +19,7 @@ static int take_down(struct node *node)
     if (driver_unload(node) < 0) {
         const char *refusal = arena_strdup(host->arena, error_text());
         /* A module that was loaded again may have another major number. */
-        if (publish_devices(node, PROBE_NOTHING) < 0)
-            log_warning("%s", error_text());
+        warn_if_failed(publish_devices(node, PROBE_NOTHING));
         return fail(STATUS_OTHER, "%s", refusal);
     }
     TRY(host_write(host, STARTED_MARK, NULL));
@@ -239,7 +238,7 @@ static void report(const struct reading *reading)
 
 int node_start(const struct host *host, struct start_options options)
 {
-    autoclose int lock_fd = TRY(state_lock(host));
+    autoclose int lock_fd = TRY(state_lock(host, true));
     autosysroot struct sysroot root = {.fd = -1};
     struct reading reading;
     struct node node;
@@ -253,8 +252,7 @@ int node_start(const struct host *host, struct start_options options)
     sysroot_close(&root);
     if (result < 0) {
         const char *failure = arena_strdup(host->arena, error_text());
-        if (publish_all(&node, PROBE_NOTHING, &reading) < 0)
-            log_warning("%s", error_text());
+        warn_if_failed(publish_all(&node, PROBE_NOTHING, &reading));
         return fail(-result, "%s", failure);
     }
     if (node.gpus.count > 0 ? driver_is_up(&node)
@@ -269,7 +267,7 @@ int node_start(const struct host *host, struct start_options options)
 
 static int refresh(const struct host *host)
 {
-    autoclose int lock_fd = TRY(state_lock(host));
+    autoclose int lock_fd = TRY(state_lock(host, true));
     struct reading reading;
     struct node node;
 
@@ -307,7 +305,7 @@ int node_refresh(const struct host *host)
 
 int node_stop(const struct host *host)
 {
-    autoclose int lock_fd = TRY(state_lock(host));
+    autoclose int lock_fd = TRY(state_lock(host, true));
     struct node node;
 
     TRY(node_open(host, &node));

@@ -74,8 +74,7 @@ int labels_publish(const struct reading *reading)
     const bool with_gfd_keys = node_setting_is_on(&reading->node->settings, "gfd_labels");
 
     /* A read-only /etc is no reason to leave the node without its GPUs. */
-    if (host_write(reading->host, FEATURE_FILE, labels_text(reading, with_gfd_keys)) < 0)
-        log_warning("%s", error_text());
+    warn_if_failed(host_write(reading->host, FEATURE_FILE, labels_text(reading, with_gfd_keys)));
     return host_write(reading->host, LABELS_FILE, labels_text(reading, true));
 }
 

@@ -130,8 +130,7 @@ struct strings driver_let_go(const struct node *node)
     struct strings removed = {0};
 
     stop_daemons(node);
-    if (remove_loaded(&node->host, &display, &removed) < 0)
-        log_warning("%s", error_text());
+    warn_if_failed(remove_loaded(&node->host, &display, &removed));
     return removed;
 }
 
@@ -160,8 +159,8 @@ static void add_with_users(const struct node *node, const char *name, struct unl
     list_add(node->host.arena, &unloading->modules, name);
 }
 
-static bool borrows_from(const struct host *host, const struct shipped_module *module,
-                         const struct strings *modules)
+static bool softly_uses(const struct host *host, const struct shipped_module *module,
+                        const struct strings *modules)
 {
     return list_any(name, &module->soft_depends,
                     strings_contain(modules, *name) && module_is_loaded(host, *name));
@@ -172,14 +171,14 @@ static bool borrows_from(const struct host *host, const struct shipped_module *m
  * reference. So it must go before the driver can be found idle. One that is busy stays: EFA's also
  * serves programs that use no GPU. Adds those that it unloads to `removed`.
  */
-static int remove_borrowers(const struct node *node, const struct strings *modules,
-                            struct strings *removed)
+static int remove_soft_users(const struct node *node, const struct strings *modules,
+                             struct strings *removed)
 {
     const struct host *host = &node->host;
 
     list_each (module, &node->modules) {
         struct unloading group = {0};
-        if (!module_is_loaded(host, module->name) || !borrows_from(host, module, modules))
+        if (!module_is_loaded(host, module->name) || !softly_uses(host, module, modules))
             continue;
         add_with_users(node, module->name, &group);
         if (check_idle(node, &group.modules, true) == 0)
@@ -210,7 +209,7 @@ int driver_unload(const struct node *node)
         add_with_users(node, name, &unloading);
     TRY(check_idle(node, &unloading.modules, false));
     stop_daemons(node);
-    if (remove_borrowers(node, &unloading.modules, &removed) == 0 &&
+    if (remove_soft_users(node, &unloading.modules, &removed) == 0 &&
         check_idle(node, &unloading.modules, true) == 0 &&
         remove_loaded(host, &unloading.modules, &removed) == 0)
         return 0;

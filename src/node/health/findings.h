@@ -48,6 +48,8 @@ struct reading {
 void add_finding(struct reading *reading, enum state state, const char *check, const char *fix,
                  const char *format, ...) printf_like(5);
 
+#define add_skipped(reading, ...) strings_printf((reading)->arena, &(reading)->skipped, __VA_ARGS__)
+
 /* Adds a failure's message, whose first line is the problem, and the rest its fix. */
 void add_failure(struct reading *reading, enum state state, const char *check, const char *message);
 
