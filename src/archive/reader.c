@@ -12,7 +12,7 @@ static int fail_reading(const struct reader *reader)
     return fail(
         STATUS_INPUT,
         "%s is damaged or not an archive: %s\nCheck the name, and copy or download the file again.",
-        reader->name, reason ? reason : "it ends too early");
+        reader->name, reason ?: "it ends too early");
 }
 
 static int fail_too_large(const struct reader *reader, int64_t limit)

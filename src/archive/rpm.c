@@ -26,12 +26,11 @@ int rpm_to_tar(int fd, const char *name)
     lseek(fd, 0, SEEK_SET);
     int result = program_require(&arena, "rpm2archive", "rpm", &program);
     if (result == 0)
-        result = process_expect_of(
-            &arena,
-            (struct process){.argv = (const char *[]){program, "--nocompression", "-", NULL},
-                             .input_fd = fd,
-                             .output_fd = tar_fd},
-            NULL);
+        result = process_expect_of(&arena,
+                                   (struct process){.argv = TEXTS(program, "--nocompression", "-"),
+                                                    .input_fd = fd,
+                                                    .output_fd = tar_fd},
+                                   NULL);
     if (result < 0)
         error_set("cannot unpack %s, which is in rpm's format 6: %s", name, error_text());
     return result < 0 ? result : take_fd(&tar_fd);

@@ -18,7 +18,7 @@ static const char *variable(struct arena *arena, const char *header, const char 
     if (!value)
         return "";
     value += *value == '"';
-    return arena_strndup(arena, value, strcspn(value, "\""));
+    return text_before(arena, value, "\"");
 }
 
 /* Where a line begins, counting from 1; -1 if the header is shorter. */

@@ -1,5 +1,4 @@
-/* Writing an archive whose bytes depend only on what is added: root owns all, and all has one time.
- */
+/* Writing an archive whose bytes depend only on what is added, and not on who adds it or when. */
 #pragma once
 
 #include <archive.h>

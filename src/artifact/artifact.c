@@ -395,7 +395,7 @@ static void narrow_manifest(struct arena *arena, struct artifact *artifact,
             file->path = path_join(arena, artifact->metadata_directory, path_name(file->path));
         if (!manifest_find_file(held, file->path))
             continue;
-        kernel = file->kernel ? file->kernel : kernel;
+        kernel = file->kernel ?: kernel;
         manifest->files.items[count++] = *file;
     }
     manifest->files.count = count;

@@ -8,9 +8,8 @@ struct strings artifact_tags(struct arena *arena, const struct manifest *manifes
     if (manifest->format->tags)
         tags = manifest->format->tags(arena, lock);
     else
-        list_add(arena, &tags,
-                 arena_printf(arena, "%s-%s", manifest->format->name,
-                              after_prefix(lock_build_name(arena, lock), "nvidia-")));
+        strings_printf(arena, &tags, "%s-%s", manifest->format->name,
+                       after_prefix(lock_build_name(arena, lock), "nvidia-"));
     list_each (tag, &tags)
         *tag = oci_tag_from(arena, *tag);
     return tags;
@@ -66,5 +65,5 @@ struct hash image_config_hash(const json_t *config)
 {
     autofree char *text = config ? json_dumps(config, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
 
-    return sha256_of(text ? text : "", text ? strlen(text) : 0);
+    return sha256_of(text ?: "", text ? strlen(text) : 0);
 }

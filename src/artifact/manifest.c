@@ -47,17 +47,15 @@ static json_t *symbols_json(const struct kernel_record *kernel)
 
 json_t *kernel_record_to_json(const struct kernel_record *kernel)
 {
-    json_t *object = json_object(), *builds = json_array();
+    json_t *object = json_object();
 
-    list_each (build, &kernel->builds)
-        json_array_append_new(
-            builds,
-            json_pack("{ss so* so* so so* so so}", "flavor", flavors_name(build->flavor),
-                      "accelerated",
-                      build->mode_is_unknown ? NULL : json_boolean(build->accelerated), "fell_back",
-                      build->fell_back ? json_true() : NULL, "modules", json_texts(&build->modules),
-                      "extra", build->extra.count > 0 ? json_texts(&build->extra) : NULL, "fixes",
-                      json_texts(&build->fixes), "patches", json_texts(&build->patches)));
+    json_t *builds = json_map(
+        build, &kernel->builds,
+        json_pack("{ss so* so* so so* so so}", "flavor", flavors_name(build->flavor), "accelerated",
+                  build->mode_is_unknown ? NULL : json_boolean(build->accelerated), "fell_back",
+                  build->fell_back ? json_true() : NULL, "modules", json_texts(&build->modules),
+                  "extra", build->extra.count > 0 ? json_texts(&build->extra) : NULL, "fixes",
+                  json_texts(&build->fixes), "patches", json_texts(&build->patches)));
     json_set_text(object, "release", kernel->release);
     json_set_text(object, "vermagic", kernel->vermagic);
     json_object_set_new(object, "modversions", json_boolean(kernel->modversions));
@@ -115,12 +113,10 @@ static json_t *ids_json(const struct part_ids *ids)
 
 json_t *manifest_to_json(const struct manifest *manifest)
 {
-    json_t *kernels = json_array(), *files = json_array(), *signer = json_null();
+    json_t *signer = json_null();
 
-    list_each (kernel, &manifest->kernels)
-        json_array_append_new(kernels, kernel_record_to_json(kernel));
-    list_each (file, &manifest->files)
-        json_array_append_new(files, file_json(file));
+    json_t *kernels = json_map(kernel, &manifest->kernels, kernel_record_to_json(kernel));
+    json_t *files = json_map(file, &manifest->files, file_json(file));
     if (manifest->signer_sha256)
         signer = json_pack("{so ss}", "subject", json_text(manifest->signer_subject), "sha256",
                            manifest->signer_sha256);

@@ -94,7 +94,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 
 const char *buffer_text(const struct buffer *buffer)
 {
-    return buffer->data ? buffer->data : "";
+    return buffer->data ?: "";
 }
 
 void buffer_free(struct buffer *buffer)

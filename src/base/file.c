@@ -321,8 +321,7 @@ static int link_file(const struct pending_file *file, const char *path)
     char self[64];
 
     snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
-    return linkat(AT_FDCWD, file->temporary_path ? file->temporary_path : self, AT_FDCWD, path,
-                  AT_SYMLINK_FOLLOW);
+    return linkat(AT_FDCWD, file->temporary_path ?: self, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
 }
 
 int pending_commit_new(struct pending_file *file)

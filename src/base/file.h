@@ -122,6 +122,5 @@ int file_write(const char *path, mode_t mode, const void *data, size_t size);
 /* file_write() for a path that the user named, as in pending_commit_output(). */
 int output_write(const char *path, const char *text);
 
-/* Fails if output_write() would for want of a directory; to be asked before long work. NULL passes.
- */
+/* Fails if output_write() would for want of a directory. Ask before long work. NULL passes. */
 int output_check(const char *path);

@@ -26,7 +26,7 @@ static int set_descriptors(const struct process *process, int pipe_fd)
 {
     int wanted[] = {
         process->input_fd ? process->input_fd : open("/dev/null", O_RDONLY | O_CLOEXEC),
-        process->output_fd ? process->output_fd : pipe_fd,
+        process->output_fd ?: pipe_fd,
         pipe_fd,
         process->extra_fd,
     };
@@ -229,7 +229,7 @@ void collect_lines(void *buffer, const char *line)
 const char *program_find(struct arena *arena, const char *name)
 {
     const char *path = getenv("PATH");
-    struct strings directories = text_split(arena, path ? path : "/usr/bin:/bin", ":");
+    struct strings directories = text_split(arena, path ?: "/usr/bin:/bin", ":");
 
     strings_add(arena, &directories, "/usr/sbin", "/sbin");
     list_each (directory, &directories) {

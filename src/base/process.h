@@ -45,8 +45,7 @@ int process_run(const struct process *process);
 /* process_run() with these bytes as its stdin, and its stdout alone appended to `ret`. */
 int process_filter(struct process process, const void *data, size_t size, struct buffer *ret);
 
-/* Puts a program in this process's place, and so returns only a failure. NULL keeps our
- * environment. */
+/* Puts a program in this process's place, or fails. NULL keeps our environment. */
 int process_replace(const char *const *argv, const char *const *environment);
 
 /*

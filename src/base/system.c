@@ -44,9 +44,9 @@ const char *kernel_config_value(struct arena *arena, const char *config, const c
 
     if (!value && !found)
         return NULL;
-    value = value ? value : found + strlen(line);
+    value = value ?: found + strlen(line);
     value += *value == '"';
-    return arena_strndup(arena, value, strcspn(value, "\"\n"));
+    return text_before(arena, value, "\"\n");
 }
 
 bool kernel_config_enabled(struct arena *arena, const char *config, const char *option)

@@ -10,8 +10,7 @@ const char *os_release_value(struct arena *arena, const char *text, const char *
 const char *kernel_config_value(struct arena *arena, const char *config, const char *option);
 bool kernel_config_enabled(struct arena *arena, const char *config, const char *option);
 
-/* The 14 of "gcc-14 (Debian 14.2.0-19) 14.2.0" or of "clang version 14.0.6"; -1 if there is none.
- */
+/* The 14 of "gcc-14 (Debian 14.2.0-19) 14.2.0" or of "clang version 14.0.6"; else -1. */
 long compiler_major_version(struct arena *arena, const char *description);
 
 /* The ELF machine of a root file system's /bin/sh; 0 if it has none. */

@@ -23,9 +23,7 @@ const char *path_name(const char *path);
 /* All but the last component; "." for a bare name. */
 const char *path_parent(struct arena *arena, const char *path);
 const char *path_join(struct arena *arena, const char *directory, const char *name);
-/* Joins the two into a relative path without "." and ".."; NULL if it climbs above where
- * `directory` starts.
- */
+/* Joins the two, without "." and ".."; NULL if that climbs above where `directory` starts. */
 const char *path_follow(struct arena *arena, const char *directory, const char *relative);
 
 /* Relative, and no component is empty, "." or "..", or holds a control character. */
@@ -98,8 +96,7 @@ const char *strings_join_words(struct arena *arena, const struct strings *list,
 #define TEXTS(...) ((const char *[]){__VA_ARGS__, NULL})
 
 /* Appends each of the arguments. */
-#define strings_add(arena, list, ...)                                                              \
-    strings_add_all(arena, list, (const char *const[]){__VA_ARGS__, NULL})
+#define strings_add(arena, list, ...) strings_add_all(arena, list, TEXTS(__VA_ARGS__))
 void strings_add_all(struct arena *arena, struct strings *list, const char *const *texts);
 
 /* Searches the text; ^ and $ match at each of its lines. */

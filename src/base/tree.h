@@ -44,8 +44,7 @@ int tree_write(int root_fd, const char *path, const void *data, size_t size);
 /* Opens the directory that is to hold the path, making it if need be, and frees the name in it. */
 int tree_make_room(int root_fd, const char *path);
 
-/* Copies the files and directories in one directory to another. (uid_t)-1 keeps the caller as
- * owner. */
+/* Copies what is in one directory to another. With (uid_t)-1, the caller is the owner. */
 int tree_copy(int from_fd, int to_fd, uid_t owner);
 
 /* rm -rf, following no link. Returns whether the entry is gone. */

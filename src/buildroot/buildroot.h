@@ -1,5 +1,4 @@
-/* The buildroot stage: cached inputs, unpacked into a build's work directory. No script of theirs
- * runs. */
+/* The buildroot stage: cached inputs are unpacked, and no script of theirs runs. */
 #pragma once
 
 #include "artifact/payload.h"
@@ -9,8 +8,7 @@
 int root_unpack(const struct cache *cache, const struct lock_inputs *locked,
                 const struct strings *inputs, int root_fd);
 
-/* Unpacks the lock's runtime below the payload's root, and adds the little that images need of it.
- */
+/* Unpacks the lock's runtime below the payload's root, and adds what images need of it. */
 int runtime_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
                    struct payload *payload);
 

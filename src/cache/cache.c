@@ -36,8 +36,7 @@ static int sweep_work_directories(const struct cache *cache)
     return 0;
 }
 
-/* nvbuild deletes things in its areas, so it must not adopt a directory where they are someone's.
- */
+/* nvbuild deletes things in its areas, so it must not adopt someone's directory. */
 static int claim(struct arena *arena, const struct cache *cache, const struct strings *areas)
 {
     const char *tag_path = path_join(arena, cache->path, tag_name);
@@ -70,8 +69,7 @@ int cache_open(struct arena *arena, const char *path, struct cache *cache)
         TRY(make_directories(path_join(arena, cache->path, *area), 0777));
         pending_sweep(path_join(arena, cache->path, *area));
     }
-    /* Not the directory itself, which is locked otherwise if it is also where outputs or keys go.
-     */
+    /* Not the directory itself, which has another lock if outputs or keys go there too. */
     cache->lock_fd = TRY(open_area(cache, "sha256"));
     TRY(file_lock(cache->lock_fd, LOCK_SH, cache->path));
     return cache->is_read_only ? 0 : sweep_work_directories(cache);

@@ -24,8 +24,7 @@ struct cache {
 
 #define CACHE_INIT ((struct cache){.lock_fd = -1})
 
-/* Creates the directory if need be, and clears away the work directories of runs that were killed.
- */
+/* Creates the directory if need be, and clears away the work directories of killed runs. */
 int cache_open(struct arena *arena, const char *path, struct cache *cache);
 void cache_close(struct cache *cache);
 
@@ -55,8 +54,7 @@ int cache_remember(const struct cache *cache, const char *key, int fd);
 /* Returns 1 with the path of what was kept, or 0 if it is not there, intact and sealed by us. */
 int cache_recall(struct arena *arena, const struct cache *cache, const char *key, const char **ret);
 
-/* cache_recall() with no check of the seal, for a caller that checks the content against a
- * signature itself. */
+/* cache_recall() with no check of the seal, for content that has its own signature. */
 int cache_recall_unsealed(struct arena *arena, const struct cache *cache, const char *key,
                           const char **ret);
 
@@ -65,8 +63,7 @@ int cache_remember_json(const struct cache *cache, const char *key, const json_t
 int cache_recall_json(struct arena *arena, const struct cache *cache, const char *key,
                       const struct value **ret);
 
-/* A key for something that this very build of nvbuild makes from the inputs that `what` stands for.
- */
+/* A key for something that this very build of nvbuild makes from `what`. */
 int cache_key(struct arena *arena, const char *kind, const char *what, const char **ret);
 
 /* A private directory that is removed with its scope, or by a later run after kill -9. */

@@ -56,8 +56,8 @@ static void note_failure(struct arena *arena, struct wanted_blob *wanted,
 {
     wanted->saw_wrong_content |= download->outcome == DOWNLOAD_WRONG_CONTENT;
     wanted->saw_failure |= download->outcome == DOWNLOAD_FAILED;
-    list_add(arena, &wanted->failures,
-             arena_printf(arena, "%s: %s", url_redact(arena, download->url), download->reason));
+    strings_printf(arena, &wanted->failures, "%s: %s", url_redact(arena, download->url),
+                   download->reason);
     if (download->advice)
         strings_add_once(arena, &wanted->advice, download->advice);
 }

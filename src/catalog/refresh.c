@@ -181,9 +181,8 @@ int listings_extend(const struct index_client *client, bool refresh, struct reci
         if (!release->listing.file)
             continue;
         if (refresh && read_listing(client, true, release) < 0)
-            list_add(arena, &failures,
-                     arena_printf(arena, "%s: %.*s", release->name,
-                                  (int)strcspn(error_text(), "\n"), error_text()));
+            strings_printf(arena, &failures, "%s: %.*s", release->name,
+                           (int)strcspn(error_text(), "\n"), error_text());
         TRY(interrupt_check());
         if (!release->newest)
             TRY(read_listing(client, false, release));
@@ -313,8 +312,7 @@ static int download_year(const struct index_client *client, const struct recipes
         const char *id = strchr(line, '[') + 1;
         rows++;
         if (strcasestr(line, "Display Driver"))
-            TRY(download_bulletin(client, recipes, year, arena_strndup(arena, id, strcspn(id, "]")),
-                                  advisories));
+            TRY(download_bulletin(client, recipes, year, text_before(arena, id, "]"), advisories));
     }
     return rows > 0 ? 0 : fail(STATUS_INPUT, "%s lists no bulletin", index.name);
 }

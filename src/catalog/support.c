@@ -114,9 +114,9 @@ void support_note_mocks(struct arena *arena, const struct recipes *recipes, cons
         arena, os, &recipes->systems, os->mock_only && text_equal(os->id, lock->os_id), os->name);
     list_each (format, &lock->formats)
         if ((*format)->mock_only)
-            list_add(arena, &mocked, arena_printf(arena, "the %s format", (*format)->name));
+            strings_printf(arena, &mocked, "the %s format", (*format)->name);
     if (branch && branch->mock_only)
-        list_add(arena, &mocked, arena_printf(arena, "driver branch %s", branch->name));
+        strings_printf(arena, &mocked, "driver branch %s", branch->name);
     if (mocked.count > 0)
         log_note("nvbuild has been tested only against mocks for %s, so try the result on one node "
                  "first",

@@ -34,7 +34,7 @@ static void print_files(struct arena *arena, const struct manifest *manifest)
         size_t count = 0;
         list_each (file, &manifest->files)
             count += text_equal(role_names[file->role], *role);
-        list_add(arena, &counts, arena_printf(arena, "%zu %s", count, *role));
+        strings_printf(arena, &counts, "%zu %s", count, *role);
     }
     report_row(
         arena, "files",
@@ -172,9 +172,8 @@ static void print_topic(struct arena *arena, const struct difference *items, siz
         removed += !item->b;
         if (count <= DETAIL_LIMIT)
             report_row(arena, item == items ? item->topic : "",
-                       arena_printf(arena, "%s%s%s -> %s", item->name ? item->name : "",
-                                    item->name ? ": " : "", item->a ? item->a : "none",
-                                    item->b ? item->b : "none"));
+                       arena_printf(arena, "%s%s%s -> %s", item->name ?: "", item->name ? ": " : "",
+                                    item->a ?: "none", item->b ?: "none"));
     }
     if (count > DETAIL_LIMIT)
         report_row(arena, items->topic,
@@ -188,11 +187,10 @@ static int run_diff(const struct invocation *invocation)
 
     TRY(diff_run(invocation->arena, invocation->leading_operands.items[0], invocation->operand,
                  &all));
-    json_t *list = must_allocate(json_array());
-    list_each (item, &all)
-        json_array_append_new(list, json_pack("{ss so so so}", "topic", item->topic, "name",
-                                              json_text(item->name), "a", json_text(item->a), "b",
-                                              json_text(item->b)));
+    json_t *list =
+        json_map(item, &all,
+                 json_pack("{ss so so so}", "topic", item->topic, "name", json_text(item->name),
+                           "a", json_text(item->a), "b", json_text(item->b)));
     json_object_update_new(invocation->result,
                            json_pack("{sb so}", "same", all.count == 0, "differences", list));
     if (invocation->json)

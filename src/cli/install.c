@@ -46,14 +46,10 @@ static void report(const struct invocation *invocation, const char *root,
 
 static json_t *missing_json(const struct missing_modules *all)
 {
-    json_t *list = must_allocate(json_array());
-
-    list_each (missing, all)
-        json_array_append_new(list,
-                              json_pack("{so so so ss*}", "kernel", json_text(missing->kernel),
-                                        "module", json_text(missing->name), "needed_by",
-                                        json_text(missing->user), "package", missing->package));
-    return list;
+    return json_map(missing, all,
+                    json_pack("{so so so ss*}", "kernel", json_text(missing->kernel), "module",
+                              json_text(missing->name), "needed_by", json_text(missing->user),
+                              "package", missing->package));
 }
 
 static int run_install(const struct invocation *invocation)

@@ -99,17 +99,17 @@ static int list_systems(const struct invocation *invocation, const struct recipe
             tested = "mocks";
         struct strings flavors = strings_map(arena, flavor, &os->kernel.flavors, flavor->name);
         list_each (release, &os->releases) {
-            const char *codename = release->codename ? release->codename : "";
+            const char *codename = release->codename ?: "";
             json_array_append_new(rows,
                                   json_pack("{ss ss ss so so sb}", "id", os->id, "version",
                                             release->version, "codename", codename, "architectures",
                                             json_texts(&os->architectures), "kernel_flavors",
                                             json_texts(&flavors), "mock_only", os->mock_only));
             table_add(table, NULL,
-                      (const char *[]){arena_printf(arena, "%s:%s", os->id, release->version),
-                                       release->codename ? codename : "-",
-                                       strings_join(arena, &os->architectures, ","), tested,
-                                       strings_join(arena, &flavors, ","), NULL});
+                      TEXTS(arena_printf(arena, "%s:%s", os->id, release->version),
+                            release->codename ? codename : "-",
+                            strings_join(arena, &os->architectures, ","), tested,
+                            strings_join(arena, &flavors, ",")));
         }
     }
     return 0;
@@ -123,14 +123,10 @@ static int compare_drivers(const void *a, const void *b)
 
 static json_t *advisories_json(struct arena *arena, const struct support *support)
 {
-    json_t *rows = json_array();
-
-    list_each (exposure, &support->exposures)
-        json_array_append_new(rows,
-                              json_pack("{ss ss ss ss}", "id", exposure->advisory->id, "date",
-                                        exposure->advisory->date, "fixed_in", exposure->fixed_in,
-                                        "url", advisory_url(arena, exposure->advisory)));
-    return rows;
+    return json_map(exposure, &support->exposures,
+                    json_pack("{ss ss ss ss}", "id", exposure->advisory->id, "date",
+                              exposure->advisory->date, "fixed_in", exposure->fixed_in, "url",
+                              advisory_url(arena, exposure->advisory)));
 }
 
 static void list_driver(const struct invocation *invocation, const struct recipes *recipes,
@@ -158,17 +154,13 @@ static void list_driver(const struct invocation *invocation, const struct recipe
     if (mock_only)
         life = arena_printf(arena, "%s, mocks only", life);
     /* A row's group is its branch, of which only the newest data-center release is shown. */
-    table_add(
-        table,
-        driver->data_center ? arena_strndup(arena, driver->version, strcspn(driver->version, "."))
-                            : TABLE_HIDDEN,
-        (const char *[]){
-            driver->version, driver->data_center ? "data-center" : "other",
-            !has_open         ? "proprietary"
-            : has_proprietary ? "both"
-                              : "open",
-            type ? type : "unknown",
-            driver->sha256 ? life : arena_printf(arena, "%s (no published hash)", life), NULL});
+    table_add(table, driver->data_center ? text_before(arena, driver->version, ".") : TABLE_HIDDEN,
+              TEXTS(driver->version, driver->data_center ? "data-center" : "other",
+                    !has_open         ? "proprietary"
+                    : has_proprietary ? "both"
+                                      : "open",
+                    type ?: "unknown",
+                    driver->sha256 ? life : arena_printf(arena, "%s (no published hash)", life)));
 }
 
 static int list_drivers(const struct invocation *invocation, struct table *table, json_t *rows)
@@ -179,7 +171,7 @@ static int list_drivers(const struct invocation *invocation, struct table *table
 
     TRY(read_context_options(invocation->arena, invocation->settings, &options));
     int opened = context_open(invocation->arena, &options, &context);
-    const struct arch *arch = context.request.arch ? context.request.arch : arch_host();
+    const struct arch *arch = context.request.arch ?: arch_host();
     const char *wanted = context.request.driver;
 
     /* The built-in catalog needs no cache. */
@@ -226,7 +218,7 @@ static int list_kernels_of(const struct invocation *invocation, const struct con
         if (!is_asked_for(&context->request, &repos, offer))
             continue;
         const char *os = arena_printf(invocation->arena, "%s:%s", target->os->id,
-                                      offer->os_version ? offer->os_version : target->version);
+                                      offer->os_version ?: target->version);
         json_array_append_new(rows,
                               json_pack("{ss ss ss ss ss ss}", "os", os, "arch", target->arch->name,
                                         "release", offer->release, "version", offer->version,
@@ -234,8 +226,7 @@ static int list_kernels_of(const struct invocation *invocation, const struct con
         table_add(table,
                   arena_printf(invocation->arena, "%s %s %s", target->version,
                                kernel_series(invocation->arena, offer->version), offer->flavor),
-                  (const char *[]){os, offer->release, offer->version, offer->flavor, offer->origin,
-                                   NULL});
+                  TEXTS(os, offer->release, offer->version, offer->flavor, offer->origin));
     }
     return 0;
 }

@@ -54,7 +54,7 @@ static void print_options(struct arena *arena, const struct command *command)
         if (word_in(spec->name, names))
             print_row(arena,
                       arena_printf(arena, "%-3s --%s %s", spec->letter ? letter : "", spec->name,
-                                   spec->argument ? spec->argument : ""),
+                                   spec->argument ?: ""),
                       option_help(arena, spec));
     }
 }
@@ -279,7 +279,7 @@ static int dispatch(const char *const *arguments, struct settings *settings,
         status = run_command(command, settings, invocation);
     if (status == -STATUS_USAGE && !strchr(error_text(), '\n'))
         error_set("%s\n`nvbuild help %s` explains the options.", error_text(),
-                  first ? first : command->name);
+                  first ?: command->name);
     return status;
 }
 
@@ -324,8 +324,7 @@ static ssize_t write_below_progress(void *unused, const char *data, size_t size)
     return write(STDOUT_FILENO, data, size);
 }
 
-/* A terminal shows both streams, so whatever a command prints first takes the progress line away.
- */
+/* A terminal shows both streams, so what a command prints first takes the progress line away. */
 static void share_terminal(void)
 {
     if (!isatty(STDOUT_FILENO))

@@ -1,6 +1,6 @@
 /* nvbuild matrix */
-#include "cli/command.h"
 #include "engine/build/matrix.h"
+#include "cli/command.h"
 #include "recipe/matrix.h"
 #include "vm/checklist.h"
 
@@ -15,8 +15,7 @@ struct shard {
 /* Neighbors stay together, as they share buildroots. */
 static int read_shard(const struct invocation *invocation, size_t total, struct shard *ret)
 {
-    const char *given = setting_text(invocation->settings, OPT_SHARD),
-               *text = given ? given : "1/1";
+    const char *given = setting_text(invocation->settings, OPT_SHARD), *text = given ?: "1/1";
     const char *colon = strchrnul(text, ':');
     const struct strings parts = text_split(
         invocation->arena, arena_strndup(invocation->arena, text, (size_t)(colon - text)), "/");
@@ -148,7 +147,7 @@ static void print_table(const struct matrix_jobs *jobs)
            "DRIVER", "RESULT", "REASON");
     list_each (job, jobs)
         printf("%-*s  %-*s  %-10s  %-7s  %s\n", (int)name_width, job->name, (int)kernel_width,
-               kernel_of(job) ? kernel_of(job) : "-", job->driver ? job->driver : "-",
+               kernel_of(job) ? kernel_of(job) : "-", job->driver ?: "-",
                outcome_names[job->outcome], job->reason);
     fflush(stdout);
 }

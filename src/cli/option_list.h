@@ -1,5 +1,4 @@
-/* Every option: its id, and the members of its struct option_spec. Who includes this defines
- * OPTION. */
+/* Every option: its id, and the members of its struct option_spec. */
 OPTION(KERNEL, "kernel", 0, "K", IS_LIST, NULL,
        "the kernel: a series (6.12), a version (6.12.107), what `uname -r` prints, or "
        "latest; repeatable")

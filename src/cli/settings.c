@@ -11,7 +11,7 @@ static struct strings option_names(struct arena *arena, const char *prefix)
     struct strings names = {0};
 
     for (size_t id = 0; id < OPTION_COUNT; id++)
-        list_add(arena, &names, arena_printf(arena, "%s%s", prefix, option_specs[id].name));
+        strings_printf(arena, &names, "%s%s", prefix, option_specs[id].name);
     return names;
 }
 
@@ -81,7 +81,7 @@ static int read_flag(struct arena *arena, const char *const **next, struct setti
     enum option_id id;
 
     if (word[1] == '-') {
-        flag = arena_strndup(arena, word, strcspn(word, "="));
+        flag = text_before(arena, word, "=");
         id = find_option(flag + 2, 0);
         value = word[strlen(flag)] ? word + strlen(flag) + 1 : NULL;
     } else {
@@ -192,8 +192,7 @@ static int read_config_entry(const struct value *entry, enum option_id id, struc
 
     if ((option_specs[id].traits & IS_MERGED) && entry->kind == VALUE_MAP)
         value_each (pair, entry)
-            list_add(arena, &texts,
-                     arena_printf(arena, "%s=%s", pair->key, value_text(pair, NULL)));
+            strings_printf(arena, &texts, "%s=%s", pair->key, value_text(pair, NULL));
     else if (option_specs[id].traits & IS_LIST)
         texts = value_strings(entry->parent, entry->key);
     else if (entry->kind != VALUE_NULL)

@@ -26,8 +26,7 @@ int settings_read_flags(struct arena *arena, const char *const *arguments,
 int settings_complete(struct arena *arena, const char *command, const char *names,
                       struct settings *settings);
 
-/* Fills in what is still unset from a map in a file, like --config; a key outside `names` is an
- * error. */
+/* Fills in what is still unset from a file's map. A key outside `names` is an error. */
 int settings_read_map(const struct value *map, const char *names, struct settings *settings);
 
 /* NULL if not set. */

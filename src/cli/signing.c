@@ -31,11 +31,11 @@ static int run_keygen(const struct invocation *invocation)
         directory = path_parent(arena, key);
     if (!directory)
         TRY(signing_default_directory(arena, &directory));
-    key = key ? key : path_join(arena, directory, KEY_FILE_NAME);
-    certificate = certificate ? certificate : path_join(arena, directory, CERTIFICATE_FILE_NAME);
+    key = key ?: path_join(arena, directory, KEY_FILE_NAME);
+    certificate = certificate ?: path_join(arena, directory, CERTIFICATE_FILE_NAME);
     TRY(signing_passphrase(arena, setting_text(settings, OPT_PASSPHRASE_FILE), &passphrase));
     TRY(make_directories(directory, 0700));
-    TRY(key_generate(key, certificate, name ? name : DEFAULT_KEY_NAME, passphrase, KEY_BITS));
+    TRY(key_generate(key, certificate, name ?: DEFAULT_KEY_NAME, passphrase, KEY_BITS));
     TRY(certificate_load(certificate, &made));
     log_line("wrote", "%s%s", key, passphrase ? " (protected by the passphrase)" : "");
     log_line("wrote", "%s", certificate);
@@ -63,7 +63,7 @@ static int run_sign(const struct invocation *invocation)
     struct build_result result = {.arena = arena};
     struct sign_options options = {
         .artifact = invocation->operand,
-        .sha256 = text_replace(arena, text_lower(arena, digest ? digest : ""), "sha256:", ""),
+        .sha256 = text_replace(arena, text_lower(arena, digest ?: ""), "sha256:", ""),
         .output = read_build_options(settings).output,
         .cache = setting_text(settings, OPT_CACHE),
     };
@@ -90,12 +90,10 @@ const struct command sign_command = {
 
 static void report_json(json_t *result, const struct root_verdict *found, bool signer_checked)
 {
-    json_t *faults = json_array();
-
-    list_each (fault, &found->verdict.faults)
-        json_array_append_new(faults, json_pack("{ss so so}", "check", fault->check, "path",
-                                                json_text(fault->path), "message",
-                                                json_text(fault->message)));
+    json_t *faults =
+        json_map(fault, &found->verdict.faults,
+                 json_pack("{ss so so}", "check", fault->check, "path", json_text(fault->path),
+                           "message", json_text(fault->message)));
     json_object_update_new(result,
                            json_pack("{sb sb sb so so so}", "ok", found->verdict.faults.count == 0,
                                      "signed", found->is_signed, "signer_checked", signer_checked,
@@ -133,8 +131,7 @@ static int verify_file(struct arena *arena, const char *path, X509 *trusted,
 
 static int run_verify(const struct invocation *invocation)
 {
-    const char *name =
-        invocation->operand ? invocation->operand : setting_text(invocation->settings, OPT_ROOT);
+    const char *name = invocation->operand ?: setting_text(invocation->settings, OPT_ROOT);
     autocertificate X509 *trusted = NULL;
     struct root_verdict found;
 

@@ -1,6 +1,6 @@
 /* nvbuild test */
-#include "cli/command.h"
 #include "engine/test/test.h"
+#include "cli/command.h"
 
 enum {
     DEFAULT_TIMEOUT = 600
@@ -37,7 +37,7 @@ static int report(const struct invocation *invocation, const struct test_result 
                     failed->name, failed->detail,
                     test->log ? "The console log: "
                               : "Nothing was booted. `nvbuild verify` lists every fault.",
-                    test->log ? test->log : "");
+                    test->log ?: "");
     return 0;
 }
 

@@ -86,7 +86,7 @@ int read_context_options(struct arena *arena, const struct settings *settings,
         .root = setting_text(settings, OPT_FROM_ROOT),
         .lock = setting_text(settings, OPT_LOCK),
         .cache = setting_text(settings, OPT_CACHE),
-        .sandbox = sandbox ? sandbox : "auto",
+        .sandbox = sandbox ?: "auto",
         .recipes = settings->values[OPT_RECIPES],
         .keyrings = settings->values[OPT_KEYRING],
         .mirrors = settings->values[OPT_MIRROR],
@@ -105,7 +105,7 @@ struct build_options read_build_options(const struct settings *settings)
     const char *output = setting_text(settings, OPT_OUTPUT);
 
     return (struct build_options){
-        .output = output ? output : "out",
+        .output = output ?: "out",
         .log = setting_text(settings, OPT_LOG),
         .jobs = setting_number(settings, OPT_JOBS, usable_jobs()),
         .rebuild = setting_flag(settings, OPT_REBUILD),
@@ -158,14 +158,13 @@ void report_build(json_t *object, const struct build_result *result)
     json_set_text(object, "checksums", result->checksums);
     if (!result->checksums)
         return;
-    json_t *artifacts = json_array();
-    list_each (artifact, &result->artifacts)
-        json_array_append_new(
-            artifacts, json_pack("{ss so ss sI so so so}", "format", artifact->format, "path",
-                                 json_text(artifact->path), "sha256", artifact->sha256.hex, "size",
-                                 (json_int_t)artifact->size, "sbom", json_text(artifact->sbom),
-                                 "companions", json_texts(&artifact->sidecars), "not_checked",
-                                 json_texts(&artifact->not_checked)));
+    json_t *artifacts =
+        json_map(artifact, &result->artifacts,
+                 json_pack("{ss so ss sI so so so}", "format", artifact->format, "path",
+                           json_text(artifact->path), "sha256", artifact->sha256.hex, "size",
+                           (json_int_t)artifact->size, "sbom", json_text(artifact->sbom),
+                           "companions", json_texts(&artifact->sidecars), "not_checked",
+                           json_texts(&artifact->not_checked)));
     json_object_set_new(object, "artifacts", artifacts);
 }
 
@@ -173,14 +172,13 @@ void report_push(json_t *object, const struct push_report *report)
 {
     if (!report->has_begun)
         return;
-    json_t *pushed = json_array();
-    list_each (tag, &report->tags)
-        json_array_append_new(pushed, json_pack("{ss ss ss? sb so sI sI}", "reference",
-                                                tag->reference, "digest", tag->digest, "replaced",
-                                                tag->replaced, "unchanged", tag->is_unchanged,
-                                                "architectures", json_texts(&tag->architectures),
-                                                "uploaded_blobs", (json_int_t)tag->uploaded_blobs,
-                                                "skipped_blobs", (json_int_t)tag->skipped_blobs));
+    json_t *pushed =
+        json_map(tag, &report->tags,
+                 json_pack("{ss ss ss? sb so sI sI}", "reference", tag->reference, "digest",
+                           tag->digest, "replaced", tag->replaced, "unchanged", tag->is_unchanged,
+                           "architectures", json_texts(&tag->architectures), "uploaded_blobs",
+                           (json_int_t)tag->uploaded_blobs, "skipped_blobs",
+                           (json_int_t)tag->skipped_blobs));
     json_object_set_new(object, "pushed", pushed);
 }
 

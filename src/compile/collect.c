@@ -209,8 +209,7 @@ static int derive_for_build(struct arena *arena, const struct kernel_record *ker
     }
     list_each (member, &members) {
         struct payload_entry *entry = member->entry;
-        if (!strings_contain(&build->extra,
-                             arena_strndup(arena, entry->name, strcspn(entry->name, "."))))
+        if (!strings_contain(&build->extra, text_before(arena, entry->name, ".")))
             continue;
         entry->module_name = member->facts.name;
         entry->depends = (struct strings){0};

@@ -103,7 +103,7 @@ static int apply_patch(const struct compile_job *job, const struct lock_patch *l
     TRY(patch_parse(&arena, locked->name, locked->text, locked->strict, &patch));
     if (patch.changes.count == 0)
         return fail(STATUS_INPUT, "the lock's patch %s changes nothing", locked->name);
-    const enum flavors sole = patch_sole_flavor(&patch), half = sole ? sole : flavor;
+    const enum flavors sole = patch_sole_flavor(&patch), half = sole ?: flavor;
     /* A lock that is not strict was made when a patch for one tree went to each flavor. */
     if (half != flavor && !locked->flavor && locked->strict)
         return 0;
@@ -269,8 +269,7 @@ static int prepare_build(struct collector *collector, struct strings *ret_prefix
     return 0;
 }
 
-/* Runs the driver's Makefile: accelerated if that applies, and as it is if that may be why it
- * fails. */
+/* Runs the driver's Makefile: accelerated, and as it is if that may be why it fails. */
 static int run_make(struct collector *collector)
 {
     const struct compile_job *job = collector->job;

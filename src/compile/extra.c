@@ -119,8 +119,7 @@ static int link_if_free(const struct compile_job *job, const char *path, const c
     return fd >= 0 ? 0 : extract_symlink(job->sandbox->root_fd, path, target);
 }
 
-/* Makes the paths that hold on a node with DKMS hold in the buildroot, for those who spell them
- * out. */
+/* Makes the paths that hold on a node with DKMS hold in the buildroot too. */
 static int add_usual_paths(const struct compile_job *job, const struct strings *names)
 {
     struct arena *arena = job->arena;

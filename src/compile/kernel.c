@@ -53,7 +53,7 @@ static int version_of(const struct compile_job *job, const char *program, const 
 {
     struct strings lines;
 
-    TRY(toolchain_run(job, (const char *[]){program, "--version", NULL}, &lines));
+    TRY(toolchain_run(job, TEXTS(program, "--version"), &lines));
     *ret = lines.items[0];
     return 0;
 }
@@ -62,7 +62,7 @@ static int version_of(const struct compile_job *job, const char *program, const 
 static int choose_gcc(struct compile_job *job, const char *built_with, long major)
 {
     struct arena *arena = job->arena;
-    const char *called = path_name(arena_strndup(arena, built_with, strcspn(built_with, " ")));
+    const char *called = path_name(text_before(arena, built_with, " "));
     const char *cross = job->kernel->buildroot.arch == job->lock->arch
                             ? ""
                             : arena_printf(arena, "%s-linux-gnu-", job->lock->arch->name);
@@ -86,7 +86,7 @@ static int choose_gcc(struct compile_job *job, const char *built_with, long majo
                                     arena_printf(arena, "%sstrip", prefix),
                                     {0}};
     if (*cross)
-        list_add(arena, &job->tools.variables, arena_printf(arena, "CROSS_COMPILE=%s", cross));
+        strings_printf(arena, &job->tools.variables, "CROSS_COMPILE=%s", cross);
     return 0;
 }
 
@@ -120,9 +120,8 @@ static int check_helpers(const struct compile_job *job, const char *config)
                         "%s has CONFIG_%s, and its headers lack %s\n"
                         "Use the whole headers, or the directory in which that kernel was built.",
                         job->kernel->release, helper->option, helper->path);
-        int status = TRY(fd < 0 ? 0
-                                : sandbox_run(job->sandbox, (const char *[]){path, "--help", NULL},
-                                              collect_lines, &output));
+        int status = TRY(
+            fd < 0 ? 0 : sandbox_run(job->sandbox, TEXTS(path, "--help"), collect_lines, &output));
         if (status == 126 || status == PROCESS_NOT_STARTED ||
             strstr(buffer_text(&output), "GLIBC_"))
             return fail(STATUS_TARGET, "the %s of %s cannot run in its buildroot\n%.500s\n%s",
@@ -252,11 +251,11 @@ int compile_inspect_kernel(struct compile_job *job, struct kernel_record *ret)
         .release = job->kernel->release,
         .modversions = kernel_config_enabled(arena, config, "MODVERSIONS"),
         /* A kernel that checks no signatures ignores one. */
-        .signature_hash = hash ? hash : "sha256",
+        .signature_hash = hash ?: "sha256",
         .accepts_ecdsa = kernel_config_enabled(arena, config, "CRYPTO_ECDSA"),
         .compression = module_compression(arena, config),
         .squashfs_zstd = kernel_config_enabled(arena, config, "SQUASHFS_ZSTD"),
-        .kernel_compiler = compiler ? compiler : "an unknown compiler",
+        .kernel_compiler = compiler ?: "an unknown compiler",
     };
     TRY(toolchain_find(job, config, &record));
     job->versions_from_dwarf = kernel_config_enabled(arena, config, "GENDWARFKSYMS");
@@ -306,8 +305,7 @@ int kernel_record_symbols(const struct compile_job *job, const struct strings *n
                 line--;
             /* The name must be the line's second field. */
             if (strchr(line, '\t') == found++) {
-                record_symbol(job->arena, arena_strndup(&scratch, line, strcspn(line, "\n")),
-                              record);
+                record_symbol(job->arena, text_before(&scratch, line, "\n"), record);
                 break;
             }
         }

@@ -82,8 +82,8 @@ void transcript_open(struct transcript *transcript, const struct compile_job *jo
     for (size_t i = 0; i < count; i++) {
         const char *pattern = job->recipes->diagnoses.items[i].log_pattern;
         /* The recipe's reader has compiled it once, so only memory can fail here. */
-        int code = regcomp(&transcript->patterns[i], pattern ? pattern : no_pattern,
-                           REG_EXTENDED | REG_NOSUB);
+        int code =
+            regcomp(&transcript->patterns[i], pattern ?: no_pattern, REG_EXTENDED | REG_NOSUB);
         must_allocate(code == 0 ? transcript : NULL);
     }
 }
@@ -100,7 +100,7 @@ static const char *shown(const struct transcript *transcript, const char *line)
 {
     const char *relative = after_prefix(line, "/build/");
 
-    return arena_strndup(transcript->job->arena, relative ? relative : line, SHOWN_LINE_LENGTH);
+    return arena_strndup(transcript->job->arena, relative ?: line, SHOWN_LINE_LENGTH);
 }
 
 static void diagnose(struct transcript *transcript, const char *line)
@@ -115,8 +115,7 @@ static void diagnose(struct transcript *transcript, const char *line)
 
 static void look_for_cause(struct transcript *transcript, const char *line)
 {
-    /* The compiler's verdict on a place in the source, modpost's on a symbol, or the driver's own.
-     */
+    /* The compiler's verdict on the source, modpost's on a symbol, or the driver's own. */
     static const char verdict[] =
         "^[^ ]+:[0-9]+:[0-9]+: (fatal )?error: |^ERROR: modpost: |Failed .* sanity check";
     const bool is_error =
@@ -223,12 +222,11 @@ static int advise(const struct compile_job *job, const struct diagnosis *known,
     list_add(job->arena, &kernels, traits);
     const char *driver =
         diagnoses_advise_driver(job->arena, job->recipes, job->lock, &kernels, true);
-    list_add(
-        job->arena, lines,
-        driver
-            ? driver
-            : "The catalog has no later driver that fits; --refresh learns of new ones. Or take an "
-              "older kernel, or fix the source with --patch FILE.");
+    list_add(job->arena, lines,
+             driver
+                 ?: "The catalog has no later driver that fits; --refresh learns of new ones. Or "
+                    "take an "
+                    "older kernel, or fix the source with --patch FILE.");
     return 0;
 }
 

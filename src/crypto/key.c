@@ -58,7 +58,7 @@ static const char *token_uri_for(struct arena *arena, const char *uri, const cha
 
     struct strings kept =
         strings_select(arena, attribute, &given, !starts_with(*attribute, "type="), *attribute);
-    list_add(arena, &kept, arena_printf(arena, "type=%s", type));
+    strings_printf(arena, &kept, "type=%s", type);
     return arena_printf(arena, SCHEME "%s%s", strings_join(arena, &kept, ";"), query);
 }
 
@@ -83,7 +83,7 @@ const char *openssl_reason(void)
     const char *reason = ERR_reason_error_string(ERR_peek_last_error());
 
     ERR_clear_error();
-    return reason ? reason : "unknown OpenSSL error";
+    return reason ?: "unknown OpenSSL error";
 }
 
 static int supply_passphrase(char *buffer, int size, int writing, void *context)
@@ -272,7 +272,7 @@ int signer_load(struct signer *signer, const char *key_path, const char *certifi
         return fail(STATUS_INPUT,
                     "the certificate in %s does not belong to the key in %s\nGive --key and --cert "
                     "of the same pair.",
-                    certificate_path ? certificate_path : key_path, key_path);
+                    certificate_path ?: key_path, key_path);
     }
     return check_key_kind(signer, key_path);
 }

@@ -20,9 +20,8 @@ static bool has_pem_key(const unsigned char *data, size_t size)
 
     for (; (at = memmem(at, (size_t)(end - at), label, strlen(label))); at++) {
         const char *start = arena_strndup(&arena, at, MIN((size_t)(end - at), PEM_START_SIZE));
-        if (text_has_form(
-                arena_strndup(&arena, start + strlen(label), strcspn(start + strlen(label), "-")),
-                "[A-Z0-9 ]*PRIVATE KEY( BLOCK)?") &&
+        if (text_has_form(text_before(&arena, start + strlen(label), "-"),
+                          "[A-Z0-9 ]*PRIVATE KEY( BLOCK)?") &&
             text_matches(start, "[A-Za-z0-9+/]{60}"))
             return true;
     }

@@ -42,7 +42,7 @@ static struct gpgv_status read_status(struct arena *arena, const struct openpgp_
             good = text_equal(keyword, "GOODSIG") ||
                    (trust->allow_expired_keys && text_equal(keyword, "EXPKEYSIG"));
         if (reason)
-            list_add(arena, &found.others, arena_printf(arena, "Key %s %s.", key, reason));
+            strings_printf(arena, &found.others, "Key %s %s.", key, reason);
         found.bad |= text_equal(keyword, "BADSIG");
         found.plaintexts += text_equal(keyword, "PLAINTEXT");
     }
@@ -91,7 +91,7 @@ static int make_command(struct arena *arena, const struct openpgp_trust *trust, 
                     "no keyring to check the archive with: looked for %s\n"
                     "Install %s, or pass --keyring FILE.",
                     strings_join(arena, &trust->keyrings, ", "),
-                    trust->keyring_package ? trust->keyring_package : "the archive's keyring");
+                    trust->keyring_package ?: "the archive's keyring");
     return 0;
 }
 
@@ -136,7 +136,7 @@ int openpgp_verify(const struct openpgp_trust *trust, const char *name,
     autoclose int input = TRY(file_in_memory(message->data, message->size));
     autoclose int output = TRY(file_in_memory(NULL, 0));
     TRY(run_gpgv(trust, name, (struct process){.input_fd = input, .output_fd = output},
-                 (const char *[]){"--output", "-", NULL}, 1));
+                 TEXTS("--output", "-"), 1));
     return read_back(output, message->size, ret);
 }
 
@@ -148,7 +148,7 @@ int openpgp_verify_detached(const struct openpgp_trust *trust, const char *name,
     lseek(fd, 0, SEEK_SET);
     /* gpgv writes nothing to stdout here, so the signature can come in by that descriptor. */
     return run_gpgv(trust, name, (struct process){.input_fd = fd, .output_fd = signature_fd},
-                    (const char *[]){"--enable-special-filenames", "--", "-&1", "-", NULL}, 0);
+                    TEXTS("--enable-special-filenames", "--", "-&1", "-"), 0);
 }
 
 /* OpenPGP public keys, as gpg reads them: armored or not, and with unknown versions passed over. */
@@ -166,7 +166,7 @@ static int run_gpg(struct arena *arena, const char *home, const char *const *arg
 
     TRY(program_require(arena, "gpg", "gpg", &gpg));
     strings_add(arena, &argv, gpg, "--no-options", "--batch", "--no-autostart",
-                "--trust-model=always", "--homedir", home ? home : "/nonexistent");
+                "--trust-model=always", "--homedir", home ?: "/nonexistent");
     if (!home)
         list_add(arena, &argv, "--no-keyring");
     strings_add_all(arena, &argv, arguments);
@@ -202,10 +202,8 @@ int keyring_convert(struct arena *arena, const struct buffer *keyring, struct bu
 {
     autobuffer struct buffer listing = {0};
 
-    TRY(run_gpg(arena, NULL, (const char *[]){"--import-options=import-export", "--import", NULL},
-                keyring, ret));
-    TRY(run_gpg(arena, NULL, (const char *[]){"--with-colons", "--show-keys", NULL}, ret,
-                &listing));
+    TRY(run_gpg(arena, NULL, TEXTS("--import-options=import-export", "--import"), keyring, ret));
+    TRY(run_gpg(arena, NULL, TEXTS("--with-colons", "--show-keys"), ret, &listing));
     *ret_fingerprints = primary_fingerprints(arena, buffer_text(&listing));
     return 0;
 }
@@ -217,15 +215,13 @@ int keyring_export(struct arena *arena, const char *home, const struct strings *
     autobuffer struct buffer unused = {0};
 
     list_each (path, paths)
-        TRY(run_gpg(arena, home, (const char *[]){"--import", "--", *path, NULL}, &nothing,
-                    &unused));
+        TRY(run_gpg(arena, home, TEXTS("--import", "--", *path), &nothing, &unused));
     /* A fingerprint also finds a key by its subkey, and anybody can attach a subkey to theirs. */
     list_each (fingerprint, fingerprints) {
         autobuffer struct buffer armored = {0};
         autobuffer struct buffer binary = {0};
         struct strings found;
-        TRY(run_gpg(arena, home, (const char *[]){"--armor", "--export", *fingerprint, NULL},
-                    &nothing, &armored));
+        TRY(run_gpg(arena, home, TEXTS("--armor", "--export", *fingerprint), &nothing, &armored));
         TRY(keyring_convert(arena, &armored, &binary, &found));
         if (found.count == 1 && strcasecmp(found.items[0], *fingerprint) == 0)
             buffer_append(ret, armored.data, armored.size);

@@ -20,7 +20,7 @@ bool gpt_detect(int fd)
 
 static const char *guid_digits(struct arena *arena, const char *guid)
 {
-    return text_replace(arena, arena_strdup(arena, guid ? guid : ""), "-", "");
+    return text_replace(arena, arena_strdup(arena, guid ?: ""), "-", "");
 }
 
 int partitions_read(struct arena *arena, int fd, const char *name, struct partitions *ret)
@@ -45,7 +45,7 @@ int partitions_read(struct arena *arena, int fd, const char *name, struct partit
             arena, ret,
             (struct partition){guid_digits(arena, type),
                                guid_digits(arena, type ? blkid_partition_get_uuid(found) : NULL),
-                               arena_strdup(arena, label ? label : ""),
+                               arena_strdup(arena, label ?: ""),
                                {fd, start * SECTOR, size * SECTOR},
                                blkid_partition_get_partno(found)});
     }

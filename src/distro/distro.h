@@ -20,8 +20,7 @@ struct target;
 struct distro {
     const char *name;
 
-    /* What a recipe's suites and its `kernel` may have beyond the common keys, and their readers.
-     */
+    /* What a recipe's suites and its `kernel` may have beyond the common keys. */
     const char *suite_keys, *kernel_keys;
     void (*read_suite)(const struct value *value, struct suite_recipe *suite);
     void (*read_kernel)(const struct value *value, struct os_recipe *os);
@@ -37,8 +36,7 @@ struct distro {
     int (*lock_kernel)(struct repos *repos, const struct kernel_offer *offer,
                        const struct strings *more, struct lock_kernel *kernel, struct lock *lock);
 
-    /* The same for the headers alone, which are only to be read. NULL where they cannot be had so.
-     */
+    /* The same for the headers alone, only to be read. NULL where they cannot be had so. */
     int (*lock_headers)(struct repos *repos, const struct kernel_offer *offer,
                         struct lock_kernel *kernel, struct lock *lock);
 

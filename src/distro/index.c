@@ -56,8 +56,8 @@ static int download(const struct index_client *client, struct index *index,
 const char *index_saved_path(const struct index_client *client, const struct index *index)
 {
     struct arena *arena = client->arena;
-    const char *key = arena_printf(arena, "%s_%s", index->place.mirror,
-                                   index->key ? index->key : index->place.path);
+    const char *key =
+        arena_printf(arena, "%s_%s", index->place.mirror, index->key ?: index->place.path);
 
     return cache_path(arena, client->fetcher->cache, "index", text_replace(arena, key, "/", "_"));
 }
@@ -84,7 +84,7 @@ int index_load(const struct index_client *client, struct index *index)
         return fail(STATUS_NETWORK,
                     "the index of %s is not in the cache, and --offline is set\n"
                     "Resolve once with a network, or build from a --lock.",
-                    index->key ? index->key : location.path);
+                    index->key ?: location.path);
     TRY(file_read(saved, size_limit(index), &index->text));
     return 1;
 }
@@ -170,8 +170,7 @@ static int parse_and_keep(const Repo *like, const struct cache *cache, const str
     return take_fd(&fd);
 }
 
-/* Storing sorts dependencies, so a first run reads the stored form too, and solves as later ones
- * do. */
+/* Storing sorts dependencies, so a first run reads the stored form too, as later ones do. */
 int parsed_index_load(Repo *repo, const struct cache *cache, const struct blob *index,
                       index_parser *parse)
 {

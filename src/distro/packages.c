@@ -214,10 +214,10 @@ int compiler_packages(const struct repos *repos, const struct lock_input *header
     if (!compiler || compiler_major_version(arena, compiler) < 0)
         return fail(STATUS_TARGET, "%s has no .config that names its compiler", headers->blob.name);
     list_each (template, templates) {
-        const char *name = recipe_expand(
-            arena, *template, "major",
-            arena_printf(arena, "%ld", compiler_major_version(arena, compiler)), "called",
-            path_name(arena_strndup(arena, compiler, strcspn(compiler, " "))));
+        const char *name =
+            recipe_expand(arena, *template, "major",
+                          arena_printf(arena, "%ld", compiler_major_version(arena, compiler)),
+                          "called", path_name(text_before(arena, compiler, " ")));
         name = target_expand(arena, &repos->target, name);
         log_line("compiler", "%s, as the kernel was built with %s", name, compiler);
         strings_add_once(arena, packages, name);
@@ -225,8 +225,7 @@ int compiler_packages(const struct repos *repos, const struct lock_input *header
     return 0;
 }
 
-/* Where the name does not hold the release, the version must be the headers'. 0 if there is none.
- */
+/* Where the name does not hold the release, the version must be the headers'. 0 for none. */
 static Id find_kernel_package(struct arena *arena, Pool *pool, const char *template,
                               const struct package *headers, const char *release)
 {
@@ -261,7 +260,7 @@ struct packages kernel_image_packages(const struct repos *repos, Pool *pool,
     list_each (template, &repos->target.os->kernel.image_packages) {
         Id id = 0;
         strings_each (choice, text_split(arena, *template, "|"))
-            id = id ? id : find_kernel_package(arena, pool, choice, headers, release);
+            id = id ?: find_kernel_package(arena, pool, choice, headers, release);
         if (id)
             list_add(arena, &packages, package_of(arena, pool, id));
     }

@@ -36,7 +36,7 @@ const struct kernel_offer *kernel_find(const struct target *target,
                                        const struct kernel_offers *offers, const char *wanted,
                                        const char *flavor)
 {
-    const char *searched = flavor ? flavor : target->os->kernel.flavors.items[0].name;
+    const char *searched = flavor ?: target->os->kernel.flavors.items[0].name;
     const bool is_latest = text_equal(wanted, KERNEL_LATEST);
     const struct kernel_offer *newest = NULL, *exact = NULL;
 
@@ -52,7 +52,7 @@ const struct kernel_offer *kernel_find(const struct target *target,
             continue;
         newest = offer;
     }
-    return exact ? exact : newest;
+    return exact ?: newest;
 }
 
 struct lock_kernel offer_to_lock(struct arena *arena, const struct target *target,

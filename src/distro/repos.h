@@ -77,8 +77,7 @@ struct shared_repos {
     LIST(struct shared_entry *) entries; /* the one used last comes last */
 };
 
-/* Closes all but those used last. Call it between targets, as a lock points into what it borrowed.
- */
+/* Closes all but those used last. Call it between targets, as a lock points into them. */
 void shared_repos_trim(struct shared_repos *shared);
 
 void shared_repos_close(struct shared_repos *shared);

@@ -3,7 +3,7 @@
 bool os_matches(struct arena *arena, const char *wanted, const char *id, const char *version,
                 const char *codename)
 {
-    struct strings parts = text_split(arena, wanted ? wanted : id, ":");
+    struct strings parts = text_split(arena, wanted ?: id, ":");
 
     if (parts.count == 0 || parts.count > 2 || !text_equal(parts.items[0], id))
         return false;
@@ -25,8 +25,7 @@ const char *target_expand(struct arena *arena, const struct target *target, cons
 
     return recipe_expand(arena, template, "arch", name, "debian_arch", target->arch->alias,
                          "gnu_arch", text_replace(arena, name, "_", "-"), "version", version,
-                         "major", arena_strndup(arena, version, strcspn(version, ".")), "codename",
-                         codename ? codename : "");
+                         "major", text_before(arena, version, "."), "codename", codename ?: "");
 }
 
 struct suite_recipes target_suites(struct arena *arena, const struct target *target)

@@ -118,11 +118,7 @@ json_t *json_text(const char *text)
 
 json_t *json_texts(const struct strings *texts)
 {
-    json_t *array = must_allocate(json_array());
-
-    list_each (text, texts)
-        json_array_append_new(array, json_text(*text));
-    return array;
+    return json_map(text, texts, json_text(*text));
 }
 
 void json_set_text(json_t *object, const char *key, const char *text)
@@ -160,7 +156,7 @@ json_t *json_error(struct arena *arena, int status, const char *message)
     const char *newline = strchr(message, '\n');
 
     return json_pack("{si ss so so}", "status", status, "kind", kinds[status], "message",
-                     json_text(arena_strndup(arena, message, strcspn(message, "\n"))), "detail",
+                     json_text(text_before(arena, message, "\n")), "detail",
                      json_text(newline ? newline + 1 : ""));
 }
 

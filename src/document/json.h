@@ -11,6 +11,15 @@
 json_t *json_text(const char *text);
 json_t *json_texts(const struct strings *texts);
 
+/* An array with a value for each item of a list. */
+#define json_map(item, list, value)                                                                \
+    ({                                                                                             \
+        json_t *item##_array = must_allocate(json_array());                                        \
+        list_each (item, list)                                                                     \
+            json_array_append_new(item##_array, value);                                            \
+        item##_array;                                                                              \
+    })
+
 /* Sets a string member, unless the text is NULL. */
 void json_set_text(json_t *object, const char *key, const char *text);
 

@@ -105,7 +105,7 @@ static int fail_syntax(const yaml_parser_t *parser, const char *name, const char
         return fail(STATUS_INPUT, "%s: byte %zu: %s\nSave the file as UTF-8.", name,
                     parser->problem_offset, parser->problem);
     return fail(STATUS_INPUT, "%s:%zu: not valid YAML: %s%s", name, parser->problem_mark.line + 1,
-                parser->problem ? parser->problem : "no memory", hint);
+                parser->problem ?: "no memory", hint);
 }
 
 int value_parse_yaml(struct arena *arena, const char *name, const char *data, size_t size,
@@ -124,7 +124,7 @@ int value_parse_yaml(struct arena *arena, const char *name, const char *data, si
         TRY(handle_event(&builder, &event));
         done = event.type == YAML_STREAM_END_EVENT;
     }
-    *ret = builder.root ? builder.root : value_new(builder.document, NULL, NULL, VALUE_MAP);
+    *ret = builder.root ?: value_new(builder.document, NULL, NULL, VALUE_MAP);
     if ((*ret)->kind != VALUE_MAP)
         value_fail(*ret, "expected `key: value` pairs");
     return value_status(*ret);

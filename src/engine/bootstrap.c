@@ -67,8 +67,7 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
     plan.holds_kernel = bootstrap->holds_kernel;
     list_each (planned, &plan.files) {
         const char *directory = path_name(path_parent(arena, planned->file.path));
-        const char *names =
-            arena_printf(arena, "%s%s", planned->file.path, planned->from ? planned->from : "");
+        const char *names = arena_printf(arena, "%s%s", planned->file.path, planned->from ?: "");
         if (text_matches(names, "[^A-Za-z0-9._+~/-]") ||
             (planned->text &&
              (!ends_with(planned->text, "\n") || text_matches(planned->text, "^END$"))))

@@ -71,8 +71,7 @@ static void add_request(struct side *side)
     list_each (setting, &lock->settings)
         add_value(side, "settings", setting->key, *setting->value ? setting->value : "(empty)");
     list_each (patch, &lock->patches)
-        add(side, (struct fact){"patches", patch->name,
-                                flavors_name(patch->flavor ? patch->flavor : FLAVORS_BOTH),
+        add(side, (struct fact){"patches", patch->name, flavors_name(patch->flavor ?: FLAVORS_BOTH),
                                 arena_strdup(arena, text_hash(patch->text).hex)});
     list_each (input, &lock->inputs) {
         const bool is_component = component_find(input->role) != NULL;
@@ -112,9 +111,9 @@ static void add_result(struct side *side)
     add_value(side, "nvbuild", NULL, manifest->nvbuild_version);
     list_each (file, &manifest->files)
         add(side, (struct fact){"files", general_path(side, file),
-                                file->target ? file->target
-                                             : arena_printf(arena, "%04o, %s", (unsigned)file->mode,
-                                                            size_text(file->size).text),
+                                file->target
+                                    ?: arena_printf(arena, "%04o, %s", (unsigned)file->mode,
+                                                    size_text(file->size).text),
                                 file->sha256});
 }
 

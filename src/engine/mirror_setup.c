@@ -45,7 +45,7 @@ static const char *usable_address(struct arena *arena, const char *uri)
             arena, arena_strndup(arena, list_path, strlen(list_path) - ends_with(list_path, "/")));
     strings_each (candidate, text_split(arena, uri, "\n"))
         if (text_matches(candidate, "^(https?://|file:/)"))
-            return arena_strndup(arena, candidate, strcspn(candidate, " \t"));
+            return text_before(arena, candidate, " \t");
     return NULL;
 }
 
@@ -58,7 +58,7 @@ static const char *host_address(struct arena *arena, struct host_apt *host,
         return NULL;
     list_each (pattern, &mirror->host_apt) {
         list_each (source, &host->sources) {
-            const char *uri = arena_strndup(arena, *source, strcspn(*source, " "));
+            const char *uri = text_before(arena, *source, " ");
             const char *address =
                 text_matches(*source, *pattern) ? usable_address(arena, uri) : NULL;
             if (address)
@@ -102,8 +102,7 @@ int mirrors_setup(struct arena *arena, const struct recipes *recipes,
     struct host_apt host = {0};
 
     list_each (override, overrides) {
-        const char *name =
-            text_trim(arena, arena_strndup(arena, *override, strcspn(*override, "=")));
+        const char *name = text_trim(arena, text_before(arena, *override, "="));
         const char *equals = strchr(*override, '=');
         if (!equals || !text_is_word(name))
             return fail(STATUS_USAGE,
@@ -117,7 +116,7 @@ int mirrors_setup(struct arena *arena, const struct recipes *recipes,
         if (mirrors_find(&mirrors, recipe->name))
             continue;
         const char *address = host_address(arena, &host, recipe);
-        TRY(mirrors_set(arena, &mirrors, recipe->name, address ? address : recipe->url,
+        TRY(mirrors_set(arena, &mirrors, recipe->name, address ?: recipe->url,
                         address && host.allows_expired));
     }
     list_each (recipe, &recipes->mirrors) {
@@ -140,7 +139,7 @@ static int check_files(struct arena *arena, const char *option, const struct str
 {
     struct strings known = strings_map(arena, mirror, mirrors, mirror->name);
     list_each (value, values) {
-        const char *name = arena_strndup(arena, *value, strcspn(*value, "="));
+        const char *name = text_before(arena, *value, "=");
         if (!text_has_form(*value, "[^=/]+=.+"))
             return fail(STATUS_USAGE, "%s %s: expected NAME=FILE, where NAME is a mirror's", option,
                         *value);

@@ -16,7 +16,6 @@ struct tls_settings {
 int mirrors_use_tls(struct arena *arena, const struct tls_settings *settings,
                     struct mirrors *mirrors);
 
-/* Refuses an override whose name neither the recipes nor a lock's inputs (which may be NULL) have.
- */
+/* Refuses a name that neither the recipes nor a lock's inputs (which may be NULL) have. */
 int mirrors_check_names(struct arena *arena, const struct recipes *recipes,
                         const struct lock_inputs *locked, const struct mirrors *mirrors);

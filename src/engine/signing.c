@@ -15,7 +15,7 @@ int signing_passphrase(struct arena *arena, const char *path, const char **ret)
     *ret = NULL;
     if (path) {
         TRY(file_read(path, PASSPHRASE_LIMIT, &text));
-        *ret = arena_strndup(arena, text.data, strcspn(text.data, "\r\n"));
+        *ret = text_before(arena, text.data, "\r\n");
         return **ret ? 0
                      : fail(STATUS_INPUT,
                             "the first line of %s is empty\nPut the passphrase there.", path);

@@ -83,8 +83,7 @@ struct format {
     /* Lists what `install` puts into a root. Without this, it cannot be installed. */
     int (*plan_install)(struct planning *planning);
 
-    /* Puts one that `install` does not take into a test's guest. Without either, it is not booted.
-     */
+    /* Puts one that `install` does not take into a test's guest. With neither, it is not booted. */
     int (*deploy)(struct arena *arena, const struct artifact *artifact, int root_fd);
     const char *boot_refusal; /* the message in that case */
     bool needs_large_guest;

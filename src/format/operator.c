@@ -71,7 +71,7 @@ static struct strings operator_tags(struct arena *arena, const struct lock *lock
 {
     const char *driver = lock->driver_version;
 
-    return tags_for(arena, lock, arena_strndup(arena, driver, strcspn(driver, ".")));
+    return tags_for(arena, lock, text_before(arena, driver, "."));
 }
 
 static struct strings operator_version_tags(struct arena *arena, const struct lock *lock)

@@ -134,7 +134,7 @@ static void add_provided(struct rpm_header *header, const struct packing *packin
     list_each (placed, &packing->entries) {
         const char *name = path_name(placed->path);
         if (placed->entry.role == ROLE_LIBRARY && text_has_form(name, "lib.*\\.so\\.[0-9]"))
-            list_add(header->arena, &names, arena_printf(header->arena, "%s()(64bit)", name));
+            strings_printf(header->arena, &names, "%s()(64bit)", name);
         if (placed->entry.role == ROLE_TOOL && text_equal(name, "nvidia-modprobe"))
             list_add(header->arena, &names, name);
     }
@@ -239,8 +239,7 @@ static void rpm_verify(struct inspection *inspection)
         artifact_examine(inspection->arena, artifact, entry->path, &facts);
         list_add(inspection->arena, &files,
                  (struct rpm_file){entry->path, entry->mode, entry->size,
-                                   facts ? facts->sha256.hex : "",
-                                   entry->target ? entry->target : ""});
+                                   facts ? facts->sha256.hex : "", entry->target ?: ""});
     }
     if (rpm_describes(&artifact->rpm, &files, artifact->name) <= 0)
         add_fault(inspection, "format", artifact->name, "its header does not describe its files");

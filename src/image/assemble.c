@@ -107,9 +107,9 @@ static int run_step(struct assembly *assembly, const char *root, const char *ste
 
     assembly->step = step;
     assembly->lines = 0;
-    int status = TRY(sandbox_run_system(
-        &job->sandbox, path_join(job->arena, assembly->stage, root), assembly->stage,
-        (const char *[]){"sh", "steps.sh", step, NULL}, take_line, assembly));
+    int status = TRY(sandbox_run_system(&job->sandbox, path_join(job->arena, assembly->stage, root),
+                                        assembly->stage, TEXTS("sh", "steps.sh", step), take_line,
+                                        assembly));
     TRY(assembly->status);
     for (size_t i = assembly->lines - MIN(assembly->lines, (size_t)TAIL_LINES); i < assembly->lines;
          i++)

@@ -82,10 +82,8 @@ static int disk_check(const struct disk *disk)
 
 int disk_convert(struct arena *arena, const char *path, const char *format, int to_fd)
 {
-    return disk_run(
-        &(struct disk){.arena = arena, .root = {.fd = to_fd}},
-        (const char *[]){"qemu-img", "convert", "-f", "raw", "-O", format, path, DISK_PATH, NULL},
-        NULL);
+    return disk_run(&(struct disk){.arena = arena, .root = {.fd = to_fd}},
+                    TEXTS("qemu-img", "convert", "-f", "raw", "-O", format, path, DISK_PATH), NULL);
 }
 
 /* The format is named, so that nothing in a raw disk can pass it off as another kind. */
@@ -105,8 +103,8 @@ static int copy_original(struct disk *disk)
         return fail(STATUS_OTHER, "cannot create %s: %m", disk->path);
     log_progress("copy", "%s", disk->name);
     return disk_run(disk,
-                    (const char *[]){"qemu-img", "convert", "-f", is_qcow2(fd) ? "qcow2" : "raw",
-                                     "-O", "raw", absolute, DISK_PATH, NULL},
+                    TEXTS("qemu-img", "convert", "-f", is_qcow2(fd) ? "qcow2" : "raw", "-O", "raw",
+                          absolute, DISK_PATH),
                     NULL);
 }
 
@@ -187,17 +185,16 @@ static int grow_file_system(struct disk *disk, int64_t size)
 {
     const char *loose = path_join(disk->arena, disk->directory, "root.ext4");
 
-    TRY(disk_run(disk,
-                 (const char *[]){"qemu-img", "convert", "--image-opts", root_for_qemu(disk), "-O",
-                                  "raw", loose, NULL},
-                 NULL));
+    TRY(disk_run(
+        disk, TEXTS("qemu-img", "convert", "--image-opts", root_for_qemu(disk), "-O", "raw", loose),
+        NULL));
     disk->root.size = size;
     if (truncate(loose, size) < 0)
         return fail(STATUS_OTHER, "cannot enlarge %s: %m", loose);
-    TRY(disk_run(disk, (const char *[]){"resize2fs", "-f", loose, NULL}, NULL));
+    TRY(disk_run(disk, TEXTS("resize2fs", "-f", loose), NULL));
     TRY(disk_run(disk,
-                 (const char *[]){"qemu-img", "convert", "-n", "-f", "raw", loose,
-                                  "--target-image-opts", root_for_qemu(disk), NULL},
+                 TEXTS("qemu-img", "convert", "-n", "-f", "raw", loose, "--target-image-opts",
+                       root_for_qemu(disk)),
                  NULL));
     unlink(loose);
     return 0;
@@ -222,10 +219,10 @@ static int disk_grow(struct disk *disk, int64_t size)
     const char *const changes[] = {
         ",\n", arena_printf(disk->arena, ",%lldKiB\n", (long long)root_size / 1024)};
     for (size_t i = 0; i < (root_size > disk->root.size ? 2 : 1); i++)
-        TRY(disk_run(disk,
-                     (const char *[]){"sfdisk", "--quiet", "--no-reread", "--no-tell-kernel", "-N",
-                                      number, DISK_PATH, NULL},
-                     changes[i]));
+        TRY(disk_run(
+            disk,
+            TEXTS("sfdisk", "--quiet", "--no-reread", "--no-tell-kernel", "-N", number, DISK_PATH),
+            changes[i]));
     return root_size > disk->root.size ? grow_file_system(disk, root_size) : 0;
 }
 

@@ -1,5 +1,4 @@
-/* Working copies of disk images, changed by qemu-img, sfdisk and e2fsprogs with no root and no
- * mount. */
+/* Working copies of disk images, changed with no root and no mount. */
 #pragma once
 
 #include "archive/extract.h"

@@ -5,8 +5,7 @@ static bool has(struct arena *arena, const char *directory, const char *name)
     return access(path_join(arena, directory, name), F_OK) == 0;
 }
 
-/* Reads a text file, less a byte order mark and with Unix line ends. Returns 1 if it had to change.
- */
+/* Reads a text file, less a byte order mark and with Unix line ends. Returns 1 if it changed. */
 static int read_plain(struct arena *arena, const char *path, const char **ret)
 {
     autobuffer struct buffer content = {0};
@@ -60,8 +59,7 @@ static int import_module(struct arena *arena, const struct cache *cache, const c
     TRY(directory_import(arena, cache, &copy, &input));
     const struct lock_input *locked = lock ? inputs_find(&lock->inputs, input.blob.name) : NULL;
     if (locked && !text_equal(locked->blob.sha256, input.blob.sha256)) {
-        /* An older lock has the hash of the directory with no object file, and dkms.conf as it is.
-         */
+        /* An older lock hashes the directory with no object file, and dkms.conf as it is. */
         copy.keep_prebuilt = false;
         copy.amended = (struct directory_part){0};
         TRY(directory_import(arena, cache, &copy, &input));

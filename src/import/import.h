@@ -5,9 +5,7 @@
 #include "lock/lock.h"
 #include "recipe/request.h"
 
-/* The user's own directories as inputs: each becomes a tar in the cache, which the lock names by
- * hash.
- */
+/* The user's own directories as inputs: each becomes a tar in the cache. */
 
 struct directory_part {
     const char *from; /* a file or directory; one that does not exist is passed over */

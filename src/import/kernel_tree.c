@@ -107,7 +107,7 @@ int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *
     const char *release =
         text_line_after(arena, text_of(arena, tree.build, "include/generated/utsrelease.h"),
                         "#define UTS_RELEASE \"");
-    tree.release = release ? arena_strndup(arena, release, strcspn(release, "\"")) : NULL;
+    tree.release = release ? text_before(arena, release, "\"") : NULL;
     tree.compiler = kernel_config_value(arena, tree.config, "CC_VERSION_TEXT");
     tree.arch = kernel_config_enabled(arena, tree.config, "X86_64")  ? arch_find("x86_64")
                 : kernel_config_enabled(arena, tree.config, "ARM64") ? arch_find("aarch64")
@@ -119,9 +119,8 @@ int kernel_tree_open(struct arena *arena, const char *path, struct kernel_tree *
     const char *makefile = text_of(arena, tree.source, "Makefile");
     const char *major = text_line_after(arena, makefile, "VERSION =");
     const char *sublevel = text_line_after(arena, makefile, "SUBLEVEL =");
-    tree.version =
-        arena_printf(arena, "%s.%s.%s", major ? major : "0",
-                     text_line_after(arena, makefile, "PATCHLEVEL ="), sublevel ? sublevel : "0");
+    tree.version = arena_printf(arena, "%s.%s.%s", major ?: "0",
+                                text_line_after(arena, makefile, "PATCHLEVEL ="), sublevel ?: "0");
     tree.helpers_arch = arch_of_helpers(arena, &tree);
     *ret = tree;
     return 0;

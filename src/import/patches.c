@@ -61,8 +61,7 @@ static int list_series(struct arena *arena, const char *path, struct strings *re
     return 0;
 }
 
-/* Returns 1 with the files of a directory or a series, or 0 with the one file that the path names.
- */
+/* Returns 1 with the files of a directory or a series, or 0 with the one file at the path. */
 static int list_files(struct arena *arena, const char *path, struct strings *ret)
 {
     autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -109,7 +108,7 @@ static void drop_other_tree(struct series *series)
 
 static int read_series(struct arena *arena, const char *argument, bool strict, struct series *ret)
 {
-    const char *prefix = arena_strndup(arena, argument, strcspn(argument, ":"));
+    const char *prefix = text_before(arena, argument, ":");
     const bool for_one_flavor = strchr(argument, ':') && word_in(prefix, FLAVOR_CHOICES);
     struct series series = {.path = for_one_flavor ? argument + strlen(prefix) + 1 : argument,
                             .flavor = for_one_flavor ? flavors_named(prefix) : FLAVORS_UNSET};
@@ -157,7 +156,7 @@ static int check_series(struct series *series, enum flavors flavors)
             if (series->flavor ? series->flavor != flavor : !is_for(patch, flavor))
                 continue;
             const enum flavors sole = patch_sole_flavor(&patch->parsed);
-            TRY(patch_check(&patch->parsed, sole ? sole : flavor));
+            TRY(patch_check(&patch->parsed, sole ?: flavor));
             is_used = true;
         }
     }

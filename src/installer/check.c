@@ -21,13 +21,13 @@ static int check_system(const struct sysroot *root, const struct plan *plan)
     if (text_equal(id, plan->os_id) && !text_equal(version, plan->os_version) &&
         plan->is_extension) {
         log_warning("%s holds %s:%s; the extension is staged, and merges only once that is %s:%s",
-                    root->path, id, version ? version : "unknown", id, plan->os_version);
+                    root->path, id, version ?: "unknown", id, plan->os_version);
         return 0;
     }
     if (!text_equal(id, plan->os_id) || !text_equal(version, plan->os_version))
         return fail(STATUS_TARGET,
                     "%s holds %s:%s, and the artifact is for %s:%s\nBuild one with the right --os.",
-                    root->path, id, version ? version : "unknown", plan->os_id, plan->os_version);
+                    root->path, id, version ?: "unknown", plan->os_id, plan->os_version);
     return 1;
 }
 
@@ -114,8 +114,7 @@ int plan_check_kernels(const struct sysroot *root, const struct situation *situa
     return 0;
 }
 
-/* Nearly all goes to one directory. Each file may need a block for its end, and one for its link.
- */
+/* Nearly all goes to one directory. A file may waste one block, and its link another. */
 int plan_check_space(const struct sysroot *root, const struct plan *plan,
                      const struct import *import)
 {
@@ -286,7 +285,7 @@ static int refuse(const struct sysroot *root, const char *kernel)
     list_each (missing, &root->report.missing_modules) {
         if (!text_equal(missing->kernel, kernel) || !stops_driver(missing))
             continue;
-        list_add(arena, &modules, arena_printf(arena, "%s (for %s)", missing->name, missing->user));
+        strings_printf(arena, &modules, "%s (for %s)", missing->name, missing->user);
         strings_add_once(arena, &cures, missing_module_cure(arena, missing));
     }
     return fail(STATUS_TARGET,

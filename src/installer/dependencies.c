@@ -48,7 +48,7 @@ static const char *module_name(struct arena *arena, const char *path)
 {
     const char *name = path_name(path);
 
-    return text_replace(arena, arena_strndup(arena, name, strcspn(name, ".")), "-", "_");
+    return text_replace(arena, text_before(arena, name, "."), "-", "_");
 }
 
 /* The line that starts with the module's path; NULL if there is none. */
@@ -56,8 +56,7 @@ static const char *find_line(const struct strings *lines, const char *name)
 {
     list_each (line, lines) {
         autoarena struct arena arena = {0};
-        if (text_equal(module_name(&arena, arena_strndup(&arena, *line, strcspn(*line, ":"))),
-                       name))
+        if (text_equal(module_name(&arena, text_before(&arena, *line, ":")), name))
             return *line;
     }
     return NULL;
@@ -110,7 +109,7 @@ static void look_up(struct lookup *lookup, const struct shipped_module *user, co
         return;
     list_add(arena, &lookup->seen, name);
     const char *line = find_line(&lookup->indexed, name);
-    const struct strings paths = text_split(arena, line ? line : "", ": ");
+    const struct strings paths = text_split(arena, line ?: "", ": ");
     const bool is_indexed = paths.count > 0 && size_of(root, lookup->kernel, paths.items[0]) >= 0;
     const char *path = is_indexed ? paths.items[0] : find_file(lookup, name);
     if (!is_indexed)

@@ -81,7 +81,7 @@ static const char *name_taken(const struct survey *survey, const char *dependenc
     struct strings names = text_split(arena, dependency, "|");
 
     list_each (name, &names) {
-        *name = arena_strndup(arena, *name, strcspn(*name, " (:"));
+        *name = text_before(arena, *name, " (:");
         if (names.count > 1 && find_stanza(&survey->installed, *name))
             return *name;
     }
@@ -101,9 +101,7 @@ static void add_kernels_in(struct arena *arena, const char *list, struct strings
 
     for (const char *at = list; (at = strstr(at, image)); at++)
         if (at - list < 6 || strncmp(at - 6, "debug/", 6) != 0)
-            strings_add_once(
-                arena, kernels,
-                arena_strndup(arena, at + strlen(image), strcspn(at + strlen(image), " \n")));
+            strings_add_once(arena, kernels, text_before(arena, at + strlen(image), " \n"));
     for (const char *at = list; (at = strstr(at, modules)); at++) {
         const char *release = at + strlen(modules);
         const size_t length = strcspn(release, "/\n");
@@ -395,8 +393,7 @@ int guard_apt_check(const struct sysroot *root, const struct situation *situatio
     const int result = guard_check(situation, &coming, &kernels);
     if (result >= 0)
         return 0;
-    /* A setting may have changed since the pins were written. With new ones, the next run goes on.
-     */
+    /* A setting may have changed since the pinning. New ones let the next run go on. */
     const char *refusal = arena_strdup(root->arena, error_text());
     guard_apt_update(root, situation);
     return fail(-result, "%s", refusal);

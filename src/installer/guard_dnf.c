@@ -38,10 +38,9 @@ static int guard_without_plugin(struct sysroot *root, const struct situation *si
     list_each (driver, &situation->store.drivers)
         excludes &= !(*driver)->part->package;
     list_each (kernel, &served)
-        excludes &=
-            strings_contain(&situation->kernels.installed, *kernel) ||
-            version_compare(*kernel, situation->kernels.next ? situation->kernels.next : "") < 0 ||
-            policy_objection(situation, *kernel);
+        excludes &= strings_contain(&situation->kernels.installed, *kernel) ||
+                    version_compare(*kernel, situation->kernels.next ?: "") < 0 ||
+                    policy_objection(situation, *kernel);
     if (!excludes) {
         TRY(sysroot_remove(root, HELD_FILE, false));
         return holds_release(root);

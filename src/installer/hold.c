@@ -18,7 +18,7 @@ static const char *with_exclusion(struct arena *arena, const char *text)
     bool is_main = false;
 
     for (const char *line = text; *line; line += strcspn(line, "\n"), line += *line != '\0') {
-        const char *own = arena_strndup(arena, line, strcspn(line, "\n"));
+        const char *own = text_before(arena, line, "\n");
         if (*own == '[')
             is_main = starts_with(own, "[main]");
         if (*own == '[' && is_main)

@@ -73,12 +73,11 @@ int depmod_run(const struct sysroot *root, const char *release)
     /* Some builds of kmod look below /usr. */
     if (symlinkat(".", base_fd, "usr") < 0)
         return fail(STATUS_OTHER, "cannot create a link in %s: %m", base);
-    TRY(process_expect_of(
-        arena,
-        (struct process){.argv = (const char *[]){depmod, "--basedir", base, "--", release, NULL},
-                         .extra_fd = modules_fd,
-                         .prepare = use_system_umask},
-        NULL));
+    TRY(process_expect_of(arena,
+                          (struct process){.argv = TEXTS(depmod, "--basedir", base, "--", release),
+                                           .extra_fd = modules_fd,
+                                           .prepare = use_system_umask},
+                          NULL));
     return tree_walk(copy_fd, copy_index_file, &(struct index_copy){root, path});
 }
 
@@ -109,7 +108,7 @@ static const char *contexts_directory(const struct sysroot *root)
 {
     const char *policy = os_release_value(root->arena, root_text(root, CONFIG_PATH), "SELINUXTYPE");
 
-    return arena_printf(root->arena, "etc/selinux/%s/contexts/files", policy ? policy : "targeted");
+    return arena_printf(root->arena, "etc/selinux/%s/contexts/files", policy ?: "targeted");
 }
 
 /*
@@ -152,8 +151,7 @@ static struct strings indexes_of(const struct sysroot *root)
     struct strings paths = {0};
 
     list_add(root->arena, &paths, "/etc/ld.so.cache");
-    list_add(root->arena, &paths,
-             arena_printf(root->arena, "/%s/file_contexts.subs", contexts_directory(root)));
+    strings_printf(root->arena, &paths, "/%s/file_contexts.subs", contexts_directory(root));
     list_each (kernel, &root->record.kernels) {
         const char *directory = path_join(root->arena, "/usr/lib/modules", *kernel);
         strings_each (name, root_list(root, directory + 1))
@@ -220,8 +218,7 @@ static int run_or_report(struct sysroot *root, const char *command)
         return 0;
     if (root->is_live)
         return run(root, argv.items[0], argv.items);
-    list_add(root->arena, &root->report.commands,
-             arena_printf(root->arena, "chroot %s %s", root->path, command));
+    strings_printf(root->arena, &root->report.commands, "chroot %s %s", root->path, command);
     return 0;
 }
 
@@ -236,7 +233,7 @@ int sysroot_update_indexes(const struct sysroot *root)
     if (root->machine != arch_host()->elf_machine)
         return 0;
     /* -X: the artifact has its own links. With -r, ldconfig keeps to the root by itself. */
-    return run(root, "libc-bin", (const char *[]){"ldconfig", "-X", "-r", root->path, NULL});
+    return run(root, "libc-bin", TEXTS("ldconfig", "-X", "-r", root->path));
 }
 
 /* Such a system brings its initramfs and its labels in its image, and must not remake them. */

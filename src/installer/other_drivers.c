@@ -25,7 +25,7 @@ static struct strings dpkg_drivers(struct arena *arena, int root_fd)
         const char *name = arena_strndup(arena, list, strlen(list) - strlen(".list"));
         list_each (path, &paths)
             if (path_is_of_other_driver(*path))
-                strings_add_once(arena, &names, arena_strndup(arena, name, strcspn(name, ":")));
+                strings_add_once(arena, &names, text_before(arena, name, ":"));
     }
     return names;
 }
@@ -43,7 +43,7 @@ static const char *stray_file(struct arena *arena, int root_fd)
             arena,
             "extra extra/nvidia extra/drivers/video/nvidia updates/dkms kernel/drivers/video", " ");
         list_each (name, &below)
-            list_add(arena, &directories, arena_printf(arena, "lib/modules/%s/%s", *kernel, *name));
+            strings_printf(arena, &directories, "lib/modules/%s/%s", *kernel, *name);
     }
     list_each (directory, &directories) {
         strings_each (name, tree_list(arena, root_fd, *directory))

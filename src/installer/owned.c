@@ -37,7 +37,7 @@ void owned_announce(struct sysroot *root, const char *path, const char *hash)
     /* An older record gave it no hash, and the new one alone would disown what is there. */
     if (owned_has(root, path, &(struct hash){0}) && sysroot_hash(root, path, &found) > 0 &&
         *found.hex)
-        list_add(arena, &record->hashes, arena_printf(arena, "%s %s", found.hex, path));
+        strings_printf(arena, &record->hashes, "%s %s", found.hex, path);
     strings_add_once(arena, &record->hashes, arena_printf(arena, "%s %s", hash, path));
     strings_add_once(arena, &record->files, path);
     owned_announce_directory(root, path_parent(arena, path));

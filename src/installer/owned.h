@@ -25,8 +25,7 @@ void owned_forget(struct sysroot *root, const struct strings *paths);
 /* sysroot_put(), which also reports the change. */
 int owned_put(struct sysroot *root, const struct root_file *file, const void *data);
 
-/* Whether it is a drop-in, which may make kubelet run the agent: it must come last, and go first.
- */
+/* Whether it is a drop-in, which may make kubelet run the agent: it comes last, and goes first. */
 bool path_is_gate(const char *path);
 
 /*

@@ -144,8 +144,7 @@ int packaged_add(struct sysroot *root, const char *name)
     TRY(import_run(&import));
     if (!before)
         TRY(enable_unit(root));
-    /* Of the builds of one version, the repository's latest is the one that its metapackage names.
-     */
+    /* Of the builds of one version, the latest is the one that its metapackage names. */
     struct stored_part *part = named ? import_find(&situation.store, named, NULL) : NULL;
     const bool is_metapackage = part && named->build_id;
     if (is_metapackage) {

@@ -55,8 +55,7 @@ struct plan_options {
  */
 int installer_install(struct sysroot *root, struct plan *plan, const struct plan_options *options);
 
-/* Removes all that installer_install() has put there. Packages stay. `agent` is as in the options.
- */
+/* Removes all that installer_install() has put there. Packages stay. `agent` is as above. */
 int installer_remove(struct sysroot *root, const struct mapping *agent);
 
 /* No path may hold white space, and each text must end with a newline. */

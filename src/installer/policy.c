@@ -30,8 +30,7 @@ int policy_check_signer(const struct situation *situation, const char *signer, c
                 "%s%s\nIf the node trusts that, as after a change of keys, set signer=%s in "
                 "/" NODE_CONF_PATH "%s.",
                 policy_signer(situation), signer ? "another, of " : "none", signer ? name : "",
-                signer ? signer : UNSIGNED_NAME,
-                is_set ? "" : ", or install a tarball with --force");
+                signer ?: UNSIGNED_NAME, is_set ? "" : ", or install a tarball with --force");
 }
 
 bool policy_rejects(const struct situation *situation, const struct stored_driver *driver)
@@ -188,7 +187,7 @@ int policy_fail(const struct situation *situation, const char *kernel)
 
 const char *policy_kernel(const struct situation *situation)
 {
-    return situation->kernels.running ? situation->kernels.running : situation->kernels.next;
+    return situation->kernels.running ?: situation->kernels.next;
 }
 
 struct stored_driver *policy_in_use(const struct situation *situation)
@@ -289,9 +288,8 @@ static int fail_nothing_before(const struct situation *situation, const char *ke
     list_each (driver, &store->drivers) {
         const struct strings kernels = store_kernels(arena, store, *driver);
         if (*driver != chosen)
-            list_add(arena, &others,
-                     arena_printf(arena, "%s, for %s", (*driver)->version,
-                                  strings_join(arena, &kernels, " and ")));
+            strings_printf(arena, &others, "%s, for %s", (*driver)->version,
+                           strings_join(arena, &kernels, " and "));
     }
     if (others.count == 0)
         return fail(STATUS_TARGET,

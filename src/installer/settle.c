@@ -60,8 +60,7 @@ static int remove_parts(struct sysroot *root, const struct store *store,
     return needs_spare_agent ? 0 : sysroot_remove_part(root, SPARE_AGENT_DIRECTORY);
 }
 
-/* Earlier releases recorded these too. The store itself says what is ours in it and at the usual
- * paths. */
+/* Earlier releases recorded these too. The store itself says that they are ours. */
 static void forget_stored(struct sysroot *root, const struct stored_parts *parts)
 {
 
@@ -144,7 +143,7 @@ void report_outcome(struct sysroot *root, const struct situation *situation,
     list_each (kernel, &kernels) {
         const struct stored_driver *chosen = policy_choose(situation, *kernel).driver;
         is_chosen |= chosen == added;
-        other = chosen ? chosen : other;
+        other = chosen ?: other;
     }
     report->to = added->version;
     report->waits =

@@ -36,8 +36,7 @@ int migration_find(const struct sysroot *root, struct store *store);
  */
 int migration_run(struct sysroot *root, struct store *store, const struct mapping *agent);
 
-/* Takes in every installed part that the store lacks. It fails if the named one is not to be
- * trusted. */
+/* Takes in every installed part that the store lacks. The named one must be trusted. */
 int packaged_add(struct sysroot *root, const char *name);
 
 /* Lets its part go, once no rule of the policy keeps it. With the last agent's package, all go. */

@@ -28,8 +28,8 @@ static struct module_set *make_set(struct arena *arena, struct stored_part *part
 
     *set = (struct module_set){.part = part,
                                .kernel = kernel,
-                               .id = id ? id : part->name,
-                               .source = ids->source ? ids->source : part->name,
+                               .id = id ?: part->name,
+                               .source = ids->source ?: part->name,
                                .flavors = shipped_flavors(&index->modules, kernel),
                                .is_whole = true};
     list_each (module, &index->modules) {
@@ -302,13 +302,11 @@ int store_save(const struct sysroot *root, const struct store *store)
         return sysroot_remove(root, STORE_LIST, false);
     }
     list_each (rejection, &store->rejections)
-        buffer_printf(&rejected, "%s %s\n", rejection->id,
-                      rejection->target ? rejection->target : "");
+        buffer_printf(&rejected, "%s %s\n", rejection->id, rejection->target ?: "");
     TRY(rejected.size > 0 ? sysroot_write_text(root, STORE_REJECTED, rejected.data)
                           : sysroot_remove(root, STORE_REJECTED, false));
-    TRY(sysroot_write_text(
-        root, STORE_SIGNER,
-        arena_printf(root->arena, "%s\n", store->signer ? store->signer : UNSIGNED_NAME)));
+    TRY(sysroot_write_text(root, STORE_SIGNER,
+                           arena_printf(root->arena, "%s\n", store->signer ?: UNSIGNED_NAME)));
     buffer_printf(&list, LIST_FORMAT "%d\n", LIST_VERSION);
     list_each (name, &store->history)
         buffer_printf(&list, "part %s\n", *name);

@@ -4,8 +4,7 @@
 #include "base/hash.h"
 #include "installer/dependencies.h"
 
-/* What nvbuild has put there outside the store, or may have. docs/formats.md describes the stored
- * form. */
+/* What nvbuild has put there outside the store, or may have. See docs/formats.md. */
 struct install_record {
     bool exists;
     struct strings files, directories, kernels, held_packages;
@@ -36,8 +35,7 @@ void report_drivers(struct arena *arena, const struct install_report *report);
 
 #define RECORD_DIRECTORY "var/lib/nvbuild"
 
-/* Beside the record, and gone with it: the paths for restorecon, and what the initramfs was last
- * rebuilt for. */
+/* These go with the record: the paths for restorecon, and what the initramfs was built for. */
 #define WRITTEN_LIST RECORD_DIRECTORY "/written"
 #define INITRAMFS_BASIS RECORD_DIRECTORY "/initramfs-basis"
 
@@ -87,8 +85,7 @@ bool sysroot_same_file(const struct sysroot *root, const char *a, const char *b)
 int sysroot_hash(const struct sysroot *root, const char *path, struct hash *ret);
 struct hash link_hash(const char *target);
 
-/* Replaces a file or, with a NULL `data`, a link, in one step. Returns 1, or 0 if it was the same.
- */
+/* Replaces a file, or with NULL `data` a link, at once. Returns 1, or 0 if it was the same. */
 int sysroot_put(const struct sysroot *root, const struct root_file *file, const void *data);
 
 /* Returns 1 if there was such a file or link, or such a directory and it was empty. */

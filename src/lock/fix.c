@@ -28,14 +28,10 @@ struct conditions conditions_from_value(const struct value *list)
 
 static json_t *conditions_to_json(const struct conditions *conditions)
 {
-    json_t *list = json_array();
-
-    list_each (condition, conditions)
-        json_array_append_new(
-            list, json_pack("{ss ss}", condition->in_kernel ? "kernel_file" : "driver_file",
-                            condition->file, condition->negated ? "lacks" : "matches",
-                            condition->pattern));
-    return list;
+    return json_map(condition, conditions,
+                    json_pack("{ss ss}", condition->in_kernel ? "kernel_file" : "driver_file",
+                              condition->file, condition->negated ? "lacks" : "matches",
+                              condition->pattern));
 }
 
 static struct fix_edit read_edit(const struct value *value)
@@ -68,11 +64,9 @@ struct fix fix_from_value(const struct value *value)
 
 json_t *fix_to_json(const struct fix *fix)
 {
-    json_t *edits = json_array();
-
-    list_each (edit, &fix->edits)
-        json_array_append_new(edits, json_pack("{ss ss ss}", "file", edit->file, "find", edit->find,
-                                               "replace", edit->replace));
+    json_t *edits = json_map(
+        edit, &fix->edits,
+        json_pack("{ss ss ss}", "file", edit->file, "find", edit->find, "replace", edit->replace));
     return must_allocate(json_pack("{ss ss so so}", "id", fix->id, "summary", fix->summary, "when",
                                    conditions_to_json(&fix->conditions), "edits", edits));
 }

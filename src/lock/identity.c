@@ -128,8 +128,7 @@ static const char *lock_id(struct arena *arena, const struct lock *lock, const c
     return text_id(arena, strings_join(arena, &hashes, " "));
 }
 
-/* All of nvbuild's own that lands on a node, or decides what does. A matrix asks for each target.
- */
+/* All of nvbuild's own that lands on a node, or decides what does. A matrix asks often. */
 static const char *own_id(const struct arch *arch)
 {
     static struct hash hashes[2];
@@ -178,8 +177,7 @@ struct identity identity_of(struct arena *arena, const struct lock *lock, const 
     struct strings words = {0};
 
     for (size_t i = 0; i < ASPECT_COUNT; i++)
-        list_add(arena, &words,
-                 arena_printf(arena, "%s=%.*s", aspect_names[i], ASPECT_DIGITS, hashes.items[i]));
+        strings_printf(arena, &words, "%s=%.*s", aspect_names[i], ASPECT_DIGITS, hashes.items[i]);
     identity.aspects = strings_join(arena, &words, " ");
     struct strings parts = strings_map(arena, modules, &identity.ids.modules, modules->id);
     /* These are in none of the parts. */

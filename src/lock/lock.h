@@ -45,8 +45,7 @@ enum profile profile_named(const char *name);
 /* Of the role kubernetes: how the names of container images end. Its other tars hold programs. */
 #define PRELOADED_SUFFIX ".image.tar"
 
-/* Where extra modules and symvers unpack to. The second is where NVIDIA's build looks for an OFED
- * stack. */
+/* Where extra modules and symvers go. NVIDIA's build looks for an OFED stack in the second. */
 #define EXTRA_MODULES_DIR "usr/src/extra-modules"
 #define SYMVERS_PATH "usr/src/ofa_kernel/default/Module.symvers"
 
@@ -239,8 +238,7 @@ struct blobs lock_blobs(struct arena *arena, const struct lock *lock, bool for_t
 /* The outputs' name, without a suffix. */
 const char *lock_build_name(struct arena *arena, const struct lock *lock);
 
-/* 1 if all hold, else 0. The headers are unpacked below `root_fd`, and the source is `driver_fd`.
- */
+/* 1 if all hold, else 0. The headers are below `root_fd`, and the source is `driver_fd`. */
 int conditions_hold(const struct conditions *conditions, int root_fd,
                     const struct lock_kernel *kernel, int driver_fd);
 

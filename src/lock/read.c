@@ -19,7 +19,7 @@ static const struct arch *read_arch(const struct value *value)
 
     if (!arch)
         value_fail(value, "arch: \"%s\" is neither x86_64 nor aarch64", name);
-    return arch ? arch : arch_host();
+    return arch ?: arch_host();
 }
 
 enum flavors flavor_from_value(const struct value *value, const char *key)
@@ -32,7 +32,7 @@ const struct format *format_from_value(const struct value *value, const char *ke
     const struct format *format =
         format_find(value_choice(value, key, format_choices(value->document->arena)));
 
-    return format ? format : all_formats[0];
+    return format ?: all_formats[0];
 }
 
 struct skeleton skeleton_from_value(const struct value *value)

@@ -1,5 +1,4 @@
-/* A lock in its stored form. Optional members are left out, so that older locks keep their bytes.
- */
+/* A lock in its stored form. Optional members are left out, so older locks keep their bytes. */
 #include "lock/lock.h"
 
 static json_t *location_json(const struct location *location)
@@ -26,10 +25,8 @@ static json_t *origin_json(const struct package_origin *origin)
 
 static json_t *input_json(const struct lock_input *input)
 {
-    json_t *locations = json_array();
-
-    list_each (location, &input->blob.locations)
-        json_array_append_new(locations, must_allocate(location_json(location)));
+    json_t *locations =
+        json_map(location, &input->blob.locations, must_allocate(location_json(location)));
     return must_allocate(json_pack("{ss ss ss ss* ss so* ss sI so}", "name", input->blob.name,
                                    "role", input->role, "type", file_type_names[input->type],
                                    "package", input->package, "version", input->version, "origin",
@@ -152,19 +149,15 @@ static json_t *image_json(const struct lock_image *image)
 
 json_t *lock_to_json(const struct lock *lock)
 {
-    json_t *kernels = json_array(), *fixes = json_array(), *patches = json_array();
     json_t *inputs = json_array();
 
-    list_each (kernel, &lock->kernels)
-        json_array_append_new(kernels, kernel_json(kernel));
-    list_each (fix, &lock->fixes)
-        json_array_append_new(fixes, fix_to_json(fix));
-    list_each (patch, &lock->patches)
-        json_array_append_new(
-            patches,
-            must_allocate(json_pack("{so ss* ss so*}", "name", json_text(patch->name), "flavor",
-                                    flavors_name(patch->flavor), "text", patch->text, "strict",
-                                    patch->strict ? json_true() : NULL)));
+    json_t *kernels = json_map(kernel, &lock->kernels, kernel_json(kernel));
+    json_t *fixes = json_map(fix, &lock->fixes, fix_to_json(fix));
+    json_t *patches =
+        json_map(patch, &lock->patches,
+                 must_allocate(json_pack("{so ss* ss so*}", "name", json_text(patch->name),
+                                         "flavor", flavors_name(patch->flavor), "text", patch->text,
+                                         "strict", patch->strict ? json_true() : NULL)));
     list_each (input, &lock->inputs)
         json_array_append_new(inputs, input_json(input));
     return must_allocate(json_pack(

@@ -93,7 +93,7 @@ static struct server *server_of(struct batch *batch, const struct download *down
             return *server;
     struct server *server = arena_alloc(batch->arena, sizeof(*server));
     const int allowed = download->mirror->connections;
-    *server = (struct server){.origin = origin, .limit = allowed ? allowed : PARALLEL_DOWNLOADS};
+    *server = (struct server){.origin = origin, .limit = allowed ?: PARALLEL_DOWNLOADS};
     if (is_dead(batch->options->dead, origin))
         server->given_up = NO_ANSWER;
     list_add(batch->arena, &batch->servers, server);

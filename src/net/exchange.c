@@ -76,8 +76,7 @@ static size_t take_header(char *data, size_t unit, size_t count, void *context)
     return unit * count;
 }
 
-/* In place of curl's own limit, which cannot tell a server that is storing a file from a dead one.
- */
+/* curl's own limit cannot tell a server that is storing a file from a dead one. */
 static int check_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
                           curl_off_t sent)
 {

@@ -78,7 +78,7 @@ int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, 
 void mirrors_add_credentials(struct arena *arena, struct mirrors *mirrors, const char *name,
                              const char *secret)
 {
-    const char *user = arena_strndup(arena, secret, strcspn(secret, ":"));
+    const char *user = text_before(arena, secret, ":");
     const char *password = secret + strlen(user) + (secret[strlen(user)] == ':');
 
     list_each (mirror, mirrors) {

@@ -172,7 +172,7 @@ static const char *url_part(struct arena *arena, CURLU *url, CURLUPart part)
     scoped(curl_free_scoped) char *text = NULL;
 
     curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
-    return arena_strdup(arena, text ? text : "");
+    return arena_strdup(arena, text ?: "");
 }
 
 const char *url_origin(struct arena *arena, const char *url)

@@ -70,7 +70,7 @@ static int offer_pair(struct arena *arena, const char *path, const char *key, ti
     struct tm end = {0};
     char day[32];
 
-    key = key ? key : key_beside(arena, path);
+    key = key ?: key_beside(arena, path);
     TRY(read_certificate(path, &certificate));
     TRY(check_key(key, path, certificate));
     if (!ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &end) || timegm(&end) <= 0)
@@ -120,7 +120,7 @@ void tls_from_host(struct arena *arena, const struct strings *certificates,
     list_each (path, certificates)
         if (!tls->certificate && access(*path, F_OK) == 0 &&
             tls_use_certificate(arena, *path, NULL, tls) < 0)
-            tls->lack = arena_strndup(arena, error_text(), strcspn(error_text(), "\n"));
+            tls->lack = text_before(arena, error_text(), "\n");
     list_each (path, authorities)
         if (tls_use_authority(*path, tls) == 0)
             break;
@@ -134,8 +134,7 @@ void tls_apply(const struct mirror_tls *tls, CURL *handle)
         curl_easy_setopt(handle, CURLOPT_CAINFO, tls->authority);
 }
 
-/* The alert that refuses a client is often lost in the reset after it, so any hang-up may be one.
- */
+/* The alert that refuses a client is often lost in the reset, so any hang-up may be one. */
 static bool may_be_turned_away(CURL *handle, CURLcode code)
 {
     return request_status(handle) == 403 ||
@@ -176,5 +175,5 @@ const char *tls_advice(struct arena *arena, const char *mirror, const struct mir
             arena, "If the mirror needs a client certificate, name it with --mirror-cert %s=FILE.",
             mirror);
     return arena_printf(arena, "%s%s%s\nOr name another mirror with --mirror %s=URL.", text,
-                        tls->advice ? "\n" : "", tls->advice ? tls->advice : "", mirror);
+                        tls->advice ? "\n" : "", tls->advice ?: "", mirror);
 }

@@ -83,7 +83,7 @@ static int enter_root(const void *root)
 
 int host_modprobe(const struct host *host, const char *const *arguments, const char **ret_output)
 {
-    const struct host node = {host->arena, host->outer ? host->outer : host->root, NULL, -1};
+    const struct host node = {host->arena, host->outer ?: host->root, NULL, -1};
     const char *program = host_program(&node, "modprobe");
     struct strings argv = {0};
 
@@ -109,8 +109,7 @@ struct strings host_module_depends(const struct host *host, const char *path)
 {
     const char *output = "";
 
-    if (host_run(host, (const char *[]){"modinfo", "-F", "depends", host_path(host, path), NULL},
-                 &output) < 0)
+    if (host_run(host, TEXTS("modinfo", "-F", "depends", host_path(host, path)), &output) < 0)
         return (struct strings){0};
     return text_split(host->arena, output, ",\n");
 }

@@ -39,16 +39,14 @@ const char *host_program(const struct host *host, const char *name);
 /* Runs a program by name, and fails with its output unless it exits 0. `ret_output` may be NULL. */
 int host_run(const struct host *host, const char *const *argv, const char **ret_output);
 
-/* Runs the node's modprobe, which in a container is outside it. Returns 1, or 0 if there is none.
- */
+/* Runs the node's modprobe, from outside any container. Returns 1, or 0 if there is none. */
 int host_modprobe(const struct host *host, const char *const *arguments, const char **ret_output);
 
 /* The modules that this one depends on; none if it cannot be read. */
 struct strings host_module_depends(const struct host *host, const char *path);
 
 /* Runs systemctl if systemd is running. Returns whether that succeeded. */
-#define host_systemctl(host, ...)                                                                  \
-    host_systemctl_argv(host, (const char *const[]){"systemctl", __VA_ARGS__, NULL})
+#define host_systemctl(host, ...) host_systemctl_argv(host, TEXTS("systemctl", __VA_ARGS__))
 bool host_systemctl_argv(const struct host *host, const char *const *argv);
 
 /* Why the last load failed. */

@@ -1,5 +1,4 @@
-/* nvbuild-node: brings the driver up on a node. It is static, uses no network and never compiles.
- */
+/* nvbuild-node: brings the driver up on a node. It is static, and uses no network. */
 #include <getopt.h>
 #include <gmp.h>
 #include <nettle/version.h>
@@ -80,7 +79,7 @@ static int read_arguments(int count, char *const *arguments, struct arguments *i
         else if (option == 'h')
             list_add(arena, &invocation->flags, "--help");
         else if (option == 'f')
-            list_add(arena, &invocation->flags, arena_printf(arena, "--%s", options[index].name));
+            strings_printf(arena, &invocation->flags, "--%s", options[index].name);
         else /* An unknown option joins the command, which is then refused as a whole. */
             list_add(arena, &invocation->words, arguments[optind - 1]);
     }

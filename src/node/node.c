@@ -103,7 +103,7 @@ static void identify_build(struct node *node)
 int node_open(const struct host *host, struct node *ret)
 {
     const char *directory = node_data_directory(host);
-    const char *data_directory = directory ? directory : NODE_DATA_DIRECTORY;
+    const char *data_directory = directory ?: NODE_DATA_DIRECTORY;
     const char *path = path_join(host->arena, data_directory, NODE_INDEX_NAME);
     const struct node_index index = node_index_parse(host->arena, host_text(host, path));
     struct node node = {.host = *host,
@@ -180,9 +180,8 @@ const char *const *node_environment(const struct node *node)
         if (!starts_with(*variable, "LD_LIBRARY_PATH="))
             list_add(host->arena, &variables, *variable);
     if (directory)
-        list_add(host->arena, &variables,
-                 arena_printf(host->arena, "LD_LIBRARY_PATH=%s:%s/" PRIVATE_LIBRARIES,
-                              host_path(host, directory), host_path(host, node->data_directory)));
+        strings_printf(host->arena, &variables, "LD_LIBRARY_PATH=%s:%s/" PRIVATE_LIBRARIES,
+                       host_path(host, directory), host_path(host, node->data_directory));
     return variables.items;
 }
 

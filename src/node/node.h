@@ -23,8 +23,7 @@ struct node {
     struct shipped_files files;
     struct kernel_packages packages;
 
-    /* Of the build at the usual paths. Each is NULL if it is too old to have one, or is unsigned.
-     */
+    /* Of the build at the usual paths. Each is NULL if it is too old, or unsigned. */
     const char *modules_id, *build_id, *signer;
 
     struct situation
@@ -66,8 +65,7 @@ const char *const *node_environment(const struct node *node);
 /* Whether systemd runs the artifact's units here, and so the gate too. */
 bool node_has_units(const struct node *node);
 
-/* Whether nvidia-persistenced keeps the GPUs open. Until then, no other program should open them.
- */
+/* Whether nvidia-persistenced keeps the GPUs open. Until then, nothing else should open them. */
 bool node_is_persistent(const struct node *node);
 
 size_t node_served(const struct node *node);

@@ -285,8 +285,7 @@ API(nvmlEventSetWait_v2, void *set, void *event, unsigned milliseconds)
     return TIMEOUT;
 }
 
-/* What clients ask for and the simulation has no use for. To them, a missing function is an error.
- */
+/* What clients ask for and the simulation does not use. To them, a missing function is a fault. */
 
 API(nvmlDeviceGetFanSpeed, void)
 {

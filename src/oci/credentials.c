@@ -54,7 +54,7 @@ static size_t key_fit(struct arena *arena, const char *key, const char *registry
                       const char *repository)
 {
     const char *url = strstr(key, "://");
-    const char *scope = url ? arena_strndup(arena, url + 3, strcspn(url + 3, "/")) : key;
+    const char *scope = url ? text_before(arena, url + 3, "/") : key;
     const char *wanted = arena_printf(arena, "%s/%s/", registry, repository);
 
     if (word_in(scope, "index.docker.io registry-1.docker.io"))

@@ -13,7 +13,7 @@ int oci_reference_parse(struct arena *arena, const char *text, struct oci_refere
 {
     const char *rest =
         strstr(text, "://") && !starts_with(text, "http") ? strstr(text, "://") + 3 : text;
-    const char *first = arena_strndup(arena, rest, strcspn(rest, "/"));
+    const char *first = text_before(arena, rest, "/");
     struct oci_reference reference = {.registry = DOCKER_HUB};
 
     /* Not repeated, as what precedes an @ may be a password. */
@@ -24,7 +24,7 @@ int oci_reference_parse(struct arena *arena, const char *text, struct oci_refere
         reference.registry = text_equal(first, "index.docker.io") ? DOCKER_HUB : first;
         rest += strlen(first) + 1;
     }
-    reference.repository = arena_strndup(arena, rest, strcspn(rest, ":"));
+    reference.repository = text_before(arena, rest, ":");
     reference.tag = strchr(rest, ':') ? strchr(rest, ':') + 1 : NULL;
     if (!text_has_form(reference.registry, "([A-Za-z0-9.-]+|\\[[0-9a-fA-F:]+\\])(:[0-9]+)?") ||
         !text_has_form(reference.repository, COMPONENT "(/" COMPONENT ")*") ||

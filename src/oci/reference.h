@@ -16,7 +16,6 @@ int oci_reference_parse(struct arena *arena, const char *text, struct oci_refere
 /* With '_' for each character that a tag cannot have, as Node Feature Discovery does in labels. */
 const char *oci_tag_from(struct arena *arena, const char *text);
 
-/* oci_reference_parse() for one that may end in "@sha256:HEX". `*ret_digest` is NULL if it does
- * not. */
+/* It may end in "@sha256:HEX". `*ret_digest` is NULL if it does not. */
 int oci_reference_parse_pinned(struct arena *arena, const char *text, struct oci_reference *ret,
                                const char **ret_digest);

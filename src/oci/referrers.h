@@ -1,5 +1,4 @@
-/* Files that are attached to a manifest. A registry without that API keeps their list under a tag.
- */
+/* Files attached to a manifest. A registry without that API keeps their list under a tag. */
 #pragma once
 
 #include "oci/registry.h"

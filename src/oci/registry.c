@@ -1,18 +1,16 @@
 #include "oci/registry.h"
 
-/* Basic and bearer authentication. No message here shows a credential, a token or a server's text.
- */
+/* Basic and bearer authentication. No message shows a credential, a token or a server's text. */
 
 const char *challenge_parameter(struct arena *arena, const char *challenge, const char *name)
 {
     for (const char *at = challenge + strcspn(challenge, " "); *at;) {
         at += strspn(at, " ,");
-        const char *key = arena_strndup(arena, at, strcspn(at, "="));
+        const char *key = text_before(arena, at, "=");
         at += strlen(key);
         at += *at == '=';
         bool quoted = *at == '"';
-        const char *value =
-            arena_strndup(arena, at + quoted, strcspn(at + quoted, quoted ? "\"" : ","));
+        const char *value = text_before(arena, at + quoted, quoted ? "\"" : ",");
         at += strlen(value) + quoted;
         at += quoted && *at;
         if (strcasecmp(key, name) == 0)
@@ -29,7 +27,7 @@ static struct exchange token_request(const struct registry *registry, const char
     const char *scope = arena_printf(arena, "repository:%s:%s", registry->reference.repository,
                                      registry->only_pulls ? "pull" : "pull,push");
     const char *query = arena_printf(arena, "scope=%s&service=%s", url_escape(arena, scope),
-                                     url_escape(arena, service ? service : ""));
+                                     url_escape(arena, service ?: ""));
     struct exchange exchange = {.method = "POST", .url = realm};
 
     if (credentials->identity_token) {
@@ -42,8 +40,7 @@ static struct exchange token_request(const struct registry *registry, const char
     exchange.method = "GET";
     exchange.url = arena_printf(arena, "%s%c%s", realm, strchr(realm, '?') ? '&' : '?', query);
     if (credentials->basic)
-        list_add(arena, &exchange.headers,
-                 arena_printf(arena, "Authorization: Basic %s", credentials->basic));
+        strings_printf(arena, &exchange.headers, "Authorization: Basic %s", credentials->basic);
     return exchange;
 }
 
@@ -215,9 +212,8 @@ static int upload_in_chunks(struct registry *registry, const struct oci_blob *bl
                                  .url = location,
                                  .body = {blob->fd, offset, MIN(limit, blob->size - offset)},
                                  .label = registry->reference.repository};
-        list_add(registry->arena, &patch.headers,
-                 arena_printf(registry->arena, "Content-Range: %lld-%lld", (long long)offset,
-                              (long long)(offset + patch.body.size - 1)));
+        strings_printf(registry->arena, &patch.headers, "Content-Range: %lld-%lld",
+                       (long long)offset, (long long)(offset + patch.body.size - 1));
         TRY(call(registry, patch, "Content-Type: application/octet-stream", answer));
         if (answer->status == 202 && answer->location)
             offset += patch.body.size;

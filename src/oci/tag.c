@@ -56,10 +56,9 @@ struct oci_blob tag_top(struct arena *arena, struct tag_state *state)
 {
     if (state->members.count == 1)
         return state->members.items[0].manifest;
-    json_t *descriptors = json_array();
     list_sort(&state->members, compare_members);
-    list_each (member, &state->members)
-        json_array_append_new(descriptors, oci_descriptor(&member->manifest, member->arch));
+    json_t *descriptors =
+        json_map(member, &state->members, oci_descriptor(&member->manifest, member->arch));
     autojson json_t *index = oci_index(descriptors);
     return oci_blob_of_json(arena, OCI_INDEX, index);
 }

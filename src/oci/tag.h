@@ -3,8 +3,7 @@
 
 #include "oci/registry.h"
 
-/* Annotations of an image's manifest. Images of one kind and different architectures can share a
- * tag. */
+/* An image's annotations. Images of one kind can share a tag, one for each architecture. */
 #define ANNOTATION_KIND "nvbuild.kind"
 #define ANNOTATION_ARCH "nvbuild.arch"
 #define ANNOTATION_VERSION "org.opencontainers.image.version"

@@ -172,28 +172,24 @@ const char *node_index_text(const struct packing *packing)
         buffer_printf(&text,
                       "driver\t%s\nformat\t%s\n" INSTALLER_LINE STORE_LINE "system\t%s\t%s\t%s\n%s",
                       lock->driver_version, format->name, lock->os_id, lock->os_version,
-                      lock->arch->name, format->node_traits ? format->node_traits : "");
+                      lock->arch->name, format->node_traits ?: "");
         add_daemon_lines(arena, &text);
     }
     list_each (placed, &packing->entries) {
-        const char *below_root =
-            after_prefix(placed->path, format->root_prefix ? format->root_prefix : "");
+        const char *below_root = after_prefix(placed->path, format->root_prefix ?: "");
         const struct payload_entry *entry = &placed->entry;
         const bool is_for_loaders =
             (entry->role == ROLE_CONFIG || entry->role == ROLE_DATA) && !entry->component;
         if (!(is_for_loaders || entry->role == ROLE_MODULE || entry->role == ROLE_LIBRARY ||
               entry->role == ROLE_TOOL || entry->role == ROLE_FIRMWARE))
             continue;
-        buffer_printf(&text, "%s\t%s", role_names[entry->role],
-                      below_root ? below_root : placed->path);
+        buffer_printf(&text, "%s\t%s", role_names[entry->role], below_root ?: placed->path);
         if (is_for_loaders)
             buffer_printf(&text, "\t%s", entry->name);
         if (entry->soname)
             buffer_printf(&text, "\t%s", entry->soname);
         if (entry->kernel) {
-            const char *name = entry->module_name
-                                   ? entry->module_name
-                                   : arena_strndup(arena, entry->name, strcspn(entry->name, "."));
+            const char *name = entry->module_name ?: text_before(arena, entry->name, ".");
             const char *names =
                 arena_printf(arena, "%s\t%s", name, strings_join(arena, &entry->depends, ","));
             buffer_printf(&text, "\t%s\t%s\t%s", entry->kernel, flavors_name(entry->flavor),

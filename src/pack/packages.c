@@ -118,9 +118,8 @@ static void describe_metapackage(struct arena *arena, const struct manifest *man
     const struct lock *lock = &manifest->lock;
     const char *driver = lock->driver_version,
                *id = short_id(arena, manifest->build_id, package->signer);
-    const char *followed = package->part.kind == PART_META
-                               ? arena_strndup(arena, driver, strcspn(driver, "."))
-                               : driver;
+    const char *followed =
+        package->part.kind == PART_META ? text_before(arena, driver, ".") : driver;
 
     package->name = plain_name(arena, lock, followed, flavor);
     package->release_name = plain_name(arena, lock, driver, flavor);
@@ -204,8 +203,7 @@ const char *package_check_command(struct arena *arena, const struct native_packa
 {
     const char *script = builtin_find("builder/formats/package-check.sh")->data;
 
-    return text_replace(arena, strchr(script, '\n') + 1, "@SIGNER@",
-                        package->signer ? package->signer : "none");
+    return text_replace(arena, strchr(script, '\n') + 1, "@SIGNER@", package->signer ?: "none");
 }
 
 static const char *agent_command(struct arena *arena, const char *agent, const char *command,
@@ -222,8 +220,7 @@ const char *package_add_command(struct arena *arena, const struct native_package
     if (package->part.kind == PART_AGENT)
         return agent_command(arena, path_join(arena, package->directory, AGENT_PATH), "add-package",
                              package->name);
-    /* Until an agent's package has run, the node has no agent, or one that knows no such package.
-     */
+    /* Until an agent's package has run, the node has no agent that knows such a package. */
     return arena_printf(arena, "[ ! -e \"${DPKG_ROOT:-}/" STORE_SIGNER "\" ] || %s",
                         agent_command(arena, AGENT_PATH, "add-package", package->name));
 }

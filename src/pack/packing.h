@@ -48,9 +48,7 @@ struct packing {
 const char *place_in_system(struct arena *arena, const struct lock *lock,
                             const struct payload_entry *entry);
 
-/* For place(): the entry's name below its role's directory, from arguments like [ROLE_TOOL] =
- * "bin".
- */
+/* The entry's name below its role's directory, from arguments like [ROLE_TOOL] = "bin". */
 #define place_by_role(arena, entry, ...)                                                           \
     place_in_directories(arena, entry, (const char *const[ROLE_COUNT]){__VA_ARGS__})
 const char *place_in_directories(struct arena *arena, const struct payload_entry *entry,
@@ -65,8 +63,7 @@ int packing_add_text(struct packing *packing, const char *path, const char *text
 void packing_add_link(struct packing *packing, const char *path, const char *to);
 
 /* A built-in file of builder/formats/, with each {name} replaced: pairs of name and text. */
-#define format_template(arena, name, ...)                                                          \
-    format_template_pairs(arena, name, (const char *const[]){__VA_ARGS__, NULL})
+#define format_template(arena, name, ...) format_template_pairs(arena, name, TEXTS(__VA_ARGS__))
 const char *format_template_pairs(struct arena *arena, const char *name, const char *const *pairs);
 
 /* Tells the agent where things are. The entries must still be in the payload's order. */

@@ -21,7 +21,7 @@ static const char *purl_name(struct arena *arena, const struct lock_input *input
 {
     if (text_equal(input->role, INPUT_DRIVER) || component_find(input->role))
         return arena_printf(arena, "nvidia-%s", input->role);
-    return input->package ? input->package : input->blob.name;
+    return input->package ?: input->blob.name;
 }
 
 /* "ID:VERSION" of the distribution whose package an input is; NULL if it is none's. */
@@ -57,8 +57,8 @@ static const char *package_purl(struct arena *arena, const struct lock_input *in
         version = colon + 1;
     }
     if (upstream && input->type == FILE_RPM)
-        upstream = arena_printf(arena, "%s-%s.src.rpm", upstream,
-                                origin->source_version ? origin->source_version : version);
+        upstream =
+            arena_printf(arena, "%s-%s.src.rpm", upstream, origin->source_version ?: version);
     else if (upstream && origin->source_version)
         upstream = arena_printf(arena, "%s@%s", upstream, origin->source_version);
     const char *qualifiers =
@@ -179,9 +179,8 @@ static void add_shipped(struct sbom *sbom, const struct lock_input *input)
     sbom->lacks_origins |= !origin->os && input->blob.locations.count > 0;
     /* In these words, trivy reads the source package. */
     json_set_text(package, "sourceInfo",
-                  arena_printf(arena, "built package from: %s %s",
-                               origin->source ? origin->source : input->package,
-                               origin->source_version ? origin->source_version : input->version));
+                  arena_printf(arena, "built package from: %s %s", origin->source ?: input->package,
+                               origin->source_version ?: input->version));
     relate(sbom, SYSTEM_ID, "CONTAINS", id);
 }
 
@@ -221,7 +220,7 @@ static void add_change(const struct sbom *sbom, const char *name, const char *ve
 {
     const char *id =
         arena_printf(sbom->arena, "SPDXRef-patch-%zu", json_array_size(sbom->packages));
-    const struct hash hash = sha256_of(text ? text : "", text ? strlen(text) : 0);
+    const struct hash hash = sha256_of(text ?: "", text ? strlen(text) : 0);
 
     add_package(sbom, id, name, version, NULL, text ? hash.hex : NULL);
     relate(sbom, id, "PATCH_APPLIED", ARTIFACT_ID);
@@ -262,7 +261,7 @@ static const char *version_in(struct arena *arena, const struct mapping *program
 static void add_part(const struct sbom *sbom, const char *id, const char *name, const char *version,
                      const char *sha256)
 {
-    json_t *package = add_package(sbom, id, name, version ? version : "NOASSERTION", NULL, sha256);
+    json_t *package = add_package(sbom, id, name, version ?: "NOASSERTION", NULL, sha256);
 
     if (version)
         add_reference(package, "PACKAGE-MANAGER", "purl",
@@ -391,10 +390,8 @@ json_t *provenance_make(struct arena *arena, const struct subject *subject, cons
     const struct lock *lock = subject->lock;
     autojson json_t *stored = lock_to_json(lock);
     autobuffer struct buffer der = {0};
-    json_t *kernels = json_array();
 
-    list_each (kernel, &lock->kernels)
-        json_array_append_new(kernels, json_text(kernel->release));
+    json_t *kernels = json_map(kernel, &lock->kernels, json_text(kernel->release));
     certificate_to_der(certificate, &der);
     json_t *asked =
         json_pack("{so ss ss so sO}", "os", json_sprintf("%s:%s", lock->os_id, lock->os_version),
@@ -407,8 +404,8 @@ json_t *provenance_make(struct arena *arena, const struct subject *subject, cons
         json_pack("{s{ss so so so} s{s{so s{so}}}}", "buildDefinition", "buildType",
                   "urn:nvbuild:build:1", "externalParameters", asked, "internalParameters", derived,
                   "resolvedDependencies", dependencies(arena, lock), "runDetails", "builder", "id",
-                  json_text(builder ? builder : "urn:nvbuild:builder:unnamed"), "version",
-                  "nvbuild", json_text(subject->driver->manifest.nvbuild_version)));
+                  json_text(builder ?: "urn:nvbuild:builder:unnamed"), "version", "nvbuild",
+                  json_text(subject->driver->manifest.nvbuild_version)));
 }
 
 static const char *parameter(json_t *provenance, const char *kind, const char *name)

@@ -123,7 +123,7 @@ static int apply_change(const struct application *application, struct change cha
     if (change.kind != CHANGE_CREATE)
         TRY(read_file(application, change.old_name, &old));
     TRY(hunks_apply(application->patch, &change, &old.content, &new.content));
-    new.mode = change.mode ? change.mode : old.mode;
+    new.mode = change.mode ?: old.mode;
     if (change.kind == CHANGE_DELETE && new.content.size > 0)
         return patch_fail(application->patch, change.number,
                           "the patch removes %s, which has lines that the patch does not know\n"

@@ -1,5 +1,4 @@
-/* Where in a file each hunk belongs. A place is the index of the first line that the hunk changes.
- */
+/* Where in a file each hunk belongs. A place is the index of the first line that it changes. */
 #include "patch/parts.h"
 
 #define REMAKE "Make the patch again for this version of the driver."
@@ -233,11 +232,9 @@ static int locate_with_fuzz(const struct search *search, size_t *ret)
     TRY(choose(search, context, all, ret));
     if (search->patch->strict && distance(search, *ret) > 0 && !is_under_heading(search, *ret))
         return explain_mismatch(search);
-    list_add(search->patch->arena, &search->patch->warnings,
-             arena_printf(
-                 search->patch->arena,
-                 "%s:%zu: this hunk went to line %zu of %s, where its outermost context differs",
-                 search->patch->name, hunk->number, *ret + 1, search->path));
+    strings_printf(search->patch->arena, &search->patch->warnings,
+                   "%s:%zu: this hunk went to line %zu of %s, where its outermost context differs",
+                   search->patch->name, hunk->number, *ret + 1, search->path);
     return 0;
 }
 

@@ -87,9 +87,9 @@ static int remove_message(struct patch *patch, struct patch_line *lines, const s
                            "this diff is above the diffstat, so it may be a part of the message\n"
                            "Indent what the message quotes, or give each patch a file.");
     if (hunk < end)
-        list_add(patch->arena, &patch->notes,
-                 arena_printf(patch->arena, "%s:%zu: this diff is in a %s, and is not applied",
-                              patch->name, hunk + 1, is_cover ? "cover letter" : "commit message"));
+        strings_printf(patch->arena, &patch->notes,
+                       "%s:%zu: this diff is in a %s, and is not applied", patch->name, hunk + 1,
+                       is_cover ? "cover letter" : "commit message");
     for (size_t i = mail->start; i < end; i++)
         lines[i].text = "";
     return 0;

@@ -14,7 +14,7 @@ static const char *read_quoted(struct arena *arena, const char *text, const char
         text += is_escaped;
         if (is_escaped && strspn(text, "01234567") >= 3) {
             const int byte = ((text[0] - '0') * 64 + (text[1] - '0') * 8 + text[2] - '0') & 0xff;
-            *end = (char)(byte ? byte : 1);
+            *end = (char)(byte ?: 1);
             text += 3;
             continue;
         }
@@ -26,14 +26,13 @@ static const char *read_quoted(struct arena *arena, const char *text, const char
     return name;
 }
 
-/* A name from a "---" or "+++" line, or one of git's. `ret_rest` gets what follows, and may be
- * NULL. */
+/* A name from a "---" or "+++" line, or one of git's. `ret_rest` gets what follows, or is NULL. */
 static const char *name_read(struct arena *arena, const char *text, bool may_have_spaces,
                              const char **ret_rest)
 {
     const char *rest = NULL;
 
-    ret_rest = ret_rest ? ret_rest : &rest;
+    ret_rest = ret_rest ?: &rest;
     text += strspn(text, " ");
     if (*text == '"')
         return read_quoted(arena, text, ret_rest);
@@ -43,8 +42,7 @@ static const char *name_read(struct arena *arena, const char *text, bool may_hav
     return arena_strndup(arena, text, length);
 }
 
-/* Git does not quote a name for its spaces, so only knowing both names shows where the first ends.
- */
+/* Git does not quote a name for its spaces, so only both names tell where the first ends. */
 static const char *find_gap(const char *text, const char *from)
 {
     const size_t length = strlen(text);
@@ -99,8 +97,7 @@ int patch_settle_doubt(struct patch *patch, int failure)
 {
     if (patch->strict)
         return failure;
-    list_add(patch->arena, &patch->warnings,
-             arena_strndup(patch->arena, error_text(), strcspn(error_text(), "\n")));
+    list_add(patch->arena, &patch->warnings, text_before(patch->arena, error_text(), "\n"));
     return 0;
 }
 
@@ -363,11 +360,10 @@ static int read_other_line(struct parser *parser)
                  (struct change){number, line->commit, CHANGE_EDIT, old, new, .is_binary = true});
     }
     if (line_after(line, "Only in ") && strstr(line->text, ": "))
-        list_add(parser->arena, &patch->warnings,
-                 arena_printf(parser->arena,
-                              "%s:%zu: the patch neither adds nor removes this file, as diff ran "
-                              "without -N: %s",
-                              patch->name, number, line->text));
+        strings_printf(parser->arena, &patch->warnings,
+                       "%s:%zu: the patch neither adds nor removes this file, as diff ran "
+                       "without -N: %s",
+                       patch->name, number, line->text);
     return 0;
 }
 

@@ -66,8 +66,7 @@ enum flavors patch_flavors(const struct patch *patch);
 /* The one flavor whose tree the paths name; unset if they name both, or none. */
 enum flavors patch_sole_flavor(const struct patch *patch);
 
-/* Refuses what no source could take of this flavor's half, such as a change to the prebuilt core.
- */
+/* Refuses what no source could take of this flavor's half, such as a change to the core. */
 int patch_check(struct patch *patch, enum flavors flavor);
 
 /* Applies this flavor's half to a copy of a tree. A failure leaves the copy partly changed. */

@@ -122,9 +122,9 @@ static int check_outside_change(struct patch *patch, const struct change *change
     const char *name = change->new_name;
 
     if (text_matches(name, "(^|/)(\\.github/.*|\\.gitignore|COPYING|README[^/]*|[^/]*\\.md)$")) {
-        list_add(patch->arena, &patch->notes,
-                 arena_printf(patch->arena, "%s:%zu: %s is no part of the modules, and is left out",
-                              patch->name, change->number, name));
+        strings_printf(patch->arena, &patch->notes,
+                       "%s:%zu: %s is no part of the modules, and is left out", patch->name,
+                       change->number, name);
         return 0;
     }
     const int failure = patch_fail(
@@ -218,8 +218,7 @@ static int level_of_existing(int tree_fd, const char *name)
     return -1;
 }
 
-/* The least level at which the path starts with one of the tree's directories; -1 if there is none.
- */
+/* The least level at which the path starts with one of the tree's directories; else -1. */
 static int level_of_directory(int tree_fd, const struct strings *parts)
 {
     for (size_t level = 0; level + 1 < parts->count; level++)

@@ -17,8 +17,7 @@ struct simulated_board {
     unsigned device_id, memory_mib;
     int compute_major, compute_minor;
     enum board_fabric fabric;
-    /* The "gb" in the names of MIG profiles with 1, 2, 4 and 8 eighths of the memory; 0 for none.
-     */
+    /* The "gb" of MIG profiles with 1, 2, 4 and 8 eighths of the memory; 0 for none. */
     unsigned mig_gb[4];
 };
 

@@ -25,8 +25,7 @@ struct pci_bus pci_scan(struct arena *arena, int root_fd)
                                     .driver = driver ? path_name(driver) : NULL};
         device.name = arena_printf(arena, "10de:%s", device.id);
         const bool is_lent = text_matches(
-            device.driver ? device.driver : read_attribute(arena, fd, "driver_override"),
-            "vfio|^pci-stub$");
+            device.driver ?: read_attribute(arena, fd, "driver_override"), "vfio|^pci-stub$");
         /* VGA and 3D controllers; and "other bridge", which is how an NVSwitch shows. */
         const bool is_gpu = starts_with(class, "0300") || starts_with(class, "0302");
         if (is_gpu && is_lent)

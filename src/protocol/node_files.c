@@ -221,7 +221,7 @@ const char *module_options_with_usual(struct arena *arena, const char *driver, c
      */
     const struct strings unsafe_opens = text_split(arena, ">=550 <550.163,>=555 <570", ",");
 
-    options = options ? options : "";
+    options = options ?: "";
     if (!text_equal(module, "nvidia"))
         return options;
     if (version_in_ranges(driver, &unsafe_opens))

@@ -1,5 +1,4 @@
-/* The index of an artifact's files that the agent works from. protocol/node_files.h has its format.
- */
+/* The index of an artifact's files for the agent. protocol/node_files.h has its format. */
 #pragma once
 
 #include "protocol/node_files.h"

@@ -31,13 +31,13 @@ static const char *condense(struct arena *arena, const char *table)
         if (fields.count < 3 || strings_contain(&seen, fields.items[0]))
             continue;
         list_add(arena, &seen, fields.items[0]);
-        list_add(arena, &ids, arena_printf(arena, "%s:%s", fields.items[2], fields.items[0]));
+        strings_printf(arena, &ids, "%s:%s", fields.items[2], fields.items[0]);
         strings_add_once(arena, &supports, arena_printf(arena, "%s:", fields.items[2]));
     }
     list_each (support, &supports) {
         struct strings members = strings_select(arena, id, &ids, starts_with(*id, *support),
                                                 after_prefix(*id, *support));
-        list_add(arena, &groups, arena_printf(arena, "%s%s", *support, abridge(arena, members)));
+        strings_printf(arena, &groups, "%s%s", *support, abridge(arena, members));
     }
     return groups.count > 0 ? strings_join(arena, &groups, "_") : "-";
 }
@@ -68,7 +68,7 @@ const char *offer_render(struct arena *arena, const struct offer *offer)
     return arena_printf(arena, "%s/%s/%s/%s/%s/%s/%s/%s", offer->version, offer->kernel,
                         flavors_name(offer->flavors), offer->signer ?: "-", offer->source,
                         offer->variant ?: "-", offer->driver ?: "-",
-                        condense(arena, offer->gpu_table ? offer->gpu_table : ""));
+                        condense(arena, offer->gpu_table ?: ""));
 }
 
 bool offer_parse(struct arena *arena, const char *text, struct offer *ret)

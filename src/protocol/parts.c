@@ -50,7 +50,7 @@ const char *build_id_of(struct arena *arena, const char *driver, const char *mod
 
 const char *short_id(struct arena *arena, const char *id, const char *signer)
 {
-    return arena_printf(arena, "%.8s%.4s", id, signer ? signer : "0000");
+    return arena_printf(arena, "%.8s%.4s", id, signer ?: "0000");
 }
 
 /* What a file of an artifact is for. */

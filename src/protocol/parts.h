@@ -1,5 +1,4 @@
-/* What a build is made of: its files' roles, its flavors of modules, and its parts with their ids.
- */
+/* What a build is made of: its files' roles, its flavors of modules, and its parts. */
 #pragma once
 
 #include "base/base.h"
@@ -92,8 +91,7 @@ const char *flavors_name(enum flavors flavors);
 /* FLAVORS_UNSET for NULL, and for any other name. */
 enum flavors flavors_named(const char *name);
 
-/* The set's first flavor after this one, which may be FLAVORS_UNSET; FLAVORS_UNSET if it has none.
- */
+/* The set's first flavor after this one, which may be FLAVORS_UNSET; else FLAVORS_UNSET. */
 enum flavors flavors_next(enum flavors set, enum flavors after);
 
 #define flavors_each(flavor, set)                                                                  \

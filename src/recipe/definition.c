@@ -20,7 +20,7 @@ static const char *read_host_path(const struct value *map, const char *key)
         *text == '/' ? text : path_join(arena, path_parent(arena, map->document->name), text);
 
     if (access(path, R_OK) < 0)
-        value_fail(map, "%s%scannot read %s: %m", key ? key : "", key ? ": " : "", path);
+        value_fail(map, "%s%scannot read %s: %m", key ?: "", key ? ": " : "", path);
     return path;
 }
 
@@ -114,12 +114,12 @@ static void read_image(const struct value *value, struct definition *definition)
                    "the path of a .tar",
                    text);
     } else {
-        const char *tag = reference->tag ? reference->tag : "latest";
+        const char *tag = reference->tag ?: "latest";
         /* A pod that names a digest looks for that; any other, for the tag. */
         const bool by_digest = digest && !reference->tag;
         image.name = arena_printf(arena, "%s/%s%c%s", reference->registry, reference->repository,
                                   by_digest ? '@' : ':', by_digest ? digest : tag);
-        reference->tag = digest ? digest : tag;
+        reference->tag = digest ?: tag;
     }
     list_add(arena, &definition->images, image);
 }

@@ -19,7 +19,7 @@ static const struct arch *read_arch(const struct value *element, const char *nam
 
     if (!arch)
         value_fail(element, "\"%s\" is neither x86_64 nor aarch64", name);
-    return arch ? arch : arch_host();
+    return arch ?: arch_host();
 }
 
 /* debian begins debian:12, and 6.12 begins 6.12.107. */

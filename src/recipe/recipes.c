@@ -64,7 +64,7 @@ bool lifecycle_has_ended(const struct lifecycle *lifecycle, const char *version,
 
 const char *branch_name(struct arena *arena, const char *version)
 {
-    return arena_strndup(arena, version, strcspn(version, "."));
+    return text_before(arena, version, ".");
 }
 
 /* A recipe of the format nvbuild-kernels: what a `uname -r` string says. */

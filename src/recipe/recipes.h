@@ -173,8 +173,7 @@ int recipes_load(struct arena *arena, const struct strings *directories, struct 
 int recipes_add(struct arena *arena, const char *name, const char *text, size_t size,
                 struct recipes *recipes);
 
-/* A model by its name or PCI device id, or else the generation whose ranges have that id; or NULL.
- */
+/* A model by its name or PCI device id, else the generation that has that id; or NULL. */
 const struct gpu_recipe *gpu_find(const struct recipes *recipes, const char *name);
 
 /* Whether the driver no longer supports the GPU, and whether it does not yet. */
@@ -186,7 +185,6 @@ const char *recipes_canonical_os(struct arena *arena, const struct recipes *reci
                                  const char *os);
 
 /* Replaces each {name} in the template: recipe_expand(arena, template, "arch", "x86_64", ...). */
-#define recipe_expand(arena, template, ...)                                                        \
-    recipe_expand_pairs(arena, template, (const char *const[]){__VA_ARGS__, NULL})
+#define recipe_expand(arena, template, ...) recipe_expand_pairs(arena, template, TEXTS(__VA_ARGS__))
 const char *recipe_expand_pairs(struct arena *arena, const char *template,
                                 const char *const *pairs);

@@ -21,8 +21,7 @@ int driver_choose(struct arena *arena, const struct recipes *recipes, const char
 struct lock_input driver_input(struct arena *arena, const struct recipes *recipes,
                                const struct driver_release *release);
 
-/* Checks a local runfile and copies it into the cache. If the catalog knows it, so does the input.
- */
+/* Checks a local runfile and caches it. If the catalog knows it, so does the input. */
 int driver_import(const struct resolver *resolver, const char *path, const struct arch *arch,
                   struct lock_input *ret);
 

@@ -165,8 +165,7 @@ static const char *describe_causes(struct arena *arena, const struct diagnoses *
     for (size_t i = 0; i < causes->count && i < SHOWN_CAUSES; i++)
         list_add(arena, &lines, causes->items[i]->cause);
     if (causes->count > SHOWN_CAUSES)
-        list_add(arena, &lines,
-                 arena_printf(arena, "Further causes: %zu.", causes->count - SHOWN_CAUSES));
+        strings_printf(arena, &lines, "Further causes: %zu.", causes->count - SHOWN_CAUSES);
     return strings_join(arena, &lines, "\n");
 }
 

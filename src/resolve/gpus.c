@@ -38,8 +38,8 @@ static int find_one(struct arena *arena, const struct recipes *recipes, const ch
     if (!gpu)
         return fail_unknown(arena, recipes, wanted);
     *ret = *gpu;
-    ret->id = gpu->id ? gpu->id : name;
-    ret->arch = type.arch ? type.arch : gpu->arch;
+    ret->id = gpu->id ?: name;
+    ret->arch = type.arch ?: gpu->arch;
     ret->needs = type.needs ? *type.needs : gpu->needs;
     ret->is_vgpu = type.is_vgpu;
     ret->avoids_gsp = type.avoids_gsp;

@@ -108,7 +108,7 @@ static int lock_program(const struct resolver *resolver, const struct definition
                                INPUT_KUBERNETES,
                                program->name ? FILE_TAR : FILE_PROGRAM,
                                program->name,
-                               program->version ? program->version : "local",
+                               program->version ?: "local",
                                {0}};
 
     TRY(program->path ? import_file(resolver->arena, resolver->client.fetcher->cache, program->path,
@@ -116,8 +116,8 @@ static int lock_program(const struct resolver *resolver, const struct definition
                       : download(resolver, target, program, &input.blob));
     TRY(check_pin(definition, program, &input.blob));
     list_add(resolver->arena, &lock->inputs, input);
-    log_line(program->name ? program->name : program->file, "%s%s%s", program->path ? "from " : "",
-             program->path ? program->path : program->version,
+    log_line(program->name ?: program->file, "%s%s%s", program->path ? "from " : "",
+             program->path ?: program->version,
              program->path || program->pinned ? "" : UNSIGNED_NOTE);
     return 0;
 }
@@ -141,7 +141,7 @@ static int locate(const struct resolver *resolver, const struct defined_image *i
                 &url);
     if (obstacle || !starts_with(url, "http"))
         return fail(STATUS_TARGET, "cannot pull %s: %s\nSave it with skopeo, and name that .tar.",
-                    image->name, obstacle ? obstacle : "its mirror is no registry");
+                    image->name, obstacle ?: "its mirror is no registry");
     const char *host = strstr(url, "://") + strlen("://"), *slash = strchr(host, '/');
     *registry = (struct registry){
         .arena = arena,
@@ -208,7 +208,7 @@ static int image_parts_lock(const struct resolver *resolver, const struct defini
             TRY(check_archive(image->path));
         TRY(get_image(resolver, image, image->reference.tag, lock->arch, &input));
         list_add(arena, &lock->inputs, input);
-        log_line("preload", "%s, %s", image->path ? image->path : image->name,
+        log_line("preload", "%s, %s", image->path ?: image->name,
                  image->path ? size_text(input.blob.size).text : input.version);
     }
     return 0;
@@ -276,14 +276,13 @@ static int image_parts_match(const struct resolver *resolver, const struct defin
 static const char *request_sha256(struct arena *arena, const struct definition *definition)
 {
     const char *version = definition->kubernetes.version;
-    const char *text = arena_printf(
-        arena, "%s\n%s\n%d %d\n", strings_join(arena, &definition->packages, " "),
-        version ? version : "", definition->container_toolkit, definition->secure_boot);
+    const char *text =
+        arena_printf(arena, "%s\n%s\n%d %d\n", strings_join(arena, &definition->packages, " "),
+                     version ?: "", definition->container_toolkit, definition->secure_boot);
 
     /* What is on this host goes by its hash, wherever it is. */
     list_each (release, &definition->releases)
-        text = arena_printf(arena, "%s%s %s\n", text, release->name,
-                            release->version ? release->version : "");
+        text = arena_printf(arena, "%s%s %s\n", text, release->name, release->version ?: "");
     list_each (image, &definition->images)
         text = arena_printf(arena, "%simage %s %s\n", text, image->path ? "" : image->name,
                             image->path ? "" : image->reference.tag);
@@ -302,10 +301,9 @@ static struct strings apt_sources(const struct resolver *resolver, const struct 
     list_each (suite, &suites)
         list_each (mirror, &resolver->recipes->mirrors)
             if (text_equal(mirror->name, (*suite)->mirror) && !(*suite)->last_resort)
-                list_add(arena, &lines,
-                         arena_printf(arena, "deb %s %s %s", url_redact(arena, mirror->url),
-                                      target_expand(arena, target, (*suite)->name),
-                                      strings_join(arena, &(*suite)->components, " ")));
+                strings_printf(arena, &lines, "deb %s %s %s", url_redact(arena, mirror->url),
+                               target_expand(arena, target, (*suite)->name),
+                               strings_join(arena, &(*suite)->components, " "));
     return lines;
 }
 

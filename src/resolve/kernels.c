@@ -217,8 +217,7 @@ static int lock_retired(const struct repos *current, const struct request *reque
     const struct kernel_offer *offer;
     struct target target = current->target;
     /* Each flavor counts its releases in its own way, so the search must follow the right one. */
-    const char *flavor = request->kernel_flavor ? request->kernel_flavor
-                                                : kernel_name_flavor(arena, &target, wanted);
+    const char *flavor = request->kernel_flavor ?: kernel_name_flavor(arena, &target, wanted);
     int found = TRY(current->distro->find_retired
                         ? current->distro->find_retired(current, wanted, flavor, &target)
                         : 0);
@@ -311,7 +310,7 @@ static int add_series(const struct repos *repos, const struct kernel_set *set,
         repos->client, &repos->target,
         kernel_choose(arena, &repos->target, &repos->offers, choice->name, flavor, &newest)));
     list_each (offer, &repos->offers)
-        if (kernel_has_flavor(offer, flavor ? flavor : newest->flavor) &&
+        if (kernel_has_flavor(offer, flavor ?: newest->flavor) &&
             kernel_matches(choice->name, offer->release, offer->version) && is_in_set(set, offer))
             strings_add_once(arena, &releases, offer->release);
     if (releases.count == 0)

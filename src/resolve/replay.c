@@ -63,7 +63,7 @@ static int check_settings(struct arena *arena, const struct request *request,
     list_each (setting, &given) {
         const char *locked = node_setting(&lock->settings, setting->key);
         if (!text_equal(setting->value, locked))
-            return contradiction("set", setting->key, locked ? locked : "no such setting");
+            return contradiction("set", setting->key, locked ?: "no such setting");
     }
     if (request->stock_build && !lock->stock_build)
         return contradiction("stock-build", "true", "the accelerated build");

@@ -38,7 +38,7 @@ static int choose_modules(const struct recipes *recipes, const struct request *r
     const bool has_proprietary =
         driver_has_modules(recipes, lock->driver_version, FLAVORS_PROPRIETARY);
 
-    lock->modules = wanted ? wanted : has_open ? FLAVORS_OPEN : FLAVORS_PROPRIETARY;
+    lock->modules = wanted ?: has_open ? FLAVORS_OPEN : FLAVORS_PROPRIETARY;
     if (!has_open && lock->modules != FLAVORS_PROPRIETARY)
         return fail(STATUS_TARGET,
                     "driver %s has no open modules; they came with %s\n"
@@ -102,7 +102,7 @@ static int choose_formats(struct arena *arena, const struct request *request,
     list_each (format, &lock->formats) {
         allows_verity |= (*format)->allows_verity;
         if ((*format)->package_file)
-            lock->package_revision = request->package_revision ? request->package_revision : 1;
+            lock->package_revision = request->package_revision ?: 1;
     }
     if (request->package_revision && !lock->package_revision)
         return fail(STATUS_USAGE, "--package-revision is for --format deb and rpm");
@@ -123,7 +123,7 @@ static int choose_options(const struct resolver *resolver, const struct request 
     TRY(gpus_check(&gpus, lock->driver_version, &modules));
     lock->gpus = gpus_ids(arena, &gpus);
     TRY(choose_modules(resolver->recipes, request, modules, lock));
-    lock->profile = request->profile ? request->profile : PROFILE_COMPUTE;
+    lock->profile = request->profile ?: PROFILE_COMPUTE;
     log_line("profile", "%s", profile_name(lock->profile));
     TRY(choose_formats(arena, request, os, lock));
     TRY(resolve_settings(arena, request, &lock->settings));
@@ -323,7 +323,7 @@ int resolve_guest(const struct resolver *resolver, const struct lock *base, cons
                   const char *kernel, struct lock *ret)
 {
     struct request request = {
-        .os = os ? os : arena_printf(resolver->arena, "%s:%s", base->os_id, base->os_version),
+        .os = os ?: arena_printf(resolver->arena, "%s:%s", base->os_id, base->os_version),
         .arch = base->arch};
     struct target target;
 

@@ -19,7 +19,7 @@ int kernel_name_arch(const struct recipes *recipes, const struct strings *kernel
         const struct arch *named = arch_of(recipes, *kernel);
         if (named && *arch && named != *arch)
             return fail(STATUS_TARGET, "%s is a kernel for %s, and %s is for %s\n%s", *kernel,
-                        named->name, first ? first : "the target", (*arch)->name,
+                        named->name, first ?: "the target", (*arch)->name,
                         first ? "An artifact is for one architecture, so run one build for each."
                               : "Name a kernel of the target's architecture, or change --arch.");
         if (named && !*arch) {
@@ -36,7 +36,7 @@ const char *kernel_name_flavor(struct arena *arena, const struct target *target,
     size_t longest = 0;
 
     list_each (flavor, &target->os->kernel.flavors) {
-        const char *suffix = target_expand(arena, target, flavor->suffix ? flavor->suffix : "");
+        const char *suffix = target_expand(arena, target, flavor->suffix ?: "");
         if (strlen(suffix) > longest && ends_with(kernel, suffix)) {
             name = flavor->name;
             longest = strlen(suffix);
@@ -85,9 +85,8 @@ static int kernel_name_check_system(const struct resolver *resolver, const struc
                 STATUS_TARGET, "%s is a kernel of %s, for which nvbuild has no recipe\n%s", kernel,
                 other->what,
                 other->advice
-                    ? other->advice
-                    : "--kernel-tree DIR builds against its headers, and --recipes DIR adds "
-                      "a system. `nvbuild list os` shows the known ones.");
+                    ?: "--kernel-tree DIR builds against its headers, and --recipes DIR adds "
+                       "a system. `nvbuild list os` shows the known ones.");
     return 0;
 }
 
@@ -114,7 +113,7 @@ void kernel_name_warn_shared(const struct resolver *resolver, const struct reque
         list_each (release, &os->releases)
             if ((!request->os || os == target->os) && shares_names(target, os, release, kernel) &&
                 strings_contain(&release->ships, kernel_series(arena, kernel)))
-                list_add(arena, &others, arena_printf(arena, "%s:%s", os->id, release->version));
+                strings_printf(arena, &others, "%s:%s", os->id, release->version);
     if (others.count > 0)
         log_warning("%s may also be a kernel of %s, where this build will not install\n"
                     "Say which system your nodes run: --os %s:%s or --os %s.",
@@ -156,11 +155,11 @@ static const struct target *target_for_kernel(struct arena *arena, const struct 
 {
     const struct target *found = target_by_pattern(candidates, kernel, false), *shipping = NULL;
 
-    found = found ? found : target_by_pattern(candidates, kernel, true);
+    found = found ?: target_by_pattern(candidates, kernel, true);
     list_each (target, candidates)
         if (os_is_named && strings_contain(&target->release->ships, kernel_series(arena, kernel)))
             shipping = target;
-    return found ? found : shipping;
+    return found ?: shipping;
 }
 
 /* For a series that is too old for the default release, and that its OS never had. */
@@ -208,7 +207,7 @@ static int infer_target(struct arena *arena, const struct targets *candidates,
                         "these kernels suggest both %s and %s, and an artifact is for one OS\n"
                         "Name it with --os, or run one build for each.",
                         target_name(arena, chosen), target_name(arena, found));
-        chosen = found ? found : chosen;
+        chosen = found ?: chosen;
     }
     list_each (target, candidates)
         if (!chosen && target->release->is_default)
@@ -242,13 +241,12 @@ int target_choose(const struct resolver *resolver, const struct request *request
 
     list_each (os, &resolver->recipes->systems) {
         list_each (release, &os->releases) {
-            list_add(arena, &known, arena_printf(arena, "%s:%s", os->id, release->version));
+            strings_printf(arena, &known, "%s:%s", os->id, release->version);
             strings_add(arena, &names, os->id, known.items[known.count - 1]);
             if (release->codename)
-                list_add(arena, &names, arena_printf(arena, "%s:%s", os->id, release->codename));
+                strings_printf(arena, &names, "%s:%s", os->id, release->codename);
             struct target target;
-            if (target_of(arena, request->os, os, release,
-                          request->arch ? request->arch : arch_host(), &target))
+            if (target_of(arena, request->os, os, release, request->arch ?: arch_host(), &target))
                 list_add(arena, &candidates, target);
         }
     }
@@ -256,8 +254,7 @@ int target_choose(const struct resolver *resolver, const struct request *request
         return fail(STATUS_TARGET,
                     "no recipe for the OS \"%s\"%s\n"
                     "Known: %s. --recipes DIR adds your own.",
-                    request->os ? request->os : "",
-                    text_suggest(arena, request->os ? request->os : "", &names),
+                    request->os ?: "", text_suggest(arena, request->os ?: "", &names),
                     strings_join(arena, &known, ", "));
     TRY(infer_target(arena, &candidates, request, ret));
     list_each (kernel, &request->kernels) {
@@ -312,8 +309,8 @@ int kernel_choose(struct arena *arena, const struct target *target,
     *ret = kernel_find(target, offers, wanted, flavor);
     if (!*ret) {
         const char *named = flavor || !wanted ? flavor : kernel_name_flavor(arena, target, wanted);
-        return fail_no_kernel(arena, target, offers, wanted ? wanted : "at all",
-                              named ? named : target->os->kernel.flavors.items[0].name);
+        return fail_no_kernel(arena, target, offers, wanted ?: "at all",
+                              named ?: target->os->kernel.flavors.items[0].name);
     }
     if (flavor && !kernel_has_flavor(*ret, flavor))
         return fail(STATUS_USAGE, "%s is a %s kernel, and --kernel-flavor says %s", wanted,

@@ -10,8 +10,7 @@
 
 #define BINFMT_DIRECTORY "/proc/sys/fs/binfmt_misc"
 
-/* qemu-user through a binfmt_misc of one's own, which Linux has from 6.7 on. The host's is not
- * touched. */
+/* qemu-user through a binfmt_misc of one's own, from Linux 6.7 on. The host's is not touched. */
 
 static bool put(const char *path, const char *text)
 {
@@ -367,7 +366,7 @@ int sandbox_prepare_for(struct arena *arena, struct sandbox *sandbox, const stru
     sandbox->emulation =
         arena_printf(arena, ":nvbuild:M:16:\\x02\\x00\\x%02x\\x00:\\xfe\\xff\\xff\\xff:%s:F",
                      arch->elf_machine, qemu);
-    const struct process probe = {.argv = (const char *[]){qemu, "--version", NULL},
+    const struct process probe = {.argv = TEXTS(qemu, "--version"),
                                   .prepare = try_rule,
                                   .prepare_context = sandbox->emulation};
     if (sandbox->bwrap && process_expect_of(arena, probe, NULL) == 0)

@@ -19,8 +19,7 @@ void add_fault(struct inspection *inspection, const char *check, const char *pat
 void check_architecture(struct inspection *inspection, const char *path,
                         const struct elf_facts *elf);
 
-/* The file with this role whose path ends in this name, if the manifest and the artifact have it.
- */
+/* The file with this role whose path ends in this name, if it is listed and there. */
 const struct manifest_file *find_by_name(const struct inspection *inspection, enum role role,
                                          const char *name);
 

@@ -26,7 +26,7 @@ static bool same_module_name(struct arena *arena, const char *a, const char *b)
 
 static const char *name_in_path(struct arena *arena, const char *path)
 {
-    return arena_strndup(arena, path_name(path), strcspn(path_name(path), "."));
+    return text_before(arena, path_name(path), ".");
 }
 
 static void check_compression(struct inspection *inspection, const struct kernel_record *kernel,
@@ -108,19 +108,19 @@ static void check_identity(struct inspection *inspection, const struct module_se
     if (module->is_companion ? !facts->name || !text_is_word(facts->name)
                              : !same_module_name(inspection->arena, facts->name, name))
         add_fault(inspection, "files", module->path, "it holds the module %s",
-                  facts->name ? facts->name : "(no name)");
+                  facts->name ?: "(no name)");
     if (!text_equal(facts->vermagic, set->kernel->vermagic))
         add_fault(inspection, "vermagic", module->path, "its vermagic is \"%s\", not \"%s\"",
-                  facts->vermagic ? facts->vermagic : "", set->kernel->vermagic);
+                  facts->vermagic ?: "", set->kernel->vermagic);
     /* In old drivers, some of the other modules carry no version. */
     if ((facts->version || is_core) && !module->is_companion &&
         !text_equal(facts->version, version))
         add_fault(inspection, "version", module->path, "its version is %s, not %s",
-                  facts->version ? facts->version : "missing", version);
+                  facts->version ?: "missing", version);
     if (is_core && module_is_gpl_compatible(facts) != (set->flavor == FLAVORS_OPEN))
         add_fault(inspection, "version", module->path,
-                  "its license tag \"%s\" is not that of the %s module",
-                  facts->license ? facts->license : "", flavors_name(set->flavor));
+                  "its license tag \"%s\" is not that of the %s module", facts->license ?: "",
+                  flavors_name(set->flavor));
     /* A package of modules leaves the firmware to the driver's. */
     list_each (firmware, &facts->firmware)
         if (inspection->manifest->part.kind == PART_WHOLE &&

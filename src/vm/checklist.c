@@ -5,7 +5,7 @@ const char *const check_result_names[] = {
 
 static const char *printable(struct arena *arena, const char *text)
 {
-    char *copy = arena_strdup(arena, text ? text : "");
+    char *copy = arena_strdup(arena, text ?: "");
 
     for (char *c = copy; *c; c++)
         if (!isprint((unsigned char)*c))

@@ -45,10 +45,9 @@ static int sign(const struct vm_boot *boot, int root_fd, const char *path, const
     TRY(guest_file_read(root_fd, path, &program));
     TRY(file_write(plain, 0600, program.data, program.size));
     TRY(make_directories(path_parent(boot->arena, output), 0700));
-    return process_expect(boot->arena,
-                          (const char *[]){boot->tools->sbsign, "--key", key, "--cert", key,
-                                           "--output", output, plain, NULL},
-                          NULL);
+    return process_expect(
+        boot->arena,
+        TEXTS(boot->tools->sbsign, "--key", key, "--cert", key, "--output", output, plain), NULL);
 }
 
 /* Some distributions' packages have it beside the modules, and leave /boot to a script. */

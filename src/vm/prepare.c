@@ -142,7 +142,7 @@ static int add_checks(const struct vm_boot *boot, int root_fd, const char *more_
          arena_printf(boot->arena, "GPUS=%d\nFLAVOR=%s\nFORMAT=%s\nVERITY=%d\nBARE=%d\n%s%s",
                       boot->gpus, flavors_name(boot->flavor), boot->format, boot->verity,
                       boot->bare, board_facts(boot), more_facts)},
-        {GUEST_DIRECTORY "/script.sh", boot->script ? boot->script : ""},
+        {GUEST_DIRECTORY "/script.sh", boot->script ?: ""},
     };
 
     TRY(write_texts(root_fd, texts, ARRAY_SIZE(texts)));

@@ -3,8 +3,7 @@
 
 #define RESULTS_NAME "results"
 
-/* Nested KVM can open and then never run a guest; a working one reaches the kernel well before
- * this. */
+/* Nested KVM can open and then never run a guest; a working one reaches the kernel sooner. */
 enum {
     KVM_PATIENCE_SECONDS = 20
 };
@@ -208,8 +207,7 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
     if (access(watch.results_path, F_OK) == 0)
         TRY(file_read(watch.results_path, RESULTS_LIMIT, &results));
     bool finished = checklist_read(boot->arena, checklist, buffer_text(&results));
-    const char *last =
-        watch.init_error ? watch.init_error : text_trim(boot->arena, buffer_text(&watch.last_line));
+    const char *last = watch.init_error ?: text_trim(boot->arena, buffer_text(&watch.last_line));
     const char *fault =
         watch.timed_out
             ? arena_printf(boot->arena, "stopped after %d s, at: %s", boot->timeout_seconds, last)

@@ -1,7 +1,6 @@
 #include "vm/vm.h"
 
-/* Firmware with Secure Boot and a formatted variable store, where Debian, Fedora and Arch keep it.
- */
+/* Firmware with Secure Boot and a variable store, where Debian, Fedora and Arch keep it. */
 static const struct {
     const char *arch, *code, *variables;
 } firmware[] = {
@@ -54,8 +53,8 @@ int vm_unpack_root(struct arena *arena, const struct vm_tools *tools, const char
 {
     /* It keeps the modes only where the umask is out of the way; the work directory is private. */
     mode_t mask = umask(022);
-    int result = process_expect(
-        arena, (const char *[]){tools->unsquashfs, "-no-progress", "-d", root, image, NULL}, NULL);
+    int result =
+        process_expect(arena, TEXTS(tools->unsquashfs, "-no-progress", "-d", root, image), NULL);
 
     umask(mask);
     return result;

@@ -84,7 +84,7 @@ static bool open_up(struct opening *opening, const char *path, int nesting)
         /* A guarded header counts once, which makes many files' openings the same. */
         if (!spelled || depth > 0 || !strings_contain(&opening->lines, spelled) ||
             !is_guarded(arena, included))
-            list_add(arena, &opening->lines, spelled ? spelled : line.text);
+            list_add(arena, &opening->lines, spelled ?: line.text);
     }
     if (!opening->main_header) {
         opening->lines.count = lines_before;
@@ -180,7 +180,7 @@ static int redeclare_registers(const struct compiler_call *command, struct main_
         TRY(preprocess_hub(command, main_header->line, &text));
         for (int count = 0; (text = strstr(text, start)); count++) {
             text += strlen(start);
-            const char *place = strstr(arena_strndup(arena, text, strcspn(text, ";\n")), " asm");
+            const char *place = strstr(text_before(arena, text, ";\n"), " asm");
             if (place)
                 lines = arena_printf(arena, "%sregister unsigned long nvbuild_register_%d%s;\n",
                                      lines, count, place);
@@ -242,7 +242,7 @@ static bool changes_srcversion(const struct compiler_call *command, const char *
     const char *text =
         read_text(arena, path_join(arena, path_parent(arena, header), "dependencies"));
 
-    strings_each (file, text_split(arena, text ? text : "", " \\\n"))
+    strings_each (file, text_split(arena, text ?: "", " \\\n"))
         if (text_equal(path_name(path_parent(arena, file)), directory) &&
             !text_equal(path_name(file), path_name(main_header)) && is_in_driver(file))
             return true;

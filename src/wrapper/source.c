@@ -58,7 +58,7 @@ const char *line_included(struct arena *arena, const struct source_line *line)
 {
     if (!text_equal(line->directive, "include") || (*line->operand != '"' && *line->operand != '<'))
         return NULL;
-    return arena_strndup(arena, line->operand + 1, strcspn(line->operand + 1, "\">"));
+    return text_before(arena, line->operand + 1, "\">");
 }
 
 /* Compares what the preprocessor printed. */

@@ -82,7 +82,7 @@ static struct snapshot_state look(const struct repos *repos, const char *wanted,
     const struct kernel_offer *newest =
         kernel_find(target, &repos->offers, kernel_series(arena, wanted), flavor);
 
-    newest = newest ? newest : kernel_find(target, &repos->offers, NULL, flavor);
+    newest = newest ?: kernel_find(target, &repos->offers, NULL, flavor);
     return (struct snapshot_state){
         kernel_find(target, &repos->offers, wanted, flavor) != NULL,
         newest &&
@@ -249,8 +249,7 @@ static struct location snapshot_location(const struct repos *repos, const struct
     strftime(stamp, sizeof(stamp), "%Y%m%dT235959Z", gmtime(&day_after));
     return (struct location){
         .mirror = snapshot->mirror,
-        .path = path_join(arena, recipe_expand(arena, snapshot->path, "time", time ? time : stamp),
-                          path),
+        .path = path_join(arena, recipe_expand(arena, snapshot->path, "time", time ?: stamp), path),
     };
 }
 

@@ -33,7 +33,7 @@ static void add_skipped_fields(Repo *repo, Id first, const char *text)
         while (found > text && !(found[0] == '\n' && found[-1] == '\n'))
             found--;
         const char *end = strstr(found + 1, "\n\n");
-        text = end ? end : found + strlen(found);
+        text = end ?: found + strlen(found);
         const char *size = field_of(found, text, "\nSize:"),
                    *hash = field_of(found, text, "\nSHA256:");
         const char *source = field_of(found, text, "\nSource:");
@@ -146,7 +146,7 @@ int apt_pool_file(struct arena *arena, struct apt_pool *pool, int id, struct blo
     Solvable *solvable = pool_id2solvable(pool->solv, id);
     const struct apt_index *index = solvable->repo->appdata;
     const char *location = solvable_lookup_location(solvable, NULL);
-    const char *path = arena_strdup(arena, location ? location : "");
+    const char *path = arena_strdup(arena, location ?: "");
     Id type = 0;
     const char *hash = solvable_lookup_checksum(solvable, SOLVABLE_CHECKSUM, &type);
     struct blob blob = {.size = (int64_t)solvable_lookup_num(solvable, SOLVABLE_DOWNLOADSIZE, 0)};
@@ -186,7 +186,7 @@ static void add_package(struct arena *arena, const char *paragraph, const char *
 {
     const char *status = text_line_after(arena, paragraph, "Status:");
     const char *source = text_line_after(arena, paragraph, "Source:");
-    const struct strings words = text_split(arena, source ? source : "", " ()");
+    const struct strings words = text_split(arena, source ?: "", " ()");
     struct package package = {.name = text_line_after(arena, paragraph, "Package:"),
                               .version = text_line_after(arena, paragraph, "Version:"),
                               .arch = text_line_after(arena, paragraph, "Architecture:")};

@@ -155,7 +155,7 @@ int apt_release_parse(struct arena *arena, const char *name, const char *text,
 
     if (!text_equal(codename, suite->name) && !text_equal(alias, suite->name))
         return fail(STATUS_INPUT, "%s is the index of %s, not of %s\nTry another mirror.", name,
-                    codename ? codename : "another suite", suite->name);
+                    codename ?: "another suite", suite->name);
     *ret_expiry = 0;
     if (!date || !parse_date(date, &suite->date) || (expiry && !parse_date(expiry, ret_expiry)))
         return fail(STATUS_INPUT, "%s has no readable Date or Valid-Until", name);

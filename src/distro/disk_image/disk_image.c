@@ -1,5 +1,4 @@
-/* Kernels and toolchains from Flatcar: each release has one signed disk image, with headers and
- * compiler. */
+/* Flatcar: each release has one signed disk image, with the headers and the compiler. */
 #include "distro/packages.h"
 #include "distro/trust.h"
 #include "recipe/read.h"

@@ -110,8 +110,7 @@ static void add_offer(struct repos *repos, const struct package *package,
              });
 }
 
-/* The primary index lists only some files. What needs another is a script, which never runs here.
- */
+/* The primary index lists only some files. What needs another is a script, which never runs. */
 static void provide_unlisted_files(Pool *pool)
 {
     Solvable *system = pool_id2solvable(pool, SYSTEMSOLVABLE);
@@ -187,7 +186,7 @@ static int make_input(const struct repos *repos, const struct package *package, 
     const struct rpm_repository *repository = package->index;
     Solvable *solvable = pool_id2solvable(((struct rpm_state *)repos->state)->pool, package->id);
     const char *found = solvable_lookup_location(solvable, NULL);
-    const char *location = arena_strdup(arena, found ? found : "");
+    const char *location = arena_strdup(arena, found ?: "");
     const char *path = path_follow(arena, repository->root.path, location);
     Id type = 0;
     const char *hash = solvable_lookup_checksum(solvable, SOLVABLE_CHECKSUM, &type);
@@ -259,7 +258,7 @@ static int rpm_lock_headers(struct repos *repos, const struct kernel_offer *offe
     struct strings *names = &kernel->buildroot.inputs;
     struct lock_input input;
 
-    state->vault_version = offer->os_version ? offer->os_version : repos->target.version;
+    state->vault_version = offer->os_version ?: repos->target.version;
     TRY(make_input(repos, &headers, INPUT_HEADERS, &input));
     TRY(input_add(arena, &input, &lock->inputs, names));
     return repos->checks_each_package

@@ -162,7 +162,7 @@ static int unpack_buildroot(const struct build *build, struct kernel_build *one)
     const struct lock *lock = &build->lock;
     const struct lock_kernel *kernel = one->kernel;
     struct buildroot_cache own = {.work = build->work};
-    struct buildroot_cache *home = build->inputs->buildroots ? build->inputs->buildroots : &own;
+    struct buildroot_cache *home = build->inputs->buildroots ?: &own;
     const char *directory =
         home == &own ? arena_printf(build->arena, "root-%s", kernel->release) : "root";
     const struct strings companions =

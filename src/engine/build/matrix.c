@@ -206,7 +206,7 @@ static struct strings file_names(struct arena *arena, const struct matrix_job *j
 
     if (job->definition) {
         list_each (format, &job->definition->formats)
-            list_add(arena, &names, arena_printf(arena, "%s.%s", job->build_name, *format));
+            strings_printf(arena, &names, "%s.%s", job->build_name, *format);
         return names;
     }
     if (!identity->signer && !wanted->is_unsigned)
@@ -376,7 +376,7 @@ static int take_step(struct matrix_state *run, const char *label, job_step *step
         log_line("error:", "%s", error_text());
         job->outcome = OUTCOME_FAILED;
         job->error = arena_strdup(run->arena, error_text());
-        job->reason = arena_strndup(run->arena, job->error, strcspn(job->error, "\n"));
+        job->reason = text_before(run->arena, job->error, "\n");
     }
     return 0;
 }

@@ -72,7 +72,7 @@ static int compare_checksums(const void *a, const void *b)
     const struct checksum *first = a, *second = b;
     const int order = strcmp(first->name, second->name);
 
-    return order ? order : strcmp(first->line, second->line);
+    return order ?: strcmp(first->line, second->line);
 }
 
 static int merge_checksums(const struct outputs *outputs, const char *path, struct buffer *ret)

@@ -133,7 +133,7 @@ static void keep_earlier_build(const struct outputs *outputs, const struct pack_
         job->signer ? certificate_fingerprint(job->signer->certificate) : (struct hash){0};
 
     if (!earlier.build_id || (text_equal(earlier.build_id, job->manifest.build_id) &&
-                              text_equal(earlier.signer ? earlier.signer : "", signer.hex)))
+                              text_equal(earlier.signer ?: "", signer.hex)))
         return;
     const char *own = arena_printf(outputs->arena, "%s.%s", name,
                                    short_id(outputs->arena, earlier.build_id, earlier.signer));

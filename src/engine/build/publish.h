@@ -45,8 +45,7 @@ int publish_add_text(struct outputs *outputs, const char *name, const char *suff
 int publish_finish(struct outputs *outputs, const struct pack_job *job, const char *given_lock,
                    struct build_result *result);
 
-/* Returns 1 if the output directory holds them all intact, and lists them, less the lock; else 0.
- */
+/* Returns 1 if the output directory has them all intact, and lists them, less the lock. */
 int outputs_recall(const struct cache *cache, const struct pack_job *job, struct outputs *outputs);
 
 /* After they are published. */

@@ -157,9 +157,8 @@ int evidence_check(struct registry *registry, const char *digest, const X509 *ce
         if (predicate)
             *parts[i].text = json_render(registry->arena, predicate);
         else if (!lacking)
-            lacking =
-                arena_printf(registry->arena, "the %s of %s does not hold: %s", parts[i].title,
-                             digest, search.fault ? search.fault : "it is missing");
+            lacking = arena_printf(registry->arena, "the %s of %s does not hold: %s",
+                                   parts[i].title, digest, search.fault ?: "it is missing");
     }
     if (has_any && lacking)
         return fail(STATUS_INPUT, "%s\nNothing was written. Push it again with --sign --force.",
@@ -184,7 +183,7 @@ int evidence_check_disk(struct arena *arena, const char *path, const X509 *trust
     TRY(sha256_of_file(fd, path, &hash));
     autojson json_t *provenance = bundle_predicate(buffer_text(&bundle));
     autocertificate X509 *own = provenance_certificate(provenance);
-    const X509 *certificate = trusted ? trusted : own;
+    const X509 *certificate = trusted ?: own;
     fault = certificate
                 ? bundle_check(buffer_text(&bundle), certificate, PREDICATE_PROVENANCE, hash.hex)
                 : "it is not one that nvbuild wrote, or is damaged";

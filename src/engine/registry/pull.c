@@ -130,7 +130,7 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
 
     TRY(oci_reference_parse_pinned(arena, name, &registry.reference, &digest));
     const struct pull pull = {digest ? digest : registry.reference.tag,
-                              options->arch ? options->arch : arch_host(), name};
+                              options->arch ?: arch_host(), name};
     if (!pull.tag)
         return fail(STATUS_USAGE,
                     "%s has neither a tag nor a digest\nGive it as `nvbuild push` printed it.",

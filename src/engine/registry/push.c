@@ -145,7 +145,7 @@ static void plan_tags(struct push *push)
         const struct strings usual = artifact_tags(push->arena, manifest),
                              exact = artifact_version_tags(push->arena, manifest);
         list_each (tag, &usual)
-            plan_tag(push, named ? named : *tag,
+            plan_tag(push, named ?: *tag,
                      named || strings_contain(&exact, *tag) ? TAG_WANTED : TAG_BRANCH, false,
                      *upload);
     }
@@ -344,7 +344,7 @@ static int write_tag(struct push *push, struct tag_plan *plan)
         log_line("push", "%s, for %s; %lld blobs uploaded, %lld were there%s%s", result->reference,
                  strings_join(push->arena, &result->architectures, " and "),
                  (long long)result->uploaded_blobs, (long long)result->skipped_blobs,
-                 result->replaced ? "; replaced " : "", result->replaced ? result->replaced : "");
+                 result->replaced ? "; replaced " : "", result->replaced ?: "");
     return 0;
 }
 

@@ -100,9 +100,9 @@ static int new_node(const struct image_test *test, const char *boot_kind, struct
     ret->boot_kind = boot_kind;
     ret->disk = arena_printf(arena, "%s/%s.qcow2", ret->directory, boot_kind);
     return disk_run(&test->disk,
-                    (const char *[]){"qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b",
-                                     path_name(test->disk.path), ret->disk,
-                                     arena_printf(arena, "%lld", (long long)bytes), NULL},
+                    TEXTS("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b",
+                          path_name(test->disk.path), ret->disk,
+                          arena_printf(arena, "%lld", (long long)bytes)),
                     NULL);
 }
 
@@ -127,7 +127,7 @@ static int prepare(const struct context *context, const char *path, const char *
     boot->kernel = lock_newest_kernel(lock, NULL)->release;
     boot->driver = lock->driver_version;
     boot->flavor = lock->modules == FLAVORS_PROPRIETARY ? FLAVORS_PROPRIETARY : FLAVORS_OPEN;
-    boot->certificate = boot->certificate ? boot->certificate : test->own_certificate;
+    boot->certificate = boot->certificate ?: test->own_certificate;
     TRY(guest_compile(context, lock, lock_newest_kernel(lock, NULL), &stand_in, NULL));
     TRY(vm_prepare_image(boot, test->root_fd, &stand_in, is_own, lock->image.secure_boot));
     return disk_save(&test->disk, 0);

@@ -121,7 +121,7 @@ static int skip_or_refuse(struct test *test, const char *reason)
     if (!test->options->allows_skip)
         return fail(STATUS_TARGET, "%s", reason);
     checklist_add(test->arena, &test->result->checklist, CHECK_SKIP, "The artifact boots",
-                  arena_strndup(test->arena, reason, strcspn(reason, "\n")));
+                  text_before(test->arena, reason, "\n"));
     return 0;
 }
 

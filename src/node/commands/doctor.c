@@ -80,8 +80,7 @@ static void examine_modes(struct reading *reading)
                                  "ecc.mode.current,ecc.mode.pending");
 
     if (answer.fault)
-        list_add(reading->arena, &reading->skipped,
-                 arena_printf(reading->arena, "MIG and ECC modes: %s", answer.fault));
+        add_skipped(reading, "MIG and ECC modes: %s", answer.fault);
     list_each (gpu, &reading->node->gpus) {
         const struct strings row = smi_row(reading->arena, &answer, gpu);
         if (row.count != 5)
@@ -129,8 +128,7 @@ static void examine_choice(struct reading *reading, const struct shipped_library
                 reading->node->version);
 }
 
-/* A line of the list is "SONAME (libc6,x86-64) => PATH", and the loader takes the first that fits.
- */
+/* A line is "SONAME (libc6,x86-64) => PATH", and the loader takes the first that fits. */
 static void examine_loader(struct reading *reading)
 {
     struct arena *arena = reading->arena;
@@ -138,13 +136,12 @@ static void examine_loader(struct reading *reading)
 
     if (reading->node->traits.own_libraries)
         return;
-    if (host_run(reading->host, (const char *[]){"ldconfig", "-p", NULL}, &output) < 0) {
+    if (host_run(reading->host, TEXTS("ldconfig", "-p"), &output) < 0) {
         list_add(arena, &reading->skipped, "the linker cache: `ldconfig -p` fails");
         return;
     }
     list_each (library, &reading->node->libraries) {
-        const char *start =
-            arena_printf(arena, "%s (libc6,", library->soname ? library->soname : "-");
+        const char *start = arena_printf(arena, "%s (libc6,", library->soname ?: "-");
         strings_each (line, text_split(arena, output, "\n")) {
             const char *rest = after_prefix(line, start);
             if (!rest || !text_matches(rest, "^(x86-64|AArch64).* => /"))

@@ -153,13 +153,12 @@ static const char *configuration(const struct host *host, const char *file, cons
     return strings_join(host->arena, &texts, "\n");
 }
 
-/* The first "1.7.24" in what `PROGRAM --version` prints, as 107; -1 if the node lacks the program.
- */
+/* The first "1.7.24" in what `PROGRAM --version` prints, as 107; -1 without the program. */
 static long release_of(const struct host *host, const char *program)
 {
     const char *output;
 
-    if (host_run(host, (const char *[]){program, "--version", NULL}, &output) < 0)
+    if (host_run(host, TEXTS(program, "--version"), &output) < 0)
         return -1;
     strings_each (word, text_split(host->arena, output, " \n")) {
         char *minor;
@@ -195,7 +194,7 @@ static void read_cri_key(struct arena *arena, const char *table, const char *key
         cri->default_runtime = value;
     } else if (text_equal(key, "runtime_type") && strstr(table, ".runtimes.")) {
         const char *name = strstr(table, ".runtimes.") + strlen(".runtimes.");
-        list_add(arena, &cri->runtimes, arena_strndup(arena, name, strcspn(name, "]")));
+        list_add(arena, &cri->runtimes, text_before(arena, name, "]"));
     } else if (text_equal(key, "BinaryName") && strstr(value, "nvidia")) {
         list_add(arena, &cri->nvidia_programs, value);
     }
@@ -207,8 +206,7 @@ static void read_crio_key(struct arena *arena, const char *table, const char *ke
     const char *runtime = after_prefix(table, "[crio.runtime.runtimes.");
 
     if (runtime)
-        strings_add_once(arena, &cri->runtimes,
-                         arena_strndup(arena, runtime, strcspn(runtime, "]")));
+        strings_add_once(arena, &cri->runtimes, text_before(arena, runtime, "]"));
     if (text_equal(key, "default_runtime"))
         cri->default_runtime = value;
     else if (text_equal(key, "cdi_spec_dirs"))
@@ -290,7 +288,7 @@ static void examine_containerd(struct reading *reading, const char *program, con
                     "containerd cannot read its configuration");
         return;
     }
-    file = file ? file : "/etc/containerd/config.toml";
+    file = file ?: "/etc/containerd/config.toml";
     read_keys(arena, dump, read_cri_key, &cri);
     if (cri.is_disabled && has_kubelet)
         add_runtime(reading, arena_printf(arena, "Take it out of disabled_plugins in %s.", file),
@@ -317,7 +315,7 @@ static void examine_own_containerd(struct reading *reading, bool has_kubelet)
     list_each (daemon, &daemons)
         if (text_equal(daemon->unit, "containerd.service")) {
             file = option_in(reading->arena, daemon->text, "--config");
-            file = file ? file : option_in(reading->arena, daemon->text, "-c");
+            file = file ?: option_in(reading->arena, daemon->text, "-c");
         }
     examine_containerd(reading, host_program(reading->host, "containerd"),
                        file && *file == '/' ? file : NULL, has_kubelet);

@@ -1,6 +1,4 @@
-/* The agent's ways into the installer: install, update, rollback, and what packages and their
- * managers call.
- */
+/* The agent's ways into the installer: install, update, rollback, and the calls of packages. */
 #include "installer/plan.h"
 #include "installer/settle.h"
 #include "installer/sysroot.h"

@@ -29,17 +29,15 @@ static struct strings pod_settings(const struct host *host)
     strings_add(arena, &settings, "cdi=no", "labels=no", "require_gpu=yes",
                 strings_contain(&files, "nvidia-drm.conf") ? "drm=yes" : "drm=no");
     if (word_in(getenv("KERNEL_MODULE_TYPE") ?: "", "open proprietary"))
-        list_add(arena, &settings,
-                 arena_printf(arena, "flavor=%s", getenv("KERNEL_MODULE_TYPE") ?: ""));
+        strings_printf(arena, &settings, "flavor=%s", getenv("KERNEL_MODULE_TYPE") ?: "");
     list_each (file, &files) {
         if (!text_has_form(*file, "nvidia[a-z-]*\\.conf"))
             continue;
         struct strings lines =
             text_split(arena, host_text(host, path_join(arena, "drivers", *file)), "\r\n");
         struct strings options = strings_select(arena, line, &lines, **line != '#', *line);
-        list_add(arena, &settings,
-                 arena_printf(arena, "options.%.*s=%s", (int)strcspn(*file, "."), *file,
-                              strings_join(arena, &options, " ")));
+        strings_printf(arena, &settings, "options.%.*s=%s", (int)strcspn(*file, "."), *file,
+                       strings_join(arena, &options, " "));
     }
     return settings;
 }
@@ -72,8 +70,7 @@ static int mount_root(const struct host *host)
 
     unmount_root(host);
     TRY(make_directories(target, 0755));
-    /* What is mounted below /sys stays out of the copy, as unmounting that would reach the node's.
-     */
+    /* Mounts below /sys stay out of the copy, as unmounting that would reach the node's. */
     if (mount(NULL, "/sys", NULL, MS_UNBINDABLE | MS_REC, NULL) < 0 ||
         mount(NULL, "/sys", NULL, MS_PRIVATE, NULL) < 0)
         return fail(STATUS_TARGET, "cannot keep /sys out of %s: %m\nThe pod must be privileged.",
@@ -172,8 +169,7 @@ int node_operator(const struct host *host, const char *command)
                        !root_has(host, "sys/module/nvidia_peermem")
                    ? fail(STATUS_OTHER, "nvidia-peermem is not loaded")
                    : 0;
-    /* The image has no kernel modules but the driver's; the node's modprobe loads what they need.
-     */
+    /* The image has only the driver's modules; the node's modprobe loads what they need. */
     pod.outer = *host->root ? NULL : "/proc/1/root";
     interrupt_catch();
     TRY(node_open(&pod, &node));

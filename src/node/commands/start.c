@@ -88,8 +88,7 @@ static int bring_up(struct node *node)
         log_line("modules", "it was loaded already");
     if (node->has[HARDWARE_BRIDGE] && board_open_bridge(node) < 0)
         log_warning("%s", error_text());
-    if (node_unlisted_libraries(node).count > 0 &&
-        host_run(host, (const char *[]){"ldconfig", NULL}, NULL) < 0)
+    if (node_unlisted_libraries(node).count > 0 && host_run(host, TEXTS("ldconfig"), NULL) < 0)
         log_warning("cannot refresh the linker cache: %s", error_text());
     if (!driver_is_up(node))
         return 0;
@@ -312,7 +311,7 @@ int node_stop(const struct host *host)
     const char *version = driver_loaded(host).version;
     if (version)
         TRY(take_down(&node));
-    log_line("unload", "%s", version ? version : "nothing; no driver is loaded");
+    log_line("unload", "%s", version ?: "nothing; no driver is loaded");
     return 0;
 }
 
@@ -331,9 +330,9 @@ static int fail_unmerged(const struct host *host)
                 "THIS NODE'S GPUS HAVE NO DRIVER: no NVIDIA system extension is merged on %s:%s\n"
                 "Staged: %s. Install one built with --os %s:%s, or boot the earlier OS. "
                 "`journalctl -u systemd-sysext` shows any other cause.",
-                id ? id : "?", version ? version : "?",
-                staged.count > 0 ? strings_join(arena, &staged, ", ") : "none", id ? id : "?",
-                version ? version : "?");
+                id ?: "?", version ?: "?",
+                staged.count > 0 ? strings_join(arena, &staged, ", ") : "none", id ?: "?",
+                version ?: "?");
 }
 
 static int start_unit(const struct host *host)
@@ -346,7 +345,7 @@ static int start_unit(const struct host *host)
     /* Before 255, systemd does not read an extension's units by itself. */
     TRY(host_run(host, show, &state));
     if (!text_equal(state, "loaded"))
-        TRY(host_run(host, (const char *[]){"systemctl", "daemon-reload", NULL}, NULL));
+        TRY(host_run(host, TEXTS("systemctl", "daemon-reload"), NULL));
     /* Whatever is ordered after this command now waits for that job too. */
     return host_run(host, start, NULL);
 }

@@ -8,14 +8,10 @@ static const char *const use_notes[] = {
 
 static json_t *devices_json(const struct pci_devices *devices)
 {
-    json_t *items = json_array();
-
-    list_each (device, devices)
-        json_array_append_new(items,
-                              json_pack("{so ss+ so so}", "address", json_text(device->address),
-                                        "id", "10de:", device->id, "name", json_text(device->name),
-                                        "driver", json_text(device->driver)));
-    return items;
+    return json_map(device, devices,
+                    json_pack("{so ss+ so so}", "address", json_text(device->address), "id",
+                              "10de:", device->id, "name", json_text(device->name), "driver",
+                              json_text(device->driver)));
 }
 
 static json_t *driver_json(const struct node *node, const struct stored_driver *driver)
@@ -42,10 +38,8 @@ static void add_store_members(const struct reading *reading, json_t *status)
 {
     const struct node *node = reading->node;
     const struct situation *situation = &node->situation;
-    json_t *drivers = json_array();
 
-    list_each (driver, &situation->store.drivers)
-        json_array_append_new(drivers, driver_json(node, *driver));
+    json_t *drivers = json_map(driver, &situation->store.drivers, driver_json(node, *driver));
     json_object_update_new(
         status,
         json_pack("{so so sb so so s{so so so so} so ss}", "drivers", drivers, "update",
@@ -86,7 +80,7 @@ static void print_devices(const char *label, const struct pci_devices *devices)
 {
     list_each (device, devices)
         printf("%-11s%s %s, %s%s\n", label, device->address, device->name,
-               device->driver ? device->driver : "no driver bound", use_notes[device->use]);
+               device->driver ?: "no driver bound", use_notes[device->use]);
 }
 
 static void print_others(const struct reading *reading)
@@ -118,10 +112,10 @@ static void print_future(const struct reading *reading)
     const char *doubt = node->situation.kernels.doubt;
 
     printf("next boot  %s%s, with %s", doubt ? "probably " : "", next.kernel,
-           next.version ? next.version : "no driver");
+           next.version ?: "no driver");
     if (next.build_id)
         printf(", build %.12s", next.build_id);
-    printf("%s%s\n", doubt ? "; " : "", doubt ? doubt : "");
+    printf("%s%s\n", doubt ? "; " : "", doubt ?: "");
     if (node->held.kernel)
         printf("held back  %s kernel, as %s\n", node->held.kernel, node->held.reason);
     printf("action     %s\n", reading_action(reading));

@@ -47,11 +47,7 @@ static json_t *mounts_json(const struct node *node)
 /* From names below /dev. */
 static json_t *nodes_json(const struct strings *names)
 {
-    json_t *nodes = json_array();
-
-    list_each (name, names)
-        json_array_append_new(nodes, json_pack("{ss+}", "path", "/dev/", *name));
-    return nodes;
+    return json_map(name, names, json_pack("{ss+}", "path", "/dev/", *name));
 }
 
 static void add_device(json_t *named, const char *name, const struct strings *nodes)
@@ -122,8 +118,7 @@ static const char *cdi_spec(const struct node *node, const struct devices *devic
         add_instances(arena, devices, device, index++, named, &all);
     }
     add_device(named, "all", &all);
-    /* Triton looks in that directory, in the linker cache, and nowhere else that the loader does.
-     */
+    /* Triton looks only in that directory and in the linker cache. */
     return json_line(arena,
                      json_pack("{ss ss so s{s[ss] so so}}", "cdiVersion", "0.5.0", "kind",
                                "nvidia.com/gpu", "devices", named, "containerEdits", "env",
@@ -177,7 +172,7 @@ static const char *basis_of(const struct node *node, const struct devices *devic
     autobuffer struct buffer text = {0};
 
     const char *directory = root_link(host, CURRENT_LINK);
-    buffer_printf(&text, "%s %d %d", directory ? directory : node->version,
+    buffer_printf(&text, "%s %d %d", directory ?: node->version,
                   root_has(host, "run/nvidia-persistenced/socket"),
                   root_has(host, "run/nvidia-fabricmanager/socket"));
     list_each (device, devices)
@@ -202,9 +197,9 @@ static int generate(const struct node *node)
     strings_add(arena, &argv, host_program(host, "nvidia-ctk"), "cdi", "generate",
                 arena_printf(arena, "--output=%s", host_path(host, TOOLKIT_SPEC)));
     if (hook)
-        list_add(arena, &argv, arena_printf(arena, "--nvidia-cdi-hook-path=/%s", hook));
+        strings_printf(arena, &argv, "--nvidia-cdi-hook-path=/%s", hook);
     if (node->traits.own_libraries && directory)
-        list_add(arena, &argv, arena_printf(arena, "--library-search-path=/%s", directory));
+        strings_printf(arena, &argv, "--library-search-path=/%s", directory);
     TRY(make_directories(host_path(host, DIRECTORY), 0755));
     TRY(process_expect_of(arena,
                           (struct process){.argv = argv.items,

@@ -136,8 +136,7 @@ enum {
     REFRESH_SECONDS = 60
 };
 
-/* Behind a bridge, a fabric manager that lacks the other daemon would only fail, and hold kubelet.
- */
+/* Behind a bridge, a fabric manager without the other daemon would fail, and hold kubelet. */
 bool daemons_can_serve(const struct node *node, enum hardware hardware)
 {
     list_each (daemon, &node->daemons)

@@ -196,7 +196,7 @@ static int explain(const struct node *node, const struct shipped_module *module,
         break;
     }
     return fail(cure ? STATUS_TARGET : STATUS_OTHER, "cannot load /%s: %s\n%s", module->path,
-                strerror(number), cure ? cure : "See dmesg.");
+                strerror(number), cure ?: "See dmesg.");
 }
 
 bool module_is_loaded(const struct host *host, const char *name)
@@ -244,7 +244,7 @@ static int load_dependency(struct loading *loading, const char *user, const char
         return 0;
     if (shipped)
         return load_module(loading, shipped);
-    int ran = TRY(host_modprobe(host, (const char *[]){"--", name, NULL}, NULL));
+    int ran = TRY(host_modprobe(host, TEXTS("--", name), NULL));
     return ran ? 0
                : fail(STATUS_TARGET, "%s needs the module %s, and this node has no modprobe", user,
                       name);
@@ -257,16 +257,14 @@ static void load_soft(struct loading *loading, const char *user, const struct st
             log_warning("%s goes without the module %s: %s", user, *name, error_text());
 }
 
-/* The command is for a shell, and modprobe knows how to give it the options. Only running it tells
- * whether it is a ban. */
+/* Only running the command tells whether it is a ban. modprobe gives it a shell and options. */
 static int install_by_command(const struct node *node, const struct shipped_module *module,
                               const char *line, const char *options)
 {
     const struct host *host = &node->host;
     const char *cause = "";
 
-    if (host_modprobe(host, (const char *[]){"--", module->name, *options ? options : NULL, NULL},
-                      NULL) < 0)
+    if (host_modprobe(host, TEXTS("--", module->name, *options ? options : NULL), NULL) < 0)
         cause = arena_printf(host->arena, "\n%s", error_text());
     return module_is_loaded(host, module->name)
                ? 0
@@ -282,7 +280,7 @@ static int insert_module(const struct node *node, const struct shipped_module *m
     struct arena *arena = host->arena;
     const char *own = module_own_options(node, module->name);
     const char *configured =
-        text_trim(arena, arena_printf(arena, "%s %s", directives->options, own ? own : ""));
+        text_trim(arena, arena_printf(arena, "%s %s", directives->options, own ?: ""));
     const char *options = board_options(node, module->name, configured);
 
     if (text_equal(module->name, "nvidia"))
@@ -311,8 +309,7 @@ static int load_module(struct loading *loading, const struct shipped_module *mod
     list_add(host->arena, &loading->begun, module->name);
     if (node->traits.loaded_by)
         return fail(STATUS_OTHER, "%s has not loaded %s, and lets no service load a module\n%s",
-                    node->traits.loaded_by, module->name,
-                    node->traits.load_advice ? node->traits.load_advice : "");
+                    node->traits.loaded_by, module->name, node->traits.load_advice ?: "");
     loading->is_blocked = true;
     TRY(modprobe_directives(host, &loading->configuration, module->name, &directives));
     loading->is_blocked = false;

@@ -32,8 +32,7 @@ const char *module_passed_options(const struct host *host, const char *name);
 /* The first of the flavor's modules that the node needs and lacks; NULL if there is none. */
 const char *driver_missing_module(const struct node *node, enum flavors flavor);
 
-/* Fails for what would make a load fail or be useless: another driver on a GPU, missing firmware.
- */
+/* Fails for what would spoil a load: another driver on a GPU, missing firmware. */
 int driver_check(const struct node *node, enum flavors flavor);
 
 /* Has the kernel look for firmware in this directory first. It has room for one such directory. */
@@ -59,9 +58,7 @@ int driver_check_unused(const struct node *node);
 /* Unloads the idle ones of the artifact's modules that use the driver and are not `kept`. */
 void driver_unload_users(const struct node *node, const char *kept);
 
-/* Stops the daemons and unloads nvidia-drm, which keep a GPU from a reset. Returns what it
- * unloaded.
- */
+/* Stops the daemons and unloads nvidia-drm, which keep a GPU from a reset. Returns the latter. */
 struct strings driver_let_go(const struct node *node);
 
 /* Loads these modules again, and starts the daemons. */

@@ -36,7 +36,7 @@ static const char *product_of(const struct node *node)
     list_each (gpu, &node->gpus)
         if (gpu->use == GPU_SERVED)
             product = !product || text_equal(product, gpu->name) ? gpu->name : "mixed";
-    return label_value(node->host.arena, product ? product : "");
+    return label_value(node->host.arena, product ?: "");
 }
 
 /* GPU Feature Discovery gives its own keys other values under MIG and time-slicing. */

@@ -1,5 +1,4 @@
-/* What follows from the loaded driver: device nodes, the daemons' marks, the CDI spec and labels.
- */
+/* What follows from the loaded driver: device nodes, marks, the CDI spec and labels. */
 #pragma once
 
 #include "node/health/reading.h"
@@ -17,6 +16,6 @@ int publish_all(const struct node *node, enum probing probing, struct reading *r
 
 int labels_publish(const struct reading *reading);
 
-/* A valid label value: at most 63 of letters, digits and "._-", with a letter or digit at each end.
+/* A valid label value: at most 63 of letters, digits and "._-", and none of those three at an end.
  */
 const char *label_value(struct arena *arena, const char *text);

@@ -42,7 +42,7 @@ static struct strings find_processes(const struct node *node, bool with_daemons)
             continue;
         const char *name = host_text(host, arena_printf(host->arena, "proc/%s/comm", *pid));
         if (with_daemons || !is_daemon(&node->daemons, name))
-            list_add(host->arena, &users, arena_printf(host->arena, "%s (pid %s)", name, *pid));
+            strings_printf(host->arena, &users, "%s (pid %s)", name, *pid);
     }
     return users;
 }
@@ -72,7 +72,7 @@ static int check_idle(const struct node *node, const struct strings *modules, bo
             if (!strings_contain(modules, *holder))
                 strings_add_once(arena, &users, arena_printf(arena, "the module %s", *holder));
         if (strict && users.count == 0 && is_held_unseen(host, *module))
-            list_add(arena, &users, arena_printf(arena, "something that holds %s", *module));
+            strings_printf(arena, &users, "something that holds %s", *module);
     }
     if (users.count > 0)
         return fail(STATUS_OTHER,
@@ -91,7 +91,7 @@ int driver_check_unused(const struct node *node)
 static int remove_module(const struct host *host, const char *name)
 {
     if (*host->root)
-        return host_run(host, (const char *[]){"rmmod", name, NULL}, NULL);
+        return host_run(host, TEXTS("rmmod", name), NULL);
     if (syscall(SYS_delete_module, name, O_NONBLOCK) < 0 && errno != ENOENT)
         return fail(STATUS_OTHER, "cannot unload %s: %m", name);
     return 0;

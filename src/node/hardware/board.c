@@ -105,7 +105,7 @@ int board_open_bridge(const struct node *node)
 
     strings_each (name, text_split(host->arena, BRIDGE_MODULES, " "))
         if (!root_has(host, path_join(host->arena, "sys/module", name)) &&
-            host_modprobe(host, (const char *[]){"--", name, NULL}, NULL) < 0)
+            host_modprobe(host, TEXTS("--", name), NULL) < 0)
             return fail(STATUS_TARGET,
                         "this board's NVSwitches need the module %s, which cannot be loaded\n"
                         "Install the kernel's InfiniBand modules; Ubuntu has them in "
@@ -159,7 +159,7 @@ static int print_information(const void *context)
         const char *minor = text_line_after(arena, text, "Device Minor:");
         if (text_equal(text_line_after(arena, text, "GPU Excluded:"), "Yes"))
             minor = "excluded";
-        dprintf(STDOUT_FILENO, "%s %s\n", gpu->address, minor ? minor : "-");
+        dprintf(STDOUT_FILENO, "%s %s\n", gpu->address, minor ?: "-");
     }
     _exit(0);
 }
@@ -167,7 +167,7 @@ static int print_information(const void *context)
 static void ask_driver(struct node *node)
 {
     const struct host *host = &node->host;
-    const struct process reader = {.argv = (const char *[]){BOUND_DIRECTORY, NULL},
+    const struct process reader = {.argv = TEXTS(BOUND_DIRECTORY),
                                    .prepare = print_information,
                                    .prepare_context = node,
                                    .time_limit = DRIVER_SECONDS};

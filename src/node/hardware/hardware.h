@@ -60,8 +60,7 @@ struct smi_answer {
     const char *fault; /* one line; NULL if the status is 0 */
 };
 
-#define smi_run(node, seconds, ...)                                                                \
-    smi_run_argv(node, seconds, (const char *const[]){__VA_ARGS__, NULL})
+#define smi_run(node, seconds, ...) smi_run_argv(node, seconds, TEXTS(__VA_ARGS__))
 struct smi_answer smi_run_argv(const struct node *node, int seconds, const char *const *arguments);
 
 #define smi_query(node, query) smi_run(node, SMI_SECONDS, query, "--format=csv,noheader")

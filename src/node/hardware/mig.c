@@ -30,7 +30,7 @@ static const char *model_setting(const struct node *node, const struct pci_devic
 static const char *profiles_of(const struct node *node, const struct pci_device *gpu)
 {
     const char *own = model_setting(node, gpu);
-    const char *profiles = own ? own : node_setting(&node->settings, "mig");
+    const char *profiles = own ?: node_setting(&node->settings, "mig");
 
     return gpu->use == GPU_SERVED && !text_equal(profiles, "none")
                ? text_replace(node->host.arena, profiles, " ", "")
@@ -118,7 +118,7 @@ static int survey(const struct node *node, bool with_instances, struct partition
             continue;
         if (row.count != 2)
             return fail(STATUS_OTHER, "cannot tell the MIG mode of the GPU at %s: %s\nSee dmesg.",
-                        gpu->address, answer.fault ? answer.fault : "nvidia-smi does not list it");
+                        gpu->address, answer.fault ?: "nvidia-smi does not list it");
         /* One image may serve nodes with MIG and without. */
         if (!word_in(row.items[1], "Enabled Disabled")) {
             if (model_setting(node, gpu))

@@ -16,7 +16,7 @@ struct smi_answer smi_run_argv(const struct node *node, int seconds, const char 
     autobuffer struct buffer output = {0};
     struct strings argv = {0};
 
-    list_add(arena, &argv, host_path(&node->host, tool ? tool : "usr/bin/nvidia-smi"));
+    list_add(arena, &argv, host_path(&node->host, tool ?: "usr/bin/nvidia-smi"));
     strings_add_all(arena, &argv, arguments);
     const int status = process_run(&(struct process){.argv = argv.items,
                                                      .environment = node_environment(node),

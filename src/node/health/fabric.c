@@ -29,8 +29,7 @@ static struct fabric ask_gpus(struct reading *reading)
     size_t ready = 0;
 
     if (answer.status == SMI_BAD_ARGUMENT)
-        list_add(reading->arena, &reading->skipped,
-                 arena_printf(reading->arena, "fabric: %s", answer.fault));
+        add_skipped(reading, "fabric: %s", answer.fault);
     else if (answer.fault)
         add_finding(reading, STATE_UNHEALTHY, "answer", "See `dmesg | grep NVRM`.", "%s",
                     answer.fault);
@@ -110,8 +109,7 @@ static bool read_parts(struct reading *reading)
     return true;
 }
 
-/* Returns 1 if the artifact's daemons run, 0 if it has none for this board, -1 if one is stopped.
- */
+/* Returns 1 if the artifact's daemons run, 0 if the board has none, -1 if one is stopped. */
 static int read_own_daemons(struct reading *reading)
 {
     int result = 0;

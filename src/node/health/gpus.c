@@ -62,8 +62,7 @@ static bool read_remapping(struct reading *reading)
                   "--query-remapped-rows=gpu_bus_id,remapped_rows.pending,remapped_rows.failure");
 
     if (answer.status == SMI_BAD_ARGUMENT || answer.status == SMI_BAD_ARGUMENT + 1) {
-        list_add(reading->arena, &reading->skipped,
-                 arena_printf(reading->arena, "remapped rows: %s", answer.fault));
+        add_skipped(reading, "remapped rows: %s", answer.fault);
         return true;
     }
     list_each (gpu, &reading->node->gpus) {
@@ -106,10 +105,8 @@ static bool is_too_slow(struct reading *reading, double seconds)
         return false;
     add_finding(reading, STATE_READY, "persistenced", "See `journalctl -u nvidia-persistenced`.",
                 "nvidia-persistenced is not running, so each program must start the GPUs anew");
-    list_add(reading->arena, &reading->skipped,
-             arena_printf(reading->arena,
-                          "memory, fabric and MIG: nvidia-smi takes %d seconds or more",
-                          SLOW_SECONDS));
+    add_skipped(reading, "memory, fabric and MIG: nvidia-smi takes %d seconds or more",
+                SLOW_SECONDS);
     return true;
 }
 
@@ -210,7 +207,7 @@ static void take_line(struct arena *arena, const char *line, struct errors *erro
         return;
     const bool is_switch = start > line && start[-1] == 'S';
     start += strlen("Xid (PCI:");
-    const char *address = arena_strndup(arena, start, strcspn(start, " )"));
+    const char *address = text_before(arena, start, " )");
     const char *number = arena_strndup(arena, end + 3, strspn(end + 3, "0123456789"));
     if (!is_switch && text_equal(number, "154"))
         take_verdict(arena, address, end, errors);
@@ -238,8 +235,7 @@ void xids_read(struct reading *reading)
     struct strings texts = {0};
 
     if (read_log(reading->host, &log) < 0)
-        list_add(reading->arena, &reading->skipped,
-                 arena_printf(reading->arena, "Xids: %s", error_text()));
+        add_skipped(reading, "Xids: %s", error_text());
     char *rest = log.data;
     for (const char *line; (line = strsep(&rest, "\n"));) {
         if (strstr(line, "NVRM: loading NVIDIA"))

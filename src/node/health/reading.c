@@ -40,7 +40,7 @@ static void read_module(struct reading *reading, const char *module)
     const char *wanted = passed ? own : board_options(reading->node, module, own);
     struct strings lost = {0};
 
-    strings_each (word, text_split(arena, wanted ? wanted : "", " ")) {
+    strings_each (word, text_split(arena, wanted ?: "", " ")) {
         const char *equals = strchr(word, '=');
         if (!equals || (passed && word_in(word, passed)))
             continue;
@@ -313,7 +313,7 @@ static void read_kernels(struct reading *reading)
     const struct held_kernel held = node->held;
     struct arena *arena = reading->arena;
 
-    reading->next = boot_of(node, kernels->next ? kernels->next : node->kernel);
+    reading->next = boot_of(node, kernels->next ?: node->kernel);
     list_each (kernel, &kernels->installed) {
         const bool may_boot = text_equal(*kernel, kernels->next) ||
                               (kernels->doubt && version_compare(*kernel, node->kernel) > 0);
@@ -415,12 +415,8 @@ const char *reading_action(const struct reading *reading)
 
 json_t *reading_json(const struct reading *reading)
 {
-    json_t *items = json_array();
-
-    list_each (finding, &reading->findings)
-        json_array_append_new(items,
-                              json_pack("{ss so so ss}", "check", finding->check, "problem",
-                                        json_text(finding->problem), "fix", json_text(finding->fix),
-                                        "state", state_names[finding->state]));
-    return items;
+    return json_map(finding, &reading->findings,
+                    json_pack("{ss so so ss}", "check", finding->check, "problem",
+                              json_text(finding->problem), "fix", json_text(finding->fix), "state",
+                              state_names[finding->state]));
 }
