@@ -1,6 +1,6 @@
 /* The commands push and pull. */
-#include "cli/command.h"
 #include "engine/registry/registry.h"
+#include "cli/command.h"
 
 static int run_push(const struct invocation *invocation)
 {
