@@ -15,10 +15,7 @@ enum {
     XZ_BLOCK_SIZE = 3 << 20,
     ZSTD_LEVEL = 3,
     THREAD_LIMIT = 4,
-    GZIP_WINDOW = 15 + 16
-};
-enum {
-    BLOCK_SIZE = 131072,
+    GZIP_WINDOW = 15 + 16,
     XZ_CHECK_OFFSET = 7
 };
 
@@ -31,7 +28,7 @@ struct compressor {
     ZSTD_CCtx *zstd;
     const unsigned char *input;
     size_t input_size, output_size;
-    unsigned char output[BLOCK_SIZE];
+    unsigned char output[IO_BLOCK_SIZE];
 };
 
 struct compression {
@@ -45,7 +42,7 @@ static void advance(struct compressor *compressor, size_t input_left, size_t out
 {
     compressor->input += compressor->input_size - input_left;
     compressor->input_size = input_left;
-    compressor->output_size = BLOCK_SIZE - output_left;
+    compressor->output_size = IO_BLOCK_SIZE - output_left;
 }
 
 static int none_step(struct compressor *compressor, bool last)
@@ -53,7 +50,7 @@ static int none_step(struct compressor *compressor, bool last)
     size_t size = compressor->input_size;
 
     memcpy(compressor->output, compressor->input, size);
-    advance(compressor, 0, BLOCK_SIZE - size);
+    advance(compressor, 0, IO_BLOCK_SIZE - size);
     return last;
 }
 
@@ -71,7 +68,7 @@ static int gzip_step(struct compressor *compressor, bool last)
     stream->next_in = compressor->input;
     stream->avail_in = (uInt)compressor->input_size;
     stream->next_out = compressor->output;
-    stream->avail_out = BLOCK_SIZE;
+    stream->avail_out = IO_BLOCK_SIZE;
     int result = deflate(stream, last ? Z_FINISH : Z_NO_FLUSH);
     advance(compressor, stream->avail_in, stream->avail_out);
     return result == Z_STREAM_END ? 1 : result == Z_OK ? 0 : -1;
@@ -95,7 +92,7 @@ static int xz_step(struct compressor *compressor, bool last)
     stream->next_in = compressor->input;
     stream->avail_in = compressor->input_size;
     stream->next_out = compressor->output;
-    stream->avail_out = BLOCK_SIZE;
+    stream->avail_out = IO_BLOCK_SIZE;
     lzma_ret result = lzma_code(stream, last ? LZMA_FINISH : LZMA_RUN);
     advance(compressor, stream->avail_in, stream->avail_out);
     return result == LZMA_STREAM_END ? 1 : result == LZMA_OK ? 0 : -1;
@@ -114,7 +111,7 @@ static bool zstd_start(struct compressor *compressor, int threads)
 static int zstd_step(struct compressor *compressor, bool last)
 {
     ZSTD_inBuffer input = {compressor->input, compressor->input_size, 0};
-    ZSTD_outBuffer output = {compressor->output, BLOCK_SIZE, 0};
+    ZSTD_outBuffer output = {compressor->output, IO_BLOCK_SIZE, 0};
     size_t left = ZSTD_compressStream2(compressor->zstd, &output, &input,
                                        last ? ZSTD_e_end : ZSTD_e_continue);
 
@@ -131,10 +128,7 @@ static const struct compression methods[] = {
 
 const struct compression *compression_find(const char *name)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
-        if (text_equal(methods[i].name, name))
-            return &methods[i];
-    return NULL;
+    return list_find(method, ARRAY(methods), text_equal(method->name, name));
 }
 
 const char *compression_suffix(const struct compression *compression)
@@ -200,9 +194,8 @@ int compressor_write(struct compressor *compressor, const void *data, size_t siz
 {
     const unsigned char *bytes = data;
 
-    for (size_t done = 0; done < size; done += BLOCK_SIZE)
-        TRY(pump(compressor, bytes + done, size - done < BLOCK_SIZE ? size - done : BLOCK_SIZE,
-                 false));
+    for (size_t done = 0; done < size; done += IO_BLOCK_SIZE)
+        TRY(pump(compressor, bytes + done, MIN(size - done, (size_t)IO_BLOCK_SIZE), false));
     return 0;
 }
 

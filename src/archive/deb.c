@@ -9,7 +9,6 @@
 enum {
     HEADER_SIZE = 60,
     SIZE_OFFSET = 48,
-    CONTROL_LIMIT = 1 << 20
 };
 
 static const char *const member_names[] = {"debian-binary", "control.tar.zst", "data.tar.zst"};
@@ -29,9 +28,7 @@ static struct member_header header_of(const char *name, int64_t size)
 
 bool deb_detect(int fd)
 {
-    char start[sizeof(MAGIC)] = "";
-
-    return pread(fd, start, strlen(MAGIC), 0) > 0 && text_equal(start, MAGIC);
+    return fd_has_magic(fd, 0, MAGIC);
 }
 
 int deb_write(int control_fd, int data_fd, int fd, const char *name)
@@ -47,11 +44,6 @@ int deb_write(int control_fd, int data_fd, int fd, const char *name)
         TRY(fd_write_all(fd, name, "\n", (size_t)members[i].size % 2));
     }
     return 0;
-}
-
-static int fail_foreign(const char *name)
-{
-    return fail(STATUS_INPUT, "%s is not a package as nvbuild writes it, or is cut short", name);
 }
 
 static int find_members(int fd, const char *name, struct extent *members)
@@ -81,7 +73,7 @@ static int hash_control(struct extent control, const char *name, struct hash *re
     TRY(extent_read(control, name, 0, packed, (size_t)control.size));
     TRY(reader_open_memory(&reader, READER_STREAM, name, packed, (size_t)control.size));
     if (TRY(reader_next(&reader)))
-        TRY(reader_load(&reader, CONTROL_LIMIT, &plain));
+        TRY(reader_load(&reader, SMALL_FILE_LIMIT, &plain));
     *ret = sha256_of(buffer_text(&plain), plain.size);
     return 0;
 }
@@ -94,7 +86,7 @@ int deb_read(int fd, const char *name, struct hash *ret_control, int data_fd)
     TRY(find_members(fd, name, members));
     TRY(extent_read(members[0], name, 0, version, strlen(VERSION)));
     if (members[0].size != (int64_t)strlen(VERSION) || !text_equal(version, VERSION) ||
-        members[1].size > CONTROL_LIMIT)
+        members[1].size > SMALL_FILE_LIMIT)
         return fail_foreign(name);
     TRY(hash_control(members[1], name, ret_control));
     return extent_copy(members[2], name, data_fd);

@@ -68,13 +68,6 @@ static int extract_hard_link(struct reader *reader, int root_fd, const char *tar
     return fill_file(reader, fd);
 }
 
-static int extract_directory(int root_fd, const char *path)
-{
-    autoclose int fd = tree_make_directories(root_fd, path);
-
-    return fd < 0 ? fd : 0;
-}
-
 static int extract_entry(struct reader *reader, int root_fd)
 {
     const char *hard_link = archive_entry_hardlink(reader->entry);
@@ -85,7 +78,7 @@ static int extract_entry(struct reader *reader, int root_fd)
     case AE_IFREG:
         return extract_file(reader, root_fd);
     case AE_IFDIR:
-        return extract_directory(root_fd, reader->path);
+        return tree_ensure_directory(root_fd, reader->path);
     case AE_IFLNK:
         return extract_symlink(root_fd, reader->path, archive_entry_symlink(reader->entry));
     default:
@@ -119,19 +112,17 @@ static bool splits_link(const struct reader *reader, struct wish wish)
 
 static int extract_wanted(struct reader *reader, int root_fd, struct wish wish)
 {
-    int result;
-
-    while ((result = reader_next(reader)) > 0) {
+    while (TRY(reader_next(reader))) {
         if (splits_link(reader, wish))
             return LINK_IS_SPLIT;
         if (!*reader->path || !is_wanted(wish, reader->path))
             continue;
-        result = extract_entry(reader, root_fd);
+        const int result = extract_entry(reader, root_fd);
         if (result < 0 && !starts_with(error_text(), reader->name))
             error_set("cannot unpack %s: %s", reader->name, error_text());
         TRY(result);
     }
-    return result;
+    return 0;
 }
 
 int extract_all(struct reader *reader, int root_fd, extract_filter *wanted)
@@ -167,8 +158,6 @@ static void package_close(struct package_reader *package)
 static int package_open(struct package_reader *package, enum file_type type, int fd,
                         const char *name)
 {
-    int result;
-
     if (type == FILE_RPM && rpm_is_stripped(fd)) {
         package->converted_fd = TRY(rpm_to_tar(fd, name));
         return reader_open_fd(&package->files, READER_TAR, name, package->converted_fd, 0);
@@ -177,10 +166,9 @@ static int package_open(struct package_reader *package, enum file_type type, int
         return reader_open_fd(&package->files, type == FILE_RPM ? READER_RPM : READER_TAR, name, fd,
                               0);
     TRY(reader_open_fd(&package->outer, READER_AR, name, fd, 0));
-    while ((result = reader_next(&package->outer)) > 0)
+    while (TRY(reader_next(&package->outer)))
         if (starts_with(package->outer.path, "data.tar"))
             return reader_open_nested(&package->files, READER_TAR, &package->outer);
-    TRY(result);
     return fail(STATUS_INPUT, "%s is not a Debian package: it has no data.tar", name);
 }
 
@@ -216,13 +204,11 @@ int extract_package_names(enum file_type type, int fd, const char *name, int roo
 /* Returns 1 with the reader at that file, or 0 at its end. */
 static int find_member(struct reader *reader, const char *member)
 {
-    int result;
-
-    while ((result = reader_next(reader)) > 0)
+    while (TRY(reader_next(reader)))
         if (archive_entry_filetype(reader->entry) == AE_IFREG &&
             archive_entry_size(reader->entry) > 0 && text_equal(path_name(reader->path), member))
-            break;
-    return result;
+            return 1;
+    return 0;
 }
 
 int extract_read(enum file_type type, int fd, const char *name, const char *member,

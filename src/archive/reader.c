@@ -1,9 +1,5 @@
 #include "archive/reader.h"
 
-enum {
-    BLOCK_SIZE = 131072
-};
-
 static int fail_reading(const struct reader *reader)
 {
     const char *reason = archive_error_string(reader->archive);
@@ -13,12 +9,6 @@ static int fail_reading(const struct reader *reader)
         STATUS_INPUT,
         "%s is damaged or not an archive: %s\nCheck the name, and copy or download the file again.",
         reader->name, reason ?: "it ends too early");
-}
-
-static int fail_too_large(const struct reader *reader, int64_t limit)
-{
-    return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", reader->name,
-                size_text(limit).text);
 }
 
 static void prepare(struct reader *reader, enum reader_format format, const char *name)
@@ -52,7 +42,13 @@ int reader_open_fd(struct reader *reader, enum reader_format format, const char 
     prepare(reader, format, name);
     if (lseek(fd, offset, SEEK_SET) < 0)
         return fail(STATUS_OTHER, "cannot read %s: %m", name);
-    return archive_read_open_fd(reader->archive, fd, BLOCK_SIZE) < 0 ? fail_reading(reader) : 0;
+    return archive_read_open_fd(reader->archive, fd, IO_BLOCK_SIZE) < 0 ? fail_reading(reader) : 0;
+}
+
+int reader_open_stream(struct reader *reader, const char *name, int fd)
+{
+    TRY(reader_open_fd(reader, READER_STREAM, name, fd, 0));
+    return reader_next(reader);
 }
 
 int reader_open_memory(struct reader *reader, enum reader_format format, const char *name,
@@ -99,7 +95,7 @@ int reader_finish_check(struct reader *outer, int fd)
     while (!outer->check->flaw && (count = read_outer(outer->archive, outer, &block)) > 0) {
         TRY(interrupt_check());
         if (outer->check->size > outer->byte_limit)
-            return fail_too_large(outer, outer->byte_limit);
+            return fail_too_large(outer->name, outer->byte_limit);
     }
     if (count < 0)
         return fail_reading(outer);
@@ -133,7 +129,7 @@ int reader_next(struct reader *reader)
     if (++reader->entries > ARCHIVE_ENTRY_LIMIT)
         return fail(STATUS_INPUT, "%s has more than %d entries", reader->name, ARCHIVE_ENTRY_LIMIT);
     if (archive_entry_size(reader->entry) > reader->byte_limit - reader->bytes)
-        return fail_too_large(reader, reader->byte_limit);
+        return fail_too_large(reader->name, reader->byte_limit);
     const char *name = archive_entry_pathname(reader->entry);
     name = name ? archive_path_clean(name) : "/";
     size_t length = strlen(name);
@@ -156,29 +152,29 @@ int reader_read(struct reader *reader, void *data, int size)
     if (count < 0)
         return fail_reading(reader);
     reader->bytes += count;
-    return reader->bytes > reader->byte_limit ? fail_too_large(reader, reader->byte_limit)
+    return reader->bytes > reader->byte_limit ? fail_too_large(reader->name, reader->byte_limit)
                                               : (int)count;
 }
 
 int reader_copy(struct reader *reader, int fd, const char *destination)
 {
-    char block[BLOCK_SIZE];
+    char block[IO_BLOCK_SIZE];
     int count;
 
-    while ((count = reader_read(reader, block, BLOCK_SIZE)) > 0)
+    while ((count = reader_read(reader, block, IO_BLOCK_SIZE)) > 0)
         TRY(fd_write_all(fd, destination, block, (size_t)count));
     return count;
 }
 
 int reader_load(struct reader *reader, size_t limit, struct buffer *ret)
 {
-    char block[BLOCK_SIZE];
+    char block[IO_BLOCK_SIZE];
     int count;
 
-    while ((count = reader_read(reader, block, BLOCK_SIZE)) > 0) {
+    while ((count = reader_read(reader, block, IO_BLOCK_SIZE)) > 0) {
         buffer_append(ret, block, (size_t)count);
         if (ret->size > limit)
-            return fail_too_large(reader, (int64_t)limit);
+            return fail_too_large(reader->name, (int64_t)limit);
     }
     return count;
 }

@@ -12,6 +12,11 @@ enum {
 };
 #define ARCHIVE_SIZE_LIMIT ((int64_t)16 << 30)
 
+#define fail_too_large(name, limit)                                                                \
+    fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", name, size_text(limit).text)
+#define fail_foreign(name)                                                                         \
+    fail(STATUS_INPUT, "%s is not a package as nvbuild writes it, or is cut short", name)
+
 enum reader_format {
     READER_TAR,
     READER_AR,
@@ -36,6 +41,9 @@ int reader_open_fd(struct reader *reader, enum reader_format format, const char 
                    off_t offset);
 int reader_open_memory(struct reader *reader, enum reader_format format, const char *name,
                        const void *data, size_t size);
+
+/* A file's content, decompressed if it is compressed; reader_read() follows. 0 if it is empty. */
+int reader_open_stream(struct reader *reader, const char *name, int fd);
 
 /* Reads the current entry of `outer`, which must stay open. */
 int reader_open_nested(struct reader *reader, enum reader_format format, struct reader *outer);

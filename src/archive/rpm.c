@@ -299,14 +299,7 @@ int rpm_write(const struct rpm_header *control, const struct rpm_files *files, i
 
 bool rpm_detect(int fd)
 {
-    char start[sizeof(LEAD_MAGIC)] = "";
-
-    return pread(fd, start, strlen(LEAD_MAGIC), 0) > 0 && text_equal(start, LEAD_MAGIC);
-}
-
-static int fail_foreign(const char *name)
-{
-    return fail(STATUS_INPUT, "%s is not a package as nvbuild writes it, or is cut short", name);
+    return fd_has_magic(fd, 0, LEAD_MAGIC);
 }
 
 /* Returns the number of its entries. */

@@ -24,7 +24,7 @@ static const char *variable(struct arena *arena, const char *header, const char 
 /* Where a line begins, counting from 1; -1 if the header is shorter. */
 static off_t line_offset(const struct mapping *file, int64_t line)
 {
-    size_t size = file->size < HEADER_LIMIT ? file->size : HEADER_LIMIT, offset = 0;
+    size_t size = MIN(file->size, (size_t)HEADER_LIMIT), offset = 0;
 
     for (; line > 1; line--) {
         const unsigned char *newline = memchr(file->data + offset, '\n', size - offset);
@@ -83,8 +83,8 @@ int runfile_open(struct arena *arena, int fd, const char *name, struct runfile *
     int64_t skip = 0;
 
     TRY(mapping_open_whole(&file, fd, name));
-    const char *header = arena_strndup(arena, (const char *)file.data,
-                                       file.size < SCRIPT_SIZE ? file.size : SCRIPT_SIZE);
+    const char *header =
+        arena_strndup(arena, (const char *)file.data, MIN(file.size, (size_t)SCRIPT_SIZE));
     read_identity(arena, header, &runfile);
     if (!starts_with(header, "#!") || !text_to_number(variable(arena, header, "skip"), 10, &skip) ||
         skip < FIRST_CHECKED_LINE || !version_is_numeric(runfile.version))

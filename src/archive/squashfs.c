@@ -19,16 +19,12 @@ static const char *const environment[] = {"LC_ALL=C", NULL};
 
 int squashfs_require(struct arena *arena)
 {
-    const char *path;
-
-    return program_require(arena, "mksquashfs", "squashfs-tools", &path);
+    return program_require(arena, "mksquashfs", "squashfs-tools", NULL);
 }
 
 bool squashfs_detect(int fd)
 {
-    char magic[4];
-
-    return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) && memcmp(magic, "hsqs", 4) == 0;
+    return fd_has_magic(fd, 0, "hsqs");
 }
 
 /* A program opens /proc/self/fd/N anew, which the file's mode must allow whatever the umask. */
@@ -38,13 +34,6 @@ static void allow_reopening(int fd)
 
     if (fstat(fd, &info) == 0 && info.st_nlink == 0)
         fchmod(fd, (info.st_mode & 07777) | S_IRUSR | S_IWUSR);
-}
-
-/* A path by which a program or a library can open the file anew. */
-static const char *squashfs_reopening_path(struct arena *arena, int fd)
-{
-    allow_reopening(fd);
-    return arena_printf(arena, "/proc/self/fd/%d", fd);
 }
 
 int squashfs_from_tar(struct arena *arena, int tar_fd, const char *compression, int threads,
@@ -158,8 +147,9 @@ static int open_tables(struct squashfs_walk *walk, int fd)
     sqfs_super_t *super = &walk->super;
     sqfs_compressor_config_t config;
 
-    walk->file =
-        sqfs_open_file(squashfs_reopening_path(&walk->arena, fd), SQFS_FILE_OPEN_READ_ONLY);
+    allow_reopening(fd);
+    walk->file = sqfs_open_file(arena_printf(&walk->arena, "/proc/self/fd/%d", fd),
+                                SQFS_FILE_OPEN_READ_ONLY);
     if (!walk->file)
         return fail(STATUS_OTHER, "cannot read %s: %m", walk->name);
     if (sqfs_super_read(super, walk->file) != 0 || super->inode_count > ARCHIVE_ENTRY_LIMIT ||
@@ -381,13 +371,12 @@ int squashfs_walk(int fd, const char *name, squashfs_visitor *visit, void *conte
 int squashfs_copy(const struct squashfs_entry *entry, int to_fd)
 {
     struct squashfs_walk *walk = entry->walk;
-    char block[131072];
+    char block[IO_BLOCK_SIZE];
     sqfs_u64 size = 0;
 
     sqfs_inode_get_file_size(entry->inode, &size);
     if (size > (uint64_t)(ARCHIVE_SIZE_LIMIT - walk->bytes))
-        return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", walk->name,
-                    size_text(ARCHIVE_SIZE_LIMIT).text);
+        return fail_too_large(walk->name, ARCHIVE_SIZE_LIMIT);
     walk->bytes += (int64_t)size;
     for (sqfs_u64 done = 0; done < size;) {
         const sqfs_s32 count =

@@ -2,10 +2,6 @@
 
 #include <archive_entry.h>
 
-enum {
-    BLOCK_SIZE = 131072
-};
-
 DEFINE_SCOPED(struct archive_entry, archive_entry_free)
 
 static la_ssize_t write_block(struct archive *archive, void *context, const void *data, size_t size)
@@ -65,7 +61,7 @@ int writer_add(struct writer *writer, const struct writer_entry *entry)
 {
     scoped(archive_entry_free_scoped) struct archive_entry *header =
         must_allocate(archive_entry_new());
-    char block[BLOCK_SIZE];
+    char block[IO_BLOCK_SIZE];
 
     snprintf(block, sizeof(block), "%s%s", writer->is_cpio ? "./" : "", entry->path);
     archive_entry_set_pathname(header, block);
@@ -87,7 +83,7 @@ int writer_add(struct writer *writer, const struct writer_entry *entry)
         return fail_writing(writer);
     if (entry->text)
         return write_data(writer, entry->text, strlen(entry->text));
-    for (off_t done = 0; done < entry->content.size; done += BLOCK_SIZE) {
+    for (off_t done = 0; done < entry->content.size; done += IO_BLOCK_SIZE) {
         size_t size = MIN(sizeof(block), (size_t)(entry->content.size - done));
         TRY(extent_read(entry->content, entry->path, done, block, size));
         TRY(write_data(writer, block, size));

@@ -56,9 +56,8 @@ int artifact_examine(struct arena *arena, const struct artifact *artifact, const
     if (!entry)
         return 0;
     if (!*entry->facts->sha256.hex) {
-        int found = artifact_map(artifact, path, &content);
-        if (found <= 0)
-            return found;
+        if (!TRY(artifact_map(artifact, path, &content)))
+            return 0;
         examine(arena, &content, entry->facts);
     }
     *ret = entry->facts;
@@ -133,7 +132,7 @@ static bool begin_content(const struct scan *scan, struct artifact_entry *entry)
     if (!S_ISREG(entry->mode) ||
         (scan->depth == ARTIFACT_METADATA && !strstr(entry->path, "/share/nvbuild")))
         return false;
-    entry->offset = (end + MAPPING_ALIGNMENT - 1) / MAPPING_ALIGNMENT * MAPPING_ALIGNMENT;
+    entry->offset = roundup(end, (off_t)MAPPING_ALIGNMENT);
     lseek(scan->artifact->fd, entry->offset, SEEK_SET);
     return true;
 }
@@ -197,20 +196,16 @@ static int scan_tar(const struct scan *scan, int fd)
     autodigest struct digest plain = {0};
     autoreader struct reader stream = {0};
     autoreader struct reader reader = {0};
-    int result;
 
-    TRY(reader_open_fd(&stream, READER_STREAM, artifact->name, fd, 0));
-    result = reader_next(&stream);
-    if (result <= 0)
-        return result;
+    if (!TRY(reader_open_stream(&stream, artifact->name, fd)))
+        return 0;
     digest_start(&plain);
     check->layer = artifact->container == CONTAINER_OCI ? &plain : NULL;
     stream.check = check;
     TRY(reader_open_nested(&reader, READER_TAR, &stream));
-    while ((result = reader_next(&reader)) > 0)
+    while (TRY(reader_next(&reader)))
         if (*reader.path)
             TRY(scan_tar_entry(scan, &reader));
-    TRY(result);
     TRY(reader_finish_check(&stream, fd));
     add_flaw(scan, check->path, check->flaw);
     list_add(scan->arena, &artifact->layer_sha256s,
@@ -230,14 +225,13 @@ static int scan_rpm(const struct scan *scan, int fd)
 {
     struct artifact *artifact = scan->artifact;
     autoreader struct reader reader = {0};
-    int result;
 
     TRY(rpm_read(scan->arena, fd, artifact->name, &artifact->rpm));
     artifact->control_sha256 = rpm_control_hash(&artifact->rpm.header);
     TRY(reader_open_fd(&reader, READER_RPM, artifact->name, fd, artifact->rpm.payload.offset));
-    while ((result = reader_next(&reader)) > 0)
+    while (TRY(reader_next(&reader)))
         TRY(scan_tar_entry(scan, &reader));
-    return result;
+    return 0;
 }
 
 static int scan_squashed_entry(void *context, const struct squashfs_entry *found)
@@ -281,9 +275,8 @@ int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_
 
     *artifact = ARTIFACT_INIT;
     artifact->name = name;
-    artifact->fd = spool_fd;
+    artifact->fd = TRY(spool_fd);
     artifact->file_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    TRY(spool_fd);
     if (squashfs_detect(fd) || gpt_detect(fd)) {
         artifact->container = CONTAINER_SQUASHFS;
         TRY(gpt_detect(fd) ? scan_verity(&scan)
@@ -306,14 +299,12 @@ int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_
     return read_manifest(arena, artifact);
 }
 
-static int scan_directory_entry(void *context, int parent_fd, const char *path,
-                                const struct stat *info)
+static int add_file(const struct scan *scan, const char *path, const struct stat *info)
 {
-    const struct scan *scan = context;
     struct artifact_entry entry = {.path = path, .mode = info->st_mode, .size = info->st_size};
 
     if (S_ISLNK(info->st_mode) &&
-        !(entry.target = tree_link(scan->arena, parent_fd, path_name(path))))
+        !(entry.target = tree_link(scan->arena, scan->artifact->file_fd, path)))
         return fail(STATUS_OTHER, "cannot read the link %s: %m", path);
     return add_entry(scan->arena, scan->artifact, entry);
 }
@@ -333,18 +324,20 @@ static int spool_file(const struct scan *scan, struct artifact_entry *entry)
 static int open_directory(struct scan *scan)
 {
     struct artifact *artifact = scan->artifact;
+    struct tree_entries entries;
     bool has_manifest = false;
 
     /* Look before walking what may be someone's whole disk. */
     for (const struct format *const *format = all_formats; *format; format++)
         has_manifest |=
-            faccessat(artifact->file_fd,
-                      path_join(scan->arena, (*format)->metadata_directory, MANIFEST_NAME), F_OK,
-                      0) == 0;
+            tree_has(artifact->file_fd,
+                     path_join(scan->arena, (*format)->metadata_directory, MANIFEST_NAME));
     if (!has_manifest)
         return fail_no_manifest(artifact);
     artifact->fd = TRY(file_temporary());
-    TRY(tree_walk(artifact->file_fd, scan_directory_entry, scan));
+    TRY(tree_scan(scan->arena, artifact->file_fd, &entries));
+    list_each (entry, &entries)
+        TRY(add_file(scan, entry->path, &entry->info));
     list_each (entry, &artifact->entries)
         TRY(spool_file(scan, entry));
     return read_manifest(scan->arena, artifact);
@@ -375,7 +368,7 @@ static int add_installed(struct scan *scan, const char *path)
 
     if (fstatat(parent_fd, path_name(path), &info, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
-    TRY(scan_directory_entry(scan, parent_fd, path, &info));
+    TRY(add_file(scan, path, &info));
     return spool_file(scan, last_entry(scan));
 }
 
@@ -427,9 +420,7 @@ int artifact_open_installed(struct arena *arena, int top_fd, const char *metadat
 
 bool artifact_is_file(const struct artifact *artifact)
 {
-    struct stat info;
-
-    return artifact->file_fd >= 0 && fstat(artifact->file_fd, &info) == 0 && S_ISREG(info.st_mode);
+    return S_ISREG(fd_mode(artifact->file_fd));
 }
 
 void artifact_close(struct artifact *artifact)

@@ -19,10 +19,8 @@ struct strings artifact_version_tags(struct arena *arena, const struct manifest 
 {
     if (!manifest->format->version_tags)
         return artifact_tags(arena, manifest);
-    struct strings tags = manifest->format->version_tags(arena, &manifest->lock);
-    list_each (tag, &tags)
-        *tag = oci_tag_from(arena, *tag);
-    return tags;
+    const struct strings tags = manifest->format->version_tags(arena, &manifest->lock);
+    return strings_map(arena, tag, &tags, oci_tag_from(arena, *tag));
 }
 
 const char *artifact_build_tag(struct arena *arena, const struct manifest *manifest)

@@ -212,8 +212,5 @@ bool module_is_gpl_compatible(const struct module_facts *module)
         "Dual BSD/GPL", "Dual MIT/GPL", "Dual MPL/GPL",
     };
 
-    for (size_t i = 0; i < ARRAY_SIZE(licenses); i++)
-        if (text_equal(module->license, licenses[i]))
-            return true;
-    return false;
+    return list_any(license, ARRAY(licenses), text_equal(module->license, *license));
 }

@@ -152,11 +152,10 @@ static bool has_library(const struct selection *selection, const char *needed)
 /* Why a file whose role was only guessed would not pass verify in that role, or NULL. */
 static const char *find_misfit(const struct selection *selection, const struct payload_entry *entry)
 {
-    autoclose int fd = tree_open_file(selection->payload->root_fd, entry->source, O_RDONLY);
     automapping struct mapping content = {0};
     struct elf_facts elf = {0};
 
-    if (fd < 0 || mapping_open_whole(&content, fd, entry->name) < 0)
+    if (tree_map(selection->payload->root_fd, entry->source, &content) < 0)
         return "it is not there as a file";
     const bool is_elf = elf_read(selection->arena, content.data, content.size, &elf);
     if (entry->role == ROLE_FIRMWARE)
@@ -231,11 +230,10 @@ static int add_needed(struct selection *selection, const char *needed)
 static int complete_entry(struct selection *selection, size_t index)
 {
     const struct payload_entry entry = selection->payload->entries.items[index];
-    autoclose int fd = TRY(tree_open_file(selection->payload->root_fd, entry.source, O_RDONLY));
     automapping struct mapping content = {0};
     struct elf_facts elf;
 
-    TRY(mapping_open_whole(&content, fd, entry.name));
+    TRY(tree_map(selection->payload->root_fd, entry.source, &content));
     if (!elf_read(selection->arena, content.data, content.size, &elf))
         return 0;
     list_each (needed, &elf.needed)

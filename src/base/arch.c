@@ -12,10 +12,8 @@ const struct arch *arch_find(const char *name)
 {
     if (strcasecmp(name, "x86-64") == 0)
         name = "x86_64";
-    for (size_t i = 0; i < ARRAY_SIZE(arches); i++)
-        if (strcasecmp(name, arches[i].name) == 0 || strcasecmp(name, arches[i].alias) == 0)
-            return &arches[i];
-    return NULL;
+    return list_find(arch, ARRAY(arches),
+                     strcasecmp(name, arch->name) == 0 || strcasecmp(name, arch->alias) == 0);
 }
 
 const struct arch *arch_host(void)

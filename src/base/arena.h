@@ -75,6 +75,12 @@ void arena_free(struct arena *arena);
 
 /* Zeroed memory. */
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+#define arena_copy(arena, ...)                                                                     \
+    ({                                                                                             \
+        __auto_type copied_ = __VA_ARGS__;                                                         \
+        (__typeof__(copied_) *)memcpy(arena_alloc(arena, sizeof(copied_)), &copied_,               \
+                                      sizeof(copied_));                                            \
+    })
 char *arena_strdup(struct arena *arena, const char *text) __attribute__((returns_nonnull));
 char *arena_strndup(struct arena *arena, const char *text, size_t length)
     __attribute__((returns_nonnull));
@@ -124,6 +130,13 @@ void *must_allocate(void *pointer) __attribute__((returns_nonnull));
             }                                                                                      \
         item##_found;                                                                              \
     })
+
+/* A plain array, for the macros that only read a list. */
+#define ARRAY(array)                                                                               \
+    (&(struct {                                                                                    \
+        __typeof__((array)[0]) *items;                                                             \
+        size_t count;                                                                              \
+    }){array, ARRAY_SIZE(array)})
 
 #define list_any(item, list, condition) (list_find(item, list, condition) != NULL)
 

@@ -3,7 +3,9 @@
 #include <sys/ioctl.h>
 
 enum {
-    MESSAGE_LIMIT = 16384
+    MESSAGE_LIMIT = 16384,
+    LABEL_WIDTH = 10,
+    TEXT_LIMIT = 16384
 };
 
 static char message[MESSAGE_LIMIT];
@@ -73,11 +75,6 @@ void interrupt_forget(void)
 }
 
 /* Messages for people, all on stderr. Control characters in them are made harmless. */
-
-enum {
-    LABEL_WIDTH = 10,
-    TEXT_LIMIT = 16384
-};
 
 static const double terminal_interval = 0.1, log_file_interval = 30;
 static bool live_line_shown;

@@ -38,6 +38,9 @@ void error_set(const char *format, ...) printf_like(1);
 /* The recorded message; valid until the next error_set(). */
 const char *error_text(void);
 
+/* Its first line, to quote in a note. */
+#define error_summary(arena) text_before(arena, error_text(), "\n")
+
 /* Makes SIGINT, SIGTERM and SIGHUP fail the next interrupt_check(), so that scopes unwind. */
 void interrupt_catch(void);
 int interrupt_check(void);

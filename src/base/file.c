@@ -26,6 +26,12 @@ int fd_read_all(int fd, const char *name, size_t limit, struct buffer *ret)
     }
 }
 
+int fd_read_back(int fd, const char *name, size_t limit, struct buffer *ret)
+{
+    lseek(fd, 0, SEEK_SET);
+    return fd_read_all(fd, name, limit, ret);
+}
+
 int fd_write_all(int fd, const char *name, const void *data, size_t size)
 {
     const char *next = data;
@@ -42,6 +48,20 @@ int fd_write_all(int fd, const char *name, const void *data, size_t size)
         size -= (size_t)count;
     }
     return 0;
+}
+
+mode_t fd_mode(int fd)
+{
+    struct stat info;
+
+    return fstat(fd, &info) == 0 ? info.st_mode : 0;
+}
+
+bool fd_has_magic(int fd, off_t offset, const char *magic)
+{
+    char found[16] = "";
+
+    return pread(fd, found, strlen(magic), offset) > 0 && text_equal(found, magic);
 }
 
 struct extent extent_of_file(int fd)
@@ -63,7 +83,7 @@ int extent_read(struct extent extent, const char *name, off_t offset, void *data
 
 int extent_copy(struct extent extent, const char *name, int to_fd)
 {
-    char block[131072];
+    char block[IO_BLOCK_SIZE];
 
     for (off_t done = 0; done < extent.size; done += (off_t)sizeof(block)) {
         size_t size = MIN(sizeof(block), (size_t)(extent.size - done));
@@ -96,11 +116,10 @@ const char *file_text(struct arena *arena, const char *path)
 int file_open(const char *path)
 {
     autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat info;
 
-    if (fd < 0 || fstat(fd, &info) < 0)
+    if (fd < 0)
         return fail(STATUS_INPUT, "cannot read %s: %m", path);
-    if (!S_ISREG(info.st_mode))
+    if (!S_ISREG(fd_mode(fd)))
         return fail(STATUS_INPUT, "%s is not a regular file", path);
     return take_fd(&fd);
 }
@@ -118,11 +137,7 @@ int file_in_memory(const void *data, size_t size)
 
 const char *temporary_directory(void)
 {
-    const char *directory = getenv("TMPDIR");
-
-    return directory && *directory         ? directory
-           : access("/var/tmp", W_OK) == 0 ? "/var/tmp"
-                                           : "/tmp";
+    return env_text("TMPDIR") ?: access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
 int file_temporary(void)

@@ -7,12 +7,19 @@
 /* For what is read whole and has no limit of its own: settings and answers; lists and programs. */
 enum {
     SMALL_FILE_LIMIT = 1 << 20,
-    LARGE_FILE_LIMIT = 64 << 20
+    LARGE_FILE_LIMIT = 64 << 20,
+    IO_BLOCK_SIZE = 128 << 10
 };
 
 /* Appends the rest of the descriptor's content; more than `limit` bytes is bad input. */
 int fd_read_all(int fd, const char *name, size_t limit, struct buffer *ret);
+/* The same from its start, for a file that was just written. */
+int fd_read_back(int fd, const char *name, size_t limit, struct buffer *ret);
 int fd_write_all(int fd, const char *name, const void *data, size_t size);
+
+/* Its type and permissions; 0 if it is no descriptor. */
+mode_t fd_mode(int fd);
+bool fd_has_magic(int fd, off_t offset, const char *magic);
 
 /* A run of bytes in an open file. */
 struct extent {

@@ -190,8 +190,7 @@ int process_filter(struct process process, const void *data, size_t size, struct
     autoclose int output_fd = process.output_fd = TRY(file_in_memory(NULL, 0));
     const int status = TRY(process_run(&process));
 
-    lseek(output_fd, 0, SEEK_SET);
-    TRY(fd_read_all(output_fd, "a program's output", LARGE_FILE_LIMIT, ret));
+    TRY(fd_read_back(output_fd, "a program's output", LARGE_FILE_LIMIT, ret));
     return status;
 }
 
@@ -242,8 +241,11 @@ const char *program_find(struct arena *arena, const char *name)
 
 int program_require(struct arena *arena, const char *name, const char *package, const char **ret)
 {
-    *ret = program_find(arena, name);
-    return *ret ? 0
+    const char *path = program_find(arena, name);
+
+    if (ret)
+        *ret = path;
+    return path ? 0
                 : fail(STATUS_OTHER, "%s is not installed\nInstall the package %s.", name, package);
 }
 
@@ -251,10 +253,9 @@ int program_require(struct arena *arena, const char *name, const char *package, 
 
 int task_start(struct task *task, task_function *function, const void *context)
 {
-    autoclose int error_fd = file_in_memory(NULL, 0);
+    autoclose int error_fd = TRY(file_in_memory(NULL, 0));
     const pid_t parent = getpid();
 
-    TRY(error_fd);
     pid_t child = fork();
     if (child < 0)
         return fail(STATUS_OTHER, "cannot start a second process: %m");
@@ -297,8 +298,7 @@ int task_wait(struct task *task)
                     strsignal(WTERMSIG(status)));
     if (WEXITSTATUS(status) == 0)
         return 0;
-    lseek(error_fd, 0, SEEK_SET);
-    TRY(fd_read_all(error_fd, "a message", SMALL_FILE_LIMIT, &message));
+    TRY(fd_read_back(error_fd, "a message", SMALL_FILE_LIMIT, &message));
     return fail(WEXITSTATUS(status), "%s", buffer_text(&message));
 }
 

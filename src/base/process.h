@@ -69,7 +69,7 @@ void collect_lines(void *buffer, const char *line);
 /* The program's path by $PATH or in the sbin directories, or NULL. */
 const char *program_find(struct arena *arena, const char *name);
 
-/* program_find(), which fails with the name of the package to install. */
+/* program_find(), which fails with the name of the package to install. `ret` may be NULL. */
 int program_require(struct arena *arena, const char *name, const char *package, const char **ret);
 
 struct task {

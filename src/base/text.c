@@ -26,6 +26,12 @@ bool ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+const char *without_suffix(struct arena *arena, const char *text, const char *suffix)
+{
+    return arena_strndup(arena, text,
+                         strlen(text) - (ends_with(text, suffix) ? strlen(suffix) : 0));
+}
+
 const char *after_byte_order_mark(const char *text)
 {
     return starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
@@ -54,14 +60,13 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 
 const char *path_follow(struct arena *arena, const char *directory, const char *relative)
 {
-    struct strings names = text_split(arena, path_join(arena, directory, relative), "/"),
-                   kept = {0};
+    struct strings kept = {0};
 
-    list_each (name, &names) {
-        if (text_equal(*name, "..") && kept.count-- == 0)
+    strings_each (name, text_split(arena, path_join(arena, directory, relative), "/")) {
+        if (text_equal(name, "..") && kept.count-- == 0)
             return NULL;
-        if (!word_in(*name, ". .."))
-            list_add(arena, &kept, *name);
+        if (!word_in(name, ". .."))
+            list_add(arena, &kept, name);
     }
     return strings_join(arena, &kept, "/");
 }
@@ -203,9 +208,9 @@ static size_t edit_distance(const char *a, const char *b)
         size_t diagonal = row[0]++;
         for (size_t j = 1; j <= length; j++) {
             size_t replace = diagonal + (tolower((unsigned char)*a) != b[j - 1]);
-            size_t shift = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+            size_t shift = MIN(row[j], row[j - 1]) + 1;
             diagonal = row[j];
-            row[j] = replace < shift ? replace : shift;
+            row[j] = MIN(replace, shift);
         }
     }
     return row[length];
@@ -322,4 +327,11 @@ bool text_has_form(const char *text, const char *pattern)
 bool pattern_is_valid(const char *pattern)
 {
     return match("", pattern) >= 0;
+}
+
+const char *env_text(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
 }

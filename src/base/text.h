@@ -14,6 +14,9 @@ bool ends_with(const char *text, const char *suffix);
 /* What follows the prefix, or NULL if the text does not start with it. */
 const char *after_prefix(const char *text, const char *prefix);
 
+/* The text without the suffix, if it ends with that. */
+const char *without_suffix(struct arena *arena, const char *text, const char *suffix);
+
 /* What follows the byte order mark with which some editors start UTF-8. */
 const char *after_byte_order_mark(const char *text);
 
@@ -58,6 +61,19 @@ struct strings text_split(struct arena *arena, const char *text, const char *sep
 
 /* " (did you mean X?)" for the candidate that a typing slip explains, else "". */
 const char *text_suggest(struct arena *arena, const char *typed, const struct strings *candidates);
+
+#define SECONDS_PER_DAY 86400
+
+/* In UTC, by a format of strftime(). */
+#define time_text(arena, format, time)                                                             \
+    ({                                                                                             \
+        char text_[64] = "";                                                                       \
+        strftime(text_, sizeof(text_), format, gmtime(&(time_t){time}));                           \
+        arena_strdup(arena, text_);                                                                \
+    })
+
+/* NULL if the environment variable is not set, or is empty. */
+const char *env_text(const char *name);
 
 /* "1.5 MB", by value so that it can stand in an argument list: size_text(n).text. */
 struct size_text {

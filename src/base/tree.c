@@ -1,7 +1,6 @@
 #include "base/tree.h"
 
 #include <linux/openat2.h>
-#include <sys/sendfile.h>
 #include <sys/syscall.h>
 
 enum {
@@ -49,22 +48,22 @@ int tree_open_root(const char *path)
     return take_fd(&fd);
 }
 
-static bool is_regular(int fd)
-{
-    struct stat info;
-
-    return fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
-}
-
 int tree_open_file(int root_fd, const char *path, int flags)
 {
     autoclose int fd = open_confined(root_fd, path, flags | O_NONBLOCK, RESOLVE_NO_SYMLINKS);
 
     if (fd < 0 && errno != ELOOP)
         return fail(STATUS_INPUT, "cannot open %s: %m", path);
-    if (fd < 0 || !is_regular(fd))
+    if (fd < 0 || !S_ISREG(fd_mode(fd)))
         return fail(STATUS_INPUT, "%s is not a regular file", path);
     return take_fd(&fd);
+}
+
+int tree_map(int root_fd, const char *path, struct mapping *ret)
+{
+    autoclose int fd = TRY(tree_open_file(root_fd, path, O_RDONLY));
+
+    return mapping_open_whole(ret, fd, path);
 }
 
 int tree_read(int root_fd, const char *path, size_t limit, struct buffer *ret)
@@ -75,7 +74,7 @@ int tree_read(int root_fd, const char *path, size_t limit, struct buffer *ret)
         return 0;
     if (fd < 0)
         return fail(STATUS_INPUT, "cannot open %s: %m", path);
-    if (!is_regular(fd))
+    if (!S_ISREG(fd_mode(fd)))
         return fail(STATUS_INPUT, "%s is not a regular file", path);
     TRY(fd_read_all(fd, path, limit, ret));
     return 1;
@@ -146,6 +145,13 @@ int tree_make_directories(int root_fd, const char *path)
     return take_fd(&fd);
 }
 
+int tree_ensure_directory(int root_fd, const char *path)
+{
+    autoclose int fd = TRY(tree_make_directories(root_fd, path));
+
+    return 0;
+}
+
 int tree_make_room(int root_fd, const char *path)
 {
     autoarena struct arena arena = {0};
@@ -173,105 +179,88 @@ int tree_write(int root_fd, const char *path, const void *data, size_t size)
     return fd_write_all(fd, path, data, size);
 }
 
-static int walk(int fd, const char *prefix, int depth, tree_visitor *visit, void *context)
+int tree_write_text(int root_fd, const char *path, const char *text)
 {
-    autoarena struct arena arena = {0};
+    return tree_write(root_fd, path, text, strlen(text));
+}
+
+int tree_write_file(int root_fd, const char *path, int from_fd, mode_t mode)
+{
+    autoclose int fd = TRY(tree_create(root_fd, path));
+
+    TRY(extent_copy(extent_of_file(from_fd), path, fd));
+    return fchmod(fd, mode) < 0 ? fail(STATUS_OTHER, "cannot set the mode of %s: %m", path) : 0;
+}
+
+static int scan(struct arena *arena, int fd, const char *prefix, int depth,
+                struct tree_entries *ret)
+{
     struct strings names;
 
     if (depth > DEPTH_LIMIT)
         return fail(STATUS_INPUT, "%.200s is nested deeper than %d directories", prefix,
                     DEPTH_LIMIT);
-    TRY(directory_list(&arena, fd, *prefix ? prefix : "a directory", &names));
+    TRY(directory_list(arena, fd, *prefix ? prefix : "a directory", &names));
     list_each (name, &names) {
-        const char *path = *prefix ? path_join(&arena, prefix, *name) : *name;
-        struct stat info;
+        struct tree_entry entry = {.path = *prefix ? path_join(arena, prefix, *name) : *name};
         TRY(interrupt_check());
-        if (fstatat(fd, *name, &info, AT_SYMLINK_NOFOLLOW) < 0) {
+        if (fstatat(fd, *name, &entry.info, AT_SYMLINK_NOFOLLOW) < 0) {
             if (errno == ENOENT)
                 continue;
-            return fail(STATUS_OTHER, "cannot read %s: %m", path);
+            return fail(STATUS_OTHER, "cannot read %s: %m", entry.path);
         }
-        TRY(visit(context, fd, path, &info));
-        if (!S_ISDIR(info.st_mode))
+        list_add(arena, ret, entry);
+        if (!S_ISDIR(entry.info.st_mode))
             continue;
         autoclose int child = openat(fd, *name, subdirectory_flags);
         if (child < 0)
-            return fail(STATUS_OTHER, "cannot open the directory %s: %m", path);
-        TRY(walk(child, path, depth + 1, visit, context));
+            return fail(STATUS_OTHER, "cannot open the directory %s: %m", entry.path);
+        TRY(scan(arena, child, entry.path, depth + 1, ret));
     }
     return 0;
 }
 
-int tree_walk(int root_fd, tree_visitor *visit, void *context)
+int tree_scan(struct arena *arena, int root_fd, struct tree_entries *ret)
 {
-    return walk(root_fd, "", 0, visit, context);
-}
-
-struct link_search {
-    const char *directory, *pattern;
-};
-
-static int refuse_link(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    const struct link_search *search = context;
-
-    (void)parent_fd;
-    if (S_ISLNK(info->st_mode) && text_matches(path, search->pattern))
-        return fail(STATUS_INPUT,
-                    "%s/%s is a link, which could lead out of the root\n"
-                    "Put the file or directory itself there.",
-                    search->directory, path);
-    return 0;
+    *ret = (struct tree_entries){0};
+    return scan(arena, root_fd, "", 0, ret);
 }
 
 int tree_open_for_program(int root_fd, const char *path, const char *pattern)
 {
+    autoarena struct arena arena = {0};
     autoclose int fd = TRY(tree_make_directories(root_fd, path));
+    struct tree_entries entries;
 
-    TRY(tree_walk(fd, refuse_link, &(struct link_search){path, pattern}));
+    TRY(tree_scan(&arena, fd, &entries));
+    list_each (entry, &entries)
+        if (S_ISLNK(entry->info.st_mode) && text_matches(entry->path, pattern))
+            return fail(STATUS_INPUT,
+                        "%s/%s is a link, which could lead out of the root\n"
+                        "Put the file or directory itself there.",
+                        path, entry->path);
     return take_fd(&fd);
 }
 
-struct copy {
-    int to_fd;
-    uid_t owner;
-};
-
-static int copy_file(int parent_fd, const char *path, const struct stat *info, int to_fd)
+static int copy_entry(int from_fd, const struct tree_entry *entry, int to_fd)
 {
-    autoclose int from = TRY(tree_open_file(parent_fd, path_name(path), O_RDONLY));
-    autoclose int to = openat(to_fd, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    ssize_t count = to < 0 ? -1 : 1;
-
-    while (count > 0)
-        count = sendfile(to, from, NULL, (size_t)1 << 30);
-    if (count < 0 || fchmod(to, info->st_mode & S_IXUSR ? 0755 : 0644) < 0)
-        return fail(STATUS_OTHER, "cannot copy %s: %m", path);
-    return 0;
+    if (S_ISDIR(entry->info.st_mode))
+        return tree_ensure_directory(to_fd, entry->path);
+    if (!S_ISREG(entry->info.st_mode))
+        return fail(STATUS_INPUT, "%s is neither a file nor a directory", entry->path);
+    autoclose int fd = TRY(tree_open_file(from_fd, entry->path, O_RDONLY));
+    return tree_write_file(to_fd, entry->path, fd, entry->info.st_mode & S_IXUSR ? 0755 : 0644);
 }
 
-static int copy_entry(void *context, int parent_fd, const char *path, const struct stat *info)
+int tree_copy(int from_fd, int to_fd)
 {
-    const struct copy *copy = context;
+    autoarena struct arena arena = {0};
+    struct tree_entries entries;
 
-    if (S_ISREG(info->st_mode))
-        TRY(copy_file(parent_fd, path, info, copy->to_fd));
-    else if (!S_ISDIR(info->st_mode))
-        return fail(STATUS_INPUT, "%s is neither a file nor a directory", path);
-    else if (make_directory(copy->to_fd, path) < 0)
-        return fail(STATUS_OTHER, "cannot create the directory %s: %m", path);
-    if (fchownat(copy->to_fd, path, copy->owner, copy->owner, AT_SYMLINK_NOFOLLOW) < 0)
-        return fail(STATUS_OTHER, "cannot set the owner of %s: %m", path);
+    TRY(tree_scan(&arena, from_fd, &entries));
+    list_each (entry, &entries)
+        TRY(copy_entry(from_fd, entry, to_fd));
     return 0;
-}
-
-int tree_copy(int from_fd, int to_fd, uid_t owner)
-{
-    struct copy copy = {to_fd, owner};
-
-    if (fchown(to_fd, owner, owner) < 0)
-        return fail(STATUS_OTHER, "cannot set the owner of a build directory: %m");
-    return tree_walk(from_fd, copy_entry, &copy);
 }
 
 struct removal {

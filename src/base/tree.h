@@ -18,6 +18,9 @@ int tree_open(int root_fd, const char *path, int flags);
 /* Opens a regular file through no link at all. Returns the descriptor. */
 int tree_open_file(int root_fd, const char *path, int flags);
 
+/* Maps a file as tree_open_file() finds it. */
+int tree_map(int root_fd, const char *path, struct mapping *ret);
+
 /* Reads a regular file as tree_open() finds it. Returns 1, or 0 if there is none. */
 int tree_read(int root_fd, const char *path, size_t limit, struct buffer *ret);
 
@@ -36,23 +39,31 @@ struct strings tree_list(struct arena *arena, int root_fd, const char *path);
 
 /* mkdir -p with mode 0755 whatever the umask. Returns the last directory's descriptor. */
 int tree_make_directories(int root_fd, const char *path);
+/* The same, for a caller that needs no descriptor. */
+int tree_ensure_directory(int root_fd, const char *path);
 
 /* Creates a file with mode 0644 and its directories, in place of whatever has the name. */
 int tree_create(int root_fd, const char *path);
 int tree_write(int root_fd, const char *path, const void *data, size_t size);
+int tree_write_text(int root_fd, const char *path, const char *text);
+int tree_write_file(int root_fd, const char *path, int from_fd, mode_t mode);
 
 /* Opens the directory that is to hold the path, making it if need be, and frees the name in it. */
 int tree_make_room(int root_fd, const char *path);
 
-/* Copies what is in one directory to another. With (uid_t)-1, the caller is the owner. */
-int tree_copy(int from_fd, int to_fd, uid_t owner);
+int tree_copy(int from_fd, int to_fd);
 
 /* rm -rf, following no link. Returns whether the entry is gone. */
 bool tree_remove(int parent_fd, const char *name);
 
-/* Calls `visit` for every entry, parents first and in sorted order. A negative result stops it. */
-typedef int tree_visitor(void *context, int parent_fd, const char *path, const struct stat *info);
-int tree_walk(int root_fd, tree_visitor *visit, void *context);
+struct tree_entry {
+    const char *path;
+    struct stat info;
+};
+DEFINE_LIST(tree_entries, struct tree_entry);
+
+/* Every entry, parents first and in sorted order. After a failure it has those that were found. */
+int tree_scan(struct arena *arena, int root_fd, struct tree_entries *ret);
 
 /*
  * Opens a directory in which a host's program is to write. Such a program would follow a link out

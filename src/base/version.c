@@ -87,9 +87,7 @@ bool version_range_is_valid(const char *range)
 
 bool version_in_ranges(const char *version, const struct strings *ranges)
 {
-    if (list_any(range, ranges, check_range(version, *range) > 0))
-        return true;
-    return ranges->count == 0;
+    return ranges->count == 0 || list_any(range, ranges, check_range(version, *range) > 0);
 }
 
 static int compare_items(const void *a, const void *b)

@@ -9,10 +9,7 @@ static bool is_needed(const char *path)
                                          "usr/share/man/",  "usr/lib/debug/",  "var/db/",
                                          "var/lib/portage/"};
 
-    for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
-        if (starts_with(path, unused[i]))
-            return false;
-    return true;
+    return !list_any(start, ARRAY(unused), starts_with(path, *start));
 }
 
 /* Beside the root, since the cache has room for gigabytes where $TMPDIR may not. */
@@ -30,9 +27,8 @@ static int unpack_packages(const struct cache *cache, const struct lock_inputs *
     for (size_t i = 0; i < names->count; i++) {
         const struct lock_input *input = inputs_find(locked, names->items[i]);
         const struct blob *blob = &input->blob;
-        autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+        autoclose int fd = TRY(cache_open_blob(cache, blob->sha256, blob->name));
         log_progress("unpack", "%zu/%zu %s", i + 1, names->count, blob->name);
-        TRY(fd);
         TRY(input->type == FILE_DISK
                 ? unpack_disk(fd, blob->name, root_fd, wanted)
                 : extract_package(input->type, fd, blob->name, root_fd, wanted));
@@ -117,10 +113,9 @@ static bool is_needed_in_guest(const char *path)
     };
     const char *module = strstr(path, "/kernel/");
 
-    for (size_t i = 0; module && i < ARRAY_SIZE(unused); i++)
-        if (starts_with(module + strlen("/kernel/"), unused[i]))
-            return false;
-    return is_needed(path);
+    return is_needed(path) &&
+           !(module &&
+             list_any(start, ARRAY(unused), starts_with(module + strlen("/kernel/"), *start)));
 }
 
 /* The guest has no fstab, no login and no container units, which is what these would look for. */
@@ -165,10 +160,9 @@ struct runtime_walk {
 /* What is no ELF file has no soname, and needs nothing. */
 static int read_elf(const struct runtime_walk *walk, const char *source, struct elf_facts *ret)
 {
-    autoclose int fd = TRY(tree_open_file(walk->payload->root_fd, source, O_RDONLY));
     automapping struct mapping content = {0};
 
-    TRY(mapping_open_whole(&content, fd, source));
+    TRY(tree_map(walk->payload->root_fd, source, &content));
     if (!elf_read(walk->arena, content.data, content.size, ret))
         *ret = (struct elf_facts){0};
     return 0;
@@ -180,25 +174,20 @@ static void take(struct runtime_walk *walk, struct payload_entry entry)
     list_add(walk->arena, &walk->payload->entries, entry);
 }
 
-static int gather(void *context, int parent_fd, const char *path, const struct stat *info)
+static int gather(struct runtime_walk *walk, const char *path)
 {
-    struct runtime_walk *walk = context;
     struct arena *arena = walk->arena;
-    struct payload_entry entry = {.name = arena_strdup(arena, path_name(path)),
-                                  .mode = 0755,
-                                  .source = path_join(arena, DIRECTORY, path)};
+    struct payload_entry entry = {
+        .name = path_name(path), .mode = 0755, .source = path_join(arena, DIRECTORY, path)};
     struct elf_facts elf;
 
-    (void)parent_fd;
-    if (!S_ISREG(info->st_mode))
-        return 0;
     if (word_in(entry.name, libraries) || text_equal(entry.name, walk->loader)) {
         entry.role = ROLE_RUNTIME_LIBRARY;
     } else if (word_in(entry.name, tools) && strstr(path, "bin/")) {
         entry.role = ROLE_RUNTIME_TOOL;
     } else if (starts_with(path, "usr/share/doc/") && text_equal(entry.name, "copyright")) {
         entry.role = ROLE_RUNTIME_LICENSE;
-        entry.name = arena_strdup(arena, path + strlen("usr/share/doc/"));
+        entry.name = path + strlen("usr/share/doc/");
         entry.mode = 0644;
     } else if (text_matches(entry.name, "^lib.*\\.so\\.[0-9.]+$")) {
         TRY(read_elf(walk, entry.source, &elf));
@@ -261,9 +250,13 @@ int runtime_unpack(struct arena *arena, const struct cache *cache, const struct 
         .arena = arena, .lock = lock, .payload = payload, .loader = path_name(lock->arch->loader)};
     const char *const essentials[] = {walk.loader, "libc.so.6", "busybox", "ldconfig"};
     autoclose int directory_fd = TRY(tree_make_directories(payload->root_fd, DIRECTORY));
+    struct tree_entries entries;
 
     TRY(root_unpack(cache, &lock->inputs, &lock->runtime.inputs, directory_fd));
-    TRY(tree_walk(directory_fd, gather, &walk));
+    TRY(tree_scan(arena, directory_fd, &entries));
+    list_each (entry, &entries)
+        if (S_ISREG(entry->info.st_mode))
+            TRY(gather(&walk, entry->path));
     for (size_t i = 0; i < ARRAY_SIZE(essentials); i++)
         if (!strings_contain(&walk.names, essentials[i]))
             return fail(STATUS_INPUT,

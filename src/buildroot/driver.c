@@ -14,11 +14,10 @@ int driver_unpack(const struct cache *cache, const struct lock *lock, int root_f
 {
     const struct blob *blob = &lock_driver(lock)->blob;
     autoarena struct arena arena = {0};
-    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
+    autoclose int fd = TRY(cache_open_blob(cache, blob->sha256, blob->name));
     struct runfile runfile;
     double began = seconds_now();
 
-    TRY(fd);
     TRY(runfile_open(&arena, fd, blob->name, &runfile));
     TRY(expect_driver(lock, runfile.version, runfile.arch));
     TRY(runfile_extract(&runfile, root_fd));
@@ -38,12 +37,11 @@ int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_
     return expect_driver(lock, ret->version, lock->arch);
 }
 
-static int make_key(struct arena *arena, const struct lock *lock, const char **ret)
+static const char *make_key(struct arena *arena, const struct lock *lock)
 {
     return cache_key(arena, "driver",
                      arena_printf(arena, "%s %s %s", lock_driver(lock)->blob.sha256,
-                                  lock->arch->name, profile_name(lock->profile)),
-                     ret);
+                                  lock->arch->name, profile_name(lock->profile)));
 }
 
 int driver_remember(const struct cache *cache, const struct lock *lock, int root_fd,
@@ -51,7 +49,6 @@ int driver_remember(const struct cache *cache, const struct lock *lock, int root
 {
     autoarena struct arena arena = {0};
     autojson json_t *document = must_allocate(json_object());
-    const char *key;
     struct hash hash;
 
     list_each (path, paths) {
@@ -60,35 +57,30 @@ int driver_remember(const struct cache *cache, const struct lock *lock, int root
         if (json_object_set_new(document, *path, json_string(hash.hex)) < 0)
             return 0;
     }
-    TRY(make_key(&arena, lock, &key));
-    return cache_remember_json(cache, key, document);
+    return cache_remember_json(cache, make_key(&arena, lock), document);
 }
 
 /* Whether the cache has the runfile, and a build would have to unpack it. It checks no content. */
 static bool driver_awaits_unpacking(const struct cache *cache, const struct lock *lock)
 {
     autoarena struct arena arena = {0};
-    const char *sha256 = lock_driver(lock)->blob.sha256, *key, *kept;
+    const char *sha256 = lock_driver(lock)->blob.sha256, *kept;
 
     return sha256 && access(cache_path(&arena, cache, "sha256", sha256), R_OK) == 0 &&
-           make_key(&arena, lock, &key) >= 0 && cache_recall(&arena, cache, key, &kept) == 0;
+           cache_recall(&arena, cache, make_key(&arena, lock), &kept) == 0;
 }
 
 int driver_recall(const struct cache *cache, const struct lock *lock, int root_fd)
 {
     autoarena struct arena arena = {0};
     const struct value *root = NULL;
-    const char *key;
     double began = seconds_now();
 
-    TRY(make_key(&arena, lock, &key));
-    int found = cache_recall_json(&arena, cache, key, &root);
-    if (found <= 0)
-        return found;
+    if (!TRY(cache_recall_json(&arena, cache, make_key(&arena, lock), &root)))
+        return 0;
     value_each (file, root) {
-        found = cache_has(cache, value_sha256(file, NULL), file->key);
-        if (found <= 0)
-            return found;
+        if (!TRY(cache_has(cache, value_sha256(file, NULL), file->key)))
+            return 0;
         TRY(cache_lend(cache, file->text, root_fd, file->key));
     }
     log_line("unpack", "the driver's files are in the cache (%.1f s)", seconds_now() - began);

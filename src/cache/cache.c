@@ -5,6 +5,9 @@ static const char tag_name[] = "CACHEDIR.TAG";
 static const char tag[] = "Signature: 8a477f597d28d172789f06886806bc55\n"
                           "# This is a cache of nvbuild, layout 1.\n";
 
+/* The program's own bytes stand for its code, its glue and the tools that it carries. */
+static struct mapping program;
+
 const char *cache_path(struct arena *arena, const struct cache *cache, const char *area,
                        const char *name)
 {
@@ -55,7 +58,12 @@ static int claim(struct arena *arena, const struct cache *cache, const struct st
 int cache_open(struct arena *arena, const char *path, struct cache *cache)
 {
     struct strings areas = text_split(arena, CACHE_AREAS, " ");
+    autoclose int program_fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 
+    if (program_fd < 0)
+        return fail(STATUS_OTHER, "cannot read /proc/self/exe: %m\nnvbuild needs /proc mounted.");
+    if (!program.data)
+        TRY(mapping_open_whole(&program, program_fd, "nvbuild"));
     TRY(make_directories(path, 0777));
     autofree char *absolute = realpath(path, NULL);
     if (!absolute)
@@ -110,18 +118,15 @@ int cache_open_blob(const struct cache *cache, const char *sha256, const char *n
     return fd >= 0 ? fd : fail(STATUS_OTHER, "cannot read %s from the cache: %m", name);
 }
 
-int cache_import(const struct cache *cache, int fd, const char *name, struct hash *ret_hash,
-                 int64_t *ret_size)
+int cache_import(const struct cache *cache, int fd, const char *name, struct hash *ret_hash)
 {
     autoarena struct arena arena = {0};
     autopending struct pending_file copy = PENDING_FILE_INIT;
     struct hash copied;
 
     TRY(sha256_of_file(fd, name, ret_hash));
-    *ret_size = lseek(fd, 0, SEEK_END);
-    int present = cache_has(cache, ret_hash->hex, name);
-    if (present != 0)
-        return present < 0 ? present : 0;
+    if (TRY(cache_has(cache, ret_hash->hex, name)))
+        return 0;
     TRY(pending_open(&copy, cache_path(&arena, cache, "sha256", ret_hash->hex), 0666));
     TRY(extent_copy(extent_of_file(fd), name, copy.fd));
     TRY(sha256_of_file(copy.fd, copy.path, &copied));
@@ -135,14 +140,13 @@ int cache_adopt(const struct cache *cache, int root_fd, const char *path, struct
 {
     autoarena struct arena arena = {0};
     autoclose int fd = TRY(tree_open_file(root_fd, path, O_RDONLY));
-    int64_t size;
 
     TRY(sha256_of_file(fd, path, ret));
     futimens(fd, NULL); /* prune goes by this */
     if (linkat(AT_FDCWD, arena_printf(&arena, "/proc/self/fd/%d", fd), AT_FDCWD,
                cache_path(&arena, cache, "sha256", ret->hex), AT_SYMLINK_FOLLOW) == 0)
         return 0;
-    return cache_import(cache, fd, path, ret, &size);
+    return cache_import(cache, fd, path, ret);
 }
 
 int cache_lend(const struct cache *cache, const char *sha256, int root_fd, const char *path)
@@ -154,8 +158,7 @@ int cache_lend(const struct cache *cache, const char *sha256, int root_fd, const
         0)
         return 0;
     autoclose int from_fd = TRY(cache_open_blob(cache, sha256, path));
-    autoclose int to_fd = TRY(tree_create(root_fd, path));
-    return extent_copy(extent_of_file(from_fd), path, to_fd);
+    return tree_write_file(root_fd, path, from_fd, 0644);
 }
 
 static struct hash seal_of(const struct cache *cache, const char *key, const char *sha256)
@@ -170,9 +173,8 @@ int cache_remember(const struct cache *cache, const char *key, int fd)
     autoarena struct arena arena = {0};
     autopending struct pending_file note = PENDING_FILE_INIT;
     struct hash hash;
-    int64_t size;
 
-    TRY(cache_import(cache, fd, key, &hash, &size));
+    TRY(cache_import(cache, fd, key, &hash));
     const char *text = arena_printf(&arena, "%s %s", hash.hex, seal_of(cache, key, hash.hex).hex);
     TRY(pending_fill(&note, cache_path(&arena, cache, "derived", key), 0666, text, strlen(text)));
     return pending_commit_unsynced(&note);
@@ -219,32 +221,22 @@ int cache_remember_json(const struct cache *cache, const char *key, const json_t
 int cache_recall_json(struct arena *arena, const struct cache *cache, const char *key,
                       const struct value **ret)
 {
-    autobuffer struct buffer text = {0};
     const char *path = NULL;
-    int found = cache_recall(arena, cache, key, &path);
 
-    if (found <= 0)
-        return found;
-    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
-    TRY(value_parse_json(arena, path, buffer_text(&text), text.size, ret));
+    if (!TRY(cache_recall(arena, cache, key, &path)))
+        return 0;
+    TRY(value_read_json(arena, path, ret));
     return 1;
 }
 
-/* The program's own bytes stand for its code, its glue and the tools that it carries. */
-int cache_key(struct arena *arena, const char *kind, const char *what, const char **ret)
+const char *cache_key(struct arena *arena, const char *kind, const char *what)
 {
-    static struct hash program;
+    static struct hash hash;
 
-    if (!*program.hex) {
-        autoclose int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-        if (fd < 0)
-            return fail(STATUS_OTHER,
-                        "cannot read /proc/self/exe: %m\nnvbuild needs /proc mounted.");
-        TRY(sha256_of_file(fd, "nvbuild", &program));
-    }
-    const char *text = arena_printf(arena, "%s %s", program.hex, what);
-    *ret = arena_printf(arena, "%s-%s", kind, text_hash(text).hex);
-    return 0;
+    if (!*hash.hex)
+        hash = sha256_of(program.data, program.size);
+    return arena_printf(arena, "%s-%s", kind,
+                        text_hash(arena_printf(arena, "%s %s", hash.hex, what)).hex);
 }
 
 int work_directory_create(struct arena *arena, const struct cache *cache,
@@ -269,36 +261,31 @@ void work_directory_remove(struct work_directory *work)
     work->path = NULL;
 }
 
-struct tally {
-    struct cache_usage *usage;
-    bool remove;
-    time_t used_before;
-};
-
-static int tally_entry(void *context, int parent_fd, const char *path, const struct stat *info)
+/* Counts the files that were last used before a time, and removes them if asked to. */
+static int tally(const struct cache *cache, const char *area, time_t before, bool removes,
+                 struct cache_usage *usage)
 {
-    struct tally *tally = context;
-
-    if (!S_ISREG(info->st_mode) || (tally->remove && info->st_mtime > tally->used_before))
-        return 0;
-    if (tally->remove && unlinkat(parent_fd, path_name(path), 0) < 0)
-        return fail(STATUS_OTHER, "cannot remove %s from the cache: %m", path);
-    tally->usage->files++;
-    tally->usage->bytes += info->st_size;
-    return 0;
-}
-
-static int tally_area(const struct cache *cache, const char *area, struct tally *tally)
-{
+    autoarena struct arena arena = {0};
     autoclose int fd = TRY(open_area(cache, area));
+    struct tree_entries entries;
+    const int result = tree_scan(&arena, fd, &entries);
 
-    return tree_walk(fd, tally_entry, tally);
+    list_each (entry, &entries) {
+        if (!S_ISREG(entry->info.st_mode) || entry->info.st_mtime > before)
+            continue;
+        autoclose int parent_fd = tree_open(fd, path_parent(&arena, entry->path), O_PATH);
+        if (removes && unlinkat(parent_fd, path_name(entry->path), 0) < 0)
+            return fail(STATUS_OTHER, "cannot remove %s from the cache: %m", entry->path);
+        usage->files++;
+        usage->bytes += entry->info.st_size;
+    }
+    return result;
 }
 
 int cache_measure(const struct cache *cache, const char *area, struct cache_usage *ret)
 {
     *ret = (struct cache_usage){0};
-    int result = tally_area(cache, area, &(struct tally){.usage = ret});
+    int result = tally(cache, area, INT64_MAX, false, ret);
     /* Running builds change their directories under the walk, and other users' are closed to it. */
     return text_equal(area, "work") ? interrupt_check() : result;
 }
@@ -310,9 +297,9 @@ int cache_prune(const struct cache *cache, int64_t age_seconds, struct cache_usa
     *ret_removed = (struct cache_usage){0};
     TRY(file_lock(cache->lock_fd, LOCK_EX, cache->path));
     TRY(sweep_work_directories(cache));
-    struct tally tally = {ret_removed, true, age_seconds ? time(NULL) - age_seconds : INT64_MAX};
+    const time_t before = age_seconds ? time(NULL) - age_seconds : INT64_MAX;
     strings_each (area, text_split(&arena, CACHE_AREAS, " "))
         if (!text_equal(area, "work"))
-            TRY(tally_area(cache, area, &tally));
+            TRY(tally(cache, area, before, true, ret_removed));
     return 0;
 }

@@ -38,8 +38,7 @@ int cache_has(const struct cache *cache, const char *sha256, const char *name);
 int cache_open_blob(const struct cache *cache, const char *sha256, const char *name);
 
 /* Copies a file in. */
-int cache_import(const struct cache *cache, int fd, const char *name, struct hash *ret_hash,
-                 int64_t *ret_size);
+int cache_import(const struct cache *cache, int fd, const char *name, struct hash *ret_hash);
 
 /*
  * Shares content with a work directory, by a hard link where the file system has them. The file
@@ -64,7 +63,7 @@ int cache_recall_json(struct arena *arena, const struct cache *cache, const char
                       const struct value **ret);
 
 /* A key for something that this very build of nvbuild makes from `what`. */
-int cache_key(struct arena *arena, const char *kind, const char *what, const char **ret);
+const char *cache_key(struct arena *arena, const char *kind, const char *what);
 
 /* A private directory that is removed with its scope, or by a later run after kill -9. */
 struct work_directory {

@@ -253,18 +253,13 @@ static int compare_wants(const void *left, const void *right)
     return a->size != b->size ? (a->size < b->size ? 1 : -1) : strcmp(a->sha256, b->sha256);
 }
 
-static bool is_wanted(const struct fetch *fetch, const struct blob *blob)
-{
-    return list_any(wanted, &fetch->blobs, text_equal(wanted->blob->sha256, blob->sha256));
-}
-
 int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct fetch_totals *ret)
 {
     scoped(fetch_release) struct fetch fetch = {.fetcher = fetcher};
     int tried;
 
     list_each (blob, blobs) {
-        if (is_wanted(&fetch, *blob))
+        if (list_any(wanted, &fetch.blobs, text_equal(wanted->blob->sha256, (*blob)->sha256)))
             continue;
         int present = TRY(cache_has(fetcher->cache, (*blob)->sha256, (*blob)->name));
         list_add(&fetch.arena, &fetch.blobs,
@@ -277,8 +272,26 @@ int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct
     do {
         tried = run_round(&fetch);
     } while (tried > 0);
-    *ret = fetch.totals;
+    if (ret)
+        *ret = fetch.totals;
     return tried;
+}
+
+int fetch_open(const struct fetcher *fetcher, const struct blob *blob)
+{
+    TRY(fetch_blobs(fetcher, &(struct blobs){&blob, 1, 1}, NULL));
+    return cache_open_blob(fetcher->cache, blob->sha256, blob->name);
+}
+
+int blob_import(struct arena *arena, const struct cache *cache, int fd, const char *name,
+                struct blob *blob)
+{
+    struct hash hash;
+
+    TRY(cache_import(cache, fd, name, &hash));
+    blob->sha256 = arena_strdup(arena, hash.hex);
+    blob->size = extent_of_file(fd).size;
+    return 0;
 }
 
 static int check_hash(const struct cache *cache, const char *hash, const struct blob *blob)
@@ -317,7 +330,6 @@ int fetch_unhashed(struct arena *arena, const struct fetcher *fetcher, struct bl
 {
     autopending struct pending_file scratch = PENDING_FILE_INIT;
     struct wanted_blob wanted = {.blob = blob};
-    struct hash hash;
 
     TRY(pending_open(&scratch, cache_path(arena, fetcher->cache, "partial", blob->name), 0666));
     for (const char *url; (url = next_url(arena, fetcher, &wanted));) {
@@ -332,11 +344,8 @@ int fetch_unhashed(struct arena *arena, const struct fetcher *fetcher, struct bl
         };
         if (!starts_with(url, "http:"))
             TRY(download_all(arena, &fetcher->net, &download, 1));
-        if (download.outcome == DOWNLOAD_DONE) {
-            TRY(cache_import(fetcher->cache, scratch.fd, blob->name, &hash, &blob->size));
-            blob->sha256 = arena_strdup(arena, hash.hex);
-            return 0;
-        }
+        if (download.outcome == DOWNLOAD_DONE)
+            return blob_import(arena, fetcher->cache, scratch.fd, blob->name, blob);
         note_failure(arena, &wanted, &download);
     }
     return give_up(arena, fetcher, &wanted);

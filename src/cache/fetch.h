@@ -39,9 +39,16 @@ struct fetch_totals {
 /*
  * Afterward each blob is in the cache and matches its hash. If one cannot be had, the status is
  * STATUS_INPUT if some location gave wrong content, STATUS_TARGET if each said that it has no such
- * file, and else STATUS_NETWORK.
+ * file, and else STATUS_NETWORK. `ret` may be NULL.
  */
 int fetch_blobs(const struct fetcher *fetcher, const struct blobs *blobs, struct fetch_totals *ret);
+
+/* fetch_blobs() for one. Returns a descriptor for it. */
+int fetch_open(const struct fetcher *fetcher, const struct blob *blob);
+
+/* Copies a file into the cache, and sets the blob's hash and size. */
+int blob_import(struct arena *arena, const struct cache *cache, int fd, const char *name,
+                struct blob *blob);
 
 /* For content with no published hash: takes it over HTTPS only, and sets its hash and size. */
 int fetch_unhashed(struct arena *arena, const struct fetcher *fetcher, struct blob *blob);

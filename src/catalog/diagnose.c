@@ -5,11 +5,10 @@ int traits_read(struct arena *arena, const struct recipes *recipes, int root_fd,
                 const struct lock_kernel *kernel, struct kernel_traits *ret)
 {
     *ret = (struct kernel_traits){.kernel = kernel, .is_read = true};
-    list_each (known, &recipes->diagnoses) {
-        int holds = TRY(conditions_hold(&known->conditions, root_fd, kernel, -1));
-        if (holds && known->conditions.count > 0)
+    list_each (known, &recipes->diagnoses)
+        if (known->conditions.count > 0 &&
+            TRY(conditions_hold(&known->conditions, root_fd, kernel, -1)))
             list_add(arena, &ret->changes, known->id);
-    }
     return 0;
 }
 

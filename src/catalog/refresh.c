@@ -181,8 +181,7 @@ int listings_extend(const struct index_client *client, bool refresh, struct reci
         if (!release->listing.file)
             continue;
         if (refresh && read_listing(client, true, release) < 0)
-            strings_printf(arena, &failures, "%s: %.*s", release->name,
-                           (int)strcspn(error_text(), "\n"), error_text());
+            strings_printf(arena, &failures, "%s: %s", release->name, error_summary(arena));
         TRY(interrupt_check());
         if (!release->newest)
             TRY(read_listing(client, false, release));
@@ -301,11 +300,10 @@ static int download_year(const struct index_client *client, const struct recipes
     autoindex struct index index = {
         .place = {recipes->bulletins.mirror, arena_printf(arena, "%ld/README.md", year)},
         .https_only = true};
-    int found = must_exist ? index_require(client, &index) : index_load(client, &index);
     size_t rows = 0;
 
-    if (found <= 0)
-        return found;
+    if (!TRY(must_exist ? index_require(client, &index) : index_load(client, &index)))
+        return 0;
     strings_each (line, text_split(arena, buffer_text(&index.text), "\n")) {
         if (!text_matches(line, "^\\| *\\[[0-9]+\\]"))
             continue;
@@ -336,25 +334,20 @@ static int download_bulletins(const struct index_client *client, const struct re
 /* NVIDIA revises its bulletins, so a saved one replaces the catalog's. */
 static int read_saved(struct arena *arena, const char *saved, struct lifecycle *lifecycle)
 {
-    autobuffer struct buffer text = {0};
     struct lifecycle merged = {0};
     const struct value *root;
 
     if (access(saved, F_OK) < 0)
         return 0;
-    TRY(file_read(saved, DOCUMENT_SIZE_LIMIT, &text));
-    TRY(value_parse_json(arena, saved, buffer_text(&text), text.size, &root));
+    TRY(value_read_json(arena, saved, &root));
     lifecycle_read(root, &merged);
     TRY(value_status(root));
     list_each (advisory, &merged.advisories) {
-        bool listed = false;
-        list_each (old, &lifecycle->advisories) {
-            if (text_equal(old->id, advisory->id)) {
-                *old = *advisory;
-                listed = true;
-            }
-        }
-        if (!listed)
+        struct advisory *old =
+            list_find(listed, &lifecycle->advisories, text_equal(listed->id, advisory->id));
+        if (old)
+            *old = *advisory;
+        else
             list_add(arena, &lifecycle->advisories, *advisory);
     }
     return 0;

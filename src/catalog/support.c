@@ -2,11 +2,7 @@
 
 const char *current_month(struct arena *arena)
 {
-    const time_t now = time(NULL);
-    struct tm parts;
-
-    gmtime_r(&now, &parts);
-    return arena_printf(arena, "%04d-%02d", parts.tm_year + 1900, parts.tm_mon + 1);
+    return time_text(arena, "%Y-%m", time(NULL));
 }
 
 const char *advisory_url(struct arena *arena, const struct advisory *advisory)

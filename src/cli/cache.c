@@ -1,10 +1,6 @@
 /* The commands fetch and cache. */
 #include "cli/command.h"
 
-enum {
-    SECONDS_PER_DAY = 86400
-};
-
 static json_t *usage_json(const struct cache_usage *usage)
 {
     return json_pack("{sI sI}", "files", (json_int_t)usage->files, "bytes",

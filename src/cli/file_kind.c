@@ -58,8 +58,7 @@ static const struct {
 static struct file_description describe_by_name(struct arena *arena, const char *path, bool is_text)
 {
     for (const struct format *const *format = all_formats; *format; format++) {
-        const struct strings sidecars =
-            text_split(arena, (*format)->sidecar_suffixes ? (*format)->sidecar_suffixes : "", " ");
+        const struct strings sidecars = text_split(arena, (*format)->sidecar_suffixes ?: "", " ");
         if (!is_text && ends_with(path, (*format)->suffix))
             return (struct file_description){KIND_ARTIFACT, "artifact", "an artifact",
                                              "`nvbuild inspect FILE` describes it."};
@@ -90,7 +89,7 @@ struct file_description file_describe(struct arena *arena, const char *path)
     autocertificate X509 *certificate = certificate_parse(start, (size_t)size);
     const bool is_der = certificate != NULL;
     start[START_SIZE] = '\0';
-    const bool is_text = (ssize_t)strlen(start) == (size < START_SIZE ? size : START_SIZE);
+    const bool is_text = (ssize_t)strlen(start) == MIN(size, START_SIZE);
     for (size_t i = 0; !found.id && i < ARRAY_SIZE(texts); i++)
         if (is_der ? text_equal(texts[i].description.id, "certificate")
                    : is_text && text_matches(start, texts[i].pattern))

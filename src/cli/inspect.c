@@ -78,11 +78,7 @@ static int print_disk(const struct invocation *invocation)
 {
     struct arena *arena = invocation->arena;
     const char *path = arena_printf(arena, "%s" BUNDLE_SUFFIX, invocation->operand);
-    autobuffer struct buffer bundle = {0};
-
-    if (access(path, F_OK) == 0)
-        TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &bundle));
-    autojson json_t *provenance = bundle_predicate(buffer_text(&bundle));
+    autojson json_t *provenance = bundle_predicate(file_text(arena, path));
     const json_t *asked =
         json_object_get(json_object_get(provenance, "buildDefinition"), "externalParameters");
     const char *const rows[][2] = {

@@ -87,8 +87,8 @@ static void table_print(const struct table *table, bool all)
         log_note("--all shows each row whole");
 }
 
-static int list_systems(const struct invocation *invocation, const struct recipes *recipes,
-                        struct table *table, json_t *rows)
+static void list_systems(const struct invocation *invocation, const struct recipes *recipes,
+                         struct table *table, json_t *rows)
 {
     struct arena *arena = invocation->arena;
 
@@ -112,7 +112,6 @@ static int list_systems(const struct invocation *invocation, const struct recipe
                             strings_join(arena, &flavors, ",")));
         }
     }
-    return 0;
 }
 
 static int compare_drivers(const void *a, const void *b)
@@ -265,7 +264,7 @@ static int run_list(const struct invocation *invocation)
     if (text_equal(invocation->operand, "os")) {
         table.heads = "OS,CODENAME,ARCHITECTURES,TESTED ON,KERNEL FLAVORS";
         TRY(recipes_load(invocation->arena, &invocation->settings->values[OPT_RECIPES], &recipes));
-        TRY(list_systems(invocation, &recipes, &table, rows));
+        list_systems(invocation, &recipes, &table, rows);
     } else if (text_equal(invocation->operand, "kernels")) {
         table.heads = "OS,KERNEL,VERSION,FLAVOR,FROM";
         TRY(list_kernels(invocation, &table, rows));

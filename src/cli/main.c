@@ -10,7 +10,8 @@
 
 enum {
     USUAL_WIDTH = 80,
-    SECOND_COLUMN = 31
+    SECOND_COLUMN = 31,
+    STACK_KB_NEEDED = 2048
 };
 
 /* "push ARTIFACT... REF" */
@@ -113,10 +114,6 @@ static void help_print_command(struct arena *arena, const struct command *comman
     print_options(arena, command);
     print_end(arena, command);
 }
-
-enum {
-    STACK_KB_NEEDED = 2048
-};
 
 static const struct command *const commands[] = {
     &build_command,

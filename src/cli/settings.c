@@ -210,11 +210,9 @@ static int read_config_entry(const struct value *entry, enum option_id id, struc
 static int read_config(struct arena *arena, const char *path, const char *names,
                        struct settings *settings)
 {
-    autobuffer struct buffer text = {0};
     const struct value *root;
 
-    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
-    TRY(value_parse_yaml(arena, path, text.data, text.size, &root));
+    TRY(value_read_yaml(arena, path, &root));
     value_each (entry, root) {
         enum option_id id = find_option(text_replace(arena, entry->key, "_", "-"), 0);
         struct strings values = {0}, known = option_names(arena, "");

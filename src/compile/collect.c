@@ -24,8 +24,7 @@ static int compile_add_module(struct arena *arena, const struct module_place *pl
 
     TRY(module_read(arena, fd, entry.name, ret));
     entry.depends = ret->depends;
-    autoclose int copy_fd = TRY(tree_create(payload->root_fd, entry.source));
-    TRY(extent_copy(extent_of_file(fd), entry.name, copy_fd));
+    TRY(tree_write_file(payload->root_fd, entry.source, fd, 0644));
     list_add(arena, &payload->entries, entry);
     return 0;
 }
@@ -52,8 +51,7 @@ int collect_unstripped(const struct collector *collector, const char *path)
     TRY(blame_compile(job, result));
     list_each (import, &facts.imports)
         strings_add_once(arena, collector->imports, import->name);
-    list_add(arena, &collector->build->modules,
-             arena_strndup(arena, place.name, strlen(place.name) - strlen(".ko")));
+    list_add(arena, &collector->build->modules, without_suffix(arena, place.name, ".ko"));
     return 0;
 }
 
@@ -106,9 +104,8 @@ int modules_recall(struct arena *arena, const struct cache *cache, const struct 
 {
     const struct value *root = NULL;
     struct module_facts facts;
-    const char *key, *path;
+    const char *key = cache_key(arena, "modules", lock_compile_sha256(lock, kernel).hex), *path;
 
-    TRY(cache_key(arena, "modules", lock_compile_sha256(lock, kernel).hex, &key));
     int found = cache_recall_json(arena, cache, key, &root);
     if (found == 0 && cache_recall_unsealed(arena, cache, key, &path) > 0)
         log_note("the cached modules for %s were not sealed with this cache secret, so they are "
@@ -116,11 +113,9 @@ int modules_recall(struct arena *arena, const struct cache *cache, const struct 
                  kernel->release);
     if (found <= 0)
         return found;
-    value_each (module, value_list(root, "modules")) {
-        found = cache_has(cache, value_sha256(module, "sha256"), value_word(module, "name"));
-        if (found <= 0)
-            return found;
-    }
+    value_each (module, value_list(root, "modules"))
+        if (!TRY(cache_has(cache, value_sha256(module, "sha256"), value_word(module, "name"))))
+            return 0;
     value_each (module, value_list(root, "modules")) {
         const struct module_place place = {kernel->release, flavor_from_value(module, "flavor"),
                                            value_word(module, "name")};
@@ -138,7 +133,8 @@ int modules_remember(const struct compile_job *job, const struct cache *cache,
 {
     autojson json_t *document =
         must_allocate(json_pack("{so s[]}", "kernel", kernel_record_to_json(record), "modules"));
-    const char *key;
+    const char *key =
+        cache_key(job->arena, "modules", lock_compile_sha256(job->lock, job->kernel).hex);
 
     list_each (entry, &payload->entries) {
         if (entry->role != ROLE_MODULE || !text_equal(entry->kernel, record->release))
@@ -149,7 +145,6 @@ int modules_remember(const struct compile_job *job, const struct cache *cache,
                               json_pack("{ss ss ss}", "flavor", flavors_name(entry->flavor), "name",
                                         entry->name, "sha256", hash.hex));
     }
-    TRY(cache_key(job->arena, "modules", lock_compile_sha256(job->lock, job->kernel).hex, &key));
     return cache_remember_json(cache, key, document);
 }
 
@@ -180,9 +175,8 @@ static int add_lookups(struct arena *arena, int root_fd, const struct linked_mod
 {
     struct payload_entry *entry = companion->entry;
     automapping struct mapping content = {0};
-    autoclose int fd = TRY(tree_open_file(root_fd, entry->source, O_RDONLY));
 
-    TRY(mapping_open_whole(&content, fd, entry->name));
+    TRY(tree_map(root_fd, entry->source, &content));
     list_each (other, members) {
         if (other == companion || !other->facts.name ||
             strings_contain(&entry->depends, other->facts.name))

@@ -19,11 +19,9 @@ static const char *obstacle(const struct compile_job *job, int build_fd, const c
 
     if (!strstr(job->tools.compiler, "gcc"))
         return "the kernel's compiler is not GCC";
-    for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
-        autoclose int fd = tree_open(build_fd, needed[i], O_PATH);
-        if (fd < 0)
-            return arena_printf(job->arena, "this driver has no %s", needed[i]);
-    }
+    list_each (path, ARRAY(needed))
+        if (!tree_has(build_fd, *path))
+            return arena_printf(job->arena, "this driver has no %s", *path);
     return strstr(kbuild, "NV_CONFTEST_CFLAGS") ? NULL : "this driver's Kbuild has another shape";
 }
 
@@ -72,13 +70,11 @@ static int accelerate_prepare(const struct compile_job *job, int build_fd,
 /* Fails if nvbuild-cc itself did, which NVIDIA's probe script would have taken for an answer. */
 static int accelerate_check(const struct compile_job *job)
 {
-    autobuffer struct buffer message = {0};
-    int found = tree_read(job->sandbox->root_fd, KERNEL_STATE "/" CC_FAILURE_NAME,
-                          DOCUMENT_SIZE_LIMIT, &message);
+    const char *path = KERNEL_STATE "/" CC_FAILURE_NAME;
 
-    if (found <= 0)
-        return found;
-    return fail(STATUS_OTHER, "%.1000s", buffer_text(&message));
+    return tree_has(job->sandbox->root_fd, path)
+               ? fail(STATUS_OTHER, "%.1000s", tree_text(job->arena, job->sandbox->root_fd, path))
+               : 0;
 }
 
 /* Frees what nvbuild-cc kept for the next flavor, after a compile that failed. */
@@ -127,12 +123,16 @@ static int apply_patch(const struct compile_job *job, const struct lock_patch *l
     return 1;
 }
 
-static int give_away(void *owner, int parent_fd, const char *path, const struct stat *info)
+/* To the user that the compile runs as, where that is not the caller. */
+static int give_away(const struct compile_job *job, int build_fd,
+                     const struct tree_entries *entries)
 {
-    const uid_t id = *(uid_t *)owner;
+    const uid_t owner = job->sandbox->owner;
 
-    if (info->st_uid != id && fchownat(parent_fd, path_name(path), id, id, AT_SYMLINK_NOFOLLOW) < 0)
-        return fail(STATUS_OTHER, "cannot set the owner of %s: %m", path);
+    list_each (entry, entries)
+        if (owner != (uid_t)-1 &&
+            fchownat(build_fd, entry->path, owner, owner, AT_SYMLINK_NOFOLLOW) < 0)
+            return fail(STATUS_OTHER, "cannot set the owner of %s: %m", entry->path);
     return 0;
 }
 
@@ -144,7 +144,7 @@ static int try_edit(int build_fd, const struct fix_edit *edit)
     autoclose int fd = tree_open_file(build_fd, edit->file, O_RDWR);
 
     if (fd >= 0)
-        TRY(fd_read_all(fd, edit->file, SOURCE_FILE_LIMIT, &text));
+        TRY(fd_read_all(fd, edit->file, LARGE_FILE_LIMIT, &text));
     if (!strstr(buffer_text(&text), edit->find))
         return 0;
     const char *edited = text_replace(&arena, text.data, edit->find, edit->replace);
@@ -152,17 +152,6 @@ static int try_edit(int build_fd, const struct fix_edit *edit)
         return fail(STATUS_OTHER, "cannot write %s: %m", edit->file);
     TRY(fd_write_all(fd, edit->file, edited, strlen(edited)));
     return 1;
-}
-
-static int apply_edit(int build_fd, const struct fix *fix, const struct fix_edit *edit)
-{
-    int edited = try_edit(build_fd, edit);
-
-    return edited != 0 ? edited
-                       : fail(STATUS_INPUT,
-                              "the fix %s does not fit this driver: %s lacks \"%s\"\n"
-                              "Narrow the fix's `when` or `drivers`.",
-                              fix->id, edit->file, edit->find);
 }
 
 /*
@@ -177,19 +166,20 @@ static int source_prepare(const struct compile_job *job, int build_fd, struct mo
 
     if (source_fd < 0)
         return fail(STATUS_INPUT, "cannot open %s/ of the runfile: %m", directory);
-    TRY(tree_copy(source_fd, build_fd, job->sandbox->owner));
+    TRY(tree_copy(source_fd, build_fd));
     build->patches = build->fixes = (struct strings){0};
-    list_each (patch, &job->lock->patches) {
+    list_each (patch, &job->lock->patches)
         if (TRY(apply_patch(job, patch, build->flavor, build_fd)))
             list_add(job->arena, &build->patches, patch->name);
-    }
-    if (build->patches.count > 0 && job->sandbox->owner != (uid_t)-1)
-        TRY(tree_walk(build_fd, give_away, &job->sandbox->owner));
     list_each (fix, &job->lock->fixes) {
         if (!TRY(conditions_hold(&fix->conditions, job->sandbox->root_fd, job->kernel, build_fd)))
             continue;
         list_each (edit, &fix->edits)
-            TRY(apply_edit(build_fd, fix, edit));
+            if (!TRY(try_edit(build_fd, edit)))
+                return fail(STATUS_INPUT,
+                            "the fix %s does not fit this driver: %s lacks \"%s\"\n"
+                            "Narrow the fix's `when` or `drivers`.",
+                            fix->id, edit->file, edit->find);
         log_line("fix", "%s: %s", fix->id, fix->summary);
         list_add(job->arena, &build->fixes, fix->id);
     }
@@ -201,30 +191,12 @@ int compile_check_driver(const struct lock *lock, int driver_fd)
 {
     const enum flavors flavors = lock->modules;
 
-    flavors_each (flavor, flavors) {
-        autoclose int fd = tree_open(driver_fd, source_directory(flavor), O_PATH | O_DIRECTORY);
-        if (fd < 0)
+    flavors_each (flavor, flavors)
+        if (!tree_has(driver_fd, source_directory(flavor)))
             return fail(STATUS_TARGET,
                         "this runfile of %s has no %s modules (no %s/ in it)\n"
                         "Choose the other kind with --modules.",
                         lock->driver_version, flavors_name(flavor), source_directory(flavor));
-    }
-    return 0;
-}
-
-struct source_count {
-    const struct strings *modules;
-    size_t files;
-};
-
-static int count_source(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct source_count *count = context;
-
-    (void)parent_fd;
-    list_each (module, count->modules)
-        count->files += S_ISREG(info->st_mode) && ends_with(path, ".c") &&
-                        starts_with(path, *module) && path[strlen(*module)] == '/';
     return 0;
 }
 
@@ -255,17 +227,21 @@ static int prepare_build(struct collector *collector, struct strings *ret_prefix
 {
     const struct compile_job *job = collector->job;
     struct module_build *build = collector->build;
-    struct source_count count = {.modules = &job->modules};
+    struct tree_entries sources;
 
     *ret_prefix = (struct strings){0};
     TRY(sandbox_clear_build(job->sandbox));
     collector->build_fd = TRY(tree_make_directories(job->sandbox->root_fd, "build"));
     TRY(source_prepare(job, collector->build_fd, build));
-    TRY(tree_walk(collector->build_fd, count_source, &count));
+    TRY(tree_scan(job->arena, collector->build_fd, &sources));
+    TRY(give_away(job, collector->build_fd, &sources));
+    list_keep(entry, &sources,
+              ends_with(entry->path, ".c") &&
+                  strings_contain(&job->modules, text_before(job->arena, entry->path, "/")));
     if (!build->fell_back)
         TRY(accelerate_prepare(job, collector->build_fd, ret_prefix));
     build->accelerated = ret_prefix->count > 0;
-    transcript_open(collector->transcript, job, build->flavor, count.files);
+    transcript_open(collector->transcript, job, build->flavor, sources.count);
     return 0;
 }
 

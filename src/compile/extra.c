@@ -85,15 +85,13 @@ static int compile_extra(const struct collector *collector, const char *name)
 {
     const struct compile_job *job = collector->job;
     struct arena *arena = job->arena;
-    autobuffer struct buffer content = {0};
 
     collector->transcript->errors = (struct strings){0};
     int result = transcript_run(job, collector->transcript, extra_command(job, name));
     if (result != -STATUS_COMPILE)
         TRY(result);
-    TRY(tree_read(collector->build_fd, arena_printf(arena, RESULTS_DIRECTORY "/%s/report", name),
-                  DOCUMENT_SIZE_LIMIT, &content));
-    const char *report = buffer_text(&content);
+    const char *report = tree_text(arena, collector->build_fd,
+                                   arena_printf(arena, RESULTS_DIRECTORY "/%s/report", name));
     const struct strings warnings = reported(arena, report, "warning "),
                          stripped = reported(arena, report, "module "),
                          unstripped = reported(arena, report, "unstripped ");
@@ -114,9 +112,9 @@ static int compile_extra(const struct collector *collector, const char *name)
 
 static int link_if_free(const struct compile_job *job, const char *path, const char *target)
 {
-    autoclose int fd = tree_open(job->sandbox->root_fd, path, O_PATH);
-
-    return fd >= 0 ? 0 : extract_symlink(job->sandbox->root_fd, path, target);
+    return tree_has(job->sandbox->root_fd, path)
+               ? 0
+               : extract_symlink(job->sandbox->root_fd, path, target);
 }
 
 /* Makes the paths that hold on a node with DKMS hold in the buildroot too. */
@@ -176,7 +174,7 @@ static int compile_file(const struct compile_job *job, const char *source,
 {
     autobuffer struct buffer output = {0};
 
-    TRY(tree_write(job->sandbox->root_fd, "build/helper.c", source, strlen(source)));
+    TRY(tree_write_text(job->sandbox->root_fd, "build/helper.c", source));
     if (TRY(sandbox_run(job->sandbox, argv->items, collect_lines, &output)) != 0)
         return fail(STATUS_COMPILE, "nvbuild's %s does not compile for %s\n%.3000s",
                     path_name(product), job->kernel->release, buffer_text(&output));
@@ -194,7 +192,7 @@ int compile_own_module(const struct compile_job *job, const char *source, struct
                 arena_printf(job->arena, "CC=%s", job->tools.compiler),
                 "CONFIG_DEBUG_INFO_BTF_MODULES=");
     list_append(job->arena, &argv, &job->tools.variables);
-    TRY(tree_write(job->sandbox->root_fd, "build/Kbuild", kbuild, strlen(kbuild)));
+    TRY(tree_write_text(job->sandbox->root_fd, "build/Kbuild", kbuild));
     return compile_file(job, source, &argv, "build/helper.ko", ret);
 }
 

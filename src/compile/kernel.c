@@ -5,21 +5,11 @@
 
 const char *toolchain_locate(const struct compile_job *job, const char *name)
 {
-    struct strings directories =
-        text_split(job->arena, sandbox_search_path(job->arena, job->sandbox), ":");
-
-    list_each (directory, &directories) {
-        const char *path = path_join(job->arena, *directory, name);
-        autoclose int fd = tree_open(job->sandbox->root_fd, path, O_PATH);
-        if (fd >= 0)
-            return path;
-    }
+    strings_each (directory,
+                  text_split(job->arena, sandbox_search_path(job->arena, job->sandbox), ":"))
+        if (tree_has(job->sandbox->root_fd, path_join(job->arena, directory, name)))
+            return path_join(job->arena, directory, name);
     return NULL;
-}
-
-static bool has_program(const struct compile_job *job, const char *name)
-{
-    return toolchain_locate(job, name) != NULL;
 }
 
 static const char *remedy(const struct compile_job *job)
@@ -73,12 +63,13 @@ static int choose_gcc(struct compile_job *job, const char *built_with, long majo
         return fail(STATUS_TARGET,
                     "%s was built with \"%s\", and nvbuild drives only GCC and Clang",
                     job->kernel->release, built_with);
-    const char *compiler = starts_with(called, cross) && has_program(job, called)   ? called
-                           : has_program(job, numbered) || !has_program(job, plain) ? numbered
-                                                                                    : plain;
+    const char *compiler = starts_with(called, cross) && toolchain_locate(job, called) ? called
+                           : toolchain_locate(job, numbered) || !toolchain_locate(job, plain)
+                               ? numbered
+                               : plain;
     const char *prefix =
         arena_strndup(arena, compiler, (size_t)(strstr(compiler, "gcc") - compiler));
-    if (!*cross && !has_program(job, arena_printf(arena, "%sld", prefix)))
+    if (!*cross && !toolchain_locate(job, arena_printf(arena, "%sld", prefix)))
         prefix = "";
     job->tools = (struct toolchain){compiler,
                                     arena_printf(arena, "%sld", prefix),
@@ -225,11 +216,11 @@ static int read_vermagic(const struct compile_job *job, const char *config,
 /* Without one of these, kbuild would leave BTF out and still succeed. */
 static int check_btf(const struct compile_job *job, const char *config)
 {
-    autoclose int image_fd = tree_open(
-        job->sandbox->root_fd, path_join(job->arena, job->kernel->build_dir, "vmlinux"), O_PATH);
+    const bool has_image =
+        tree_has(job->sandbox->root_fd, path_join(job->arena, job->kernel->build_dir, "vmlinux"));
     const char *lack = !kernel_config_enabled(job->arena, config, "DEBUG_INFO_BTF_MODULES")
                            ? "it lacks CONFIG_DEBUG_INFO_BTF_MODULES"
-                       : image_fd < 0                     ? "its headers come without vmlinux"
+                       : !has_image                       ? "its headers come without vmlinux"
                        : !toolchain_locate(job, "pahole") ? "its buildroot has no pahole"
                                                           : NULL;
 
@@ -293,7 +284,7 @@ int kernel_record_symbols(const struct compile_job *job, const struct strings *n
     autobuffer struct buffer table = {0};
 
     /* An OFED stack replaces some of the kernel's modules, so its table goes first. */
-    TRY(tree_read(job->sandbox->root_fd, SYMVERS_PATH, SOURCE_FILE_LIMIT, &table));
+    TRY(tree_read(job->sandbox->root_fd, SYMVERS_PATH, LARGE_FILE_LIMIT, &table));
     buffer_printf(&table, "\n");
     TRY(require_file(job, "Module.symvers", &table));
     list_each (name, names) {

@@ -20,29 +20,22 @@ const struct fix_edit probes_keep_messages = {
     "$CFLAGS -c conftest$$.c >> \"" MESSAGES_PREFIX "${i##*/}\" 2>&1"};
 
 /* Those that left an error in /build, by name. */
-static int probes_read_failures(const struct compile_job *job, struct probe_failures *ret)
+static struct probe_failures probes_read_failures(const struct compile_job *job)
 {
     struct arena *arena = job->arena;
-    autoclose int fd = tree_open(job->sandbox->root_fd, "build", O_RDONLY | O_DIRECTORY);
-    struct strings files = {0};
+    struct probe_failures failures = {0};
 
-    *ret = (struct probe_failures){0};
-    if (fd >= 0)
-        TRY(directory_list(arena, fd, "/build", &files));
-    list_each (file, &files) {
-        const char *name = after_prefix(*file, MESSAGES_PREFIX);
-        autobuffer struct buffer text = {0};
-        if (!name || !*name || tree_read(fd, *file, DOCUMENT_SIZE_LIMIT, &text) <= 0)
-            continue;
-        strings_each (line, text_split(arena, buffer_text(&text), "\n")) {
-            if (!strstr(line, "error:"))
-                continue;
-            list_add(arena, ret,
-                     (struct probe_failure){name, arena_strdup(arena, text.data), line});
-            break;
-        }
+    strings_each (file, tree_list(arena, job->sandbox->root_fd, "build")) {
+        const char *name = after_prefix(file, MESSAGES_PREFIX);
+        const char *text =
+            name && *name ? tree_text(arena, job->sandbox->root_fd, path_join(arena, "build", file))
+                          : "";
+        const struct strings lines = text_split(arena, text, "\n");
+        const char *const *error = list_find(line, &lines, strstr(*line, "error:"));
+        if (error)
+            list_add(arena, &failures, (struct probe_failure){name, text, *error});
     }
-    return 0;
+    return failures;
 }
 
 /* Whether the compile's errors speak of what this probe asked about. The probe dma_buf_export_args
@@ -188,10 +181,9 @@ void transcript_report_warnings(const struct transcript *transcript)
 static int read_probes(struct transcript *transcript, struct strings *ret)
 {
     const struct compile_job *job = transcript->job;
-    struct probe_failures probes;
+    const struct probe_failures probes = probes_read_failures(job);
 
     *ret = (struct strings){0};
-    TRY(probes_read_failures(job, &probes));
     list_each (probe, &probes) {
         if (!probe_is_named(job->arena, probe, strings_join(job->arena, &transcript->errors, " ")))
             continue;
@@ -225,8 +217,7 @@ static int advise(const struct compile_job *job, const struct diagnosis *known,
     list_add(job->arena, lines,
              driver
                  ?: "The catalog has no later driver that fits; --refresh learns of new ones. Or "
-                    "take an "
-                    "older kernel, or fix the source with --patch FILE.");
+                    "take an older kernel, or fix the source with --patch FILE.");
     return 0;
 }
 

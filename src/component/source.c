@@ -91,20 +91,10 @@ static int lock_newest(struct arena *arena, const struct component *component,
         int result = lock_release(arena, component, &newest, fetcher, lock);
         if (result != -STATUS_TARGET)
             return result;
-        log_warning("%.*s, so the %s stays at %s", (int)strcspn(error_text(), "\n"), error_text(),
-                    component->title, pinned->version);
+        log_warning("%s, so the %s stays at %s", error_summary(arena), component->title,
+                    pinned->version);
     }
     return lock_release(arena, component, pinned, fetcher, lock);
-}
-
-static int read_index(struct arena *arena, const char *mirror, const struct fetcher *fetcher,
-                      const char *version, const struct value **ret)
-{
-    const char *name = arena_printf(arena, "redistrib_%s.json", version);
-    autobuffer struct buffer text = {0};
-
-    TRY(read_text(arena, fetcher, mirror, name, &text));
-    return value_parse_json(arena, name, text.data, text.size, ret);
 }
 
 static int lock_redist(struct arena *arena, const struct component *component,
@@ -113,15 +103,17 @@ static int lock_redist(struct arena *arena, const struct component *component,
 {
     const char *platform = arena_printf(arena, "linux-%s", nvidia_arch(lock->arch));
     struct lock_input input = {.role = component->name, .type = FILE_TAR};
+    const char *name = arena_printf(arena, "redistrib_%s.json", lock->driver_version);
+    autobuffer struct buffer text = {0};
     const struct value *index;
-
-    int result = read_index(arena, recipes->redist_mirror, fetcher, lock->driver_version, &index);
+    int result = read_text(arena, fetcher, recipes->redist_mirror, name, &text);
     const struct mirror *mirror = mirrors_find(fetcher->mirrors, recipes->redist_mirror);
     if (result == -STATUS_TARGET && mirror && mirror->url)
         error_set("NVIDIA publishes no %s for driver %s\n"
                   "Only data-center releases have one; `nvbuild list drivers` marks them.\n%s",
                   component->title, lock->driver_version, error_text());
     TRY(result);
+    TRY(value_parse_json(arena, name, text.data, text.size, &index));
     const struct value *entry = value_map(index, component->redist);
     const struct value *archive = value_get(entry, platform);
     input.version = value_optional(value_text, entry, "version");
@@ -162,75 +154,43 @@ int component_lock(struct arena *arena, const struct component *component,
 
 /* A component's files: from an archive with one top directory, an rpm, or a deb in an archive. */
 
-struct component_walk {
-    struct arena *arena;
-    const struct component *component;
-    struct payload *payload;
-    const char *directory; /* that is walked, below the payload's root */
-    bool has_top_directory;
-    const char *package, *program; /* their paths, once they are found */
-};
-
-static int find_package(void *context, int parent_fd, const char *path, const struct stat *info)
+/* Adds the files that the recipe names. Returns where its program is, or NULL. */
+static const char *gather(struct arena *arena, const struct component *component,
+                          const char *directory, const struct tree_entries *entries, bool has_top,
+                          struct payload *payload)
 {
-    struct component_walk *walk = context;
+    const char *program = NULL;
 
-    (void)parent_fd;
-    if (S_ISREG(info->st_mode) && starts_with(path_name(path), walk->component->package) &&
-        ends_with(path, ".deb"))
-        walk->package = arena_strdup(walk->arena, path);
-    return 0;
-}
-
-static int gather(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct component_walk *walk = context;
-    const char *below = walk->has_top_directory ? after_prefix(strchrnul(path, '/'), "/") : path;
-
-    (void)parent_fd;
-    list_each (files, &walk->component->files) {
-        const char *rest =
-            below && S_ISREG(info->st_mode) ? after_prefix(below, files->from) : NULL;
-        if (!rest)
-            continue;
-        struct payload_entry entry = {
-            .role = files->role,
-            .name = arena_printf(walk->arena, "%s%s", files->to, rest),
-            .mode = info->st_mode & 0755,
-            .source = path_join(walk->arena, walk->directory, path),
-            .component = walk->component->name,
-        };
-        if (text_equal(entry.name, walk->component->program))
-            walk->program = entry.source;
-        list_add(walk->arena, &walk->payload->entries, entry);
+    list_each (found, entries) {
+        const char *below = has_top ? after_prefix(strchrnul(found->path, '/'), "/") : found->path;
+        list_each (files, &component->files) {
+            const char *rest =
+                below && S_ISREG(found->info.st_mode) ? after_prefix(below, files->from) : NULL;
+            if (!rest)
+                continue;
+            const struct payload_entry entry = {
+                .role = files->role,
+                .name = arena_printf(arena, "%s%s", files->to, rest),
+                .mode = found->info.st_mode & 0755,
+                .source = path_join(arena, directory, found->path),
+                .component = component->name,
+            };
+            if (text_equal(entry.name, component->program))
+                program = entry.source;
+            list_add(arena, &payload->entries, entry);
+        }
     }
-    return 0;
+    return program;
 }
 
-/* Returns the descriptor of the directory with the files. */
-static int extract(const struct cache *cache, const struct lock_input *input,
-                   struct component_walk *walk)
+/* Unpacks into a directory below the payload's root, and lists it. */
+static int extract(struct arena *arena, enum file_type type, int fd, const char *name, int root_fd,
+                   const char *directory, struct tree_entries *ret)
 {
-    const struct blob *blob = &input->blob;
-    autoclose int fd = cache_open_blob(cache, blob->sha256, blob->name);
-    autoclose int directory_fd = tree_make_directories(walk->payload->root_fd, walk->directory);
+    autoclose int directory_fd = TRY(tree_make_directories(root_fd, directory));
 
-    TRY(fd);
-    TRY(directory_fd);
-    TRY(extract_package(input->type, fd, blob->name, directory_fd, NULL));
-    walk->has_top_directory = input->type == FILE_TAR && !walk->component->package;
-    if (!walk->component->package)
-        return take_fd(&directory_fd);
-    TRY(tree_walk(directory_fd, find_package, walk));
-    if (!walk->package)
-        return fail(STATUS_INPUT, "%s holds no %s*.deb", blob->name, walk->component->package);
-    walk->directory = arena_printf(walk->arena, "%s-package", walk->directory);
-    autoclose int package_fd = tree_open_file(directory_fd, walk->package, O_RDONLY);
-    autoclose int inner_fd = tree_make_directories(walk->payload->root_fd, walk->directory);
-    TRY(package_fd);
-    TRY(inner_fd);
-    TRY(extract_package(FILE_DEB, package_fd, walk->package, inner_fd, NULL));
-    return take_fd(&inner_fd);
+    TRY(extract_package(type, fd, name, directory_fd, NULL));
+    return tree_scan(arena, directory_fd, ret);
 }
 
 static int unpack(struct arena *arena, const struct cache *cache, const struct lock_input *input,
@@ -238,17 +198,32 @@ static int unpack(struct arena *arena, const struct cache *cache, const struct l
 {
     const struct component *component = component_find(input->role);
     const struct blob *blob = &input->blob;
-    struct component_walk walk = {arena, component, payload, .directory = component->label};
-    autoclose int directory_fd = TRY(extract(cache, input, &walk));
+    const char *directory = component->label, *package = NULL;
+    autoclose int fd = TRY(cache_open_blob(cache, blob->sha256, blob->name));
     automapping struct mapping program = {0};
+    struct tree_entries entries;
 
-    TRY(tree_walk(directory_fd, gather, &walk));
-    if (!walk.program)
+    TRY(extract(arena, input->type, fd, blob->name, payload->root_fd, directory, &entries));
+    if (component->package) {
+        list_each (entry, &entries)
+            if (S_ISREG(entry->info.st_mode) &&
+                starts_with(path_name(entry->path), component->package) &&
+                ends_with(entry->path, ".deb"))
+                package = entry->path;
+        if (!package)
+            return fail(STATUS_INPUT, "%s holds no %s*.deb", blob->name, component->package);
+        autoclose int package_fd =
+            TRY(tree_open_file(payload->root_fd, path_join(arena, directory, package), O_RDONLY));
+        directory = arena_printf(arena, "%s-package", directory);
+        TRY(extract(arena, FILE_DEB, package_fd, package, payload->root_fd, directory, &entries));
+    }
+    const char *path =
+        gather(arena, component, directory, &entries, input->type == FILE_TAR && !package, payload);
+    if (!path)
         return fail(STATUS_INPUT, "%s holds no program %s", blob->name, component->program);
     if (!text_equal(input->version, version))
         return 0;
-    autoclose int program_fd = TRY(tree_open_file(payload->root_fd, walk.program, O_RDONLY));
-    TRY(mapping_open_whole(&program, program_fd, component->program));
+    TRY(tree_map(payload->root_fd, path, &program));
     /* The program itself, as an archive's name has been seen to lie. */
     if (!memmem(program.data, program.size, version, strlen(version)))
         return fail(STATUS_INPUT,

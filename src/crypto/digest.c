@@ -21,7 +21,7 @@ void digest_add(struct digest *digest, const void *data, size_t size)
 
 int digest_add_file(struct digest *digest, int fd, const char *name, off_t offset)
 {
-    char block[131072];
+    char block[IO_BLOCK_SIZE];
 
     for (;;) {
         TRY(interrupt_check());

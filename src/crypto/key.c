@@ -63,7 +63,6 @@ static const char *token_uri_for(struct arena *arena, const char *uri, const cha
 }
 
 enum {
-    KEY_FILE_LIMIT = 1 << 20,
     SMALLEST_RSA_BITS = 2048,
     TOKEN_OBJECT_LIMIT = 64
 };
@@ -163,7 +162,7 @@ static int load_objects(struct unlock *unlock, int expected, struct signer *foun
     scoped(wipe_buffer) struct buffer content = {0};
 
     /* Read first, so that a pipe works and a missing file gets a plain message. */
-    TRY(file_read(unlock->path, KEY_FILE_LIMIT, &content));
+    TRY(file_read(unlock->path, SMALL_FILE_LIMIT, &content));
     autobio BIO *input = must_allocate(BIO_new_mem_buf(content.data, (int)content.size));
     scoped(UI_destroy_method_scoped) UI_METHOD *method =
         must_allocate(UI_UTIL_wrap_read_pem_callback(supply_passphrase, 0));
@@ -287,7 +286,7 @@ void signer_release(struct signer *signer)
 X509 *certificate_parse(const void *der, size_t size)
 {
     const unsigned char *next = der;
-    X509 *certificate = size > KEY_FILE_LIMIT ? NULL : d2i_X509(NULL, &next, (long)size);
+    X509 *certificate = size > SMALL_FILE_LIMIT ? NULL : d2i_X509(NULL, &next, (long)size);
 
     ERR_clear_error();
     return certificate;

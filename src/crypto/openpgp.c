@@ -95,12 +95,6 @@ static int make_command(struct arena *arena, const struct openpgp_trust *trust, 
     return 0;
 }
 
-static int read_back(int fd, size_t limit, struct buffer *ret)
-{
-    lseek(fd, 0, SEEK_SET);
-    return fd_read_all(fd, "gpgv's output", limit, ret);
-}
-
 /* `process` has all but the command and the status descriptor. */
 static int run_gpgv(const struct openpgp_trust *trust, const char *name, struct process process,
                     const char *const *arguments, int plaintexts)
@@ -119,7 +113,7 @@ static int run_gpgv(const struct openpgp_trust *trust, const char *name, struct 
     process.on_line = collect_lines;
     process.line_context = &messages;
     int exit_status = TRY(process_run(&process));
-    TRY(read_back(status_fd, SMALL_FILE_LIMIT, &status));
+    TRY(fd_read_back(status_fd, "gpgv's output", SMALL_FILE_LIMIT, &status));
     if (exit_status >= PROCESS_NOT_STARTED)
         return fail(STATUS_OTHER, "gpgv could not check %s\n%.500s", name, buffer_text(&messages));
     return openpgp_check_status(trust, name, buffer_text(&status), plaintexts);
@@ -137,7 +131,7 @@ int openpgp_verify(const struct openpgp_trust *trust, const char *name,
     autoclose int output = TRY(file_in_memory(NULL, 0));
     TRY(run_gpgv(trust, name, (struct process){.input_fd = input, .output_fd = output},
                  TEXTS("--output", "-"), 1));
-    return read_back(output, message->size, ret);
+    return fd_read_back(output, "gpgv's output", message->size, ret);
 }
 
 int openpgp_verify_detached(const struct openpgp_trust *trust, const char *name, int fd,

@@ -5,7 +5,6 @@
 #include "disk/partitions.h"
 
 enum {
-    BLOCK_SIZE = 131072,
     DEPTH_LIMIT = 64
 };
 
@@ -29,21 +28,19 @@ struct directory {
 /* Most of such an image is zeros, which become holes. */
 static int decompress(int fd, const char *name, int to_fd)
 {
-    static const char zeros[BLOCK_SIZE];
+    static const char zeros[IO_BLOCK_SIZE];
     autoreader struct reader reader = {0};
-    char block[BLOCK_SIZE];
+    char block[IO_BLOCK_SIZE];
     int count;
 
-    TRY(reader_open_fd(&reader, READER_STREAM, name, fd, 0));
-    TRY(reader_next(&reader));
-    while ((count = reader_read(&reader, block, BLOCK_SIZE)) > 0) {
+    TRY(reader_open_stream(&reader, name, fd));
+    while ((count = TRY(reader_read(&reader, block, IO_BLOCK_SIZE)))) {
         log_progress("unpack", "%s, %s", name, size_text(reader.bytes).text);
         if (memcmp(block, zeros, (size_t)count) == 0)
             lseek(to_fd, count, SEEK_CUR);
         else
             TRY(fd_write_all(to_fd, "a disk image", block, (size_t)count));
     }
-    TRY(count);
     return ftruncate(to_fd, reader.bytes) < 0 ? fail(STATUS_OTHER, "cannot write a disk image: %m")
                                               : 0;
 }
@@ -59,7 +56,7 @@ static int read_content(struct unpacking *unpacking, ext2_ino_t number, const ch
                         struct buffer *buffer)
 {
     scoped(ext2fs_file_close_scoped) struct ext2_file *file = NULL;
-    char block[BLOCK_SIZE];
+    char block[IO_BLOCK_SIZE];
     unsigned count = 1;
 
     if (ext2fs_file_open(unpacking->system, number, 0, &file) != 0)
@@ -70,8 +67,7 @@ static int read_content(struct unpacking *unpacking, ext2_ino_t number, const ch
             return fail_damaged(unpacking, path);
         unpacking->bytes += count;
         if (unpacking->bytes > ARCHIVE_SIZE_LIMIT)
-            return fail(STATUS_INPUT, "%s unpacks to more than the limit of %s", unpacking->name,
-                        size_text(ARCHIVE_SIZE_LIMIT).text);
+            return fail_too_large(unpacking->name, ARCHIVE_SIZE_LIMIT);
         if (buffer)
             buffer_append(buffer, block, count);
         else

@@ -2,10 +2,6 @@
 
 #include "disk/ext4.h"
 
-enum {
-    BLOCK_SIZE = 131072
-};
-
 DEFINE_SCOPED(struct ext2_file, ext2fs_file_close)
 
 /* A path that is being added or removed. */
@@ -102,7 +98,7 @@ int ext4_add_link(const struct ext4_editor *editor, const char *path, const char
 static int write_content(const struct ext4_entry *entry, int fd)
 {
     scoped(ext2fs_file_close_scoped) struct ext2_file *file = NULL;
-    char block[BLOCK_SIZE];
+    char block[IO_BLOCK_SIZE];
     ssize_t count;
 
     TRY(check(entry,

@@ -13,9 +13,7 @@ DEFINE_SCOPED(struct blkid_struct_probe, blkid_free_probe)
 
 bool gpt_detect(int fd)
 {
-    char signature[8];
-
-    return pread(fd, signature, 8, SECTOR) == 8 && memcmp(signature, "EFI PART", 8) == 0;
+    return fd_has_magic(fd, SECTOR, "EFI PART");
 }
 
 static const char *guid_digits(struct arena *arena, const char *guid)

@@ -19,16 +19,9 @@ static const struct partition_types {
      "6db69de629f44758a7a5962190f00ce3"},
 };
 
-static int find_program(struct arena *arena, const char **ret)
-{
-    return program_require(arena, "veritysetup", "cryptsetup-bin", ret);
-}
-
 int verity_require(struct arena *arena)
 {
-    const char *path;
-
-    return find_program(arena, &path);
+    return program_require(arena, "veritysetup", "cryptsetup-bin", NULL);
 }
 
 /* The salt and the UUID come from the data, where veritysetup would draw them at random. */
@@ -40,7 +33,7 @@ static int make_hash_tree(struct arena *arena, int data_fd, int tree_fd, const c
     const char *program;
     struct hash salt;
 
-    TRY(find_program(arena, &program));
+    TRY(program_require(arena, "veritysetup", "cryptsetup-bin", &program));
     TRY(sha256_of_file(data_fd, "a file system", &salt));
     strings_add(arena, &argv, program, "format", "--format=1", ("--hash=" VERITY_HASH),
                 "--data-block-size=4096", "--hash-block-size=4096",
@@ -69,14 +62,13 @@ static int assemble(struct arena *arena, const struct verity_seal *seal, int dat
         seal->root_hash, seal->certificate_sha256,
         base64_encode(arena, seal->signature, seal->signature_size));
     const struct hash ids = text_hash(json);
-    autoclose int seal_fd = file_in_memory(json, strlen(json));
+    autoclose int seal_fd = TRY(file_in_memory(json, strlen(json)));
     struct partition list[] = {
         {type->data, seal->root_hash, "data", extent_of_file(data_fd), 1},
         {type->hashes, seal->root_hash + GUID_DIGITS, "verity", extent_of_file(tree_fd), 2},
         {type->seal, ids.hex, "verity-sig", extent_of_file(seal_fd), 3},
     };
 
-    TRY(seal_fd);
     return gpt_write(&(struct partitions){list, ARRAY_SIZE(list), 0}, ids.hex + GUID_DIGITS, to_fd,
                      name);
 }
@@ -127,13 +119,12 @@ static int read_seal(struct arena *arena, const struct partitions *partitions, c
 int verity_unwrap(struct arena *arena, int fd, const char *name, int data_fd,
                   struct verity_seal *ret)
 {
-    autoclose int tree_fd = file_temporary(), again_fd = file_temporary();
+    autoclose int tree_fd = TRY(file_temporary());
+    autoclose int again_fd = TRY(file_temporary());
     struct hash found, expected;
     struct partitions partitions;
     const char *root_hash;
 
-    TRY(tree_fd);
-    TRY(again_fd);
     TRY(partitions_read(arena, fd, name, &partitions));
     TRY(read_seal(arena, &partitions, name, ret));
     TRY(extent_copy(partitions.items[0].content, name, data_fd));

@@ -1,14 +1,9 @@
 #include "distro/packages.h"
 
-static bool is_for_build(const struct lock *lock)
-{
-    return lock_driver(lock) != NULL;
-}
-
 bool guest_is_wanted(const struct repos *repos, const struct lock *lock)
 {
     return repos->target.os->guest.packages.count > 0 && repos->distro->lock_packages &&
-           !(repos->checks_each_package && is_for_build(lock));
+           !(repos->checks_each_package && lock_driver(lock));
 }
 
 static const char *expand(const struct repos *repos, const char *template)
@@ -52,9 +47,9 @@ int guest_lock(struct repos *repos, struct lock *lock)
     if (!guest_is_wanted(repos, lock))
         return 0;
     int result = lock_packages(repos, lock, &plan.inputs);
-    if (result == -STATUS_TARGET && is_for_build(lock)) {
-        log_note("this lock has no guest for `nvbuild test`: %.*s",
-                 (int)strcspn(error_text(), "\n"), error_text());
+    if (result == -STATUS_TARGET && lock_driver(lock)) {
+        log_note("this lock has no guest for `nvbuild test`: %s",
+                 error_summary(repos->client->arena));
         return 0;
     }
     TRY(result);

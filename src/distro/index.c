@@ -18,7 +18,7 @@ static int download(const struct index_client *client, struct index *index,
 {
     static const enum status statuses[] = {
         [DOWNLOAD_FAILED] = STATUS_NETWORK, [DOWNLOAD_WRONG_CONTENT] = STATUS_INPUT};
-    autoclose int fd = file_in_memory(NULL, 0);
+    autoclose int fd = TRY(file_in_memory(NULL, 0));
     const bool is_plain = starts_with(url, "http:");
     const bool excused = is_plain && index->only_lists && mirror->is_users;
     struct download download = {.mirror = mirror,
@@ -28,7 +28,6 @@ static int download(const struct index_client *client, struct index *index,
                                 .https_only = index->https_only && !excused,
                                 .in_vault = index->in_vault};
 
-    TRY(fd);
     if (download.https_only && is_plain)
         return fail(
             STATUS_USAGE,
@@ -48,8 +47,7 @@ static int download(const struct index_client *client, struct index *index,
     if (excused && index->https_only)
         log_warning("%s has no signature and came without HTTPS, so it could hide updates",
                     index->name);
-    lseek(fd, 0, SEEK_SET);
-    TRY(fd_read_all(fd, index->name, size_limit(index), &index->text));
+    TRY(fd_read_back(fd, index->name, size_limit(index), &index->text));
     return 1;
 }
 
@@ -175,10 +173,10 @@ int parsed_index_load(Repo *repo, const struct cache *cache, const struct blob *
                       index_parser *parse)
 {
     autoarena struct arena arena = {0};
-    const char *key, *path = NULL;
+    const char *key =
+        cache_key(&arena, "index", arena_printf(&arena, "%s %s", solv_version, index->sha256));
+    const char *path = NULL;
 
-    TRY(cache_key(&arena, "index", arena_printf(&arena, "%s %s", solv_version, index->sha256),
-                  &key));
     int found = TRY(cache_recall(&arena, cache, key, &path));
     autoclose int fd =
         TRY(found ? file_open(path) : parse_and_keep(repo, cache, index, parse, key));

@@ -192,14 +192,8 @@ int input_add(struct arena *arena, const struct lock_input *input, struct lock_i
 int headers_read(const struct repos *repos, const struct lock_input *headers, const char *name,
                  struct buffer *ret)
 {
-    const struct fetcher *fetcher = repos->client->fetcher;
-    struct fetch_totals totals;
-    struct blobs blobs = {0};
+    autoclose int fd = TRY(fetch_open(repos->client->fetcher, &headers->blob));
 
-    list_add(repos->client->arena, &blobs, &headers->blob);
-    TRY(fetch_blobs(fetcher, &blobs, &totals));
-    autoclose int fd =
-        TRY(cache_open_blob(fetcher->cache, headers->blob.sha256, headers->blob.name));
     return extract_read(headers->type, fd, headers->blob.name, name, ret);
 }
 

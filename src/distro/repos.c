@@ -73,18 +73,7 @@ struct lock_kernel offer_to_lock(struct arena *arena, const struct target *targe
 static int compare_offers(const void *left, const void *right)
 {
     const struct kernel_offer *a = left, *b = right;
-    int order = version_compare(a->version, b->version);
-
-    order = order != 0 ? order : version_compare(a->release, b->release);
-    return order != 0 || !a->os_version || !b->os_version
-               ? order
-               : version_compare(a->os_version, b->os_version);
-}
-
-/* Oldest first. */
-static void kernel_offers_sort(struct kernel_offers *offers)
-{
-    list_sort(offers, compare_offers);
+    return version_compare(a->version, b->version) ?: version_compare(a->release, b->release) ?: version_compare(a->os_version ?: "", b->os_version ?: "");
 }
 
 enum {
@@ -114,7 +103,7 @@ static int open_alone(struct repos *repos, const struct index_client *client,
     if (!repos->distro->open)
         return fail(STATUS_TARGET, "%s", target->os->no_headers);
     TRY(repos->distro->open(repos));
-    kernel_offers_sort(&repos->offers);
+    list_sort(&repos->offers, compare_offers);
     return 0;
 }
 
@@ -135,30 +124,17 @@ static struct shared_entry *open_entry(const struct shared_repos *shared, const 
     return entry;
 }
 
-static struct shared_entry *take_entry(struct shared_repos *shared, size_t index)
-{
-    struct shared_entry **items = shared->entries.items, *entry = items[index];
-
-    /* This also moves the NULL that follows the last. */
-    for (size_t i = index; i < shared->entries.count; i++)
-        items[i] = items[i + 1];
-    shared->entries.count--;
-    return entry;
-}
-
 /* A failure to open is also remembered, and given again. */
 static int lend(struct shared_repos *shared, const struct target *target, struct repos *ret)
 {
     autoarena struct arena scratch = {0};
     const char *key = arena_printf(&scratch, "%s %s %s %s", target->os->id,
                                    target->release->version, target->version, target->arch->name);
-    struct shared_entry *entry = NULL;
+    struct shared_entry **known =
+        list_find(other, &shared->entries, text_equal((*other)->key, key));
+    struct shared_entry *entry = known ? *known : open_entry(shared, key, *target);
 
-    for (size_t i = 0; !entry && i < shared->entries.count; i++)
-        if (text_equal(shared->entries.items[i]->key, key))
-            entry = take_entry(shared, i);
-    if (!entry)
-        entry = open_entry(shared, key, *target);
+    list_keep(other, &shared->entries, *other != entry);
     list_add(shared->client.arena, &shared->entries, entry);
     if (entry->status < 0)
         return fail((enum status)(-entry->status), "%s", entry->error);
@@ -197,7 +173,8 @@ void repos_close(struct repos *repos)
 static void keep_last(struct shared_repos *shared, size_t count)
 {
     while (shared->entries.count > count) {
-        autofree struct shared_entry *entry = take_entry(shared, 0);
+        autofree struct shared_entry *entry = shared->entries.items[0];
+        list_keep(other, &shared->entries, *other != entry);
         repos_close(&entry->repos);
         arena_free(&entry->arena);
     }

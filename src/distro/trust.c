@@ -11,7 +11,6 @@ static int convert(const struct index_client *client, const char *name,
 {
     const struct cache *cache = client->fetcher->cache;
     autobuffer struct buffer binary = {0};
-    int64_t size;
 
     TRY(keyring_convert(client->arena, content, &binary, &ret->fingerprints));
     struct hash hash = sha256_of(binary.data, binary.size);
@@ -20,7 +19,7 @@ static int convert(const struct index_client *client, const char *name,
     if (cache->is_read_only)
         return cache_has(cache, ret->sha256, name);
     autoclose int fd = TRY(file_in_memory(binary.data, binary.size));
-    TRY(cache_import(cache, fd, name, &hash, &size));
+    TRY(cache_import(cache, fd, name, &hash));
     autojson json_t *document = must_allocate(
         json_pack("{ss so}", "sha256", hash.hex, "fingerprints", json_texts(&ret->fingerprints)));
     TRY(cache_remember_json(cache, key, document));
@@ -33,9 +32,9 @@ static int provide(const struct index_client *client, const char *name,
 {
     const struct cache *cache = client->fetcher->cache;
     const struct value *known = NULL;
-    const char *key;
+    const char *key =
+        cache_key(client->arena, "keyring", sha256_of(content->data, content->size).hex);
 
-    TRY(cache_key(client->arena, "keyring", sha256_of(content->data, content->size).hex, &key));
     int found = cache_recall_json(client->arena, cache, key, &known);
     if (found > 0) {
         *ret = (struct converted_keyring){value_sha256(known, "sha256"),
@@ -57,10 +56,9 @@ int trust_add_keyring(const struct index_client *client, const char *name,
             log_warning("the keyring %s is damaged, or has no key that gpg can read", name);
         return 0;
     }
-    struct strings missing = strings_select(
+    trust->missing = strings_select(
         arena, fingerprint, &trust->missing,
         !strcasestr(strings_join(arena, &converted.fingerprints, " "), *fingerprint), *fingerprint);
-    trust->missing = missing;
     list_add(arena, &trust->keyrings,
              cache_path(arena, client->fetcher->cache, "sha256", converted.sha256));
     return 1;
@@ -117,11 +115,9 @@ int trust_load(const struct index_client *client, const struct target *target,
         .fingerprints = pinned, .missing = pinned, .keyring_package = target->os->keyring_package};
     list_each (path, &client->keyrings)
         TRY(add_local_keyring(client, *path, ret));
-    list_each (template, &target->os->keyrings) {
-        int found =
-            TRY(add_local_keyring(client, target_expand(client->arena, target, *template), ret));
-        on_host |= found;
-    }
+    list_each (template, &target->os->keyrings)
+        if (TRY(add_local_keyring(client, target_expand(client->arena, target, *template), ret)))
+            on_host = true;
     int result = ret->missing.count > 0 ? download_keys(client, target, find_keys, ret) : 0;
     if (result == 0 || interrupt_signal())
         return result;
@@ -129,8 +125,8 @@ int trust_load(const struct index_client *client, const struct target *target,
     if (ret->missing.count < pinned.count)
         return 0;
     if (on_host) {
-        log_note("no keyring seems to have %s's keys, and %.*s", target->os->name,
-                 (int)strcspn(error_text(), "\n"), error_text());
+        log_note("no keyring seems to have %s's keys, and %s", target->os->name,
+                 error_summary(client->arena));
         return 0;
     }
     error_set("%s\nOr pass %s's public key with --keyring FILE.", error_text(), target->os->name);

@@ -166,3 +166,11 @@ const char *json_copy_text(struct arena *arena, const json_t *object, const char
 
     return text ? arena_strdup(arena, text) : NULL;
 }
+
+int value_read_json(struct arena *arena, const char *path, const struct value **ret)
+{
+    autobuffer struct buffer text = {0};
+
+    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
+    return value_parse_json(arena, path, text.data, text.size, ret);
+}

@@ -3,9 +3,10 @@
 struct value *value_new(struct document *document, struct value *parent, const char *key,
                         enum value_kind kind)
 {
-    struct value *value = arena_alloc(document->arena, sizeof(*value));
+    struct value *value = arena_copy(
+        document->arena,
+        (struct value){.document = document, .parent = parent, .key = key, .kind = kind});
 
-    *value = (struct value){.document = document, .parent = parent, .key = key, .kind = kind};
     if (parent)
         list_add(document->arena, &parent->children, value);
     return value;

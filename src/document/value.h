@@ -47,6 +47,10 @@ int value_parse_yaml(struct arena *arena, const char *name, const char *data, si
 int value_parse_json(struct arena *arena, const char *name, const char *data, size_t size,
                      const struct value **ret);
 
+/* The same for a file that the user named. */
+int value_read_yaml(struct arena *arena, const char *path, const struct value **ret);
+int value_read_json(struct arena *arena, const char *path, const struct value **ret);
+
 /* For the parsers: a document's root when `parent` is NULL, else a child of it. */
 struct value *value_new(struct document *document, struct value *parent, const char *key,
                         enum value_kind kind) __attribute__((returns_nonnull));

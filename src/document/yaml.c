@@ -129,3 +129,11 @@ int value_parse_yaml(struct arena *arena, const char *name, const char *data, si
         value_fail(*ret, "expected `key: value` pairs");
     return value_status(*ret);
 }
+
+int value_read_yaml(struct arena *arena, const char *path, const struct value **ret)
+{
+    autobuffer struct buffer text = {0};
+
+    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
+    return value_parse_yaml(arena, path, text.data, text.size, ret);
+}

@@ -74,14 +74,12 @@ static int make_texts(struct bootstrap *bootstrap, const struct artifact *artifa
             return fail(STATUS_INPUT, "%s holds %s, which cannot go into a script", artifact->name,
                         planned->file.path);
         if (ends_with(directory, ".service.d"))
-            strings_add_once(arena, &bootstrap->kubelets,
-                             arena_strndup(arena, directory, strlen(directory) - 2));
+            strings_add_once(arena, &bootstrap->kubelets, without_suffix(arena, directory, ".d"));
     }
     list_each (file, &artifact->manifest.files) {
         const char *directory = path_name(path_parent(arena, file->path));
         if (!plan.is_extension && ends_with(directory, ".service.d") && text_is_word(directory))
-            strings_add_once(arena, &bootstrap->kubelets,
-                             arena_strndup(arena, directory, strlen(directory) - 2));
+            strings_add_once(arena, &bootstrap->kubelets, without_suffix(arena, directory, ".d"));
     }
     TRY(shell_install_steps(arena, artifact, &plan, &steps));
     /* The URL comes last, as it may have anything in it. */

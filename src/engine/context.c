@@ -11,11 +11,11 @@
 
 const char *xdg_directory(struct arena *arena, const char *variable, const char *fallback)
 {
-    const char *base = getenv(variable), *home = getenv("HOME");
+    const char *base = getenv(variable), *home = env_text("HOME");
 
     if (base && *base == '/')
         return path_join(arena, base, "nvbuild");
-    if (!home || !*home) {
+    if (!home) {
         const struct passwd *account = getpwuid(geteuid());
         home = account ? account->pw_dir : NULL;
     }
@@ -53,7 +53,7 @@ static int load_or_keep(struct arena *arena, const char *directory, const struct
 static int cache_secret(struct arena *arena, struct hash *ret)
 {
     static struct hash fresh; /* a matrix opens the cache for each of its targets */
-    const char *given = getenv(VARIABLE);
+    const char *given = env_text(VARIABLE);
     autobuffer struct buffer kept = {0};
     unsigned char random[32];
 
@@ -62,7 +62,7 @@ static int cache_secret(struct arena *arena, struct hash *ret)
             return fail(STATUS_OTHER, "cannot get random bytes: %m");
         fresh = sha256_of(random, sizeof(random));
     }
-    if (!given || !*given) {
+    if (!given) {
         const char *directory = xdg_directory(arena, "XDG_STATE_HOME", ".local/state");
         given = directory && load_or_keep(arena, directory, &fresh, &kept) == 0 &&
                         kept.size >= SHORTEST_SECRET
@@ -146,11 +146,9 @@ void context_close(struct context *context)
  */
 static int give_serial(const struct context *context, struct lock *lock)
 {
-    const char *key;
+    const char *key =
+        cache_key(context->arena, "serial", identity_of(context->arena, lock, NULL).build_id);
     const struct value *earlier = NULL;
-
-    TRY(cache_key(context->arena, "serial", identity_of(context->arena, lock, NULL).build_id,
-                  &key));
     const int found = TRY(cache_recall_json(context->arena, &context->cache, key, &earlier));
     lock->package_serial = found ? value_number(earlier, "serial") : time(NULL);
     autojson json_t *entry = json_pack("{sI}", "serial", (json_int_t)lock->package_serial);
@@ -182,8 +180,10 @@ int context_fetch(const struct context *context, const struct lock *lock, bool f
                   struct fetch_totals *ret)
 {
     struct blobs blobs = lock_blobs(context->arena, lock, for_test);
+    struct fetch_totals totals;
     double began = seconds_now();
 
+    ret = ret ?: &totals;
     TRY(fetch_blobs(&context->fetcher, &blobs, ret));
     log_line("fetch", "%lld files, %s; %lld downloaded, %s (%.1f s)", (long long)ret->files,
              size_text(ret->bytes).text, (long long)ret->downloaded_files,

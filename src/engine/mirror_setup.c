@@ -41,8 +41,7 @@ static const char *usable_address(struct arena *arena, const char *uri)
     const char *list_path = after_prefix(uri, "mirror+file:");
 
     if (list_path)
-        uri = file_text(
-            arena, arena_strndup(arena, list_path, strlen(list_path) - ends_with(list_path, "/")));
+        uri = file_text(arena, without_suffix(arena, list_path, "/"));
     strings_each (candidate, text_split(arena, uri, "\n"))
         if (text_matches(candidate, "^(https?://|file:/)"))
             return text_before(arena, candidate, " \t");
@@ -120,8 +119,8 @@ int mirrors_setup(struct arena *arena, const struct recipes *recipes,
                         address && host.allows_expired));
     }
     list_each (recipe, &recipes->mirrors) {
-        const char *secret = recipe->credentials ? getenv(recipe->credentials) : NULL;
-        if (secret && *secret)
+        const char *secret = recipe->credentials ? env_text(recipe->credentials) : NULL;
+        if (secret)
             mirrors_add_credentials(arena, &mirrors, recipe->name, secret);
     }
     list_each (mirror, &mirrors) {

@@ -9,22 +9,16 @@ enum {
 
 int signing_passphrase(struct arena *arena, const char *path, const char **ret)
 {
-    static const char *const variables[] = {"NVBUILD_PASSPHRASE", "KBUILD_SIGN_PIN"};
     autobuffer struct buffer text = {0};
 
-    *ret = NULL;
-    if (path) {
-        TRY(file_read(path, PASSPHRASE_LIMIT, &text));
-        *ret = text_before(arena, text.data, "\r\n");
-        return **ret ? 0
-                     : fail(STATUS_INPUT,
-                            "the first line of %s is empty\nPut the passphrase there.", path);
-    }
-    for (size_t i = 0; i < ARRAY_SIZE(variables) && !*ret; i++) {
-        const char *value = getenv(variables[i]);
-        *ret = value && *value ? value : NULL;
-    }
-    return 0;
+    *ret = env_text("NVBUILD_PASSPHRASE") ?: env_text("KBUILD_SIGN_PIN");
+    if (!path)
+        return 0;
+    TRY(file_read(path, PASSPHRASE_LIMIT, &text));
+    *ret = text_before(arena, text.data, "\r\n");
+    return **ret ? 0
+                 : fail(STATUS_INPUT, "the first line of %s is empty\nPut the passphrase there.",
+                        path);
 }
 
 int signing_default_directory(struct arena *arena, const char **ret)
@@ -56,19 +50,9 @@ static int ensure_default_key(const char *directory, const char *key, const char
         TRY(key_generate(key, certificate, DEFAULT_KEY_NAME, NULL, KEY_BITS));
     log_line("key", "%s%s", key, exists ? "" : " (new)");
     signing_explain_enrollment(certificate);
-    const char *ci = getenv("CI");
-    if (ci && *ci)
+    if (env_text("CI"))
         log_warning("CI is set, and this is the default key: a fresh runner makes a new one, which "
                     "no node trusts. Pass --key.");
-    return 0;
-}
-
-static int read_tree_key(struct arena *arena, const char *path, struct tree_key *ret)
-{
-    struct kernel_tree tree;
-
-    TRY(kernel_tree_open(arena, path, &tree));
-    *ret = kernel_tree_key(arena, &tree);
     return 0;
 }
 
@@ -92,13 +76,16 @@ int signing_load(struct arena *arena, const struct signing_options *options,
 {
     const char *key = options->key, *certificate = options->certificate, *passphrase, *directory;
     struct tree_key own = {0};
+    struct kernel_tree tree;
 
     if (options->is_unsigned)
         return 0;
     if (!key && certificate)
         return fail(STATUS_USAGE, "--cert needs the --key that belongs to it");
-    if (kernel_tree)
-        TRY(read_tree_key(arena, kernel_tree, &own));
+    if (kernel_tree) {
+        TRY(kernel_tree_open(arena, kernel_tree, &tree));
+        own = kernel_tree_key(arena, &tree);
+    }
     if (!key && own.key) {
         key = own.key;
         certificate = own.certificate;

@@ -21,9 +21,8 @@ static const char provided[] =
     "libcuda.so.1 (= {version}), libcuda1-any, libnvidia-ml.so.1 (= {version}), "
     "libnvcuvid1 (= {version}), nvidia-modprobe (= {version}), nvidia-opencl-icd, opencl-icd";
 
-static int deb_check(struct arena *arena, const struct lock *lock)
+static int deb_check(const struct lock *lock)
 {
-    (void)arena;
     return packages_check(lock, "deb", FILE_DEB);
 }
 
@@ -155,7 +154,6 @@ static int write_control(const struct packing *packing, int fd, struct hash *ret
     autodigest struct digest plain = {0};
     autowriter struct writer writer = {0};
 
-    TRY(fd);
     TRY(writer_open(&writer, "zstd", fd, "the control archive", 1));
     digest_start(&plain);
     writer.plain = &plain;
@@ -168,26 +166,20 @@ static int write_control(const struct packing *packing, int fd, struct hash *ret
 
 static int deb_hash_control(const struct packing *packing, struct hash *ret)
 {
-    autoclose int fd = tree_create(packing->root_fd, "control");
+    autoclose int fd = TRY(tree_create(packing->root_fd, "control"));
 
     return write_control(packing, fd, ret);
 }
 
 static int deb_write_package(const struct packing *packing, int fd, const char *name)
 {
-    autoclose int control_fd = tree_create(packing->root_fd, "control");
+    autoclose int control_fd = TRY(tree_create(packing->root_fd, "control"));
     autoclose int data_fd = TRY(tree_create(packing->root_fd, "layer"));
     struct hash hash;
 
     TRY(write_control(packing, control_fd, &hash));
     TRY(packing_write_tarball(packing, data_fd, name));
     return deb_write(control_fd, data_fd, fd, name);
-}
-
-static int deb_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)
-{
-    (void)arena;
-    return extract_package(FILE_DEB, artifact->file_fd, artifact->name, root_fd, NULL);
 }
 
 const struct format deb_format = {
@@ -200,6 +192,6 @@ const struct format deb_format = {
     .package_file = deb_file,
     .hash_control = deb_hash_control,
     .check = deb_check,
-    .deploy = deb_deploy,
+    .deploy = deploy_by_unpacking,
     .add_files = deb_add_files,
 };

@@ -25,8 +25,6 @@ struct strings formats_names(struct arena *arena, const struct formats *formats)
 
 void formats_add_once(struct arena *arena, struct formats *formats, const struct format *format)
 {
-    list_each (listed, formats)
-        if (*listed == format)
-            return;
-    list_add(arena, formats, format);
+    if (!list_any(listed, formats, *listed == format))
+        list_add(arena, formats, format);
 }

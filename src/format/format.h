@@ -60,7 +60,7 @@ struct format {
     void (*add_attributes)(const struct lock *lock, struct writer_entry *entry);
 
     /* Refuses what it cannot pack, or cannot on this host. */
-    int (*check)(struct arena *arena, const struct lock *lock);
+    int (*check)(const struct lock *lock);
 
     /* Adds its own files and links to the placed payload. `nvbuild sign` keeps them as they are. */
     int (*add_files)(struct packing *packing);
@@ -84,7 +84,7 @@ struct format {
     int (*plan_install)(struct planning *planning);
 
     /* Puts one that `install` does not take into a test's guest. With neither, it is not booted. */
-    int (*deploy)(struct arena *arena, const struct artifact *artifact, int root_fd);
+    int (*deploy)(const struct artifact *artifact, int root_fd);
     const char *boot_refusal; /* the message in that case */
     bool needs_large_guest;
 };

@@ -38,12 +38,6 @@ static void gke_sidecars(const struct pack_job *job, struct sidecars *sidecars)
                          format_template(job->arena, "gke-installer.yaml", "name", job->name)});
 }
 
-static int gke_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)
-{
-    (void)arena;
-    return extract_package(FILE_TAR, artifact->file_fd, artifact->name, root_fd, NULL);
-}
-
 const struct format gke_format = {
     .name = "gke",
     .mock_only = true,
@@ -58,5 +52,5 @@ const struct format gke_format = {
     .add_files = gke_add_files,
     .sidecar_suffixes = ".gke-gfd.yaml .gke-installer.yaml",
     .add_sidecars = gke_sidecars,
-    .deploy = gke_deploy,
+    .deploy = deploy_by_unpacking,
 };

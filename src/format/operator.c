@@ -69,9 +69,7 @@ static struct strings tags_for(struct arena *arena, const struct lock *lock, con
 
 static struct strings operator_tags(struct arena *arena, const struct lock *lock)
 {
-    const char *driver = lock->driver_version;
-
-    return tags_for(arena, lock, text_before(arena, driver, "."));
+    return tags_for(arena, lock, text_before(arena, lock->driver_version, "."));
 }
 
 static struct strings operator_version_tags(struct arena *arena, const struct lock *lock)
@@ -79,7 +77,7 @@ static struct strings operator_version_tags(struct arena *arena, const struct lo
     return tags_for(arena, lock, lock->driver_version);
 }
 
-static int operator_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)
+static int operator_deploy(const struct artifact *artifact, int root_fd)
 {
     if (!tree_has(root_fd, "usr/bin/podman"))
         return fail(
@@ -88,8 +86,9 @@ static int operator_deploy(struct arena *arena, const struct artifact *artifact,
             "Build with --format operator,tar, and test the tarball, which has the same modules.");
     struct oci_image image = artifact->image;
     autoclose int fd = TRY(tree_create(root_fd, GUEST_IMAGE_PATH));
-    image.tags = text_split(arena, "driver", " ");
-    return oci_layout_write(arena, &image, fd, GUEST_IMAGE_PATH);
+    image.tags = (struct strings){TEXTS("driver"), 1, 0};
+    autoarena struct arena arena = {0};
+    return oci_layout_write(&arena, &image, fd, GUEST_IMAGE_PATH);
 }
 
 const struct format operator_format = {

@@ -45,9 +45,8 @@ static const char other_drivers[] =
     "nvidia-kmod nvidia-kmod-common nvidia-open nvidia-persistenced xorg-x11-drv-nvidia "
     "xorg-x11-drv-nvidia-cuda";
 
-static int rpm_check(struct arena *arena, const struct lock *lock)
+static int rpm_check(const struct lock *lock)
 {
-    (void)arena;
     return packages_check(lock, "rpm", FILE_RPM);
 }
 
@@ -245,12 +244,6 @@ static void rpm_verify(struct inspection *inspection)
         add_fault(inspection, "format", artifact->name, "its header does not describe its files");
 }
 
-static int rpm_deploy(struct arena *arena, const struct artifact *artifact, int root_fd)
-{
-    (void)arena;
-    return extract_package(FILE_RPM, artifact->file_fd, artifact->name, root_fd, NULL);
-}
-
 const struct format rpm_format = {
     .name = "rpm",
     .mock_only = true,
@@ -262,6 +255,6 @@ const struct format rpm_format = {
     .package_file = rpm_file,
     .hash_control = rpm_hash_control,
     .check = rpm_check,
-    .deploy = rpm_deploy,
+    .deploy = deploy_by_unpacking,
     .verify = rpm_verify,
 };

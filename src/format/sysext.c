@@ -10,10 +10,12 @@
 #define GATE "kubelet.service.d/90-nvbuild.conf"
 #define ACTIVATOR "nvbuild-sysext.service"
 
-static int sysext_check(struct arena *arena, const struct lock *lock)
+static int sysext_check(const struct lock *lock)
 {
-    TRY(squashfs_require(arena));
-    return lock->verity ? verity_require(arena) : 0;
+    autoarena struct arena arena = {0};
+
+    TRY(squashfs_require(&arena));
+    return lock->verity ? verity_require(&arena) : 0;
 }
 
 static const char *sysext_place(struct arena *arena, const struct lock *lock,
@@ -72,10 +74,8 @@ static void sysext_attributes(const struct lock *lock, struct writer_entry *entr
 static int write_squashfs(const struct packing *packing, int fd, const char *name)
 {
     autoclose int tar_fd = TRY(tree_create(packing->root_fd, "layer"));
-    bool zstd = true;
+    const bool zstd = !list_any(kernel, &packing->manifest.kernels, !kernel->squashfs_zstd);
 
-    list_each (kernel, &packing->manifest.kernels)
-        zstd &= kernel->squashfs_zstd;
     TRY(packing_write_tar(packing, "none", tar_fd, name, NULL));
     return squashfs_from_tar(packing->arena, tar_fd, zstd ? "zstd" : "gzip", packing->job->threads,
                              fd);

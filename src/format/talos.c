@@ -42,11 +42,6 @@ static long minor_of(const struct lock *lock)
     return strtol(strchrnul(talos_version(&arena, lock), '.') + 1, NULL, 10);
 }
 
-static bool talos_is_since(const struct lock *lock, int minor)
-{
-    return minor_of(lock) >= minor;
-}
-
 /* In the one form that siderolabs/extensions-validator takes for a driver. */
 static const char *talos_extension_version(struct arena *arena, const struct lock *lock)
 {
@@ -68,9 +63,8 @@ static bool talos_allows(const struct lock *lock, const char *path)
     return false;
 }
 
-static int talos_check(struct arena *arena, const struct lock *lock)
+static int talos_check(const struct lock *lock)
 {
-    (void)arena;
     if (lock->modules == FLAVORS_BOTH)
         return fail(
             STATUS_USAGE,
@@ -96,7 +90,7 @@ static const char *place_data(struct arena *arena, const struct payload_entry *e
 static const char *talos_place(struct arena *arena, const struct lock *lock,
                                const struct payload_entry *entry)
 {
-    const char *lib = talos_is_since(lock, 10) ? TALOS_ROOT "usr/lib" : TALOS_ROOT "lib";
+    const char *lib = minor_of(lock) >= 10 ? TALOS_ROOT "usr/lib" : TALOS_ROOT "lib";
 
     if (entry->kernel)
         return arena_printf(arena, "%s/modules/%s/extras/%s", lib, entry->kernel, entry->name);
@@ -161,8 +155,7 @@ static int talos_add_files(struct packing *packing)
 {
     struct arena *arena = packing->arena;
     const struct lock *lock = packing->lock;
-    struct strings parts = text_split(arena, talos_version(arena, lock), ".");
-    long minor = strtol(parts.items[1], NULL, 10);
+    const long minor = minor_of(lock);
 
     TRY(packing_add_text(
         packing, "manifest.yaml",
@@ -207,7 +200,7 @@ static const char *module_options(struct arena *arena, const struct lock *lock, 
 
 static const char *patch_text(struct arena *arena, const struct manifest *manifest)
 {
-    const bool has_documents = talos_is_since(&manifest->lock, 14);
+    const bool has_documents = minor_of(&manifest->lock) >= 14;
     const struct strings names = modules_to_load(arena, manifest);
     autobuffer struct buffer text = {0};
 
@@ -243,10 +236,7 @@ static void talos_sidecars(const struct pack_job *job, struct sidecars *sidecars
 
 static struct strings talos_tags(struct arena *arena, const struct lock *lock)
 {
-    struct strings tags = {0};
-
-    list_add(arena, &tags, talos_extension_version(arena, lock));
-    return tags;
+    return text_split(arena, talos_extension_version(arena, lock), " ");
 }
 
 static void talos_verify(struct inspection *inspection)

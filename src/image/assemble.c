@@ -29,13 +29,12 @@ static int export_pair(const struct signer *signer)
 
 int image_check_signer(struct arena *arena, const struct signer *signer)
 {
-    const char *sbsign;
 
     if (!signer || !signer_is_rsa(signer))
         return fail(STATUS_USAGE,
                     "`secure_boot` needs an RSA key\nPass one with --key, and drop any --no-sign.");
     autoclose int fd = TRY(export_pair(signer));
-    return program_require(arena, "sbsign", "sbsigntool", &sbsign);
+    return program_require(arena, "sbsign", "sbsigntool", NULL);
 }
 
 /* Signs an EFI program for Secure Boot, in place. */
@@ -122,15 +121,10 @@ static int run_step(struct assembly *assembly, const char *root, const char *ste
     return 0;
 }
 
-static int put_text(const struct assembly *assembly, const char *path, const char *text)
-{
-    return tree_write(assembly->stage_fd, path, text, strlen(text));
-}
-
 static int put_lines(const struct assembly *assembly, const char *path, const struct strings *lines)
 {
-    return put_text(
-        assembly, path,
+    return tree_write_text(
+        assembly->stage_fd, path,
         arena_printf(assembly->arena, "%s\n", strings_join(assembly->arena, lines, "\n")));
 }
 
@@ -141,9 +135,7 @@ static int put_input(const struct assembly *assembly, const struct lock_input *i
     autoclose int from_fd =
         TRY(cache_open_blob(assembly->job->cache, input->blob.sha256, input->blob.name));
 
-    autoclose int fd = TRY(tree_create(assembly->stage_fd, path));
-    TRY(extent_copy(extent_of_file(from_fd), path, fd));
-    return fchmod(fd, mode) < 0 ? fail(STATUS_OTHER, "cannot set the mode of %s: %m", path) : 0;
+    return tree_write_file(assembly->stage_fd, path, from_fd, mode);
 }
 
 static int stage_inputs(const struct assembly *assembly)
@@ -204,26 +196,18 @@ static int stage_facts(const struct assembly *assembly)
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
-        TRY(put_text(assembly, facts[i][0], facts[i][1]));
+        TRY(tree_write_text(assembly->stage_fd, facts[i][0], facts[i][1]));
     return put_lines(assembly, "facts/units", &definition->enabled_units);
-}
-
-static bool has_own_runtime(const struct image_job *job)
-{
-    return lock_component_running(job->lock, "nvidia-container-runtime") != NULL;
 }
 
 static int stage_all(const struct assembly *assembly)
 {
     const struct image_job *job = assembly->job;
     const struct lock_image *image = &job->lock->image;
-    autoclose int tools_fd = tree_make_directories(assembly->stage_fd, TOOLS),
-                  system_fd = tree_make_directories(assembly->stage_fd, SYSTEM),
-                  overlay_fd = tree_make_directories(assembly->stage_fd, OVERLAY);
+    autoclose int tools_fd = TRY(tree_make_directories(assembly->stage_fd, TOOLS));
+    autoclose int system_fd = TRY(tree_make_directories(assembly->stage_fd, SYSTEM));
+    autoclose int overlay_fd = TRY(tree_make_directories(assembly->stage_fd, OVERLAY));
 
-    TRY(tools_fd);
-    TRY(system_fd);
-    TRY(overlay_fd);
     TRY(skeleton_make(&image->tools.skeleton, tools_fd));
     TRY(root_unpack(job->cache, &job->lock->inputs, &image->tools.inputs, tools_fd));
     TRY(skeleton_make(&image->essential.skeleton, system_fd));
@@ -232,9 +216,10 @@ static int stage_all(const struct assembly *assembly)
     TRY(stage_builtins(assembly, "builder/image/steps.sh", "steps.sh"));
     TRY(stage_builtins(assembly, "builder/image/system/", OVERLAY "/"));
     TRY(put_lines(assembly, OVERLAY "/etc/apt/sources.list", &image->apt_sources));
-    if (job->definition->container_toolkit || has_own_runtime(job)) {
-        TRY(put_text(
-            assembly, OVERLAY "/etc/containerd/config.toml",
+    if (job->definition->container_toolkit ||
+        lock_component_running(job->lock, "nvidia-container-runtime")) {
+        TRY(tree_write_text(
+            assembly->stage_fd, OVERLAY "/etc/containerd/config.toml",
             arena_printf(job->arena, "%s%s",
                          builtin_find("builder/image/system/etc/containerd/config.toml")->data,
                          builtin_find("builder/image/nvidia-runtime.toml")->data)));
@@ -251,12 +236,12 @@ static int install_driver(const struct assembly *assembly)
     struct install_report report;
 
     /* This tells `install` of the kernel that is to come, whose package replaces it. */
-    TRY(put_text(assembly,
-                 arena_printf(job->arena, SYSTEM "/usr/lib/modules/%s/modules.order",
-                              job->lock->kernels.items[0].release),
-                 ""));
+    TRY(tree_write_text(assembly->stage_fd,
+                        arena_printf(job->arena, SYSTEM "/usr/lib/modules/%s/modules.order",
+                                     job->lock->kernels.items[0].release),
+                        ""));
     /* And this of apt. */
-    autoclose int apt_fd = TRY(tree_make_directories(assembly->stage_fd, SYSTEM "/etc/apt"));
+    TRY(tree_ensure_directory(assembly->stage_fd, SYSTEM "/etc/apt"));
     return install_artifact(job->arena, job->driver, path_join(job->arena, assembly->stage, SYSTEM),
                             (struct install_options){0}, &report);
 }
@@ -264,13 +249,11 @@ static int install_driver(const struct assembly *assembly)
 /* Only a driver's files are unpacked, so anything that shows is one. */
 static int holds_driver(const struct image_job *job, const struct lock_input *input)
 {
-    autoclose int fd = cache_open_blob(job->cache, input->blob.sha256, input->blob.name);
-    autoclose int found_fd =
-        tree_make_directories(job->work->fd, path_join(job->arena, "other-driver", input->package));
+    autoclose int fd = TRY(cache_open_blob(job->cache, input->blob.sha256, input->blob.name));
+    autoclose int found_fd = TRY(tree_make_directories(
+        job->work->fd, path_join(job->arena, "other-driver", input->package)));
     struct strings names = {0};
 
-    TRY(fd);
-    TRY(found_fd);
     TRY(extract_package(input->type, fd, input->blob.name, found_fd, path_is_of_other_driver));
     TRY(directory_list(job->arena, found_fd, input->package, &names));
     return names.count > 0;
@@ -282,9 +265,7 @@ static int refuse_other_drivers(const struct image_job *job)
 
     list_each (name, &job->lock->image.packages) {
         const struct lock_input *input = inputs_find(&job->lock->inputs, *name);
-        const int found =
-            TRY(text_matches(input->package, DRIVER_PACKAGE_NAMES) ? holds_driver(job, input) : 0);
-        if (found)
+        if (text_matches(input->package, DRIVER_PACKAGE_NAMES) && TRY(holds_driver(job, input)))
             list_add(job->arena, &others, input->package);
     }
     if (others.count > 0)
@@ -296,15 +277,13 @@ static int refuse_other_drivers(const struct image_job *job)
 }
 
 /* The steps leave this file if kubeadm wants a pause image that is not among the preloaded ones. */
-static int check_pause(const struct assembly *assembly)
+static void check_pause(const struct assembly *assembly)
 {
-    autobuffer struct buffer name = {0};
-    const int found = tree_read(assembly->stage_fd, "pause-missing", 256, &name);
+    const char *name = tree_text(assembly->arena, assembly->stage_fd, "pause-missing");
 
-    if (found > 0)
-        log_warning("every pod needs %s, which nodes will have to pull; add it to `images`",
-                    text_trim(assembly->arena, buffer_text(&name)));
-    return found < 0 ? found : 0;
+    if (*name)
+        log_warning("every pod needs %.256s, which nodes will have to pull; add it to `images`",
+                    text_trim(assembly->arena, name));
 }
 
 /* The steps could have left a link there, to a file of this host. */
@@ -334,18 +313,17 @@ int image_assemble(const struct image_job *job, const char **ret_path)
         .job = job,
         .arena = job->arena,
         .stage = path_join(job->arena, job->work->path, STAGE),
-        .stage_fd = tree_make_directories(job->work->fd, STAGE),
+        .stage_fd = TRY(tree_make_directories(job->work->fd, STAGE)),
     };
     const char *kernel;
 
-    TRY(assembly.stage_fd);
     TRY(refuse_other_drivers(job));
     TRY(stage_all(&assembly));
     TRY(run_step(&assembly, TOOLS, "unpack", "enough for dpkg"));
     TRY(install_driver(&assembly));
     TRY(run_step(&assembly, SYSTEM, "install",
                  arena_printf(job->arena, "%zu packages", job->lock->image.packages.count)));
-    TRY(check_pause(&assembly));
+    check_pause(&assembly);
     TRY(check_tools_root(&assembly));
     TRY(run_step(&assembly, TOOLS, "boot", "a unified kernel image"));
     TRY(find_product(&assembly, "kernel.efi", &kernel));

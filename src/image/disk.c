@@ -4,7 +4,10 @@
 #include "disk/partitions.h"
 
 enum {
-    MBR_SIGNATURE_OFFSET = 510
+    MBR_SIGNATURE_OFFSET = 510,
+    MEBIBYTE = 1 << 20,
+    BLOCK = 4096,
+    MARGIN = 128 << 20 /* for the file system's own tables, and for a first boot */
 };
 
 static const char *const programs[][2] = {
@@ -14,17 +17,9 @@ static const char *const programs[][2] = {
     {"resize2fs", "e2fsprogs"},
 };
 
-static bool has_magic(int fd, off_t offset, const char *magic)
-{
-    char found[8];
-
-    return pread(fd, found, strlen(magic), offset) == (ssize_t)strlen(magic) &&
-           memcmp(found, magic, strlen(magic)) == 0;
-}
-
 static bool is_qcow2(int fd)
 {
-    return has_magic(fd, 0, "QFI\xfb");
+    return fd_has_magic(fd, 0, "QFI\xfb");
 }
 
 bool disk_detect(const char *path)
@@ -36,18 +31,16 @@ bool disk_detect(const char *path)
     if (fd < 0 || is_qcow2(fd))
         return fd >= 0;
     if (!gpt_detect(fd))
-        return has_magic(fd, MBR_SIGNATURE_OFFSET, "\x55\xaa") && !has_magic(fd, 0, "hsqs") &&
-               !has_magic(fd, 0, "\x28\xb5\x2f\xfd");
+        return fd_has_magic(fd, MBR_SIGNATURE_OFFSET, "\x55\xaa") && !fd_has_magic(fd, 0, "hsqs") &&
+               !fd_has_magic(fd, 0, "\x28\xb5\x2f\xfd");
     return partitions_read(&arena, fd, path, &partitions) == 0 && partitions.count > 0 &&
-           !has_magic(fd, partitions.items[0].content.offset, "hsqs");
+           !fd_has_magic(fd, partitions.items[0].content.offset, "hsqs");
 }
 
 int disk_check_tools(struct arena *arena)
 {
-    const char *path;
-
     for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
-        TRY(program_require(arena, programs[i][0], programs[i][1], &path));
+        TRY(program_require(arena, programs[i][0], programs[i][1], NULL));
     return 0;
 }
 
@@ -89,10 +82,9 @@ int disk_convert(struct arena *arena, const char *path, const char *format, int 
 /* The format is named, so that nothing in a raw disk can pass it off as another kind. */
 static int copy_original(struct disk *disk)
 {
-    autoclose int fd = file_open(disk->name);
+    autoclose int fd = TRY(file_open(disk->name));
     autofree char *absolute = realpath(disk->name, NULL);
 
-    TRY(fd);
     if (!absolute || !disk_detect(disk->name))
         return fail(STATUS_INPUT,
                     "%s is not a partitioned disk image, raw or qcow2\nDecompress it, or convert "
@@ -115,7 +107,7 @@ static int find_root(struct disk *disk)
 
     TRY(partitions_read(disk->arena, disk->root.fd, disk->name, &partitions));
     list_each (partition, &partitions) {
-        last = partition->content.offset > last ? partition->content.offset : last;
+        last = MAX(last, partition->content.offset);
         if (disk->root_number == 0 && ext4_has(partition->content, "etc/os-release")) {
             disk->root = partition->content;
             disk->root_number = partition->number;
@@ -128,17 +120,6 @@ static int find_root(struct disk *disk)
                     "shows for Packer.",
                     disk->name);
     disk->root_is_last = disk->root.offset == last;
-    return 0;
-}
-
-static int note_entry(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct disk *disk = context;
-
-    (void)parent_fd;
-    list_add(disk->arena, &disk->unpacked,
-             (struct unpacked_entry){arena_strdup(disk->arena, path), info->st_ino, info->st_mtim,
-                                     S_ISDIR(info->st_mode), false});
     return 0;
 }
 
@@ -159,7 +140,7 @@ int disk_open(struct arena *arena, const char *original, const char *directory,
     autoclose int tree_fd = TRY(tree_open_root(disk->tree));
     log_progress("unpack", "%s", original);
     TRY(extract_ext4(disk->root, original, tree_fd, wanted));
-    return tree_walk(tree_fd, note_entry, disk);
+    return tree_scan(arena, tree_fd, &disk->unpacked);
 }
 
 void disk_close(struct disk *disk)
@@ -168,10 +149,6 @@ void disk_close(struct disk *disk)
 }
 
 /* Growing a disk whose root is its last partition. */
-
-enum {
-    MEBIBYTE = 1 << 20
-};
 
 static const char *root_for_qemu(const struct disk *disk)
 {
@@ -228,92 +205,50 @@ static int disk_grow(struct disk *disk, int64_t size)
 
 /* Writing the changes in an unpacked root back to its disk. */
 
-/* Room for the file system's own tables, and for a first boot. */
-enum {
-    BLOCK = 4096,
-    MARGIN = 128 << 20
-};
-
-struct linked_file {
-    ino_t inode;
-    const char *path;
-};
-
-struct disk_changes {
-    struct arena arena;
-    LIST(struct linked_file) linked; /* the first name of each new file that has several */
-    struct disk *disk;
-    int64_t bytes;
-    struct ext4_editor editor;
-};
-
-static void changes_release(struct disk_changes *changes)
-{
-    ext4_edit_release(&changes->editor);
-    arena_free(&changes->arena);
-}
-
 static int compare_entries(const void *a, const void *b)
 {
-    return strcmp(((const struct unpacked_entry *)a)->path,
-                  ((const struct unpacked_entry *)b)->path);
+    return strcmp(((const struct tree_entry *)a)->path, ((const struct tree_entry *)b)->path);
 }
 
-static struct unpacked_entry *find_unpacked(const struct disk *disk, const char *path)
+/* Whether the sorted list has the same directory, or the same file with the same content. */
+static bool has_unchanged(const struct tree_entries *sorted, const struct tree_entry *entry)
 {
-    return bsearch(&(struct unpacked_entry){.path = path}, disk->unpacked.items,
-                   disk->unpacked.count, sizeof(*disk->unpacked.items), compare_entries);
+    const struct tree_entry *other =
+        sorted->count > 0
+            ? bsearch(entry, sorted->items, sorted->count, sizeof(*entry), compare_entries)
+            : NULL;
+
+    if (!other || S_ISDIR(other->info.st_mode) != S_ISDIR(entry->info.st_mode))
+        return false;
+    return S_ISDIR(entry->info.st_mode) ||
+           (other->info.st_ino == entry->info.st_ino &&
+            other->info.st_mtim.tv_sec == entry->info.st_mtim.tv_sec &&
+            other->info.st_mtim.tv_nsec == entry->info.st_mtim.tv_nsec);
 }
 
-/* NULL if this path is the first. */
-static const char *first_name(struct disk_changes *changes, const char *path,
-                              const struct stat *info)
+/* Of a new file that has several names; NULL if this one is the first. */
+static const char *first_name(const struct tree_entries *added, const struct tree_entry *entry)
 {
-    if (!S_ISREG(info->st_mode) || info->st_nlink < 2)
+    if (!S_ISREG(entry->info.st_mode) || entry->info.st_nlink < 2)
         return NULL;
-    list_each (file, &changes->linked)
-        if (file->inode == info->st_ino)
-            return text_equal(file->path, path) ? NULL : file->path;
-    list_add(&changes->arena, &changes->linked,
-             (struct linked_file){info->st_ino, arena_strdup(&changes->arena, path)});
-    return NULL;
+    const struct tree_entry *first =
+        list_find(other, added, other->info.st_ino == entry->info.st_ino);
+    return first && first != entry ? first->path : NULL;
 }
 
-static int note_change(void *context, int parent_fd, const char *path, const struct stat *info)
+static int add_entry(struct arena *arena, const struct ext4_editor *editor, int tree_fd,
+                     const struct tree_entry *entry, const char *first)
 {
-    struct disk_changes *changes = context;
-    struct unpacked_entry *earlier = find_unpacked(changes->disk, path);
+    const char *target = tree_link(arena, tree_fd, entry->path);
 
-    (void)parent_fd;
-    if (earlier && earlier->is_directory == S_ISDIR(info->st_mode))
-        earlier->remains =
-            earlier->is_directory ||
-            (earlier->inode == info->st_ino && earlier->time.tv_sec == info->st_mtim.tv_sec &&
-             earlier->time.tv_nsec == info->st_mtim.tv_nsec);
-    if (!earlier || !earlier->remains)
-        changes->bytes += (first_name(changes, path, info) ? 0 : info->st_size) + BLOCK;
-    return 0;
-}
-
-static int add_if_new(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct disk_changes *changes = context;
-    const struct unpacked_entry *earlier = find_unpacked(changes->disk, path);
-    char target[PATH_MAX] = "";
-
-    if (earlier && earlier->remains)
-        return 0;
-    if (S_ISDIR(info->st_mode))
-        return ext4_add_directory(&changes->editor, path);
-    if (readlinkat(parent_fd, path_name(path), target, sizeof(target) - 1) >= 0)
-        return ext4_add_link(&changes->editor, path, target);
-    const char *first = first_name(changes, path, info);
+    if (S_ISDIR(entry->info.st_mode))
+        return ext4_add_directory(editor, entry->path);
+    if (target)
+        return ext4_add_link(editor, entry->path, target);
     if (first)
-        return ext4_add_hard_link(&changes->editor, path, first);
-    autoclose int fd = openat(parent_fd, path_name(path), O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0)
-        return fail(STATUS_OTHER, "cannot put %s into a disk: %m", path);
-    return ext4_add_file(&changes->editor, path, fd);
+        return ext4_add_hard_link(editor, entry->path, first);
+    autoclose int fd = TRY(tree_open_file(tree_fd, entry->path, O_RDONLY));
+    return ext4_add_file(editor, entry->path, fd);
 }
 
 static int make_room(struct disk *disk, int64_t bytes, int64_t size)
@@ -331,19 +266,27 @@ static int make_room(struct disk *disk, int64_t bytes, int64_t size)
 
 int disk_save(struct disk *disk, int64_t size)
 {
-    scoped(changes_release) struct disk_changes changes = {.disk = disk};
+    scoped(ext4_edit_release) struct ext4_editor editor = {0};
     autoclose int tree_fd = TRY(tree_open_root(disk->tree));
+    struct tree_entries gone = {0}, added;
+    int64_t bytes = 0;
 
+    TRY(tree_scan(disk->arena, tree_fd, &added));
+    list_sort(&added, compare_entries);
     list_sort(&disk->unpacked, compare_entries);
-    TRY(tree_walk(tree_fd, note_change, &changes));
-    TRY(make_room(disk, changes.bytes, size));
-    log_progress("write", "%s into the copy of %s", size_text(changes.bytes).text, disk->name);
-    TRY(ext4_edit_open(disk->root, disk->name, &changes.editor));
+    list_append(disk->arena, &gone, &disk->unpacked);
+    list_keep(entry, &gone, !has_unchanged(&added, entry));
+    list_keep(entry, &added, !has_unchanged(&disk->unpacked, entry));
+    list_each (entry, &added)
+        bytes += (first_name(&added, entry) ? 0 : entry->info.st_size) + BLOCK;
+    TRY(make_room(disk, bytes, size));
+    log_progress("write", "%s into the copy of %s", size_text(bytes).text, disk->name);
+    TRY(ext4_edit_open(disk->root, disk->name, &editor));
     /* What was replaced goes too. Backward, so that a directory is empty by its turn. */
-    for (size_t i = disk->unpacked.count; i-- > 0;)
-        if (!disk->unpacked.items[i].remains)
-            TRY(ext4_remove(&changes.editor, disk->unpacked.items[i].path));
-    TRY(tree_walk(tree_fd, add_if_new, &changes));
-    TRY(ext4_edit_finish(&changes.editor));
+    for (size_t i = gone.count; i-- > 0;)
+        TRY(ext4_remove(&editor, gone.items[i].path));
+    list_each (entry, &added)
+        TRY(add_entry(disk->arena, &editor, tree_fd, entry, first_name(&added, entry)));
+    TRY(ext4_edit_finish(&editor));
     return disk_check(disk);
 }

@@ -12,13 +12,6 @@ int disk_check_tools(struct arena *arena);
 /* Writes a raw disk as "raw" or "qcow2" to an empty file. */
 int disk_convert(struct arena *arena, const char *path, const char *format, int to_fd);
 
-struct unpacked_entry {
-    const char *path;
-    ino_t inode;
-    struct timespec time;
-    bool is_directory, remains;
-};
-
 struct disk {
     struct arena *arena;
     const char *name;      /* the original's, for messages */
@@ -28,7 +21,7 @@ struct disk {
     int root_number;       /* of the partition */
     bool root_is_last;
     const char *tree; /* where its root is unpacked */
-    LIST(struct unpacked_entry) unpacked;
+    struct tree_entries unpacked;
 };
 
 #define DISK_INIT ((struct disk){.root = {.fd = -1}})
@@ -37,7 +30,6 @@ struct disk {
 int disk_open(struct arena *arena, const char *original, const char *directory,
               extract_filter *wanted, struct disk *disk);
 void disk_close(struct disk *disk);
-#define autodisk scoped(disk_close)
 
 /*
  * Writes what has changed in the tree back to the copy, owned by root. The disk grows to `size`, or

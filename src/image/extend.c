@@ -7,25 +7,13 @@ static int open_content(const struct defined_file *file)
     return file->from ? file_open(file->from) : file_in_memory(file->text, strlen(file->text));
 }
 
-static int write_file(int root_fd, const struct defined_file *file)
-{
-    autoclose int from_fd = TRY(open_content(file));
-
-    autoclose int fd = TRY(tree_create(root_fd, file->path));
-    TRY(extent_copy(extent_of_file(from_fd), file->path, fd));
-    return fchmod(fd, file->mode) < 0
-               ? fail(STATUS_OTHER, "cannot set the mode of %s: %m", file->path)
-               : 0;
-}
-
 int image_write_files(const struct image_job *job, int root_fd)
 {
-    autojson json_t *json = lock_to_json(job->lock);
-    const char *lock = json_render(job->arena, json);
-
-    list_each (file, &job->definition->files)
-        TRY(write_file(root_fd, file));
-    return tree_write(root_fd, IMAGE_LOCK_PATH, lock, strlen(lock));
+    list_each (file, &job->definition->files) {
+        autoclose int fd = TRY(open_content(file));
+        TRY(tree_write_file(root_fd, file->path, fd, file->mode));
+    }
+    return tree_write_text(root_fd, IMAGE_LOCK_PATH, lock_text(job->arena, job->lock));
 }
 
 int image_hash_definition(struct arena *arena, const struct definition *definition,
@@ -42,8 +30,7 @@ int image_hash_definition(struct arena *arena, const struct definition *definiti
         json_array_append_new(
             all, json_pack("[ois]", json_text(file->path), (int)file->mode, content.hex));
     }
-    const char *text = json_render(arena, all);
-    *ret = text_hash(text);
+    *ret = text_hash(json_render(arena, all));
     return 0;
 }
 
@@ -52,10 +39,9 @@ int image_hash_definition(struct arena *arena, const struct definition *definiti
 int image_check_base(const struct disk *base)
 {
     autoclose int root_fd = TRY(tree_open_root(base->tree));
-    autobuffer struct buffer table = {0};
 
-    TRY(tree_read(root_fd, "etc/fstab", DOCUMENT_SIZE_LIMIT, &table));
-    if (text_matches(buffer_text(&table), "^[^#[:space:]]+[ \t]+/(usr|etc|var|var/lib)/?[ \t]"))
+    if (text_matches(tree_text(base->arena, root_fd, "etc/fstab"),
+                     "^[^#[:space:]]+[ \t]+/(usr|etc|var|var/lib)/?[ \t]"))
         return fail(
             STATUS_TARGET,
             "%s keeps /usr, /etc or /var on a partition of its own\n"

@@ -125,14 +125,11 @@ int directory_import(struct arena *arena, const struct cache *cache,
 {
     autoclose int fd = TRY(file_temporary());
     scoped(import_release) struct import import = {.copy = copy};
-    struct hash hash;
 
     TRY(writer_open(&import.writer, "none", fd, "a temporary file", 1));
     list_each (part, &copy->parts)
         TRY(part->text ? add_text(&import, part, 0) : add_path(&import, part->from, part->to, 0));
     TRY(writer_finish(&import.writer));
-    TRY(cache_import(cache, fd, input->blob.name, &hash, &input->blob.size));
     input->type = FILE_TAR;
-    input->blob.sha256 = arena_strdup(arena, hash.hex);
-    return 0;
+    return blob_import(arena, cache, fd, input->blob.name, &input->blob);
 }

@@ -13,11 +13,7 @@ static const char needed_of_arch[] =
 
 static const char *text_of(struct arena *arena, const char *directory, const char *name)
 {
-    autobuffer struct buffer text = {0};
-
-    return file_read(path_join(arena, directory, name), DOCUMENT_SIZE_LIMIT, &text) == 0
-               ? arena_strdup(arena, buffer_text(&text))
-               : "";
+    return file_text(arena, path_join(arena, directory, name));
 }
 
 static bool has(struct arena *arena, const char *directory, const char *name)

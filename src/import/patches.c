@@ -96,14 +96,8 @@ static bool is_for(const struct given_patch *patch, enum flavors flavor)
  */
 static void drop_other_tree(struct series *series)
 {
-    size_t kept = 0;
-
-    const bool names_own_tree =
-        list_any(patch, &series->patches, (patch_flavors(&patch->parsed) & series->flavor) != 0);
-    list_each (patch, &series->patches)
-        if (!names_own_tree || is_for(patch, series->flavor))
-            series->patches.items[kept++] = *patch;
-    series->patches.count = kept;
+    if (list_any(patch, &series->patches, patch_flavors(&patch->parsed) & series->flavor))
+        list_keep(patch, &series->patches, is_for(patch, series->flavor));
 }
 
 static int read_series(struct arena *arena, const char *argument, bool strict, struct series *ret)

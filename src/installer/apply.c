@@ -103,16 +103,13 @@ static void keep_other_extensions(const struct sysroot *root, const struct plan 
 {
     const struct install_record *record = &root->record;
     const char *own = arena_printf(root->arena, "-%s%s-", plan->os_id, plan->os_version);
-    bool any = false;
+    const size_t before = kept->count;
 
-    list_each (path, &record->files) {
-        if (starts_with(*path, EXTENSIONS_DIRECTORY "/") && !strstr(*path, own)) {
-            list_add(root->arena, kept, *path);
-            any = true;
-        }
-    }
     list_each (path, &record->files)
-        if (any && starts_with(*path, VERITY_CERTIFICATES))
+        if (starts_with(*path, EXTENSIONS_DIRECTORY "/") && !strstr(*path, own))
+            list_add(root->arena, kept, *path);
+    list_each (path, &record->files)
+        if (kept->count > before && starts_with(*path, VERITY_CERTIFICATES))
             list_add(root->arena, kept, *path);
 }
 

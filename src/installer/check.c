@@ -216,21 +216,16 @@ static int claim_usual_paths(const struct sysroot *root, const struct store *sto
 
 int plan_claim(struct sysroot *root, const struct store *store, struct plan *plan)
 {
-    size_t kept = 0;
-
+    list_keep(planned, &plan->files, !is_users_link(root, store, planned));
     list_each (planned, &plan->files) {
         const char *path = planned->file.path;
         struct hash found;
-        if (is_users_link(root, store, planned))
-            continue;
         TRY(measure(plan, planned));
         const int exists = TRY(sysroot_hash(root, path, &found));
         planned->is_in_place = exists && text_equal(found.hex, planned->hash.hex);
         if (!planned->is_in_place && path_is_foreign(root, &store->parts, path))
             return fail_taken(root, path, strings_contain(&root->record.files, path));
-        plan->files.items[kept++] = *planned;
     }
-    plan->files.count = kept;
     return plan->is_extension ? 0 : claim_usual_paths(root, store, &plan->delivery.inventory);
 }
 
@@ -250,10 +245,10 @@ static bool stops_driver(const struct missing_module *missing)
 
 static void report_once(struct sysroot *root, const struct missing_module *missing)
 {
-    list_each (known, &root->report.missing_modules)
-        if (text_equal(known->kernel, missing->kernel) && text_equal(known->name, missing->name))
-            return;
-    list_add(root->arena, &root->report.missing_modules, *missing);
+    if (!list_any(known, &root->report.missing_modules,
+                  text_equal(known->kernel, missing->kernel) &&
+                      text_equal(known->name, missing->name)))
+        list_add(root->arena, &root->report.missing_modules, *missing);
 }
 
 /* Reports what is missing. Returns whether a flavor that the node may choose has all it needs. */

@@ -46,9 +46,7 @@ static struct strings read_lines(const struct module_root *root, const char *ker
 /* Of a path such as kernel/drivers/i2c/i2c-core.ko.xz, with '_'. */
 static const char *module_name(struct arena *arena, const char *path)
 {
-    const char *name = path_name(path);
-
-    return text_replace(arena, text_before(arena, name, "."), "-", "_");
+    return text_replace(arena, text_before(arena, path_name(path), "."), "-", "_");
 }
 
 /* The line that starts with the module's path; NULL if there is none. */
@@ -62,30 +60,23 @@ static const char *find_line(const struct strings *lines, const char *name)
     return NULL;
 }
 
-static int add_file(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct lookup *lookup = context;
-    const char *suffix = strstr(path_name(path), ".ko");
-
-    (void)parent_fd;
-    /* depmod does not look into the headers. */
-    if (suffix && !S_ISDIR(info->st_mode) && word_in(suffix, ".ko .ko.gz .ko.xz .ko.zst") &&
-        !starts_with(path, "build/") && !starts_with(path, "source/") &&
-        size_of(lookup->root, lookup->kernel, path) >= 0)
-        list_add(lookup->root->arena, &lookup->files, arena_strdup(lookup->root->arena, path));
-    return 0;
-}
-
 static const char *find_file(struct lookup *lookup, const char *name)
 {
     const struct module_root *root = lookup->root;
+    autoclose int fd =
+        tree_open(root->fd, kernel_path(root, lookup->kernel, "."), O_RDONLY | O_DIRECTORY);
+    struct tree_entries entries = {0};
 
-    if (!lookup->has_listed_files) {
-        autoclose int fd =
-            tree_open(root->fd, kernel_path(root, lookup->kernel, "."), O_RDONLY | O_DIRECTORY);
-        if (fd >= 0)
-            tree_walk(fd, add_file, lookup);
-        lookup->has_listed_files = true;
+    if (!lookup->has_listed_files && fd >= 0)
+        tree_scan(root->arena, fd, &entries);
+    lookup->has_listed_files = true;
+    list_each (entry, &entries) {
+        const char *path = entry->path, *suffix = strstr(path_name(path), ".ko");
+        /* depmod does not look into the headers. */
+        if (suffix && !S_ISDIR(entry->info.st_mode) &&
+            word_in(suffix, ".ko .ko.gz .ko.xz .ko.zst") && !starts_with(path, "build/") &&
+            !starts_with(path, "source/") && size_of(root, lookup->kernel, path) >= 0)
+            list_add(root->arena, &lookup->files, path);
     }
     return find_line(&lookup->files, name);
 }
@@ -121,10 +112,8 @@ static void look_up(struct lookup *lookup, const struct shipped_module *user, co
         strings_add_once(arena, queue, module_name(arena, paths.items[i]));
     if (!path)
         return;
-    const struct strings depends =
-        root->depends(root->context, kernel_path(root, lookup->kernel, path));
-    list_each (other, &depends)
-        strings_add_once(arena, queue, module_name(arena, *other));
+    strings_each (other, root->depends(root->context, kernel_path(root, lookup->kernel, path)))
+        strings_add_once(arena, queue, module_name(arena, other));
 }
 
 static bool is_chosen(const struct lookup *lookup, const struct shipped_module *module)

@@ -8,28 +8,24 @@ static struct stored_part *foreseen_part(const struct situation *situation,
                                          const struct offer *offer)
 {
     const struct store *store = &situation->store;
-    struct stored_part *part = arena_alloc(situation->arena, sizeof(*part));
-
-    *part = (struct stored_part){.name = "",
-                                 .inventory = {.signer = offer->signer},
-                                 .order = store->history.count + store->sets.count + 1};
-    return part;
+    return arena_copy(situation->arena,
+                      (struct stored_part){.name = "",
+                                           .inventory = {.signer = offer->signer},
+                                           .order = store->history.count + store->sets.count + 1});
 }
 
 static struct stored_driver *foreseen_driver(const struct situation *situation,
                                              const struct offer *offer)
 {
-    struct stored_driver *driver = arena_alloc(situation->arena, sizeof(*driver));
-
-    *driver = (struct stored_driver){.part = foreseen_part(situation, offer),
-                                     .version = offer->version,
-                                     .id = offer->driver,
-                                     .source = offer->source,
-                                     .variant = offer->variant,
-                                     .has_ids = true,
-                                     .is_whole = true,
-                                     .gpu_table = offer->gpu_table};
-    return driver;
+    return arena_copy(situation->arena,
+                      (struct stored_driver){.part = foreseen_part(situation, offer),
+                                             .version = offer->version,
+                                             .id = offer->driver,
+                                             .source = offer->source,
+                                             .variant = offer->variant,
+                                             .has_ids = true,
+                                             .is_whole = true,
+                                             .gpu_table = offer->gpu_table});
 }
 
 /* The situation as it would be with the offer installed. It leaves the original alone. */
@@ -175,15 +171,13 @@ int guard_check(const struct situation *situation, const struct candidates *comi
             return fail(STATUS_INPUT, "%s: %s", candidate->package, error_text());
         then = guard_foresee(&then, &candidate->offer);
     }
-    list_each (kernel, kernels) {
-        if (!must_wait(&then, *kernel) || text_equal(getenv(OVERRIDE), "yes"))
-            continue;
-        return fail(STATUS_TARGET,
-                    "The kernel %s has no NVIDIA modules that this node would use: %s\n%s\n"
-                    "To install the kernel all the same, set " OVERRIDE "=yes.",
-                    *kernel, policy_objection(&then, *kernel),
-                    build_advice(then.arena, &then, *kernel));
-    }
+    list_each (kernel, kernels)
+        if (must_wait(&then, *kernel) && !text_equal(getenv(OVERRIDE), "yes"))
+            return fail(STATUS_TARGET,
+                        "The kernel %s has no NVIDIA modules that this node would use: %s\n%s\n"
+                        "To install the kernel all the same, set " OVERRIDE "=yes.",
+                        *kernel, policy_objection(&then, *kernel),
+                        build_advice(then.arena, &then, *kernel));
     return 0;
 }
 

@@ -126,8 +126,7 @@ static struct strings find_owners(struct survey *survey)
             &kernels);
         if (kernels.count == 0)
             continue;
-        char *name = arena_strndup(arena, file, strlen(file) - strlen(".list"));
-        name[strcspn(name, ":")] = '\0';
+        const char *name = text_before(arena, without_suffix(arena, file, ".list"), ":");
         const char *plain = without_signing(arena, name),
                    *release = text_lower(arena, kernels.items[0]);
         const char *at = strstr(plain, release);
@@ -151,7 +150,7 @@ static const char *kernel_named(const struct survey *survey, const char *name)
         if (!shape->end || !rest || !ends_with(rest, shape->end) ||
             !text_matches(rest, "^[0-9]+\\.[0-9]+\\.[0-9]"))
             continue;
-        const char *release = arena_strndup(arena, rest, strlen(rest) - strlen(shape->end));
+        const char *release = without_suffix(arena, rest, shape->end);
         list_each (kernel, &served)
             if (text_equal(text_lower(arena, *kernel), release))
                 return *kernel;

@@ -33,10 +33,8 @@ static struct strings plugin_directories(const struct sysroot *root)
 static int guard_without_plugin(struct sysroot *root, const struct situation *situation)
 {
     const struct strings served = store_kernels(root->arena, &situation->store, NULL);
-    bool excludes = true;
+    bool excludes = !list_any(driver, &situation->store.drivers, (*driver)->part->package);
 
-    list_each (driver, &situation->store.drivers)
-        excludes &= !(*driver)->part->package;
     list_each (kernel, &served)
         excludes &= strings_contain(&situation->kernels.installed, *kernel) ||
                     version_compare(*kernel, situation->kernels.next ?: "") < 0 ||

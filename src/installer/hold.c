@@ -38,17 +38,15 @@ static const char *with_exclusion(struct arena *arena, const char *text)
 static int write_dnf_conf(const struct sysroot *root, const char *text)
 {
     autoclose int fd = tree_open(root->fd, DNF_CONF, O_PATH);
-    struct stat info = {.st_mode = 0644};
 
     if (root_link(root, DNF_CONF))
         return fail(STATUS_TARGET,
                     "%s is a link, and nvbuild would replace it\nPut this in its [main]: " DNF_KEY
                     "=" DNF_KERNELS,
                     path_join(root->arena, root->path, DNF_CONF));
-    fstat(fd, &info);
     return sysroot_put(root,
                        &(struct root_file){.path = DNF_CONF,
-                                           .mode = info.st_mode & 07777,
+                                           .mode = fd >= 0 ? fd_mode(fd) & 07777 : 0644,
                                            .size = (int64_t)strlen(text)},
                        text);
 }

@@ -18,24 +18,16 @@ static void remove_directory(char **path)
         tree_remove(AT_FDCWD, *path);
 }
 
-struct index_copy {
-    const struct sysroot *root;
-    const char *directory;
-};
-
-static int copy_index_file(void *context, int parent_fd, const char *name, const struct stat *info)
+static int copy_index_file(const struct sysroot *root, int fd, const char *directory,
+                           const char *name)
 {
-    const struct index_copy *copy = context;
     automapping struct mapping content = {0};
 
-    if (!S_ISREG(info->st_mode))
-        return 0;
-    autoclose int fd = TRY(tree_open_file(parent_fd, name, O_RDONLY));
-    TRY(mapping_open_whole(&content, fd, name));
-    const struct root_file file = {.path = path_join(copy->root->arena, copy->directory, name),
+    TRY(tree_map(fd, name, &content));
+    const struct root_file file = {.path = path_join(root->arena, directory, name),
                                    .mode = 0644,
                                    .size = (int64_t)content.size};
-    return sysroot_put(copy->root, &file, content.data);
+    return sysroot_put(root, &file, content.data);
 }
 
 /* A package's script may run with no /proc, and its root is the running one. */
@@ -78,7 +70,10 @@ int depmod_run(const struct sysroot *root, const char *release)
                                            .extra_fd = modules_fd,
                                            .prepare = use_system_umask},
                           NULL));
-    return tree_walk(copy_fd, copy_index_file, &(struct index_copy){root, path});
+    strings_each (name, tree_list(arena, copy_fd, "."))
+        if (!tree_link(arena, copy_fd, name))
+            TRY(copy_index_file(root, copy_fd, path, name));
+    return 0;
 }
 
 /* Giving the drivers in the store, and all else that nvbuild writes, their SELinux labels. */
@@ -137,14 +132,6 @@ static int selinux_declare(const struct sysroot *root)
                                                : sysroot_write_text(root, path, buffer_text(&text));
 }
 
-static int add_stored(void *list, int parent_fd, const char *path, const struct stat *info)
-{
-    (void)parent_fd;
-    (void)info;
-    buffer_printf(list, OURS "%s\n", path);
-    return 0;
-}
-
 /* The system's own files that an install rewrites. */
 static struct strings indexes_of(const struct sysroot *root)
 {
@@ -178,6 +165,7 @@ static int selinux_command(const struct sysroot *root, const char **ret)
     const struct strings indexes = indexes_of(root);
     autoclose int fd = tree_open(root->fd, NODE_DATA_DIRECTORY, O_RDONLY | O_DIRECTORY);
     autobuffer struct buffer list = {0};
+    struct tree_entries stored = {0};
 
     *ret = NULL;
     if (!text_matches(root_text(root, CONFIG_PATH), "^SELINUX=\"?(enforcing|permissive)"))
@@ -195,7 +183,9 @@ static int selinux_command(const struct sysroot *root, const char **ret)
         if (!starts_with(*path, STORE_DIRECTORY "/"))
             buffer_printf(&list, "/%s\n", *path);
     if (fd >= 0 && root_has(root, STORE_DIRECTORY))
-        TRY(tree_walk(fd, add_stored, &list));
+        TRY(tree_scan(root->arena, fd, &stored));
+    list_each (entry, &stored)
+        buffer_printf(&list, OURS "%s\n", entry->path);
     *ret = command_for(root, "-i -f /" WRITTEN_LIST, "");
     return sysroot_write_text(root, WRITTEN_LIST, list.data);
 }

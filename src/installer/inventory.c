@@ -7,9 +7,8 @@
 static int map_file(const void *context, const char *path, struct mapping *ret)
 {
     autoclose int fd = tree_open(*(const int *)context, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    struct stat info;
 
-    if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
+    if (!S_ISREG(fd_mode(fd)))
         return 0;
     TRY(mapping_open_whole(ret, fd, path));
     return 1;

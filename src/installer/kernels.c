@@ -68,10 +68,9 @@ static const char *grub_default(const struct sysroot *root, const char *config)
         if (ends_with(*file, ".cfg"))
             settings = arena_printf(arena, "%s\n%s", settings,
                                     root_text(root, path_join(arena, "etc/default/grub.d", *file)));
-    files = text_split(arena, settings, "\n");
-    list_each (line, &files)
-        if (starts_with(*line, "GRUB_DEFAULT="))
-            found = os_release_value(arena, *line, "GRUB_DEFAULT");
+    strings_each (line, text_split(arena, settings, "\n"))
+        if (starts_with(line, "GRUB_DEFAULT="))
+            found = os_release_value(arena, line, "GRUB_DEFAULT");
     return found;
 }
 
@@ -122,10 +121,8 @@ static const char *ask_systemd_boot(const struct sysroot *root)
 {
     static const char *const files[] = {"efi/loader/loader.conf", "boot/efi/loader/loader.conf",
                                         "boot/loader/loader.conf"};
-    const char *entry = loader_variable(root, "OneShot");
+    const char *entry = loader_variable(root, "OneShot") ?: loader_variable(root, "Default");
 
-    if (!entry)
-        entry = loader_variable(root, "Default");
     for (size_t i = 0; i < ARRAY_SIZE(files) && !entry; i++)
         if (root_has(root, files[i]))
             entry = text_line_after(

@@ -14,10 +14,8 @@ int migration_find(const struct sysroot *root, struct store *store)
     if (store->current || root_link(root, INDEX_PATH) ||
         !strings_contain(&root->record.files, INDEX_PATH))
         return 0;
-    const int found =
-        inventory_read(root->arena, &source, METADATA_DIRECTORY, root->path, &inventory);
-    if (found <= 0)
-        return found;
+    if (!TRY(inventory_read(root->arena, &source, METADATA_DIRECTORY, root->path, &inventory)))
+        return 0;
     const char *name = whole_part_name(root->arena, &inventory);
     /* An interrupted run may have left its directory. */
     store_drop(store, store_find(store, name));

@@ -22,7 +22,7 @@ static struct strings dpkg_drivers(struct arena *arena, int root_fd)
             continue;
         const struct strings paths = text_split(
             arena, tree_text(arena, root_fd, path_join(arena, "var/lib/dpkg/info", list)), "\n");
-        const char *name = arena_strndup(arena, list, strlen(list) - strlen(".list"));
+        const char *name = without_suffix(arena, list, ".list");
         list_each (path, &paths)
             if (path_is_of_other_driver(*path))
                 strings_add_once(arena, &names, text_before(arena, name, ":"));
@@ -38,18 +38,18 @@ static const char *stray_file(struct arena *arena, int root_fd)
 
     struct strings directories =
         strings_map(arena, source, &sources, path_join(arena, "usr/src", *source));
-    list_each (kernel, &kernels) {
-        const struct strings below = text_split(
-            arena,
-            "extra extra/nvidia extra/drivers/video/nvidia updates/dkms kernel/drivers/video", " ");
-        list_each (name, &below)
-            strings_printf(arena, &directories, "lib/modules/%s/%s", *kernel, *name);
-    }
-    list_each (directory, &directories) {
+    list_each (kernel, &kernels)
+        strings_each (
+            name,
+            text_split(
+                arena,
+                "extra extra/nvidia extra/drivers/video/nvidia updates/dkms kernel/drivers/video",
+                " "))
+            strings_printf(arena, &directories, "lib/modules/%s/%s", *kernel, name);
+    list_each (directory, &directories)
         strings_each (name, tree_list(arena, root_fd, *directory))
             if (path_is_of_other_driver(path_join(arena, *directory, name)))
                 return path_join(arena, *directory, name);
-    }
     return NULL;
 }
 

@@ -248,11 +248,9 @@ bool policy_is_rolled_back(const struct situation *situation)
     const struct situation undone = without_rejections(situation);
     const char *const kernels[] = {situation->kernels.running, situation->kernels.next};
 
-    for (size_t i = 0; i < ARRAY_SIZE(kernels); i++)
-        if (policy_choose(&undone, kernels[i]).driver !=
-            policy_choose(situation, kernels[i]).driver)
-            return true;
-    return false;
+    return list_any(kernel, ARRAY(kernels),
+                    policy_choose(&undone, *kernel).driver !=
+                        policy_choose(situation, *kernel).driver);
 }
 
 /* The newest below the chosen one, and of those that the node has run if there are any. */

@@ -24,14 +24,14 @@ static struct module_set *make_set(struct arena *arena, struct stored_part *part
 {
     const struct part_ids *ids = &part->inventory.ids;
     const char *id = part_ids_modules(ids, kernel);
-    struct module_set *set = arena_alloc(arena, sizeof(*set));
+    struct module_set *set =
+        arena_copy(arena, (struct module_set){.part = part,
+                                              .kernel = kernel,
+                                              .id = id ?: part->name,
+                                              .source = ids->source ?: part->name,
+                                              .flavors = shipped_flavors(&index->modules, kernel),
+                                              .is_whole = true});
 
-    *set = (struct module_set){.part = part,
-                               .kernel = kernel,
-                               .id = id ?: part->name,
-                               .source = ids->source ?: part->name,
-                               .flavors = shipped_flavors(&index->modules, kernel),
-                               .is_whole = true};
     list_each (module, &index->modules) {
         if (!text_equal(module->kernel, kernel))
             continue;
@@ -53,17 +53,17 @@ static struct stored_driver *make_driver(struct arena *arena, struct stored_part
 {
     const struct part_ids *ids = &part->inventory.ids;
     const bool has_ids = ids->driver && ids->source && ids->variant;
-    struct stored_driver *driver = arena_alloc(arena, sizeof(*driver));
+    struct stored_driver *driver = arena_copy(
+        arena, (struct stored_driver){.part = part,
+                                      .version = part->inventory.version,
+                                      .id = has_ids ? ids->driver : part->name,
+                                      .source = has_ids ? ids->source : part->name,
+                                      .variant = has_ids ? ids->variant : part->name,
+                                      .has_ids = has_ids,
+                                      .is_whole = true,
+                                      .gpu_table = source_text(
+                                          arena, source, NODE_DATA_DIRECTORY "/" NODE_GPUS_NAME)});
 
-    *driver = (struct stored_driver){
-        .part = part,
-        .version = part->inventory.version,
-        .id = has_ids ? ids->driver : part->name,
-        .source = has_ids ? ids->source : part->name,
-        .variant = has_ids ? ids->variant : part->name,
-        .has_ids = has_ids,
-        .is_whole = true,
-        .gpu_table = source_text(arena, source, NODE_DATA_DIRECTORY "/" NODE_GPUS_NAME)};
     /* A fault in it is for the agent to report. */
     node_settings_parse(arena, NODE_CONF_NAME,
                         source_text(arena, source, NODE_DATA_DIRECTORY "/" NODE_CONF_NAME), false,

@@ -5,11 +5,11 @@ int kernel_read_file(int root_fd, const struct lock_kernel *kernel, const char *
 {
     autoarena struct arena arena = {0};
     int found =
-        tree_read(root_fd, path_join(&arena, kernel->build_dir, path), SOURCE_FILE_LIMIT, ret);
+        tree_read(root_fd, path_join(&arena, kernel->build_dir, path), LARGE_FILE_LIMIT, ret);
 
     return found != 0 ? found
                       : tree_read(root_fd, path_join(&arena, kernel->source_dir, path),
-                                  SOURCE_FILE_LIMIT, ret);
+                                  LARGE_FILE_LIMIT, ret);
 }
 
 static void squeeze_white_space(struct buffer *text)
@@ -33,7 +33,7 @@ int conditions_hold(const struct conditions *conditions, int root_fd,
         autobuffer struct buffer text = {0};
         int found = TRY(condition->in_kernel
                             ? kernel_read_file(root_fd, kernel, condition->file, &text)
-                            : tree_read(driver_fd, condition->file, SOURCE_FILE_LIMIT, &text));
+                            : tree_read(driver_fd, condition->file, LARGE_FILE_LIMIT, &text));
         squeeze_white_space(&text);
         if ((found && text_matches(text.data, condition->pattern)) == condition->negated)
             return 0;

@@ -71,17 +71,17 @@ static void sort_lock(const struct lock *lock, json_t *const *aspects)
 
     static const char *const unshaping[] = {"formats", "gpus", "package_revision",
                                             "package_serial"};
-    for (i = 0; i < ARRAY_SIZE(unshaping); i++)
-        json_object_del(json_object_get(json, "options"), unshaping[i]);
+
+    list_each (key, ARRAY(unshaping))
+        json_object_del(json_object_get(json, "options"), *key);
     json_object_del(json, "version");
     json_array_foreach (json_object_get(json, "kernels"), i, item) {
         json_object_del(item, "metapackages");
         json_object_del(item, "image");
         move_root(lock, item, "buildroot", aspects[ASPECT_KERNEL], aspects[ASPECT_TOOLCHAIN]);
     }
-    json_array_foreach (json_object_get(json, "patches"), i, item) {
+    json_array_foreach (json_object_get(json, "patches"), i, item)
         json_object_del(item, "name");
-    }
     move_member(json, "kernels", aspects[ASPECT_KERNEL]);
     move_member(json, "driver", aspects[ASPECT_DRIVER]);
     move_member(json, "fixes", aspects[ASPECT_NVBUILD]);

@@ -211,9 +211,8 @@ const char *lock_build_name(struct arena *arena, const struct lock *lock)
 
 int skeleton_make(const struct skeleton *skeleton, int root_fd)
 {
-    list_each (directory, &skeleton->directories) {
-        autoclose int fd = TRY(tree_make_directories(root_fd, *directory));
-    }
+    list_each (directory, &skeleton->directories)
+        TRY(tree_ensure_directory(root_fd, *directory));
     list_each (link, &skeleton->links)
         TRY(extract_symlink(root_fd, link->path, link->target));
     return 0;

@@ -245,7 +245,3 @@ int conditions_hold(const struct conditions *conditions, int root_fd,
 /* Looks in the build directory, then in the source directory. Returns 1, or 0 if neither has it. */
 int kernel_read_file(int root_fd, const struct lock_kernel *kernel, const char *path,
                      struct buffer *ret);
-
-enum {
-    SOURCE_FILE_LIMIT = 64 << 20
-};

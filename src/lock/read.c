@@ -261,9 +261,8 @@ static void read_kernel(const struct value *value, struct lock *lock)
     value_each (package, value_map(value, "metapackages"))
         list_add(value->document->arena, &kernel.metapackages,
                  (struct metapackage){package->key, value_text(package, NULL)});
-    list_each (other, &lock->kernels)
-        if (text_equal(other->release, kernel.release))
-            value_fail(value, "the kernel %s is listed twice", kernel.release);
+    if (list_any(other, &lock->kernels, text_equal(other->release, kernel.release)))
+        value_fail(value, "the kernel %s is listed twice", kernel.release);
     list_add(value->document->arena, &lock->kernels, kernel);
 }
 
@@ -389,10 +388,8 @@ int lock_from_value(const struct value *root, struct lock *ret)
 
 int lock_read(struct arena *arena, const char *path, struct lock *ret)
 {
-    autobuffer struct buffer text = {0};
     const struct value *root;
 
-    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
-    TRY(value_parse_json(arena, path, text.data, text.size, &root));
+    TRY(value_read_json(arena, path, &root));
     return lock_from_value(root, ret);
 }

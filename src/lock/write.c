@@ -149,7 +149,7 @@ static json_t *image_json(const struct lock_image *image)
 
 json_t *lock_to_json(const struct lock *lock)
 {
-    json_t *inputs = json_array();
+    json_t *inputs = json_map(input, &lock->inputs, input_json(input));
 
     json_t *kernels = json_map(kernel, &lock->kernels, kernel_json(kernel));
     json_t *fixes = json_map(fix, &lock->fixes, fix_to_json(fix));
@@ -158,8 +158,6 @@ json_t *lock_to_json(const struct lock *lock)
                  must_allocate(json_pack("{so ss* ss so*}", "name", json_text(patch->name),
                                          "flavor", flavors_name(patch->flavor), "text", patch->text,
                                          "strict", patch->strict ? json_true() : NULL)));
-    list_each (input, &lock->inputs)
-        json_array_append_new(inputs, input_json(input));
     return must_allocate(json_pack(
         "{ss si so s{ss} so so so* so* so* so* so so so}", "format", "nvbuild-lock", "version",
         lock->package_serial ? LOCK_VERSION : 1, "target", target_json(lock), "driver", "version",
@@ -172,10 +170,8 @@ json_t *lock_to_json(const struct lock *lock)
 struct hash lock_sha256(const struct lock *lock)
 {
     autoarena struct arena arena = {0};
-    autojson json_t *json = lock_to_json(lock);
-    const char *text = json_render(&arena, json);
 
-    return text_hash(text);
+    return text_hash(lock_text(&arena, lock));
 }
 
 /* It takes away what is known not to matter, so that a new member of the lock counts by default. */

@@ -68,12 +68,9 @@ static void batch_release(struct batch *batch)
 /* A run can take hours, so a server gets another chance after a while. */
 static bool is_dead(const struct dead_servers *dead, const char *origin)
 {
-    if (dead)
-        list_each (server, &dead->servers)
-            if (text_equal(server->origin, origin) &&
-                seconds_now() - server->since < LONGEST_WAIT_SECONDS)
-                return true;
-    return false;
+    return dead && list_any(server, &dead->servers,
+                            text_equal(server->origin, origin) &&
+                                seconds_now() - server->since < LONGEST_WAIT_SECONDS);
 }
 
 static void give_up_on(struct dead_servers *dead, struct server *server)

@@ -17,14 +17,9 @@ struct transfer {
     int64_t moved;   /* bytes, both ways... */
     double moved_at; /* ...when that number last grew */
     double stall_seconds;
-    struct buffer received;
+    struct buffer *received;
     struct answer answer;
 };
-
-static void transfer_release(struct transfer *transfer)
-{
-    buffer_free(&transfer->received);
-}
 
 static size_t send_body(char *data, size_t unit, size_t count, void *context)
 {
@@ -56,8 +51,8 @@ static size_t take_body(char *data, size_t unit, size_t count, void *context)
                    ? unit * count
                    : 0;
     }
-    buffer_append(&transfer->received, data, unit * count);
-    return transfer->received.size > ANSWER_LIMIT ? 0 : unit * count;
+    buffer_append(transfer->received, data, unit * count);
+    return transfer->received->size > ANSWER_LIMIT ? 0 : unit * count;
 }
 
 static size_t take_header(char *data, size_t unit, size_t count, void *context)
@@ -140,7 +135,9 @@ int exchange_run(struct arena *arena, const struct net_options *options,
         return fail(STATUS_NETWORK, "a server named an address that is no HTTP URL");
     for (int failures = 1;; failures++) {
         scoped(curl_easy_cleanup_scoped) CURL *handle = request_new(options, exchange->url, false);
-        scoped(transfer_release) struct transfer transfer = {
+        autobuffer struct buffer received = {0};
+        struct transfer transfer = {
+            .received = &received,
             .arena = arena,
             .exchange = exchange,
             .handle = handle,
@@ -159,7 +156,7 @@ int exchange_run(struct arena *arena, const struct net_options *options,
             request_classify(handle, code == CURLE_OK ? CURLE_HTTP_RETURNED_ERROR : code);
         if (code == CURLE_OK && result != REQUEST_TRANSIENT && result != REQUEST_THROTTLED) {
             *ret = transfer.answer;
-            ret->body = arena_strdup(arena, buffer_text(&transfer.received));
+            ret->body = arena_strdup(arena, buffer_text(&received));
             return 0;
         }
         code = code == CURLE_OK ? CURLE_HTTP_RETURNED_ERROR : code;

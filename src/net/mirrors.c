@@ -65,13 +65,11 @@ int mirrors_set(struct arena *arena, struct mirrors *mirrors, const char *name, 
                     "It can have no query. In a password, write / as %%2F, a comma as %%2C and a "
                     "space as %%20; in a path, write @ as %%40.",
                     name);
-    list_each (existing, mirrors) {
-        if (text_equal(existing->name, name)) {
-            *existing = mirror;
-            return 0;
-        }
-    }
-    list_add(arena, mirrors, mirror);
+    struct mirror *existing = list_find(other, mirrors, text_equal(other->name, name));
+    if (existing)
+        *existing = mirror;
+    else
+        list_add(arena, mirrors, mirror);
     return 0;
 }
 

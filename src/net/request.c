@@ -8,26 +8,18 @@ enum {
     LONGEST_BACKOFF_SECONDS = 60
 };
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? value : NULL;
-}
-
 static bool names_proxy(void)
 {
-    return variable("http_proxy") || variable("https_proxy") || variable("HTTPS_PROXY") ||
-           variable("all_proxy") || variable("ALL_PROXY");
+    return env_text("http_proxy") || env_text("https_proxy") || env_text("HTTPS_PROXY") ||
+           env_text("all_proxy") || env_text("ALL_PROXY");
 }
 
 /* The curl program reads these variables; the library does not. */
 static void set_trust(CURL *handle)
 {
-    const char *bundle = variable("CURL_CA_BUNDLE"), *directory = variable("SSL_CERT_DIR");
+    const char *bundle = env_text("CURL_CA_BUNDLE") ?: env_text("SSL_CERT_FILE");
+    const char *directory = env_text("SSL_CERT_DIR");
 
-    if (!bundle)
-        bundle = variable("SSL_CERT_FILE");
     if (bundle)
         curl_easy_setopt(handle, CURLOPT_CAINFO, bundle);
     if (directory)

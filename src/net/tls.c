@@ -57,8 +57,7 @@ static const char *key_beside(struct arena *arena, const char *path)
 {
     if (!ends_with(path, ".pem"))
         return path;
-    const char *beside =
-        arena_printf(arena, "%.*s" KEY_SUFFIX, (int)(strlen(path) - strlen(".pem")), path);
+    const char *beside = arena_printf(arena, "%s" KEY_SUFFIX, without_suffix(arena, path, ".pem"));
     return access(beside, F_OK) == 0 ? beside : path;
 }
 
@@ -68,7 +67,6 @@ static int offer_pair(struct arena *arena, const char *path, const char *key, ti
 {
     autocertificate X509 *certificate = NULL;
     struct tm end = {0};
-    char day[32];
 
     key = key ?: key_beside(arena, path);
     TRY(read_certificate(path, &certificate));
@@ -78,10 +76,9 @@ static int offer_pair(struct arena *arena, const char *path, const char *key, ti
     if (timegm(&end) <= *until)
         return 0;
     *until = timegm(&end);
-    strftime(day, sizeof(day), "%F", &end);
     tls->certificate = path;
     tls->key = key;
-    tls->expired_on = *until < time(NULL) ? arena_strdup(arena, day) : NULL;
+    tls->expired_on = *until < time(NULL) ? time_text(arena, "%F", *until) : NULL;
     return 0;
 }
 
@@ -120,7 +117,7 @@ void tls_from_host(struct arena *arena, const struct strings *certificates,
     list_each (path, certificates)
         if (!tls->certificate && access(*path, F_OK) == 0 &&
             tls_use_certificate(arena, *path, NULL, tls) < 0)
-            tls->lack = text_before(arena, error_text(), "\n");
+            tls->lack = error_summary(arena);
     list_each (path, authorities)
         if (tls_use_authority(*path, tls) == 0)
             break;

@@ -94,9 +94,8 @@ static int read_file(struct arena *arena, const char *path, const char *registry
     if (!config)
         return fail(STATUS_INPUT, "%s:%d: it is not valid JSON\nCorrect it, or log in again.", path,
                     error.line);
-    const char *helper = member(json_object_get(config, "credHelpers"), registry);
-    if (!helper)
-        helper = member(config, "credsStore");
+    const char *helper =
+        member(json_object_get(config, "credHelpers"), registry) ?: member(config, "credsStore");
     if (helper)
         TRY(ask_helper(arena, helper, registry, ret));
     json_t *stored = json_object_get(config, "auths");
@@ -104,7 +103,7 @@ static int read_file(struct arena *arena, const char *path, const char *registry
     {
         size_t fit = key_fit(arena, key, registry, repository);
         best = fit > best_fit ? entry : best;
-        best_fit = fit > best_fit ? fit : best_fit;
+        best_fit = MAX(fit, best_fit);
     }
     return ret->origin || !best ? 0 : read_stored(arena, path, best, ret);
 }
@@ -112,17 +111,17 @@ static int read_file(struct arena *arena, const char *path, const char *registry
 int credentials_find(struct arena *arena, const char *registry, const char *repository,
                      struct credentials *ret)
 {
-    const char *docker = getenv("DOCKER_CONFIG");
+    const char *docker = env_text("DOCKER_CONFIG");
     const char *const places[][2] = {
-        {getenv("REGISTRY_AUTH_FILE"), ""},
+        {env_text("REGISTRY_AUTH_FILE"), ""},
         {docker, "/config.json"},
-        {docker && *docker ? NULL : getenv("HOME"), "/.docker/config.json"},
-        {getenv("XDG_RUNTIME_DIR"), "/containers/auth.json"},
+        {docker ? NULL : env_text("HOME"), "/.docker/config.json"},
+        {env_text("XDG_RUNTIME_DIR"), "/containers/auth.json"},
     };
 
     *ret = (struct credentials){0};
     for (size_t i = 0; i < ARRAY_SIZE(places) && !ret->origin; i++) {
-        if (!places[i][0] || !*places[i][0])
+        if (!places[i][0])
             continue;
         const char *path = arena_printf(arena, "%s%s", places[i][0], places[i][1]);
         if (access(path, F_OK) == 0)

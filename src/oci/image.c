@@ -167,18 +167,11 @@ static void source_release(struct layout_source *source)
         close_fd(&member->fd);
 }
 
-static bool is_directory(int fd)
-{
-    struct stat info;
-
-    return fstat(fd, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
 bool oci_layout_detect(int fd)
 {
     autoreader struct reader reader = {0};
 
-    if (is_directory(fd))
+    if (S_ISDIR(fd_mode(fd)))
         return faccessat(fd, "oci-layout", F_OK, 0) == 0;
     if (reader_open_fd(&reader, READER_TAR, "", fd, 0) < 0)
         return false;
@@ -192,10 +185,9 @@ bool oci_layout_detect(int fd)
 static int unpack_members(struct layout_source *source, int fd)
 {
     autoreader struct reader reader = {0};
-    int result;
 
     TRY(reader_open_fd(&reader, READER_TAR, source->name, fd, 0));
-    while ((result = reader_next(&reader)) > 0) {
+    while (TRY(reader_next(&reader))) {
         if (archive_entry_filetype(reader.entry) == AE_IFDIR)
             continue;
         /* Of two members with one name, other tools might take the other. */
@@ -211,12 +203,11 @@ static int unpack_members(struct layout_source *source, int fd)
             return fail(STATUS_INPUT, "%s is not an image of nvbuild: it has %s", source->name,
                         reader.path);
         const struct tar_member member = {arena_strdup(source->arena, reader.path),
-                                          file_temporary()};
-        TRY(member.fd);
+                                          TRY(file_temporary())};
         list_add(source->arena, &source->members, member);
         TRY(reader_copy(&reader, member.fd, "a temporary file"));
     }
-    return result;
+    return 0;
 }
 
 static int open_member(const struct layout_source *source, const char *path)
@@ -255,8 +246,7 @@ static int read_document(const struct layout_source *source, int opened, const c
     autobuffer struct buffer text = {0};
     autoclose int fd = TRY(opened);
 
-    lseek(fd, 0, SEEK_SET);
-    TRY(fd_read_all(fd, name, DOCUMENT_SIZE_LIMIT, &text));
+    TRY(fd_read_back(fd, name, DOCUMENT_SIZE_LIMIT, &text));
     *ret_text = arena_strdup(source->arena, buffer_text(&text));
     return value_parse_json(source->arena, name, buffer_text(&text), text.size, ret);
 }
@@ -293,7 +283,7 @@ static int read_index(const struct layout_source *source, struct oci_image *imag
 int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_image *ret)
 {
     scoped(source_release) struct layout_source source = {
-        arena, name, is_directory(fd) ? fd : -1, {0}};
+        arena, name, S_ISDIR(fd_mode(fd)) ? fd : -1, {0}};
     const struct value *manifest, *config;
 
     *ret = (struct oci_image){0};

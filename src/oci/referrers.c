@@ -7,8 +7,7 @@ static const char *fallback_tag(struct arena *arena, const char *digest)
     return text_replace(arena, digest, ":", "-");
 }
 
-/* Returns 1 if the registry keeps the list itself. */
-static int read_list(struct registry *registry, const char *digest, json_t **ret)
+int referrers_list(struct registry *registry, const char *digest, json_t **ret)
 {
     struct oci_blob index = {.text = "{}"};
     const struct value *unused;
@@ -21,11 +20,6 @@ static int read_list(struct registry *registry, const char *digest, json_t **ret
     json_t *list = json_object_get(json, "manifests");
     *ret = json_is_array(list) ? json_incref(list) : must_allocate(json_array());
     return has_api;
-}
-
-int referrers_list(struct registry *registry, const char *digest, json_t **ret)
-{
-    return read_list(registry, digest, ret);
 }
 
 static int put_referrer(struct registry *registry, const struct oci_blob *subject,
@@ -67,9 +61,8 @@ int referrers_attach(struct registry *registry, const struct oci_blob *subject,
 
     for (size_t i = 0; i < count; i++)
         TRY(put_referrer(registry, subject, &referrers[i], added));
-    const int has_api = read_list(registry, subject->digest, &list);
-    if (has_api != 0)
-        return has_api < 0 ? has_api : 0;
+    if (TRY(referrers_list(registry, subject->digest, &list)))
+        return 0;
     for (size_t i = 0; i < count; i++)
         if (!is_listed(list, json_array_get(added, i)))
             json_array_append(list, json_array_get(added, i));
@@ -87,17 +80,15 @@ int referrer_read(struct registry *registry, const json_t *descriptor, const cha
 
     if (!digest || !text_has_form(digest, "sha256:[0-9a-f]{64}"))
         return 0;
-    const int found = registry_get_manifest(registry, digest, &blob, &manifest);
-    if (found <= 0)
-        return found;
+    if (!TRY(registry_get_manifest(registry, digest, &blob, &manifest)))
+        return 0;
     const struct value *layers = value_list(manifest, "layers");
     if (layers->children.count != 1 ||
         value_number(layers->children.items[0], "size") > DOCUMENT_SIZE_LIMIT)
         return 0;
     autoclose int fd = TRY(file_temporary());
     TRY(oci_get_blob(registry, layers->children.items[0], fd, &blob));
-    lseek(fd, 0, SEEK_SET);
-    TRY(fd_read_all(fd, digest, DOCUMENT_SIZE_LIMIT, &text));
+    TRY(fd_read_back(fd, digest, DOCUMENT_SIZE_LIMIT, &text));
     *ret = arena_strdup(registry->arena, buffer_text(&text));
     return 1;
 }

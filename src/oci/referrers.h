@@ -13,7 +13,8 @@ struct referrer {
 int referrers_attach(struct registry *registry, const struct oci_blob *subject,
                      const struct referrer *referrers, size_t count);
 
-/* The descriptors of a manifest's referrers, as an array. The caller frees it. */
+/* The descriptors of a manifest's referrers, as an array. The caller frees it. Returns 1 if the
+ * registry keeps the list itself. */
 int referrers_list(struct registry *registry, const char *digest, json_t **ret);
 
 /* Returns 1 with the file that a descriptor leads to, or 0 if it leads to no such thing. */

@@ -56,7 +56,7 @@ int sign_modules(struct pack_job *job)
     return 0;
 }
 
-int pack_check(struct arena *arena, const struct lock *lock)
+int pack_check(const struct lock *lock)
 {
     if (!builtin_agent(lock->arch))
         return fail(STATUS_OTHER,
@@ -65,7 +65,7 @@ int pack_check(struct arena *arena, const struct lock *lock)
                     lock->arch->name, lock->arch->name);
     list_each (format, &lock->formats)
         if ((*format)->check)
-            TRY((*format)->check(arena, lock));
+            TRY((*format)->check(lock));
     return 0;
 }
 

@@ -13,7 +13,7 @@ int pack_add_node_files(struct pack_job *job);
 int sign_modules(struct pack_job *job);
 
 /* Refuses a lock that one of its formats cannot serve, and looks for the packers. */
-int pack_check(struct arena *arena, const struct lock *lock);
+int pack_check(const struct lock *lock);
 
 /* The manifest of one file of a format, before it lists anything. */
 struct manifest pack_manifest(const struct pack_job *job, const struct format *format,

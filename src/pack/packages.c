@@ -75,7 +75,7 @@ int package_check_ids(struct arena *arena, const struct manifest *manifest, cons
     has_all &= !(is_meta || kind == PART_AGENT) || (ids->driver && ids->variant);
     has_all &= !manifest->part.kernel || part_ids_modules(ids, manifest->part.kernel);
     if (has_all && (!is_meta || manifest->build_id))
-        return manifest->format->check(arena, &manifest->lock);
+        return manifest->format->check(&manifest->lock);
     return fail(STATUS_INPUT,
                 "%s has no ids, as nvbuild before 0.3.0 wrote none\nBuild it again from its lock.",
                 name);

@@ -84,5 +84,8 @@ int packing_write_entry(const struct packing *packing, const struct placed_entry
 int packing_write_tarball(const struct packing *packing, int fd, const char *name);
 int packing_write_image(const struct packing *packing, int fd, const char *name);
 
+/* For deploy(), of a tarball or a package. */
+int deploy_by_unpacking(const struct artifact *artifact, int root_fd);
+
 /* The word of protocol/offer.h; NULL for a package without a kernel. */
 const char *package_offer(const struct packing *packing);

@@ -299,3 +299,12 @@ const char *package_offer(const struct packing *packing)
                                                         .driver = manifest->ids.driver,
                                                         .gpu_table = buffer_text(&table)});
 }
+
+int deploy_by_unpacking(const struct artifact *artifact, int root_fd)
+{
+    static const enum file_type types[] = {
+        [CONTAINER_TAR] = FILE_TAR, [CONTAINER_DEB] = FILE_DEB, [CONTAINER_RPM] = FILE_RPM};
+
+    return extract_package(types[artifact->container], artifact->file_fd, artifact->name, root_fd,
+                           NULL);
+}

@@ -22,13 +22,11 @@ static int read_file(const struct application *application, const char *path,
 {
     autoclose int entry = tree_open(application->tree_fd, path, O_PATH | O_NOFOLLOW);
     char target[PATH_MAX];
-    struct stat info;
 
-    if (entry < 0 || fstat(entry, &info) < 0)
+    if (entry < 0)
         return fail(STATUS_INPUT, "cannot open %s: %m", path);
-    ret->mode = info.st_mode;
-    const ssize_t length =
-        S_ISLNK(info.st_mode) ? readlinkat(entry, "", target, sizeof(target)) : -1;
+    ret->mode = fd_mode(entry);
+    const ssize_t length = S_ISLNK(ret->mode) ? readlinkat(entry, "", target, sizeof(target)) : -1;
     if (length >= 0) {
         buffer_append(&ret->content, target, (size_t)length);
         return 0;

@@ -186,7 +186,7 @@ static int explain_mismatch(const struct search *search)
         while (count + 1 < old->count && start + count < file->count &&
                lines_equal(file->items[start + count], old->items[count]))
             count++;
-        best = count > best ? count : best;
+        best = MAX(best, count);
     }
     const struct line line = old->items[best];
     const size_t size = line.size - has_return(line);

@@ -97,7 +97,7 @@ int patch_settle_doubt(struct patch *patch, int failure)
 {
     if (patch->strict)
         return failure;
-    list_add(patch->arena, &patch->warnings, text_before(patch->arena, error_text(), "\n"));
+    list_add(patch->arena, &patch->warnings, error_summary(patch->arena));
     return 0;
 }
 
@@ -280,10 +280,7 @@ static const struct git_header {
 
 static const struct git_header *find_git_header(const struct patch_line *line)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(git_headers); i++)
-        if (line_after(line, git_headers[i].start))
-            return &git_headers[i];
-    return NULL;
+    return list_find(header, ARRAY(git_headers), line_after(line, header->start));
 }
 
 static void read_git_headers(struct parser *parser, struct change *change)

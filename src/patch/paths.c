@@ -16,12 +16,10 @@ const char *source_directory(enum flavors flavor)
 
 static struct strings components(struct arena *arena, const char *name)
 {
-    struct strings all = text_split(arena, name, "/"), kept = {0};
+    struct strings parts = text_split(arena, name, "/");
 
-    list_each (part, &all)
-        if (!text_equal(*part, "."))
-            list_add(arena, &kept, *part);
-    return kept;
+    list_keep(part, &parts, !text_equal(*part, "."));
+    return parts;
 }
 
 /* As patch -p; "" if nothing is left. */

@@ -166,12 +166,10 @@ static const char *read_name(const struct value *root)
 
 int definition_read(struct arena *arena, const char *path, struct definition *ret)
 {
-    autobuffer struct buffer text = {0};
     struct definition definition = {.path = path};
     const struct value *root;
 
-    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
-    TRY(value_parse_yaml(arena, path, text.data, text.size, &root));
+    TRY(value_read_yaml(arena, path, &root));
     value_check_format(root, "nvbuild-image", DEFINITION_VERSION);
     (value_get(root, "base") ? read_base : read_system)(root, &definition);
     definition.name = read_name(root);

@@ -92,37 +92,25 @@ int recipes_add(struct arena *arena, const char *name, const char *text, size_t 
     return value_status(root);
 }
 
-struct directory_walk {
-    struct arena *arena;
-    struct recipes *recipes;
-    const char *directory;
-    size_t files;
-};
-
-static int visit_file(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct directory_walk *walk = context;
-    autobuffer struct buffer text = {0};
-    bool hidden = *path == '.' || strstr(path, "/.");
-
-    (void)parent_fd;
-    if (S_ISDIR(info->st_mode) || hidden || !(ends_with(path, ".yaml") || ends_with(path, ".yml")))
-        return 0;
-    const char *name = path_join(walk->arena, walk->directory, path);
-    TRY(file_read(name, DOCUMENT_SIZE_LIMIT, &text));
-    walk->files++;
-    return recipes_add(walk->arena, name, text.data, text.size, walk->recipes);
-}
-
 static int read_directory(struct arena *arena, const char *directory, struct recipes *recipes)
 {
-    struct directory_walk walk = {arena, recipes, directory, 0};
     autoclose int fd = tree_open_root(directory);
+    struct tree_entries entries;
 
     if (fd < 0)
         return fail(STATUS_INPUT, "--recipes: %s", error_text());
-    TRY(tree_walk(fd, visit_file, &walk));
-    return walk.files > 0 ? 0 : fail(STATUS_INPUT, "--recipes: %s holds no .yaml file", directory);
+    TRY(tree_scan(arena, fd, &entries));
+    list_keep(entry, &entries,
+              !S_ISDIR(entry->info.st_mode) && text_matches(entry->path, "\\.ya?ml$") &&
+                  !text_matches(entry->path, "(^|/)\\."));
+    list_each (entry, &entries) {
+        const char *name = path_join(arena, directory, entry->path);
+        autobuffer struct buffer text = {0};
+        TRY(file_read(name, DOCUMENT_SIZE_LIMIT, &text));
+        TRY(recipes_add(arena, name, text.data, text.size, recipes));
+    }
+    return entries.count > 0 ? 0
+                             : fail(STATUS_INPUT, "--recipes: %s holds no .yaml file", directory);
 }
 
 int recipes_load(struct arena *arena, const struct strings *directories, struct recipes *ret)

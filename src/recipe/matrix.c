@@ -91,7 +91,7 @@ static struct kernel_choice read_choice(const struct value *value)
     }
     const char *text = value_text(value, NULL);
     const bool is_all = ends_with(text, ".*");
-    const char *name = arena_strndup(arena, text, strlen(text) - (is_all ? strlen(".*") : 0));
+    const char *name = without_suffix(arena, text, ".*");
     if (strchr(name, '*'))
         value_fail(value, "a * can only follow a series and its dot, as in 6.12.*");
     return (struct kernel_choice){name, is_all ? ALL_KERNELS : 0};
@@ -241,11 +241,9 @@ static void expand(struct expansion *expansion)
 
 int matrix_read(struct arena *arena, const char *path, struct matrix *ret)
 {
-    autobuffer struct buffer text = {0};
     struct expansion expansion = {.arena = arena};
 
-    TRY(file_read(path, DOCUMENT_SIZE_LIMIT, &text));
-    TRY(value_parse_yaml(arena, path, text.data, text.size, &expansion.root));
+    TRY(value_read_yaml(arena, path, &expansion.root));
     value_check_format(expansion.root, "nvbuild-matrix", MATRIX_VERSION);
     value_allow(
         expansion.root,

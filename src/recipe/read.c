@@ -148,10 +148,9 @@ static void read_runfile(const struct value *value, struct driver_release releas
         release.sha256 = value_sha256(value, "sha256");
         release.size = value_number(value, "size");
     }
-    list_each (listed, &recipes->drivers)
-        if (listed->arch == release.arch && text_equal(listed->version, release.version))
-            return;
-    list_add(arena, &recipes->drivers, release);
+    if (!list_any(listed, &recipes->drivers,
+                  listed->arch == release.arch && text_equal(listed->version, release.version)))
+        list_add(arena, &recipes->drivers, release);
 }
 
 static void read_bulletins(const struct value *value, struct recipes *recipes)

@@ -134,9 +134,8 @@ int driver_import(const struct resolver *resolver, const char *path, const struc
 {
     struct arena *arena = resolver->arena;
     autoclose int fd = TRY(file_open(path));
-    struct driver_release local = {.arch = arch};
     struct runfile runfile;
-    struct hash hash;
+    struct blob blob;
 
     TRY(runfile_open(arena, fd, path, &runfile));
     if (runfile.arch != arch)
@@ -144,9 +143,9 @@ int driver_import(const struct resolver *resolver, const char *path, const struc
                     "%s is for %s, and the target is %s\n"
                     "Use NVIDIA's %s runfile, or pass --arch %s.",
                     path, runfile.arch->name, arch->name, arch->name, runfile.arch->name);
-    TRY(cache_import(resolver->client.fetcher->cache, fd, path, &hash, &local.size));
-    local.version = runfile.version;
-    local.sha256 = arena_strdup(arena, hash.hex);
+    TRY(blob_import(arena, resolver->client.fetcher->cache, fd, path, &blob));
+    const struct driver_release local = {
+        .version = runfile.version, .arch = arch, .sha256 = blob.sha256, .size = blob.size};
     *ret = bare_input(arena, &local);
     list_each (release, &resolver->recipes->drivers) {
         if (release->arch != arch || !text_equal(release->version, local.version))

@@ -57,8 +57,8 @@ static int unpack_and_read(const struct resolver *resolver, const struct lock_in
     return traits_read(arena, resolver->recipes, root.fd, kernel, ret);
 }
 
-static int make_key(const struct resolver *resolver, const struct lock_inputs *headers,
-                    const struct lock_kernel *kernel, const char **ret)
+static const char *make_key(const struct resolver *resolver, const struct lock_inputs *headers,
+                            const struct lock_kernel *kernel)
 {
     autobuffer struct buffer text = {0};
 
@@ -69,7 +69,7 @@ static int make_key(const struct resolver *resolver, const struct lock_inputs *h
         list_each (condition, &known->conditions)
             buffer_printf(&text, "%s %s %d %s\n", known->id, condition->file, condition->negated,
                           condition->pattern);
-    return cache_key(resolver->arena, "traits", text.data, ret);
+    return cache_key(resolver->arena, "traits", text.data);
 }
 
 /* Where the headers cannot be read now, `ret` says so, and `ret_obstacle` why. */
@@ -81,15 +81,13 @@ static int learn_traits(const struct resolver *resolver, const struct lock *lock
     const struct fetcher *fetcher = resolver->client.fetcher;
     const struct lock_inputs headers = headers_of(arena, lock, kernel);
     const struct value *known = NULL;
-    struct fetch_totals totals;
     struct blobs blobs = {0};
-    const char *key;
 
     *ret = (struct kernel_traits){.kernel = kernel};
     *ret_obstacle = "they are in a disk image";
     if (headers.count == 0 || headers.items[0].type == FILE_DISK)
         return 0;
-    TRY(make_key(resolver, &headers, kernel, &key));
+    const char *key = make_key(resolver, &headers, kernel);
     if (TRY(cache_recall_json(arena, fetcher->cache, key, &known))) {
         *ret = (struct kernel_traits){kernel, true, value_strings(known, "changes")};
         return 0;
@@ -99,7 +97,7 @@ static int learn_traits(const struct resolver *resolver, const struct lock *lock
         return 0;
     list_each (input, &headers)
         list_add(arena, &blobs, &input->blob);
-    int fetched = fetch_blobs(fetcher, &blobs, &totals);
+    int fetched = fetch_blobs(fetcher, &blobs, NULL);
     *ret_obstacle = "they are not in the cache, and --offline is set";
     if (fetched == -STATUS_NETWORK && fetcher->offline)
         return 0;

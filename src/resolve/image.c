@@ -6,21 +6,11 @@
 
 #define UNSIGNED_NOTE ", by the release's hashes, which are not signed and came over HTTPS"
 
-static int import_open_file(struct arena *arena, const struct cache *cache, int fd,
-                            const char *name, struct blob *blob)
-{
-    struct hash hash;
-
-    TRY(cache_import(cache, fd, name, &hash, &blob->size));
-    blob->sha256 = arena_strdup(arena, hash.hex);
-    return 0;
-}
-
 int import_file(struct arena *arena, const struct cache *cache, const char *path, struct blob *blob)
 {
     autoclose int fd = TRY(file_open(path));
 
-    return import_open_file(arena, cache, fd, path, blob);
+    return blob_import(arena, cache, fd, path, blob);
 }
 
 /* A program or an archive of programs, as the definition has it. */
@@ -166,7 +156,7 @@ static int get_image(const struct resolver *resolver, const struct defined_image
     autoclose int fd = TRY(file_temporary());
     TRY(locate(resolver, image, &registry));
     TRY(oci_pull(&registry, &(struct pull){tag, arch, image->name}, fd, &input->version));
-    return import_open_file(resolver->arena, cache, fd, image->name, &input->blob);
+    return blob_import(resolver->arena, cache, fd, image->name, &input->blob);
 }
 
 static const char *image_file(struct arena *arena, const struct definition *definition,
@@ -183,8 +173,7 @@ static int check_archive(const char *path)
     autobuffer struct buffer text = {0};
 
     if (extract_read(FILE_TAR, fd, path, "index.json", &text) > 0 ||
-        (lseek(fd, 0, SEEK_SET) == 0 &&
-         extract_read(FILE_TAR, fd, path, "manifest.json", &text) > 0))
+        extract_read(FILE_TAR, fd, path, "manifest.json", &text) > 0)
         return 0;
     return fail(STATUS_INPUT,
                 "%s is no archive of a container image\n"
@@ -421,10 +410,8 @@ int resolve_image_from_lock(const struct resolver *resolver, const struct defini
         text_equal(lock->image.request_sha256, request_sha256(resolver->arena, definition)) &&
         text_equal(lock->image.base_sha256, base_sha256);
 
-    if (fits && !definition->base) {
-        const int matches = TRY(image_parts_match(resolver, definition, lock));
-        fits = matches > 0;
-    }
+    if (fits && !definition->base)
+        fits = TRY(image_parts_match(resolver, definition, lock));
     if (!fits)
         return fail(
             STATUS_USAGE,

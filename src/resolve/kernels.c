@@ -218,11 +218,9 @@ static int lock_retired(const struct repos *current, const struct request *reque
     struct target target = current->target;
     /* Each flavor counts its releases in its own way, so the search must follow the right one. */
     const char *flavor = request->kernel_flavor ?: kernel_name_flavor(arena, &target, wanted);
-    int found = TRY(current->distro->find_retired
-                        ? current->distro->find_retired(current, wanted, flavor, &target)
-                        : 0);
 
-    if (!found)
+    if (!current->distro->find_retired ||
+        !TRY(current->distro->find_retired(current, wanted, flavor, &target)))
         return repos_explain(
             current->client, &target,
             kernel_choose(arena, &current->target, &current->offers, wanted, flavor, &offer));

@@ -67,7 +67,7 @@ static int leave_supervisor(void)
     while (waitpid(child, &status, 0) < 0)
         if (errno != EINTR)
             _exit(1);
-    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    _exit(exit_status_of(status));
 }
 
 static int drop_privileges(uid_t user)

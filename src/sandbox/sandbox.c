@@ -105,11 +105,9 @@ int sandbox_choose(struct arena *arena, const char *kind, struct sandbox *ret)
 {
     const char *bwrap = program_find(arena, "bwrap"), *reason = "the plain chroot needs root";
 
-    if (!text_equal(kind, "chroot")) {
-        if (TRY(try_bubblewrap(arena, bwrap, &reason))) {
-            *ret = (struct sandbox){.bwrap = bwrap, .owner = (uid_t)-1, .root_fd = -1};
-            return check_devices();
-        }
+    if (!text_equal(kind, "chroot") && TRY(try_bubblewrap(arena, bwrap, &reason))) {
+        *ret = (struct sandbox){.bwrap = bwrap, .owner = (uid_t)-1, .root_fd = -1};
+        return check_devices();
     }
     if (!text_equal(kind, "bubblewrap") && geteuid() == 0) {
         *ret = (struct sandbox){.owner = chroot_user(), .root_fd = -1};
@@ -169,7 +167,7 @@ static int make_proc_stub(const struct sandbox *sandbox)
     static const char maps[] = "7ffffffde000-7ffffffff000 rw-p 00000000 00:00 0 [stack]\n";
 
     TRY(fresh_directory(sandbox, "proc", (uid_t)-1));
-    return tree_write(sandbox->root_fd, "proc/self/maps", maps, strlen(maps));
+    return tree_write_text(sandbox->root_fd, "proc/self/maps", maps);
 }
 
 int sandbox_clear_build(const struct sandbox *sandbox)
@@ -199,7 +197,7 @@ int sandbox_put(const struct sandbox *sandbox, const char *name, const char *tex
 {
     autoarena struct arena arena = {0};
 
-    return tree_write(sandbox->root_fd, path_join(&arena, "tmp", name), text, strlen(text));
+    return tree_write_text(sandbox->root_fd, path_join(&arena, "tmp", name), text);
 }
 
 int sandbox_install(const struct sandbox *sandbox, const char *path, const char *builtin_name)
@@ -338,12 +336,10 @@ int sandbox_run_system(const struct sandbox *sandbox, const char *root, const ch
 /* With the flag F, the kernel holds the emulator open, so it need not be in the buildroot. */
 static bool host_emulates(struct arena *arena, const struct arch *arch)
 {
-    autobuffer struct buffer entry = {0};
+    const char *entry =
+        file_text(arena, arena_printf(arena, BINFMT_DIRECTORY "/qemu-%s", arch->name));
 
-    return file_read(arena_printf(arena, BINFMT_DIRECTORY "/qemu-%s", arch->name), 4096, &entry) ==
-               0 &&
-           starts_with(buffer_text(&entry), "enabled") &&
-           text_matches(buffer_text(&entry), "^flags: .*F");
+    return starts_with(entry, "enabled") && text_matches(entry, "^flags: .*F");
 }
 
 static int try_rule(const void *rule)

@@ -78,10 +78,9 @@ static int load_module(struct inspection *inspection, struct module_set *set, co
     struct module module = {
         .path = path, .is_companion = is_companion(set, name_in_path(inspection->arena, path))};
     struct elf_facts elf;
-    int found = artifact_map(inspection->artifact, path, &stored);
 
-    if (found <= 0)
-        return found;
+    if (!TRY(artifact_map(inspection->artifact, path, &stored)))
+        return 0;
     check_compression(inspection, set->kernel, path, &stored);
     autoclose int fd = TRY(artifact_plain_module(path, &stored));
     mapping_close(&stored);

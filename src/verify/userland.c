@@ -48,10 +48,9 @@ static void check_firmware(struct inspection *inspection, const char *path,
 static int check_file(struct inspection *inspection, const struct manifest_file *file)
 {
     const struct file_facts *facts = NULL;
-    int found = artifact_examine(inspection->arena, inspection->artifact, file->path, &facts);
 
-    if (found <= 0)
-        return found;
+    if (!TRY(artifact_examine(inspection->arena, inspection->artifact, file->path, &facts)))
+        return 0;
     const struct elf_facts *elf = &facts->elf;
     if (file->role == ROLE_FIRMWARE) {
         check_firmware(inspection, file->path, elf);

@@ -15,8 +15,7 @@ int guest_file_read(int root_fd, const char *path, struct buffer *ret)
 
     if (fd < 0)
         return fail(STATUS_INPUT, "cannot open /%s in the guest: %m", path);
-    TRY(reader_open_fd(&reader, READER_STREAM, path, fd, 0));
-    TRY(reader_next(&reader));
+    TRY(reader_open_stream(&reader, path, fd));
     return reader_load(&reader, FILE_LIMIT, ret);
 }
 
@@ -57,38 +56,24 @@ static const char *kernel_path(const struct vm_boot *boot, int root_fd)
 
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         const char *path = arena_printf(boot->arena, "lib/modules/%s/%s", boot->kernel, names[i]);
-        autoclose int fd = tree_open(root_fd, path, O_PATH);
-        if (fd >= 0)
+        if (tree_has(root_fd, path))
             return path;
     }
     return arena_printf(boot->arena, "boot/vmlinuz-%s", boot->kernel);
 }
 
-struct loader_search {
-    struct arena *arena;
-    const char *glob, *found;
-};
-
-static int match_file(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct loader_search *search = context;
-
-    (void)parent_fd;
-    if (!S_ISDIR(info->st_mode) && fnmatch(search->glob, path, FNM_PATHNAME) == 0)
-        search->found = arena_strdup(search->arena, path);
-    return 0;
-}
-
 static int add_loader(const struct vm_boot *boot, int root_fd, const char *glob, const char *key,
                       const char *name)
 {
-    struct loader_search search = {boot->arena, glob, NULL};
+    struct tree_entries entries;
 
-    TRY(tree_walk(root_fd, match_file, &search));
-    if (!search.found)
+    TRY(tree_scan(boot->arena, root_fd, &entries));
+    list_keep(entry, &entries,
+              !S_ISDIR(entry->info.st_mode) && fnmatch(glob, entry->path, FNM_PATHNAME) == 0);
+    if (entries.count == 0)
         return fail(STATUS_INPUT, "the guest has no /%s\nCheck `guest.mok` in the recipe.", glob);
     return sign(
-        boot, root_fd, search.found, key,
+        boot, root_fd, entries.items[entries.count - 1].path, key,
         arena_printf(boot->arena, ESP_NAME "/EFI/BOOT/%s%s.efi", name, boot->tools->arch->efi));
 }
 
@@ -105,12 +90,11 @@ int loaders_write(const struct vm_boot *boot, int root_fd, const char *key)
     TRY(add_loader(boot, root_fd, mok->grub, key, "grub"));
     if (rename(boot_path(boot, INITRAMFS_NAME), boot_path(boot, ESP_NAME "/" INITRAMFS_NAME)) < 0)
         return fail(STATUS_OTHER, "cannot move the initramfs: %m");
-    autoclose int esp_fd = tree_open_root(boot_path(boot, ESP_NAME));
+    autoclose int esp_fd = TRY(tree_open_root(boot_path(boot, ESP_NAME)));
     const char *config = arena_printf(
         boot->arena, "linux /" KERNEL_NAME " %s\ninitrd /" INITRAMFS_NAME "\nboot\nhalt\n",
         kernel_command_line(boot));
-    TRY(esp_fd);
-    return tree_write(esp_fd, mok->grub_config, config, strlen(config));
+    return tree_write_text(esp_fd, mok->grub_config, config);
 }
 
 /*
@@ -146,9 +130,7 @@ enum {
     VARIABLE_START = 0x55aa,
     VARIABLE_ADDED = 0x3f,
     BOOT_ONLY = 0x03,
-    AUTHENTICATED = 0x27
-};
-enum {
+    AUTHENTICATED = 0x27,
     VOLUME_LENGTH_OFFSET = 48,
     STORE_SIZE_OFFSET = 16,
     STORE_HEADER_SIZE = 28
@@ -226,7 +208,7 @@ int uefi_write_variables(const struct vm_boot *boot, const X509 *owner)
 
     if (owner)
         enroll(boot, owner, &variables);
-    TRY(file_read(template, VARIABLES_LIMIT, &image));
+    TRY(file_read(template, LARGE_FILE_LIMIT, &image));
     if (image.size > VOLUME_LENGTH_OFFSET + sizeof(volume_header_size))
         memcpy(&volume_header_size, image.data + VOLUME_LENGTH_OFFSET, sizeof(volume_header_size));
     size_t first = (size_t)volume_header_size + STORE_HEADER_SIZE;

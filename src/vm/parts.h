@@ -10,11 +10,6 @@
 #define DISK_NAME "root.squashfs"
 #define ESP_NAME "esp" /* a directory, which QEMU shows as the EFI system partition */
 
-enum {
-    RESULTS_LIMIT = 1 << 20,
-    VARIABLES_LIMIT = 64 << 20
-};
-
 const char *boot_path(const struct vm_boot *boot, const char *name);
 
 /* Appends a file of the guest, decompressed if it is compressed. */

@@ -53,9 +53,8 @@ static int add_root_modules(const struct vm_boot *boot, int root_fd, struct arch
     const char *output, *inside = arena_printf(boot->arena, "lib/modules/%s/", boot->kernel);
 
     TRY(process_expect(boot->arena, argv, &output));
-    struct strings lines = text_split(boot->arena, output, "\n");
-    list_each (line, &lines) {
-        const char *path = starts_with(*line, "insmod ") ? strstr(*line, inside) : NULL;
+    strings_each (line, text_split(boot->arena, output, "\n")) {
+        const char *path = starts_with(line, "insmod ") ? strstr(line, inside) : NULL;
         /* Options from this host's kernel command line may follow the path. */
         const char *name = path ? strstr(path_name(path), ".ko") : NULL;
         if (name)
@@ -97,7 +96,7 @@ const char *boot_path(const struct vm_boot *boot, const char *name)
 static int write_texts(int root_fd, const char *const texts[][2], size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        TRY(tree_write(root_fd, texts[i][0], texts[i][1], strlen(texts[i][1])));
+        TRY(tree_write_text(root_fd, texts[i][0], texts[i][1]));
     return 0;
 }
 
@@ -240,18 +239,11 @@ int vm_prepare_guest(const struct vm_boot *boot)
                         boot_path(boot, DISK_NAME), false);
 }
 
-static bool has_kubelet(int root_fd)
-{
-    autoclose int packaged = tree_open(root_fd, UNITS "kubelet.service", O_PATH),
-                  local = tree_open(root_fd, "etc/systemd/system/kubelet.service", O_PATH);
-
-    return packaged >= 0 || local >= 0;
-}
-
 int vm_prepare_image(const struct vm_boot *boot, int root_fd, struct buffer *stand_in, bool is_own,
                      bool secure_boot)
 {
-    const bool is_real = has_kubelet(root_fd);
+    const bool is_real = tree_has(root_fd, UNITS "kubelet.service") ||
+                         tree_has(root_fd, "etc/systemd/system/kubelet.service");
     const char *const texts[][2] = {
         {"etc/cloud/cloud.cfg.d/99-nvbuild-test.cfg", "datasource_list: [NoCloud]\n"},
         {"var/lib/cloud/seed/nocloud/meta-data",

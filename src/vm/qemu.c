@@ -45,13 +45,9 @@ static void take_console_line(void *context, const char *line)
 static void show_new_checks(struct boot_watch *watch)
 {
     autoarena struct arena arena = {0};
-    autobuffer struct buffer text = {0};
     struct checklist so_far = {0};
+    const char *whole = file_text(&arena, watch->results_path), *end = strrchr(whole, '\n');
 
-    if (access(watch->results_path, F_OK) < 0 ||
-        file_read(watch->results_path, RESULTS_LIMIT, &text) < 0)
-        return;
-    const char *whole = buffer_text(&text), *end = strrchr(whole, '\n');
     checklist_read(&arena, &so_far, arena_strndup(&arena, whole, end ? (size_t)(end - whole) : 0));
     for (; watch->shown < so_far.checks.count; watch->shown++) {
         const struct check *check = &so_far.checks.items[watch->shown];
@@ -205,7 +201,7 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
              boot->needs.mok.shim ? "through shim with a machine owner key, " : "",
              watch.kvm ? "KVM" : "emulated", seconds_now() - watch.began);
     if (access(watch.results_path, F_OK) == 0)
-        TRY(file_read(watch.results_path, RESULTS_LIMIT, &results));
+        TRY(file_read(watch.results_path, SMALL_FILE_LIMIT, &results));
     bool finished = checklist_read(boot->arena, checklist, buffer_text(&results));
     const char *last = watch.init_error ?: text_trim(boot->arena, buffer_text(&watch.last_line));
     const char *fault =
@@ -244,7 +240,7 @@ static int move_aside(struct vm_boot *boot)
 {
     autobuffer struct buffer variables = {0};
 
-    TRY(file_read(boot_path(boot, VARIABLES_NAME), VARIABLES_LIMIT, &variables));
+    TRY(file_read(boot_path(boot, VARIABLES_NAME), LARGE_FILE_LIMIT, &variables));
     boot->directory = boot_path(boot, "aside");
     boot->is_aside = true;
     TRY(make_directories(boot->directory, 0700));
@@ -271,7 +267,7 @@ int vm_run_both(const struct vm_boot *boot, const struct vm_boot *other, const c
     const int status = task_wait(&task);
     TRY(extent_copy(extent_of_file(console_fd), "the console log", other->log_fd));
     TRY(status);
-    TRY(file_read(boot_path(&aside, CHECKLIST_NAME), (size_t)2 * RESULTS_LIMIT, &results));
+    TRY(file_read(boot_path(&aside, CHECKLIST_NAME), (size_t)2 * SMALL_FILE_LIMIT, &results));
     checklist->group = other_group;
     checklist_read(boot->arena, checklist, buffer_text(&results));
     return 0;

@@ -28,7 +28,7 @@ static const char *const node_files[] = {
 
 static void put(const struct sample *sample, const char *path, const char *text)
 {
-    require(tree_write(sample->scratch_fd, path, text, strlen(text)) == 0);
+    require(tree_write_text(sample->scratch_fd, path, text) == 0);
 }
 
 static void use_node(const struct sample *sample)

@@ -40,5 +40,5 @@ const char *scratch_read(const char *path)
 
 void scratch_write(const char *path, const char *text)
 {
-    assert_ok(tree_write(scratch_fd, path, text, strlen(text)));
+    assert_ok(tree_write_text(scratch_fd, path, text));
 }

@@ -118,7 +118,7 @@ TEST(a_background_child_cannot_hold_a_process_open)
 
 static void put_limit(const char *path, const char *text)
 {
-    assert_ok(tree_write(scratch_fd, path, text, strlen(text)));
+    assert_ok(tree_write_text(scratch_fd, path, text));
 }
 
 TEST(jobs_follow_the_tightest_limit_of_a_cgroup_and_its_parents)

@@ -21,7 +21,7 @@ static int try_patch(const char *content, const char *text, bool strict)
 {
     struct patch patch;
 
-    TRY(tree_write(scratch_fd, "nvidia/x.c", content, strlen(content)));
+    TRY(tree_write_text(scratch_fd, "nvidia/x.c", content));
     TRY(patch_parse(arena, "p", text, strict, &patch));
     TRY(patch_apply(&patch, FLAVORS_OPEN, scratch_fd));
     warnings = patch.warnings.count;

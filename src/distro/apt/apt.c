@@ -36,7 +36,6 @@ static int apt_flat_load(const struct index_client *client, const struct target 
     struct suite_recipe *recipe = arena_alloc(arena, sizeof(*recipe));
     autobuffer struct buffer text = {0};
     struct blob blob = {.name = index.place.path};
-    struct hash hash;
 
     TRY(trust_add_key(client, repository->key, &trust));
     TRY(index_require(client, &release));
@@ -51,8 +50,7 @@ static int apt_flat_load(const struct index_client *client, const struct target 
     TRY(index_keep(&release));
     TRY(index_keep(&index));
     autoclose int fd = TRY(file_in_memory(index.text.data, index.text.size));
-    TRY(cache_import(client->fetcher->cache, fd, blob.name, &hash, &blob.size));
-    blob.sha256 = arena_strdup(arena, hash.hex);
+    TRY(blob_import(arena, client->fetcher->cache, fd, blob.name, &blob));
     *recipe = (struct suite_recipe){.name = mirror, .mirror = mirror, .path = directory};
     *ret = (struct apt_suite){.recipe = recipe, .name = mirror, .root = {mirror, directory}};
     list_add(arena, &ret->indexes, blob);
@@ -64,10 +62,6 @@ static int apt_flat_load(const struct index_client *client, const struct target 
  * bisected, and every step reads signed indexes: the search trusts the service no more than a
  * mirror.
  */
-
-enum {
-    SECONDS_PER_DAY = 86400
-};
 
 struct snapshot_state {
     bool found;
@@ -102,15 +96,6 @@ static int look_at(const struct index_client *client, const struct target *targe
     return result == -STATUS_TARGET ? 0 : result;
 }
 
-static const char *stamp_of(struct arena *arena, time_t day)
-{
-    time_t start = day * SECONDS_PER_DAY;
-    char stamp[32];
-
-    strftime(stamp, sizeof(stamp), "%Y%m%dT000000Z", gmtime(&start));
-    return arena_strdup(arena, stamp);
-}
-
 static int bisect(const struct repos *repos, const char *wanted, const char *flavor,
                   struct target *ret)
 {
@@ -125,7 +110,7 @@ static int bisect(const struct repos *repos, const char *wanted, const char *fla
          first <= last;) {
         time_t middle = first + (last - first) / 2;
         struct snapshot_state state;
-        target.snapshot_time = stamp_of(arena, middle);
+        target.snapshot_time = time_text(arena, "%Y%m%dT000000Z", middle * SECONDS_PER_DAY);
         TRY(look_at(repos->client, &target, wanted, flavor, &state));
         if (state.found || !found)
             *ret = target;
@@ -163,8 +148,8 @@ static int snapshot_search(const struct repos *repos, const char *wanted, const 
     /* Nothing says that this kernel ever existed, so trying again is not the advice to give. */
     if (found != -STATUS_NETWORK)
         return found;
-    log_note("the snapshots could not be searched for %s: %.*s", wanted,
-             (int)strcspn(error_text(), "\n"), error_text());
+    log_note("the snapshots could not be searched for %s: %s", wanted,
+             error_summary(repos->client->arena));
     return 0;
 }
 
@@ -188,9 +173,7 @@ static void set_flavor(const struct repos *repos, const struct package *package,
     list_each (flavor, &os->kernel.flavors) {
         const char *suffix = target_expand(arena, &repos->target, flavor->suffix);
         if (!ends_with(offer->release, suffix) ||
-            !text_matches(
-                arena_strndup(arena, offer->release, strlen(offer->release) - strlen(suffix)),
-                os->kernel.abi_pattern) ||
+            !text_matches(without_suffix(arena, offer->release, suffix), os->kernel.abi_pattern) ||
             (flavor->package ? !text_matches(package->source, flavor->package)
                              : offer->flavor != NULL))
             continue;
@@ -243,10 +226,8 @@ static struct location snapshot_location(const struct repos *repos, const struct
     struct arena *arena = repos->client->arena;
     const struct place *snapshot = &suite->recipe->snapshot;
     const char *time = repos->target.snapshot_time;
-    time_t day_after = suite->date + SECONDS_PER_DAY;
-    char stamp[32];
+    const char *stamp = time_text(arena, "%Y%m%dT235959Z", suite->date + SECONDS_PER_DAY);
 
-    strftime(stamp, sizeof(stamp), "%Y%m%dT235959Z", gmtime(&day_after));
     return (struct location){
         .mirror = snapshot->mirror,
         .path = path_join(arena, recipe_expand(arena, snapshot->path, "time", time ?: stamp), path),
@@ -304,17 +285,6 @@ static int apt_offer_file(struct repos *repos, const char *path, const char **re
                     repos->target.arch->alias);
     *ret_name = package.name;
     *ret_version = package.version;
-    return 0;
-}
-
-static int lock_image(struct repos *repos, const struct package *headers,
-                      struct lock_kernel *kernel, struct lock *lock)
-{
-    const struct packages packages =
-        kernel_image_packages(repos, pool_of(repos), headers, kernel->release);
-
-    list_each (package, &packages)
-        TRY(lock_package(repos, package, INPUT_KERNEL_IMAGE, lock, &kernel->image_inputs));
     return 0;
 }
 
@@ -392,7 +362,11 @@ static int apt_lock_kernel(struct repos *repos, const struct kernel_offer *offer
     }
     TRY(cross ? lock_cross(repos, &headers, recipe, &kernel->buildroot, lock)
               : lock_native(repos, &headers, &recipe, &kernel->buildroot, lock));
-    return lock_image(repos, &headers, kernel, lock);
+    const struct packages image =
+        kernel_image_packages(repos, pool_of(repos), &headers, kernel->release);
+    list_each (package, &image)
+        TRY(lock_package(repos, package, INPUT_KERNEL_IMAGE, lock, &kernel->image_inputs));
+    return 0;
 }
 
 static void apt_close(struct repos *repos)

@@ -103,12 +103,11 @@ static int read_indexes(struct apt_pool *pool, const struct index_client *client
                         const struct apt_suites *suites)
 {
     struct blobs blobs = {0};
-    struct fetch_totals totals;
 
     list_each (suite, suites)
         list_each (index, &suite->indexes)
             list_add(pool->arena, &blobs, index);
-    TRY(fetch_blobs(client->fetcher, &blobs, &totals));
+    TRY(fetch_blobs(client->fetcher, &blobs, NULL));
     list_each (suite, suites)
         list_each (index, &suite->indexes)
             TRY(read_index(pool, client->fetcher->cache, suite, index));
@@ -119,9 +118,9 @@ static int read_indexes(struct apt_pool *pool, const struct index_client *client
 int apt_pool_load(const struct index_client *client, const struct arch *arch,
                   const struct apt_suites *suites, struct apt_pool **ret)
 {
-    struct apt_pool *pool = arena_alloc(client->arena, sizeof(*pool));
+    struct apt_pool *pool =
+        arena_copy(client->arena, (struct apt_pool){.arena = client->arena, .solv = pool_create()});
 
-    *pool = (struct apt_pool){.arena = client->arena, .solv = pool_create()};
     int result = pool_setdisttype(pool->solv, DISTTYPE_DEB) < 0
                      ? fail(STATUS_OTHER, "this libsolv was built without Debian's version rules")
                      : 0;
@@ -177,10 +176,6 @@ int apt_pool_add_file(struct apt_pool *pool, const char *path, int *ret_id)
 
 /* libsolv's reader would drop each package's status and its source's version. */
 
-enum {
-    STATUS_SIZE_LIMIT = 64 << 20
-};
-
 static void add_package(struct arena *arena, const char *paragraph, const char *os,
                         struct lock_inputs *inputs)
 {
@@ -206,7 +201,7 @@ int apt_list_installed(struct arena *arena, const char *root, const char *os,
     autoclose int root_fd = TRY(tree_open_root(root));
     autobuffer struct buffer text = {0};
 
-    TRY(tree_read(root_fd, "var/lib/dpkg/status", STATUS_SIZE_LIMIT, &text));
+    TRY(tree_read(root_fd, DPKG_STATUS_PATH, LARGE_FILE_LIMIT, &text));
     for (const char *rest = buffer_text(&text); *rest;) {
         const char *gap = strstr(rest, "\n\n");
         const size_t length = gap ? (size_t)(gap - rest) + 2 : strlen(rest);

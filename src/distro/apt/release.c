@@ -25,8 +25,8 @@ static int find_package(const struct index_client *client, const struct target *
     TRY(reader_open_memory(&reader, READER_STREAM, list.name, buffer_text(&list.text),
                            list.text.size));
     buffer_printf(&text, "\n");
-    int found = reader_next(&reader);
-    TRY(found > 0 ? reader_load(&reader, PACKAGES_SIZE_LIMIT, &text) : found);
+    if (TRY(reader_next(&reader)))
+        TRY(reader_load(&reader, PACKAGES_SIZE_LIMIT, &text));
     const char *paragraph = strstr(text.data, arena_printf(arena, "\nPackage: %s\n", package));
     *ret = paragraph ? text_line_after(arena, paragraph, "Filename:") : NULL;
     if (!*ret || !path_is_plain(*ret))
@@ -171,11 +171,10 @@ static int check_expiry(const struct index_client *client, const struct apt_suit
                         const char *name, time_t expiry)
 {
     const struct mirror *mirror = mirrors_find(client->fetcher->mirrors, suite->recipe->mirror);
-    char when[32];
 
     if (!expiry || time(NULL) <= expiry)
         return 0;
-    strftime(when, sizeof(when), "%Y-%m-%d %H:%M UTC", gmtime(&expiry));
+    const char *when = time_text(client->arena, "%Y-%m-%d %H:%M UTC", expiry);
     if (!client->allow_expired && !(mirror && mirror->allow_expired))
         return fail(STATUS_INPUT,
                     "%s expired on %s, so it may hide security updates\n"
@@ -226,10 +225,8 @@ static int load_suite(const struct index_client *client, const struct target *ta
     };
     autobuffer struct buffer text = {0};
     time_t expiry = 0;
-    int found = index.optional ? index_load(client, &index) : index_require(client, &index);
-
-    if (found <= 0)
-        return found;
+    if (!TRY(index.optional ? index_load(client, &index) : index_require(client, &index)))
+        return 0;
     TRY(apt_release_verify(client, trust, &index, &text));
     TRY(apt_release_parse(arena, index.name, buffer_text(&text), target->arch, suite, &expiry));
     if (!target->snapshot_time)

@@ -3,6 +3,7 @@
 #include <solv/chksum.h>
 #include <solv/repo_repomdxml.h>
 #include <solv/repo_rpmmd.h>
+#include <solv/util.h>
 
 #include "archive/rpm.h"
 
@@ -164,13 +165,11 @@ static int find_primary(struct arena *arena, const struct index *repomd, const s
 static const char *checksum_of(struct arena *arena, Id type, const struct buffer *data)
 {
     Chksum *sum = must_allocate(solv_chksum_create(type));
-    const char *text = "";
     int size = 0;
 
     solv_chksum_add(sum, buffer_text(data), (int)data->size);
     const unsigned char *digest = solv_chksum_get(sum, &size);
-    for (int i = 0; i < size; i++)
-        text = arena_printf(arena, "%s%02x", text, digest[i]);
+    const char *text = solv_bin2hex(digest, size, arena_alloc(arena, 2 * (size_t)size + 1));
     solv_chksum_free(sum, NULL);
     return text;
 }
@@ -227,8 +226,7 @@ static int parse_primary(Repo *repo, const struct cache *cache, const struct blo
     autoclose int fd = TRY(cache_open_blob(cache, primary->sha256, primary->name));
     autoreader struct reader reader = {0};
 
-    TRY(reader_open_fd(&reader, READER_STREAM, primary->name, fd, 0));
-    TRY(reader_next(&reader));
+    TRY(reader_open_stream(&reader, primary->name, fd));
     scoped(fclose_scoped) FILE *stream =
         must_allocate(fopencookie(&reader, "r", (cookie_io_functions_t){.read = read_stream}));
     if (repo_add_rpmmd(repo, stream, NULL, 0) == 0)
@@ -259,23 +257,19 @@ int rpm_repository_load(const struct repos *repos, const struct openpgp_trust *t
     autoindex struct index repomd = {.https_only = repos->target.os->signs_packages_only,
                                      .only_lists = true};
     struct primary primary = {0};
-    struct blobs blobs = {0};
-    struct fetch_totals totals;
 
     repository->recipe = recipe;
     if (!TRY(find_repomd(repos, repository, &repomd)))
         return recipe->optional ? 0 : fail_no_repository(repos, recipe);
-    int is_signed =
-        TRY(repos->target.os->signs_packages_only ? 0 : check_repomd(repos, trust, &repomd));
-    repository->is_signed = is_signed;
+    if (!repos->target.os->signs_packages_only)
+        repository->is_signed = TRY(check_repomd(repos, trust, &repomd));
     TRY(find_primary(client->arena, &repomd, &repository->root, &primary));
     if (!primary.blob.sha256 || primary.blob.size <= 0)
         TRY(complete_primary(client, repository, &primary));
     Repo *repo = repo_create(pool, recipe->name);
     repo->appdata = repository;
     repo->priority = recipe->last_resort ? 0 : 1;
-    list_add(client->arena, &blobs, &primary.blob);
-    TRY(fetch_blobs(client->fetcher, &blobs, &totals));
+    autoclose int fd = TRY(fetch_open(client->fetcher, &primary.blob));
     TRY(parsed_index_load(repo, client->fetcher->cache, &primary.blob, parse_primary));
     return index_keep(&repomd);
 }
@@ -378,7 +372,6 @@ int rpm_check_signatures(const struct index_client *client, const struct openpgp
     struct arena *arena = client->arena;
     const struct cache *cache = client->fetcher->cache;
     autowork struct work_directory database = WORK_DIRECTORY_INIT;
-    struct fetch_totals totals;
     struct blobs blobs = {0};
     const char *rpmkeys;
 
@@ -387,7 +380,7 @@ int rpm_check_signatures(const struct index_client *client, const struct openpgp
     TRY(import_keys(arena, trust, rpmkeys, database.path));
     list_each (name, names)
         list_add(arena, &blobs, &inputs_find(inputs, *name)->blob);
-    TRY(fetch_blobs(client->fetcher, &blobs, &totals));
+    TRY(fetch_blobs(client->fetcher, &blobs, NULL));
     list_each (blob, &blobs)
         TRY(check_package(cache, rpmkeys, database.path, *blob));
     log_line("trust", "%zu packages, each by its own signature, as the indexes have none",

@@ -95,9 +95,8 @@ static void add_offer(struct repos *repos, const struct package *package,
     if (os_version && !text_equal(target->version, target->release->version) &&
         version_compare(os_version, target->version) > 0)
         return;
-    list_each (offer, &repos->offers)
-        if (text_equal(offer->release, release))
-            return;
+    if (list_any(offer, &repos->offers, text_equal(offer->release, release)))
+        return;
     list_add(arena, &repos->offers,
              (struct kernel_offer){
                  .release = release,
@@ -156,10 +155,8 @@ static int rpm_open(struct repos *repos)
 static void add_location(struct arena *arena, const char *mirror, const char *path,
                          struct blob *blob)
 {
-    list_each (location, &blob->locations)
-        if (text_equal(location->mirror, mirror) && text_equal(location->path, path))
-            return;
-    if (path)
+    if (path && !list_any(known, &blob->locations,
+                          text_equal(known->mirror, mirror) && text_equal(known->path, path)))
         list_add(arena, &blob->locations, (struct location){.mirror = mirror, .path = path});
 }
 
@@ -206,20 +203,16 @@ static int make_input(const struct repos *repos, const struct package *package, 
     return 0;
 }
 
-static int lock_closure(struct repos *repos, int headers, const struct root_recipe *recipe,
-                        bool closure, const char *role, struct lock *lock, struct strings *names)
+/* Adds the packages to the lock and to `names`. The one with the id `headers` gets that role. */
+static int lock_all(struct repos *repos, const struct packages *packages, int headers,
+                    const char *role, struct lock *lock, struct strings *names)
 {
-    struct arena *arena = repos->client->arena;
     const struct rpm_state *state = repos->state;
-    struct packages solution;
     struct lock_input input;
 
-    TRY(packages_closure(repos, state->pool, headers, recipe, &solution));
-    list_each (package, &solution) {
-        if (!closure && !strings_contain(&recipe->packages, package->name))
-            continue;
+    list_each (package, packages) {
         TRY(make_input(repos, package, package->id == headers ? INPUT_HEADERS : role, &input));
-        TRY(input_add(arena, &input, &lock->inputs, names));
+        TRY(input_add(repos->client->arena, &input, &lock->inputs, names));
     }
     return repos->checks_each_package
                ? rpm_check_signatures(repos->client, &state->trust, &lock->inputs, names)
@@ -229,41 +222,22 @@ static int lock_closure(struct repos *repos, int headers, const struct root_reci
 static int rpm_lock_packages(struct repos *repos, const struct root_recipe *recipe, bool closure,
                              const char *role, struct lock *lock, struct strings *names)
 {
-    return lock_closure(repos, 0, recipe, closure, role, lock, names);
-}
+    struct packages solution;
 
-static int lock_image(struct repos *repos, const struct package *headers,
-                      struct lock_kernel *kernel, struct lock *lock)
-{
-    const struct rpm_state *state = repos->state;
-    const struct packages packages =
-        kernel_image_packages(repos, state->pool, headers, kernel->release);
-    struct lock_input input;
-
-    list_each (package, &packages) {
-        TRY(make_input(repos, package, INPUT_KERNEL_IMAGE, &input));
-        TRY(input_add(repos->client->arena, &input, &lock->inputs, &kernel->image_inputs));
-    }
-    return repos->checks_each_package ? rpm_check_signatures(repos->client, &state->trust,
-                                                             &lock->inputs, &kernel->image_inputs)
-                                      : 0;
+    TRY(packages_closure(repos, ((struct rpm_state *)repos->state)->pool, 0, recipe, &solution));
+    list_keep(package, &solution, closure || strings_contain(&recipe->packages, package->name));
+    return lock_all(repos, &solution, 0, role, lock, names);
 }
 
 static int rpm_lock_headers(struct repos *repos, const struct kernel_offer *offer,
                             struct lock_kernel *kernel, struct lock *lock)
 {
-    struct arena *arena = repos->client->arena;
     struct rpm_state *state = repos->state;
-    const struct package headers = package_of(arena, state->pool, offer->handle);
-    struct strings *names = &kernel->buildroot.inputs;
-    struct lock_input input;
+    struct package headers = package_of(repos->client->arena, state->pool, offer->handle);
 
     state->vault_version = offer->os_version ?: repos->target.version;
-    TRY(make_input(repos, &headers, INPUT_HEADERS, &input));
-    TRY(input_add(arena, &input, &lock->inputs, names));
-    return repos->checks_each_package
-               ? rpm_check_signatures(repos->client, &state->trust, &lock->inputs, names)
-               : 0;
+    return lock_all(repos, &(struct packages){&headers, 1, 1}, headers.id, NULL, lock,
+                    &kernel->buildroot.inputs);
 }
 
 static int rpm_lock_kernel(struct repos *repos, const struct kernel_offer *offer,
@@ -276,6 +250,7 @@ static int rpm_lock_kernel(struct repos *repos, const struct kernel_offer *offer
     const struct package headers = package_of(arena, state->pool, offer->handle);
     struct root_recipe recipe = target_buildroot(arena, &repos->target, more);
     struct lock alone = {0};
+    struct packages packages;
 
     kernel->module_packages = kernel_module_packages(repos, state->pool, &headers, kernel->release);
     /* They are read to find the rest, and take their place in the lock with it. */
@@ -283,11 +258,12 @@ static int rpm_lock_kernel(struct repos *repos, const struct kernel_offer *offer
     if (os->kernel.compiler.count > 0)
         TRY(compiler_packages(repos, alone.inputs.items, &os->kernel.compiler, &recipe.packages));
     TRY(rpm_helper_packages(repos, state->pool, alone.inputs.items, &recipe.packages));
-    TRY(lock_closure(repos, headers.id, &recipe, true, INPUT_TOOLCHAIN, lock,
-                     &kernel->buildroot.inputs));
-    return guest_is_wanted(repos, lock) || lock->package_revision
-               ? lock_image(repos, &headers, kernel, lock)
-               : 0;
+    TRY(packages_closure(repos, state->pool, headers.id, &recipe, &packages));
+    TRY(lock_all(repos, &packages, headers.id, INPUT_TOOLCHAIN, lock, &kernel->buildroot.inputs));
+    if (!guest_is_wanted(repos, lock) && !lock->package_revision)
+        return 0;
+    packages = kernel_image_packages(repos, state->pool, &headers, kernel->release);
+    return lock_all(repos, &packages, 0, INPUT_KERNEL_IMAGE, lock, &kernel->image_inputs);
 }
 
 static int has_kernel(const struct repos *repos, const struct target *target, const char *wanted,

@@ -71,7 +71,7 @@ static int prepare(struct build *build)
     TRY(sandbox_choose(build->arena, build->context->options->sandbox, &build->sandbox));
     TRY(sandbox_prepare_for(build->arena, &build->sandbox,
                             build->lock.kernels.items[0].buildroot.arch));
-    TRY(pack_check(build->arena, &build->lock));
+    TRY(pack_check(&build->lock));
     TRY(outputs_open(build->arena, build->options->output, &build->outputs));
     TRY(work_directory_create(build->arena, build->cache, &build->work));
     build->pack = (struct pack_job){
@@ -101,13 +101,11 @@ static int recall(struct build *build)
 {
     list_each (kernel, &build->lock.kernels) {
         struct kernel_build one = {.kernel = kernel, .modules = {.root_fd = build->work.fd}};
-        int cached = TRY(uses_cache(build->options)
-                             ? modules_recall(build->arena, build->cache, &build->lock, kernel,
-                                              &one.modules, &one.record)
-                             : 0);
-        if (cached)
+        one.is_cached = uses_cache(build->options) &&
+                        TRY(modules_recall(build->arena, build->cache, &build->lock, kernel,
+                                           &one.modules, &one.record));
+        if (one.is_cached)
             TRY(sign_check_key(build->pack.signer, &one.record));
-        one.is_cached = cached;
         list_add(build->arena, &build->kernels, one);
     }
     build->driver_fd = TRY(tree_make_directories(build->work.fd, DRIVER_DIRECTORY));
@@ -119,12 +117,11 @@ static int recall(struct build *build)
 
 static int fetch(const struct build *build)
 {
-    struct fetch_totals totals;
 
     if (build->driver_is_cached && !lock_has_components(&build->lock) &&
         !lock_needs_runtime(&build->lock))
         return 0;
-    return context_fetch(build->context, &build->lock, false, &totals);
+    return context_fetch(build->context, &build->lock, false, NULL);
 }
 
 static int unpack_driver(const void *context)
@@ -145,15 +142,12 @@ static int await_driver(struct build *build)
     return build->driver_fd;
 }
 
-static struct hash buildroot_key(const struct lock *lock, const struct strings *inputs,
-                                 const struct strings *more)
+static struct hash buildroot_key(const struct lock *lock, const struct strings *inputs)
 {
-    const struct strings *lists[] = {inputs, more};
     autobuffer struct buffer hashes = {0};
 
-    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-        list_each (name, lists[i])
-            buffer_printf(&hashes, "%s\n", inputs_find(&lock->inputs, *name)->blob.sha256);
+    list_each (name, inputs)
+        buffer_printf(&hashes, "%s\n", inputs_find(&lock->inputs, *name)->blob.sha256);
     return sha256_of(hashes.data, hashes.size);
 }
 
@@ -167,7 +161,11 @@ static int unpack_buildroot(const struct build *build, struct kernel_build *one)
         home == &own ? arena_printf(build->arena, "root-%s", kernel->release) : "root";
     const struct strings companions =
         lock_names_of(build->arena, lock, INPUT_EXTRA_MODULE " " INPUT_SYMVERS);
-    const struct hash key = buildroot_key(lock, &kernel->buildroot.inputs, &companions);
+    struct strings all = {0};
+
+    list_append(build->arena, &all, &kernel->buildroot.inputs);
+    list_append(build->arena, &all, &companions);
+    const struct hash key = buildroot_key(lock, &all);
 
     one->root = path_join(build->arena, home->work.path, directory);
     if (text_equal(home->key.hex, key.hex)) {
@@ -306,9 +304,7 @@ int build_from_lock(const struct context *context, const struct build_options *o
     };
 
     TRY(prepare(&build));
-    int done =
-        TRY(uses_cache(options) ? outputs_recall(build.cache, &build.pack, &build.outputs) : 0);
-    if (done) {
+    if (uses_cache(options) && TRY(outputs_recall(build.cache, &build.pack, &build.outputs))) {
         log_line("build", "the outputs are there already, and intact (--rebuild compiles anew)");
         return publish(&build);
     }

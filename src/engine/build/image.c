@@ -88,8 +88,8 @@ static int prepare_job(struct image_build *build)
     if (!build->definition->base) {
         if (sandbox_choose(arena, "bubblewrap", &job->sandbox) < 0)
             return fail(STATUS_OTHER,
-                        "an image without a `base` needs bubblewrap and user namespaces\n%.*s",
-                        (int)strcspn(error_text(), "\n"), error_text());
+                        "an image without a `base` needs bubblewrap and user namespaces\n%s",
+                        error_summary(arena));
         TRY(sandbox_prepare_for(arena, &job->sandbox, build->lock.arch));
     }
     return outputs_open(arena, build->options->build.output, &build->outputs);
@@ -113,12 +113,11 @@ static int build_driver(struct image_build *build)
 static int make_disk(struct image_build *build, const char **ret_path)
 {
     struct image_job *job = &build->job;
-    struct fetch_totals totals;
 
     *ret_path = build->base.path;
     if (build->definition->base)
         return image_extend(job, &build->base);
-    TRY(context_fetch(&build->context, &build->lock, false, &totals));
+    TRY(context_fetch(&build->context, &build->lock, false, NULL));
     job->log_fd = TRY(
         context_open_log(&build->context, build->options->build.log, &build->work, &job->log_path));
     build->result->disks.log = job->log_path;

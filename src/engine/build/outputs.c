@@ -18,11 +18,11 @@ int outputs_open(struct arena *arena, const char *directory, struct outputs *out
 
 int outputs_add(struct outputs *outputs, const char *name, const char *format, struct output **ret)
 {
-    struct output *output = arena_alloc(outputs->arena, sizeof(*output));
+    struct output *output = arena_copy(
+        outputs->arena, (struct output){.format = format,
+                                        .path = path_join(outputs->arena, outputs->directory, name),
+                                        .file = PENDING_FILE_INIT});
 
-    *output = (struct output){.format = format,
-                              .path = path_join(outputs->arena, outputs->directory, name),
-                              .file = PENDING_FILE_INIT};
     list_add(outputs->arena, &outputs->files, output);
     *ret = output;
     /* A run beside this one may have failed and taken the empty directory away. */
@@ -32,12 +32,12 @@ int outputs_add(struct outputs *outputs, const char *name, const char *format, s
 
 const char *outputs_add_link(struct outputs *outputs, const char *name, const struct output *target)
 {
-    struct output *link = arena_alloc(outputs->arena, sizeof(*link));
+    struct output *link = arena_copy(
+        outputs->arena, (struct output){.path = path_join(outputs->arena, outputs->directory, name),
+                                        .file = PENDING_FILE_INIT,
+                                        .target = path_name(target->path),
+                                        .sha256 = target->sha256});
 
-    *link = (struct output){.path = path_join(outputs->arena, outputs->directory, name),
-                            .file = PENDING_FILE_INIT,
-                            .target = path_name(target->path),
-                            .sha256 = target->sha256};
     list_add(outputs->arena, &outputs->files, link);
     return link->path;
 }
@@ -70,9 +70,8 @@ static const char *name_in(struct arena *arena, const char *line)
 static int compare_checksums(const void *a, const void *b)
 {
     const struct checksum *first = a, *second = b;
-    const int order = strcmp(first->name, second->name);
 
-    return order ?: strcmp(first->line, second->line);
+    return strcmp(first->name, second->name) ?: strcmp(first->line, second->line);
 }
 
 static int merge_checksums(const struct outputs *outputs, const char *path, struct buffer *ret)
@@ -90,13 +89,12 @@ static int merge_checksums(const struct outputs *outputs, const char *path, stru
     }
     if (fd >= 0)
         TRY(fd_read_all(fd, path, LARGE_FILE_LIMIT, &earlier));
-    struct strings lines = text_split(arena, buffer_text(&earlier), "\n");
-    list_each (line, &lines) {
-        const char *name = name_in(arena, *line);
+    strings_each (line, text_split(arena, buffer_text(&earlier), "\n")) {
+        const char *name = name_in(arena, line);
         /* A line for a file that is gone would make `sha256sum -c` fail. */
         if (!*name ||
             (!outputs_have(outputs, name) && faccessat(outputs->directory_fd, name, F_OK, 0) == 0))
-            list_add(arena, &all, (struct checksum){name, *line});
+            list_add(arena, &all, (struct checksum){name, line});
     }
     list_sort(&all, compare_checksums);
     list_each (checksum, &all)

@@ -158,7 +158,7 @@ static int keep_earlier_lock(struct outputs *outputs, const struct pack_job *job
         if (!starts_with(*name, arena_printf(arena, "%s.", job->name)) ||
             !ends_with(*name, SBOM_SUFFIX))
             continue;
-        const char *artifact = arena_strndup(arena, *name, strlen(*name) - strlen(SBOM_SUFFIX));
+        const char *artifact = without_suffix(arena, *name, SBOM_SUFFIX);
         const char *sbom = file_text(arena, path_join(arena, outputs->directory, *name));
         if (outputs_have(outputs, artifact)) {
             unlinkat(outputs->directory_fd, arena_printf(arena, "%s" OWN_LOCK_SUFFIX, artifact), 0);
@@ -215,13 +215,12 @@ int publish_finish(struct outputs *outputs, const struct pack_job *job, const ch
 
 /* A build that was made before: the cache remembers the hashes of its outputs. */
 
-static int make_key(const struct pack_job *job, const char **ret)
+static const char *make_key(const struct pack_job *job)
 {
     return cache_key(
         job->arena, "outputs",
         arena_printf(job->arena, "%s %s", lock_sha256(&job->manifest.lock).hex,
-                     job->signer ? certificate_fingerprint(job->signer->certificate).hex : ""),
-        ret);
+                     job->signer ? certificate_fingerprint(job->signer->certificate).hex : ""));
 }
 
 /* Returns 1 if the file is there with the remembered hash. */
@@ -252,19 +251,15 @@ static int find_outputs(const struct cache *cache, const struct pack_job *job,
                         struct outputs *outputs)
 {
     const struct value *root = NULL;
-    const char *key;
 
-    TRY(make_key(job, &key));
-    int found = cache_recall_json(job->arena, cache, key, &root);
-    if (found <= 0)
-        return found;
+    if (!TRY(cache_recall_json(job->arena, cache, make_key(job), &root)))
+        return 0;
     TRY(outputs_lock(outputs));
     struct outputs intact = *outputs;
     value_each (value, value_list(root, "outputs")) {
         struct output *output = arena_alloc(job->arena, sizeof(*output));
-        found = find_output(outputs, value, output);
-        if (found <= 0)
-            return found;
+        if (!TRY(find_output(outputs, value, output)))
+            return 0;
         list_add(job->arena, &intact.files, output);
     }
     *outputs = intact;
@@ -284,7 +279,6 @@ int outputs_remember(const struct cache *cache, const struct pack_job *job,
                      const struct outputs *outputs)
 {
     autojson json_t *document = must_allocate(json_pack("{s[]}", "outputs"));
-    const char *key;
 
     list_each (item, &outputs->files) {
         const struct output *output = *item;
@@ -297,6 +291,5 @@ int outputs_remember(const struct cache *cache, const struct pack_job *job,
                                             "companions", json_texts(&sidecars), "not_checked",
                                             json_texts(&output->not_checked)));
     }
-    TRY(make_key(job, &key));
-    return cache_remember_json(cache, key, document);
+    return cache_remember_json(cache, make_key(job), document);
 }

@@ -120,20 +120,16 @@ static void plan_tag(struct push *push, const char *tag, enum tag_purpose purpos
                      struct upload *upload)
 {
     const struct oci_reference *to = &push->registry.reference;
-    struct tag_plan *plan = NULL;
+    struct tag_plan *plan = list_find(other, &push->plans, text_equal(other->tag, tag));
 
-    list_each (other, &push->plans)
-        plan = text_equal(other->tag, tag) ? other : plan;
     if (!plan) {
         const char *name = arena_printf(push->arena, "%s/%s:%s", to->registry, to->repository, tag);
         list_add(push->arena, &push->plans,
                  (struct tag_plan){tag, purpose, .result = {name, .is_extra = is_extra}});
         plan = &push->plans.items[push->plans.count - 1];
     }
-    list_each (other, &plan->uploads)
-        if (*other == upload)
-            return;
-    list_add(push->arena, &plan->uploads, upload);
+    if (!list_any(other, &plan->uploads, *other == upload))
+        list_add(push->arena, &plan->uploads, upload);
 }
 
 static void plan_tags(struct push *push)
@@ -149,12 +145,9 @@ static void plan_tags(struct push *push)
                      named || strings_contain(&exact, *tag) ? TAG_WANTED : TAG_BRANCH, false,
                      *upload);
     }
-    list_each (upload, &push->uploads) {
-        const struct strings exact =
-            artifact_version_tags(push->arena, &(*upload)->artifact.manifest);
-        list_each (tag, &exact)
-            plan_tag(push, *tag, named ? TAG_ADDED : TAG_WANTED, true, *upload);
-    }
+    list_each (upload, &push->uploads)
+        strings_each (tag, artifact_version_tags(push->arena, &(*upload)->artifact.manifest))
+            plan_tag(push, tag, named ? TAG_ADDED : TAG_WANTED, true, *upload);
     list_each (upload, &push->uploads) {
         const char *own = artifact_build_tag(push->arena, &(*upload)->artifact.manifest);
         if (own)
@@ -234,13 +227,12 @@ static int refuse_other_signer(struct push *push, const struct tag_plan *plan,
                         plan->result.reference, signer, own);
         }
     }
-    const int loses =
-        TRY(push->signer ? 0 : evidence_is_signed(&push->registry, before->digest, NULL));
-    return loses ? fail(STATUS_INPUT,
-                        "%s was pushed with --sign, and this would leave it with no signature\n"
-                        "Pass --sign, or --force. No tag has moved.",
-                        plan->result.reference)
-                 : 0;
+    if (!push->signer && TRY(evidence_is_signed(&push->registry, before->digest, NULL)))
+        return fail(STATUS_INPUT,
+                    "%s was pushed with --sign, and this would leave it with no signature\n"
+                    "Pass --sign, or --force. No tag has moved.",
+                    plan->result.reference);
+    return 0;
 }
 
 /* The driver that the tag has, if that is newer than the one to be pushed. */
@@ -267,9 +259,9 @@ static int check_tag(struct push *push, const struct tag_plan *plan, struct tag_
     if (!before.digest || push->options->force ||
         text_equal(tag_top(push->arena, ret_after).digest, before.digest))
         return 1;
-    bool replaces = before.members.count == 0;
-    list_each (member, &before.members)
-        replaces |= !has_manifest(ret_after, member->manifest.digest);
+    const bool replaces =
+        before.members.count == 0 ||
+        list_any(member, &before.members, !has_manifest(ret_after, member->manifest.digest));
     if (plan->purpose == TAG_ADDED && replaces) {
         log_note("%s names another build, and stays; push without a tag to move it",
                  plan->result.reference);
@@ -329,8 +321,8 @@ static int write_tag(struct push *push, struct tag_plan *plan)
     const int status =
         result->is_unchanged ? 0 : registry_put_manifest(&push->registry, plan->tag, &top);
     if (status == -STATUS_OTHER && before.digest && plan->purpose != TAG_WANTED) {
-        log_warning("%s stays at %s: %.*s", result->reference, before.digest,
-                    (int)strcspn(error_text(), "\n"), error_text());
+        log_warning("%s stays at %s: %s", result->reference, before.digest,
+                    error_summary(push->arena));
         return 0;
     }
     TRY(status);
@@ -353,10 +345,9 @@ static int write_tags(struct push *push)
 {
     struct tag_state *states = arena_alloc(push->arena, push->plans.count * sizeof(*states));
 
-    for (size_t i = 0; i < push->plans.count; i++) {
+    for (size_t i = 0; i < push->plans.count; i++)
         if (!TRY(check_tag(push, &push->plans.items[i], &states[i])))
             push->plans.items[i].uploads.count = 0;
-    }
     for (size_t i = 0; i < push->plans.count; i++)
         TRY(send_uploads(push, &push->plans.items[i], &states[i]));
     /* The branch's tag never leads to a build that has no tag of its own. */

@@ -48,12 +48,11 @@ int guest_compile(const struct context *context, const struct lock *lock,
     struct compile_job job = {
         .arena = context->arena, .lock = lock, .kernel = kernel, .sandbox = &sandbox};
     struct kernel_record record;
-    struct fetch_totals totals;
     struct blobs blobs = {0};
 
     list_each (name, &kernel->buildroot.inputs)
         list_add(job.arena, &blobs, &inputs_find(&lock->inputs, *name)->blob);
-    TRY(fetch_blobs(&context->fetcher, &blobs, &totals));
+    TRY(fetch_blobs(&context->fetcher, &blobs, NULL));
     TRY(sandbox_choose(job.arena, context->options->sandbox, &sandbox));
     TRY(sandbox_prepare_for(job.arena, &sandbox, kernel->buildroot.arch));
     TRY(work_directory_create(job.arena, &context->cache, &work));
@@ -106,13 +105,12 @@ static int unpack_guest(const struct context *context, const struct vm_tools *to
     struct arena *arena = context->arena;
     struct blobs blobs = blobs_for(arena, lock, kernel);
     const char *key = key_for(arena, lock, &blobs), *image;
-    struct fetch_totals totals;
 
     if (TRY(cache_recall(arena, &context->cache, key, &image))) {
         log_line("guest", "for %s, from the cache", kernel->release);
         return vm_unpack_root(arena, tools, image, root);
     }
-    TRY(fetch_blobs(&context->fetcher, &blobs, &totals));
+    TRY(fetch_blobs(&context->fetcher, &blobs, NULL));
     TRY(make_guest(context, lock, kernel, root));
     image = arena_printf(arena, "%s.pristine", root);
     TRY(vm_pack_root(arena, tools, root, image, true));
@@ -133,7 +131,7 @@ static int set_minor_version(struct arena *arena, const struct lock *lock, const
     const char *changed =
         text_replace(arena, text, arena_printf(arena, "VERSION_ID=\"%s\"", version),
                      arena_printf(arena, "VERSION_ID=\"%s\"", lock->os_version));
-    return tree_write(root_fd, path, changed, strlen(changed));
+    return tree_write_text(root_fd, path, changed);
 }
 
 bool guest_is_locked(const struct lock *lock, const struct lock_kernel *kernel)

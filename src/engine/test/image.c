@@ -33,11 +33,9 @@ static bool is_needed(const char *path)
     if (stored && strchr(stored, '/'))
         path = strchr(stored, '/') + 1;
     const size_t length = strlen(path);
-    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-        if (starts_with(path, directories[i]) ||
-            (strncmp(directories[i], path, length) == 0 && directories[i][length] == '/'))
-            return true;
-    return false;
+    return list_any(directory, ARRAY(directories),
+                    starts_with(path, *directory) ||
+                        (strncmp(*directory, path, length) == 0 && (*directory)[length] == '/'));
 }
 
 static int read_metadata(struct image_test *test)
@@ -68,26 +66,21 @@ static int read_metadata(struct image_test *test)
     return 0;
 }
 
-static int check_identity(const struct image_test *test)
+static void check_identity(const struct image_test *test)
 {
     struct arena *arena = test->boot.arena;
-    autobuffer struct buffer id = {0};
-    autobuffer struct buffer shadow = {0};
     const char *fault = NULL;
 
-    TRY(tree_read(test->root_fd, "etc/machine-id", DOCUMENT_SIZE_LIMIT, &id));
-    TRY(tree_read(test->root_fd, "etc/shadow", DOCUMENT_SIZE_LIMIT, &shadow));
     list_each (entry, &test->disk.unpacked)
         if (starts_with(entry->path, "etc/ssh/ssh_host_"))
             fault = entry->path;
-    if (text_matches(buffer_text(&id), "^[0-9a-f]{32}$"))
+    if (text_matches(tree_text(arena, test->root_fd, "etc/machine-id"), "^[0-9a-f]{32}$"))
         fault = "etc/machine-id is set";
-    if (text_matches(buffer_text(&shadow), "^[^:]+:[^!*]"))
+    if (text_matches(tree_text(arena, test->root_fd, "etc/shadow"), "^[^:]+:[^!*]"))
         fault = "etc/shadow has an account that is not locked";
     test->checklist->group = "Offline";
     checklist_add(arena, test->checklist, fault ? CHECK_FAIL : CHECK_PASS,
                   "The image has no machine id, host key or password", fault);
-    return 0;
 }
 
 /* The boot gets a new disk, which starts as the image. */
@@ -120,7 +113,7 @@ static int prepare(const struct context *context, const char *path, const char *
     TRY(vm_find_tools(boot->arena, lock->arch, &test->tools));
     const bool is_own = lock->image.packages.count > 0;
     if (is_own)
-        TRY(check_identity(test));
+        check_identity(test);
     boot->tools = &test->tools;
     boot->format = "image";
     boot->is_large = true;

@@ -83,7 +83,7 @@ static int package_install(struct arena *arena, const struct artifact *package, 
 
     TRY(sysroot_open(arena, root, &opened));
     opened.is_scratch = true;
-    TRY(manifest->format->deploy(arena, package, opened.fd));
+    TRY(manifest->format->deploy(package, opened.fd));
     /* The modules come last. */
     return manifest->part.kind == PART_MODULES
                ? packaged_add(&opened, native_package_of(arena, manifest, 0).name)
@@ -189,8 +189,7 @@ static int open_packages(struct test *test)
 
     TRY(package_set_find(test->arena, test->options->path, &test->artifact.manifest, &paths));
     list_each (path, &paths) {
-        struct artifact *package = arena_alloc(test->arena, sizeof(*package));
-        *package = ARTIFACT_INIT;
+        struct artifact *package = arena_copy(test->arena, ARTIFACT_INIT);
         list_add(test->arena, &test->packages, package);
         TRY(open_verified(test, *path, package));
     }
@@ -272,8 +271,8 @@ static int deploy(const struct test *test, const char *root)
     if (test->packages.count > 0)
         return 0;
     autoclose int root_fd = TRY(tree_open_root(root));
-    TRY(tree_write(root_fd, "etc/modprobe.d/nouveau.conf", block, strlen(block)));
-    return format->deploy(arena, artifact, root_fd);
+    TRY(tree_write_text(root_fd, "etc/modprobe.d/nouveau.conf", block));
+    return format->deploy(artifact, root_fd);
 }
 
 static int boot_once(struct test *test, const struct lock *lock, const struct lock_kernel *kernel,

@@ -53,28 +53,23 @@ int node_install(const struct host *host, const char *tree, const char *file)
     return install_tree(&root, &plan, tree_fd, image_fd, &(struct plan_options){0});
 }
 
-static int refuse_unlisted(void *inventory, int parent_fd, const char *path,
-                           const struct stat *info)
-{
-    (void)parent_fd;
-    if (S_ISDIR(info->st_mode) ||
-        manifest_find_file(&((const struct inventory *)inventory)->files, path))
-        return 0;
-    return fail(STATUS_INPUT,
-                "the artifact: %s is not in the manifest\nGet the file again from its build.",
-                path);
-}
-
 /* The plan that `nvbuild bootstrap` would write for this unpacked tarball. */
 static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, struct plan *ret)
 {
     const struct source source = source_of_directory(&tree_fd);
     struct inventory inventory;
+    struct tree_entries entries;
     const int found = TRY(inventory_read(arena, &source, METADATA_DIRECTORY, file, &inventory));
 
     if (!found || !arch_find(inventory.arch) || inventory.kernels.count == 0)
         return fail(STATUS_INPUT, "%s is no tarball of nvbuild\nBuild with --format tar.", file);
-    TRY(tree_walk(tree_fd, refuse_unlisted, &inventory));
+    TRY(tree_scan(arena, tree_fd, &entries));
+    list_each (entry, &entries)
+        if (!S_ISDIR(entry->info.st_mode) && !manifest_find_file(&inventory.files, entry->path))
+            return fail(
+                STATUS_INPUT,
+                "the artifact: %s is not in the manifest\nGet the file again from its build.",
+                entry->path);
     *ret = (struct plan){.os_id = inventory.os_id,
                          .os_version = inventory.os_version,
                          .arch = arch_find(inventory.arch),

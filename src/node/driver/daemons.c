@@ -11,7 +11,9 @@
 enum {
     NAP_MICROSECONDS = 100000,
     PORT_SECONDS = 60,
-    READY_SECONDS = 90
+    READY_SECONDS = 90,
+    STOP_SECONDS = 10,
+    REFRESH_SECONDS = 60
 };
 
 /* The adapter's ports show some time after its module is loaded. */
@@ -130,11 +132,6 @@ static int daemon_launch(const struct node *node, const struct shipped_daemon *d
         host->arena, (struct process){.argv = argv.items, .environment = node_environment(node)},
         NULL);
 }
-
-enum {
-    STOP_SECONDS = 10,
-    REFRESH_SECONDS = 60
-};
 
 /* Behind a bridge, a fabric manager without the other daemon would fail, and hold kubelet. */
 bool daemons_can_serve(const struct node *node, enum hardware hardware)

@@ -13,7 +13,6 @@ struct device_scan {
     const struct host *host;
     struct strings registered; /* the lines of /proc/devices */
     struct devices devices;
-    const char *directory; /* of capabilities, while it is walked */
 };
 
 static unsigned number_in(const struct host *host, const char *text, const char *name,
@@ -45,33 +44,25 @@ static void add(struct device_scan *survey, struct device device, const char *na
         list_add(survey->host->arena, &survey->devices, device);
 }
 
-static int add_capability(void *context, int parent_fd, const char *path, const struct stat *info)
-{
-    struct device_scan *survey = context;
-    const struct host *host = survey->host;
-
-    (void)parent_fd;
-    const char *text = S_ISREG(info->st_mode)
-                           ? host_text(host, path_join(host->arena, survey->directory, path))
-                           : "";
-    unsigned minor = number_in(host, text, "DeviceFileMinor", UINT32_MAX);
-    if (minor != UINT32_MAX)
-        add(survey,
-            (struct device){.major = major_of(survey, "nvidia-caps"),
-                            .mode = number_in(host, text, "DeviceFileMode", 0400),
-                            .capability = arena_strdup(host->arena, path),
-                            .managed = number_in(host, text, "DeviceFileModify", 1)},
-            arena_printf(host->arena, "nvidia-caps/nvidia-cap%u", minor), minor);
-    return 0;
-}
-
 static void add_capabilities(struct device_scan *survey, const char *directory)
 {
-    autoclose int fd = tree_open(survey->host->fd, directory, O_RDONLY | O_DIRECTORY);
+    const struct host *host = survey->host;
+    autoclose int fd = tree_open(host->fd, directory, O_RDONLY | O_DIRECTORY);
+    struct tree_entries entries = {0};
 
-    survey->directory = directory;
     if (fd >= 0)
-        tree_walk(fd, add_capability, survey);
+        tree_scan(host->arena, fd, &entries);
+    list_each (entry, &entries) {
+        const char *text = tree_text(host->arena, fd, entry->path);
+        const unsigned minor = number_in(host, text, "DeviceFileMinor", UINT32_MAX);
+        if (minor != UINT32_MAX)
+            add(survey,
+                (struct device){.major = major_of(survey, "nvidia-caps"),
+                                .mode = number_in(host, text, "DeviceFileMode", 0400),
+                                .capability = entry->path,
+                                .managed = number_in(host, text, "DeviceFileModify", 1)},
+                arena_printf(host->arena, "nvidia-caps/nvidia-cap%u", minor), minor);
+    }
 }
 
 static void add_gpus(struct device_scan *survey, const struct node *node, const char *parameters)
@@ -101,7 +92,7 @@ struct devices devices_expected(const struct node *node)
 {
     const struct host *host = &node->host;
     struct device_scan survey = {
-        host, text_split(host->arena, host_text(host, "proc/devices"), "\n"), {0}, NULL};
+        host, text_split(host->arena, host_text(host, "proc/devices"), "\n"), {0}};
     const char *parameters = host_text(host, "proc/driver/nvidia/params");
     struct device device = {
         .major = major_of(&survey, "nvidia-uvm"), .mode = 0666, .managed = true, .is_shared = true};

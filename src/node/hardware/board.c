@@ -11,7 +11,8 @@
 #define MAD_DEVICES "sys/class/infiniband_mad"
 
 enum {
-    SUBNET_MANAGER_DISABLED = 0x400
+    SUBNET_MANAGER_DISABLED = 0x400,
+    DRIVER_SECONDS = 10
 };
 
 static bool has_gpu(const struct node *node, const char *ids)
@@ -138,10 +139,6 @@ const char *board_port(const struct node *node)
 /* NVIDIA's GPUs and NVSwitches, from sysfs and the driver's own table. */
 
 #define BOUND_DIRECTORY "proc/driver/nvidia/gpus"
-
-enum {
-    DRIVER_SECONDS = 10
-};
 
 static const char *information_path(const struct host *host, const struct pci_device *gpu)
 {

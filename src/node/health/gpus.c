@@ -4,7 +4,9 @@
 #define RESET "Drain the node and reboot it. If this comes back, replace the GPU."
 
 enum {
-    SLOW_SECONDS = 10
+    SLOW_SECONDS = 10,
+    RECORD_LIMIT = 8192,
+    LOG_SECONDS = 5
 };
 
 static bool is_set(const char *value)
@@ -136,11 +138,6 @@ bool health_read(struct reading *reading)
 /* Those that EKS's node monitor calls fatal, less 109, which an application can cause. */
 static const char fatal_xids[] =
     "46 48 54 62 63 64 74 79 95 110 119 120 136 140 142 143 151 155 156 158";
-
-enum {
-    RECORD_LIMIT = 8192,
-    LOG_SECONDS = 5
-};
 
 static int read_log(const struct host *host, struct buffer *ret)
 {
