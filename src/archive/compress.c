@@ -2,7 +2,7 @@
  * These use the libraries directly. libarchive's writers give no way to ask for xz with CRC32,
  * which the kernel needs, and its zstd output depends on whether threads are used.
  */
-#include "archive/compress.h"
+#include "archive/writer.h"
 
 #define ZLIB_CONST
 #include <lzma.h>

@@ -1,4 +1,4 @@
-#include "archive/deb.h"
+#include "archive/packages.h"
 
 #include "archive/reader.h"
 #include "archive/writer.h"

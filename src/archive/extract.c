@@ -1,6 +1,6 @@
 #include "archive/extract.h"
 
-#include "archive/rpm.h"
+#include "archive/packages.h"
 
 enum {
     MEMBER_LIMIT = 16 << 20,

@@ -1,4 +1,4 @@
-#include "archive/rpm.h"
+#include "archive/packages.h"
 
 #include <endian.h>
 

@@ -1,7 +1,6 @@
 #include "archive/runfile.h"
 
 #include "archive/extract.h"
-#include "crypto/digest.h"
 
 /* The header embeds a zstd program, so its lines end long after its script does. */
 enum {

@@ -1,4 +1,4 @@
-#include "archive/tar_check.h"
+#include "archive/reader.h"
 
 #include <tar.h>
 #include <zlib.h>

@@ -1,8 +1,6 @@
 #include "artifact/artifact.h"
 
-#include "archive/deb.h"
 #include "archive/squashfs.h"
-#include "disk/partitions.h"
 
 enum {
     ENTRY_LIMIT = 20000,

@@ -1,13 +1,10 @@
 /* Reading a finished artifact of any format, or a directory that it was unpacked into. */
 #pragma once
 
-#include "archive/rpm.h"
-#include "artifact/elf.h"
+#include "archive/packages.h"
 #include "artifact/labels.h"
-#include "disk/verity.h"
-#include "installer/inventory.h"
-#include "lock/lock.h"
-#include "oci/image.h"
+#include "artifact/module.h"
+#include "disk/disk.h"
 
 /* These hand their built-in version to the kernel module, which refuses any other. */
 #define VERSIONED_LIBRARIES "libcuda.so.1 libnvidia-ml.so.1"

@@ -1,4 +1,4 @@
-#include "artifact/elf.h"
+#include "artifact/module.h"
 
 #include <gelf.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "artifact/manifest.h"
-#include "oci/tag.h"
+#include "oci/registry.h"
 
 /* The tags to push under when the user names none: one for each kernel, or one for all. */
 struct strings artifact_tags(struct arena *arena, const struct manifest *manifest);

@@ -1,7 +1,5 @@
 #include "artifact/manifest.h"
 
-#include "installer/inventory.h"
-
 const struct kernel_record *manifest_find_kernel(const struct manifest *manifest,
                                                  const char *release)
 {

@@ -1,6 +1,6 @@
 #include "artifact/profile.h"
 
-#include "artifact/elf.h"
+#include "artifact/module.h"
 
 /* Where each type of .manifest entry goes. The entry's own directory follows the prefix. */
 static const struct rule {
@@ -167,10 +167,10 @@ static const char *find_misfit(const struct selection *selection, const struct p
         return NULL;
     if (!is_elf || elf.machine != selection->arch->elf_machine || !elf.is_64_bit)
         return "it is not built for the target's processor";
-    list_each (needed, &elf.needed)
-        if (text_matches(*needed, DRIVERS_OWN_LIBRARY) && !has_library(selection, *needed))
-            return arena_printf(selection->arena, "it needs %s", *needed);
-    return NULL;
+    return list_lookup(needed, &elf.needed,
+                       text_matches(*needed, DRIVERS_OWN_LIBRARY) &&
+                           !has_library(selection, *needed),
+                       arena_printf(selection->arena, "it needs %s", *needed));
 }
 
 static int add_item(struct selection *selection, const struct runfile_item *item,

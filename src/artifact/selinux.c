@@ -23,8 +23,8 @@ bool selinux_is_usual(const struct lock *lock)
 
 const char *selinux_label(const char *path, mode_t mode)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
-        if ((S_ISREG(mode) || !labels[i].only_files) && text_matches(path, labels[i].pattern))
-            return labels[i].label;
-    return TYPE(usr);
+    return list_lookup(rule, ARRAY(labels),
+                       (S_ISREG(mode) || !rule->only_files) && text_matches(path, rule->pattern),
+                       rule->label)
+               ?: TYPE(usr);
 }

@@ -1,4 +1,4 @@
-#include "base/arch.h"
+#include "base/system.h"
 
 #include <elf.h>
 

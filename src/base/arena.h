@@ -131,6 +131,17 @@ void *must_allocate(void *pointer) __attribute__((returns_nonnull));
         item##_found;                                                                              \
     })
 
+/* A value of the first item for which the condition holds; NULL if there is none. */
+#define list_lookup(item, list, condition, value)                                                  \
+    ({                                                                                             \
+        __typeof__(*(list)->items) *item##_match = list_find(item, list, condition);               \
+        item##_match ? ({                                                                          \
+            __typeof__(item##_match) item = item##_match;                                          \
+            value;                                                                                 \
+        })                                                                                         \
+                     : NULL;                                                                       \
+    })
+
 /* A plain array, for the macros that only read a list. */
 #define ARRAY(array)                                                                               \
     (&(struct {                                                                                    \

@@ -1,8 +1,6 @@
 /* What all code may count on: these, and the common parts of the C library. */
 #pragma once
 
-#include "base/arch.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "base/tree.h"
-#include "base/version.h"

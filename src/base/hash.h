@@ -15,6 +15,9 @@ static inline struct hash text_hash(const char *text)
     return sha256_of(text, strlen(text));
 }
 
+/* The same, to keep. */
+#define text_id(arena, text) arena_strdup(arena, text_hash(text).hex)
+
 int sha256_of_file(int fd, const char *name, struct hash *ret);
 
 /* Whether the key of a DER certificate made this detached CMS signature, with SHA-256. */

@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include "base/tree.h"
-#include "base/version.h"
 
 const char *os_release_value(struct arena *arena, const char *text, const char *name)
 {

@@ -1,4 +1,4 @@
-#include "base/version.h"
+#include "base/text.h"
 
 static const char digits[] = "0123456789";
 

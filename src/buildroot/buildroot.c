@@ -1,7 +1,7 @@
 #include "buildroot/buildroot.h"
 
-#include "artifact/elf.h"
-#include "disk/ext4.h"
+#include "artifact/module.h"
+#include "disk/disk.h"
 
 static bool is_needed(const char *path)
 {

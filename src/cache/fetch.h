@@ -3,7 +3,6 @@
 
 #include "cache/cache.h"
 #include "net/download.h"
-#include "net/mirrors.h"
 
 struct location {
     const char *mirror;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "distro/index.h"
-#include "recipe/recipes.h"
 
 /* Whether NVIDIA still supports a driver, by the catalog and today's date. */
 

@@ -1,5 +1,4 @@
 #include "catalog/catalog.h"
-#include "lock/lock.h"
 
 int traits_read(struct arena *arena, const struct recipes *recipes, int root_fd,
                 const struct lock_kernel *kernel, struct kernel_traits *ret)

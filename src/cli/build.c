@@ -1,6 +1,5 @@
 /* The commands that make something of a request: build, resolve and image. */
 #include "cli/command.h"
-#include "engine/build/image.h"
 
 static int run_build(const struct invocation *invocation)
 {

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "cli/settings.h"
-#include "document/json.h"
 #include "engine/build/build.h"
-#include "engine/build/publish.h"
 #include "engine/registry/registry.h"
 
 struct invocation {

@@ -1,6 +1,4 @@
 #include "cli/command.h"
-#include "crypto/key.h"
-#include "format/format.h"
 #include "image/disk.h"
 
 enum {

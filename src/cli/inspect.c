@@ -1,8 +1,6 @@
 /* The commands inspect and diff. */
-#include "artifact/artifact.h"
 #include "cli/command.h"
-#include "engine/diff.h"
-#include "engine/registry/evidence.h"
+#include "engine/artifacts.h"
 
 static void print_kernel(struct arena *arena, const struct kernel_record *kernel)
 {

@@ -1,8 +1,7 @@
 /* The commands install, uninstall and bootstrap. */
 #include "cli/command.h"
-#include "engine/bootstrap.h"
+#include "engine/artifacts.h"
 #include "pack/plan.h"
-#include "verify/verify.h"
 
 static int find_root(const struct invocation *invocation, const char **ret)
 {

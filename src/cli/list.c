@@ -1,9 +1,7 @@
 /* nvbuild list */
 #include "catalog/catalog.h"
 #include "cli/command.h"
-#include "distro/repos.h"
-#include "resolve/driver.h"
-#include "resolve/target.h"
+#include "resolve/steps.h"
 
 struct table_row {
     const char *group;

@@ -1,10 +1,8 @@
-#include <curl/curl.h>
 #include <openssl/crypto.h>
 #include <sys/resource.h>
 
 #include "base/release.h"
 #include "cli/command.h"
-#include "recipe/recipes.h"
 
 /* The text of --help. It has 80 columns, or as many more as COLUMNS says. */
 
@@ -204,7 +202,7 @@ static int check_file(struct arena *arena, const char *path, unsigned takes, con
 }
 
 /* A file of the wrong kind is called what it is, and not damaged. */
-static int check_files(const struct command *command, const struct invocation *invocation)
+static int check_named_files(const struct command *command, const struct invocation *invocation)
 {
     struct arena *arena = invocation->arena;
     const char *taker = arena_printf(arena, "`nvbuild %s`", command->name);
@@ -253,7 +251,7 @@ static int run_command(const struct command *command, struct settings *settings,
     TRY(settings_complete(arena, command->name, command_options(arena, command), settings));
     TRY(take_operand(command, invocation));
     TRY(check_stack());
-    TRY(check_files(command, invocation));
+    TRY(check_named_files(command, invocation));
     invocation->json = setting_flag(settings, OPT_JSON);
     return command->run(invocation);
 }

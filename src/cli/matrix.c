@@ -1,7 +1,6 @@
 /* nvbuild matrix */
 #include "engine/build/matrix.h"
 #include "cli/command.h"
-#include "recipe/matrix.h"
 #include "vm/checklist.h"
 
 /* What a matrix file may set; the rest belongs to the machine that runs it. */

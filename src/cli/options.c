@@ -1,4 +1,4 @@
-#include "cli/options.h"
+#include "cli/settings.h"
 
 #include "lock/lock.h"
 #include "sandbox/sandbox.h"

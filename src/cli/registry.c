@@ -1,5 +1,4 @@
 /* The commands push and pull. */
-#include "engine/registry/registry.h"
 #include "cli/command.h"
 
 static int run_push(const struct invocation *invocation)

@@ -1,10 +1,6 @@
 /* The commands keygen, sign and verify. */
-#include "engine/signing.h"
 #include "cli/command.h"
-#include "crypto/key.h"
-#include "engine/build/build.h"
-#include "engine/registry/evidence.h"
-#include "engine/verify_root.h"
+#include "engine/artifacts.h"
 #include "image/disk.h"
 
 /* A variable or a --config names these for builds; a private key must not land in their output. */

@@ -1,4 +1,4 @@
-#include "compile/collect.h"
+#include "compile/compile.h"
 
 #include <openssl/sha.h>
 

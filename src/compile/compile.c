@@ -1,8 +1,6 @@
 #include "compile/compile.h"
 
 #include "builtin/builtin.h"
-#include "compile/collect.h"
-#include "compile/transcript.h"
 #include "protocol/wrapper.h"
 
 /* Puts nvbuild-cc in the compiler's place. docs/performance.md has the method. */

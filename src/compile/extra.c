@@ -1,5 +1,5 @@
 #include "builtin/builtin.h"
-#include "compile/collect.h"
+#include "compile/compile.h"
 
 /* Where builder/compile/extra-module.sh keeps its directories. */
 #define DKMS_TREE "/build/extra"

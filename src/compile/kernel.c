@@ -1,5 +1,4 @@
-#include "compile/job.h"
-#include "lock/lock.h"
+#include "compile/compile.h"
 
 /* Finding, in the buildroot, the compiler and linker that the kernel was built with. */
 

@@ -1,4 +1,4 @@
-#include "compile/transcript.h"
+#include "compile/compile.h"
 
 #include "catalog/catalog.h"
 #include "protocol/wrapper.h"

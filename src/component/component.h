@@ -5,7 +5,6 @@
 #pragma once
 
 #include "protocol/node_index.h"
-#include "protocol/parts.h"
 
 struct cache;
 struct fetcher;

@@ -1,8 +1,5 @@
 /* Finding a component: in the driver catalog, or in NVIDIA's redist index for the driver. */
-#include "archive/extract.h"
 #include "artifact/payload.h"
-#include "component/component.h"
-#include "lock/lock.h"
 #include "recipe/recipes.h"
 
 static const char *nvidia_arch(const struct arch *arch)

@@ -2,7 +2,6 @@
 #include <openssl/err.h>
 #include <openssl/pkcs12.h>
 
-#include "crypto/digest.h"
 #include "crypto/key.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "crypto/signature.h"
+#include "crypto/key.h"
 
 #include <endian.h>
 #include <openssl/cms.h>

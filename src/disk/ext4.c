@@ -1,8 +1,6 @@
-#include "disk/ext4.h"
+#include "disk/disk.h"
 
 #include <ext2fs/ext2fs.h>
-
-#include "disk/partitions.h"
 
 enum {
     DEPTH_LIMIT = 64

@@ -1,6 +1,6 @@
 #include <ext2fs/ext2fs.h>
 
-#include "disk/ext4.h"
+#include "disk/disk.h"
 
 DEFINE_SCOPED(struct ext2_file, ext2fs_file_close)
 

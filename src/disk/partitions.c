@@ -1,9 +1,7 @@
-#include "disk/partitions.h"
+#include "disk/disk.h"
 
 #include <blkid/blkid.h>
 #include <zlib.h>
-
-#include "crypto/digest.h"
 
 enum {
     SECTOR = 512

@@ -1,7 +1,5 @@
-#include "disk/verity.h"
+#include "disk/disk.h"
 
-#include "crypto/signature.h"
-#include "disk/partitions.h"
 #include "document/value.h"
 
 enum {

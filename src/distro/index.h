@@ -3,7 +3,6 @@
 
 #include <solv/repo.h>
 
-#include "cache/fetch.h"
 #include "recipe/recipes.h"
 
 struct index_client {

@@ -1,7 +1,6 @@
-#include "engine/bootstrap.h"
+#include "engine/artifacts.h"
 
 #include "builtin/builtin.h"
-#include "disk/partitions.h"
 #include "pack/plan.h"
 
 /* `text` must end with a newline, and have no line that is `mark`. */

@@ -5,7 +5,6 @@
 
 #include "catalog/catalog.h"
 #include "import/import.h"
-#include "lock/identity.h"
 
 /* The user's own directories for caches and state. */
 

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "buildroot/driver.h"
-#include "crypto/digest.h"
-#include "engine/mirror_setup.h"
 #include "resolve/resolve.h"
+
+/* The user's files for TLS, each "NAME=FILE"; of two for one name, the later counts. */
+struct tls_settings {
+    struct strings certificates, keys, authorities;
+};
 
 struct context_options {
     struct request request;
@@ -61,3 +64,15 @@ int open_cache(struct arena *arena, const char *path, struct cache *cache);
 
 /* $VARIABLE/nvbuild, else ~/FALLBACK/nvbuild; NULL if there is no home directory either. */
 const char *xdg_directory(struct arena *arena, const char *variable, const char *fallback);
+
+/* `overrides` are "NAME=URL"; of two for one name, the later counts. */
+int mirrors_setup(struct arena *arena, const struct recipes *recipes,
+                  const struct strings *overrides, struct mirrors *ret);
+
+/* After mirrors_setup(). They take the place of the files that it found on the host. */
+int mirrors_use_tls(struct arena *arena, const struct tls_settings *settings,
+                    struct mirrors *mirrors);
+
+/* Refuses a name that neither the recipes nor a lock's inputs (which may be NULL) have. */
+int mirrors_check_names(struct arena *arena, const struct recipes *recipes,
+                        const struct lock_inputs *locked, const struct mirrors *mirrors);

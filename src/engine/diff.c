@@ -1,6 +1,4 @@
-#include "engine/diff.h"
-
-#include "artifact/artifact.h"
+#include "engine/artifacts.h"
 
 struct fact {
     const char *topic, *name, *value;
@@ -72,7 +70,7 @@ static void add_request(struct side *side)
         add_value(side, "settings", setting->key, *setting->value ? setting->value : "(empty)");
     list_each (patch, &lock->patches)
         add(side, (struct fact){"patches", patch->name, flavors_name(patch->flavor ?: FLAVORS_BOTH),
-                                arena_strdup(arena, text_hash(patch->text).hex)});
+                                text_id(arena, patch->text)});
     list_each (input, &lock->inputs) {
         const bool is_component = component_find(input->role) != NULL;
         if (input != lock_driver(lock))

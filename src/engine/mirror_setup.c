@@ -1,4 +1,4 @@
-#include "engine/mirror_setup.h"
+#include "engine/context.h"
 
 struct host_apt {
     bool asked;

@@ -1,4 +1,4 @@
-#include "engine/verify_root.h"
+#include "engine/artifacts.h"
 
 #include "installer/owned.h"
 #include "installer/switch.h"

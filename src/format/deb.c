@@ -1,5 +1,4 @@
 /* The deb format: packages for apt. pack/packages.h says what they hold. */
-#include "archive/deb.h"
 #include "pack/packing.h"
 #include "protocol/offer.h"
 

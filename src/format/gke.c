@@ -1,5 +1,4 @@
 /* The gke format: the tree that GKE's device plugin mounts into containers, as a .tar.zst. */
-#include "archive/extract.h"
 #include "pack/packing.h"
 
 static const char *gke_place(struct arena *arena, const struct lock *lock,

@@ -1,8 +1,7 @@
 /* The rpm format: packages for dnf. pack/packages.h says what they hold. */
-#include "archive/rpm.h"
 #include "pack/packing.h"
 #include "protocol/offer.h"
-#include "verify/checks.h"
+#include "verify/verify.h"
 
 /* The numbers are those of rpm's rpmtag.h and rpmds.h. */
 enum {

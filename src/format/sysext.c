@@ -1,10 +1,8 @@
 /* The sysext format: a squashfs that systemd-sysext merges over /usr. */
 #include "archive/squashfs.h"
-#include "crypto/signature.h"
-#include "disk/verity.h"
 #include "pack/packing.h"
 #include "pack/plan.h"
-#include "verify/checks.h"
+#include "verify/verify.h"
 
 #define UNITS "usr/lib/systemd/system/"
 #define GATE "kubelet.service.d/90-nvbuild.conf"

@@ -1,6 +1,6 @@
 /* The talos format: a system extension for Talos's imager, as an OCI layout. */
 #include "pack/packing.h"
-#include "verify/checks.h"
+#include "verify/verify.h"
 
 #define TALOS_ROOT "rootfs/"
 #define LOCAL TALOS_ROOT TALOS_PREFIX

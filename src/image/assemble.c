@@ -7,7 +7,6 @@
 #include "buildroot/buildroot.h"
 #include "builtin/builtin.h"
 #include "image/image.h"
-#include "installer/dependencies.h"
 #include "pack/plan.h"
 
 /* Secure Boot signatures, by sbsign. The key reaches it through memory, and no sandbox sees it. */

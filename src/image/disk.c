@@ -1,7 +1,6 @@
 #include "image/disk.h"
 
-#include "disk/ext4.h"
-#include "disk/partitions.h"
+#include "disk/disk.h"
 
 enum {
     MBR_SIGNATURE_OFFSET = 510,

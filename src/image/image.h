@@ -2,7 +2,6 @@
 #pragma once
 
 #include "artifact/artifact.h"
-#include "crypto/key.h"
 #include "image/disk.h"
 #include "recipe/definition.h"
 #include "sandbox/sandbox.h"

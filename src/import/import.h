@@ -2,7 +2,6 @@
 #pragma once
 
 #include "distro/target.h"
-#include "lock/lock.h"
 #include "recipe/request.h"
 
 /* The user's own directories as inputs: each becomes a tar in the cache. */

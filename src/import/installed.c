@@ -1,5 +1,4 @@
 #include "distro/repos.h"
-#include "distro/target.h"
 #include "import/import.h"
 
 static int read_os(struct arena *arena, int root_fd, const char *name, struct request *request)

@@ -1,6 +1,6 @@
 #include "import/kernel_tree.h"
 
-#include "artifact/elf.h"
+#include "artifact/module.h"
 #include "crypto/key.h"
 #include "import/import.h"
 

@@ -1,9 +1,8 @@
 /* The steps of an install and of an uninstall. */
-#include "installer/check.h"
 #include "installer/guard.h"
 #include "installer/owned.h"
+#include "installer/plan.h"
 #include "installer/settle.h"
-#include "installer/sysroot.h"
 
 /* A system extension has no store to say who signed it. */
 static int check_signer(struct sysroot *root, struct situation *situation,

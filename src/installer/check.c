@@ -1,5 +1,5 @@
 /* Whether an artifact fits a root file system. */
-#include "installer/check.h"
+#include "installer/plan.h"
 
 #include <sys/statvfs.h>
 

@@ -83,10 +83,10 @@ static const char *find_file(struct lookup *lookup, const char *name)
 
 static const char *package_of(const struct lookup *lookup, const char *name)
 {
-    list_each (package, lookup->needs->packages)
-        if (text_equal(package->kernel, lookup->kernel) && text_has_form(name, package->modules))
-            return package->name;
-    return NULL;
+    return list_lookup(package, lookup->needs->packages,
+                       text_equal(package->kernel, lookup->kernel) &&
+                           text_has_form(name, package->modules),
+                       package->name);
 }
 
 /* Adds the module's own dependencies to `queue`. */

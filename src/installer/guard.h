@@ -5,7 +5,6 @@
 #pragma once
 
 #include "installer/policy.h"
-#include "installer/sysroot.h"
 #include "protocol/offer.h"
 
 /* Puts the hooks into a root that has apt or dnf, and brings apt's pins up to date. */

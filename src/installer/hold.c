@@ -1,5 +1,4 @@
 #include "installer/guard.h"
-#include "installer/sysroot.h"
 
 /* dnf's own setting, as the versionlock plug-in may be missing, and cannot be run from outside. */
 #define DNF_CONF "etc/dnf/dnf.conf"

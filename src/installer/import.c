@@ -35,11 +35,10 @@ struct stored_part *import_find(const struct store *store, const struct inventor
         if (text_equal((*set)->id, id) &&
             text_equal((*set)->part->inventory.signer, inventory->signer))
             return (*set)->part;
-    list_each (driver, &store->drivers)
-        if (text_equal((*driver)->id, id) &&
-            text_equal((*driver)->part->inventory.signer, inventory->signer))
-            return (*driver)->part;
-    return NULL;
+    return list_lookup(driver, &store->drivers,
+                       text_equal((*driver)->id, id) &&
+                           text_equal((*driver)->part->inventory.signer, inventory->signer),
+                       (*driver)->part);
 }
 
 static void add_file(struct import *import, struct manifest_file file,

@@ -1,7 +1,6 @@
 #include <sys/statvfs.h>
 
 #include "installer/store.h"
-#include "installer/sysroot.h"
 
 /* The host's depmod, on another root. */
 

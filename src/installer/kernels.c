@@ -1,4 +1,4 @@
-#include "installer/kernels.h"
+#include "installer/sysroot.h"
 
 #define LOADER_VARIABLES "sys/firmware/efi/efivars/LoaderEntry"
 #define LOADER_VENDOR "-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"

@@ -1,6 +1,4 @@
-#include "installer/loaded.h"
-
-#include "protocol/node_files.h"
+#include "installer/sysroot.h"
 
 const char *module_load_mark(struct arena *arena, const char *root, const char *module)
 {

@@ -102,10 +102,9 @@ static int provide_agent(struct sysroot *root, const struct store *store,
 
 static struct stored_part *next_to_copy(const struct store *store)
 {
-    list_each (part, &store->parts)
-        if (text_equal((*part)->package, (*part)->name) || text_equal((*part)->directory, "."))
-            return *part;
-    return NULL;
+    return list_lookup(
+        part, &store->parts,
+        text_equal((*part)->package, (*part)->name) || text_equal((*part)->directory, "."), *part);
 }
 
 int migration_run(struct sysroot *root, struct store *store, const struct mapping *agent)

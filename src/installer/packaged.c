@@ -2,7 +2,6 @@
 #include "installer/import.h"
 #include "installer/owned.h"
 #include "installer/settle.h"
-#include "installer/sysroot.h"
 
 struct package {
     int fd;

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "installer/kernels.h"
 #include "installer/store.h"
 #include "protocol/gpus.h"
 

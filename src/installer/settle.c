@@ -1,9 +1,9 @@
 #include "installer/settle.h"
+#include "installer/switch.h"
 
 #include "installer/guard.h"
 #include "installer/import.h"
 #include "installer/owned.h"
-#include "installer/switch.h"
 
 #define EDITS_DIRECTORY RECORD_DIRECTORY "/edited"
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "installer/policy.h"
-#include "installer/store.h"
-#include "installer/sysroot.h"
 
 /* It needs only the root's arena, path and descriptor. */
 int situation_read(const struct sysroot *root, struct situation *ret);

@@ -339,18 +339,12 @@ void store_drop(struct store *store, const struct stored_part *part)
 
 struct stored_part *store_find(const struct store *store, const char *name)
 {
-    list_each (part, &store->parts)
-        if (text_equal((*part)->name, name))
-            return *part;
-    return NULL;
+    return list_lookup(part, &store->parts, text_equal((*part)->name, name), *part);
 }
 
 struct stored_driver *store_driver_of(const struct store *store, const struct stored_part *part)
 {
-    list_each (driver, &store->drivers)
-        if ((*driver)->part == part)
-            return *driver;
-    return NULL;
+    return list_lookup(driver, &store->drivers, (*driver)->part == part, *driver);
 }
 
 static bool is_better_set(const struct module_set *a, const struct module_set *b)
@@ -394,8 +388,5 @@ struct strings store_kernels(struct arena *arena, const struct store *store,
 
 struct module_set *driver_bound_set(const struct stored_driver *driver, const char *kernel)
 {
-    list_each (set, &driver->bound)
-        if (text_equal((*set)->kernel, kernel))
-            return *set;
-    return NULL;
+    return list_lookup(set, &driver->bound, text_equal((*set)->kernel, kernel), *set);
 }

@@ -1,6 +1,5 @@
 #include "installer/switch.h"
 
-#include "installer/loaded.h"
 #include "installer/owned.h"
 
 enum way {

@@ -115,3 +115,30 @@ int depmod_run(const struct sysroot *root, const char *release);
 
 /* For `struct process`: what a program writes in a root is for all its users to read. */
 int use_system_umask(const void *unused);
+
+/* A root's kernels, and which of them boots next. */
+
+struct root_kernels {
+    struct strings installed; /* oldest first */
+    const char *running;      /* NULL for a root that does not run */
+    const char *next;         /* NULL if none is installed */
+    const char *doubt;        /* why `next` is only a guess; NULL if it is known */
+};
+
+struct root_kernels kernels_of(const struct sysroot *root);
+
+/* Which build's modules the kernel has now. The version alone cannot tell two builds apart. */
+
+struct loaded_build {
+    const char *modules_id;
+    const char *build_id; /* may be NULL */
+};
+
+/* Each load of a module makes its directory in sysfs anew, so the inode tells one from the next. */
+const char *module_load_mark(struct arena *arena, const char *root, const char *module);
+
+/* Both ids are NULL if nothing is loaded, or if this load has not been noted. */
+struct loaded_build loaded_read(struct arena *arena, const char *root);
+
+/* Notes it until the driver is unloaded. With none loaded, it does nothing. */
+int loaded_note(struct arena *arena, const char *root, struct loaded_build build);

@@ -1,4 +1,4 @@
-#include "lock/identity.h"
+#include "lock/lock.h"
 
 #include "builtin/builtin.h"
 
@@ -96,11 +96,6 @@ static void sort_lock(const struct lock *lock, json_t *const *aspects)
     json_object_del(json, "inputs");
     add_loose_inputs(lock, aspects);
     json_array_append(aspects[ASPECT_SETTING], json);
-}
-
-static const char *text_id(struct arena *arena, const char *text)
-{
-    return arena_strdup(arena, text_hash(text).hex);
 }
 
 /* The hash of each aspect, in their order. */

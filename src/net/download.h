@@ -1,9 +1,11 @@
-/* Parallel downloads that resume, retry, and hash what they write. */
+/* Parallel downloads that resume, retry and hash what they write; and single requests. */
 #pragma once
 
 #include "crypto/digest.h"
 #include "net/mirrors.h"
 #include "net/request.h"
+
+/* Parallel downloads that resume, retry, and hash what they write. */
 
 enum download_outcome {
     DOWNLOAD_DONE,
@@ -34,3 +36,28 @@ struct download {
  */
 int download_all(struct arena *arena, const struct net_options *options, struct download *downloads,
                  size_t count);
+
+/* One HTTP request with any method, and its answer whatever the status. It follows no redirect. */
+
+struct exchange {
+    const char *method, *url;
+    struct strings headers;
+    const char *text;     /* the body, or NULL for... */
+    struct extent body;   /* ...this, which may be empty */
+    const char *label;    /* for a progress line while the body is sent, or NULL */
+    struct extent output; /* with a size, it takes up to that much of an answer of 200 */
+};
+
+struct answer {
+    long status;
+    const char *body;
+    const char *location;  /* absolute, or NULL */
+    const char *challenge; /* WWW-Authenticate, or NULL */
+};
+
+/*
+ * Tries again, with backoff, while there is no answer or one that asks for patience; after that it
+ * fails with STATUS_NETWORK. Messages name only the URL's origin, as the rest may hold a token.
+ */
+int exchange_run(struct arena *arena, const struct net_options *options,
+                 const struct exchange *exchange, struct answer *ret);

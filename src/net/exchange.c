@@ -1,4 +1,4 @@
-#include "net/exchange.h"
+#include "net/download.h"
 
 enum {
     ANSWER_LIMIT = 4 << 20,

@@ -1,4 +1,4 @@
-#include "net/tls.h"
+#include "net/mirrors.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>

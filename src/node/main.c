@@ -4,7 +4,6 @@
 #include <nettle/version.h>
 
 #include "base/release.h"
-#include "document/json.h"
 #include "node/commands/commands.h"
 
 #define QUOTED(word) #word

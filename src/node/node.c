@@ -27,10 +27,9 @@ const char *node_data_directory(const struct host *host)
     static const char *const directories[] = {NODE_DATA_DIRECTORY, TALOS_PREFIX "/lib/nvbuild",
                                               GKE_PREFIX "/lib/nvbuild"};
 
-    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-        if (root_has(host, path_join(host->arena, directories[i], NODE_INDEX_NAME)))
-            return directories[i];
-    return NULL;
+    return list_lookup(directory, ARRAY(directories),
+                       root_has(host, path_join(host->arena, *directory, NODE_INDEX_NAME)),
+                       *directory);
 }
 
 int node_read_settings(struct node *node)
@@ -164,10 +163,7 @@ int node_choose_flavor(const struct node *node, struct flavor_choice *ret)
 
 const char *node_tool(const struct node *node, const char *name)
 {
-    list_each (tool, &node->tools)
-        if (text_equal(path_name(*tool), name))
-            return *tool;
-    return NULL;
+    return list_lookup(tool, &node->tools, text_equal(path_name(*tool), name), *tool);
 }
 
 const char *const *node_environment(const struct node *node)
@@ -208,10 +204,8 @@ size_t node_served(const struct node *node)
 
 const char *node_library_directory(const struct node *node)
 {
-    list_each (library, &node->libraries)
-        if (library->soname)
-            return path_parent(node->host.arena, library->path);
-    return NULL;
+    return list_lookup(library, &node->libraries, library->soname,
+                       path_parent(node->host.arena, library->path));
 }
 
 struct strings node_unlisted_libraries(const struct node *node)

@@ -3,7 +3,6 @@
 
 #include "installer/guard.h"
 #include "node/host.h"
-#include "protocol/node_index.h"
 
 /* A driver pod's settings, which go before those of the files. */
 #define POD_CONF_PATH STATE_DIRECTORY "/" NODE_CONF_NAME

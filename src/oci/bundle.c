@@ -1,7 +1,5 @@
 #include "oci/bundle.h"
 
-#include "crypto/signature.h"
-
 #define PAYLOAD_TYPE "application/vnd.in-toto+json"
 
 /* DSSE signs the type too, so a signature cannot be passed off as one of another kind of file. */

@@ -1,8 +1,4 @@
-#include "oci/credentials.h"
-
-#include "crypto/digest.h"
-#include "document/json.h"
-#include "oci/reference.h"
+#include "oci/registry.h"
 
 #define HUB_KEY "https://index.docker.io/v1/"
 

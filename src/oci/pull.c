@@ -1,4 +1,4 @@
-#include "oci/pull.h"
+#include "oci/registry.h"
 
 #include "archive/writer.h"
 

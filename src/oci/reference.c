@@ -1,6 +1,4 @@
-#include "oci/reference.h"
-
-#include "crypto/digest.h"
+#include "oci/registry.h"
 
 #define COMPONENT "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 

@@ -1,6 +1,4 @@
-#include "oci/referrers.h"
-
-#include "oci/pull.h"
+#include "oci/registry.h"
 
 static const char *fallback_tag(struct arena *arena, const char *digest)
 {

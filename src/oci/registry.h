@@ -1,10 +1,41 @@
 /* A repository in a registry, by the OCI distribution protocol. */
 #pragma once
 
-#include "net/exchange.h"
-#include "oci/credentials.h"
+#include "net/download.h"
 #include "oci/image.h"
-#include "oci/reference.h"
+
+/* Image references: [REGISTRY/]REPOSITORY[:TAG], by Docker's rules. */
+
+#define DOCKER_HUB "docker.io"
+
+struct oci_reference {
+    const char *registry; /* host[:port] */
+    const char *repository;
+    const char *tag; /* or NULL */
+};
+
+int oci_reference_parse(struct arena *arena, const char *text, struct oci_reference *ret);
+
+/* With '_' for each character that a tag cannot have, as Node Feature Discovery does in labels. */
+const char *oci_tag_from(struct arena *arena, const char *text);
+
+/* It may end in "@sha256:HEX". `*ret_digest` is NULL if it does not. */
+int oci_reference_parse_pinned(struct arena *arena, const char *text, struct oci_reference *ret,
+                               const char **ret_digest);
+
+/* A registry's credentials, from where `docker login` and `podman login` keep them. */
+
+struct credentials {
+    const char *basic;          /* base64 of "USER:PASSWORD", or NULL */
+    const char *identity_token; /* an OAuth refresh token, or NULL */
+    const char *origin;         /* the file or helper that had them; NULL if there are none */
+};
+
+/* No failure's message holds any part of a file's content or of a helper's answer. */
+int credentials_find(struct arena *arena, const char *registry, const char *repository,
+                     struct credentials *ret);
+
+/* A repository in a registry, by the OCI distribution protocol. */
 
 struct registry {
     struct arena *arena;
@@ -40,3 +71,76 @@ int registry_get_blob(struct registry *registry, const struct oci_blob *blob, in
 /* Answers a 401's challenge by setting `authorization`. */
 /* The value of NAME="VALUE" or NAME=VALUE in a challenge; NULL if it has none. */
 const char *challenge_parameter(struct arena *arena, const char *challenge, const char *name);
+
+/* Taking any image from a registry, for one architecture. */
+
+struct pull {
+    const char *tag; /* or a digest */
+    const struct arch *arch;
+    const char *name; /* that a runtime is to know it by */
+};
+
+struct found_image {
+    const char *digest;   /* that the tag stands for, which may be an index's */
+    struct oci_blob blob; /* the manifest: the architecture's, if there is an index */
+    const struct value *manifest;
+};
+
+int oci_find_image(struct registry *registry, const struct pull *pull, struct found_image *ret);
+
+/* Downloads what a manifest's entry describes into an empty file, and checks it. */
+int oci_get_blob(struct registry *registry, const struct value *descriptor, int fd,
+                 struct oci_blob *ret);
+
+/*
+ * Writes an OCI layout in a tar, which is the same whenever the digest is. Gives the digest that
+ * the tag stands for.
+ */
+int oci_pull(struct registry *registry, const struct pull *pull, int fd, const char **ret_digest);
+
+/* Files attached to a manifest. A registry without that API keeps their list under a tag. */
+
+struct referrer {
+    const char *type; /* its artifactType, which is its one file's too */
+    const char *text;
+    json_t *annotations; /* borrowed */
+};
+
+/* All at once, since an immutable tag can be written only once. */
+int referrers_attach(struct registry *registry, const struct oci_blob *subject,
+                     const struct referrer *referrers, size_t count);
+
+/* The descriptors of a manifest's referrers, as an array. The caller frees it. Returns 1 if the
+ * registry keeps the list itself. */
+int referrers_list(struct registry *registry, const char *digest, json_t **ret);
+
+/* Returns 1 with the file that a descriptor leads to, or 0 if it leads to no such thing. */
+int referrer_read(struct registry *registry, const json_t *descriptor, const char **ret);
+
+/* An image's annotations. Images of one kind can share a tag, one for each architecture. */
+#define ANNOTATION_KIND "nvbuild.kind"
+#define ANNOTATION_ARCH "nvbuild.arch"
+#define ANNOTATION_VERSION "org.opencontainers.image.version"
+#define ANNOTATION_LOCK "nvbuild.lock"
+
+struct tag_member {
+    const char *kind;
+    const struct arch *arch;
+    struct oci_blob manifest;
+};
+
+struct tag_state {
+    const char *digest;              /* NULL if there is no such tag */
+    LIST(struct tag_member) members; /* only those that nvbuild made */
+};
+
+int tag_read(struct registry *registry, const char *tag, struct tag_state *ret);
+
+/* NULL if it has none for this architecture. */
+const struct tag_member *tag_find(const struct tag_state *state, const struct arch *arch);
+
+/* Adds an image, if it is of the others' kind and of another architecture. Returns whether. */
+bool tag_add(struct arena *arena, struct tag_state *state, const struct oci_blob *manifest);
+
+/* Sorts the members, and returns the one's manifest or an index of them. */
+struct oci_blob tag_top(struct arena *arena, struct tag_state *state);

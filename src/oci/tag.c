@@ -1,4 +1,4 @@
-#include "oci/tag.h"
+#include "oci/registry.h"
 
 enum {
     INDEX_LIMIT = 16

@@ -1,7 +1,5 @@
 /* What an artifact holds for the node's agent; protocol/node_files.h gives the formats. */
-#include "builtin/builtin.h"
 #include "pack/pack.h"
-#include "pack/packing.h"
 #include "protocol/gpus.h"
 
 #define START_UNIT "systemd/system/nvidia-start.service"

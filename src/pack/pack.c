@@ -1,7 +1,6 @@
 #include "pack/pack.h"
 
 #include "base/release.h"
-#include "crypto/signature.h"
 
 int sign_check_key(const struct signer *signer, const struct kernel_record *kernel)
 {
@@ -366,7 +365,7 @@ int pack_reopen(struct pack_job *job, const struct artifact *artifact)
 {
     job->manifest = artifact->manifest;
     if (job->manifest.part.kind != PART_WHOLE)
-        TRY(package_check_ids(job->arena, &job->manifest, artifact->name));
+        TRY(package_check_ids(&job->manifest, artifact->name));
     list_each (kernel, &job->manifest.kernels)
         TRY(sign_check_key(job->signer, kernel));
     list_each (file, &artifact->manifest.files)

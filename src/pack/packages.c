@@ -65,7 +65,7 @@ int packages_check(const struct lock *lock, const char *format, enum file_type t
     return 0;
 }
 
-int package_check_ids(struct arena *arena, const struct manifest *manifest, const char *name)
+int package_check_ids(const struct manifest *manifest, const char *name)
 {
     const struct part_ids *ids = &manifest->ids;
     const enum part_kind kind = manifest->part.kind;

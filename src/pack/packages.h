@@ -43,7 +43,7 @@ struct native_package native_package_of(struct arena *arena, const struct manife
 int packages_check(const struct lock *lock, const char *format, enum file_type type);
 
 /* Refuses a package whose manifest lacks an id that names it or its relations. */
-int package_check_ids(struct arena *arena, const struct manifest *manifest, const char *name);
+int package_check_ids(const struct manifest *manifest, const char *name);
 
 /* Shell commands for the scripts, which work in the root $DPKG_ROOT. */
 const char *package_check_command(struct arena *arena, const struct native_package *package);

@@ -3,9 +3,7 @@
 
 #include "archive/writer.h"
 #include "artifact/artifact.h"
-#include "artifact/labels.h"
 #include "builtin/builtin.h"
-#include "crypto/key.h"
 #include "pack/packages.h"
 
 /* What is packed, and what comes out beside it. */

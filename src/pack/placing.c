@@ -1,9 +1,5 @@
 /* The tools that formats place and add their files with. */
 #include "archive/squashfs.h"
-#include "archive/writer.h"
-#include "artifact/artifact.h"
-#include "builtin/builtin.h"
-#include "document/value.h"
 #include "pack/packing.h"
 #include "protocol/offer.h"
 #include "recipe/recipes.h"

@@ -1,6 +1,5 @@
 #include "pack/plan.h"
 
-#include "artifact/module.h"
 #include "builtin/builtin.h"
 
 void plan_add(struct planning *planning, struct planned_file planned)

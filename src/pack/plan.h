@@ -3,7 +3,6 @@
 
 #include "artifact/artifact.h"
 #include "installer/plan.h"
-#include "installer/sysroot.h"
 
 /* What a format's plan_install() works with. */
 struct planning {

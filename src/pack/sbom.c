@@ -1,6 +1,5 @@
 #include "pack/sbom.h"
 
-#include "archive/writer.h"
 #include "base/release.h"
 #include "pack/pack.h"
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "artifact/artifact.h"
-#include "crypto/key.h"
-#include "lock/lock.h"
 
 /* The SBOM: all that was shipped, applied or built with, and how each relates to the artifact. */
 

@@ -48,7 +48,7 @@ static void look_up(struct arena *arena, const char *table, struct pci_device *g
         const char *start = subsystems[i]
                                 ? arena_printf(arena, "\n%s\t%s\t", gpu->id, subsystems[i])
                                 : arena_printf(arena, "\n%s\t", gpu->id);
-        const char *row = starts_with(table, start + 1) ? table : strstr(table, start);
+        const char *row = strstr(table, start);
         if (!row)
             continue;
         const struct strings fields =
@@ -65,10 +65,10 @@ struct pci_devices gpus_identify(struct arena *arena, const struct pci_devices *
 {
     struct pci_devices copy = {0};
 
-    list_each (gpu, gpus) {
-        list_add(arena, &copy, *gpu);
-        look_up(arena, table, &copy.items[copy.count - 1]);
-    }
+    table = arena_printf(arena, "\n%s", table);
+    list_append(arena, &copy, gpus);
+    list_each (gpu, &copy)
+        look_up(arena, table, gpu);
     return copy;
 }
 

@@ -112,7 +112,7 @@ static const char *add(struct arena *arena, struct node_settings *settings, cons
         return arena_printf(arena, "found \"%s\", expected KEY=VALUE", assignment);
     const char *key = plain_key(arena, assignment, (size_t)(equals - assignment));
     const char *value = is_typed ? unquote(arena, text_trim(arena, equals + 1)) : equals + 1;
-    for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
+    list_each (rule, ARRAY(rules)) {
         if (rule->pattern ? text_has_form(key, rule->pattern) : text_equal(key, rule->key))
             return store(arena, settings, rule, (struct node_setting){key, value});
         list_add(arena, &known, rule->key);
@@ -191,12 +191,8 @@ const char *node_setting(const struct node_settings *settings, const char *key)
 {
     const struct node_setting *setting = find(settings, key);
 
-    if (setting)
-        return setting->value;
-    for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-        if (text_equal(rules[i].key, key))
-            return rules[i].fallback;
-    return NULL;
+    return setting ? setting->value
+                   : list_lookup(rule, ARRAY(rules), text_equal(rule->key, key), rule->fallback);
 }
 
 bool node_setting_is_on(const struct node_settings *settings, const char *key)

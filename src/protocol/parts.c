@@ -35,17 +35,12 @@ const char *path_in_package(const char *path)
 
 const char *part_ids_modules(const struct part_ids *ids, const char *kernel)
 {
-    list_each (modules, &ids->modules)
-        if (text_equal(modules->kernel, kernel))
-            return modules->id;
-    return NULL;
+    return list_lookup(modules, &ids->modules, text_equal(modules->kernel, kernel), modules->id);
 }
 
 const char *build_id_of(struct arena *arena, const char *driver, const char *modules)
 {
-    const char *text = arena_printf(arena, "%s %s", driver, modules);
-
-    return arena_strdup(arena, text_hash(text).hex);
+    return text_id(arena, arena_printf(arena, "%s %s", driver, modules));
 }
 
 const char *short_id(struct arena *arena, const char *id, const char *signer)

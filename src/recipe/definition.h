@@ -1,8 +1,11 @@
-/* A node image's definition. docs/definitions.md describes the file. */
+/* The files that users write: a node image's definition, and a matrix. docs/definitions.md has
+ * both. */
 #pragma once
 
-#include "document/value.h"
-#include "oci/reference.h"
+#include "oci/registry.h"
+#include "recipe/request.h"
+
+/* A node image's definition. docs/definitions.md describes the file. */
 
 #define KUBERNETES_PROGRAMS "kubeadm kubelet"
 #define RELEASED_PROGRAMS "containerd crictl"
@@ -49,3 +52,26 @@ struct definition {
 };
 
 int definition_read(struct arena *arena, const char *path, struct definition *ret);
+
+/* A matrix file, expanded into its targets. docs/definitions.md describes it. */
+
+struct matrix_target {
+    const char *os, *kernel_flavor; /* either may be NULL */
+    const char *kernel;             /* the set in words; NULL if it is empty */
+    struct kernel_set kernels;
+    const char *driver; /* a version, or the path of a runfile */
+    const struct arch *arch;
+    bool names_arch; /* else it is the host's, unless the kernel or a GPU says otherwise */
+    const struct value *options; /* its system's, which go before the file's */
+    const char *image;           /* the path of a node image's definition, which says all else */
+};
+
+struct matrix {
+    const struct value *options;
+    LIST(struct matrix_target) targets; /* those that can share a buildroot are neighbors */
+};
+
+/* The file alone decides the targets and their order, so every shard sees the same list. */
+int matrix_read(struct arena *arena, const char *path, struct matrix *ret);
+
+const char *matrix_target_name(struct arena *arena, const struct matrix_target *target);

@@ -1,4 +1,4 @@
-#include "recipe/matrix.h"
+#include "recipe/definition.h"
 
 enum {
     MATRIX_VERSION = 1,

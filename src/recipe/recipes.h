@@ -1,8 +1,6 @@
 /* What differs between distributions and drivers, as data. docs/recipes.md describes the files. */
 #pragma once
 
-#include "document/value.h"
-#include "protocol/parts.h"
 #include "recipe/os.h"
 
 #define BRANCH_PATTERN "[1-9][0-9]*"

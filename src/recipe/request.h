@@ -1,7 +1,6 @@
 /* What the user asks to have built. */
 #pragma once
 
-#include "format/format.h"
 #include "lock/lock.h"
 
 /* NULL or empty wherever the user left the choice open. */

@@ -1,4 +1,4 @@
-#include "resolve/driver.h"
+#include "resolve/steps.h"
 
 #include "archive/runfile.h"
 

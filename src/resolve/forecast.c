@@ -1,4 +1,4 @@
-#include "resolve/forecast.h"
+#include "resolve/steps.h"
 
 #include "catalog/catalog.h"
 

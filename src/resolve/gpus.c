@@ -1,4 +1,4 @@
-#include "resolve/gpus.h"
+#include "resolve/steps.h"
 
 static int fail_unknown(struct arena *arena, const struct recipes *recipes, const char *wanted)
 {

@@ -1,6 +1,4 @@
-#include "resolve/image.h"
-
-#include "oci/pull.h"
+#include "resolve/resolve.h"
 
 /* What a node image takes from elsewhere than its OS's archive: programs, and container images. */
 
@@ -277,7 +275,7 @@ static const char *request_sha256(struct arena *arena, const struct definition *
                             image->path ? "" : image->reference.tag);
     if (definition->local_packages.count > 0)
         text = arena_printf(arena, "%s%zu packages\n", text, definition->local_packages.count);
-    return arena_strdup(arena, text_hash(text).hex);
+    return text_id(arena, text);
 }
 
 /* The recipe's public addresses: this host's mirror may mean nothing to a node. */

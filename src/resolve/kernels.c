@@ -1,8 +1,7 @@
-#include "resolve/kernels.h"
+#include "resolve/steps.h"
 
 #include "distro/packages.h"
 #include "import/import.h"
-#include "resolve/forecast.h"
 
 /* What an OS may have to borrow from another's archive: a tree's toolchain, and the runtime. */
 

@@ -1,11 +1,8 @@
 /* Building from a given lock. A setting may repeat what the lock says, and may not change it. */
 #include "catalog/catalog.h"
-#include "distro/repos.h"
 #include "import/import.h"
-#include "import/kernel_tree.h"
-#include "resolve/driver.h"
-#include "resolve/gpus.h"
 #include "resolve/resolve.h"
+#include "resolve/steps.h"
 
 static int contradiction(const char *flag, const char *given, const char *locked)
 {

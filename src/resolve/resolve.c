@@ -2,9 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "import/import.h"
-#include "resolve/driver.h"
-#include "resolve/gpus.h"
-#include "resolve/kernels.h"
+#include "resolve/steps.h"
 
 static int choose_driver(const struct resolver *resolver, const struct request *request,
                          const struct arch *arch, struct lock_input *ret)

@@ -1,7 +1,7 @@
 /* The resolve stage: from a request to a lock. It prints each choice that it makes. */
 #pragma once
 
-#include "recipe/request.h"
+#include "recipe/definition.h"
 #include "resolve/target.h"
 
 /* A lock that has its target, driver and options, and no kernel yet. */
@@ -35,3 +35,15 @@ int resolve_settings(struct arena *arena, const struct request *request, struct 
 /* Reads a lock, and checks that the request says nothing else. Caches its local inputs. */
 int resolve_from_lock(const struct resolver *resolver, const struct request *request,
                       const char *path, struct lock *ret);
+
+/* Adds them to a driver's lock. `base_sha256` is that of the definition's base, or NULL. */
+int resolve_image(const struct resolver *resolver, const struct definition *definition,
+                  const char *base_sha256, struct lock *lock);
+
+/* Checks that a stored lock is this definition's, and caches its local inputs. */
+int resolve_image_from_lock(const struct resolver *resolver, const struct definition *definition,
+                            const char *base_sha256, const struct lock *lock);
+
+/* Copies a file of this host into the cache, and sets the blob's hash and size. */
+int import_file(struct arena *arena, const struct cache *cache, const char *path,
+                struct blob *blob);

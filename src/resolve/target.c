@@ -4,10 +4,8 @@
 
 static const struct arch *arch_of(const struct recipes *recipes, const char *kernel)
 {
-    list_each (rule, &recipes->kernel_names.architectures)
-        if (text_matches(kernel, rule->pattern))
-            return rule->arch;
-    return NULL;
+    return list_lookup(rule, &recipes->kernel_names.architectures,
+                       text_matches(kernel, rule->pattern), rule->arch);
 }
 
 int kernel_name_arch(const struct recipes *recipes, const struct strings *kernels,

@@ -1,7 +1,6 @@
 /* Choosing the operating system and its kernels. */
 #pragma once
 
-#include "distro/index.h"
 #include "distro/repos.h"
 #include "recipe/request.h"
 

@@ -1,9 +1,6 @@
 /* The checks that the kernel makes when it loads a module. */
-#include "archive/compress.h"
-#include "artifact/module.h"
-#include "artifact/payload.h"
-#include "crypto/signature.h"
-#include "verify/checks.h"
+#include "archive/writer.h"
+#include "verify/verify.h"
 
 struct module {
     const char *path;

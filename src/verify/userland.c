@@ -1,6 +1,5 @@
 /* Libraries, tools and firmware: all there, for this architecture, and of the modules' version. */
-#include "artifact/payload.h"
-#include "verify/checks.h"
+#include "verify/verify.h"
 
 static const struct {
     enum role role;

@@ -1,8 +1,5 @@
 #include "verify/verify.h"
 
-#include "crypto/signature.h"
-#include "verify/checks.h"
-
 /* The artifact holds what its manifest lists, and nothing else. */
 
 static void check_link(struct inspection *inspection, const struct manifest_file *file,

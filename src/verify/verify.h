@@ -2,8 +2,21 @@
 #pragma once
 
 #include "artifact/artifact.h"
-#include "crypto/key.h"
-#include "verify/verdict.h"
+
+/* What verify has found. */
+
+struct fault {
+    /* signature, files, architecture, vermagic, symbols, version, completeness or format */
+    const char *check;
+    const char *path;
+    const char *message;
+};
+
+struct verdict {
+    LIST(struct fault) faults;
+    struct strings not_checked; /* each says what could not be checked, and why */
+    size_t modules, symbols;
+};
 
 /*
  * Finds every fault. With a `trusted` certificate all must be signed by it; else by the artifact's
@@ -17,3 +30,27 @@ int verdict_report(const struct verdict *verdict, const char *name);
 
 /* Opens a private copy of the artifact, and fails unless that copy passes. */
 int verify_open(struct arena *arena, const char *path, X509 *trusted, struct artifact *artifact);
+
+/* The parts of verify. Each adds what it finds to the verdict, and goes on. */
+
+struct inspection {
+    struct arena *arena;
+    const struct artifact *artifact;
+    const struct manifest *manifest;
+    X509 *certificate; /* to check signatures with; NULL if there is none */
+    struct verdict verdict;
+};
+
+void add_fault(struct inspection *inspection, const char *check, const char *path,
+               const char *format, ...) printf_like(4);
+
+void check_architecture(struct inspection *inspection, const char *path,
+                        const struct elf_facts *elf);
+
+/* The file with this role whose path ends in this name, if it is listed and there. */
+const struct manifest_file *find_by_name(const struct inspection *inspection, enum role role,
+                                         const char *name);
+
+int check_files(struct inspection *inspection);
+int check_modules(struct inspection *inspection);
+int check_userland(struct inspection *inspection);

@@ -1,7 +1,6 @@
 /* What the firmware starts: the kernel itself, or the distribution's shim, then its GRUB. */
 #include <fnmatch.h>
 
-#include "archive/reader.h"
 #include "vm/parts.h"
 
 enum {

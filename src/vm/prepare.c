@@ -1,8 +1,5 @@
 /* From a guest's root to the files that QEMU boots. */
-#include "archive/extract.h"
-#include "archive/reader.h"
 #include "builtin/builtin.h"
-#include "crypto/signature.h"
 #include "vm/parts.h"
 
 /* The initramfs: its init, the modules that mount the root, and the stand-in GPUs' module. */

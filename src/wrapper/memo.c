@@ -1,7 +1,5 @@
 #include "wrapper/memo.h"
 
-#include "wrapper/source.h"
-
 int memo_put(struct arena *arena, const struct memo *memo, const char *name, const char *text)
 {
     const char *path = path_join(arena, memo->path, name);

@@ -3,10 +3,7 @@
  * kernel's. That header is precompiled and put first. A file gets it only if the preprocessor shows
  * that this changes nothing but the order of what the file has read up to there.
  */
-#include "protocol/wrapper.h"
-#include "wrapper/command.h"
 #include "wrapper/memo.h"
-#include "wrapper/source.h"
 
 enum {
     NESTING_LIMIT = 16

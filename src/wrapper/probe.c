@@ -2,9 +2,7 @@
  * Every answer comes from compiling the probe's own text. Two things are shared: the answer to the
  * very same text, and a precompiled header for the very same first lines.
  */
-#include "wrapper/command.h"
 #include "wrapper/memo.h"
-#include "wrapper/source.h"
 
 /* Making a precompiled header costs five plain compiles. */
 enum {

@@ -1,4 +1,4 @@
-#include "wrapper/source.h"
+#include "wrapper/command.h"
 
 /* Just enough reading of C to propose what to precompile. The compiler itself judges a proposal. */
 

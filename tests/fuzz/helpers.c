@@ -5,11 +5,9 @@
 #include "base/text.h"
 #include "installer/plan.h"
 #include "node/commands/commands.h"
-#include "node/driver/devices.h"
-#include "node/driver/publish.h"
+#include "node/driver/driver.h"
 #include "protocol/offer.h"
 #include "wrapper/command.h"
-#include "wrapper/source.h"
 
 #define GPU "sys/bus/pci/devices/0/"
 

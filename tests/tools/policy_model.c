@@ -10,7 +10,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/version.h"
+#include "base/text.h"
 #include "installer/guard.h"
 
 enum {

@@ -1,8 +1,7 @@
 /* The node's agent, on a scratch tree. */
 #include "support.h"
 
-#include "node/driver/daemons.h"
-#include "node/driver/publish.h"
+#include "node/driver/driver.h"
 #include "protocol/offer.h"
 
 #define MODULES "module\ta.ko\t6.12\topen\tnvidia\nmodule\tb.ko\t6.12\tproprietary\tnvidia\n"

@@ -2,9 +2,9 @@
 
 #include <sys/inotify.h>
 
-#include "archive/compress.h"
 #include "archive/extract.h"
 #include "archive/runfile.h"
+#include "archive/writer.h"
 #include "base/process.h"
 #include "crypto/digest.h"
 

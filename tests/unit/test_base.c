@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "base/process.h"
-#include "base/version.h"
+#include "base/text.h"
 
 TEST(versions_order_by_number)
 {

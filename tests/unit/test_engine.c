@@ -2,7 +2,6 @@
 #include "support.h"
 
 #include "engine/build/matrix.h"
-#include "engine/build/presence.h"
 #include "engine/build/publish.h"
 #include "engine/test/test.h"
 #include "sample.h"

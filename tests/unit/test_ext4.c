@@ -1,5 +1,5 @@
 #include "base/process.h"
-#include "disk/ext4.h"
+#include "disk/disk.h"
 #include "support.h"
 
 static const char *disk_path(void)

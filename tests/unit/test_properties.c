@@ -2,7 +2,6 @@
 #include "support.h"
 
 #include "base/text.h"
-#include "base/version.h"
 #include "lock/lock.h"
 
 enum {

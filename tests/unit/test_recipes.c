@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "base/text.h"
-#include "resolve/driver.h"
+#include "resolve/steps.h"
 #include "resolve/target.h"
 
 static struct recipes shipped(void)

@@ -4,7 +4,6 @@
 #include "artifact/manifest.h"
 #include "installer/sysroot.h"
 #include "recipe/definition.h"
-#include "recipe/matrix.h"
 
 TEST(a_version_1_manifest_and_its_lock_open_whole)
 {

@@ -1,8 +1,5 @@
 /* Kernels and toolchains from apt repositories. */
-#include "distro/apt/pool.h"
-#include "distro/apt/release.h"
-#include "distro/index.h"
-#include "distro/repos.h"
+#include "distro/apt/apt.h"
 #include "recipe/read.h"
 
 /* Flat apt repositories, such as that of NVIDIA's container toolkit. */

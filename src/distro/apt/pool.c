@@ -1,4 +1,4 @@
-#include "distro/apt/pool.h"
+#include "distro/apt/apt.h"
 
 #include <solv/poolarch.h>
 #include <solv/repo_deb.h>

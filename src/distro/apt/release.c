@@ -1,6 +1,4 @@
-#include "distro/apt/release.h"
-
-#include "distro/repos.h"
+#include "distro/apt/apt.h"
 
 /* The keys in an apt archive's own keyring package. */
 

@@ -5,7 +5,7 @@
 #include <solv/repo_rpmmd.h>
 #include <solv/util.h>
 
-#include "archive/rpm.h"
+#include "archive/packages.h"
 
 DEFINE_SCOPED(Pool, pool_free)
 

@@ -1,11 +1,8 @@
 /* Kernels and toolchains from rpm-md repositories. */
 #include <regex.h>
 #include <solv/poolarch.h>
-#include <solv/repo.h>
 
-#include "archive/extract.h"
-#include "artifact/elf.h"
-#include "distro/packages.h"
+#include "artifact/module.h"
 #include "distro/rpm/repository.h"
 #include "recipe/read.h"
 

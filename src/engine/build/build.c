@@ -2,9 +2,7 @@
 
 #include "artifact/profile.h"
 #include "buildroot/buildroot.h"
-#include "compile/collect.h"
 #include "compile/compile.h"
-#include "compile/job.h"
 #include "verify/verify.h"
 
 /* In the work directory. */

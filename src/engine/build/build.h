@@ -1,9 +1,11 @@
-/* The stages from a request to published artifacts. */
+/* The stages from a request or a definition to published artifacts and node images. */
 #pragma once
 
 #include "engine/build/publish.h"
 #include "engine/context.h"
 #include "engine/signing.h"
+
+/* The stages from a request to published artifacts. */
 
 struct build_options {
     struct signing_options signing;
@@ -44,3 +46,28 @@ struct sign_options {
 };
 
 int sign_run(struct arena *arena, const struct sign_options *options, struct build_result *result);
+
+/* From a definition to a bootable node image. */
+
+struct image_options {
+    const struct definition *definition;
+    struct build_options build;
+    const char *write_lock; /* write the lock to this path, and do no more; or NULL */
+    bool only_resolves;
+    const char *builder; /* a URI for the provenance, or NULL */
+    bool force;          /* replace a driver in the base that another key signed */
+};
+
+struct image_result {
+    struct lock lock;
+    struct identity identity; /* without the signer */
+    struct build_result disks;
+    struct build_result driver; /* its arena is NULL until the driver's build has begun */
+};
+
+int image_run(struct arena *arena, const struct context_options *sources,
+              const struct image_options *options, struct image_result *ret);
+
+/* The disks' name, without a suffix. */
+const char *image_name(struct arena *arena, const struct definition *definition,
+                       const struct lock *lock, bool is_signed);

@@ -1,11 +1,9 @@
-#include "engine/build/image.h"
+#include "engine/build/build.h"
 
-#include "distro/apt/pool.h"
-#include "engine/registry/evidence.h"
+#include "distro/apt/apt.h"
+#include "engine/registry/registry.h"
 #include "image/image.h"
 #include "import/import.h"
-#include "resolve/image.h"
-#include "verify/verify.h"
 
 struct image_build {
     struct arena *arena;

@@ -2,8 +2,6 @@
 
 #include <malloc.h>
 
-#include "engine/build/presence.h"
-
 enum {
     LARGE_BLOCK_SIZE = 128 << 10
 };

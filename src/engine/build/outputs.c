@@ -1,4 +1,4 @@
-#include "engine/build/outputs.h"
+#include "engine/build/publish.h"
 
 struct checksum {
     const char *name; /* "" for a line that names no file */

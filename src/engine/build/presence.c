@@ -1,11 +1,6 @@
-#include "engine/build/presence.h"
+#include "engine/build/matrix.h"
 
 #include <fnmatch.h>
-
-#include "artifact/labels.h"
-#include "engine/build/publish.h"
-#include "engine/registry/evidence.h"
-#include "pack/sbom.h"
 
 #define CHANGE_KEY "key"
 #define CHANGE_SIGNATURE "signature"

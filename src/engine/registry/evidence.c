@@ -1,8 +1,6 @@
-#include "engine/registry/evidence.h"
+#include "engine/registry/registry.h"
 
 #include "engine/build/publish.h"
-#include "oci/referrers.h"
-#include "pack/sbom.h"
 
 #define ANNOTATION_PREDICATE "dev.sigstore.bundle.predicateType"
 

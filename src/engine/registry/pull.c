@@ -1,9 +1,5 @@
-#include "oci/pull.h"
-#include "engine/build/outputs.h"
 #include "engine/build/publish.h"
-#include "engine/registry/evidence.h"
 #include "engine/registry/registry.h"
-#include "verify/verify.h"
 
 struct pulled {
     struct oci_image image;

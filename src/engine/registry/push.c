@@ -1,6 +1,4 @@
-#include "engine/registry/evidence.h"
 #include "engine/registry/registry.h"
-#include "verify/verify.h"
 
 /* An artifact on its way to a registry. */
 

@@ -1,12 +1,11 @@
-#include "engine/test/guest.h"
+#include "engine/test/test.h"
 
 #include "base/release.h"
 #include "buildroot/buildroot.h"
 #include "builtin/builtin.h"
-#include "compile/collect.h"
-#include "compile/job.h"
+#include "compile/compile.h"
 #include "installer/sysroot.h"
-#include "resolve/gpus.h"
+#include "resolve/steps.h"
 
 #define STAND_IN_SOURCE "builder/vm/stand-in.c"
 #define INIT_SOURCE "builder/vm/init.c"

@@ -1,5 +1,5 @@
 #include "image/image.h"
-#include "engine/test/guest.h"
+#include "engine/test/test.h"
 
 /* A node's disk is larger than its image. */
 #define ROOM_TO_GROW (INT64_C(4) << 30)

@@ -1,6 +1,5 @@
 #include "engine/test/test.h"
 
-#include "engine/test/guest.h"
 #include "image/disk.h"
 #include "installer/settle.h"
 #include "pack/packages.h"
@@ -16,7 +15,7 @@ static bool has_part(struct arena *arena, const struct manifest *build, const st
     struct manifest part = *build;
 
     part.part = own->part;
-    if (build->format != own->format || package_check_ids(arena, &part, "") < 0)
+    if (build->format != own->format || package_check_ids(&part, "") < 0)
         return false;
     return text_equal(part_file_name(arena, &part, ""), part_file_name(arena, own, ""));
 }
@@ -62,7 +61,7 @@ static int package_set_find(struct arena *arena, const char *path, const struct 
         if (part->kind == PART_META || part->kind == PART_RELEASE)
             continue;
         one.part = *part;
-        TRY(package_check_ids(arena, &one, path));
+        TRY(package_check_ids(&one, path));
         const char *file =
             path_join(arena, path_parent(arena, path), part_file_name(arena, &one, ""));
         if (access(file, F_OK) < 0)
@@ -201,7 +200,7 @@ static int open_build(struct test *test)
 {
     const char *path = test->options->path;
 
-    TRY(package_check_ids(test->arena, &test->artifact.manifest, path));
+    TRY(package_check_ids(&test->artifact.manifest, path));
     if (test->artifact.manifest.build_id)
         return 0;
     TRY(package_set_find_build(test->arena, path, &test->artifact.manifest, &path));

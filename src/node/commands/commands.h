@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "node/health/reading.h"
-#include "node/host.h"
-#include "node/node.h"
+#include "node/health/health.h"
 
 struct start_options {
     bool with_health;  /* else it asks the GPUs no more than it must, and a refresh is to follow */

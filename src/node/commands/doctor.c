@@ -1,5 +1,4 @@
 /* nvbuild-node doctor */
-#include "installer/dependencies.h"
 #include "node/commands/commands.h"
 #include "node/hardware/hardware.h"
 

@@ -1,6 +1,5 @@
 /* Whether kubelet waits for the driver, and its container runtime can reach that. */
 #include "node/commands/commands.h"
-#include "node/host.h"
 
 struct service {
     const char *unit; /* NULL for a process that no unit runs */

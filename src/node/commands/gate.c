@@ -1,5 +1,5 @@
 #include "node/commands/commands.h"
-#include "node/driver/publish.h"
+#include "node/driver/driver.h"
 
 #define ARGUMENTS_FILE STATE_DIRECTORY "/kubelet.env"
 #define HELD_DIRECTORY STATE_DIRECTORY "/held"

@@ -1,7 +1,6 @@
 /* The agent's ways into the installer: install, update, rollback, and the calls of packages. */
 #include "installer/plan.h"
 #include "installer/settle.h"
-#include "installer/sysroot.h"
 #include "node/commands/commands.h"
 
 /*

@@ -5,8 +5,7 @@
 #include <sys/mount.h>
 
 #include "node/commands/commands.h"
-#include "node/driver/daemons.h"
-#include "node/driver/load.h"
+#include "node/driver/driver.h"
 
 #define RUN_DIRECTORY "run/nvidia"
 #define DRIVER_ROOT RUN_DIRECTORY "/driver"

@@ -1,12 +1,9 @@
 /* nvbuild-node start, refresh, stop and activate */
 #include "installer/settle.h"
-#include "installer/sysroot.h"
 #include "node/commands/commands.h"
-#include "node/driver/cdi.h"
-#include "node/driver/publish.h"
+#include "node/driver/driver.h"
 #include "node/hardware/hardware.h"
 #include "node/hardware/mig.h"
-#include "node/host.h"
 
 #define REPORTED_FILE STATE_DIRECTORY "/reported"
 

@@ -1,7 +1,5 @@
 /* nvbuild-node status and health */
-#include "document/json.h"
 #include "node/commands/commands.h"
-#include "node/health/reading.h"
 
 static const char *const use_notes[] = {
     [GPU_UNBOUND] = "", [GPU_LOST] = ", lost", [GPU_EXCLUDED] = ", excluded", [GPU_SERVED] = ""};

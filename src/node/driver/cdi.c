@@ -1,6 +1,5 @@
-#include "node/driver/cdi.h"
+#include "node/driver/driver.h"
 
-#include "document/json.h"
 #include "node/hardware/hardware.h"
 
 /* Our own CDI spec, which needs no hook. */
@@ -71,10 +70,7 @@ static struct strings gpu_nodes(const struct host *host, const struct device *de
 
 static const char *capability_node(const struct devices *devices, const char *path)
 {
-    list_each (device, devices)
-        if (text_equal(device->capability, path))
-            return device->name;
-    return NULL;
+    return list_lookup(device, devices, text_equal(device->capability, path), device->name);
 }
 
 /* "GPU:N" for each compute instance, which takes its own capability and its GPU instance's. */

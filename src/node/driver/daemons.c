@@ -1,4 +1,4 @@
-#include "node/driver/daemons.h"
+#include "node/driver/driver.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>

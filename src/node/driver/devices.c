@@ -1,4 +1,4 @@
-#include "node/driver/devices.h"
+#include "node/driver/driver.h"
 
 #include <sys/sysmacros.h>
 

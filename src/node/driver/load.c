@@ -372,12 +372,11 @@ static int load_optional(struct loading *loading, const struct shipped_module *m
 
 const char *driver_missing_module(const struct node *node, enum flavors flavor)
 {
-    list_each (module, &node->modules)
-        if (text_equal(module->kernel, node->kernel) && module->flavor == flavor &&
-            shipped_module_is_wanted(module, &node->settings) && !is_for_displays(module) &&
-            !module_is_loaded(&node->host, module->name))
-            return module->name;
-    return NULL;
+    return list_lookup(module, &node->modules,
+                       text_equal(module->kernel, node->kernel) && module->flavor == flavor &&
+                           shipped_module_is_wanted(module, &node->settings) &&
+                           !is_for_displays(module) && !module_is_loaded(&node->host, module->name),
+                       module->name);
 }
 
 int driver_load(const struct node *node, enum flavors flavor)

@@ -1,8 +1,6 @@
 /* Putting the driver into the kernel, and taking it out. */
 #pragma once
 
-#include "installer/loaded.h"
-#include "node/host.h"
 #include "node/node.h"
 
 /* A file for each module that the agent has loaded, with the options that it passed. */

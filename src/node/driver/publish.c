@@ -1,7 +1,5 @@
-#include "node/driver/publish.h"
+#include "node/driver/driver.h"
 
-#include "node/driver/cdi.h"
-#include "node/driver/daemons.h"
 #include "node/hardware/hardware.h"
 #include "node/hardware/mig.h"
 

@@ -1,9 +1,7 @@
 /* The node's GPUs and their board, by sysfs and by nvidia-smi. */
 #pragma once
 
-#include "node/host.h"
 #include "node/node.h"
-#include "protocol/gpus.h"
 
 /* What the board that the GPUs are on needs beyond the driver. docs/boards.md has the table. */
 

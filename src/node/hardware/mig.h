@@ -1,7 +1,7 @@
 /* The MIG instances that the settings ask for. */
 #pragma once
 
-#include "node/health/findings.h"
+#include "node/health/health.h"
 
 /*
  * Marks the instances as due, unless they can be seen to be as asked. It opens the GPUs before

@@ -1,6 +1,5 @@
-#include "node/driver/daemons.h"
+#include "node/driver/driver.h"
 #include "node/hardware/hardware.h"
-#include "node/health/findings.h"
 
 /* After this, a fabric that is not ready is a matter of health, and no longer of waiting. */
 enum {

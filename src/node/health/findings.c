@@ -1,4 +1,4 @@
-#include "node/health/findings.h"
+#include "node/health/health.h"
 
 const char *const state_names[] = {"ready", "unhealthy", "waiting", "down"};
 

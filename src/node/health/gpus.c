@@ -1,5 +1,5 @@
 #include "node/hardware/hardware.h"
-#include "node/health/findings.h"
+#include "node/health/health.h"
 
 #define RESET "Drain the node and reboot it. If this comes back, replace the GPU."
 

@@ -1,6 +1,5 @@
-#include "node/health/reading.h"
 
-#include "node/driver/cdi.h"
+#include "node/driver/driver.h"
 #include "node/hardware/hardware.h"
 #include "node/hardware/mig.h"
 

@@ -1,6 +1,7 @@
-/* What a reading of the node holds, and how its parts add to it. node/reading.h takes one. */
+/* What the agent finds out about a node's driver and GPUs. */
 #pragma once
 
+#include "document/json.h"
 #include "node/driver/load.h"
 
 /* From best to worst. */
@@ -60,3 +61,32 @@ void fabric_read(struct reading *reading, bool may_ask);
 bool health_read(struct reading *reading);
 
 void xids_read(struct reading *reading);
+
+/*
+ * One reading of the node as it is now. What `start`, `status`, `health`, the gate and `doctor`
+ * say, and the labels, all come from it. Taking one changes nothing.
+ */
+
+/* Whether to ask the GPUs themselves and the kernel's log, which can take seconds. */
+enum probing {
+    PROBE_NOTHING,
+    PROBE_AS_SET, /* all, or with health=off only the fabric and MIG */
+    PROBE_ALL,
+};
+
+struct reading reading_take(const struct node *node, enum probing probing);
+
+/* The first of the worst findings; NULL if the node is ready. */
+const struct finding *reading_cause(const struct reading *reading);
+
+/* Whether kubelet must wait, unless kubelet_waits=no. */
+bool reading_holds_kubelet(const struct reading *reading);
+
+/* What the operator must do: none, restart, reset, reboot or service. */
+const char *reading_action(const struct reading *reading);
+
+/* The findings as a JSON list. */
+json_t *reading_json(const struct reading *reading);
+
+/* Whether the installed driver is loaded whole, and has bound a GPU. */
+bool driver_is_up(const struct node *node);

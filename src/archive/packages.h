@@ -1,4 +1,4 @@
-/* Reading and writing rpm packages. */
+/* Reading and writing the containers of deb and rpm packages. */
 #pragma once
 
 #include "crypto/digest.h"
@@ -60,3 +60,16 @@ int rpm_read(struct arena *arena, int fd, const char *name, struct rpm_package *
 /* Returns 1 if the header is, byte for byte, what rpm_write() makes of these files; else 0. */
 int rpm_describes(const struct rpm_package *package, const struct rpm_files *files,
                   const char *name);
+
+/*
+ * A deb's outer archive, in the one form that nvbuild writes: debian-binary, control.tar.zst and
+ * data.tar.zst. It is read by comparing with that form, since dpkg acts on members and spellings
+ * that libarchive passes over.
+ */
+
+bool deb_detect(int fd);
+
+int deb_write(int control_fd, int data_fd, int fd, const char *name);
+
+/* Gives the hash of the control archive, decompressed, and copies the data archive. */
+int deb_read(int fd, const char *name, struct hash *ret_control, int data_fd);
