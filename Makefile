@@ -295,9 +295,10 @@ lint-names:
 	scripts/check-names.py
 lint-types:
 	@$(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(STRICT) -Werror -fsyntax-only $(SOURCES)
+# It takes the value of a statement expression for an unused one. GCC finds those that are.
 lint-cppcheck:
 	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --std=c11 \
-	    --inline-suppr -D__x86_64__ -Isrc src
+	    --inline-suppr --suppress=constStatement -D__x86_64__ -Isrc src
 lint-shell:
 	shellcheck --external-sources $(SHELL_FILES)
 lint-python:

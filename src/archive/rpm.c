@@ -330,7 +330,7 @@ static bool measure_tag(struct rpm_tag *tag, size_t room)
 
 int rpm_read(struct arena *arena, int fd, const char *name, struct rpm_package *ret)
 {
-    struct extent signature, stored;
+    struct extent signature, stored = {0};
 
     TRY(find_header(fd, LEAD_SIZE, name, &signature));
     const int count = TRY(find_header(fd, (LEAD_SIZE + signature.size + 7) / 8 * 8, name, &stored));

@@ -40,11 +40,11 @@ int squashfs_from_tar(struct arena *arena, int tar_fd, const char *compression, 
                       int to_fd)
 {
     const char *time = arena_printf(arena, "%d", FIXED_TIME), *program;
-    struct strings argv = {0};
 
     TRY(program_require(arena, "mksquashfs", "squashfs-tools", &program));
-    strings_add(arena, &argv, program, "-", "/proc/self/fd/3", "-tar", "-noappend", "-quiet",
-                "-no-progress", "-exit-on-error", "-no-exports", "-mem", "128M");
+    struct strings argv =
+        strings_of(arena, program, "-", "/proc/self/fd/3", "-tar", "-noappend", "-quiet",
+                   "-no-progress", "-exit-on-error", "-no-exports", "-mem", "128M");
     strings_add(arena, &argv, "-all-root", "-root-mode", "755", "-all-time", time, "-root-time",
                 time, "-mkfs-time", time, "-processors", arena_printf(arena, "%d", threads));
     strings_add(arena, &argv, "-comp", compression, "-Xcompression-level", "3");

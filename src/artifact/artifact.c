@@ -386,7 +386,8 @@ static void narrow_manifest(struct arena *arena, struct artifact *artifact,
             file->path = path_join(arena, artifact->metadata_directory, path_name(file->path));
         if (!manifest_find_file(held, file->path))
             continue;
-        kernel = file->kernel ?: kernel;
+        if (file->kernel)
+            kernel = file->kernel;
         manifest->files.items[count++] = *file;
     }
     manifest->files.count = count;

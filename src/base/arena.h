@@ -151,6 +151,14 @@ void *must_allocate(void *pointer) __attribute__((returns_nonnull));
 
 #define list_any(item, list, condition) (list_find(item, list, condition) != NULL)
 
+#define list_count(item, list, condition)                                                          \
+    ({                                                                                             \
+        size_t item##_count = 0;                                                                   \
+        list_each (item, list)                                                                     \
+            item##_count += (condition);                                                           \
+        item##_count;                                                                              \
+    })
+
 /* Takes out the items for which the condition fails. */
 #define list_keep(item, list, condition)                                                           \
     do {                                                                                           \

@@ -71,6 +71,13 @@ const char *path_follow(struct arena *arena, const char *directory, const char *
     return strings_join(arena, &kept, "/");
 }
 
+bool path_is_within(const char *path, const char *directory)
+{
+    const char *rest = after_prefix(path, directory);
+
+    return rest && (*rest == '\0' || *rest == '/');
+}
+
 bool path_is_plain(const char *path)
 {
     for (const char *c = path; *c; c++)
@@ -269,6 +276,14 @@ void strings_add_all(struct arena *arena, struct strings *list, const char *cons
 {
     for (; texts && *texts; texts++)
         list_add(arena, list, *texts);
+}
+
+struct strings strings_from(struct arena *arena, const char *const *texts)
+{
+    struct strings list = {0};
+
+    strings_add_all(arena, &list, texts);
+    return list;
 }
 
 static int compare_strings(const void *a, const void *b)

@@ -29,6 +29,9 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 /* Joins the two, without "." and ".."; NULL if that climbs above where `directory` starts. */
 const char *path_follow(struct arena *arena, const char *directory, const char *relative);
 
+/* Whether it is the directory, or lies below it. */
+bool path_is_within(const char *path, const char *directory);
+
 /* Relative, and no component is empty, "." or "..", or holds a control character. */
 bool path_is_plain(const char *path);
 
@@ -111,9 +114,13 @@ const char *strings_join_words(struct arena *arena, const struct strings *list,
 /* The arguments as an array, with a NULL after them. */
 #define TEXTS(...) ((const char *[]){__VA_ARGS__, NULL})
 
-/* Appends each of the arguments. */
+/* Appends each of the arguments, up to the first that is NULL. */
 #define strings_add(arena, list, ...) strings_add_all(arena, list, TEXTS(__VA_ARGS__))
 void strings_add_all(struct arena *arena, struct strings *list, const char *const *texts);
+
+/* A new list of the same. */
+#define strings_of(arena, ...) strings_from(arena, TEXTS(__VA_ARGS__))
+struct strings strings_from(struct arena *arena, const char *const *texts);
 
 /* Searches the text; ^ and $ match at each of its lines. */
 bool text_matches(const char *text, const char *pattern);

@@ -29,9 +29,8 @@ static void print_files(struct arena *arena, const struct manifest *manifest)
     }
     strings_sort(&roles);
     list_each (role, &roles) {
-        size_t count = 0;
-        list_each (file, &manifest->files)
-            count += text_equal(role_names[file->role], *role);
+        const size_t count =
+            list_count(file, &manifest->files, text_equal(role_names[file->role], *role));
         strings_printf(arena, &counts, "%zu %s", count, *role);
     }
     report_row(

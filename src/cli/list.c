@@ -8,6 +8,7 @@ struct table_row {
     struct strings cells;
 };
 
+/* A list for people: columns with heads, on one screen unless all of it is asked for. */
 struct table {
     struct arena *arena;
     const char *heads;       /* with commas between them */
@@ -17,8 +18,6 @@ struct table {
 
 /* The group of a row that is left out unless the table shows groups whole. */
 #define TABLE_HIDDEN ""
-
-/* A list for people: columns with heads, on one screen unless all of it is asked for. */
 
 enum {
     SCREEN_ROWS = 21, /* beside the heads, a note and the prompt */
@@ -30,10 +29,8 @@ enum {
 /* `cells` ends with NULL. A row with no group is always shown. Add the oldest rows first. */
 static void table_add(struct table *table, const char *group, const char *const *cells)
 {
-    struct table_row row = {.group = group};
-
-    strings_add_all(table->arena, &row.cells, cells);
-    list_add(table->arena, &table->rows, row);
+    list_add(table->arena, &table->rows,
+             (struct table_row){group, strings_from(table->arena, cells)});
 }
 
 /* Returns whether it had to cut the last cell. */
@@ -55,12 +52,11 @@ static void table_print(const struct table *table, bool all)
     const struct strings heads = text_split(table->arena, table->heads, ",");
     LIST(const struct strings *) shown = {0}; /* the last first */
     size_t widths[COLUMN_LIMIT] = {0};
-    struct strings seen = {0};
+    struct strings seen = strings_of(table->arena, TABLE_HIDDEN);
     bool is_cut = false;
 
     if (table->rows.count == 0)
         return;
-    list_add(table->arena, &seen, TABLE_HIDDEN);
     for (size_t i = table->rows.count; i-- > 0;) {
         const struct table_row *row = &table->rows.items[i];
         if (!all && row->group &&

@@ -104,8 +104,7 @@ static int verify_disk(struct arena *arena, const char *path, const X509 *truste
 
     *ret = (struct root_verdict){.is_signed = true};
     TRY(evidence_check_disk(arena, path, trusted, &ret->verdict, &ret->signer_subject, &driver));
-    if (driver)
-        list_add(arena, &ret->drivers, driver);
+    strings_add(arena, &ret->drivers, driver);
     return 0;
 }
 

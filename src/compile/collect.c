@@ -86,9 +86,8 @@ static int renew_build_id(const struct collector *collector, const char *path)
 int collect_module(const struct collector *collector, const char *path)
 {
     const struct compile_job *job = collector->job;
-    struct strings strip = {0};
+    struct strings strip = strings_of(job->arena, job->tools.strip, "--strip-debug", path);
 
-    strings_add(job->arena, &strip, job->tools.strip, "--strip-debug", path);
     if (!job->lock->debug_symbols) {
         TRY(transcript_run(job, collector->transcript, strip));
         TRY(blame_compile(job, renew_build_id(collector, path)));

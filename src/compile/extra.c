@@ -9,12 +9,11 @@
 static struct strings extra_command(const struct compile_job *job, const char *name)
 {
     struct arena *arena = job->arena;
-    struct strings argv = {0};
 
-    strings_add(arena, &argv, "bash", "/tmp/extra-module.sh", name, job->kernel->release,
-                job->lock->arch->name, arena_printf(arena, "%d", job->jobs), job->tools.compiler,
-                arena_printf(arena, "ARCH=%s", job->lock->arch->kbuild),
-                "CONFIG_DEBUG_INFO_BTF_MODULES=");
+    struct strings argv = strings_of(
+        arena, "bash", "/tmp/extra-module.sh", name, job->kernel->release, job->lock->arch->name,
+        arena_printf(arena, "%d", job->jobs), job->tools.compiler,
+        arena_printf(arena, "ARCH=%s", job->lock->arch->kbuild), "CONFIG_DEBUG_INFO_BTF_MODULES=");
     list_append(arena, &argv, &job->tools.variables);
     return argv;
 }
@@ -185,12 +184,11 @@ static int compile_file(const struct compile_job *job, const char *source,
 int compile_own_module(const struct compile_job *job, const char *source, struct buffer *ret)
 {
     static const char kbuild[] = "obj-m := helper.o\n";
-    struct strings argv = {0};
 
-    strings_add(job->arena, &argv, "make", "-C", path_join(job->arena, "/", job->kernel->build_dir),
-                "M=/build", "modules", arena_printf(job->arena, "ARCH=%s", job->lock->arch->kbuild),
-                arena_printf(job->arena, "CC=%s", job->tools.compiler),
-                "CONFIG_DEBUG_INFO_BTF_MODULES=");
+    struct strings argv = strings_of(
+        job->arena, "make", "-C", path_join(job->arena, "/", job->kernel->build_dir), "M=/build",
+        "modules", arena_printf(job->arena, "ARCH=%s", job->lock->arch->kbuild),
+        arena_printf(job->arena, "CC=%s", job->tools.compiler), "CONFIG_DEBUG_INFO_BTF_MODULES=");
     list_append(job->arena, &argv, &job->tools.variables);
     TRY(tree_write_text(job->sandbox->root_fd, "build/Kbuild", kbuild));
     return compile_file(job, source, &argv, "build/helper.ko", ret);
@@ -198,11 +196,10 @@ int compile_own_module(const struct compile_job *job, const char *source, struct
 
 int compile_own_program(const struct compile_job *job, const char *source, struct buffer *ret)
 {
-    struct strings argv = {0};
-
     /* The compiler would look for the linker's plugin for LTO, which a buildroot need not have. */
-    strings_add(job->arena, &argv, job->tools.compiler, "-Os", "-ffreestanding",
-                "-fno-stack-protector", "-fno-use-linker-plugin", "-fno-pie", "-static",
-                "-nostdlib", "-Wl,--entry=start", "-o", "helper", "helper.c");
+    struct strings argv =
+        strings_of(job->arena, job->tools.compiler, "-Os", "-ffreestanding", "-fno-stack-protector",
+                   "-fno-use-linker-plugin", "-fno-pie", "-static", "-nostdlib",
+                   "-Wl,--entry=start", "-o", "helper", "helper.c");
     return compile_file(job, source, &argv, "build/helper", ret);
 }

@@ -227,8 +227,7 @@ static int transcript_fail(struct transcript *transcript)
     const struct compile_job *job = transcript->job;
     struct strings errors = {0}, probes, advice = {0};
 
-    if (transcript->diagnosed_line)
-        list_add(job->arena, &errors, transcript->diagnosed_line);
+    strings_add(job->arena, &errors, transcript->diagnosed_line);
     list_each (error, &transcript->errors)
         if (errors.count < SHOWN_ERRORS)
             strings_add_once(job->arena, &errors, *error);

@@ -31,12 +31,11 @@ int token_check_uri(const char *uri)
 static int token_connect(const char *uri)
 {
     autoarena struct arena arena = {0};
-    struct strings attributes = text_split(&arena, strchrnul(uri, '?'), "?&");
 
     TRY(token_check_uri(uri));
     /* The provider takes its module from its configuration or this variable, not from the URI. */
-    list_each (attribute, &attributes) {
-        const char *module = after_prefix(*attribute, "module-path=");
+    strings_each (attribute, text_split(&arena, strchrnul(uri, '?'), "?&")) {
+        const char *module = after_prefix(attribute, "module-path=");
         if (module)
             setenv("PKCS11_PROVIDER_MODULE", module, 1);
     }

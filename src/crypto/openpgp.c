@@ -155,12 +155,11 @@ enum {
 static int run_gpg(struct arena *arena, const char *home, const char *const *arguments,
                    const struct buffer *input, struct buffer *ret)
 {
-    struct strings argv = {0};
     const char *gpg;
 
     TRY(program_require(arena, "gpg", "gpg", &gpg));
-    strings_add(arena, &argv, gpg, "--no-options", "--batch", "--no-autostart",
-                "--trust-model=always", "--homedir", home ?: "/nonexistent");
+    struct strings argv = strings_of(arena, gpg, "--no-options", "--batch", "--no-autostart",
+                                     "--trust-model=always", "--homedir", home ?: "/nonexistent");
     if (!home)
         list_add(arena, &argv, "--no-keyring");
     strings_add_all(arena, &argv, arguments);
@@ -184,8 +183,7 @@ static struct strings primary_fingerprints(struct arena *arena, const char *list
         char *rest = arena_strdup(arena, line), *field = NULL;
         for (int i = 0; i <= FINGERPRINT_FIELD; i++)
             field = strsep(&rest, ":");
-        if (field)
-            list_add(arena, &fingerprints, field);
+        strings_add(arena, &fingerprints, field);
         is_primary = false;
     }
     return fingerprints;

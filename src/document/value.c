@@ -227,9 +227,7 @@ const char *value_choice(const struct value *map, const char *key, const char *c
 
 int value_enum(const struct value *map, const char *key, const char *const *names)
 {
-    struct strings choices = {0};
-
-    strings_add_all(map->document->arena, &choices, names);
+    struct strings choices = strings_from(map->document->arena, names);
     const int index = name_index(
         names, value_choice(map, key, strings_join(map->document->arena, &choices, " ")));
     return index < 0 ? 0 : index;

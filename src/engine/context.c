@@ -148,10 +148,11 @@ static int give_serial(const struct context *context, struct lock *lock)
     const char *key =
         cache_key(context->arena, "serial", identity_of(context->arena, lock, NULL).build_id);
     const struct value *earlier = NULL;
-    const int found = TRY(cache_recall_json(context->arena, &context->cache, key, &earlier));
-    lock->package_serial = found ? value_number(earlier, "serial") : time(NULL);
+
+    TRY(cache_recall_json(context->arena, &context->cache, key, &earlier));
+    lock->package_serial = earlier ? value_number(earlier, "serial") : time(NULL);
     autojson json_t *entry = json_pack("{sI}", "serial", (json_int_t)lock->package_serial);
-    return found ? value_status(earlier) : cache_remember_json(&context->cache, key, entry);
+    return earlier ? value_status(earlier) : cache_remember_json(&context->cache, key, entry);
 }
 
 int context_lock(const struct context *context, struct early_unpack *early, struct lock *ret)
@@ -179,7 +180,7 @@ int context_fetch(const struct context *context, const struct lock *lock, bool f
                   struct fetch_totals *ret)
 {
     struct blobs blobs = lock_blobs(context->arena, lock, for_test);
-    struct fetch_totals totals;
+    struct fetch_totals totals = {0};
     double began = seconds_now();
 
     ret = ret ?: &totals;

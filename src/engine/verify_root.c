@@ -1,7 +1,7 @@
 #include "engine/artifacts.h"
 
 #include "installer/owned.h"
-#include "installer/switch.h"
+#include "installer/settle.h"
 
 struct audit {
     struct arena *arena;

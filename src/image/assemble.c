@@ -28,7 +28,6 @@ static int export_pair(const struct signer *signer)
 
 int image_check_signer(struct arena *arena, const struct signer *signer)
 {
-
     if (!signer || !signer_is_rsa(signer))
         return fail(STATUS_USAGE,
                     "`secure_boot` needs an RSA key\nPass one with --key, and drop any --no-sign.");
@@ -308,12 +307,12 @@ static int check_tools_root(const struct assembly *assembly)
 
 int image_assemble(const struct image_job *job, const char **ret_path)
 {
+    const int stage_fd = TRY(tree_make_directories(job->work->fd, STAGE));
     scoped(assembly_release) struct assembly assembly = {
         .job = job,
         .arena = job->arena,
         .stage = path_join(job->arena, job->work->path, STAGE),
-        .stage_fd = TRY(tree_make_directories(job->work->fd, STAGE)),
-    };
+        .stage_fd = stage_fd};
     const char *kernel;
 
     TRY(refuse_other_drivers(job));

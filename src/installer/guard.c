@@ -33,19 +33,18 @@ static struct situation guard_foresee(const struct situation *situation, const s
 {
     struct arena *arena = situation->arena;
     struct situation then = *situation;
-    struct module_set *set = arena_alloc(arena, sizeof(*set));
 
     /* Without room, a list is copied when it is added to. */
     then.store.drivers.capacity = then.store.sets.capacity = 0;
     if (offer->driver)
         list_add(arena, &then.store.drivers, foreseen_driver(situation, offer));
-    *set = (struct module_set){.part = foreseen_part(situation, offer),
-                               .kernel = offer->kernel,
-                               .id = "",
-                               .source = offer->source,
-                               .flavors = offer->flavors,
-                               .is_whole = true};
-    list_add(arena, &then.store.sets, set);
+    const struct module_set set = {.part = foreseen_part(situation, offer),
+                                   .kernel = offer->kernel,
+                                   .id = "",
+                                   .source = offer->source,
+                                   .flavors = offer->flavors,
+                                   .is_whole = true};
+    list_add(arena, &then.store.sets, arena_copy(arena, set));
     return then;
 }
 
@@ -191,9 +190,7 @@ int guard_install(struct sysroot *root, const struct situation *situation, const
 
 int guard_remove(struct sysroot *root)
 {
-    struct strings files = {0};
-
-    strings_add(root->arena, &files, APT_HOOKS, APT_PINS);
+    struct strings files = strings_of(root->arena, APT_HOOKS, APT_PINS);
     TRY(owned_remove_checked(root, &files));
     TRY(sysroot_remove(root, HELD_FILE, false));
     return guard_dnf_remove(root);

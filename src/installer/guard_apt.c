@@ -151,10 +151,9 @@ static const char *kernel_named(const struct survey *survey, const char *name)
             !text_matches(rest, "^[0-9]+\\.[0-9]+\\.[0-9]"))
             continue;
         const char *release = without_suffix(arena, rest, shape->end);
-        list_each (kernel, &served)
-            if (text_equal(text_lower(arena, *kernel), release))
-                return *kernel;
-        return release;
+        return list_lookup(kernel, &served, text_equal(text_lower(arena, *kernel), release),
+                           *kernel)
+                   ?: release;
     }
     return NULL;
 }
@@ -188,12 +187,11 @@ static int show(const struct sysroot *root, const char *option, const struct str
                 struct stanzas *stanzas)
 {
     struct arena *arena = root->arena;
-    struct strings argv = {0};
     const char *text;
 
     if (names->count == 0)
         return 0;
-    strings_add(arena, &argv, "apt-cache", "show", option);
+    struct strings argv = strings_of(arena, "apt-cache", "show", option);
     if (!root->is_live)
         strings_add(arena, &argv, arena_printf(arena, "-oDir=%s/", root->path),
                     arena_printf(arena, "-oDir::State::status=%s/" DPKG_STATUS_PATH, root->path),
@@ -356,13 +354,12 @@ int guard_apt_update(const struct sysroot *root, const struct situation *situati
 static int read_package(struct arena *arena, const char *path, struct candidates *coming,
                         struct strings *kernels)
 {
-    struct strings argv = {0};
     struct stanzas stanzas = {0};
     struct candidate candidate = {0};
     const char *text;
 
-    strings_add(arena, &argv, "dpkg-deb", "--info", path, "control", "md5sums");
-    const int status = TRY(ask(arena, argv, "dpkg", &text));
+    const int status = TRY(ask(
+        arena, strings_of(arena, "dpkg-deb", "--info", path, "control", "md5sums"), "dpkg", &text));
     parse_stanzas(arena, text, &stanzas);
     list_each (stanza, &stanzas) {
         candidate.package = stanza->name;
@@ -371,11 +368,8 @@ static int read_package(struct arena *arena, const char *path, struct candidates
     }
     if (candidate.package && starts_with(candidate.package, PACKAGE_NAME_START))
         return 0;
-    if (status != 0) {
-        argv = (struct strings){0};
-        strings_add(arena, &argv, "dpkg-deb", "--contents", path);
-        TRY(ask(arena, argv, "dpkg", &text));
-    }
+    if (status != 0)
+        TRY(ask(arena, strings_of(arena, "dpkg-deb", "--contents", path), "dpkg", &text));
     add_kernels_in(arena, text, kernels);
     return 0;
 }
@@ -403,15 +397,14 @@ static void keep_metapackages(const struct sysroot *root, const struct situation
                               struct buffer *text)
 {
     struct arena *arena = root->arena;
-    const struct strings names = root_list(root, STORE_DIRECTORY),
-                         versions = policy_versions_to_follow(situation);
+    const struct strings versions = policy_versions_to_follow(situation);
 
-    list_each (name, &names)
+    strings_each (name, root_list(root, STORE_DIRECTORY))
         list_each (version, &versions)
-            if (is_release_metapackage(*name, *version))
+            if (is_release_metapackage(name, *version))
                 buffer_printf(
                     text, "APT::NeverAutoRemove { \"^%s$\"; };\n",
-                    text_replace(arena, text_replace(arena, *name, ".", "[.]"), "+", "[+]"));
+                    text_replace(arena, text_replace(arena, name, ".", "[.]"), "+", "[+]"));
 }
 
 static bool has_lists(const struct sysroot *root)

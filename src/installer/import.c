@@ -1,7 +1,7 @@
 #include "installer/import.h"
 
 #include "installer/owned.h"
-#include "installer/switch.h"
+#include "installer/settle.h"
 
 bool role_is_text(enum role role)
 {

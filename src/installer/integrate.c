@@ -115,18 +115,16 @@ static int selinux_declare(const struct sysroot *root)
     const char *directory = contexts_directory(root);
     const char *path = path_join(arena, directory, "file_contexts.subs"),
                *old = root_text(root, path);
-    const struct strings lines = text_split(arena, old, "\n"),
-                         drivers = root_list(root, STORE_DIRECTORY);
     autobuffer struct buffer text = {0};
 
     if (!root_has(root, directory))
         return 0;
-    list_each (line, &lines)
-        if (!starts_with(*line, "/" STORE_DIRECTORY "/"))
-            buffer_printf(&text, "%s\n", *line);
-    list_each (driver, &drivers)
+    strings_each (line, text_split(arena, old, "\n"))
+        if (!starts_with(line, "/" STORE_DIRECTORY "/"))
+            buffer_printf(&text, "%s\n", line);
+    strings_each (driver, root_list(root, STORE_DIRECTORY))
         if (sysroot_current_name(root))
-            add_equivalences(root, path_join(arena, STORE_DIRECTORY, *driver), "", &text);
+            add_equivalences(root, path_join(arena, STORE_DIRECTORY, driver), "", &text);
     return text_equal(old, buffer_text(&text)) ? 0
                                                : sysroot_write_text(root, path, buffer_text(&text));
 }
@@ -134,9 +132,7 @@ static int selinux_declare(const struct sysroot *root)
 /* The system's own files that an install rewrites. */
 static struct strings indexes_of(const struct sysroot *root)
 {
-    struct strings paths = {0};
-
-    list_add(root->arena, &paths, "/etc/ld.so.cache");
+    struct strings paths = strings_of(root->arena, "/etc/ld.so.cache");
     strings_printf(root->arena, &paths, "/%s/file_contexts.subs", contexts_directory(root));
     list_each (kernel, &root->record.kernels) {
         const char *directory = path_join(root->arena, "/usr/lib/modules", *kernel);

@@ -55,7 +55,6 @@ static const char *grub_entry(struct arena *arena, const char *config, const cha
 static const char *grub_default(const struct sysroot *root, const char *config)
 {
     struct arena *arena = root->arena;
-    struct strings files = root_list(root, "etc/default/grub.d");
     const char *settings = root_text(root, "etc/default/grub"), *found = NULL;
 
     strings_each (line, text_split(arena, config, "\n"))
@@ -64,10 +63,10 @@ static const char *grub_default(const struct sysroot *root, const char *config)
     if (found)
         return strstr(found, "saved_entry") ? "saved" : found;
     found = *settings ? "0" : NULL;
-    list_each (file, &files)
-        if (ends_with(*file, ".cfg"))
+    strings_each (file, root_list(root, "etc/default/grub.d"))
+        if (ends_with(file, ".cfg"))
             settings = arena_printf(arena, "%s\n%s", settings,
-                                    root_text(root, path_join(arena, "etc/default/grub.d", *file)));
+                                    root_text(root, path_join(arena, "etc/default/grub.d", file)));
     strings_each (line, text_split(arena, settings, "\n"))
         if (starts_with(line, "GRUB_DEFAULT="))
             found = os_release_value(arena, line, "GRUB_DEFAULT");

@@ -20,11 +20,10 @@ static struct strings dpkg_drivers(struct arena *arena, int root_fd)
     strings_each (list, tree_list(arena, root_fd, "var/lib/dpkg/info")) {
         if (!ends_with(list, ".list") || !text_matches(list, DRIVER_PACKAGE_NAMES))
             continue;
-        const struct strings paths = text_split(
-            arena, tree_text(arena, root_fd, path_join(arena, "var/lib/dpkg/info", list)), "\n");
         const char *name = without_suffix(arena, list, ".list");
-        list_each (path, &paths)
-            if (path_is_of_other_driver(*path))
+        const char *paths = tree_text(arena, root_fd, path_join(arena, "var/lib/dpkg/info", list));
+        strings_each (path, text_split(arena, paths, "\n"))
+            if (path_is_of_other_driver(path))
                 strings_add_once(arena, &names, text_before(arena, name, ":"));
     }
     return names;
@@ -33,19 +32,15 @@ static struct strings dpkg_drivers(struct arena *arena, int root_fd)
 /* Where rpm's packages and NVIDIA's installer put modules, and what DKMS and akmods build from. */
 static const char *stray_file(struct arena *arena, int root_fd)
 {
-    const struct strings kernels = tree_list(arena, root_fd, "lib/modules"),
-                         sources = tree_list(arena, root_fd, "usr/src");
-
+    static const char places[] =
+        "extra extra/nvidia extra/drivers/video/nvidia updates/dkms kernel/drivers/video";
+    const struct strings sources = tree_list(arena, root_fd, "usr/src");
     struct strings directories =
         strings_map(arena, source, &sources, path_join(arena, "usr/src", *source));
-    list_each (kernel, &kernels)
-        strings_each (
-            name,
-            text_split(
-                arena,
-                "extra extra/nvidia extra/drivers/video/nvidia updates/dkms kernel/drivers/video",
-                " "))
-            strings_printf(arena, &directories, "lib/modules/%s/%s", *kernel, name);
+
+    strings_each (kernel, tree_list(arena, root_fd, "lib/modules"))
+        strings_each (place, text_split(arena, places, " "))
+            strings_printf(arena, &directories, "lib/modules/%s/%s", kernel, place);
     list_each (directory, &directories)
         strings_each (name, tree_list(arena, root_fd, *directory))
             if (path_is_of_other_driver(path_join(arena, *directory, name)))

@@ -156,7 +156,6 @@ int policy_fail(const struct situation *situation, const char *kernel)
     list_each (driver, &store->drivers) {
         struct stored_build build = {.driver = *driver,
                                      .set = store_set_for(store, *driver, kernel)};
-        const struct strings own = store_kernels(arena, store, *driver);
         strings_add_once(arena, &versions, (*driver)->version);
         if (!is_named(situation, *driver))
             continue;
@@ -167,8 +166,8 @@ int policy_fail(const struct situation *situation, const char *kernel)
         }
         if (build.set)
             TRY(assess(situation, build.driver, build.set->flavors));
-        list_each (other, &own)
-            strings_add_once(arena, &kernels, *other);
+        strings_each (other, store_kernels(arena, store, *driver))
+            strings_add_once(arena, &kernels, other);
     }
     versions_sort(&versions);
     if (!has_named)

@@ -1,5 +1,4 @@
 #include "installer/settle.h"
-#include "installer/switch.h"
 
 #include "installer/guard.h"
 #include "installer/import.h"
@@ -63,7 +62,6 @@ static int remove_parts(struct sysroot *root, const struct store *store,
 /* Earlier releases recorded these too. The store itself says that they are ours. */
 static void forget_stored(struct sysroot *root, const struct stored_parts *parts)
 {
-
     const struct strings stored =
         strings_select(root->arena, path, &root->record.files,
                        starts_with(*path, STORE_DIRECTORY "/") ||
@@ -131,7 +129,6 @@ void report_outcome(struct sysroot *root, const struct situation *situation,
 {
     struct arena *arena = root->arena;
     const struct store *store = &situation->store;
-    const struct strings kernels = store_kernels(arena, store, added);
     const struct stored_build now = policy_choose(situation, policy_kernel(situation));
     struct install_report *report = &root->report;
     const struct stored_driver *other = NULL;
@@ -140,10 +137,11 @@ void report_outcome(struct sysroot *root, const struct situation *situation,
     list_each (driver, &store->drivers)
         if (*driver != added)
             list_add(arena, &report->kept, (*driver)->version);
-    list_each (kernel, &kernels) {
-        const struct stored_driver *chosen = policy_choose(situation, *kernel).driver;
+    strings_each (kernel, store_kernels(arena, store, added)) {
+        const struct stored_driver *chosen = policy_choose(situation, kernel).driver;
         is_chosen |= chosen == added;
-        other = chosen ?: other;
+        if (chosen)
+            other = chosen;
     }
     report->to = added->version;
     report->waits =

@@ -10,12 +10,11 @@ const char *stored_index_text(struct arena *arena, const struct source *source)
 {
     static const char directory[] = NODE_DATA_DIRECTORY "/" NODE_KERNELS_NAME;
     const char *text = source_text(arena, source, NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME);
-    const struct strings kernels = tree_list(arena, source->fd, directory);
 
-    list_each (kernel, &kernels)
-        if (!path_is_half_unpacked(*kernel))
+    strings_each (kernel, tree_list(arena, source->fd, directory))
+        if (!path_is_half_unpacked(kernel))
             text = arena_printf(arena, "%s\n%s", text,
-                                source_text(arena, source, path_join(arena, directory, *kernel)));
+                                source_text(arena, source, path_join(arena, directory, kernel)));
     return text;
 }
 
@@ -160,8 +159,7 @@ static void read_part(const struct sysroot *root, const char *name, struct store
     const char *directory = path_join(arena, STORE_DIRECTORY, name);
     autoclose int fd = tree_open(root->fd, directory, O_RDONLY | O_DIRECTORY);
     const struct source source = source_of_directory(&fd);
-    const struct strings kernels = root_list(
-        root, arena_printf(arena, "%s/" METADATA_DIRECTORY "/" NODE_KERNELS_NAME, directory));
+    static const char kernels[] = METADATA_DIRECTORY "/" NODE_KERNELS_NAME;
     struct strings others = {0}, metadata = {0};
     struct manifest_files files = {0};
     struct inventory own, other;
@@ -171,9 +169,8 @@ static void read_part(const struct sysroot *root, const char *name, struct store
         inventory_read(arena, &source, METADATA_DIRECTORY, directory, &own) <= 0)
         return;
     list_add(arena, &others, FILES_METADATA);
-    list_each (kernel, &kernels)
-        list_add(arena, &others,
-                 path_join(arena, METADATA_DIRECTORY "/" NODE_KERNELS_NAME, *kernel));
+    strings_each (kernel, tree_list(arena, fd, kernels))
+        list_add(arena, &others, path_join(arena, kernels, kernel));
     list_each (place, &others) {
         if (inventory_read(arena, &source, *place, directory, &other) <= 0)
             continue;
@@ -250,15 +247,14 @@ static void read_list(struct arena *arena, const struct strings *lines, struct s
 static void read_intent(const struct sysroot *root, struct store *store)
 {
     struct arena *arena = root->arena;
-    const struct strings lines = text_split(arena, root_text(root, STORE_REJECTED), "\n");
     const char *signer = text_trim(arena, root_text(root, STORE_SIGNER));
 
     if (text_has_form(signer, "[0-9a-f]{64}"))
         store->signer = signer;
     else if (store->current && !text_equal(signer, UNSIGNED_NAME))
         store->signer = store->current->part->inventory.signer;
-    list_each (line, &lines) {
-        const struct strings words = text_split(arena, *line, " ");
+    strings_each (line, text_split(arena, root_text(root, STORE_REJECTED), "\n")) {
+        const struct strings words = text_split(arena, line, " ");
         list_add(arena, &store->rejections, (struct rejection){words.items[0], words.items[1]});
     }
 }
@@ -266,8 +262,7 @@ static void read_intent(const struct sysroot *root, struct store *store)
 int store_read(const struct sysroot *root, struct store *ret)
 {
     struct arena *arena = root->arena;
-    const struct strings lines = text_split(arena, root_text(root, STORE_LIST), "\n"),
-                         names = root_list(root, STORE_DIRECTORY);
+    const struct strings lines = text_split(arena, root_text(root, STORE_LIST), "\n");
     const char *heading = lines.count > 0 ? after_prefix(lines.items[0], LIST_FORMAT) : NULL;
     int64_t version = 0;
 
@@ -277,9 +272,9 @@ int store_read(const struct sysroot *root, struct store *ret)
                     "%s is of version %lld, and this nvbuild reads up to version %d\n"
                     "Use a newer nvbuild.",
                     path_join(arena, root->path, STORE_LIST), (long long)version, LIST_VERSION);
-    list_each (name, &names)
-        if (text_is_word(*name) && !starts_with(*name, PACKAGE_NAME_START))
-            read_part(root, *name, ret);
+    strings_each (name, root_list(root, STORE_DIRECTORY))
+        if (text_is_word(name) && !starts_with(name, PACKAGE_NAME_START))
+            read_part(root, name, ret);
     list_each (driver, &ret->drivers)
         read_driver_state(root, ret, *driver);
     ret->current = store_driver_of(ret, store_find(ret, sysroot_current_name(root)));

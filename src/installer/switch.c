@@ -1,4 +1,4 @@
-#include "installer/switch.h"
+#include "installer/settle.h"
 
 #include "installer/owned.h"
 
@@ -41,7 +41,6 @@ static struct usual_paths paths_of(const struct situation *situation,
                                    const struct stored_driver *driver)
 {
     struct arena *arena = situation->arena;
-    const struct strings kernels = store_kernels(arena, &situation->store, NULL);
     struct usual_paths paths = {0};
 
     if (!driver)
@@ -58,9 +57,9 @@ static struct usual_paths paths_of(const struct situation *situation,
     list_each (set, &driver->bound)
         add_modules(arena, *set, THROUGH_CURRENT, &paths);
     /* Kernels that this driver does not serve have the modules that they would boot with. */
-    list_each (kernel, &kernels) {
-        const struct module_set *set = policy_choose(situation, *kernel).set;
-        if (set && !driver_bound_set(driver, *kernel))
+    strings_each (kernel, store_kernels(arena, &situation->store, NULL)) {
+        const struct module_set *set = policy_choose(situation, kernel).set;
+        if (set && !driver_bound_set(driver, kernel))
             add_modules(arena, set, DIRECT, &paths);
     }
     return paths;
@@ -158,16 +157,15 @@ static int bind_sets(struct sysroot *root, const struct situation *situation,
                      struct stored_driver *driver)
 {
     const struct store *store = &situation->store;
-    const struct strings kernels = store_kernels(root->arena, store, driver);
     struct stored_driver before = *driver;
 
     memset(&driver->bound, 0, sizeof(driver->bound));
-    list_each (kernel, &kernels) {
-        struct module_set *set = store_set_for(store, driver, *kernel),
-                          *bound = driver_bound_set(&before, *kernel);
+    strings_each (kernel, store_kernels(root->arena, store, driver)) {
+        struct module_set *set = store_set_for(store, driver, kernel),
+                          *bound = driver_bound_set(&before, kernel);
         /* The loaded modules may yet need their siblings. */
         if (bound && driver == store->current && situation->is_busy &&
-            text_equal(*kernel, situation->kernels.running) && store_find(store, bound->part->name))
+            text_equal(kernel, situation->kernels.running) && store_find(store, bound->part->name))
             set = bound;
         list_add(root->arena, &driver->bound, set);
         const struct root_file link =

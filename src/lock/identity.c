@@ -80,8 +80,9 @@ static void sort_lock(const struct lock *lock, json_t *const *aspects)
         json_object_del(item, "image");
         move_root(lock, item, "buildroot", aspects[ASPECT_KERNEL], aspects[ASPECT_TOOLCHAIN]);
     }
-    json_array_foreach (json_object_get(json, "patches"), i, item)
+    json_array_foreach (json_object_get(json, "patches"), i, item) {
         json_object_del(item, "name");
+    }
     move_member(json, "kernels", aspects[ASPECT_KERNEL]);
     move_member(json, "driver", aspects[ASPECT_DRIVER]);
     move_member(json, "fixes", aspects[ASPECT_NVBUILD]);

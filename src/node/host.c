@@ -51,11 +51,11 @@ int host_tell(const struct host *host, const char *path, const char *text)
 
 const char *host_program(const struct host *host, const char *name)
 {
-    static const char *const directories[] = {
-        "usr/local/sbin", "usr/local/bin", "usr/sbin", "usr/bin", "sbin", "bin", "opt/bin"};
+    static const char directories[] =
+        "usr/local/sbin usr/local/bin usr/sbin usr/bin sbin bin opt/bin";
 
-    for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
-        const char *path = host_path(host, path_join(host->arena, directories[i], name));
+    strings_each (directory, text_split(host->arena, directories, " ")) {
+        const char *path = host_path(host, path_join(host->arena, directory, name));
         if (access(path, X_OK) == 0)
             return path;
     }
@@ -65,11 +65,10 @@ const char *host_program(const struct host *host, const char *name)
 int host_run(const struct host *host, const char *const *argv, const char **ret_output)
 {
     const char *program = host_program(host, argv[0]);
-    struct strings command = {0};
 
     if (!program)
         return fail(STATUS_TARGET, "this node has no %s", argv[0]);
-    list_add(host->arena, &command, program);
+    struct strings command = strings_of(host->arena, program);
     strings_add_all(host->arena, &command, argv + 1);
     return process_expect(host->arena, command.items, ret_output);
 }
@@ -85,11 +84,11 @@ int host_modprobe(const struct host *host, const char *const *arguments, const c
 {
     const struct host node = {host->arena, host->outer ?: host->root, NULL, -1};
     const char *program = host_program(&node, "modprobe");
-    struct strings argv = {0};
 
     if (!program)
         return 0;
-    list_add(host->arena, &argv, program + (host->outer ? strlen(host->outer) : 0));
+    struct strings argv =
+        strings_of(host->arena, program + (host->outer ? strlen(host->outer) : 0));
     strings_add_all(host->arena, &argv, arguments);
     TRY(process_expect_of(host->arena,
                           (struct process){.argv = argv.items,

@@ -195,11 +195,7 @@ bool node_is_persistent(const struct node *node)
 
 size_t node_served(const struct node *node)
 {
-    size_t count = 0;
-
-    list_each (gpu, &node->gpus)
-        count += gpu->use == GPU_SERVED;
-    return count;
+    return list_count(gpu, &node->gpus, gpu->use == GPU_SERVED);
 }
 
 const char *node_library_directory(const struct node *node)

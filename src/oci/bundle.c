@@ -1,4 +1,4 @@
-#include "oci/bundle.h"
+#include "oci/registry.h"
 
 #define PAYLOAD_TYPE "application/vnd.in-toto+json"
 

@@ -202,10 +202,10 @@ static int unpack_members(struct layout_source *source, int fd)
             !text_has_form(reader.path, "oci-layout|index\\.json|blobs/sha256/[0-9a-f]{64}"))
             return fail(STATUS_INPUT, "%s is not an image of nvbuild: it has %s", source->name,
                         reader.path);
-        const struct tar_member member = {arena_strdup(source->arena, reader.path),
-                                          TRY(file_temporary())};
-        list_add(source->arena, &source->members, member);
-        TRY(reader_copy(&reader, member.fd, "a temporary file"));
+        const int member_fd = TRY(file_temporary());
+        list_add(source->arena, &source->members,
+                 (struct tar_member){arena_strdup(source->arena, reader.path), member_fd});
+        TRY(reader_copy(&reader, member_fd, "a temporary file"));
     }
     return 0;
 }
@@ -272,8 +272,7 @@ static int read_index(const struct layout_source *source, struct oci_image *imag
             value_fail(entry, "it holds several images; copy one out with skopeo");
         image->manifest = blob;
         image->arch = arch ? arch_find(arch) : NULL;
-        if (tag)
-            list_add(source->arena, &image->tags, tag);
+        strings_add(source->arena, &image->tags, tag);
     }
     if (!image->manifest.digest)
         value_fail(index, "it names no OCI image manifest");

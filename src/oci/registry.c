@@ -123,8 +123,7 @@ static int call(struct registry *registry, struct exchange exchange, const char 
             return fail(STATUS_OTHER, "%s leads to an address without HTTPS", home);
         exchange.headers = (struct strings){0};
         list_append(arena, &exchange.headers, &more);
-        if (header)
-            list_add(arena, &exchange.headers, header);
+        strings_add(arena, &exchange.headers, header);
         if (at_home && registry->authorization)
             list_add(arena, &exchange.headers, registry->authorization);
         TRY(exchange_run(arena, &registry->net, &exchange, ret));

@@ -1,6 +1,8 @@
 /* A repository in a registry, by the OCI distribution protocol. */
 #pragma once
 
+#include "crypto/key.h"
+#include "document/json.h"
 #include "net/download.h"
 #include "oci/image.h"
 
@@ -144,3 +146,28 @@ bool tag_add(struct arena *arena, struct tag_state *state, const struct oci_blob
 
 /* Sorts the members, and returns the one's manifest or an index of them. */
 struct oci_blob tag_top(struct arena *arena, struct tag_state *state);
+
+/* Sigstore bundles: an in-toto statement in a DSSE envelope, signed with a key and in no log. */
+
+#define BUNDLE_MEDIA_TYPE "application/vnd.dev.sigstore.bundle.v0.3+json"
+
+#define PREDICATE_SIGNATURE "https://sigstore.dev/cosign/sign/v1"
+#define PREDICATE_PROVENANCE "https://slsa.dev/provenance/v1"
+#define PREDICATE_SBOM "https://spdx.dev/Document"
+
+/* What is said, and of what. */
+struct statement {
+    const char *subject, *sha256;
+    const char *type;
+    json_t *predicate;
+};
+
+int bundle_make(struct arena *arena, const struct signer *signer, const struct statement *statement,
+                const char **ret);
+
+/* The predicate as the bundle claims it, unchecked; NULL if it has none. The caller frees it. */
+json_t *bundle_predicate(const char *bundle);
+
+/* NULL if the certificate's key signed a statement of this type about this hash; else the fault. */
+const char *bundle_check(const char *bundle, const X509 *certificate, const char *type,
+                         const char *sha256);

@@ -171,7 +171,8 @@ struct native_package native_package_of(struct arena *arena, const struct manife
     const struct lock *lock = &manifest->lock;
     const struct part part = manifest->part;
     const struct part_ids *ids = &manifest->ids;
-    const struct lock_kernel *own = NULL;
+    const struct lock_kernel *own =
+        list_find(kernel, &lock->kernels, text_equal(kernel->release, part.kernel));
     struct native_package package = {
         .part = part,
         .arch = lock->arch,
@@ -181,9 +182,6 @@ struct native_package native_package_of(struct arena *arena, const struct manife
         .any_agent_name = name_with_id(arena, manifest, ids->source, "agent"),
     };
 
-    list_each (kernel, &lock->kernels)
-        if (text_equal(kernel->release, part.kernel))
-            own = kernel;
     if (own) {
         package.kernel_package = kernel_package(lock, own);
         /* apt's autoremove keeps a package that is named so for as long as it keeps the kernel. */

@@ -75,13 +75,8 @@ void packing_add_link(struct packing *packing, const char *path, const char *to)
         .mode = 0777,
         .target = relative_target(packing->arena, path, to),
     };
-    bool exists = false;
 
-    list_each (placed, &packing->entries) {
-        const char *rest = after_prefix(placed->path, to);
-        exists |= rest && (!*rest || *rest == '/');
-    }
-    if (exists)
+    if (list_any(placed, &packing->entries, path_is_within(placed->path, to)))
         list_add(packing->arena, &packing->entries, (struct placed_entry){path, entry});
 }
 
@@ -146,14 +141,10 @@ static struct packing layer_of(const struct packing *packing, enum part_kind lay
     struct packing part = *packing;
 
     memset(&part.entries, 0, sizeof(part.entries));
-    list_each (placed, &packing->entries) {
-        const char *below = path_join(packing->arena, placed->path, "");
-        bool is_wanted = is_in_layer(placed, layer);
-        list_each (other, &packing->entries)
-            is_wanted |= starts_with(other->path, below) && is_in_layer(other, layer);
-        if (is_wanted)
+    list_each (placed, &packing->entries)
+        if (list_any(other, &packing->entries,
+                     is_in_layer(other, layer) && path_is_within(other->path, placed->path)))
             list_add(packing->arena, &part.entries, *placed);
-    }
     return part;
 }
 

@@ -95,8 +95,7 @@ static int read_extension(const struct sysroot *root, const char *path, struct p
                                    "cannot tell who signed the installed driver: %s\n"
                                    "To replace it all the same, pass --force.",
                                    error_text());
-    if (extension.manifest.signer_sha256)
-        list_add(root->arena, &steps->signers, extension.manifest.signer_sha256);
+    strings_add(root->arena, &steps->signers, extension.manifest.signer_sha256);
     steps->extension_version = extension.manifest.lock.driver_version;
     return 0;
 }

@@ -174,17 +174,14 @@ static int refuse(const struct resolver *resolver, struct repos *repos, const st
     struct arena *arena = resolver->arena;
     const char *driver = diagnoses_advise_driver(arena, resolver->recipes, lock, kernels, false);
     const char *older = repos ? advise_kernel(resolver, repos, lock, kernel) : NULL;
-    struct strings lines = {0};
 
     TRY(interrupt_check());
-    list_add(arena, &lines, describe_causes(arena, causes));
+    struct strings lines = strings_of(arena, describe_causes(arena, causes));
     /* A remedy cures its own cause, which is no help while another stands. */
-    if (causes->count == 1 && causes->items[0]->remedy)
-        list_add(arena, &lines, causes->items[0]->remedy);
-    if (driver)
-        list_add(arena, &lines, driver);
-    if (older)
-        list_add(arena, &lines, older);
+    if (causes->count == 1)
+        strings_add(arena, &lines, causes->items[0]->remedy);
+    strings_add(arena, &lines, driver);
+    strings_add(arena, &lines, older);
     if (lines.count == 1)
         list_add(
             arena, &lines,

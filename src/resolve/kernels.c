@@ -255,9 +255,8 @@ int kernels_lock(const struct resolver *resolver, const struct request *request,
     list_each (wanted, &retired)
         TRY(lock_retired(&repos, request, *wanted, lock));
     list_each (offer, &repos.offers)
-        list_each (wanted, &chosen)
-            if (*wanted == offer)
-                TRY(lock_kernel(&repos, request, offer, lock));
+        if (list_any(wanted, &chosen, *wanted == offer))
+            TRY(lock_kernel(&repos, request, offer, lock));
     TRY(forecast_check(resolver, &repos, lock));
     if (lock_needs_runtime(lock))
         TRY(tools_lock_runtime(resolver, target, &repos, lock));

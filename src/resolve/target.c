@@ -205,7 +205,8 @@ static int infer_target(struct arena *arena, const struct targets *candidates,
                         "these kernels suggest both %s and %s, and an artifact is for one OS\n"
                         "Name it with --os, or run one build for each.",
                         target_name(arena, chosen), target_name(arena, found));
-        chosen = found ?: chosen;
+        if (found)
+            chosen = found;
     }
     list_each (target, candidates)
         if (!chosen && target->release->is_default)

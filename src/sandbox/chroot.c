@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "sandbox/seccomp.h"
+#include "sandbox/sandbox.h"
 
 /* Between systemd's ranges, and below 65536, which is all that some containers map. */
 enum {

@@ -6,7 +6,6 @@
 #include <sys/sysmacros.h>
 
 #include "builtin/builtin.h"
-#include "sandbox/seccomp.h"
 
 #define BINFMT_DIRECTORY "/proc/sys/fs/binfmt_misc"
 

@@ -1,4 +1,4 @@
-#include "sandbox/seccomp.h"
+#include "sandbox/sandbox.h"
 
 #include <sched.h>
 #include <seccomp.h>

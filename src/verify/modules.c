@@ -146,9 +146,8 @@ static bool find_export(struct arena *arena, const struct module_set *set, const
 
 static bool depends_on(struct arena *arena, const struct module_facts *facts, const char *provider)
 {
-    if (list_any(dependency, &facts->depends, same_module_name(arena, *dependency, provider)))
-        return true;
-    return text_equal(provider, "vmlinux");
+    return text_equal(provider, "vmlinux") ||
+           list_any(dependency, &facts->depends, same_module_name(arena, *dependency, provider));
 }
 
 static void check_import(struct inspection *inspection, const struct module_set *set,
@@ -204,12 +203,11 @@ static void check_conflicts(struct inspection *inspection, const struct module_s
                             const struct module *module)
 {
     list_each (other, &set->modules) {
-        const char *shared = NULL;
         if (other == module)
             continue;
-        list_each (export, &module->facts.exports)
-            shared =
-                module_find_symbol(&other->facts.exports, export->name) ? export->name : shared;
+        const char *shared =
+            list_lookup(export, &module->facts.exports,
+                        module_find_symbol(&other->facts.exports, export->name), export->name);
         if (shared)
             add_fault(inspection, "symbols", module->path,
                       "it exports %s, as %s does; if it is a placeholder, name the other modules "
@@ -223,16 +221,15 @@ static void check_conflicts(struct inspection *inspection, const struct module_s
 
 static void check_presence(struct inspection *inspection, const struct module_set *set)
 {
-    struct strings needed = text_split(inspection->arena, "nvidia nvidia-uvm", " "), present = {0};
+    struct strings needed = strings_of(inspection->arena, "nvidia", "nvidia-uvm");
 
     list_each (build, &set->kernel->builds)
         if (build->flavor == set->flavor)
             list_each (name, &build->modules)
                 strings_add_once(inspection->arena, &needed, *name);
-    list_each (module, &set->modules)
-        list_add(inspection->arena, &present, name_in_path(inspection->arena, module->path));
     list_each (name, &needed)
-        if (!strings_contain(&present, *name))
+        if (!list_any(module, &set->modules,
+                      text_equal(name_in_path(inspection->arena, module->path), *name)))
             add_fault(inspection, "completeness", set->kernel->release,
                       "there is no usable %s module %s for this kernel", flavors_name(set->flavor),
                       *name);
@@ -278,7 +275,6 @@ static int check_set(struct inspection *inspection, struct module_set *set)
 int check_modules(struct inspection *inspection)
 {
     const struct manifest *manifest = inspection->manifest;
-    const enum flavors flavors = manifest->lock.modules;
     struct strings releases = {0};
 
     list_each (locked, &manifest->lock.kernels) {
@@ -293,12 +289,12 @@ int check_modules(struct inspection *inspection)
                       "the manifest has nothing for this kernel");
             continue;
         }
-        flavors_each (flavor, flavors)
+        flavors_each (flavor, manifest->lock.modules)
             TRY(check_set(inspection, &(struct module_set){.kernel = kernel, .flavor = flavor}));
     }
     list_each (file, &manifest->files)
         if (file->kernel &&
-            (!strings_contain(&releases, file->kernel) || !(flavors & file->flavor)))
+            (!strings_contain(&releases, file->kernel) || !(manifest->lock.modules & file->flavor)))
             add_fault(inspection, "files", file->path,
                       "it is for a kernel or flavor not in the lock");
     return 0;

@@ -60,13 +60,10 @@ static bool is_expected(const struct inspection *inspection, const struct artifa
                (metadata && S_ISREG(entry->mode) &&
                 mode_fits(inspection->artifact, entry->mode, 0644) &&
                 word_in(metadata, MANIFEST_NAME " " MANIFEST_SIGNATURE_NAME));
-    list_each (file, &manifest->files) {
-        const char *rest = after_prefix(file->path, entry->path);
-        if (rest && *rest == '/')
-            return true;
-    }
-    return starts_with(path_join(inspection->arena, directory, ""),
-                       path_join(inspection->arena, entry->path, ""));
+    return path_is_within(directory, entry->path) ||
+           list_any(file, &manifest->files,
+                    path_is_within(file->path, entry->path) &&
+                        !text_equal(file->path, entry->path));
 }
 
 static void check_entry(struct inspection *inspection, const struct artifact_entry *entry)

@@ -43,11 +43,7 @@ bool checklist_read(struct arena *arena, struct checklist *checklist, const char
 
 size_t checklist_count(const struct checklist *checklist, enum check_result result)
 {
-    size_t count = 0;
-
-    list_each (check, &checklist->checks)
-        count += check->result == result;
-    return count;
+    return list_count(check, &checklist->checks, check->result == result);
 }
 
 void checklist_print(const struct checklist *checklist)

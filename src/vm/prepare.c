@@ -172,18 +172,16 @@ static const char *guest_settings(const struct vm_boot *boot)
 /* The driver needs none of these, and each costs an emulated boot tenths of a second or more. */
 static int mask_units(struct arena *arena, int root_fd)
 {
-    const struct strings units = text_split(
-        arena,
+    static const char units[] =
         "getty.target ldconfig.service systemd-hwdb-update.service systemd-update-done.service "
         "systemd-journal-catalog-update.service systemd-journal-flush.service "
         "systemd-random-seed.service systemd-user-sessions.service systemd-pstore.service "
         "systemd-udev-load-credentials.service modprobe@configfs.service modprobe@fuse.service "
         "modprobe@drm.service modprobe@efi_pstore.service dev-hugepages.mount "
-        "sys-fs-fuse-connections.mount sys-kernel-config.mount sys-kernel-tracing.mount",
-        " ");
+        "sys-fs-fuse-connections.mount sys-kernel-config.mount sys-kernel-tracing.mount";
 
-    list_each (unit, &units)
-        TRY(extract_symlink(root_fd, path_join(arena, "etc/systemd/system", *unit), "/dev/null"));
+    strings_each (unit, text_split(arena, units, " "))
+        TRY(extract_symlink(root_fd, path_join(arena, "etc/systemd/system", unit), "/dev/null"));
     return 0;
 }
 

@@ -140,10 +140,9 @@ static void add_image(const struct vm_boot *boot, struct strings *argv)
 static struct strings command_line(const struct vm_boot *boot, bool kvm)
 {
     struct arena *arena = boot->arena;
-    struct strings argv = {0};
+    struct strings argv = strings_of(arena, boot->tools->qemu, "-nodefaults", "-no-user-config",
+                                     "-no-reboot", "-display", "none");
 
-    strings_add(arena, &argv, boot->tools->qemu, "-nodefaults", "-no-user-config", "-no-reboot",
-                "-display", "none");
     add_machine(boot, kvm, &argv);
     strings_add(arena, &argv, "-m", boot->is_large ? "4096" : "2048", "-smp",
                 usable_jobs() > 1 ? "2" : "1");

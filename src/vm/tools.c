@@ -36,10 +36,9 @@ int vm_find_tools(struct arena *arena, const struct arch *arch, struct vm_tools 
 int vm_pack_root(struct arena *arena, const struct vm_tools *tools, const char *root,
                  const char *image, bool compress)
 {
-    struct strings argv = {0};
-
-    strings_add(arena, &argv, tools->mksquashfs, root, image, "-all-root", "-no-xattrs",
-                "-noappend", "-no-progress", "-no-duplicates", "-mem", "128M");
+    struct strings argv =
+        strings_of(arena, tools->mksquashfs, root, image, "-all-root", "-no-xattrs", "-noappend",
+                   "-no-progress", "-no-duplicates", "-mem", "128M");
     /* An emulated CPU is slow to decompress. */
     if (compress)
         strings_add(arena, &argv, "-comp", "zstd", "-Xcompression-level", "1");

@@ -45,8 +45,7 @@ struct strings command_directories(const struct compiler_call *command)
 
     list_each (flag, &command->flags) {
         const char *directory = text_equal(*flag, "-I") ? flag[1] : after_prefix(*flag, "-I");
-        if (directory)
-            list_add(command->arena, &directories, directory);
+        strings_add(command->arena, &directories, directory);
     }
     return directories;
 }
@@ -80,17 +79,15 @@ bool is_in_driver(const char *path)
 {
     autofree char *real = realpath(path, NULL);
     const char *top = getenv(CC_SOURCE);
-    const char *rest = real && top ? after_prefix(real, top) : NULL;
 
-    return rest && (*rest == '\0' || *rest == '/');
+    return real && top && path_is_within(real, top);
 }
 
 static const char *const *argv_of(const struct compiler_call *command,
                                   const struct strings *arguments)
 {
-    struct strings argv = {0};
+    struct strings argv = strings_of(command->arena, command->compiler);
 
-    list_add(command->arena, &argv, command->compiler);
     list_append(command->arena, &argv, arguments);
     return argv.items;
 }

@@ -25,10 +25,9 @@ static bool warnings_matter(const struct strings *arguments)
 static struct strings tune(struct arena *arena, const struct strings *arguments, bool is_probe)
 {
     const bool keeps_warnings = warnings_matter(arguments);
-    struct strings tuned = {0};
-
     /* Few files of the driver fill this much, so GCC hardly stops to collect its garbage. */
-    strings_add(arena, &tuned, "--param=ggc-min-heapsize=393216");
+    struct strings tuned = strings_of(arena, "--param=ggc-min-heapsize=393216");
+
     /* A temporary file would wait for the disk, behind all that was just unpacked. */
     strings_add(arena, &tuned, "-pipe");
     /* Of a probe, only the exit status counts. */

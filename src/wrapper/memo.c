@@ -1,4 +1,4 @@
-#include "wrapper/memo.h"
+#include "wrapper/command.h"
 
 int memo_put(struct arena *arena, const struct memo *memo, const char *name, const char *text)
 {
@@ -55,10 +55,9 @@ int memo_precompile(const struct compiler_call *command, const struct precompile
 {
     struct arena *arena = command->arena;
     automemo struct memo memo = MEMO_INIT;
-    struct strings arguments = {0};
     const char *messages = "";
 
-    strings_add_all(arena, &arguments, what->flags->items);
+    struct strings arguments = strings_from(arena, what->flags->items);
     list_each (file, &command->forced)
         strings_add(arena, &arguments, "-include", *file);
     int locked =

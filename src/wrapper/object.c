@@ -3,7 +3,7 @@
  * kernel's. That header is precompiled and put first. A file gets it only if the preprocessor shows
  * that this changes nothing but the order of what the file has read up to there.
  */
-#include "wrapper/memo.h"
+#include "wrapper/command.h"
 
 enum {
     NESTING_LIMIT = 16
@@ -97,10 +97,9 @@ static int preprocess(const struct compiler_call *command, const char *const *mo
                       const char *text, const char **ret)
 {
     struct arena *arena = command->arena;
-    struct strings arguments = {0};
     const char *messages = "";
 
-    strings_add_all(arena, &arguments, command->flags.items);
+    struct strings arguments = strings_from(arena, command->flags.items);
     strings_add_all(arena, &arguments, more);
     strings_add(arena, &arguments, "-E", "-P", "-dD", "-x", "c", "-");
     int status = TRY(compiler_run(command, &arguments, text, ret, &messages));
@@ -191,11 +190,10 @@ static int redeclare_registers(const struct compiler_call *command, struct main_
 /* Returns 1 with the header, or 0 if the main header does not compile alone. */
 static int precompile_hub(const struct compiler_call *command, struct main_header *main_header)
 {
-    struct strings flags = {0};
     int matters = TRY(tracking_matters(command, main_header->line));
 
     TRY(redeclare_registers(command, main_header));
-    strings_add_all(command->arena, &flags, command->flags.items);
+    struct strings flags = strings_from(command->arena, command->flags.items);
     strings_add_all(command->arena, &flags, matters ? tracked : untracked);
     return memo_precompile(command,
                            &(struct precompile){AREA_DRIVER, &flags, main_header->line, "", false},
@@ -284,11 +282,10 @@ static int compile_with(const struct compiler_call *command, const struct main_h
                         const char **ret_messages)
 {
     struct arena *arena = command->arena;
-    struct strings arguments = {0};
     automemo struct memo memo = MEMO_INIT;
     const char *definition = "";
 
-    strings_add_all(arena, &arguments, command->flags.items);
+    struct strings arguments = strings_from(arena, command->flags.items);
     list_each (flag, &command->own) {
         const char *value = after_prefix(*flag, "-DKBUILD_BASENAME=");
         if (value)
@@ -307,7 +304,7 @@ static int compile_with(const struct compiler_call *command, const struct main_h
 int compile_object(const struct compiler_call *command)
 {
     struct main_header main_header = {0};
-    const char *reason = NULL, *messages = "";
+    const char *reason = "", *messages = "";
 
     if (TRY(find_header(command, &main_header, &reason))) {
         int status = TRY(compile_with(command, &main_header, &messages));

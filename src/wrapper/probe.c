@@ -2,7 +2,7 @@
  * Every answer comes from compiling the probe's own text. Two things are shared: the answer to the
  * very same text, and a precompiled header for the very same first lines.
  */
-#include "wrapper/memo.h"
+#include "wrapper/command.h"
 
 /* Making a precompiled header costs five plain compiles. */
 enum {
@@ -13,13 +13,11 @@ enum {
 static const char *local_includes(const struct compiler_call *command, const char *text)
 {
     struct arena *arena = command->arena;
-    const struct strings all = command_directories(command);
-    struct strings directories = {0}, contents = {0};
+    struct strings directories = strings_of(arena, "."), contents = {0};
 
-    list_add(arena, &directories, ".");
-    list_each (directory, &all)
-        if (is_in_driver(*directory))
-            list_add(arena, &directories, *directory);
+    strings_each (directory, command_directories(command))
+        if (is_in_driver(directory))
+            list_add(arena, &directories, directory);
     for (struct source_line line = {.rest = text}; line_next(arena, &line);) {
         const char *name = line_included(arena, &line), *content;
         list_each (directory, &directories)

@@ -17,7 +17,6 @@
 #include "disk/disk.h"
 #include "distro/apt/apt.h"
 #include "fuzz.h"
-#include "oci/bundle.h"
 #include "oci/registry.h"
 #include "pack/sbom.h"
 #include "recipe/definition.h"

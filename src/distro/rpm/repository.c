@@ -299,12 +299,10 @@ static const char policy[] = "[hash_algorithms]\nsha1.second_preimage_resistance
 static const char *const *environment_of(struct arena *arena, const char *database)
 {
     const char *path = path_join(arena, database, POLICY_NAME);
-    struct strings variables = {0};
 
-    strings_add(arena, &variables, "LC_ALL=C",
-                arena_printf(arena, "SEQUOIA_CRYPTO_POLICY=%s", path),
-                arena_printf(arena, "RPM_SEQUOIA_CRYPTO_POLICY=%s", path));
-    return variables.items;
+    return strings_of(arena, "LC_ALL=C", arena_printf(arena, "SEQUOIA_CRYPTO_POLICY=%s", path),
+                      arena_printf(arena, "RPM_SEQUOIA_CRYPTO_POLICY=%s", path))
+        .items;
 }
 
 static int import_keys(struct arena *arena, const struct openpgp_trust *trust, const char *rpmkeys,

@@ -115,7 +115,6 @@ static int recall(struct build *build)
 
 static int fetch(const struct build *build)
 {
-
     if (build->driver_is_cached && !lock_has_components(&build->lock) &&
         !lock_needs_runtime(&build->lock))
         return 0;

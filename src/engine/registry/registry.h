@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/signing.h"
-#include "oci/bundle.h"
+#include "oci/registry.h"
 #include "verify/verify.h"
 
 /* What a push is asked to do, and what it reports of each tag. A pull takes the same options. */

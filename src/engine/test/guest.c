@@ -103,7 +103,7 @@ static int unpack_guest(const struct context *context, const struct vm_tools *to
 {
     struct arena *arena = context->arena;
     struct blobs blobs = blobs_for(arena, lock, kernel);
-    const char *key = key_for(arena, lock, &blobs), *image;
+    const char *key = key_for(arena, lock, &blobs), *image = NULL;
 
     if (TRY(cache_recall(arena, &context->cache, key, &image))) {
         log_line("guest", "for %s, from the cache", kernel->release);

@@ -29,10 +29,9 @@ static struct strings list_everywhere(const struct host *host, const char *below
 {
     struct strings all = {0};
 
-    for (size_t i = 0; i < ARRAY_SIZE(unit_directories); i++) {
-        strings_each (name, root_list(host, path_join(host->arena, unit_directories[i], below)))
+    list_each (directory, ARRAY(unit_directories))
+        strings_each (name, root_list(host, path_join(host->arena, *directory, below)))
             strings_add_once(host->arena, &all, name);
-    }
     strings_sort(&all);
     return all;
 }
@@ -61,13 +60,12 @@ static const char *command_of(const struct host *host, const char *pid)
 
 static struct service service_of(const struct host *host, const char *pid, const char *command)
 {
-    const struct strings groups = text_split(
-        host->arena, host_text(host, arena_printf(host->arena, "proc/%s/cgroup", pid)), "/\n");
-
-    list_each (group, &groups)
-        if (ends_with(*group, ".service"))
+    strings_each (
+        group, text_split(host->arena,
+                          host_text(host, arena_printf(host->arena, "proc/%s/cgroup", pid)), "/\n"))
+        if (ends_with(group, ".service"))
             return (struct service){
-                *group, arena_printf(host->arena, "%s\n%s", unit_text(host, *group), command)};
+                group, arena_printf(host->arena, "%s\n%s", unit_text(host, group), command)};
     return (struct service){NULL, command};
 }
 
@@ -80,20 +78,19 @@ static struct services services_running(const struct host *host, const char *pat
     struct arena *arena = host->arena;
     const char *running = arena_printf(arena, "^([^ ]*/)?(%s)( |$)", pattern),
                *starting = arena_printf(arena, "^ExecStart=(.*[/ ])?(%s)( |$)", pattern);
-    const struct strings pids = root_list(host, "proc"), units = list_everywhere(host, ".");
     struct services found = {0};
 
-    list_each (pid, &pids) {
-        const char *command = strchr("123456789", **pid) ? command_of(host, *pid) : "";
+    strings_each (pid, root_list(host, "proc")) {
+        const char *command = strchr("123456789", *pid) ? command_of(host, pid) : "";
         if (*command && text_matches(command, running))
-            list_add(arena, &found, service_of(host, *pid, command));
+            list_add(arena, &found, service_of(host, pid, command));
     }
     if (found.count > 0)
         return found;
-    list_each (unit, &units) {
-        const char *text = ends_with(*unit, ".service") ? unit_text(host, *unit) : "";
+    strings_each (unit, list_everywhere(host, ".")) {
+        const char *text = ends_with(unit, ".service") ? unit_text(host, unit) : "";
         if (*text && text_matches(text, starting))
-            list_add(arena, &found, (struct service){*unit, text});
+            list_add(arena, &found, (struct service){unit, text});
     }
     return found;
 }
@@ -141,14 +138,11 @@ static const struct distribution {
 /* The file's text, and that of the files in the drop-in directories. */
 static const char *configuration(const struct host *host, const char *file, const char *directories)
 {
-    struct strings texts = {0}, names = text_split(host->arena, directories, " ");
+    struct strings texts = strings_of(host->arena, host_text(host, file));
 
-    list_add(host->arena, &texts, host_text(host, file));
-    list_each (directory, &names) {
-        strings_each (name, root_list(host, *directory))
-            list_add(host->arena, &texts,
-                     host_text(host, path_join(host->arena, *directory, name)));
-    }
+    strings_each (directory, text_split(host->arena, directories, " "))
+        strings_each (name, root_list(host, directory))
+            list_add(host->arena, &texts, host_text(host, path_join(host->arena, directory, name)));
     return strings_join(host->arena, &texts, "\n");
 }
 
@@ -220,13 +214,13 @@ typedef void key_reader(struct arena *arena, const char *table, const char *key,
 /* Enough of TOML for both: a key to a line, but for lists, which may go on. */
 static void read_keys(struct arena *arena, const char *text, key_reader *read_key, struct cri *cri)
 {
-    const struct strings lines =
-        text_split(arena, text_replace(arena, text_replace(arena, text, "\"", ""), "'", ""), "\n");
     const char *table = "", *open = "";
 
-    list_each (line, &lines) {
+    strings_each (
+        line, text_split(arena, text_replace(arena, text_replace(arena, text, "\"", ""), "'", ""),
+                         "\n")) {
         const char *whole =
-            text_trim(arena, arena_printf(arena, "%s %.*s", open, (int)strcspn(*line, "#"), *line));
+            text_trim(arena, arena_printf(arena, "%s %.*s", open, (int)strcspn(line, "#"), line));
         const char *equals = strchr(whole, '=');
         open = text_matches(whole, "= *\\[[^]]*$") ? whole : "";
         if (*whole == '[')

@@ -36,8 +36,8 @@ static const char *obstacle(const struct node *node)
                    : "no driver is installed\nSee `journalctl -u nvbuild-sysext -u nvidia-start`.";
     /* Whoever holds the lock is doing the same. */
     autoclose int lock_fd = state_lock(host, false);
-    if (lock_fd >= 0 && root_has(host, STARTED_MARK) && publish_devices(node, PROBE_AS_SET) < 0)
-        log_warning("%s", error_text());
+    if (lock_fd >= 0 && root_has(host, STARTED_MARK))
+        warn_if_failed(publish_devices(node, PROBE_AS_SET));
     const struct reading reading = reading_take(node, PROBE_AS_SET);
     const struct finding *cause = reading_cause(&reading);
     warn_if_failed(labels_publish(&reading));

@@ -56,7 +56,7 @@ int node_install(const struct host *host, const char *tree, const char *file)
 static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, struct plan *ret)
 {
     const struct source source = source_of_directory(&tree_fd);
-    struct inventory inventory;
+    struct inventory inventory = {0};
     struct tree_entries entries;
     const int found = TRY(inventory_read(arena, &source, METADATA_DIRECTORY, file, &inventory));
 

@@ -42,11 +42,9 @@ static int read_policy(struct arena *arena, int count, char *const *arguments,
 /* The signal that came before the moment, or 0. */
 static int wait_for_signal(const sigset_t *signals, double moment)
 {
-    double left = moment - seconds_now();
-
-    left = left > 0 ? left : 0;
+    const double now = seconds_now(), left = MAX(moment - now, 0);
     const struct timespec span = {(time_t)left, (long)((left - (double)(time_t)left) * 1e9)};
-    int number = sigtimedwait(signals, NULL, &span);
+    const int number = sigtimedwait(signals, NULL, &span);
     return number > 0 ? number : 0;
 }
 
@@ -106,7 +104,7 @@ int node_retry(struct arena *arena, int count, char *const *arguments)
             return status;
         /* Between half and all of the delay. The clock's low digits differ enough between nodes. */
         double jitter = (double)((int64_t)(seconds_now() * 1e9) % 1009) / 1009;
-        delay = delay < policy.max_delay ? delay : policy.max_delay;
+        delay = MIN(delay, policy.max_delay);
         double pause = delay * (1 + jitter) / 2;
         if (seconds_now() + pause >= deadline)
             return status;

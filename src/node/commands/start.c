@@ -3,7 +3,6 @@
 #include "node/commands/commands.h"
 #include "node/driver/driver.h"
 #include "node/hardware/hardware.h"
-#include "node/hardware/mig.h"
 
 #define REPORTED_FILE STATE_DIRECTORY "/reported"
 
@@ -19,11 +18,9 @@ static int take_down(struct node *node)
         warn_if_failed(publish_devices(node, PROBE_NOTHING));
         return fail(STATUS_OTHER, "%s", refusal);
     }
-    TRY(host_write(host, STARTED_MARK, NULL));
-    TRY(host_write(host, LOADED_FILE, NULL));
-    TRY(host_write(host, MIG_DUE_MARK, NULL));
-    TRY(host_write(host, OPTIONAL_FAILURE_FILE, NULL));
-    TRY(host_write(host, REPORTED_FILE, NULL));
+    strings_each (path, strings_of(host->arena, STARTED_MARK, LOADED_FILE, MIG_DUE_MARK,
+                                   OPTIONAL_FAILURE_FILE, REPORTED_FILE))
+        TRY(host_write(host, path, NULL));
     TRY(state_note_gpus(host, NULL));
     TRY(devices_remove(host, &devices));
     node_scan_hardware(node);
@@ -83,8 +80,8 @@ static int bring_up(struct node *node)
         TRY(note_loaded(node));
     if (count == 0)
         log_line("modules", "it was loaded already");
-    if (node->has[HARDWARE_BRIDGE] && board_open_bridge(node) < 0)
-        log_warning("%s", error_text());
+    if (node->has[HARDWARE_BRIDGE])
+        warn_if_failed(board_open_bridge(node));
     if (node_unlisted_libraries(node).count > 0 && host_run(host, TEXTS("ldconfig"), NULL) < 0)
         log_warning("cannot refresh the linker cache: %s", error_text());
     if (!driver_is_up(node))

@@ -58,13 +58,12 @@ static void add_device(json_t *named, const char *name, const struct strings *no
 /* Its own node, and those that nvidia-drm has made for it. */
 static struct strings gpu_nodes(const struct host *host, const struct device *device)
 {
-    const struct strings names = root_list(host, pci_path(host, device->gpu->address, "drm"));
-    struct strings nodes = {0};
 
-    list_add(host->arena, &nodes, device->name);
-    list_each (name, &names)
-        if (root_has(host, path_join(host->arena, "dev/dri", *name)))
-            list_add(host->arena, &nodes, path_join(host->arena, "dri", *name));
+    struct strings nodes = strings_of(host->arena, device->name);
+
+    strings_each (name, root_list(host, pci_path(host, device->gpu->address, "drm")))
+        if (root_has(host, path_join(host->arena, "dev/dri", name)))
+            list_add(host->arena, &nodes, path_join(host->arena, "dri", name));
     return nodes;
 }
 
@@ -86,9 +85,9 @@ static void add_instances(struct arena *arena, const struct devices *devices,
     versions_sort(&paths);
     list_each (path, &paths) {
         const char *parent = path_parent(arena, path_parent(arena, *path));
-        struct strings nodes = {0};
-        strings_add(arena, &nodes, gpu->name, capability_node(devices, *path),
-                    capability_node(devices, path_join(arena, parent, "access")));
+        struct strings nodes =
+            strings_of(arena, gpu->name, capability_node(devices, *path),
+                       capability_node(devices, path_join(arena, parent, "access")));
         add_device(named, arena_printf(arena, "%zu:%td", index, path - paths.items), &nodes);
         list_each (entry, &nodes)
             strings_add_once(arena, all, *entry);
@@ -188,10 +187,10 @@ static int generate(const struct node *node)
     struct arena *arena = host->arena;
     const char *hook = node_tool(node, "nvidia-cdi-hook"),
                *directory = node_library_directory(node);
-    struct strings argv = {0};
 
-    strings_add(arena, &argv, host_program(host, "nvidia-ctk"), "cdi", "generate",
-                arena_printf(arena, "--output=%s", host_path(host, TOOLKIT_SPEC)));
+    struct strings argv =
+        strings_of(arena, host_program(host, "nvidia-ctk"), "cdi", "generate",
+                   arena_printf(arena, "--output=%s", host_path(host, TOOLKIT_SPEC)));
     if (hook)
         strings_printf(arena, &argv, "--nvidia-cdi-hook-path=/%s", hook);
     if (node->traits.own_libraries && directory)

@@ -39,18 +39,15 @@ static int write_config(const struct node *node, const struct shipped_daemon *da
     struct arena *arena = host->arena;
     const char *text =
         host_text(host, text_replace(arena, daemon->config.items[0], "{share}", share));
-    const struct strings lines = text_split(
-        arena,
-        text_replace(arena, text, "/usr/share/", host_path(host, path_join(arena, share, ""))),
-        "\n");
     autobuffer struct buffer copy = {0};
 
-    list_each (line, &lines) {
+    text = text_replace(arena, text, "/usr/share/", host_path(host, path_join(arena, share, "")));
+    strings_each (line, text_split(arena, text, "\n")) {
         bool is_replaced = false;
         for (const char **own = daemon->config.items + 1; *own; own++)
-            is_replaced |= strncmp(*line, *own, strcspn(*own, "=") + 1) == 0;
+            is_replaced |= strncmp(line, *own, strcspn(*own, "=") + 1) == 0;
         if (!is_replaced)
-            buffer_printf(&copy, "%s\n", *line);
+            buffer_printf(&copy, "%s\n", line);
     }
     for (const char **own = daemon->config.items + 1; *own; own++)
         buffer_printf(&copy, "%s\n", text_replace(arena, *own, "{share}", host_path(host, share)));
@@ -72,18 +69,17 @@ static int make_argv(const struct node *node, const struct shipped_daemon *daemo
         TRY(write_config(node, daemon, share, config));
     list_add(arena, argv, host_path(host, tool));
     list_each (argument, &daemon->arguments) {
-        if (!port && (text_equal(argument[0], "{port}") || text_equal(argument[1], "{port}")))
-            continue;
-        list_add(arena, argv,
-                 text_equal(*argument, "{port}")     ? port
-                 : text_equal(*argument, "{config}") ? host_path(host, config)
-                                                     : *argument);
+        if (text_equal(*argument, "{config}"))
+            list_add(arena, argv, host_path(host, config));
+        else if (text_equal(*argument, "{port}"))
+            strings_add(arena, argv, port);
+        else if (port || !text_equal(argument[1], "{port}"))
+            list_add(arena, argv, *argument);
     }
-    if (daemon->runs_with == HARDWARE_GPU) {
-        const struct strings flags =
-            text_split(arena, node_setting(&node->settings, "persistenced"), " ");
-        list_append(arena, argv, &flags);
-    }
+    if (daemon->runs_with == HARDWARE_GPU)
+        strings_add_all(
+            arena, argv,
+            text_split(arena, node_setting(&node->settings, "persistenced"), " ").items);
     return 0;
 }
 
@@ -116,13 +112,12 @@ static int run_until_ready(const struct node *node, const struct shipped_daemon 
 static int daemon_launch(const struct node *node, const struct shipped_daemon *daemon,
                          bool may_replace_us)
 {
-    static const char *const directories[] = {"var/run", "var/log", "var/cache"};
     const struct host *host = &node->host;
     struct strings argv = {0};
 
     /* An image has none of them. Where one cannot be made, a daemon that needs it says so. */
-    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-        make_directories(host_path(host, directories[i]), 0755);
+    strings_each (directory, strings_of(host->arena, "var/run", "var/log", "var/cache"))
+        make_directories(host_path(host, directory), 0755);
     TRY(make_argv(node, daemon, &argv));
     if (daemon->ready_at)
         return run_until_ready(node, daemon, &argv);
@@ -197,10 +192,8 @@ static bool reap(void)
 int daemons_watch(const struct node *node)
 {
     double next = 0;
-    size_t expected = 0;
+    const size_t expected = list_count(daemon, &node->daemons, is_due(node, daemon));
 
-    list_each (daemon, &node->daemons)
-        expected += is_due(node, daemon);
     for (; !interrupt_signal(); usleep(NAP_MICROSECONDS)) {
         if (reap() && signal_children(0) < expected)
             return fail(STATUS_OTHER, "one of the driver's daemons has ended\nSee the system log.");

@@ -13,18 +13,6 @@ struct directives {
 
 /* What modprobe.d and the kernel command line say of a module, by the node's own modprobe. */
 
-/* Its lines, in the order in which modprobe takes them. */
-static int modprobe_read(const struct host *host, struct strings *ret)
-{
-    /* With a kernel version that has no index, it leaves out the megabyte of aliases. */
-    const char *argv[] = {"--showconfig", "--set-version=none", NULL};
-    const char *output = "";
-
-    TRY(host_modprobe(host, argv, &output));
-    *ret = text_split(host->arena, output, "\n");
-    return 0;
-}
-
 static int check_command_line(const struct host *host, const char *module)
 {
     strings_each (word, text_split(host->arena, host_text(host, "proc/cmdline"), " ")) {
@@ -52,7 +40,7 @@ static void read_softdep(struct arena *arena, const char *const *words, struct d
 
 /* Fails where modprobe would refuse the module, or load another in its place. All of a module's
  * `options` count; of `softdep` and `install`, the first whose pattern fits. */
-static int modprobe_directives(const struct host *host, const struct strings *lines,
+static int modprobe_directives(const struct host *host, const char *configuration,
                                const char *module, struct directives *ret)
 {
     struct arena *arena = host->arena;
@@ -61,23 +49,22 @@ static int modprobe_directives(const struct host *host, const struct strings *li
 
     TRY(check_command_line(host, module));
     *ret = (struct directives){0};
-    list_each (line, lines) {
+    strings_each (line, text_split(arena, configuration, "\n")) {
         /* kmod prints no space before that word. */
         const struct strings words =
-            text_split(arena, text_replace(arena, *line, "post: ", " post: "), " \t");
+            text_split(arena, text_replace(arena, line, "post: ", " post: "), " \t");
         if (words.count < 3 || fnmatch(words.items[1], module, 0) != 0)
             continue;
         const char *kind = words.items[0];
         if (text_equal(kind, "options") && text_equal(words.items[1], module))
-            list_add(arena, &options,
-                     text_trim(arena, *line + strlen("options ") + strlen(module)));
+            list_add(arena, &options, text_trim(arena, line + strlen("options ") + strlen(module)));
         else if (text_equal(kind, "install") && !ret->install)
-            ret->install = *line;
+            ret->install = line;
         else if (text_equal(kind, "alias") && !text_equal(words.items[2], module))
             return fail(STATUS_TARGET,
                         "modprobe.d puts another name in place of the module %s\n"
                         "Remove the line \"%s\".",
-                        module, *line);
+                        module, line);
         else if (text_equal(kind, "softdep") && !has_softdep)
             read_softdep(arena, words.items + 2, ret);
         has_softdep |= text_equal(kind, "softdep");
@@ -208,9 +195,9 @@ bool module_is_loaded(const struct host *host, const char *name)
 struct loading {
     const struct node *node;
     enum flavors flavor;
-    struct strings configuration;
-    struct strings begun; /* the modules that are loaded, or wait for their dependencies */
-    bool is_blocked;      /* the last failure was the node's own wish */
+    const char *configuration; /* modprobe's, in the order in which it takes the lines */
+    struct strings begun;      /* the modules that are loaded, or wait for their dependencies */
+    bool is_blocked;           /* the last failure was the node's own wish */
 };
 
 static const struct shipped_module *find_shipped(const struct loading *loading, const char *name)
@@ -225,11 +212,9 @@ static bool must_wait(const struct loading *loading, const char *name)
 {
     const struct shipped_module *module = find_shipped(loading, name);
 
-    if (module)
-        list_each (needed, &module->depends)
-            if (find_shipped(loading, *needed) && !module_is_loaded(&loading->node->host, *needed))
-                return true;
-    return false;
+    return module && list_any(needed, &module->depends,
+                              find_shipped(loading, *needed) &&
+                                  !module_is_loaded(&loading->node->host, *needed));
 }
 
 static int load_module(struct loading *loading, const struct shipped_module *module);
@@ -304,14 +289,16 @@ static int load_module(struct loading *loading, const struct shipped_module *mod
 
     if (strings_contain(&loading->begun, module->name))
         return 0;
+    /* With a kernel version that has no index, it leaves out the megabyte of aliases. */
     if (loading->begun.count == 0)
-        TRY(modprobe_read(host, &loading->configuration));
+        TRY(host_modprobe(host, TEXTS("--showconfig", "--set-version=none"),
+                          &loading->configuration));
     list_add(host->arena, &loading->begun, module->name);
     if (node->traits.loaded_by)
         return fail(STATUS_OTHER, "%s has not loaded %s, and lets no service load a module\n%s",
                     node->traits.loaded_by, module->name, node->traits.load_advice ?: "");
     loading->is_blocked = true;
-    TRY(modprobe_directives(host, &loading->configuration, module->name, &directives));
+    TRY(modprobe_directives(host, loading->configuration ?: "", module->name, &directives));
     loading->is_blocked = false;
     list_each (name, &module->depends)
         TRY(load_dependency(loading, module->name, *name));
@@ -365,8 +352,8 @@ static int load_optional(struct loading *loading, const struct shipped_module *m
     if (load_module(loading, module) == 0)
         return 0;
     const char *failure = arena_strdup(host->arena, error_text());
-    log_warning("the node goes without %s, which CUDA does not need: %.*s", module->name,
-                (int)strcspn(failure, "\n"), failure);
+    log_warning("the node goes without %s, which CUDA does not need: %s", module->name,
+                error_summary(host->arena));
     return host_write(host, OPTIONAL_FAILURE_FILE, loading->is_blocked ? NULL : failure);
 }
 

@@ -1,7 +1,6 @@
 #include "node/driver/driver.h"
 
 #include "node/hardware/hardware.h"
-#include "node/hardware/mig.h"
 
 /* The node's labels, for Node Feature Discovery and for kubelet. */
 

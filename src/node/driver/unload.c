@@ -35,14 +35,14 @@ static bool holds_device(const struct host *host, const char *pid)
 static struct strings find_processes(const struct node *node, bool with_daemons)
 {
     const struct host *host = &node->host;
-    struct strings pids = root_list(host, "proc"), users = {0};
+    struct strings users = {0};
 
-    list_each (pid, &pids) {
-        if (!strchr("123456789", **pid) || !holds_device(host, *pid))
+    strings_each (pid, root_list(host, "proc")) {
+        if (!strchr("123456789", *pid) || !holds_device(host, pid))
             continue;
-        const char *name = host_text(host, arena_printf(host->arena, "proc/%s/comm", *pid));
+        const char *name = host_text(host, arena_printf(host->arena, "proc/%s/comm", pid));
         if (with_daemons || !is_daemon(&node->daemons, name))
-            strings_printf(host->arena, &users, "%s (pid %s)", name, *pid);
+            strings_printf(host->arena, &users, "%s (pid %s)", name, pid);
     }
     return users;
 }
@@ -66,11 +66,10 @@ static int check_idle(const struct node *node, const struct strings *modules, bo
     struct strings users = find_processes(node, strict);
 
     list_each (module, modules) {
-        struct strings holders =
-            root_list(host, arena_printf(arena, "sys/module/%s/holders", *module));
-        list_each (holder, &holders)
-            if (!strings_contain(modules, *holder))
-                strings_add_once(arena, &users, arena_printf(arena, "the module %s", *holder));
+        strings_each (holder,
+                      root_list(host, arena_printf(arena, "sys/module/%s/holders", *module)))
+            if (!strings_contain(modules, holder))
+                strings_add_once(arena, &users, arena_printf(arena, "the module %s", holder));
         if (strict && users.count == 0 && is_held_unseen(host, *module))
             strings_printf(arena, &users, "something that holds %s", *module);
     }
@@ -126,7 +125,7 @@ static void stop_daemons(const struct node *node)
 
 struct strings driver_let_go(const struct node *node)
 {
-    const struct strings display = text_split(node->host.arena, "nvidia_drm", " ");
+    const struct strings display = strings_of(node->host.arena, "nvidia_drm");
     struct strings removed = {0};
 
     stop_daemons(node);

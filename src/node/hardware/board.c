@@ -76,7 +76,7 @@ void board_prepare_load(const struct node *node, const char *options)
 /* These releases write to ONLINING themselves. */
 bool board_needs_root_daemon(const struct node *node)
 {
-    const struct strings ranges = text_split(node->host.arena, "<550.120,>=555 <565", ",");
+    const struct strings ranges = strings_of(node->host.arena, "<550.120", ">=555 <565");
 
     return has_gpu(node, GRACE_HOPPER) && version_in_ranges(node->version, &ranges);
 }

@@ -1,4 +1,4 @@
-#include "node/hardware/mig.h"
+#include "node/health/health.h"
 
 #include "node/hardware/hardware.h"
 
@@ -85,10 +85,9 @@ static int compare_instances(const struct node *node, struct partitioning *part)
 
     TRY(run_mig(node, SMI_SECONDS, part, "-lgi", &instances));
     TRY(run_mig(node, SMI_SECONDS, part, "-lci", &compute_instances));
-    const struct strings rows =
-        text_split(arena, arena_printf(arena, "%s\n%s", instances, compute_instances), "\n");
-    list_each (row, &rows) {
-        const struct strings words = text_split(arena, *row, "| ");
+    const char *rows = arena_printf(arena, "%s\n%s", instances, compute_instances);
+    strings_each (row, text_split(arena, rows, "\n")) {
+        const struct strings words = text_split(arena, row, "| ");
         if (words.count < 4 || !text_equal(words.items[0], part->index))
             continue;
         if (text_equal(words.items[2], "MIG"))
@@ -271,7 +270,6 @@ void mig_read(struct reading *reading, bool may_ask)
                                                            part->gpu->address, part->profiles))
                             ? STATE_READY
                             : STATE_DOWN,
-                        "mig", "Drain the node, then run `systemctl restart nvidia-start`.",
-                        "the GPU at %s lacks the MIG instances %s, or has others",
+                        "mig", DRAIN, "the GPU at %s lacks the MIG instances %s, or has others",
                         part->gpu->address, part->profiles);
 }

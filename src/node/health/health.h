@@ -43,6 +43,7 @@ struct reading {
     enum state state; /* the worst of the findings' */
 };
 
+#define DRAIN "Drain the node, then run `systemctl restart nvidia-start`."
 #define RESTART "Run `systemctl restart nvidia-start`."
 #define REINSTALL "Install the artifact again."
 
@@ -90,3 +91,16 @@ json_t *reading_json(const struct reading *reading);
 
 /* Whether the installed driver is loaded whole, and has bound a GPU. */
 bool driver_is_up(const struct node *node);
+
+/* The MIG instances that the settings ask for. */
+
+/*
+ * Marks the instances as due, unless they can be seen to be as asked. It opens the GPUs before
+ * nvidia-persistenced only for Ampere's mode, which that daemon would keep from taking effect.
+ */
+int mig_prepare(const struct node *node);
+
+/* Makes the instances that are due. It goes after the daemons, once the fabric is ready. */
+int mig_make(const struct node *node);
+
+void mig_read(struct reading *reading, bool may_ask);

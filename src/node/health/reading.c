@@ -1,7 +1,5 @@
-
 #include "node/driver/driver.h"
 #include "node/hardware/hardware.h"
-#include "node/hardware/mig.h"
 
 /* Whether the loaded modules got their options. The kernel shows only some of them. */
 
@@ -88,11 +86,8 @@ bool driver_is_up(const struct node *node)
 static size_t gpus_on_loan(const struct node *node)
 {
     const struct strings seen = state_seen_gpus(&node->host);
-    size_t count = 0;
 
-    list_each (address, &node->lent)
-        count += strings_contain(&seen, *address);
-    return count;
+    return list_count(address, &node->lent, strings_contain(&seen, *address));
 }
 
 static void read_driver(struct reading *reading)
@@ -104,13 +99,11 @@ static void read_driver(struct reading *reading)
     struct flavor_choice choice = {0};
 
     if (loaded.version && !text_equal(loaded.version, node->version))
-        add_finding(reading, node->gpus.count > 0 ? STATE_DOWN : STATE_READY, "version",
-                    "Drain the node, then run `systemctl restart nvidia-start`.",
+        add_finding(reading, node->gpus.count > 0 ? STATE_DOWN : STATE_READY, "version", DRAIN,
                     "the loaded module is %s and the libraries are %s, so CUDA cannot start",
                     loaded.version, node->version);
     else if (driver_is_other_build(node, loaded))
-        add_finding(reading, STATE_READY, "build",
-                    "Drain the node, then run `systemctl restart nvidia-start`.",
+        add_finding(reading, STATE_READY, "build", DRAIN,
                     "the loaded modules are of another build of %s than the installed ones",
                     node->version);
     if (node->gpus.count == 0) {
@@ -131,10 +124,8 @@ static void read_driver(struct reading *reading)
                     "the %s%s is not loaded", loaded.version ? "module " : "driver",
                     loaded.version ? missing : "");
     else if (choice.flavor != loaded.flavor)
-        add_finding(reading, STATE_READY, "driver",
-                    "Drain the node, then run `systemctl restart nvidia-start`.",
-                    "the %s modules are loaded, and %s", flavors_name(loaded.flavor),
-                    choice.reason);
+        add_finding(reading, STATE_READY, "driver", DRAIN, "the %s modules are loaded, and %s",
+                    flavors_name(loaded.flavor), choice.reason);
     if (loaded.version && root_has(reading->host, OPTIONAL_FAILURE_FILE))
         add_failure(reading, STATE_READY, "driver",
                     host_text(reading->host, OPTIONAL_FAILURE_FILE));
