@@ -46,8 +46,8 @@ int squashfs_from_tar(struct arena *arena, int tar_fd, const char *compression, 
         strings_of(arena, program, "-", "/proc/self/fd/3", "-tar", "-noappend", "-quiet",
                    "-no-progress", "-exit-on-error", "-no-exports", "-mem", "128M");
     strings_add(arena, &argv, "-all-root", "-root-mode", "755", "-all-time", time, "-root-time",
-                time, "-mkfs-time", time, "-processors", arena_printf(arena, "%d", threads));
-    strings_add(arena, &argv, "-comp", compression, "-Xcompression-level", "3");
+                time, "-mkfs-time", time, "-processors", arena_printf(arena, "%d", threads),
+                "-comp", compression, "-Xcompression-level", "3");
     lseek(tar_fd, 0, SEEK_SET);
     allow_reopening(to_fd);
     return process_expect_of(

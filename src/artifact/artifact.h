@@ -2,9 +2,10 @@
 #pragma once
 
 #include "archive/packages.h"
-#include "artifact/labels.h"
+#include "artifact/manifest.h"
 #include "artifact/module.h"
 #include "disk/disk.h"
+#include "oci/registry.h"
 
 /* These hand their built-in version to the kernel module, which refuses any other. */
 #define VERSIONED_LIBRARIES "libcuda.so.1 libnvidia-ml.so.1"
@@ -95,3 +96,24 @@ bool selinux_is_usual(const struct lock *lock);
 
 /* The label that this policy gives the path. `verify` holds stored extensions to it. */
 const char *selinux_label(const char *path, mode_t mode);
+
+/* How an artifact is known in a registry. */
+
+/* The tags to push under when the user names none: one for each kernel, or one for all. */
+struct strings artifact_tags(struct arena *arena, const struct manifest *manifest);
+
+/* The same with the whole driver version, so that no later release takes them. */
+struct strings artifact_version_tags(struct arena *arena, const struct manifest *manifest);
+
+/* The tag that no other build shares; NULL for an artifact without a build id. */
+const char *artifact_build_tag(struct arena *arena, const struct manifest *manifest);
+
+/* What an image in a registry says of its build. */
+const char *member_version(struct arena *arena, const struct tag_member *member);
+struct identity member_identity(struct arena *arena, const struct tag_member *member);
+
+/* For its OCI manifest. */
+json_t *artifact_annotations(struct arena *arena, const struct manifest *manifest);
+
+/* Stands for the `config` member of an image's configuration: what a runtime will execute. */
+struct hash image_config_hash(const json_t *config);

@@ -1,4 +1,4 @@
-#include "artifact/labels.h"
+#include "artifact/artifact.h"
 
 struct strings artifact_tags(struct arena *arena, const struct manifest *manifest)
 {

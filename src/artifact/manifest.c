@@ -24,8 +24,7 @@ struct strings manifest_fixes(struct arena *arena, const struct manifest *manife
 
     list_each (kernel, &manifest->kernels)
         list_each (build, &kernel->builds)
-            list_each (fix, &build->fixes)
-                strings_add_once(arena, &fixes, *fix);
+            strings_merge(arena, &fixes, &build->fixes);
     return fixes;
 }
 

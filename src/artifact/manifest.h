@@ -6,7 +6,6 @@
 
 #include "artifact/payload.h"
 #include "installer/inventory.h"
-#include "lock/lock.h"
 
 #define EXTENSION_RELEASE_DIRECTORY "usr/lib/extension-release.d"
 

@@ -1,7 +1,8 @@
 /* What goes into an artifact, before a format has decided where: one list of entries with roles. */
 #pragma once
 
-#include "protocol/parts.h"
+#include "archive/runfile.h"
+#include "lock/lock.h"
 
 /* A pattern for the libraries that only the driver can supply. */
 #define DRIVERS_OWN_LIBRARY "^lib(nvidia-|cuda\\.|nvcuvid\\.|(GLX|EGL)_nvidia\\.)"
@@ -39,3 +40,18 @@ static inline mode_t payload_mode(const struct payload_entry *entry)
         return S_IFREG | entry->mode;
     return (entry->target ? S_IFLNK : S_IFDIR) | entry->mode;
 }
+
+/* Which of a runfile's modules and files each --profile ships. */
+
+/* In load order. */
+struct strings profile_modules(struct arena *arena, enum profile profile,
+                               const struct runfile_manifest *manifest);
+
+/*
+ * Adds all but the modules. The runfile is unpacked in `directory` below the payload's root. Only a
+ * file that the profile is known to need can fail it: a link, or a file of a new type, that cannot
+ * be shipped is left out with a note.
+ */
+int profile_select(struct arena *arena, const struct lock *lock,
+                   const struct runfile_manifest *manifest, const char *directory,
+                   struct payload *payload);

@@ -1,4 +1,4 @@
-#include "artifact/profile.h"
+#include "artifact/payload.h"
 
 #include "artifact/module.h"
 

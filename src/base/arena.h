@@ -136,7 +136,7 @@ void *must_allocate(void *pointer) __attribute__((returns_nonnull));
     ({                                                                                             \
         __typeof__(*(list)->items) *item##_match = list_find(item, list, condition);               \
         item##_match ? ({                                                                          \
-            __typeof__(item##_match) item = item##_match;                                          \
+            __typeof__(*(list)->items) *(item) = item##_match;                                     \
             value;                                                                                 \
         })                                                                                         \
                      : NULL;                                                                       \

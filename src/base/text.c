@@ -262,6 +262,12 @@ void strings_add_once(struct arena *arena, struct strings *list, const char *tex
         list_add(arena, list, text);
 }
 
+void strings_merge(struct arena *arena, struct strings *list, const struct strings *others)
+{
+    list_each (text, others)
+        strings_add_once(arena, list, *text);
+}
+
 const char *strings_join_words(struct arena *arena, const struct strings *list,
                                const char *conjunction)
 {

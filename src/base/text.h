@@ -102,6 +102,7 @@ struct size_text size_text(int64_t bytes);
 
 bool strings_contain(const struct strings *list, const char *text);
 void strings_add_once(struct arena *arena, struct strings *list, const char *text);
+void strings_merge(struct arena *arena, struct strings *list, const struct strings *others);
 void strings_sort(struct strings *list);
 const char *strings_join(struct arena *arena, const struct strings *list, const char *separator);
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "artifact/payload.h"
-#include "lock/lock.h"
 
 /* Unpacks these inputs whole. */
 int root_unpack(const struct cache *cache, const struct lock_inputs *locked,

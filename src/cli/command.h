@@ -87,3 +87,4 @@ void report_push(json_t *object, const struct push_report *report);
 
 /* Prints text from an artifact that nobody has verified, so that it cannot drive the terminal. */
 void report_row(struct arena *arena, const char *label, const char *text);
+#define report_printf(arena, label, ...) report_row(arena, label, arena_printf(arena, __VA_ARGS__))

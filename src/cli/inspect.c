@@ -8,9 +8,8 @@ static void print_kernel(struct arena *arena, const struct kernel_record *kernel
     report_row(arena, "  vermagic", text_trim(arena, kernel->vermagic));
     report_row(arena, "  compiler", kernel->compiler);
     list_each (build, &kernel->builds) {
-        report_row(arena, "  modules",
-                   arena_printf(arena, "%s: %s", flavors_name(build->flavor),
-                                strings_join(arena, &build->modules, ", ")));
+        report_printf(arena, "  modules", "%s: %s", flavors_name(build->flavor),
+                      strings_join(arena, &build->modules, ", "));
         if (build->fixes.count > 0)
             report_row(arena, "  fixes", strings_join(arena, &build->fixes, ", "));
         if (build->patches.count > 0)
@@ -28,23 +27,19 @@ static void print_files(struct arena *arena, const struct manifest *manifest)
         bytes += file->size;
     }
     strings_sort(&roles);
-    list_each (role, &roles) {
-        const size_t count =
-            list_count(file, &manifest->files, text_equal(role_names[file->role], *role));
-        strings_printf(arena, &counts, "%zu %s", count, *role);
-    }
-    report_row(
-        arena, "files",
-        arena_printf(arena, "%s: %s", size_text(bytes).text, strings_join(arena, &counts, ", ")));
+    list_each (role, &roles)
+        strings_printf(
+            arena, &counts, "%zu %s",
+            list_count(file, &manifest->files, text_equal(role_names[file->role], *role)), *role);
+    report_printf(arena, "files", "%s: %s", size_text(bytes).text,
+                  strings_join(arena, &counts, ", "));
 }
 
 static void print_request(struct arena *arena, const struct lock *lock)
 {
-    report_row(arena, "driver",
-               arena_printf(arena, "%s, %s modules, %s profile", lock->driver_version,
-                            flavors_name(lock->modules), profile_name(lock->profile)));
-    report_row(arena, "target",
-               arena_printf(arena, "%s:%s on %s", lock->os_id, lock->os_version, lock->arch->name));
+    report_printf(arena, "driver", "%s, %s modules, %s profile", lock->driver_version,
+                  flavors_name(lock->modules), profile_name(lock->profile));
+    report_printf(arena, "target", "%s:%s on %s", lock->os_id, lock->os_version, lock->arch->name);
 }
 
 static int print_lock(const struct invocation *invocation)
@@ -65,8 +60,7 @@ static int print_lock(const struct invocation *invocation)
         bytes += input->blob.size;
     report_row(arena, "formats",
                lock.image.request_sha256 ? "a node image" : strings_join(arena, &formats, ", "));
-    report_row(arena, "inputs",
-               arena_printf(arena, "%zu files, %s", lock.inputs.count, size_text(bytes).text));
+    report_printf(arena, "inputs", "%zu files, %s", lock.inputs.count, size_text(bytes).text);
     return 0;
 }
 
@@ -133,12 +127,10 @@ static int run_inspect(const struct invocation *invocation)
     if (artifact.verity.root_hash)
         report_row(arena, "verity", artifact.verity.root_hash);
     if (artifact.image.layer_count > 0)
-        report_row(arena, "image",
-                   arena_printf(arena, "%s, tagged %s", artifact.image.manifest.digest,
-                                strings_join(arena, &artifact.image.tags, ", ")));
-    report_row(arena, "made by",
-               arena_printf(arena, "nvbuild %s, as %s", manifest->nvbuild_version,
-                            manifest->format->name));
+        report_printf(arena, "image", "%s, tagged %s", artifact.image.manifest.digest,
+                      strings_join(arena, &artifact.image.tags, ", "));
+    report_printf(arena, "made by", "nvbuild %s, as %s", manifest->nvbuild_version,
+                  manifest->format->name);
     return 0;
 }
 
@@ -164,9 +156,8 @@ static void print_topic(struct arena *arena, const struct difference *items, siz
         added += !item->a;
         removed += !item->b;
         if (count <= DETAIL_LIMIT)
-            report_row(arena, item == items ? item->topic : "",
-                       arena_printf(arena, "%s%s%s -> %s", item->name ?: "", item->name ? ": " : "",
-                                    item->a ?: "none", item->b ?: "none"));
+            report_printf(arena, item == items ? item->topic : "", "%s%s%s -> %s", item->name ?: "",
+                          item->name ? ": " : "", item->a ?: "none", item->b ?: "none");
     }
     if (count > DETAIL_LIMIT)
         report_row(arena, items->topic,

@@ -62,8 +62,7 @@ static int read_request(struct arena *arena, const struct settings *settings, st
             list_add(arena, &request.kernels, plain_version(*kernel));
     list_each (name, &settings->values[OPT_FORMAT])
         formats_add_once(arena, &request.formats, format_find(*name));
-    list_each (name, &settings->values[OPT_WITH])
-        strings_add_once(arena, &request.components, *name);
+    strings_merge(arena, &request.components, &settings->values[OPT_WITH]);
     if (setting_flag(settings, OPT_FABRIC_MANAGER))
         strings_add_once(arena, &request.components, option_specs[OPT_FABRIC_MANAGER].name);
     *ret = request;

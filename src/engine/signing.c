@@ -1,4 +1,3 @@
-#include "engine/signing.h"
 
 #include "engine/context.h"
 #include "import/kernel_tree.h"

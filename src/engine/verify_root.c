@@ -1,7 +1,6 @@
 #include "engine/artifacts.h"
 
-#include "installer/owned.h"
-#include "installer/settle.h"
+#include "installer/switch.h"
 
 struct audit {
     struct arena *arena;
@@ -33,8 +32,7 @@ static int check_artifact(const struct audit *audit, const struct artifact *arti
         list_add(
             audit->arena, &result->verdict.faults,
             (struct fault){fault->check, below(audit->arena, top, fault->path), fault->message});
-    list_each (gap, &verdict.not_checked)
-        strings_add_once(audit->arena, &result->verdict.not_checked, *gap);
+    strings_merge(audit->arena, &result->verdict.not_checked, &verdict.not_checked);
     result->verdict.modules += verdict.modules;
     result->verdict.symbols += verdict.symbols;
     result->files += manifest->files.count;

@@ -110,8 +110,7 @@ struct strings companions_packages(struct arena *arena, const struct target *tar
     struct strings packages = {0};
 
     list_each (directory, &request->extra_modules) {
-        list_each (name, &target->os->extra_module_packages)
-            strings_add_once(arena, &packages, *name);
+        strings_merge(arena, &packages, &target->os->extra_module_packages);
         if (target->arch != runs_on)
             list_each (name, &target->os->cross.extra_module_packages)
                 strings_add_once(arena, &packages, target_expand(arena, target, *name));

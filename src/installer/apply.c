@@ -1,6 +1,5 @@
 /* The steps of an install and of an uninstall. */
 #include "installer/guard.h"
-#include "installer/owned.h"
 #include "installer/plan.h"
 #include "installer/settle.h"
 

@@ -3,8 +3,7 @@
 
 #include <sys/statvfs.h>
 
-#include "installer/owned.h"
-#include "installer/settle.h"
+#include "installer/switch.h"
 
 /* Returns 1 if the versions are the same. An extension may be staged for another. */
 static int check_system(const struct sysroot *root, const struct plan *plan)

@@ -1,7 +1,5 @@
 #include "installer/guard.h"
 
-#include "installer/owned.h"
-
 #define OVERRIDE "NVBUILD_ANY_KERNEL"
 
 static struct stored_part *foreseen_part(const struct situation *situation,

@@ -3,7 +3,6 @@
  * that would bring a kernel without modules. Before dpkg runs, it checks the packages themselves.
  */
 #include "installer/guard.h"
-#include "installer/owned.h"
 
 #define INFO_DIRECTORY "var/lib/dpkg/info"
 

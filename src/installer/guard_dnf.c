@@ -6,7 +6,6 @@
  * The answer is the NUMBER of each that dnf must exclude.
  */
 #include "installer/guard.h"
-#include "installer/owned.h"
 
 #define PLUGIN_NAME "nvbuild.py"
 

@@ -1,7 +1,6 @@
 #include "installer/import.h"
 
-#include "installer/owned.h"
-#include "installer/settle.h"
+#include "installer/switch.h"
 
 bool role_is_text(enum role role)
 {

@@ -1,6 +1,6 @@
 #include "installer/import.h"
-#include "installer/owned.h"
 #include "installer/settle.h"
+#include "installer/switch.h"
 
 #define INDEX_PATH NODE_DATA_DIRECTORY "/" NODE_INDEX_NAME
 #define SPARE_AGENT SPARE_AGENT_DIRECTORY "/" AGENT_PATH

@@ -1,4 +1,4 @@
-#include "installer/owned.h"
+#include "installer/sysroot.h"
 
 /* A line of the record's hashes is "HASH PATH". */
 static const char *path_of(const char *line)

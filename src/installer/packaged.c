@@ -1,6 +1,5 @@
 #include "installer/guard.h"
 #include "installer/import.h"
-#include "installer/owned.h"
 #include "installer/settle.h"
 
 struct package {

@@ -1,8 +1,8 @@
 #include "installer/settle.h"
+#include "installer/switch.h"
 
 #include "installer/guard.h"
 #include "installer/import.h"
-#include "installer/owned.h"
 
 #define EDITS_DIRECTORY RECORD_DIRECTORY "/edited"
 

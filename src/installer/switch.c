@@ -1,6 +1,4 @@
-#include "installer/settle.h"
-
-#include "installer/owned.h"
+#include "installer/switch.h"
 
 enum way {
     THROUGH_CURRENT,

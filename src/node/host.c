@@ -136,8 +136,7 @@ int state_note_gpus(const struct host *host, const struct strings *addresses)
 
     if (!addresses)
         return host_write(host, SEEN_FILE, NULL);
-    list_each (address, addresses)
-        strings_add_once(host->arena, &seen, *address);
+    strings_merge(host->arena, &seen, addresses);
     return host_write(host, SEEN_FILE, strings_join(host->arena, &seen, "\n"));
 }
 

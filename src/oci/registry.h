@@ -2,7 +2,6 @@
 #pragma once
 
 #include "crypto/key.h"
-#include "document/json.h"
 #include "net/download.h"
 #include "oci/image.h"
 

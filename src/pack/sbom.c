@@ -1,4 +1,3 @@
-#include "pack/sbom.h"
 
 #include "base/release.h"
 #include "pack/pack.h"

@@ -10,9 +10,7 @@ struct root_recipe root_recipe_with(struct arena *arena, const struct root_recip
 {
     struct root_recipe copy = {.omit = recipe->omit, .skeleton = recipe->skeleton};
 
-    list_each (name, &recipe->packages)
-        strings_add_once(arena, &copy.packages, *name);
-    list_each (name, more)
-        strings_add_once(arena, &copy.packages, *name);
+    strings_merge(arena, &copy.packages, &recipe->packages);
+    strings_merge(arena, &copy.packages, more);
     return copy;
 }

@@ -394,8 +394,7 @@ int resolve_image(const struct resolver *resolver, const struct definition *defi
     TRY(lock_root(&repos, &target.os->image.tools, lock, &image->tools));
     TRY(lock_system(&repos, definition, lock));
     /* The whole system's choice among alternatives need not be the same. */
-    list_each (name, &image->essential.inputs)
-        strings_add_once(resolver->arena, &image->packages, *name);
+    strings_merge(resolver->arena, &image->packages, &image->essential.inputs);
     image->apt_sources = apt_sources(resolver, &target);
     log_line("system", "%zu packages", image->packages.count);
     return image_parts_lock(resolver, definition, &target, lock);

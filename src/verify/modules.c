@@ -225,8 +225,7 @@ static void check_presence(struct inspection *inspection, const struct module_se
 
     list_each (build, &set->kernel->builds)
         if (build->flavor == set->flavor)
-            list_each (name, &build->modules)
-                strings_add_once(inspection->arena, &needed, *name);
+            strings_merge(inspection->arena, &needed, &build->modules);
     list_each (name, &needed)
         if (!list_any(module, &set->modules,
                       text_equal(name_in_path(inspection->arena, module->path), *name)))

@@ -156,8 +156,8 @@ static struct strings command_line(const struct vm_boot *boot, bool kvm)
     else
         add_guest(boot, &argv);
     strings_add(arena, &argv, "-chardev",
-                with_path(boot, "file,id=results,path=", boot_path(boot, RESULTS_NAME)));
-    strings_add(arena, &argv, "-device", "virtio-rng-pci");
+                with_path(boot, "file,id=results,path=", boot_path(boot, RESULTS_NAME)), "-device",
+                "virtio-rng-pci");
     for (int i = 0; i < boot->gpus; i++)
         strings_add(arena, &argv, "-device", "secondary-vga");
     return argv;

@@ -2,8 +2,6 @@
 
 #include <sys/wait.h>
 
-#include "protocol/wrapper.h"
-
 enum {
     TEXT_LIMIT = 256 << 20
 };

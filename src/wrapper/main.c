@@ -3,7 +3,6 @@
  * NVIDIA's scripts see another command. docs/performance.md says what it does, and why that is
  * safe.
  */
-#include "protocol/wrapper.h"
 #include "wrapper/command.h"
 
 static bool is_debug_flag(const char *flag)

@@ -18,7 +18,7 @@
 #include "distro/apt/apt.h"
 #include "fuzz.h"
 #include "oci/registry.h"
-#include "pack/sbom.h"
+#include "pack/pack.h"
 #include "recipe/definition.h"
 #include "recipe/read.h"
 #include "verify/verify.h"

@@ -1,7 +1,7 @@
 /* The packers and the verifier, on every format in the table. */
 #include "support.h"
 
-#include "artifact/labels.h"
+#include "artifact/artifact.h"
 #include "pack/packages.h"
 #include "sample.h"
 #include "verify/verify.h"

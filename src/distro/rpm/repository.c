@@ -169,7 +169,8 @@ static const char *checksum_of(struct arena *arena, Id type, const struct buffer
 
     solv_chksum_add(sum, buffer_text(data), (int)data->size);
     const unsigned char *digest = solv_chksum_get(sum, &size);
-    const char *text = solv_bin2hex(digest, size, arena_alloc(arena, 2 * (size_t)size + 1));
+    char *text = arena_alloc(arena, 2 * (size_t)size + 1);
+    solv_bin2hex(digest, size, text);
     solv_chksum_free(sum, NULL);
     return text;
 }

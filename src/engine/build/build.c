@@ -1,6 +1,5 @@
 #include "engine/build/build.h"
 
-#include "artifact/profile.h"
 #include "buildroot/buildroot.h"
 #include "compile/compile.h"
 #include "verify/verify.h"

@@ -3,7 +3,6 @@
 
 #include "engine/build/publish.h"
 #include "engine/context.h"
-#include "engine/signing.h"
 
 /* The stages from a request to published artifacts. */
 

@@ -82,10 +82,7 @@ static bool is_intact(struct arena *arena, const char *directory, const char *na
 /* The first name that matches, else the pattern itself. */
 static const char *find_name(const struct strings *names, const char *pattern)
 {
-    list_each (name, names)
-        if (fnmatch(pattern, *name, 0) == 0)
-            return *name;
-    return pattern;
+    return list_lookup(name, names, fnmatch(pattern, *name, 0) == 0, *name) ?: pattern;
 }
 
 static void compare_file(struct arena *arena, const char *directory, const char *name,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "pack/pack.h"
-#include "pack/sbom.h"
 
 /* The output directory. Nothing in it changes until every output is complete and verified. */
 

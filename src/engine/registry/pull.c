@@ -8,8 +8,6 @@ struct pulled {
     struct evidence evidence; /* its members are NULL if there is none */
 };
 
-#define PULLED_INIT ((struct pulled){.config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT})
-
 static void pulled_release(struct pulled *pulled)
 {
     artifact_close(&pulled->artifact);
@@ -45,7 +43,7 @@ static int get_file(struct registry *registry, const struct found_image *found, 
     TRY(oci_get_blob(registry, value_map(found->manifest, "config"), pulled->config_fd,
                      &image->config));
     image->manifest = found->blob;
-    image->tags = text_split(registry->arena, "pulled", " ");
+    image->tags = strings_of(registry->arena, "pulled");
     TRY(oci_layout_write(registry->arena, image, pulled->layout_fd, name));
     return pulled->layout_fd;
 }
@@ -118,7 +116,8 @@ int pull_run(struct arena *arena, const struct pull_options *options, struct pul
                                 .net = options->registry.net,
                                 .plain_http = options->registry.plain_http,
                                 .only_pulls = true};
-    scoped(pulled_release) struct pulled pulled = PULLED_INIT;
+    scoped(pulled_release) struct pulled pulled = {
+        .config_fd = -1, .layout_fd = -1, .artifact = ARTIFACT_INIT};
     autocertificate X509 *trusted = NULL;
     autooutputs struct outputs outputs = {0};
     struct found_image found;

@@ -136,11 +136,10 @@ static void plan_tags(struct push *push)
 
     list_each (upload, &push->uploads) {
         const struct manifest *manifest = &(*upload)->artifact.manifest;
-        const struct strings usual = artifact_tags(push->arena, manifest),
-                             exact = artifact_version_tags(push->arena, manifest);
-        list_each (tag, &usual)
-            plan_tag(push, named ?: *tag,
-                     named || strings_contain(&exact, *tag) ? TAG_WANTED : TAG_BRANCH, false,
+        const struct strings exact = artifact_version_tags(push->arena, manifest);
+        strings_each (tag, artifact_tags(push->arena, manifest))
+            plan_tag(push, named ?: tag,
+                     named || strings_contain(&exact, tag) ? TAG_WANTED : TAG_BRANCH, false,
                      *upload);
     }
     list_each (upload, &push->uploads)

@@ -1,8 +1,7 @@
 /* Artifacts on their way to and from a registry. */
 #pragma once
 
-#include "engine/signing.h"
-#include "oci/registry.h"
+#include "engine/context.h"
 #include "verify/verify.h"
 
 /* What a push is asked to do, and what it reports of each tag. A pull takes the same options. */

@@ -89,8 +89,7 @@ static void add_instances(struct arena *arena, const struct devices *devices,
             strings_of(arena, gpu->name, capability_node(devices, *path),
                        capability_node(devices, path_join(arena, parent, "access")));
         add_device(named, arena_printf(arena, "%zu:%td", index, path - paths.items), &nodes);
-        list_each (entry, &nodes)
-            strings_add_once(arena, all, *entry);
+        strings_merge(arena, all, &nodes);
     }
 }
 

@@ -149,10 +149,12 @@ static const char *information_path(const struct host *host, const struct pci_de
 static int print_information(const void *context)
 {
     const struct node *node = context;
+    struct host host = node->host;
+    struct arena *arena = host.arena;
 
+    host.fd = STDERR_FILENO + 1; /* the process's extra_fd */
     list_each (gpu, &node->gpus) {
-        struct arena *arena = node->host.arena;
-        const char *text = host_text(&node->host, information_path(&node->host, gpu));
+        const char *text = host_text(&host, information_path(&host, gpu));
         const char *minor = text_line_after(arena, text, "Device Minor:");
         if (text_equal(text_line_after(arena, text, "GPU Excluded:"), "Yes"))
             minor = "excluded";
@@ -165,6 +167,7 @@ static void ask_driver(struct node *node)
 {
     const struct host *host = &node->host;
     const struct process reader = {.argv = TEXTS(BOUND_DIRECTORY),
+                                   .extra_fd = host->fd,
                                    .prepare = print_information,
                                    .prepare_context = node,
                                    .time_limit = DRIVER_SECONDS};
