@@ -355,7 +355,7 @@ static int read_package(struct arena *arena, const char *path, struct candidates
 {
     struct stanzas stanzas = {0};
     struct candidate candidate = {0};
-    const char *text;
+    const char *text = "";
 
     const int status = TRY(ask(
         arena, strings_of(arena, "dpkg-deb", "--info", path, "control", "md5sums"), "dpkg", &text));

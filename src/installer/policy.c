@@ -260,7 +260,7 @@ static struct stored_build build_before(const struct situation *situation, const
     struct stored_build best = {0};
 
     list_each (build, &builds) {
-        if (!is_sound(situation, *build) || !is_newer(chosen, *build))
+        if (!chosen.driver || !is_sound(situation, *build) || !is_newer(chosen, *build))
             continue;
         /* While an update waits, to go back is to cancel it. */
         if (build->driver == situation->store.current && situation->is_busy)
