@@ -72,6 +72,6 @@ released() { with_mirror_of "$OLD" "$OLD/source/build/nvbuild" "$@"; }
 }
 
 @test "bootstrap refuses its artifacts, whose agent has no installer" {
-    expect 6 nvbuild bootstrap "$OLD"/out/*.raw --url https://example.org/driver
+    expect 6 nvbuild bootstrap "$OLD"/out/*.raw --url https://example.org/driver --as ignition
     said "Build it again from its lock"
 }
