@@ -52,7 +52,7 @@ SHELL_FILES := build.sh .ci/run $(shell find $(SCRIPT_FOLDERS) -name '*.sh' -o -
 PYTHON_FILES := $(shell find $(SCRIPT_FOLDERS) -name '*.py')
 
 .PHONY: all install dist deb clean format lint test test-unit test-cli test-real test-full coverage fuzz bench \
-        list-long-checks
+        lint-deep list-long-checks
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -254,7 +254,7 @@ test-full: test
 
 # For the nightly workflow. A part that needs a kernel compiles it.
 list-long-checks:
-	@echo $(addprefix test-full-,$(filter-out kernel-%,$(FULL_PARTS))) coverage fuzz bench
+	@echo $(addprefix test-full-,$(filter-out kernel-%,$(FULL_PARTS))) lint-deep coverage fuzz bench
 
 test-full-cli: $(TESTED_PROGRAMS)
 	bats --timing --filter-tags full tests/cli
@@ -304,8 +304,14 @@ lint-shell:
 lint-python:
 	flake8 --max-line-length 150 $(PYTHON_FILES)
 
+# How far the analyzer follows each function's paths. Its own default takes four times as long.
+ANALYZER_NODES := 50000
+lint-deep: ANALYZER_NODES := 225000
+lint-deep: $(filter tidy/%,$(LINTS))
+
 $(filter tidy/%,$(LINTS)): tidy/%:
-	@clang-tidy --quiet $* -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 # The next Debian's compiler and headers show today what the newest hosts will refuse.
 NEXT_DEBIAN := forky

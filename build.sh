@@ -150,7 +150,7 @@ run_make() {
     make -s -C "$top" -j"$(nproc)" "$@"
 }
 
-case "$*" in test | test-full | test-full-* | coverage | fuzz | bench | lint | deb) require_apt "$1" ;; esac
+case "$*" in test | test-full | test-full-* | coverage | fuzz | bench | lint | lint-deep | deb) require_apt "$1" ;; esac
 
 case " $* " in
 *" -h "* | *" --help "* | " --version " | *" --write-lock"* | *" --dry-run "*) ;;
@@ -188,9 +188,9 @@ deb)
     install_missing $needed $for_deb
     run_make deb
     ;;
-lint)
+lint | lint-deep)
     install_missing $needed $for_lint
-    run_make lint
+    run_make "$1"
     ;;
 *)
     case ${1:-} in

@@ -1,4 +1,4 @@
-# nvbuild's own long checks: each part of the full tests, coverage, fuzzing and the benchmarks.
+# nvbuild's own long checks: each part of the full tests, deep analysis, coverage, fuzzing, benchmarks.
 # Each night runs a seventh of them. A run that is started by hand, as before a release, runs all.
 name: nightly
 
