@@ -50,11 +50,13 @@ if [ ! -d "$tools/dkms" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked
 fi
 rm -rf "$tools/unpacked"
 
-# Debian 13's rpm checks keys with Sequoia, which is stricter than Debian 12's.
-if [ ! -d "$tools/rpm-trixie" ] && "$(dirname "$0")/debian-unpack.sh" --closure "$tools/unpacked" trixie rpm; then
-    mv "$tools/unpacked" "$tools/rpm-trixie"
-fi
-rm -rf "$tools/unpacked"
+# Debian 13's rpm checks keys with Sequoia, which is stricter than Debian 12's. The next has rpm 6.
+for release in trixie forky; do
+    if [ ! -d "$tools/rpm-$release" ] && "$(dirname "$0")/debian-unpack.sh" --closure "$tools/unpacked" $release rpm gpg gpg-agent; then
+        mv "$tools/unpacked" "$tools/rpm-$release"
+    fi
+    rm -rf "$tools/unpacked"
+done
 
 # Debian 12 has no systemd-sysupdate, so Debian 13's runs in a root of its own.
 if [ ! -d "$tools/sysupdate" ] && "$(dirname "$0")/debian-unpack.sh" --closure "$tools/unpacked" trixie systemd-container gpg; then

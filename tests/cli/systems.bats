@@ -28,6 +28,16 @@ resolve_for() { nvbuild resolve --runfile "$RUNFILE" "$@"; }
 own() { cp --remove-destination "$(realpath "$1")" "$1" && chmod u+w "$1" && echo "$1"; }
 their_gpg() { gpg --homedir "$ALIKE/gnupg" --quiet --batch --yes "$@" && gpgconf --homedir "$ALIKE/gnupg" --kill gpg-agent; }
 
+use_rpm_of() { # RELEASE PROGRAM...
+    local rpm=$TOP/build/tools/rpm-$1 program
+    [ -d "$rpm" ] || skip "needs the rpm of Debian $1, from scripts/test-tools.sh"
+    for program in "${@:2}"; do
+        printf '%s\n' '#!/bin/sh' "exec bwrap --ro-bind $rpm/usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --dev /dev \\" \
+            "--dir /var/tmp --bind $ALIKE $ALIKE --bind $PWD $PWD /usr/bin/$program \"\$@\"" | install -D /dev/stdin "bin/$program"
+    done
+    PATH=$PWD/bin:$PATH
+}
+
 @test "Ubuntu builds with the compiler that its headers name, for HWE and cloud kernels" {
     builds_for_ubuntu
     expect 0 nvbuild list kernels --os ubuntu:jammy --kernel-flavor hwe --json
@@ -78,8 +88,8 @@ their_gpg() { gpg --homedir "$ALIKE/gnupg" --quiet --batch --yes "$@" && gpgconf
 }
 
 @test "RHEL 9 resolves with Debian 13's rpm, although its key signed itself with SHA-1" {
-    local rpm=$TOP/build/tools/rpm-trixie fingerprint
-    [ -d "$rpm" ] || skip "needs Debian 13's rpm, from scripts/test-tools.sh"
+    local fingerprint
+    use_rpm_of trixie rpmkeys
     fingerprint=$(grep -Eom1 '[0-9A-F]{40}' "$ALIKE/recipes/rhel.yaml")
     their_gpg --export-secret-keys distribution >secret
     mkdir -m 700 gnupg
@@ -88,11 +98,9 @@ their_gpg() { gpg --homedir "$ALIKE/gnupg" --quiet --batch --yes "$@" && gpgconf
     sha1_gpg --quick-set-expire "$fingerprint" 50y
     sha1_gpg --armor --export-options export-minimal --export >"$(own www/distribution-keys/redhat/RPM-GPG-KEY-redhat9-release)"
     gpgconf --homedir gnupg --kill gpg-agent
-    printf '%s\n' '#!/bin/sh' "exec bwrap --ro-bind $rpm/usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --dev /dev \\" \
-        "--bind $PWD $PWD /usr/bin/rpmkeys \"\$@\"" | install -D /dev/stdin bin/rpmkeys
-    expect 1 bin/rpmkeys --dbpath "$PWD/db" --import "$PWD"/www/distribution-keys/redhat/RPM-GPG-KEY-redhat9-release
+    expect 1 rpmkeys --dbpath "$PWD/db" --import "$PWD"/www/distribution-keys/redhat/RPM-GPG-KEY-redhat9-release
     said "No binding signature"
-    PATH=$PWD/bin:$PATH expect 0 resolve_for --os rhel:9 --kernel 5.14
+    expect 0 resolve_for --os rhel:9 --kernel 5.14
     said "each by its own signature"
 }
 
@@ -229,11 +237,10 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     starts_no_script --os rocky:9 --kernel 5.14 --runfile "$RUNFILE"
 }
 
-# Debian 12 and 13 have rpm 4, so this one is part of the full tests.
 # bats test_tags=full
 @test "with rpm 6, a second signature by an unknown key, such as a post-quantum one, does no harm" {
     local folder=www/fedora/releases/43/Everything/$MACHINE/os package
-    [[ $(rpmsign --help) == *--rpmv6* ]] || skip "needs rpm 6"
+    use_rpm_of forky rpmkeys rpmsign
     package=$(own "$folder"/Packages/k/make-*)
     rpmsign --delsign "$package"
     GNUPGHOME=$ALIKE/gnupg rpmsign -D "_openpgp_sign_id $(grep -Eom1 '[0-9A-F]{40}' "$ALIKE/recipes/fedora.yaml")!" --rpmv4 --rpmv6 --addsign "$package"
