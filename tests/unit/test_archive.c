@@ -257,6 +257,35 @@ TEST(manifest_fields_are_told_apart_by_shape)
     assert_fails(parse_line("x 0000 CUDA_SYMLINK NATIVE", &item), STATUS_INPUT, ".manifest:9");
 }
 
+static const char *flaw_of(struct writer_entry entry)
+{
+    struct tar_check *check = arena_alloc(arena, sizeof(*check));
+    autoclose int fd = file_temporary();
+    autowriter struct writer writer = {0};
+    autobuffer struct buffer tar = {0};
+
+    assert_ok(writer_open(&writer, "none", fd, "tar", 1));
+    assert_ok(writer_add(&writer, &entry));
+    assert_ok(writer_finish(&writer));
+    assert_ok(fd_read_back(fd, "tar", SMALL_FILE_LIMIT, &tar));
+    tar_check_add(check, tar.data, tar.size);
+    assert_string_equal(check->path, entry.path);
+    return check->flaw ?: "none";
+}
+
+TEST(an_extended_header_may_hold_a_long_name_and_nothing_else)
+{
+    const char *name = arena_printf(arena, "%0200d", 0);
+    struct writer_entry file = {.path = name, .mode = S_IFREG | 0644, .text = ""};
+
+    assert_string_equal(flaw_of(file), "none");
+    assert_string_equal(
+        flaw_of((struct writer_entry){.path = "link", .mode = S_IFLNK | 0777, .target = name}),
+        "none");
+    file.zero_xattr = "user.flag";
+    assert_string_equal(flaw_of(file), "it has an extended attribute, an ACL or another addition");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -271,6 +300,7 @@ int main(void)
         UNIT(devices_are_refused_and_modes_are_tamed),
         UNIT(compression_round_trips_and_ignores_the_thread_count),
         UNIT(manifest_fields_are_told_apart_by_shape),
+        UNIT(an_extended_header_may_hold_a_long_name_and_nothing_else),
     };
 
     return cmocka_run_group_tests_name("archive", tests, NULL, NULL);
