@@ -23,7 +23,8 @@
 
 /* Clean-up attributes: a resource is released when its variable leaves scope. */
 
-#define scoped(function) __attribute__((cleanup(function)))
+/* Clang 14 calls a variable unused that is only there to be released, as a lock is. */
+#define scoped(function) __attribute__((cleanup(function), unused))
 #define printf_like(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
