@@ -96,6 +96,15 @@ setup_file() {
     done
 }
 
+# Each boot is a cold one, as the emulated firmware now and then hangs after a reset.
+boot_once() { # STORY
+    timeout 1200 qemu-system-x86_64 -nodefaults -no-reboot -display none -machine q35 -cpu max -smp 2 -m 2048 \
+        -smbios "type=1,serial=$1" -bios /usr/share/ovmf/OVMF.fd -chardev file,id=console,path=console,append=on \
+        -serial chardev:console -drive if=virtio,format=raw,cache=unsafe,file=disk.raw \
+        -device secondary-vga -device virtio-rng-pci -device virtio-net-pci,netdev=net,romfile= \
+        -netdev "user,id=net,restrict=on,guestfwd=tcp:10.0.2.100:80-cmd:busybox nc 127.0.0.1 $(cat server/port)"
+}
+
 # Boots the VM until the story ends, and sets $output to what it saw.
 tell() { # STORY
     mkdir server
@@ -103,10 +112,7 @@ tell() { # STORY
     echo $! >>started
     eventually test -s server/port
     cp --sparse=always "$WORK/disk.raw" .
-    timeout 2400 qemu-system-x86_64 -nodefaults -display none -machine q35 -cpu max -smp 2 -m 2048 -smbios "type=1,serial=$1" \
-        -bios /usr/share/ovmf/OVMF.fd -serial file:console -drive if=virtio,format=raw,cache=unsafe,file=disk.raw \
-        -device secondary-vga -device virtio-rng-pci -device virtio-net-pci,netdev=net,romfile= \
-        -netdev "user,id=net,restrict=on,guestfwd=tcp:10.0.2.100:80-cmd:busybox nc 127.0.0.1 $(cat server/port)" || true
+    while boot_once "$1" && tail -n 3 console | grep -aq "reboot: Restarting system"; do :; done
     grep -a ' sh\[' console | tail -n 80
     sed -n 's/.*MEASURED /# /p' console >&3
     output=$(sed -n 's/ *\r$//; s/.*SEEN //p' console)
