@@ -133,7 +133,7 @@ static void make_parts(void)
 
     for (int driver = 0; driver < DRIVERS; driver++) {
         const struct line *line = &lines[driver / SIGNERS];
-        const char *signer = signer_names[driver % SIGNERS];
+        const char *signer = signer_names[(unsigned)driver % SIGNERS];
         driver_parts[driver] = (struct stored_part){.name = arena_printf(&names, "%d", driver),
                                                     .inventory = {.signer = signer}};
         drivers[driver] =
@@ -264,7 +264,7 @@ static bool install_tarball(struct world *world, int driver, int kernel, bool fo
     struct world then = *world;
     struct situation seen = view(world);
 
-    if (policy_check_signer(&seen, signer_names[driver % SIGNERS], "", force) < 0)
+    if (policy_check_signer(&seen, signer_names[(unsigned)driver % SIGNERS], "", force) < 0)
         return false;
     then.signer = driver % SIGNERS;
     arrive(&then, &then.drivers[driver]);
@@ -351,7 +351,8 @@ static void update(struct world *world, int driver, int kernel, bool force)
     const bool is_done = install_tarball(world, driver, kernel, force);
 
     say("update %s %d %s %s %s", lines[driver / SIGNERS].name, kernel,
-        signer_names[driver % SIGNERS], force ? "forced" : "plain", is_done ? "done" : "refused");
+        signer_names[(unsigned)driver % SIGNERS], force ? "forced" : "plain",
+        is_done ? "done" : "refused");
     if (is_done && !force)
         check_other_order(&before, world, driver, kernel);
 }
@@ -461,7 +462,8 @@ static void upgrade(struct world *world)
 static void publish(struct world *world, int driver, int kernel)
 {
     world->is_published[kernel * DRIVERS + driver] = true;
-    say("publish %s %d %s\n", lines[driver / SIGNERS].name, kernel, signer_names[driver % SIGNERS]);
+    say("publish %s %d %s\n", lines[driver / SIGNERS].name, kernel,
+        signer_names[(unsigned)driver % SIGNERS]);
 }
 
 /* Installs a branch's metapackage by its name, which only the last check can stop. */
@@ -681,8 +683,8 @@ static void check_rules(const struct world *before, struct world *world)
             5, "the loaded driver's files are gone");
     check_way_back(before, world, now);
     say("\n= %s %d %s %s %d %s %s\n", lines[world->loaded / SIGNERS].name, world->running,
-        signer_names[world->loaded % SIGNERS], lines[next / SIGNERS].name, next_kernel(world),
-        is_rolled_back ? "rolled-back" : "forward",
+        signer_names[(unsigned)world->loaded % SIGNERS], lines[next / SIGNERS].name,
+        next_kernel(world), is_rolled_back ? "rolled-back" : "forward",
         world->running != next_kernel(world)  ? "reboot"
         : now != NONE && now != world->loaded ? "restart"
                                               : "none");
