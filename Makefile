@@ -20,7 +20,7 @@ LINK = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 # The agent links these statically. Where the host lacks them, build.sh unpacks Debian's below $(STATIC).
 STATIC ?= build/static
-AGENT_LINK := -ljansson -lhogweed -lnettle -lgmp
+AGENT_LINK := -ljansson -lhogweed -lnettle -lgmp -llzma
 static_flags = $(foreach top,$(wildcard $(STATIC)/$(1)/usr),-isystem $(top)/include \
                    -isystem $(top)/include/$(1)-linux-gnu -L$(top)/lib/$(1)-linux-gnu)
 

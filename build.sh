@@ -136,7 +136,7 @@ unpack_static_libraries() {
         if [ -d "$folder" ] || ! command -v "$compiler" >/dev/null; then continue; fi
         case $("$compiler" -print-file-name=libhogweed.a) in /*) continue ;; esac
         mkdir -p "${folder%/*}"
-        if "$top/scripts/debian-unpack.sh" --arch "${machine#*:}" "$folder.$$" bookworm libgmp-dev libjansson-dev nettle-dev; then
+        if "$top/scripts/debian-unpack.sh" --arch "${machine#*:}" "$folder.$$" bookworm libgmp-dev libjansson-dev liblzma-dev nettle-dev; then
             mv -T "$folder.$$" "$folder" 2>/dev/null || true
         else
             echo "build.sh: cannot get the agent's libraries for ${machine%:*}" >&2

@@ -36,7 +36,7 @@ struct kernel_record {
     bool modversions;
     const char *signature_hash;
     bool accepts_ecdsa;
-    const char *compression; /* what the kernel can decompress by itself, or "none" */
+    const char *compression; /* of its modules, or "none" */
     bool squashfs_zstd;      /* it can mount a squashfs that zstd compressed */
     const char *kernel_compiler, *compiler, *linker;
     LIST(struct kernel_symbol) symbols; /* those that the modules import */

@@ -158,7 +158,7 @@ static int require_file(const struct compile_job *job, const char *path, struct 
     return 0;
 }
 
-/* Where only kmod could decompress a module, another loader on the node might not. */
+/* What the kernel can decompress by itself. */
 static const char *module_compression(struct arena *arena, const char *config)
 {
     if (!kernel_config_enabled(arena, config, "MODULE_DECOMPRESS"))

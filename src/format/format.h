@@ -48,7 +48,8 @@ struct format {
     bool needs_runtime;         /* it brings its own C library and shell */
     const char *unused_runtime; /* a prefix of the runtime's packages that it leaves out */
     bool allows_verity;
-    bool mock_only; /* the system that consumes it has never run it */
+    bool lacks_kmod; /* its system loads only the modules that the kernel itself can read */
+    bool mock_only;  /* the system that consumes it has never run it */
 
     /* For one that makes several packages: each one's file name, without the suffix. */
     const char *(*package_file)(struct arena *arena, const struct native_package *package);

@@ -269,6 +269,7 @@ const struct format talos_format = {
     .image_config = "{}",
     .needs_runtime = true,
     .unused_runtime = "busybox",
+    .lacks_kmod = true,
     .check = talos_check,
     .add_files = talos_add_files,
     .sidecar_suffixes = ".talos-profile.yaml .talos-patch.yaml",

@@ -1,6 +1,7 @@
 /* nvbuild-node: brings the driver up on a node. It is static, and uses no network. */
 #include <getopt.h>
 #include <gmp.h>
+#include <lzma.h>
 #include <nettle/version.h>
 
 #include "base/release.h"
@@ -48,7 +49,8 @@ static const char help[] =
             AGENT_JANSSON_LABEL JANSSON_VERSION AGENT_NETTLE_LABEL TEXT_OF(
                 NETTLE_VERSION_MAJOR) "." TEXT_OF(NETTLE_VERSION_MINOR)
                 AGENT_GMP_LABEL TEXT_OF(__GNU_MP_VERSION) "." TEXT_OF(
-                    __GNU_MP_VERSION_MINOR) "." TEXT_OF(__GNU_MP_VERSION_PATCHLEVEL);
+                    __GNU_MP_VERSION_MINOR) "." TEXT_OF(__GNU_MP_VERSION_PATCHLEVEL)
+                    AGENT_LZMA_LABEL LZMA_VERSION_STRING;
 
 struct arguments {
     struct host host;

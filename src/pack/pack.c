@@ -12,7 +12,16 @@ int sign_check_key(const struct signer *signer, const struct kernel_record *kern
     return 0;
 }
 
-/* The signature covers the plain module, as the kernel decompresses before it checks. */
+void pack_choose_compression(struct pack_job *job)
+{
+    if (list_any(format, &job->manifest.lock.formats, (*format)->lacks_kmod))
+        return;
+    list_each (kernel, &job->manifest.kernels)
+        if (text_equal(kernel->compression, "none"))
+            kernel->compression = "xz";
+}
+
+/* The signature covers the plain module, which is what the kernel checks. */
 static int sign_module(const struct pack_job *job, struct payload_entry *module)
 {
     const struct kernel_record *kernel = manifest_find_kernel(&job->manifest, module->kernel);

@@ -9,6 +9,9 @@ int sign_check_key(const struct signer *signer, const struct kernel_record *kern
 /* Adds the agent, its data and the units to the payload. */
 int pack_add_node_files(struct pack_job *job);
 
+/* Chooses xz for a kernel that decompresses nothing, as the agent and kmod then do it. */
+void pack_choose_compression(struct pack_job *job);
+
 /* Replaces each module in the payload with its signed and compressed form. */
 int sign_modules(struct pack_job *job);
 

@@ -239,7 +239,8 @@ static const struct {
 } agent_libraries[] = {{"SPDXRef-agent-libc", "glibc", AGENT_LIBC_LABEL},
                        {"SPDXRef-agent-jansson", "jansson", AGENT_JANSSON_LABEL},
                        {"SPDXRef-agent-nettle", "nettle", AGENT_NETTLE_LABEL},
-                       {"SPDXRef-agent-gmp", "gmp", AGENT_GMP_LABEL}};
+                       {"SPDXRef-agent-gmp", "gmp", AGENT_GMP_LABEL},
+                       {"SPDXRef-agent-lzma", "xz", AGENT_LZMA_LABEL}};
 
 /* From the program itself: after `nvbuild sign`, it may be another release's. */
 static const char *version_in(struct arena *arena, const struct mapping *program, const char *label)

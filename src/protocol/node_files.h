@@ -100,7 +100,8 @@
 #define AGENT_LIBC_LABEL ", linked with glibc "
 #define AGENT_JANSSON_LABEL ",\nJansson "
 #define AGENT_NETTLE_LABEL ", Nettle "
-#define AGENT_GMP_LABEL " and GMP "
+#define AGENT_GMP_LABEL ", GMP "
+#define AGENT_LZMA_LABEL " and liblzma "
 
 /* Whether it is the name under which dpkg, rpm or the installer writes a file that is not whole. */
 bool path_is_half_unpacked(const char *path);

@@ -69,17 +69,17 @@ END
     same "$(manifest '[.kernels[] | [.release, .builds[0].fixes]]')" \
         "[[\"6.12.1+deb13-$ARCH\",[]],[\"$KERNEL\",[\"pci-resize-resource\"]]]"
     unpack out/*.tar.zst root
-    same "$(modinfo -F vermagic root/usr/lib/modules/6.12.1+*/updates/nvidia/nvidia.ko)" \
+    same "$(modinfo -F vermagic root/usr/lib/modules/6.12.1+*/updates/nvidia/nvidia.ko.xz)" \
         "6.12.1+deb13-$ARCH SMP modversions "
 }
 
-@test "modules are stripped, then signed with the kernel's hash, then compressed as it can read" {
+@test "modules are stripped, then signed with the kernel's hash, then compressed with its method, or else xz" {
     local module
     build --kernel 6.12.2,6.12.3,"6.12.9+deb13-cloud-$ARCH"
     unpack out/*.tar.zst root
     cd root/usr/lib/modules
     same "$(printf '%s\n' */updates/nvidia/nvidia.ko* | sed -E 's|\+.*/| |' | LC_ALL=C sort | xargs)" \
-        "6.12.10 nvidia.ko.xz 6.12.2 nvidia.ko.gz 6.12.3 nvidia.ko 6.12.9 nvidia.ko.zst"
+        "6.12.10 nvidia.ko.xz 6.12.2 nvidia.ko.gz 6.12.3 nvidia.ko.xz 6.12.9 nvidia.ko.zst"
     contains "$(xz -lvv 6.12.10*/updates/nvidia/nvidia.ko.xz)" CRC32 dict=1MiB
     for module in */updates/nvidia/nvidia.ko*; do
         split_module "$module" part

@@ -46,7 +46,7 @@ as_the_author_has_it() {
     build_keeping --modules both --patch both.patch
     as_the_author_has_it
     unpack out/*-patched.*.tar.zst root
-    same "$(modinfo -F mark root/usr/lib/nvbuild/modules/*/{open,proprietary}/nvidia.ko | xargs)" "open proprietary"
+    same "$(modinfo -F mark root/usr/lib/nvbuild/modules/*/{open,proprietary}/nvidia.ko* | xargs)" "open proprietary"
     same "$(jq -c '[.kernels[0].builds[].patches]' "root/$MANIFEST")" '[["both.patch"],["both.patch"]]'
     rm both.patch
     expect 0 nvbuild --lock out/*.lock.json --no-sign -o again

@@ -15,8 +15,8 @@ setup_file() {
     [ "$(stat -c %u "$BUILD"/out/*.tar.zst)" -ne 0 ]
     same "$(manifest "$BUILD" '.lock.target.os.codename')" bookworm
     contains "$(manifest "$BUILD" '.kernels[0].compiler')" gcc-12
-    same "$(modinfo -F license "$BUILD"/root/usr/lib/modules/6.1.*/updates/nvidia/nvidia.ko)" NVIDIA
-    contains "$(modinfo -F depends "$BUILD"/root/usr/lib/modules/*/updates/nvidia/nvidia-drm.ko)" drm
+    same "$(modinfo -F license "$BUILD"/root/usr/lib/modules/6.1.*/updates/nvidia/nvidia.ko.xz)" NVIDIA
+    contains "$(modinfo -F depends "$BUILD"/root/usr/lib/modules/*/updates/nvidia/nvidia-drm.ko.xz)" drm
     expect 0 nvbuild verify "$BUILD"/out/*.tar.zst
 }
 

@@ -23,7 +23,7 @@ builds_and_loads() { # VERSION OPTION...
     said "has ended"
     never_said "new type" "stock build"
     unpack out/*.tar.zst root
-    same "$(modinfo -F version root/usr/lib/modules/*/updates/nvidia/nvidia.ko)" "$1"
+    same "$(modinfo -F version root/usr/lib/modules/*/updates/nvidia/nvidia.ko.xz)" "$1"
     same "$(readlink root/usr/lib/*-linux-gnu/libcuda.so.1)" "libcuda.so.$1"
     boot 0 out/*.tar.zst
     jq -r '.checks[] | "#   \(.result) \(.name)"' <<<"$output" >&3

@@ -34,7 +34,7 @@ wrap() { # PACKAGE FOLDER COMPRESSOR
     said "4 proprietary modules"
     never_said "stock build" " 0 of the files"
     unpack out/*.tar.zst root
-    same "$(modinfo -F version root/usr/lib/modules/*/updates/nvidia/nvidia.ko)" "$VERSION"
+    same "$(modinfo -F version root/usr/lib/modules/*/updates/nvidia/nvidia.ko.xz)" "$VERSION"
 }
 
 @test "535's source builds for Debian 12, with nvidia-fs as a companion and peermem against OFED's symbols" {
@@ -47,7 +47,7 @@ wrap() { # PACKAGE FOLDER COMPRESSOR
     said "5 open modules"
     unpack out/*.tar.zst root
     modules=$(echo root/usr/lib/modules/*/updates/nvidia)
-    same "$(modinfo -F signer "$modules/nvidia-fs.ko")" "test key"
-    contains "$(modprobe --dump-modversions "$modules/nvidia-peermem.ko")" $'0x12345671\tib_register_peer_memory_client'
+    same "$(modinfo -F signer "$modules/nvidia-fs.ko.xz")" "test key"
+    contains "$(modprobe --dump-modversions "$modules/nvidia-peermem.ko.xz")" $'0x12345671\tib_register_peer_memory_client'
     grep -q "nvidia_fs" root/usr/lib/nvbuild/index
 }

@@ -309,6 +309,7 @@ int build_from_lock(const struct context *context, const struct build_options *o
     TRY(unpack(&build));
     TRY(select_files(&build));
     TRY(compile(&build));
+    pack_choose_compression(&build.pack);
     TRY(sign_modules(&build.pack));
     TRY(pack_and_verify(&build));
     TRY(publish(&build));

@@ -1,6 +1,7 @@
 #include "node/driver/load.h"
 
 #include <fnmatch.h>
+#include <lzma.h>
 #include <sys/syscall.h>
 
 #include "node/hardware/hardware.h"
@@ -129,6 +130,30 @@ const char *module_passed_options(const struct host *host, const char *name)
                         module_load_mark(host->arena, host->root, name));
 }
 
+/* As kmod does for a kernel that reads no xz. Returns 0 or an errno. */
+static int insert_decompressed(int fd, const char *options)
+{
+    automapping struct mapping stored = {0};
+    autobuffer struct buffer plain = {0};
+    scoped(lzma_end) lzma_stream xz = LZMA_STREAM_INIT;
+    lzma_ret result = lzma_stream_decoder(&xz, UINT64_MAX, 0);
+    unsigned char block[IO_BLOCK_SIZE];
+
+    if (mapping_open_whole(&stored, fd, "the module") < 0)
+        return EIO;
+    xz.next_in = stored.data;
+    xz.avail_in = stored.size;
+    while (result == LZMA_OK) {
+        xz.next_out = block;
+        xz.avail_out = sizeof(block);
+        result = lzma_code(&xz, LZMA_FINISH);
+        buffer_append(&plain, block, sizeof(block) - xz.avail_out);
+    }
+    if (result != LZMA_STREAM_END)
+        return result == LZMA_MEM_ERROR ? ENOMEM : EBADMSG;
+    return syscall(SYS_init_module, plain.data, plain.size, options) < 0 ? errno : 0;
+}
+
 /* Returns 0 or an errno. A scratch tree has no kernel: its insmod's exit status stands for that. */
 static int insert(const struct host *host, const char *path, const char *options)
 {
@@ -137,8 +162,12 @@ static int insert(const struct host *host, const char *path, const char *options
         return argv[0] ? abs(process_run(&(struct process){.argv = argv})) : ENOSYS;
     }
     autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    if (ends_with(path, ".xz") && !text_equal(host_text(host, "sys/module/compression"), "xz"))
+        return insert_decompressed(fd, options);
     int flags = ends_with(path, ".ko") ? 0 : KERNEL_DECOMPRESSES;
-    return fd < 0 || syscall(SYS_finit_module, fd, options, flags) < 0 ? errno : 0;
+    return syscall(SYS_finit_module, fd, options, flags) < 0 ? errno : 0;
 }
 
 static int explain(const struct node *node, const struct shipped_module *module, int number)
