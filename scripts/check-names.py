@@ -11,6 +11,7 @@ EXCEPTIONS = {
     "src/archive/extract.c": {"tar", "deb", "rpm"},  # types of file
     "src/archive/rpm.c": {"rpm"},  # a package to install
     "src/distro/rpm/repository.c": {"rpm"},  # likewise
+    "src/repository/dnf.c": {"rpm"},  # likewise
     "src/node/commands/install.c": {"tar"},  # a program
     "src/installer/guard_apt.c": {"apt"},  # a package to install
     "src/cli/option_list.h": {"fabric-manager"},  # a released flag

@@ -28,6 +28,12 @@ if [ ! -d "$tools/debian" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpack
 fi
 rm -rf "$tools/unpacked"
 
+# Not installed either, as it would upgrade this host.
+if [ ! -d "$tools/unattended" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" host unattended-upgrades; then
+    install -D -t "$tools/unattended/bin" "$tools/unpacked/usr/bin/unattended-upgrade"
+fi
+rm -rf "$tools/unpacked"
+
 # containerd 1.7 and 2, for their reading of a configuration. Neither is started.
 for release in trixie forky; do
     if [ ! -d "$tools/containerd-$release" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" $release containerd/$release; then

@@ -4,13 +4,15 @@
 #include "cli/settings.h"
 #include "engine/build/build.h"
 #include "engine/registry/registry.h"
+#include "repository/repository.h"
 
 struct invocation {
     struct arena *arena;
     const struct settings *settings;
     const char *operand; /* NULL for a command that takes none; the last, for one that takes more */
     struct strings leading_operands;
-    bool json; /* then print nothing on stdout; main() prints `result` */
+    struct strings further_operands; /* those that follow a choice */
+    bool json;                       /* then print nothing on stdout; main() prints `result` */
     json_t *result;
 };
 
@@ -40,12 +42,14 @@ struct command {
     "package-revision refresh " DRIVER_OPTIONS
 /* What a node image's definition may set; the rest belongs to the machine that runs it. */
 #define DEFINITION_OPTIONS "os kernel driver runfile arch " DRIVER_OPTIONS
+#define REGISTRY_OPTIONS "plain-http retries stall-timeout"
+#define REPOSITORY_OPTIONS "gpg-key keep url"
 #define BUILD_OPTIONS "key cert passphrase-file no-sign output jobs sandbox rebuild"
 
 extern const struct command build_command, resolve_command, fetch_command, list_command,
     keygen_command, sign_command, inspect_command, verify_command, test_command, push_command,
-    pull_command, diff_command, install_command, uninstall_command, bootstrap_command,
-    image_command, matrix_command, cache_command;
+    pull_command, promote_command, publish_command, diff_command, install_command,
+    uninstall_command, bootstrap_command, image_command, matrix_command, cache_command;
 
 /* What a file is, so that a command can say so when it is given another than it takes. */
 
@@ -75,6 +79,11 @@ int read_context_options(struct arena *arena, const struct settings *settings,
                          struct context_options *ret);
 struct push_options read_push_options(const struct settings *settings, const char *reference);
 
+int read_pull_options(struct arena *arena, const struct settings *settings, const char *reference,
+                      struct pull_options *ret);
+int read_repository_options(const struct settings *settings, const char *directory,
+                            struct repository_options *ret);
+
 /* All but `signing`, which a command that only plans has no use for. */
 struct build_options read_build_options(const struct settings *settings);
 int read_signing_options(const struct settings *settings, struct signing_options *ret);
@@ -84,6 +93,7 @@ const char *plain_version(const char *text);
 
 void report_build(json_t *object, const struct build_result *result);
 void report_push(json_t *object, const struct push_report *report);
+void report_publish(json_t *object, const struct repository_report *report);
 
 /* Prints text from an artifact that nobody has verified, so that it cannot drive the terminal. */
 void report_row(struct arena *arena, const char *label, const char *text);

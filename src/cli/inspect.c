@@ -107,10 +107,16 @@ static int run_inspect(const struct invocation *invocation)
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     const struct manifest *manifest = &artifact.manifest;
     const struct file_description file = file_describe(arena, invocation->operand);
+    struct pull_options remote;
+    const char *digest = NULL;
 
+    TRY(read_pull_options(arena, invocation->settings, NULL, &remote));
     if (file.kind != KIND_UNKNOWN && file.kind != KIND_ARTIFACT)
         return inspect_other(invocation, &file);
-    TRY(artifact_open(arena, invocation->operand, ARTIFACT_METADATA, &artifact));
+    if (is_reference(arena, invocation->operand))
+        TRY(catalog_inspect(arena, &remote, invocation->operand, &artifact.manifest, &digest));
+    else
+        TRY(artifact_open(arena, invocation->operand, ARTIFACT_METADATA, &artifact));
     if (invocation->json) {
         json_object_update_new(invocation->result, manifest_to_json(manifest));
         return 0;
@@ -129,6 +135,8 @@ static int run_inspect(const struct invocation *invocation)
     if (artifact.image.layer_count > 0)
         report_printf(arena, "image", "%s, tagged %s", artifact.image.manifest.digest,
                       strings_join(arena, &artifact.image.tags, ", "));
+    if (digest)
+        report_row(arena, "digest", digest);
     report_printf(arena, "made by", "nvbuild %s, as %s", manifest->nvbuild_version,
                   manifest->format->name);
     return 0;
@@ -137,8 +145,9 @@ static int run_inspect(const struct invocation *invocation)
 const struct command inspect_command = {
     .name = "inspect",
     .operand = "FILE",
-    .summary = "Describe any file that nvbuild wrote, without checking it",
-    .options = "",
+    .summary =
+        "Describe any file that nvbuild wrote, or a reference in a registry, without checking it",
+    .options = "arch " REGISTRY_OPTIONS,
     .example = "inspect out/nvidia-*.tar.zst",
     .run = run_inspect,
 };
@@ -167,10 +176,12 @@ static void print_topic(struct arena *arena, const struct difference *items, siz
 
 static int run_diff(const struct invocation *invocation)
 {
+    struct pull_options remote;
     struct differences all;
 
-    TRY(diff_run(invocation->arena, invocation->leading_operands.items[0], invocation->operand,
-                 &all));
+    TRY(read_pull_options(invocation->arena, invocation->settings, NULL, &remote));
+    TRY(diff_run(invocation->arena, &remote, invocation->leading_operands.items[0],
+                 invocation->operand, &all));
     json_t *list =
         json_map(item, &all,
                  json_pack("{ss so so so}", "topic", item->topic, "name", json_text(item->name),
@@ -192,8 +203,9 @@ static int run_diff(const struct invocation *invocation)
 const struct command diff_command = {
     .name = "diff",
     .operand = "A B",
-    .summary = "Show what differs between two artifacts or locks, without checking them",
-    .options = "",
+    .summary =
+        "Show what differs between two artifacts, locks or references, without checking them",
+    .options = "arch " REGISTRY_OPTIONS,
     .example = "diff old.tar.zst new.tar.zst",
     .takes = TAKES(KIND_ARTIFACT) | TAKES(KIND_LOCK),
     .run = run_diff,

@@ -249,13 +249,88 @@ static int list_kernels(const struct invocation *invocation, struct table *table
     return 0;
 }
 
+static void list_gpus(struct arena *arena, const struct recipes *recipes, struct table *table,
+                      json_t *rows)
+{
+    list_each (gpu, &recipes->gpus) {
+        const char *arch = gpu->arch ? gpu->arch->name : NULL;
+        if (!gpu->id)
+            continue;
+        json_array_append_new(rows, json_pack("{ss ss ss? ss? ss? ss? so}", "name", gpu->name, "id",
+                                              gpu->id, "modules", flavors_name(gpu->modules),
+                                              "since", gpu->since, "last", gpu->last, "arch", arch,
+                                              "needs", json_texts(&gpu->needs)));
+        const char *drivers = gpu->since ? arena_printf(arena, "from %s", gpu->since) : "any";
+        if (gpu->last)
+            drivers = arena_printf(arena, "up to %s", gpu->last);
+        table_add(table, NULL,
+                  TEXTS(gpu->name, arena_printf(arena, "10de:%s", gpu->id), drivers,
+                        flavors_name(gpu->modules) ?: "both", arch ?: "any",
+                        gpu->needs.count > 0 ? strings_join(arena, &gpu->needs, ",") : "-"));
+    }
+}
+
+static void list_artifact(struct arena *arena, const struct stocked_build *build,
+                          struct table *table, json_t *rows)
+{
+    const struct lock *lock = build->manifest ? &build->manifest->lock : NULL;
+    const char *own = lock ? artifact_build_tag(arena, build->manifest) : NULL;
+    struct strings kernels = {0};
+
+    if (lock)
+        kernels = strings_map(arena, kernel, &lock->kernels, kernel->release);
+    json_array_append_new(
+        rows, json_pack("{ss so ss ss ss ss so ss? ss? so so sI}", "digest", build->digest, "tags",
+                        json_texts(&build->tags), "format", build->format, "driver", build->driver,
+                        "os", build->os, "arch", build->arch->name, "kernels",
+                        lock ? json_texts(&kernels) : json_null(), "modules",
+                        lock ? flavors_name(lock->modules) : NULL, "profile",
+                        lock ? profile_name(lock->profile) : NULL, "build_id",
+                        json_text(build->identity.build_id), "signer",
+                        json_text(build->identity.signer), "size", (json_int_t)build->size));
+    /* The tag with its id is the shortest, and stays. */
+    table_add(table, NULL,
+              TEXTS(strings_contain(&build->tags, own) ? own : build->tags.items[0], build->os,
+                    build->arch->name, arena_strdup(arena, size_text(build->size).text),
+                    lock ? strings_join(arena, &kernels, ",") : "-"));
+}
+
+static int list_artifacts(const struct invocation *invocation, struct table *table, json_t *rows)
+{
+    struct pull_options options;
+    struct stocked_builds builds;
+
+    TRY(read_pull_options(invocation->arena, invocation->settings,
+                          invocation->further_operands.items[0], &options));
+    TRY(catalog_list(invocation->arena, &options.registry, &options.request, &builds));
+    list_each (build, &builds)
+        list_artifact(invocation->arena, build, table, rows);
+    if (builds.count == 0)
+        log_note("%s has no such artifact of nvbuild", options.registry.reference);
+    return 0;
+}
+
 static int run_list(const struct invocation *invocation)
 {
     autojson json_t *rows = json_array();
     struct table table = {.arena = invocation->arena};
     struct recipes recipes;
+    const bool is_registry = text_equal(invocation->operand, "artifacts");
+    const struct strings *further = &invocation->further_operands;
 
-    if (text_equal(invocation->operand, "os")) {
+    if (further->count > is_registry)
+        return fail(STATUS_USAGE, "unexpected argument \"%s\"", further->items[is_registry]);
+    if (further->count < is_registry)
+        return fail(STATUS_USAGE, "`nvbuild list artifacts` needs an argument: REPOSITORY\nFor "
+                                  "example: nvbuild list artifacts registry.example.org/driver");
+    if (is_registry) {
+        table.heads = "TAG,OS,ARCH,SIZE,KERNELS";
+        TRY(list_artifacts(invocation, &table, rows));
+    } else if (text_equal(invocation->operand, "gpus")) {
+        table.heads = "GPU,PCI ID,DRIVERS,MODULES,ARCH,NEEDS";
+        TRY(recipes_load(invocation->arena, &invocation->settings->values[OPT_RECIPES], &recipes));
+        list_gpus(invocation->arena, &recipes, &table, rows);
+    } else if (text_equal(invocation->operand, "os")) {
         table.heads = "OS,CODENAME,ARCHITECTURES,TESTED ON,KERNEL FLAVORS";
         TRY(recipes_load(invocation->arena, &invocation->settings->values[OPT_RECIPES], &recipes));
         list_systems(invocation, &recipes, &table, rows);
@@ -274,9 +349,9 @@ static int run_list(const struct invocation *invocation)
 
 const struct command list_command = {
     .name = "list",
-    .operand = "os|kernels|drivers",
-    .summary = "Show the systems, kernels or drivers that can be built",
-    .options = "os arch kernel kernel-flavor driver refresh all " SOURCE_OPTIONS,
+    .operand = "os|kernels|drivers|gpus|artifacts [REPOSITORY]",
+    .summary = "Show what can be built, or what a registry has",
+    .options = "os arch kernel kernel-flavor driver refresh all plain-http " SOURCE_OPTIONS,
     .example = "list kernels --os debian:13",
     .run = run_list,
 };

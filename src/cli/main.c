@@ -34,6 +34,8 @@ static void print_row(struct arena *arena, const char *head, const char *text)
     if (!columns || !text_to_number(columns, 10, &width) || width < USUAL_WIDTH)
         width = USUAL_WIDTH;
     printf("  %-*s", SECOND_COLUMN - 3, head);
+    if (strlen(head) > SECOND_COLUMN - 3)
+        printf("\n%*s", SECOND_COLUMN - 1, "");
     strings_each (word, text_split(arena, text, " ")) {
         if (column + 1 + strlen(word) > (size_t)width)
             printf("\n%*s", (int)(column = SECOND_COLUMN - 1), "");
@@ -114,25 +116,13 @@ static void help_print_command(struct arena *arena, const struct command *comman
 }
 
 static const struct command *const commands[] = {
-    &build_command,
-    &resolve_command,
-    &fetch_command,
-    &list_command,
-    &keygen_command,
-    &sign_command,
-    &inspect_command,
-    &diff_command,
-    &verify_command,
-    &test_command,
-    &push_command,
-    &pull_command,
-    &install_command,
-    &uninstall_command,
-    &bootstrap_command,
-    &image_command,
-    &matrix_command,
-    &cache_command,
-    NULL,
+    &build_command,     &resolve_command,   &fetch_command,
+    &list_command,      &keygen_command,    &sign_command,
+    &inspect_command,   &diff_command,      &verify_command,
+    &test_command,      &push_command,      &pull_command,
+    &promote_command,   &publish_command,   &install_command,
+    &uninstall_command, &bootstrap_command, &image_command,
+    &matrix_command,    &cache_command,     NULL,
 };
 
 static int find_command(struct arena *arena, const char *name, const struct command **ret)
@@ -154,7 +144,8 @@ static int find_command(struct arena *arena, const char *name, const struct comm
 static int take_choice(const struct command *command, struct invocation *invocation)
 {
     struct arena *arena = invocation->arena;
-    const struct strings choices = text_split(arena, command->operand, "|");
+    const struct strings choices =
+        text_split(arena, text_before(arena, command->operand, " "), "|");
     const char *typed = invocation->operand;
 
     list_each (choice, &choices)
@@ -172,6 +163,14 @@ static int take_operand(const struct command *command, struct invocation *invoca
     const struct strings *words = &invocation->settings->operands;
     size_t expected = command->operand ? 2 : 1;
 
+    /* The command says which of its choices takes a further argument. */
+    if (command->operand && strchr(command->operand, '|') && strchr(command->operand, ' ') &&
+        words->count > 1) {
+        invocation->operand = words->items[1];
+        for (size_t i = 2; i < words->count; i++)
+            list_add(arena, &invocation->further_operands, words->items[i]);
+        return take_choice(command, invocation);
+    }
     if (command->operand && strchr(command->operand, ' ')) {
         for (size_t i = 1; i + 1 < words->count; i++)
             list_add(arena, &invocation->leading_operands, words->items[i]);

@@ -1,6 +1,6 @@
 /* nvbuild matrix */
-#include "engine/build/matrix.h"
 #include "cli/command.h"
+#include "cli/summary.h"
 #include "vm/checklist.h"
 
 /* What a matrix file may set; the rest belongs to the machine that runs it. */
@@ -105,8 +105,6 @@ static int read_jobs(const struct invocation *invocation, struct matrix_jobs *jo
     return 0;
 }
 
-static const char *const outcome_names[] = {"planned", "built", "skipped", "failed"};
-
 /* The oldest, of several. */
 static const char *kernel_of(const struct matrix_job *job)
 {
@@ -129,6 +127,7 @@ static json_t *job_json(struct arena *arena, const struct matrix_job *job)
                                              job->definition != NULL));
     report_build(object, &job->built);
     report_push(object, &job->pushed);
+    report_publish(object, &job->published);
     if (job->error)
         json_object_set_new(object, "error", json_error(arena, job->status, job->error));
     return object;
@@ -165,6 +164,7 @@ static int write_junit(struct arena *arena, const struct matrix_jobs *jobs, cons
 static int report(const struct invocation *invocation, const struct matrix_jobs *jobs)
 {
     const char *junit = setting_text(invocation->settings, OPT_JUNIT);
+    const char *summary = setting_text(invocation->settings, OPT_SUMMARY);
     const struct matrix_job *first = NULL;
     json_t *targets = json_array();
     size_t failures = 0;
@@ -180,6 +180,8 @@ static int report(const struct invocation *invocation, const struct matrix_jobs 
         print_table(jobs);
     if (junit)
         TRY(write_junit(invocation->arena, jobs, junit));
+    if (summary)
+        TRY(output_write(summary, summary_render(invocation->arena, invocation->operand, jobs)));
     if (first)
         return fail(first->status, "%zu of %zu targets failed; the first is %s", failures,
                     jobs->count, first->name);
@@ -198,6 +200,9 @@ static int run_matrix(const struct invocation *invocation)
     struct matrix_jobs jobs = {0};
 
     TRY(output_check(setting_text(settings, OPT_JUNIT)));
+    TRY(output_check(setting_text(settings, OPT_SUMMARY)));
+    TRY(read_repository_options(settings, setting_text(settings, OPT_PUBLISH),
+                                &options.repository));
     TRY(read_jobs(invocation, &jobs));
     TRY(read_context_options(invocation->arena, settings, &sources));
     options.build.signing = options.push.signing;
@@ -212,8 +217,9 @@ const struct command matrix_command = {
     .name = "matrix",
     .operand = "FILE",
     .summary = "Build the targets of a matrix file that are not built yet",
-    .options = FILE_OPTIONS " " SOURCE_OPTIONS " " BUILD_OPTIONS
-                            " refresh shard dry-run push sign builder-id force plain-http junit",
+    .options = FILE_OPTIONS
+    " " SOURCE_OPTIONS " " BUILD_OPTIONS " " REPOSITORY_OPTIONS
+    " refresh shard dry-run push sign builder-id force plain-http publish junit summary",
     .example = "matrix ci/matrix.yaml --dry-run",
     .takes = TAKES(KIND_MATRIX),
     .run = run_matrix,

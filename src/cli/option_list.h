@@ -81,11 +81,18 @@ OPTION(SCRIPT, "script", 0, "FILE", IS_PATH, NULL,
 OPTION(BARE, "bare", 0, NULL, 0, NULL, "boot a sysext without the units that install adds")
 OPTION(ALLOW_SKIP, "allow-skip", 0, NULL, 0, NULL, "report what cannot be booted as skipped")
 OPTION(PLAIN_HTTP, "plain-http", 0, NULL, 0, NULL, "talk to the registry without TLS")
-OPTION(URL, "url", 0, "URL", 0, NULL, "where nodes will download the artifact")
+OPTION(URL, "url", 0, "URL", 0, NULL, "where nodes will reach the artifact, or the repository")
 OPTION(AS, "as", 0, "KIND", 0, "cloud-init ignition", "cloud-init or ignition")
 OPTION(SHARD, "shard", 0, "I/N", 0, NULL, "take the Ith of N parts of the targets, from 1")
 OPTION(DRY_RUN, "dry-run", 0, NULL, 0, NULL, "say what would be done, and change nothing")
 OPTION(PUSH, "push", 0, "REF", 0, NULL, "push to this repository, and skip what it has")
+OPTION(PUBLISH, "publish", 0, "DIR", IS_PATH, NULL,
+       "publish packages to this repository, and skip what it has")
+OPTION(GPG_KEY, "gpg-key", 0, "ID", 0, NULL,
+       "the OpenPGP key, in gpg's keyring, that signs the repository")
+OPTION(KEEP, "keep", 0, "N", IS_NUMBER, NULL,
+       "how many builds of each metapackage a repository keeps (default: all)")
+OPTION(SUMMARY, "summary", 0, "FILE", IS_PATH, NULL, "write the result as Markdown")
 OPTION(RECIPES, "recipes", 0, "DIR", IS_LIST | IS_PATH, NULL,
        "your own recipes, which override the built-in ones; repeatable")
 OPTION(MIRROR, "mirror", 0, "NAME=URL", IS_LIST | IS_MERGED, NULL,

@@ -1,5 +1,14 @@
-/* The commands push and pull. */
+/* The commands push, promote and pull. */
 #include "cli/command.h"
+
+static void print_tags(const struct invocation *invocation, const struct push_report *report)
+{
+    report_push(invocation->result, report);
+    /* An extra tag stands in only for a tag that the registry would not move. */
+    list_each (tag, &report->tags)
+        if (!invocation->json && (!tag->is_extra || report->tags.items[0].is_extra))
+            printf("%s@%s\n", tag->reference, tag->digest);
+}
 
 static int run_push(const struct invocation *invocation)
 {
@@ -9,11 +18,7 @@ static int run_push(const struct invocation *invocation)
     const int status =
         push_run(invocation->arena, &options, NULL, &invocation->leading_operands, &report);
 
-    report_push(invocation->result, &report);
-    /* An extra tag stands in only for a tag that the registry would not move. */
-    list_each (tag, &report.tags)
-        if (!invocation->json && (!tag->is_extra || report.tags.items[0].is_extra))
-            printf("%s@%s\n", tag->reference, tag->digest);
+    print_tags(invocation, &report);
     return status;
 }
 
@@ -21,23 +26,51 @@ const struct command push_command = {
     .name = "push",
     .operand = "ARTIFACT... REF",
     .summary = "Verify artifacts and upload them to an OCI registry",
-    .options = "key cert passphrase-file sign builder-id force plain-http retries stall-timeout",
+    .options = "key cert passphrase-file sign builder-id force " REGISTRY_OPTIONS,
     .example = "push out/nvidia-*.operator.tar registry.example.org/driver --sign",
     .takes = TAKES(KIND_ARTIFACT),
     .run = run_push,
 };
 
+static int run_promote(const struct invocation *invocation)
+{
+    struct push_report report = {.arena = invocation->arena};
+    struct pull_options options;
+
+    TRY(read_pull_options(invocation->arena, invocation->settings,
+                          invocation->leading_operands.items[0], &options));
+    const int status = promote_run(invocation->arena, &options, invocation->operand, &report);
+    print_tags(invocation, &report);
+    TRY(status);
+    json_object_set_new(invocation->result, "signer_checked",
+                        json_boolean(options.registry.certificate));
+    if (!options.registry.certificate)
+        log_note("the signer was not checked; pass --cert to check it");
+    return 0;
+}
+
+const struct command promote_command = {
+    .name = "promote",
+    .operand = "REF REF",
+    .summary = "Check an artifact and its evidence, and copy both to another repository",
+    .options = "cert require-evidence force " REGISTRY_OPTIONS,
+    .example = "promote registry.example.org/canary:TAG registry.example.org/production",
+    .run = run_promote,
+};
+
 static int run_pull(const struct invocation *invocation)
 {
-    const struct settings *settings = invocation->settings;
-    const char *arch = setting_text(settings, OPT_ARCH);
-    const struct pull_options options = {
-        read_push_options(settings, invocation->operand), arch ? arch_find(arch) : NULL,
-        read_build_options(settings).output, setting_flag(settings, OPT_REQUIRE_EVIDENCE)};
+    struct pull_options options;
     struct pull_result result;
 
-    if (arch && !options.arch)
-        return fail(STATUS_USAGE, "--arch: found \"%s\", expected x86_64 or aarch64", arch);
+    TRY(read_pull_options(invocation->arena, invocation->settings, invocation->operand, &options));
+    for (const enum option_id *id = (const enum option_id[]){OPT_KERNEL, OPT_DRIVER, OPT_MODULES,
+                                                             OPT_PROFILE, OPT_FORMAT, OPTION_COUNT};
+         *id != OPTION_COUNT; id++)
+        if (!options.root && invocation->settings->origins[*id] == FROM_FLAG)
+            return fail(STATUS_USAGE,
+                        "--%s narrows what --from-root chooses, and there is no --from-root",
+                        option_specs[*id].name);
     TRY(pull_run(invocation->arena, &options, &result));
     if (!result.is_signed)
         log_warning("it is unsigned: a kernel that enforces signatures will refuse its modules");
@@ -65,7 +98,8 @@ const struct command pull_command = {
     .name = "pull",
     .operand = "REF",
     .summary = "Download an artifact from an OCI registry, and verify it",
-    .options = "arch cert require-evidence output plain-http retries stall-timeout",
+    .options = "arch cert require-evidence output from-root kernel driver modules profile "
+               "format " REGISTRY_OPTIONS,
     .example = "pull registry.example.org/driver:TAG --cert signing-cert.der",
     .run = run_pull,
 };

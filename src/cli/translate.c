@@ -146,6 +146,34 @@ struct push_options read_push_options(const struct settings *settings, const cha
     };
 }
 
+int read_pull_options(struct arena *arena, const struct settings *settings, const char *reference,
+                      struct pull_options *ret)
+{
+    *ret = (struct pull_options){.registry = read_push_options(settings, reference),
+                                 .output = read_build_options(settings).output,
+                                 .requires_evidence = setting_flag(settings, OPT_REQUIRE_EVIDENCE),
+                                 .root = setting_text(settings, OPT_FROM_ROOT)};
+    TRY(read_request(arena, settings, &ret->request));
+    ret->arch = ret->request.arch;
+    return 0;
+}
+
+int read_repository_options(const struct settings *settings, const char *directory,
+                            struct repository_options *ret)
+{
+    *ret = (struct repository_options){
+        .directory = directory,
+        .gpg_key = setting_text(settings, OPT_GPG_KEY),
+        .url = setting_text(settings, OPT_URL),
+        .certificate = setting_text(settings, OPT_CERT),
+        .keep = setting_number(settings, OPT_KEEP, 0),
+        .force = setting_flag(settings, OPT_FORCE),
+    };
+    if (setting_text(settings, OPT_KEEP) && ret->keep == 0)
+        return fail(STATUS_USAGE, "--keep 0 would empty the repository\nLeave it out to keep all.");
+    return 0;
+}
+
 /* The engine's results as members of the --json object. A failed run has those that it got to. */
 
 void report_build(json_t *object, const struct build_result *result)
@@ -179,6 +207,16 @@ void report_push(json_t *object, const struct push_report *report)
                            (json_int_t)tag->uploaded_blobs, "skipped_blobs",
                            (json_int_t)tag->skipped_blobs));
     json_object_set_new(object, "pushed", pushed);
+}
+
+void report_publish(json_t *object, const struct repository_report *report)
+{
+    if (report->has_begun)
+        json_object_set_new(object, "published",
+                            json_pack("{so so so so}", "added", json_texts(&report->added),
+                                      "present", json_texts(&report->present), "removed",
+                                      json_texts(&report->removed), "subscription",
+                                      json_texts(&report->subscription)));
 }
 
 void report_row(struct arena *arena, const char *label, const char *text)

@@ -171,13 +171,13 @@ static int run_gpg(struct arena *arena, const char *home, const char *const *arg
 }
 
 /* Reads the records that doc/DETAILS in GnuPG's source defines. */
-static struct strings primary_fingerprints(struct arena *arena, const char *listing)
+struct strings openpgp_listed_keys(struct arena *arena, const char *listing)
 {
     struct strings fingerprints = {0};
     bool is_primary = false;
 
     strings_each (line, text_split(arena, listing, "\n")) {
-        is_primary |= starts_with(line, "pub:");
+        is_primary |= starts_with(line, "pub:") || starts_with(line, "sec:");
         if (!is_primary || !starts_with(line, "fpr:"))
             continue;
         char *rest = arena_strdup(arena, line), *field = NULL;
@@ -196,7 +196,7 @@ int keyring_convert(struct arena *arena, const struct buffer *keyring, struct bu
 
     TRY(run_gpg(arena, NULL, TEXTS("--import-options=import-export", "--import"), keyring, ret));
     TRY(run_gpg(arena, NULL, TEXTS("--with-colons", "--show-keys"), ret, &listing));
-    *ret_fingerprints = primary_fingerprints(arena, buffer_text(&listing));
+    *ret_fingerprints = openpgp_listed_keys(arena, buffer_text(&listing));
     return 0;
 }
 

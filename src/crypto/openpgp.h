@@ -33,6 +33,9 @@ int openpgp_check_status(const struct openpgp_trust *trust, const char *name, co
 int keyring_convert(struct arena *arena, const struct buffer *keyring, struct buffer *ret,
                     struct strings *ret_fingerprints);
 
+/* The fingerprints of the primary keys in what `gpg --with-colons` prints. */
+struct strings openpgp_listed_keys(struct arena *arena, const char *listing);
+
 /* Appends an armored block for each of these keys in the files. `home` must be empty. */
 int keyring_export(struct arena *arena, const char *home, const struct strings *paths,
                    const struct strings *fingerprints, struct buffer *ret);

@@ -1,6 +1,7 @@
 /* What can be asked of finished artifacts, and of a root that has them. */
 #pragma once
 
+#include "engine/registry/registry.h"
 #include "installer/plan.h"
 #include "verify/verify.h"
 
@@ -15,8 +16,9 @@ struct difference {
 /* Those of one topic stand together. */
 DEFINE_LIST(differences, struct difference);
 
-/* If either is a lock, only the locks are compared. */
-int diff_run(struct arena *arena, const char *a_path, const char *b_path, struct differences *ret);
+/* If either is a lock, only the locks are compared. `remote` is for one that is a reference. */
+int diff_run(struct arena *arena, const struct pull_options *remote, const char *a_path,
+             const char *b_path, struct differences *ret);
 
 /* Checking the drivers that are installed in a root against their manifests. */
 

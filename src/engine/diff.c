@@ -21,10 +21,13 @@ static bool is_lock(const char *path)
            start[strspn(start, "\xef\xbb\xbf \t\r\n")] == '{';
 }
 
-static int open_side(const char *path, struct side *side)
+static int open_side(const struct pull_options *remote, const char *path, struct side *side)
 {
     autoartifact struct artifact artifact = ARTIFACT_INIT;
+    const char *digest;
 
+    if (is_reference(side->arena, path))
+        return catalog_inspect(side->arena, remote, path, &side->manifest, &digest);
     if (is_lock(path))
         return lock_read(side->arena, path, &side->manifest.lock);
     TRY(artifact_open(side->arena, path, ARTIFACT_METADATA, &artifact));
@@ -141,13 +144,14 @@ static void compare(struct arena *arena, const struct fact *a, const struct fact
     list_add(arena, ret, difference);
 }
 
-int diff_run(struct arena *arena, const char *a_path, const char *b_path, struct differences *ret)
+int diff_run(struct arena *arena, const struct pull_options *remote, const char *a_path,
+             const char *b_path, struct differences *ret)
 {
     struct side sides[] = {{.arena = arena}, {.arena = arena}}, *a = &sides[0], *b = &sides[1];
     struct strings topics = {0};
 
-    TRY(open_side(a_path, a));
-    TRY(open_side(b_path, b));
+    TRY(open_side(remote, a_path, a));
+    TRY(open_side(remote, b_path, b));
     for (struct side *side = a; side <= b; side++) {
         add_request(side);
         if (a->manifest.format && b->manifest.format)

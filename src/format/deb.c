@@ -1,6 +1,7 @@
 /* The deb format: packages for apt. pack/packages.h says what they hold. */
 #include "pack/packing.h"
 #include "protocol/offer.h"
+#include "repository/repository.h"
 
 /* The field needs an address, and this domain is reserved for one that leads nowhere. */
 #define MAINTAINER "nvbuild <nobody@nvbuild.invalid>"
@@ -190,6 +191,7 @@ const struct format deb_format = {
     .write = deb_write_package,
     .package_file = deb_file,
     .hash_control = deb_hash_control,
+    .indexer = &apt_indexer,
     .check = deb_check,
     .deploy = deploy_by_unpacking,
     .add_files = deb_add_files,

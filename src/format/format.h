@@ -8,6 +8,7 @@
 
 struct artifact;
 struct hash;
+struct indexer;
 struct inspection;
 struct lock;
 struct native_package;
@@ -56,6 +57,9 @@ struct format {
 
     /* With that: the hash of a package's relations and scripts, for its manifest to vouch for. */
     int (*hash_control)(const struct packing *packing, struct hash *ret);
+
+    /* With that too: what makes a repository of them. */
+    const struct indexer *indexer;
 
     /* Adds what its consumer reads of an entry beside its mode, such as a label. */
     void (*add_attributes)(const struct lock *lock, struct writer_entry *entry);

@@ -1,6 +1,7 @@
 /* The rpm format: packages for dnf. pack/packages.h says what they hold. */
 #include "pack/packing.h"
 #include "protocol/offer.h"
+#include "repository/repository.h"
 #include "verify/verify.h"
 
 /* The numbers are those of rpm's rpmtag.h and rpmds.h. */
@@ -253,6 +254,7 @@ const struct format rpm_format = {
     .write = rpm_write_package,
     .package_file = rpm_file,
     .hash_control = rpm_hash_control,
+    .indexer = &dnf_indexer,
     .check = rpm_check,
     .deploy = deploy_by_unpacking,
     .verify = rpm_verify,

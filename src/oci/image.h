@@ -21,7 +21,7 @@ struct oci_blob {
 };
 
 enum {
-    OCI_LAYER_LIMIT = 3
+    OCI_LAYER_LIMIT = 4
 };
 
 struct oci_image {

@@ -51,34 +51,83 @@ static bool is_listed(const json_t *list, const json_t *descriptor)
     return false;
 }
 
-int referrers_attach(struct registry *registry, const struct oci_blob *subject,
-                     const struct referrer *referrers, size_t count)
+/* Where the registry does not keep the list itself. */
+static int add_to_list(struct registry *registry, const char *digest, const json_t *added)
 {
-    autojson json_t *added = must_allocate(json_array());
     autojson json_t *list = NULL;
 
-    for (size_t i = 0; i < count; i++)
-        TRY(put_referrer(registry, subject, &referrers[i], added));
-    if (TRY(referrers_list(registry, subject->digest, &list)))
+    if (json_array_size(added) == 0 || TRY(referrers_list(registry, digest, &list)))
         return 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < json_array_size(added); i++)
         if (!is_listed(list, json_array_get(added, i)))
             json_array_append(list, json_array_get(added, i));
     autojson json_t *json = oci_index(json_incref(list));
     const struct oci_blob index = oci_blob_of_json(registry->arena, OCI_INDEX, json);
-    return registry_put_manifest(registry, fallback_tag(registry->arena, subject->digest), &index);
+    return registry_put_manifest(registry, fallback_tag(registry->arena, digest), &index);
+}
+
+int referrers_attach(struct registry *registry, const struct oci_blob *subject,
+                     const struct referrer *referrers, size_t count)
+{
+    autojson json_t *added = must_allocate(json_array());
+
+    for (size_t i = 0; i < count; i++)
+        TRY(put_referrer(registry, subject, &referrers[i], added));
+    return add_to_list(registry, subject->digest, added);
+}
+
+static int get_referrer(struct registry *registry, const json_t *descriptor,
+                        struct oci_blob *ret_blob, const struct value **ret)
+{
+    const char *digest = json_string_value(json_object_get(descriptor, "digest"));
+
+    if (!digest || !text_has_form(digest, "sha256:[0-9a-f]{64}"))
+        return 0;
+    return TRY(registry_get_manifest(registry, digest, ret_blob, ret)) &&
+           text_equal(ret_blob->digest, digest);
+}
+
+static int copy_blob(struct registry *from, struct registry *to, const struct value *descriptor)
+{
+    autoclose int fd = TRY(file_temporary());
+    struct oci_blob blob;
+
+    TRY(oci_get_blob(from, descriptor, fd, &blob));
+    return registry_put_blob(to, &blob);
+}
+
+int referrers_copy(struct registry *from, struct registry *to, const char *digest)
+{
+    autojson json_t *added = must_allocate(json_array());
+    autojson json_t *offered = NULL;
+    autojson json_t *present = NULL;
+
+    TRY(referrers_list(from, digest, &offered));
+    TRY(referrers_list(to, digest, &present));
+    for (size_t i = 0; i < json_array_size(offered); i++) {
+        json_t *descriptor = json_array_get(offered, i);
+        const struct value *manifest;
+        struct oci_blob blob;
+        if (is_listed(present, descriptor) ||
+            !TRY(get_referrer(from, descriptor, &blob, &manifest)) ||
+            !value_get(manifest, "config"))
+            continue;
+        TRY(copy_blob(from, to, value_map(manifest, "config")));
+        value_each (layer, value_list(manifest, "layers"))
+            TRY(copy_blob(from, to, layer));
+        TRY(registry_put_manifest(to, blob.digest, &blob));
+        json_array_append(added, descriptor);
+    }
+    return add_to_list(to, digest, added);
 }
 
 int referrer_read(struct registry *registry, const json_t *descriptor, const char **ret)
 {
-    const char *digest = json_string_value(json_object_get(descriptor, "digest"));
     autobuffer struct buffer text = {0};
     const struct value *manifest;
     struct oci_blob blob;
 
-    if (!digest || !text_has_form(digest, "sha256:[0-9a-f]{64}"))
-        return 0;
-    if (!TRY(registry_get_manifest(registry, digest, &blob, &manifest)))
+    if (!TRY(get_referrer(registry, descriptor, &blob, &manifest)))
         return 0;
     const struct value *layers = value_list(manifest, "layers");
     if (layers->children.count != 1 ||
@@ -86,7 +135,7 @@ int referrer_read(struct registry *registry, const json_t *descriptor, const cha
         return 0;
     autoclose int fd = TRY(file_temporary());
     TRY(oci_get_blob(registry, layers->children.items[0], fd, &blob));
-    TRY(fd_read_back(fd, digest, DOCUMENT_SIZE_LIMIT, &text));
+    TRY(fd_read_back(fd, blob.digest, DOCUMENT_SIZE_LIMIT, &text));
     *ret = arena_strdup(registry->arena, buffer_text(&text));
     return 1;
 }

@@ -306,16 +306,26 @@ int registry_list_tags(struct registry *registry, struct strings *tags)
         TRY(call(registry,
                  (struct exchange){.method = "GET", .url = url_of(registry, "tags", page)}, NULL,
                  &answer));
+        if (registry->only_pulls && answer.status == 404)
+            return fail(STATUS_TARGET, "%s has no repository %s\nCheck its name.",
+                        registry->reference.registry, registry->reference.repository);
+        if (registry->only_pulls && answer.status != 200)
+            return fail_refused(registry, "to list the tags", &answer);
         autojson json_t *json = answer.status == 200 ? json_loads(answer.body, 0, NULL) : NULL;
         const json_t *list = json_object_get(json, "tags");
+        const size_t before = tags->count;
+        /* One that knows no pages sends the first again. */
+        if (before > 0 && text_equal(json_string_value(json_array_get(list, 0)), tags->items[0]))
+            break;
         for (size_t i = 0; i < json_array_size(list); i++)
             if (json_is_string(json_array_get(list, i)))
                 list_add(arena, tags,
                          arena_strdup(arena, json_string_value(json_array_get(list, i))));
-        page = json_array_size(list) == TAGS_IN_PAGE && tags->count > 0
-                   ? arena_printf(arena, "%s&last=%s", first,
-                                  url_escape(arena, tags->items[tags->count - 1]))
-                   : NULL;
+        /* Some registries send fewer than were asked for, so only a page with nothing new is the
+         * last. */
+        page = tags->count > before ? arena_printf(arena, "%s&last=%s", first,
+                                                   url_escape(arena, tags->items[tags->count - 1]))
+                                    : NULL;
     }
     return 0;
 }

@@ -63,7 +63,7 @@ int registry_get_manifest(struct registry *registry, const char *name, struct oc
 /* Returns 1 with the index of a manifest's referrers, or 0 if the registry has no such API. */
 int registry_get_referrers(struct registry *registry, const char *digest, const char **ret);
 
-/* Adds the repository's tags. A registry that does not show them adds none. */
+/* Adds the repository's tags. One that does not show them adds none, unless it `only_pulls`. */
 int registry_list_tags(struct registry *registry, struct strings *tags);
 
 /* Writes it to an empty file. The caller checks the digest. */
@@ -114,6 +114,9 @@ int referrers_attach(struct registry *registry, const struct oci_blob *subject,
 /* The descriptors of a manifest's referrers, as an array. The caller frees it. Returns 1 if the
  * registry keeps the list itself. */
 int referrers_list(struct registry *registry, const char *digest, json_t **ret);
+
+/* Copies a manifest's referrers as they are, but for those that `to` has. */
+int referrers_copy(struct registry *from, struct registry *to, const char *digest);
 
 /* Returns 1 with the file that a descriptor leads to, or 0 if it leads to no such thing. */
 int referrer_read(struct registry *registry, const json_t *descriptor, const char **ret);

@@ -131,8 +131,11 @@ int packing_write_tarball(const struct packing *packing, int fd, const char *nam
 
 static bool is_in_layer(const struct placed_entry *placed, enum part_kind layer)
 {
-    return (placed->entry.source || placed->entry.target) &&
-           part_of_file(placed->entry.role, placed->path) == layer;
+    if (!placed->entry.source && !placed->entry.target)
+        return false;
+    if (placed->entry.role == ROLE_METADATA)
+        return layer == PART_META;
+    return part_of_file(placed->entry.role, placed->path) == layer;
 }
 
 /* The layer's files, and the directories above them. */
@@ -148,10 +151,14 @@ static struct packing layer_of(const struct packing *packing, enum part_kind lay
     return part;
 }
 
-/* A layer for each part, so a registry has each once. gzip, as every runtime reads it. */
+/*
+ * A layer for each part, so a registry has each once, and one for the manifest, which can then be
+ * read there by itself. gzip, as every runtime reads it.
+ */
 int packing_write_image(const struct packing *packing, int fd, const char *name)
 {
-    static const enum part_kind layers[OCI_LAYER_LIMIT] = {PART_DRIVER, PART_AGENT, PART_MODULES};
+    static const enum part_kind layers[OCI_LAYER_LIMIT] = {PART_DRIVER, PART_AGENT, PART_MODULES,
+                                                           PART_META};
     struct arena *arena = packing->arena;
     scoped(oci_image_close) struct oci_image image = {
         .arch = packing->lock->arch, .tags = artifact_tags(arena, &packing->manifest)};

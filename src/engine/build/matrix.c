@@ -23,6 +23,8 @@ struct matrix_state {
     struct oci_reference repository;
     struct strings published; /* its tags, before this run */
     bool has_listed;
+    const char *publish;
+    LIST(struct repository) repositories; /* as they were before this run */
 };
 
 /* The context's arena lasts for this step of this job. */
@@ -63,6 +65,8 @@ static int prepare(struct matrix_state *run)
     if (run->push && run->options->push.signs && signing->is_unsigned)
         return fail(STATUS_USAGE, "--sign and --no-sign contradict each other");
     /* A plan needs no key. */
+    if (run->publish && !run->options->dry_run)
+        TRY(repository_check_options(run->arena, &run->options->repository));
     if (!run->options->dry_run)
         TRY(signing_load(run->arena, signing, NULL, &run->signer));
     else if (signing->certificate && !signing->is_unsigned)
@@ -144,6 +148,7 @@ static int keep_lock(struct matrix_state *run, struct matrix_job *job, const str
     list_each (kernel, &lock->kernels)
         list_add(arena, &job->kernel_releases, arena_strdup(arena, kernel->release));
     job->driver = arena_strdup(arena, lock->driver_version);
+    job->support = support_of(arena, &run->context.recipes, job->driver);
     job->arch = lock->arch;
     const struct strings formats = formats_names(&scratch, &lock->formats);
     job->formats = strings_join(arena, &formats, " ");
@@ -227,6 +232,37 @@ static bool is_pushed(const struct matrix_state *run, const struct matrix_job *j
     return run->push && job->tags.count > 0;
 }
 
+static bool is_published(const struct matrix_state *run, const struct matrix_job *job)
+{
+    return run->publish && job->metapackages.count > 0;
+}
+
+static int find_packages(struct arena *arena, struct matrix_state *run,
+                         const struct wanted_build *wanted, struct presence *ret)
+{
+    list_each (format, &wanted->lock->formats) {
+        if (!(*format)->indexer)
+            continue;
+        struct repository repository =
+            repository_of(run->arena, run->publish, wanted->lock, *format);
+        const struct repository *known =
+            list_find(other, &run->repositories, text_equal(other->system, repository.system));
+        if (!known) {
+            TRY(repository_read(&repository, NULL, NULL));
+            list_add(run->arena, &run->repositories, repository);
+        }
+        presence_in_repository(arena, known ?: &repository, *format, wanted, ret);
+    }
+    return 0;
+}
+
+static const char *place_of(const struct matrix_state *run, const struct matrix_job *job)
+{
+    if (is_pushed(run, job))
+        return is_published(run, job) ? "in the registry and the repository" : "in the registry";
+    return is_published(run, job) ? "in the repository" : "in the output directory";
+}
+
 static int find_presence(struct arena *arena, struct matrix_state *run,
                          const struct matrix_job *job, struct wanted_build *wanted,
                          struct presence *ret)
@@ -253,6 +289,11 @@ static int find_presence(struct arena *arena, struct matrix_state *run,
         wanted->names = job->tags;
         TRY(presence_in_registry(&registry, &run->published, wanted, ret));
         if (ret->reason || job->metapackages.count == 0)
+            return 0;
+    }
+    if (is_published(run, job)) {
+        TRY(find_packages(arena, run, wanted, ret));
+        if (ret->reason || is_pushed(run, job) || job->tags.count == 0)
             return 0;
     }
     wanted->names = file_names(arena, job, wanted, is_pushed(run, job));
@@ -300,9 +341,7 @@ static int plan_job(struct matrix_state *run, struct matrix_job *job, const stru
     job->new_kernel = presence.is_absent;
     list_each (change, &presence.changes)
         list_add(run->arena, &job->changes, arena_strdup(run->arena, *change));
-    job->reason = presence.reason       ? arena_strdup(run->arena, presence.reason)
-                  : is_pushed(run, job) ? "in the registry"
-                                        : "in the output directory";
+    job->reason = presence.reason ? arena_strdup(run->arena, presence.reason) : place_of(run, job);
     if (presence.reason || run->options->build.rebuild)
         job->outcome = OUTCOME_PLANNED;
     return 0;
@@ -325,11 +364,14 @@ static int build_image(struct matrix_state *run, struct matrix_job *job,
 static int build_job(struct matrix_state *run, struct matrix_job *job,
                      const struct context *context)
 {
+    struct repository_options repository = run->options->repository;
     struct lock lock;
 
+    /* They were signed a moment ago, or are meant to be unsigned. */
+    repository.certificate = NULL;
     if (job->definition)
         return build_image(run, job, context);
-    job->built.arena = job->pushed.arena = run->arena;
+    job->built.arena = job->pushed.arena = job->published.arena = run->arena;
     TRY(lock_read(context->arena, job->lock_path, &lock));
     TRY(build_from_lock(context, &run->options->build,
                         &(struct build_inputs){&lock, signer_of(run), NULL, &run->buildroots},
@@ -338,9 +380,13 @@ static int build_job(struct matrix_state *run, struct matrix_job *job,
     struct strings paths =
         strings_select(context->arena, artifact, &job->built.artifacts,
                        format_find(artifact->format)->media_type, artifact->path);
-    return run->push
-               ? push_run(context->arena, &run->options->push, signer_of(run), &paths, &job->pushed)
-               : 0;
+    if (run->push)
+        TRY(push_run(context->arena, &run->options->push, signer_of(run), &paths, &job->pushed));
+    if (!is_published(run, job))
+        return 0;
+    paths = strings_select(context->arena, artifact, &job->built.artifacts,
+                           format_find(artifact->format)->indexer, artifact->path);
+    return repository_publish(context->arena, &repository, &paths, &job->published);
 }
 
 static int step_in_context(struct matrix_state *run, struct matrix_job *job, job_step *step)
@@ -390,6 +436,7 @@ int matrix_run(struct arena *arena, const struct context_options *sources,
         .dead_servers = {.arena = arena},
         .buildroots = {.work = WORK_DIRECTORY_INIT},
         .push = options->push.reference,
+        .publish = options->repository.directory,
     };
 
     /* Left alone, glibc raises this after the first target, and keeps later ones' blocks. */

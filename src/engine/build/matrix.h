@@ -1,8 +1,10 @@
 /* Resolves every target of a matrix, and then builds those that are missing. */
 #pragma once
 
+#include "catalog/catalog.h"
 #include "engine/build/build.h"
 #include "engine/registry/registry.h"
+#include "repository/repository.h"
 
 enum outcome {
     OUTCOME_PLANNED,
@@ -27,6 +29,7 @@ struct matrix_job {
     const char *build_id;
     struct strings kernel_releases;
     const char *formats;
+    struct support support;      /* of its driver */
     struct strings tags;         /* those with the whole driver version */
     struct strings metapackages; /* patterns for their files, whatever the build */
 
@@ -39,14 +42,16 @@ struct matrix_job {
     double seconds;
     struct build_result built;
     struct push_report pushed;
+    struct repository_report published;
 };
 
 DEFINE_LIST(matrix_jobs, struct matrix_job);
 
 struct matrix_options {
     struct build_options build;
-    struct push_options push; /* with no reference, nothing is pushed */
-    bool dry_run;             /* only plan */
+    struct push_options push;             /* with no reference, nothing is pushed */
+    struct repository_options repository; /* with no directory, nothing is published */
+    bool dry_run;                         /* only plan */
 };
 
 /*
@@ -76,6 +81,11 @@ struct presence {
 
 int presence_in_directory(struct arena *arena, const char *directory,
                           const struct wanted_build *wanted, struct presence *ret);
+
+/* Of the lock's packages in this format. The repository has been read. */
+void presence_in_repository(struct arena *arena, const struct repository *repository,
+                            const struct format *format, const struct wanted_build *wanted,
+                            struct presence *ret);
 
 /* `tags` are all that the repository has. They only sharpen the reason. */
 int presence_in_registry(struct registry *registry, const struct strings *tags,

@@ -130,6 +130,52 @@ int presence_in_directory(struct arena *arena, const char *directory,
     return interrupt_check();
 }
 
+void presence_in_repository(struct arena *arena, const struct repository *repository,
+                            const struct format *format, const struct wanted_build *wanted,
+                            struct presence *ret)
+{
+    const struct lock *lock = wanted->lock;
+    const struct parts parts = parts_of(arena, lock, format);
+    struct manifest manifest = {.format = format,
+                                .lock = *lock,
+                                .ids = wanted->identity.ids,
+                                .build_id = wanted->identity.build_id};
+    bool is_whole = repository->has_whole_metadata, has_any = false;
+
+    *ret = (struct presence){0};
+    list_each (part, &parts) {
+        if (part->kind != PART_META && part->kind != PART_RELEASE)
+            continue;
+        manifest.part = *part;
+        const struct native_package own = native_package_of(arena, &manifest, 0);
+        const struct listed_package *latest =
+            repository_latest(repository, own.name, own.arch, own.version);
+        is_whole &= latest && (latest->is_retired ||
+                               (latest->is_indexed && repository_can_serve(repository, latest)));
+        if (!latest)
+            continue;
+        has_any = true;
+        compare(arena, &latest->identity, wanted, ret);
+        if (strtoll(latest->revision, NULL, 10) < lock->package_revision)
+            strings_add_once(arena, &ret->changes, "setting");
+        manifest.signer_sha256 = latest->identity.signer;
+    }
+    /* A metapackage depends on the newest kernel's modules alone. */
+    list_each (kernel, &lock->kernels) {
+        manifest.part = (struct part){PART_MODULES, kernel->release};
+        const struct listed_package *modules = repository_latest(
+            repository, native_package_of(arena, &manifest, 0).name, lock->arch, NULL);
+        is_whole &= !modules || modules->is_intact || modules->is_retired;
+    }
+    const struct strings others =
+        strings_select(arena, package, &repository->packages, package->kind == PART_RELEASE,
+                       arena_printf(arena, "%s-%s", package->driver, package->kernel));
+    if (has_any)
+        conclude(arena, is_whole, true, ret);
+    else
+        explain_absence(arena, &others, lock, ret);
+}
+
 int presence_in_registry(struct registry *registry, const struct strings *tags,
                          const struct wanted_build *wanted, struct presence *ret)
 {

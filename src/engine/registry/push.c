@@ -2,8 +2,6 @@
 
 /* An artifact on its way to a registry. */
 
-#define MANIFEST_MEDIA_TYPE "application/vnd.nvbuild.manifest.v1+json"
-
 /* A file that is no image goes as an OCI artifact: one layer, with its manifest as the config. */
 static int wrap_file(struct arena *arena, const struct artifact *artifact, struct oci_image *ret)
 {
@@ -12,7 +10,7 @@ static int wrap_file(struct arena *arena, const struct artifact *artifact, struc
     if (!artifact->manifest.format->media_type)
         return fail(STATUS_USAGE,
                     "%s is a package, and no registry serves those to apt or dnf\n"
-                    "Put it into a repository, as the manual's page on packages shows.",
+                    "Add it to a repository with `nvbuild publish`.",
                     artifact->name);
     if (!artifact_is_file(artifact))
         return fail(STATUS_USAGE, "%s is an unpacked copy\nPush the artifact's own file.",
@@ -40,9 +38,9 @@ static int upload_open(struct arena *arena, const char *path, X509 *trusted, str
 }
 
 /* Puts it there by its digest, with its evidence if there is a signer. Adds to the tag's counts. */
-static int upload_send(struct registry *registry, const struct signer *signer,
-                       const struct push_options *options, struct upload *upload,
-                       struct pushed_tag *tag)
+static int upload_send(struct registry *registry, struct registry *origin,
+                       const struct signer *signer, const struct push_options *options,
+                       struct upload *upload, struct pushed_tag *tag)
 {
     const struct oci_image *image = &upload->image;
 
@@ -56,6 +54,8 @@ static int upload_send(struct registry *registry, const struct signer *signer,
         return 0;
     upload->is_sent = true;
     TRY(registry_put_manifest(registry, image->manifest.digest, &image->manifest));
+    if (origin)
+        return referrers_copy(origin, registry, image->manifest.digest);
     if (!signer)
         return 0;
     const int is_signed =
@@ -87,7 +87,8 @@ struct push {
     X509 *trusted;
     struct signer own_signer;
     const struct signer *signer; /* NULL unless it signs */
-    LIST(struct upload *) uploads;
+    struct registry *origin;     /* that the uploads are copied from, or NULL */
+    struct uploads uploads;
     LIST(struct tag_plan) plans;
 };
 
@@ -106,6 +107,7 @@ static int open_one(struct push *push, const char *path)
     list_add(push->arena, &push->uploads, upload);
     TRY(upload_open(push->arena, path, push->trusted, upload));
     const char *signer = upload->artifact.manifest.signer_sha256;
+    upload->voucher = push->signer ? push->signer->certificate : NULL;
     if (push->signer && !text_equal(signer, certificate_fingerprint(push->signer->certificate).hex))
         return fail(STATUS_INPUT,
                     "--sign takes the key that signed the modules, and %s is %s\n"
@@ -165,9 +167,9 @@ static int is_equal_build(struct push *push, const struct tag_member *member,
         !text_equal(own.signer, other.signer) ||
         !text_equal(alone.members.items[0].kind, member->kind))
         return 0;
-    return push->signer ? evidence_is_signed(&push->registry, member->manifest.digest,
-                                             push->signer->certificate)
-                        : 1;
+    return upload->voucher
+               ? evidence_is_signed(&push->registry, member->manifest.digest, upload->voucher)
+               : 1;
 }
 
 /* What the tag is to name: each upload or its equal, and the other architectures of its kind. */
@@ -224,11 +226,12 @@ static int refuse_other_signer(struct push *push, const struct tag_plan *plan,
                         plan->result.reference, signer, own);
         }
     }
-    if (!push->signer && TRY(evidence_is_signed(&push->registry, before->digest, NULL)))
+    if (list_any(upload, &plan->uploads, !(*upload)->voucher) &&
+        TRY(evidence_is_signed(&push->registry, before->digest, NULL)))
         return fail(STATUS_INPUT,
                     "%s was pushed with --sign, and this would leave it with no signature\n"
-                    "Pass --sign, or --force. No tag has moved.",
-                    plan->result.reference);
+                    "%s --sign, or pass --force. No tag has moved.",
+                    plan->result.reference, push->origin ? "Push the source with" : "Pass");
     return 0;
 }
 
@@ -295,11 +298,26 @@ static int sign_index(struct push *push, const struct tag_plan *plan, const stru
     return evidence_sign(&push->registry, push->signer, index);
 }
 
+/* An index that the origin has too brings its signature, and any other would need the key. */
+static int copy_index_evidence(struct push *push, const struct tag_plan *plan,
+                               const struct oci_blob *index)
+{
+    const X509 *voucher = plan->uploads.items[0]->voucher;
+
+    TRY(registry_put_manifest(&push->registry, index->digest, index));
+    TRY(referrers_copy(push->origin, &push->registry, index->digest));
+    if (voucher && !TRY(evidence_is_signed(&push->registry, index->digest, voucher)))
+        log_warning("each image of %s keeps its evidence, but their index is new, and unsigned",
+                    plan->result.reference);
+    return 0;
+}
+
 static int send_uploads(struct push *push, struct tag_plan *plan, const struct tag_state *after)
 {
     list_each (upload, &plan->uploads)
         if (has_manifest(after, (*upload)->image.manifest.digest))
-            TRY(upload_send(&push->registry, push->signer, push->options, *upload, &plan->result));
+            TRY(upload_send(&push->registry, push->origin, push->signer, push->options, *upload,
+                            &plan->result));
     return 0;
 }
 
@@ -314,6 +332,8 @@ static int write_tag(struct push *push, struct tag_plan *plan)
     const struct oci_blob top = tag_top(push->arena, &after);
     if (push->signer && after.members.count > 1)
         TRY(sign_index(push, plan, &after, &top));
+    if (push->origin && after.members.count > 1)
+        TRY(copy_index_evidence(push, plan, &top));
     result->is_unchanged = text_equal(top.digest, before.digest);
     const int status =
         result->is_unchanged ? 0 : registry_put_manifest(&push->registry, plan->tag, &top);
@@ -371,6 +391,29 @@ static void report_tags(const struct push *push, struct push_report *report)
     }
 }
 
+static int push_uploads(struct push *push, struct push_report *report)
+{
+    plan_tags(push);
+    report->has_begun = true;
+    const int status = push->uploads.count > 0 ? write_tags(push) : 0;
+    report_tags(push, report);
+    return status;
+}
+
+int push_copies(struct arena *arena, const struct push_options *options, struct registry *origin,
+                const struct uploads *uploads, struct push_report *report)
+{
+    struct push push = {
+        .arena = arena,
+        .options = options,
+        .registry = {.arena = arena, .net = options->net, .plain_http = options->plain_http},
+        .origin = origin,
+        .uploads = *uploads};
+
+    TRY(oci_reference_parse(arena, options->reference, &push.registry.reference));
+    return push_uploads(&push, report);
+}
+
 int push_run(struct arena *arena, const struct push_options *options, const struct signer *signer,
              const struct strings *paths, struct push_report *report)
 {
@@ -389,9 +432,5 @@ int push_run(struct arena *arena, const struct push_options *options, const stru
     }
     list_each (path, paths)
         TRY(open_one(&push, *path));
-    plan_tags(&push);
-    report->has_begun = true;
-    const int status = paths->count > 0 ? write_tags(&push) : 0;
-    report_tags(&push, report);
-    return status;
+    return push_uploads(&push, report);
 }

@@ -40,11 +40,20 @@ struct push_report {
 int push_run(struct arena *arena, const struct push_options *options, const struct signer *signer,
              const struct strings *paths, struct push_report *report);
 
+#define MANIFEST_MEDIA_TYPE "application/vnd.nvbuild.manifest.v1+json"
+
 struct upload {
     struct artifact artifact;
     struct oci_image image;
     bool is_sent;
+    const X509 *voucher; /* whose signature it will have in the registry; NULL for none */
 };
+
+DEFINE_LIST(uploads, struct upload *);
+
+/* push_run() of verified artifacts from another repository, whose evidence goes with them. */
+int push_copies(struct arena *arena, const struct push_options *options, struct registry *origin,
+                const struct uploads *uploads, struct push_report *report);
 
 /* Getting an artifact from a registry. Nothing is written unless it passes verify. */
 
@@ -53,6 +62,10 @@ struct pull_options {
     const struct arch *arch;      /* NULL for this host's, where the tag has several */
     const char *output;           /* a directory */
     bool requires_evidence;
+
+    /* With a root, the reference needs no tag, and the request narrows the choice. */
+    const char *root;
+    struct request request;
 };
 
 struct pull_result {
@@ -65,6 +78,47 @@ struct pull_result {
 };
 
 int pull_run(struct arena *arena, const struct pull_options *options, struct pull_result *ret);
+
+/* Copies each architecture of the options' reference to `target`, once all have passed as in a
+ * pull. */
+int promote_run(struct arena *arena, const struct pull_options *options, const char *target,
+                struct push_report *report);
+
+/* For reading. `ret_name` gets the reference's digest or tag, or NULL. */
+int registry_open(struct arena *arena, const struct push_options *options, const char *reference,
+                  struct registry *ret, const char **ret_name);
+
+/* Fails unless this OCI manifest is one that nvbuild pushed. */
+int check_is_ours(const struct value *image, const char *name);
+
+/* A registry as a catalog. */
+
+/* Whether an argument names a tag or a digest in a registry, and no file. */
+bool is_reference(struct arena *arena, const char *text);
+
+/* The manifest of what a reference names. */
+int catalog_inspect(struct arena *arena, const struct pull_options *options, const char *reference,
+                    struct manifest *ret, const char **ret_digest);
+
+struct stocked_build {
+    const char *digest, *format, *driver, *os;
+    struct strings tags;
+    const struct arch *arch;
+    struct identity identity;
+    int64_t size;
+    const struct value *image;       /* its OCI manifest */
+    const struct manifest *manifest; /* NULL if that cannot be read by itself */
+};
+
+DEFINE_LIST(stocked_builds, struct stocked_build);
+
+/* Those of the options' repository that the request allows, the oldest driver first. */
+int catalog_list(struct arena *arena, const struct push_options *options,
+                 const struct request *request, struct stocked_builds *ret);
+
+/* The newest build for the options' root. `only` is a tag, or NULL; so may `trusted` be. */
+int catalog_choose(struct registry *registry, const char *only, const struct pull_options *options,
+                   const X509 *trusted, struct pull *ret);
 
 /*
  * What lets others check a build without nvbuild: its signature, provenance and SBOM, as Sigstore
