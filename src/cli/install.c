@@ -11,20 +11,11 @@ static int find_root(const struct invocation *invocation, const char **ret)
                        "name the root file system with --root DIR\nThe running host is --root /.");
 }
 
-static void print_paths(const char *action, const struct strings *paths)
-{
-    list_each (path, paths)
-        printf("%s /%s\n", action, *path);
-}
-
 static void report(const struct invocation *invocation, const char *root,
                    const struct install_report *done, bool is_dry_run)
 {
-    if (is_dry_run && !invocation->json) {
-        print_paths("write", &done->written);
-        print_paths("remove", &done->removed);
-        fflush(stdout);
-    }
+    if (is_dry_run && !invocation->json)
+        report_paths(done);
     report_drivers(invocation->arena, done);
     log_line("root", "%s: %zu files %swritten, %zu removed", root, done->written.count,
              is_dry_run ? "would be " : "", done->removed.count);
@@ -56,17 +47,26 @@ static int run_install(const struct invocation *invocation)
     const char *root;
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     autocertificate X509 *trusted = NULL;
-    const struct install_options options = {.force = setting_flag(invocation->settings, OPT_FORCE),
-                                            .is_dry_run =
-                                                setting_flag(invocation->settings, OPT_DRY_RUN)};
-    struct install_report done;
+    const struct install_options options = {
+        .force = setting_flag(invocation->settings, OPT_FORCE),
+        .replaces = setting_flag(invocation->settings, OPT_REPLACE),
+        .is_dry_run = setting_flag(invocation->settings, OPT_DRY_RUN)};
+    struct install_report done = {0};
 
     TRY(find_root(invocation, &root));
     TRY(certificate_load(setting_text(invocation->settings, OPT_CERT), &trusted));
     TRY(verify_open(invocation->arena, invocation->operand, trusted, &artifact));
     if (!artifact.manifest.signer_sha256)
         log_warning("it is unsigned: a kernel that enforces signatures will refuse its modules");
-    TRY(install_artifact(invocation->arena, &artifact, root, options, &done));
+    const int result = install_artifact(invocation->arena, &artifact, root, options, &done);
+    json_object_set_new(
+        invocation->result, "other_drivers",
+        json_map(other, &done.others,
+                 json_pack("{ss so so so}", "kind", other_kind_names[other->kind], "version",
+                           json_text(other->version), "summary", json_text(other->summary),
+                           "packages", json_texts(&other->packages))));
+    TRY(result);
+    json_object_set_new(invocation->result, "removed_packages", json_texts(&done.removed_packages));
     const bool is_checked = trusted || done.signer_was_checked;
     if (artifact.manifest.signer_sha256 && !is_checked)
         log_note("the signer was not checked; pass --cert to check it");
@@ -93,7 +93,7 @@ const struct command install_command = {
     .name = "install",
     .operand = "ARTIFACT",
     .summary = "Verify an artifact and put it into a root file system",
-    .options = "root cert hold-kernel force dry-run",
+    .options = "root cert hold-kernel force replace dry-run",
     .example = "install out/nvidia-*.tar.zst --root /mnt",
     .takes = TAKES(KIND_ARTIFACT),
     .run = run_install,

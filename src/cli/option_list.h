@@ -70,6 +70,8 @@ OPTION(HOLD_KERNEL, "hold-kernel", 0, NULL, 0, NULL,
        "keep back a kernel that has no driver, as every install does")
 OPTION(FORCE, "force", 0, NULL, FLAG_ONLY, NULL,
        "go ahead although a signed driver or image, or a kernel's only driver, is replaced")
+OPTION(REPLACE, "replace", 0, NULL, FLAG_ONLY, NULL,
+       "take over from DKMS, a runfile or a distribution's packages")
 OPTION(GPUS, "gpus", 0, "N", IS_NUMBER, NULL,
        "simulated GPUs, 0 to 8 (default: the artifact's gpus=, or 2)")
 OPTION(JUNIT, "junit", 0, "FILE", IS_PATH, NULL, "write the results as JUnit XML")

@@ -7,7 +7,7 @@
 #define MAINTAINER "nvbuild <nobody@nvbuild.invalid>"
 
 /* Debian's, Ubuntu's and NVIDIA's packages of any version have or provide one of these names. */
-static const char other_drivers[] =
+static const char conflicting[] =
     "cuda-drivers, libcuda1, libnvidia-ml1, nvidia-alternative, nvidia-alternative-any, "
     "nvidia-dkms-kernel, nvidia-driver, "
     "nvidia-kernel-common, nvidia-kernel-dkms, nvidia-open, nvidia-open-kernel-dkms, "
@@ -61,8 +61,7 @@ static int deb_add_files(struct packing *packing)
     return add_changelog(packing, path_join(arena, directory, "changelog.Debian.gz"));
 }
 
-static const char *relations_of(struct arena *arena, const struct native_package *package,
-                                const char *driver_version)
+static const char *relations_of(struct arena *arena, const struct native_package *package)
 {
     const char *image = package->kernel_package ? package->kernel_package->package : "";
 
@@ -82,8 +81,8 @@ static const char *relations_of(struct arena *arena, const struct native_package
                             package->modules_name, package->release_name);
     default:
         return arena_printf(arena, "Depends: libc6\nProvides: %s\nConflicts: %s\n",
-                            text_replace(arena, provided, "{version}", driver_version),
-                            other_drivers);
+                            text_replace(arena, provided, "{version}", package->driver_version),
+                            conflicting);
     }
 }
 
@@ -112,8 +111,7 @@ static const char *control_text(const struct packing *packing)
                         "\nInstalled-Size: %lld\n%sSection: non-free/%s\nPriority: optional\n"
                         "%sDescription: %s\n %s\n",
                         package->name, package->version, package->revision, package->arch->alias,
-                        (long long)installed_size(packing),
-                        relations_of(arena, package, packing->lock->driver_version),
+                        (long long)installed_size(packing), relations_of(arena, package),
                         package->release_name ? "metapackages" : "kernel",
                         offer ? arena_printf(arena, OFFER_FIELD ": %s\n", offer) : "",
                         package->summary,

@@ -39,7 +39,7 @@ static const struct script_tags {
 } before_install = {1023, 1085}, after_removal = {1026, 1088}, after_transaction = {1152, 1154};
 
 /* NVIDIA's, RPM Fusion's and the distributions' own packages have or provide one of these names. */
-static const char other_drivers[] =
+static const char conflicting[] =
     "akmod-nvidia cuda-drivers libnvidia-ml nvidia-driver nvidia-driver-cuda "
     "nvidia-driver-cuda-libs "
     "nvidia-kmod nvidia-kmod-common nvidia-open nvidia-persistenced xorg-x11-drv-nvidia "
@@ -94,7 +94,7 @@ static void add_relations(struct rpm_header *header, const struct native_package
     if (package->plain_name)
         relate(header, provides, package->plain_name, 0, "");
     if (package->part.kind == PART_DRIVER) {
-        strings_each (name, text_split(arena, other_drivers, " "))
+        strings_each (name, text_split(arena, conflicting, " "))
             relate(header, conflicts, name, 0, "");
     } else if (package->part.kind == PART_AGENT) {
         relate(header, provides, package->any_agent_name, 0, "");

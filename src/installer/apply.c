@@ -2,6 +2,7 @@
 #include "installer/guard.h"
 #include "installer/plan.h"
 #include "installer/settle.h"
+#include "installer/takeover.h"
 
 /* A system extension has no store to say who signed it. */
 static int check_signer(struct sysroot *root, struct situation *situation,
@@ -156,11 +157,16 @@ int installer_install(struct sysroot *root, struct plan *plan, const struct plan
     struct store *store = &situation.store;
     struct import import = {.root = root, .store = store};
     const struct stored_driver *added = NULL;
+    struct takeover takeover;
 
     TRY(read_artifact(root->arena, &plan->delivery));
     TRY(situation_read(root, &situation));
     const int is_current = TRY(plan_check(root, plan));
     TRY(check_signer(root, &situation, &plan->delivery.inventory, options));
+    TRY(takeover_plan(
+        root, plan->delivery.inventory.version,
+        (struct takeover_options){.replaces = options->replaces, .force = options->force},
+        &takeover));
     if (plan->is_extension && situation.is_busy)
         return fail(STATUS_TARGET,
                     "driver %s is loaded in %s, and an extension would take its files away\n"
@@ -181,12 +187,14 @@ int installer_install(struct sysroot *root, struct plan *plan, const struct plan
     report->to = plan->delivery.inventory.version;
     if (added)
         TRY(import_run(&import));
+    TRY(takeover_begin(&takeover, store));
     TRY(stage(root, plan));
     TRY(store_settle(root, &situation,
                      &(struct settling){added ? policy_unneeded(&situation, added)
                                               : own_parts(root->arena, store),
                                         options->agent}));
     TRY(remove_others(root, store, plan));
+    TRY(takeover_finish(&takeover, store));
     if (added) {
         root->record.extension_kernels = (struct strings){0};
         root->record.extension_version = NULL;

@@ -52,23 +52,12 @@ static int check_merged_usr(const struct sysroot *root)
     return 0;
 }
 
-static int check_other_drivers(const struct sysroot *root)
-{
-    const char *cure = other_driver_cure(root->arena, root->fd);
-
-    return cure ? fail(STATUS_TARGET,
-                       "%s has the distribution's NVIDIA driver\n%s, and install again.",
-                       root->path, cure)
-                : 0;
-}
-
 int plan_check(const struct sysroot *root, const struct plan *plan)
 {
     const int is_current = TRY(check_system(root, plan));
 
     TRY(check_architecture(root, plan));
     TRY(check_merged_usr(root));
-    TRY(check_other_drivers(root));
     return is_current;
 }
 
@@ -185,8 +174,7 @@ static int fail_taken(const struct sysroot *root, const char *path, bool was_our
                     path_join(root->arena, root->path, path));
     return fail(STATUS_TARGET,
                 "%s exists, and nvbuild did not install it\n"
-                "Move it away, or remove the driver that it belongs to; nvidia-uninstall removes a "
-                "runfile's.",
+                "Move it away, or remove the package that it belongs to.",
                 path_join(root->arena, root->path, path));
 }
 

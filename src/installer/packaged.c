@@ -1,6 +1,7 @@
 #include "installer/guard.h"
 #include "installer/import.h"
 #include "installer/settle.h"
+#include "installer/takeover.h"
 
 struct package {
     int fd;
@@ -122,6 +123,7 @@ int packaged_add(struct sysroot *root, const char *name)
     const struct inventory *named = NULL;
     struct situation situation;
     struct import import = {.root = root, .store = &situation.store};
+    struct takeover takeover = {.root = root};
 
     TRY(situation_read(root, &situation));
     const struct stored_driver *before = situation.store.current;
@@ -142,6 +144,10 @@ int packaged_add(struct sysroot *root, const char *name)
     TRY(import_run(&import));
     if (!before)
         TRY(enable_unit(root));
+    /* Another driver stays until there are modules to take its place. */
+    if (situation.store.sets.count > 0)
+        TRY(takeover_plan(root, NULL, (struct takeover_options){true, true, true}, &takeover));
+    TRY(takeover_begin(&takeover, &situation.store));
     /* Of the builds of one version, the latest is the one that its metapackage names. */
     struct stored_part *part = named ? import_find(&situation.store, named, NULL) : NULL;
     const bool is_metapackage = part && named->build_id;
@@ -153,6 +159,7 @@ int packaged_add(struct sysroot *root, const char *name)
                 store_set_order(root->arena, &situation.store, modules, true);
     }
     TRY(settle(root, &situation));
+    TRY(takeover_finish(&takeover, &situation.store));
     if (is_metapackage && strstr(name, named->version)) {
         root->report.from = before ? before->version : NULL;
         report_outcome(root, &situation, store_driver_of(&situation.store, part));

@@ -39,6 +39,7 @@ struct plan {
 
 struct plan_options {
     bool force;             /* accept a change of signer, and a kernel without a driver */
+    bool replaces;          /* take over from another driver */
     bool minds_next_kernel; /* the default kernel needs a driver too, not only the running one */
 
     const struct mapping *agent; /* as in struct settling */
@@ -65,7 +66,7 @@ const char *plan_render(struct arena *arena, const struct plan *plan);
 int plan_parse(struct arena *arena, const char *text, struct plan *ret);
 
 /*
- * Refuses a root of another system or architecture, or with another NVIDIA driver. Returns 1, or 0
+ * Refuses a root of another system or architecture. Returns 1, or 0
  * for an extension that is staged for another version of the system.
  */
 int plan_check(const struct sysroot *root, const struct plan *plan);

@@ -3,6 +3,7 @@
 
 #include "installer/guard.h"
 #include "installer/import.h"
+#include "installer/takeover.h"
 
 #define EDITS_DIRECTORY RECORD_DIRECTORY "/edited"
 
@@ -116,6 +117,7 @@ int root_forget(struct sysroot *root)
 
     TRY(guard_remove(root));
     TRY(owned_remove(root, &rest));
+    TRY(takeover_undo(root));
     /* A record that was lost no longer names these. */
     if (!root->record.exists && text_equal(root_link(root, ENABLING_LINK), ENABLING_TARGET))
         TRY(sysroot_remove(root, ENABLING_LINK, false));

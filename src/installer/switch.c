@@ -115,7 +115,9 @@ bool path_is_foreign(const struct sysroot *root, const struct stored_parts *part
     const char *target = root_link(root, path);
     struct hash found;
 
-    if (target ? link_is_into_store(target) : !root_has(root, path))
+    if (target ? link_is_into_store(target) || root->cedes_links : !root_has(root, path))
+        return false;
+    if (strings_contain(&root->ceded, path))
         return false;
     for (int by_content = 0; by_content <= 1; by_content++) {
         list_each (part, parts) {

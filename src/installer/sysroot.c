@@ -296,6 +296,15 @@ int sysroot_remove(const struct sysroot *root, const char *path, bool is_directo
 
 /* What an install or an uninstall did or, in a dry run, would do. */
 
+void report_paths(const struct install_report *report)
+{
+    list_each (path, &report->written)
+        printf("write /%s\n", *path);
+    list_each (path, &report->removed)
+        printf("remove /%s\n", *path);
+    fflush(stdout);
+}
+
 void report_drivers(struct arena *arena, const struct install_report *report)
 {
     if (report->to && !report->from)

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "installer/dependencies.h"
+#include "installer/other_drivers.h"
 
 /* What nvbuild has put there outside the store, or may have. See docs/formats.md. */
 struct install_record {
@@ -28,10 +29,15 @@ struct install_report {
     struct strings kept, pruned;            /* the versions of the other drivers */
     struct strings commands;                /* that are left for the user to run */
     struct missing_modules missing_modules; /* that were worth a warning, and no refusal */
+    struct other_drivers others;            /* that the root had */
+    struct strings removed_packages;        /* of those */
 };
 
 /* Says from which version to which, and what becomes of the other drivers. */
 void report_drivers(struct arena *arena, const struct install_report *report);
+
+/* Prints each path that is written or removed, for a dry run. */
+void report_paths(const struct install_report *report);
 
 #define RECORD_DIRECTORY "var/lib/nvbuild"
 
@@ -48,13 +54,15 @@ struct root_file {
 
 struct sysroot {
     struct arena *arena;
-    const char *path;   /* absolute */
-    bool is_live;       /* it is the running system */
-    bool is_dry_run;    /* changes are only reported */
-    bool is_scratch;    /* it need not survive a power cut */
-    bool spares_record; /* a failure to save the record is none, as at a boot with a full /var */
-    uint16_t machine;   /* the ELF machine of its /bin/sh; 0 if there is none */
-    int fd;             /* locked */
+    const char *path;     /* absolute */
+    bool is_live;         /* it is the running system */
+    bool is_dry_run;      /* changes are only reported */
+    bool is_scratch;      /* it need not survive a power cut */
+    bool spares_record;   /* a failure to save the record is none, as at a boot with a full /var */
+    uint16_t machine;     /* the ELF machine of its /bin/sh; 0 if there is none */
+    int fd;               /* locked */
+    struct strings ceded; /* another driver's paths, which ours may take */
+    bool cedes_links;     /* and so may each link, as ldconfig and the alternatives list none */
     struct install_record record;
     struct install_report report;
 };

@@ -20,8 +20,9 @@ static const char help[] =
     "    --no-health    Leave health checks and MIG instances to a later refresh\n"
     "  refresh          Wait for the fabric; update MIG, the CDI spec and labels\n"
     "  stop             Unload the driver, if nothing uses it\n"
-    "  update FILE SHA256 [--force]\n"
+    "  update FILE SHA256 [--force] [--replace] [--dry-run]\n"
     "                   Install a tarball beside the driver in use\n"
+    "  uninstall        Remove the drivers that tarballs have brought\n"
     "  rollback [--undo] [--force]\n"
     "                   Go back to the previous driver, or forward again\n"
     "  retry [--attempts N] [--deadline S] [--delay S] [--max-delay S]\n"
@@ -67,6 +68,7 @@ static int read_arguments(int count, char *const *arguments, struct arguments *i
         {"root", required_argument, NULL, 'r'}, {"json", no_argument, NULL, 'f'},
         {"no-health", no_argument, NULL, 'f'},  {"switched", no_argument, NULL, 'f'},
         {"force", no_argument, NULL, 'f'},      {"undo", no_argument, NULL, 'f'},
+        {"replace", no_argument, NULL, 'f'},    {"dry-run", no_argument, NULL, 'f'},
         {"help", no_argument, NULL, 'h'},       {0}};
     struct arena *arena = invocation->host.arena;
 
@@ -95,6 +97,8 @@ static int check_flags(const struct arguments *invocation, const char *command)
                                           {"--no-health", "start"},
                                           {"--switched", "start"},
                                           {"--force", "update rollback"},
+                                          {"--replace", "update"},
+                                          {"--dry-run", "update"},
                                           {"--undo", "rollback"}};
 
     for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
@@ -128,7 +132,9 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
     if (words->count == 3 && text_equal(words->items[0], "install"))
         return node_install(host, words->items[1], words->items[2]);
     if (words->count == 3 && text_equal(words->items[0], "update"))
-        return node_update(host, words->items[1], words->items[2], HAS("--force"));
+        return node_update(
+            host, words->items[1], words->items[2],
+            (struct update_options){HAS("--force"), HAS("--replace"), HAS("--dry-run")});
     if (words->count == 2 && word_in(words->items[0], "add-package remove-package"))
         return node_package(host, words->items[1], starts_with(words->items[0], "add"));
     const char *command = strings_join(host->arena, words, " ");
@@ -141,6 +147,8 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return node_start(host, (struct start_options){!HAS("--no-health"), HAS("--switched")});
     if (text_equal(command, "rollback"))
         return node_rollback(host, HAS("--undo"), HAS("--force"));
+    if (text_equal(command, "uninstall"))
+        return node_uninstall(host);
     if (text_equal(command, "refresh"))
         return node_refresh(host);
     if (text_equal(command, "stop"))

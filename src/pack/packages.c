@@ -176,6 +176,7 @@ struct native_package native_package_of(struct arena *arena, const struct manife
     struct native_package package = {
         .part = part,
         .arch = lock->arch,
+        .driver_version = lock->driver_version,
         .signer = manifest->signer_sha256,
         .driver_name = name_with_id(arena, manifest, ids->files, "driver"),
         .agent_name = name_with_id(arena, manifest, ids->driver, "agent"),
@@ -201,6 +202,7 @@ const char *package_check_command(struct arena *arena, const struct native_packa
 {
     const char *script = builtin_find("builder/formats/package-check.sh")->data;
 
+    script = text_replace(arena, script, "@VERSION@", package->driver_version);
     return text_replace(arena, strchr(script, '\n') + 1, "@SIGNER@", package->signer ?: "none");
 }
 

@@ -20,7 +20,7 @@ const char *part_file_name(struct arena *arena, const struct manifest *manifest,
 struct native_package {
     struct part part;
     const struct arch *arch;
-    const char *name, *version, *summary;
+    const char *name, *version, *summary, *driver_version;
     const char *revision;      /* of a metapackage: it rises with each other build */
     const char *file_revision; /* the same without what only orders builds */
     const char *description;   /* lines, each with its newline */

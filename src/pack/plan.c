@@ -115,7 +115,8 @@ static const struct mapping *own_agent(struct arena *arena, const struct arch *a
 int install_artifact(struct arena *arena, const struct artifact *artifact, const char *path,
                      struct install_options options, struct install_report *ret)
 {
-    struct plan_options steps = {.force = options.force, .minds_next_kernel = true};
+    struct plan_options steps = {
+        .force = options.force, .replaces = options.replaces, .minds_next_kernel = true};
     autosysroot struct sysroot root = {.fd = -1};
     struct plan plan;
 
@@ -131,9 +132,9 @@ int install_artifact(struct arena *arena, const struct artifact *artifact, const
     list_each (file, &root.record.files)
         if (starts_with(*file, EXTENSIONS_DIRECTORY "/"))
             TRY(read_extension(&root, *file, &steps));
-    TRY(installer_install(&root, &plan, &steps));
+    const int result = installer_install(&root, &plan, &steps);
     *ret = root.report;
-    return 0;
+    return result;
 }
 
 int uninstall_artifact(struct arena *arena, const char *path, struct install_report *ret)

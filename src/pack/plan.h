@@ -21,13 +21,15 @@ void plan_add_link(struct planning *planning, const char *path, const char *targ
 int plan_make(struct arena *arena, const struct artifact *artifact, bool is_bare, struct plan *ret);
 
 struct install_options {
-    bool is_bare; /* a system extension gets only what systemd needs to merge it */
-    bool force;   /* accept a change of signer, and a kernel without a driver */
+    bool is_bare;  /* a system extension gets only what systemd needs to merge it */
+    bool force;    /* accept a change of signer, and a kernel without a driver */
+    bool replaces; /* take over from another driver */
     bool is_dry_run;
     bool is_scratch; /* the root need not survive a power cut */
 };
 
-/* Runs the installer, which installer/plan.h describes. The artifact must have passed verify. */
+/* Runs the installer, which installer/plan.h describes. The artifact must have passed verify. After
+ * a refusal, the report has what was found until then. */
 int install_artifact(struct arena *arena, const struct artifact *artifact, const char *path,
                      struct install_options options, struct install_report *ret);
 int uninstall_artifact(struct arena *arena, const char *path, struct install_report *ret);

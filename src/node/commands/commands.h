@@ -27,8 +27,16 @@ int node_stop(const struct host *host);
 /* Installs the artifact `file`, unpacked or mounted at `tree`, by the plan on stdin. */
 int node_install(const struct host *host, const char *tree, const char *file);
 
+struct update_options {
+    bool force, replaces, is_dry_run;
+};
+
 /* Installs a tarball that has this hash. */
-int node_update(const struct host *host, const char *file, const char *sha256, bool force);
+int node_update(const struct host *host, const char *file, const char *sha256,
+                struct update_options options);
+
+/* Removes what tarballs and extensions have brought. */
+int node_uninstall(const struct host *host);
 
 /* For a package's scripts: the store's directory of this name has come, or has gone. */
 int node_package(const struct host *host, const char *name, bool is_added);

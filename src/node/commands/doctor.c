@@ -95,15 +95,13 @@ static void examine_system(struct reading *reading)
 {
     const struct host *host = reading->host;
     struct arena *arena = reading->arena;
-    const char *cure = other_driver_cure(arena, host->fd);
+    const struct other_drivers others = other_drivers_find(arena, host->fd, NULL);
+    const struct other_driver *other = list_find(driver, &others, driver->cure);
 
-    if (cure)
+    if (other)
         add_finding(reading, STATE_READY, "other-driver",
-                    arena_printf(arena, "%s. " REINSTALL, cure),
-                    "the distribution's NVIDIA driver is installed too");
-    if (root_has(host, "usr/bin/nvidia-uninstall"))
-        add_finding(reading, STATE_READY, "other-driver", "Run `nvidia-uninstall`. " REINSTALL,
-                    "a driver from NVIDIA's installer is installed too");
+                    arena_printf(arena, "%s. " REINSTALL, other->cure), "this node also has %s",
+                    other->summary);
 }
 
 /* CUDA's forward compatibility puts a newer libcuda first on purpose. */

@@ -109,8 +109,6 @@ static const char *option_in(struct arena *arena, const char *text, const char *
     return value;
 }
 
-#define OPERATOR_ROOT "run/nvidia/driver"
-
 static const char *const toolkit_configurations[] = {
     "etc/nvidia-container-runtime/config.toml",
     "usr/local/nvidia/toolkit/.config/nvidia-container-runtime/config.toml",

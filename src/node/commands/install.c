@@ -32,9 +32,11 @@ static int install_tree(struct sysroot *root, struct plan *plan, int tree_fd, in
     if (!plan->is_extension && syncfs(tree_fd) < 0)
         return fail(STATUS_OTHER, "cannot write the unpacked artifact: %m");
     TRY(installer_install(root, plan, options));
+    if (root->is_dry_run)
+        report_paths(&root->report);
     report_drivers(root->arena, &root->report);
-    log_line("root", "%s: %zu files written, %zu removed", root->path, root->report.written.count,
-             root->report.removed.count);
+    log_line("root", "%s: %zu files %swritten, %zu removed", root->path, root->report.written.count,
+             root->is_dry_run ? "would be " : "", root->report.removed.count);
     return 0;
 }
 
@@ -78,7 +80,8 @@ static int plan_of_tree(struct arena *arena, int tree_fd, const char *file, stru
     return 0;
 }
 
-static int unpack_and_install(struct sysroot *root, int fd, const char *file, bool force)
+static int unpack_and_install(struct sysroot *root, int fd, const char *file,
+                              struct update_options options)
 {
     struct arena *arena = root->arena;
     autoclose int tree_fd = TRY(tree_make_directories(root->fd, UNPACKED_DIRECTORY));
@@ -103,10 +106,13 @@ static int unpack_and_install(struct sysroot *root, int fd, const char *file, bo
     }
     TRY(plan_of_tree(arena, tree_fd, file, &plan));
     return install_tree(root, &plan, tree_fd, fd,
-                        &(struct plan_options){.force = force, .minds_next_kernel = true});
+                        &(struct plan_options){.force = options.force,
+                                               .replaces = options.replaces,
+                                               .minds_next_kernel = true});
 }
 
-int node_update(const struct host *host, const char *file, const char *sha256, bool force)
+int node_update(const struct host *host, const char *file, const char *sha256,
+                struct update_options options)
 {
     autosysroot struct sysroot root = {.fd = -1};
     struct hash found;
@@ -120,12 +126,29 @@ int node_update(const struct host *host, const char *file, const char *sha256, b
         return fail(STATUS_INPUT, "%s has the SHA-256 %s, and not %s\nDownload it again.", file,
                     found.hex, sha256);
     TRY(open_root(host, &root));
+    root.is_dry_run = options.is_dry_run;
     autoclose int parent_fd =
         TRY(tree_make_directories(root.fd, path_parent(host->arena, UNPACKED_DIRECTORY)));
     tree_remove(parent_fd, path_name(UNPACKED_DIRECTORY));
-    const int result = unpack_and_install(&root, fd, file, force);
+    const int result = unpack_and_install(&root, fd, file, options);
     tree_remove(parent_fd, path_name(UNPACKED_DIRECTORY));
     TRY(result);
+    list_each (command, &root.report.commands)
+        log_note("to finish, run: %s", *command);
+    return 0;
+}
+
+int node_uninstall(const struct host *host)
+{
+    autosysroot struct sysroot root = {.fd = -1};
+    automapping struct mapping agent = {0};
+    autoclose int fd = TRY(file_open("/proc/self/exe"));
+
+    TRY(mapping_open_whole(&agent, fd, "the agent"));
+    TRY(open_root(host, &root));
+    TRY(installer_remove(&root, &agent));
+    report_drivers(host->arena, &root.report);
+    log_line("root", "%s: %zu files removed", root.path, root.report.removed.count);
     list_each (command, &root.report.commands)
         log_note("to finish, run: %s", *command);
     return 0;

@@ -122,6 +122,16 @@ static int switch_drivers(struct sysroot *root, struct situation *situation)
     return sysroot_save_record(root);
 }
 
+/* Another driver's package takes a file along as it goes, if it had one at the same path. */
+static bool has_lost_a_path(const struct sysroot *root, const struct stored_driver *driver)
+{
+    return list_any(
+        file, &driver->part->files,
+        (file->role == ROLE_FIRMWARE || file->role == ROLE_LIBRARY || file->role == ROLE_TOOL) &&
+            !root_has(root, file->path) &&
+            root_has(root, path_join(root->arena, driver->part->directory, file->path)));
+}
+
 /* Returns 1 if the usual paths may now lead to another build, else 0. */
 static int follow_choice(struct node *node, struct sysroot *root)
 {
@@ -136,8 +146,11 @@ static int follow_choice(struct node *node, struct sysroot *root)
         return driver_loaded(&node->host).version || node->gpus.count == 0
                    ? 0
                    : policy_fail(situation, node->kernel);
-    if (chosen.driver == current && chosen.set == driver_bound_set(current, node->kernel))
+    if (chosen.driver == current && chosen.set == driver_bound_set(current, node->kernel)) {
+        if (has_lost_a_path(root, current) && switch_drivers(root, situation) < 0)
+            log_warning("cannot put the driver's lost files back: %s", error_text());
         return 0;
+    }
     if (situation->is_busy && !driver_loaded(&node->host).build.modules_id)
         TRY(note_loaded(node));
     if (situation->is_busy && !differs_only_in_agent(current, chosen) && take_down(node) < 0) {
