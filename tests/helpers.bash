@@ -227,6 +227,14 @@ cosign_with() { # CERTIFICATE COMMAND ARGUMENT...
     https_proxy=$NOWHERE no_proxy=127.0.0.1 cosign "$2" --key cosign.pub --insecure-ignore-tlog "${@:3}"
 }
 
+# The command that the manual gives for a disk image.
+cosign_checks_disk() { # CERTIFICATE DISK
+    needs_tool cosign
+    openssl x509 -in "$1" -pubkey -noout >key.pub
+    # shellcheck disable=SC2016 # the inner shell expands it
+    https_proxy=$NOWHERE DISK=$2 bash -c "$(sed -n '/^\$ cosign verify-blob-attestation/{ s/^..//; s/node\.qcow2/$DISK/g; p }' "$TOP/docs/registries.md")"
+}
+
 # Plants an advisory for each source package of Debian 13, and sets $output to "PACKAGE ADVISORY" for each that trivy finds.
 scan() { # SBOM SOURCE[=FIXED_VERSION]...
     needs_tool trivy

@@ -47,6 +47,8 @@ struct artifact {
     struct verity_seal verity;    /* its root hash is NULL without verity */
 };
 
+DEFINE_LIST(artifacts, struct artifact);
+
 #define ARTIFACT_INIT ((struct artifact){.file_fd = -1, .fd = -1})
 
 enum artifact_depth {

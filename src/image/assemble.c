@@ -240,8 +240,7 @@ static int install_driver(const struct assembly *assembly)
                         ""));
     /* And this of apt. */
     TRY(tree_ensure_directory(assembly->stage_fd, SYSTEM "/etc/apt"));
-    return install_artifact(job->arena, job->driver, path_join(job->arena, assembly->stage, SYSTEM),
-                            (struct install_options){0}, &report);
+    return image_install_drivers(job, path_join(job->arena, assembly->stage, SYSTEM), &report);
 }
 
 /* Only a driver's files are unpacked, so anything that shows is one. */

@@ -7,6 +7,14 @@ static int open_content(const struct defined_file *file)
     return file->from ? file_open(file->from) : file_in_memory(file->text, strlen(file->text));
 }
 
+int image_install_drivers(const struct image_job *job, const char *root, struct install_report *ret)
+{
+    list_each (driver, job->drivers)
+        TRY(install_artifact(job->arena, driver, root,
+                             (struct install_options){.force = job->force}, ret));
+    return 0;
+}
+
 int image_write_files(const struct image_job *job, int root_fd)
 {
     list_each (file, &job->definition->files) {
@@ -71,10 +79,9 @@ static int enable_units(const struct image_job *job, const char *root, int root_
 int image_extend(const struct image_job *job, struct disk *base)
 {
     autoclose int root_fd = TRY(tree_open_root(base->tree));
-    struct install_report report;
+    struct install_report report = {0};
 
-    TRY(install_artifact(job->arena, job->driver, base->tree,
-                         (struct install_options){.force = job->force}, &report));
+    TRY(image_install_drivers(job, base->tree, &report));
     list_each (command, &report.commands)
         log_note("the base's own programs are not run; on a node, finish with: %s",
                  text_replace(job->arena, *command,

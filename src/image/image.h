@@ -3,6 +3,7 @@
 
 #include "artifact/artifact.h"
 #include "image/disk.h"
+#include "installer/sysroot.h"
 #include "recipe/definition.h"
 #include "sandbox/sandbox.h"
 
@@ -13,7 +14,7 @@ struct image_job {
     struct arena *arena;
     const struct definition *definition;
     const struct lock *lock;
-    const struct artifact *driver;
+    const struct artifacts *drivers;
     const struct cache *cache;
     const struct work_directory *work;
     struct sandbox sandbox;      /* without a base */
@@ -34,6 +35,10 @@ int image_extend(const struct image_job *job, struct disk *base);
 
 /* Refuses a key that cannot sign a kernel. `signer` is NULL for --no-sign. */
 int image_check_signer(struct arena *arena, const struct signer *signer);
+
+/* Installs each of the drivers. The report is the last one's. */
+int image_install_drivers(const struct image_job *job, const char *root,
+                          struct install_report *ret);
 
 /* Writes the definition's files and the lock, below a root. */
 int image_write_files(const struct image_job *job, int root_fd);

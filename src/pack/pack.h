@@ -47,6 +47,7 @@ struct subject {
     const struct artifact *driver;
     struct identity identity;
     const char *name, *sha256;
+    struct artifacts more_drivers;    /* that a node image has beside `driver` */
     struct lock_inputs base_packages; /* installed in a node image's base */
 };
 

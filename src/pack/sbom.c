@@ -267,21 +267,25 @@ static void add_part(const struct sbom *sbom, const char *id, const char *name, 
                       arena_printf(sbom->arena, "pkg:generic/%s@%s", name, version));
 }
 
-static void add_agent(const struct sbom *sbom, const struct artifact *driver)
+/* `suffix` tells its ids from those of another driver's agent. */
+static void add_agent(const struct sbom *sbom, const struct artifact *driver, const char *suffix)
 {
+    const char *id = arena_printf(sbom->arena, "SPDXRef-agent%s", suffix);
+
     list_each (file, &driver->manifest.files) {
         automapping struct mapping program = {0};
         if (file->role != ROLE_AGENT || artifact_map(driver, file->path, &program) <= 0)
             continue;
-        add_part(sbom, "SPDXRef-agent", "nvbuild-node",
-                 version_in(sbom->arena, &program, AGENT_VERSION_LABEL), file->sha256);
-        relate(sbom, ARTIFACT_ID, "CONTAINS", "SPDXRef-agent");
+        add_part(sbom, id, "nvbuild-node", version_in(sbom->arena, &program, AGENT_VERSION_LABEL),
+                 file->sha256);
+        relate(sbom, ARTIFACT_ID, "CONTAINS", id);
         for (size_t i = 0; i < ARRAY_SIZE(agent_libraries); i++) {
             const char *version = version_in(sbom->arena, &program, agent_libraries[i].label);
             if (!version && i > 0)
                 continue;
-            add_part(sbom, agent_libraries[i].id, agent_libraries[i].name, version, NULL);
-            relate(sbom, "SPDXRef-agent", "STATIC_LINK", agent_libraries[i].id);
+            const char *library = arena_printf(sbom->arena, "%s%s", agent_libraries[i].id, suffix);
+            add_part(sbom, library, agent_libraries[i].name, version, NULL);
+            relate(sbom, id, "STATIC_LINK", library);
         }
         return;
     }
@@ -332,7 +336,13 @@ json_t *sbom_make(struct arena *arena, const struct subject *subject)
     if (is_disk)
         add_image_inputs(&sbom, subject);
     add_changes(&sbom, &driver->manifest);
-    add_agent(&sbom, driver);
+    add_agent(&sbom, driver, "");
+    list_each (other, &subject->more_drivers) {
+        add_inputs(&sbom, &other->manifest.lock, format);
+        add_changes(&sbom, &other->manifest);
+        add_agent(&sbom, other,
+                  arena_printf(arena, "-%td", other - subject->more_drivers.items + 2));
+    }
     add_system(&sbom);
     if (sbom.lacks_origins)
         log_warning("this lock does not name its packages' sources, so a scan of the SBOM misses "
@@ -396,15 +406,19 @@ json_t *provenance_make(struct arena *arena, const struct subject *subject, cons
         json_pack("{so ss ss so sO}", "os", json_sprintf("%s:%s", lock->os_id, lock->os_version),
                   "arch", lock->arch->name, "driver", lock->driver_version, "kernels", kernels,
                   "options", json_object_get(stored, "options"));
+    json_t *inputs = dependencies(arena, lock);
+    list_each (other, &subject->more_drivers)
+        json_array_append_new(inputs,
+                              dependency(lock_build_name(arena, &other->manifest.lock), NULL,
+                                         lock_sha256(&other->manifest.lock).hex, "lock"));
     json_t *derived =
         json_pack("{ss* ss ss}", "build_id", subject->identity.build_id, "lock_sha256",
                   lock_sha256(lock).hex, "certificate", base64_encode(arena, der.data, der.size));
-    return must_allocate(
-        json_pack("{s{ss so so so} s{s{so s{so}}}}", "buildDefinition", "buildType",
-                  "urn:nvbuild:build:1", "externalParameters", asked, "internalParameters", derived,
-                  "resolvedDependencies", dependencies(arena, lock), "runDetails", "builder", "id",
-                  json_text(builder ?: "urn:nvbuild:builder:unnamed"), "version", "nvbuild",
-                  json_text(subject->driver->manifest.nvbuild_version)));
+    return must_allocate(json_pack(
+        "{s{ss so so so} s{s{so s{so}}}}", "buildDefinition", "buildType", "urn:nvbuild:build:1",
+        "externalParameters", asked, "internalParameters", derived, "resolvedDependencies", inputs,
+        "runDetails", "builder", "id", json_text(builder ?: "urn:nvbuild:builder:unnamed"),
+        "version", "nvbuild", json_text(subject->driver->manifest.nvbuild_version)));
 }
 
 static const char *parameter(json_t *provenance, const char *kind, const char *name)

@@ -1,6 +1,6 @@
 #include "recipe/definition.h"
 
-#define COMMON_KEYS "format version name build size formats files units"
+#define COMMON_KEYS "format version name build artifacts size formats files units"
 #define SYSTEM_KEYS                                                                                \
     "kubernetes container_toolkit secure_boot packages kernel_arguments images " RELEASED_PROGRAMS
 #define VERSION_PATTERN "v?[0-9]+\\.[0-9]+\\.[0-9]+(-[a-z]+\\.[0-9]+)?"
@@ -8,7 +8,7 @@
     "[A-Za-z0-9_][A-Za-z0-9:_.@-]*\\.(service|socket|timer|path|mount|automount|target|slice)"
 
 enum {
-    DEFINITION_VERSION = 1
+    DEFINITION_VERSION = 2 /* it added `artifacts` */
 };
 
 /* Relative to the definition. It must be there, so that a typo does not cost a build. */
@@ -155,6 +155,22 @@ static void read_base(const struct value *root, struct definition *definition)
     definition->base = read_host_path(root, "base");
 }
 
+static void read_artifact(const struct value *value, struct definition *definition)
+{
+    struct arena *arena = value->document->arena;
+    const char *path = read_host_path(value, NULL);
+    struct hash hash = {0};
+
+    if (value_status(value) < 0)
+        return;
+    autoclose int fd = file_open(path);
+    if (fd < 0 || sha256_of_file(fd, path, &hash) < 0)
+        value_fail(value, "%s", error_text());
+    if (!list_any(other, &definition->artifacts, text_equal(other->sha256, hash.hex)))
+        list_add(arena, &definition->artifacts,
+                 (struct defined_artifact){path, arena_strdup(arena, hash.hex)});
+}
+
 static const char *read_name(const struct value *root)
 {
     const char *file = path_name(root->document->name), *dot = strrchr(file, '.');
@@ -174,6 +190,11 @@ int definition_read(struct arena *arena, const char *path, struct definition *re
     (value_get(root, "base") ? read_base : read_system)(root, &definition);
     definition.name = read_name(root);
     definition.options = value_map(root, "build");
+    value_each (artifact, value_list(root, "artifacts"))
+        read_artifact(artifact, &definition);
+    if (definition.artifacts.count > 0 && definition.options->children.count > 0)
+        value_fail(definition.options,
+                   "`artifacts` are built already\nKeep `artifacts` or `build`.");
     definition.size = value_get(root, "size") ? read_size(value_get(root, "size")) : 0;
     value_each (format, value_list(root, "formats"))
         strings_add_once(arena, &definition.formats, value_choice(format, NULL, "raw qcow2"));

@@ -30,11 +30,17 @@ struct defined_image {
     struct oci_reference reference; /* its `tag` may be a digest */
 };
 
+/* A finished tarball, to install in place of a build. */
+struct defined_artifact {
+    const char *path, *sha256;
+};
+
 struct definition {
     const char *path, *name;
     const struct value *options; /* of the driver's build */
-    const char *base;            /* a disk image on this host, or NULL */
-    int64_t size;                /* of the disk; 0 for as small as will do */
+    LIST(struct defined_artifact) artifacts;
+    const char *base; /* a disk image on this host, or NULL */
+    int64_t size;     /* of the disk; 0 for as small as will do */
     struct strings formats;
     LIST(struct defined_file) files; /* the units among them */
     struct strings enabled_units;

@@ -273,6 +273,8 @@ static const char *request_sha256(struct arena *arena, const struct definition *
     list_each (image, &definition->images)
         text = arena_printf(arena, "%simage %s %s\n", text, image->path ? "" : image->name,
                             image->path ? "" : image->reference.tag);
+    list_each (artifact, &definition->artifacts)
+        text = arena_printf(arena, "%sartifact %s\n", text, artifact->sha256);
     if (definition->local_packages.count > 0)
         text = arena_printf(arena, "%s%zu packages\n", text, definition->local_packages.count);
     return text_id(arena, text);

@@ -69,20 +69,52 @@ in_disk() { debugfs -R "$2" "$1?offset=$((3 << 20))" 2>/dev/null; }
     expect 0 without NVBUILD_CERT nvbuild verify "${disk[0]}"
     said "claims to be CN=test key"
     expect 6 nvbuild verify "${disk[0]}" --cert "$FIXTURES/other.crt"
-    local check=(verify-blob-attestation --type slsaprovenance1 --bundle "${disk[0]}.sigstore.json" "${disk[0]}")
-    expect 0 cosign_with "$FIXTURES/test.crt" "${check[@]}"
-    run ! cosign_with "$FIXTURES/other.crt" "${check[@]}"
+    expect 0 cosign_checks_disk "$FIXTURES/test.crt" "${disk[0]}"
+    run ! cosign_checks_disk "$FIXTURES/other.crt" "${disk[0]}"
     scan "${disk[0]}.spdx.json" glibc=2.41-1+a linux binutils
     same "$output" "libc6 PLANTED-glibc
 linux-image-$KERNEL PLANTED-linux"
     flip_byte "${disk[0]}" 500000
     expect 6 nvbuild verify "${disk[0]}"
     said "vouches for other content"
-    run ! cosign_with "$FIXTURES/test.crt" "${check[@]}"
+    run ! cosign_checks_disk "$FIXTURES/test.crt" "${disk[0]}"
     echo "{}" >"${disk[0]}.sigstore.json"
     expect 6 without NVBUILD_CERT nvbuild verify "${disk[0]}"
     expect 6 nvbuild verify base.raw
     said "has no signature beside it"
+}
+
+@test "an image takes finished artifacts, more than one, and compiles nothing" {
+    "$TOP/tests/fixtures/make-runfile.sh" "$PWD/901.1.run" 901.1 zstd true
+    nvbuild-release --kernel 6.12 --driver "$DRIVER" --format tar,sysext -o old
+    nvbuild-release --kernel 6.12 --runfile 901.1.run -o new
+    rm -r cache 901.1.run
+    use_mirror "$NOWHERE"
+    make_base base.raw 48
+    define "base: base.raw" "artifacts: [$(echo old/*.tar.zst), $(echo new/*.tar.zst)]" "formats: [raw]"
+    expect 0 nvbuild image node.yaml
+    never_said compile
+    expect 0 nvbuild verify out/node-*901.1*.raw
+    mkdir disk
+    debugfs -R "rdump / disk" "$(echo out/*.raw)?offset=$((3 << 20))"
+    expect 0 nvbuild verify --root disk --json
+    json_is '.drivers | sort' "[\"$DRIVER\",\"901.1\"]"
+    output=$(cat out/*.raw.spdx.json)
+    json_is '[.packages[] | select(.name == "nvidia-driver").versionInfo] | sort' "[\"$DRIVER\",\"901.1\"]"
+    json_is '[.packages[].SPDXID] | length == (unique | length)' true
+    expect 0 nvbuild image node.yaml --lock out/*.lock.json -o again
+    cmp out/*.lock.json again/*.lock.json
+    expect 6 nvbuild image node.yaml --key "$FIXTURES/other.key" --cert "$FIXTURES/other.crt"
+    expect 2 nvbuild image node.yaml --driver "$DRIVER"
+    define "base: base.raw" "artifacts: [$(echo new/*.tar.zst)]"
+    expect 2 nvbuild image node.yaml --lock out/*.lock.json
+    said "contradicts the lock"
+    define "base: base.raw" "artifacts: [$(echo old/*.sysext.raw)]"
+    expect 2 nvbuild image node.yaml
+    said "takes tarballs"
+    define "base: base.raw" "artifacts: [$(echo new/*.tar.zst)]" "build: {driver: 900}"
+    expect 6 nvbuild image node.yaml
+    said "built already"
 }
 
 @test "a matrix builds a node image, and again only when something in it has changed" {

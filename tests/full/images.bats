@@ -20,6 +20,8 @@ check "No unit has failed" has "[$(systemctl --failed --no-legend --plain | cut 
 [ "$occasion" != first ] || check "kubeadm runs" kubeadm version -o short
 END
     expect 0 "${AS_USER[@]}" nvbuild image node.yaml
+    expect 0 cosign_checks_disk "$NVBUILD_CERT" out/node-*.qcow2
+    echo "# cosign, on $(stat -c %s out/node-*.qcow2) bytes: $output$stderr" | tr '\n' ' ' >&3 && echo >&3
     expect 0 qemu-img compare out/node-*.raw out/node-*.qcow2
     needs_tool syft
     expect 0 env SYFT_CHECK_FOR_APP_UPDATE=false syft convert -q out/node-*.qcow2.spdx.json -o syft-table
@@ -53,6 +55,11 @@ check "containerd has the runtime" has "$(containerd config dump | grep BinaryNa
 check "The toolkit is installed" dpkg-query -W nvidia-container-toolkit
 check "There is a RuntimeClass to apply" grep "handler: nvidia" /usr/share/nvbuild/runtime-class.yaml
 END
+    # And from a finished tarball.
+    yaml <debian13.yaml | jq '.[0].build' >build.json
+    "${AS_USER[@]}" nvbuild --config build.json -o finished
+    yaml <debian13.yaml | jq --arg path "$(echo finished/*.tar.zst)" '.[0] | del(.build) | .artifacts = [$path]' >finished.json
+    mv finished.json debian13.yaml
     expect 0 "${AS_USER[@]}" nvbuild image debian13.yaml --recipes recipes --mirror "nvidia-container-toolkit=$PWD/toolkit"
     said "every pod needs $(grep -o 'registry.k8s.io/pause.*' "$WORK/debian13.yaml"),"
     boot 0 out/debian13-*.raw --gpus 0 --script checks.sh

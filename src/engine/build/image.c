@@ -16,7 +16,7 @@ struct image_build {
     struct lock lock;
     struct identity identity;
     struct signer signer;
-    struct artifact driver;
+    struct artifacts drivers; /* the first is the one that the lock describes */
     struct outputs outputs;
     struct image_job job;
 };
@@ -25,7 +25,8 @@ static void build_release(struct image_build *build)
 {
     outputs_close(&build->outputs);
     close_fd(&build->job.log_fd);
-    artifact_close(&build->driver);
+    list_each (driver, &build->drivers)
+        artifact_close(driver);
     signer_release(&build->signer);
     disk_close(&build->base);
     work_directory_remove(&build->work);
@@ -46,6 +47,60 @@ static int open_base(struct image_build *build, const char **ret_sha256)
     return request_from_root(arena, build->base.tree, path, &build->context.request);
 }
 
+static int compare_drivers(const void *a, const void *b)
+{
+    return version_compare(((const struct artifact *)b)->manifest.lock.driver_version,
+                           ((const struct artifact *)a)->manifest.lock.driver_version);
+}
+
+static struct artifact *add_driver(struct image_build *build)
+{
+    list_add(build->arena, &build->drivers, ARTIFACT_INIT);
+    return &build->drivers.items[build->drivers.count - 1];
+}
+
+static int open_artifact(struct image_build *build, const struct defined_artifact *defined)
+{
+    struct artifact *driver = add_driver(build);
+    const struct manifest *manifest = &driver->manifest;
+    struct hash hash;
+
+    TRY(artifact_open(build->arena, defined->path, ARTIFACT_CONTENT, driver));
+    if (manifest->format != all_formats[0])
+        return fail(STATUS_USAGE,
+                    "%s is a %s artifact, and `artifacts` takes tarballs\nBuild with --format %s.",
+                    defined->path, manifest->format->name, all_formats[0]->name);
+    TRY(sha256_of_file(driver->file_fd, defined->path, &hash));
+    return text_equal(hash.hex, defined->sha256)
+               ? 0
+               : fail(STATUS_INPUT, "%s has changed while it was read", defined->path);
+}
+
+/* The newest driver's lock becomes the image's. */
+static int lock_from_artifacts(struct image_build *build)
+{
+    const struct context_options *sources = build->context.options;
+
+    if (sources->request.driver || sources->request.runfile || sources->request.kernels.count > 0)
+        return fail(STATUS_USAGE,
+                    "%s has `artifacts`, which say what its driver and its kernel are\nLeave those "
+                    "options out.",
+                    build->definition->path);
+    list_each (defined, &build->definition->artifacts)
+        TRY(open_artifact(build, defined));
+    list_sort(&build->drivers, compare_drivers);
+    const struct artifact *first = &build->drivers.items[0];
+    build->lock = first->manifest.lock;
+    list_each (driver, &build->drivers)
+        if (!build->definition->base &&
+            !manifest_find_kernel(&driver->manifest, build->lock.kernels.items[0].release))
+            return fail(STATUS_TARGET,
+                        "%s has no modules for %s, which is the kernel of %s\nBuild them all for "
+                        "one kernel.",
+                        driver->name, build->lock.kernels.items[0].release, first->name);
+    return sources->lock ? lock_read(build->arena, sources->lock, &build->lock) : 0;
+}
+
 static int make_lock(struct image_build *build)
 {
     const struct resolver *resolver = &build->context.resolver;
@@ -54,7 +109,8 @@ static int make_lock(struct image_build *build)
 
     if (build->definition->base)
         TRY(open_base(build, &base_sha256));
-    TRY(context_lock(&build->context, NULL, &build->lock));
+    TRY(build->definition->artifacts.count > 0 ? lock_from_artifacts(build)
+                                               : context_lock(&build->context, NULL, &build->lock));
     TRY(build->context.options->lock
             ? resolve_image_from_lock(resolver, build->definition, base_sha256, &build->lock)
             : resolve_image(resolver, build->definition, base_sha256, &build->lock));
@@ -105,7 +161,38 @@ static int build_driver(struct image_build *build)
                         &(struct build_inputs){.lock = &build->lock, .signer = build->job.signer},
                         result));
     return verify_open(build->arena, result->artifacts.items[0].path, build->signer.certificate,
-                       &build->driver);
+                       add_driver(build));
+}
+
+/* The key that signs the image must have signed its drivers, as a node trusts one signer. */
+static int verify_artifacts(struct image_build *build)
+{
+    autocertificate X509 *named = NULL;
+
+    if (!build->job.signer)
+        TRY(certificate_load(build->options->build.signing.certificate, &named));
+    list_each (driver, &build->drivers) {
+        struct verdict verdict;
+        TRY(verify_artifact(build->arena, driver, named ?: build->signer.certificate, &verdict));
+        TRY(verdict_report(&verdict, driver->name));
+        log_line("driver", "%s, from %s", driver->manifest.lock.driver_version, driver->name);
+    }
+    return 0;
+}
+
+/* What made the driver is not needed again. */
+static int fetch_system(struct image_build *build)
+{
+    const struct lock_image *image = &build->lock.image;
+    struct lock system = build->lock;
+
+    system.inputs = (struct lock_inputs){0};
+    list_each (input, &build->lock.inputs)
+        if (text_equal(input->role, INPUT_KUBERNETES) ||
+            strings_contain(&image->packages, input->blob.name) ||
+            strings_contain(&image->tools.inputs, input->blob.name))
+            list_add(build->arena, &system.inputs, *input);
+    return context_fetch(&build->context, &system, false, NULL);
 }
 
 static int make_disk(struct image_build *build, const char **ret_path)
@@ -115,7 +202,7 @@ static int make_disk(struct image_build *build, const char **ret_path)
     *ret_path = build->base.path;
     if (build->definition->base)
         return image_extend(job, &build->base);
-    TRY(context_fetch(&build->context, &build->lock, false, NULL));
+    TRY(fetch_system(build));
     job->log_fd = TRY(
         context_open_log(&build->context, build->options->build.log, &build->work, &job->log_path));
     build->result->disks.log = job->log_path;
@@ -164,9 +251,12 @@ static int publish(struct image_build *build, const char *disk)
         .manifest = {.lock = build->lock, .build_id = build->identity.build_id},
     };
     struct subject subject = {
-        .lock = &build->lock, .driver = &build->driver, .identity = build->identity};
+        .lock = &build->lock,
+        .driver = build->drivers.items,
+        .more_drivers = {build->drivers.items + 1, build->drivers.count - 1, 0},
+        .identity = build->identity};
 
-    subject.identity.signer = build->driver.manifest.signer_sha256;
+    subject.identity.signer = subject.driver->manifest.signer_sha256;
     if (build->definition->base)
         TRY(list_base_packages(build, &subject.base_packages));
     list_each (format, &build->definition->formats) {
@@ -194,8 +284,7 @@ int image_run(struct arena *arena, const struct context_options *sources,
         .context = CONTEXT_INIT,
         .work = WORK_DIRECTORY_INIT,
         .base = DISK_INIT,
-        .driver = ARTIFACT_INIT,
-        .job = {arena, options->definition, &build.lock, &build.driver, &build.context.cache,
+        .job = {arena, options->definition, &build.lock, &build.drivers, &build.context.cache,
                 &build.work, .log_fd = -1},
     };
     const char *disk;
@@ -211,7 +300,7 @@ int image_run(struct arena *arena, const struct context_options *sources,
     if (options->write_lock)
         return write_lock(&build, options->write_lock);
     TRY(prepare_job(&build));
-    TRY(build_driver(&build));
+    TRY(build.drivers.count > 0 ? verify_artifacts(&build) : build_driver(&build));
     /* The host's depmod, ldconfig and dpkg write files of the image. */
     const mode_t mask = umask(022);
     int result = make_disk(&build, &disk);
