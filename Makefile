@@ -51,7 +51,7 @@ SCRIPT_FOLDERS := builder ci completions scripts tests
 SHELL_FILES := build.sh .ci/run $(shell find $(SCRIPT_FOLDERS) -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 PYTHON_FILES := $(shell find $(SCRIPT_FOLDERS) -name '*.py')
 
-.PHONY: all install dist deb clean format lint test test-unit test-cli test-real test-full coverage fuzz bench \
+.PHONY: all install dist deb release clean format lint test test-unit test-cli test-real test-full coverage fuzz bench \
         lint-deep list-long-checks
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -127,6 +127,9 @@ build/fuzz/%.o: %.c
 build/nvbuild.1: scripts/make-man.sh man/nvbuild.1.in build/nvbuild
 	$^ >$@
 
+# The pages, and the files that they link to.
+MANUAL = $(PAGES) LICENSE action.yml builder/Containerfile builder/Vagrantfile builder/formats/operator-values.yaml \
+         builder/image/runtime-class.yaml $(shell find .github/workflows ci images recipes systemd-units ! -type d)
 SHARE = $(DESTDIR)$(PREFIX)/share
 install: all
 	install -D -m 755 build/nvbuild "$(DESTDIR)$(PREFIX)/bin/nvbuild"
@@ -134,12 +137,10 @@ install: all
 	install -D -m 644 man/nvbuild-node.8 "$(SHARE)/man/man8/nvbuild-node.8"
 	install -D -m 644 completions/nvbuild.bash "$(SHARE)/bash-completion/completions/nvbuild"
 	install -D -m 644 completions/_nvbuild "$(SHARE)/zsh/$(ZSH_FOLDER)/_nvbuild"
-	install -D -m 644 -t "$(SHARE)/doc/nvbuild" README.md CHANGELOG.md SECURITY.md CONTRIBUTING.md
-	install -D -m 644 -t "$(SHARE)/doc/nvbuild/docs" docs/*
-	install -D -m 644 -t "$(SHARE)/doc/nvbuild/examples" images/* ci/*.y*ml
-	install -m 755 ci/*.sh "$(SHARE)/doc/nvbuild/examples"
+	for file in $(MANUAL); do install -D -m 644 $$file "$(SHARE)/doc/nvbuild/$$file" || exit; done
+	chmod 755 "$(SHARE)"/doc/nvbuild/ci/*.sh
 
-# Both are of the last commit, and not of the working tree.
+# These are of the last commit, and not of the working tree.
 dist:
 	@mkdir -p build
 	git archive --prefix=nvbuild-$(VERSION)/ -o build/nvbuild-$(VERSION).tar.gz HEAD
@@ -149,6 +150,10 @@ deb: dist
 	tar -C build -xf build/nvbuild-$(VERSION).tar.gz
 	cd build/nvbuild-$(VERSION) && env -u MAKEFLAGS STATIC=$(abspath $(STATIC)) dpkg-buildpackage --no-sign
 	rm -rf build/nvbuild-$(VERSION)
+
+release: deb
+	SOURCE_DATE_EPOCH=$$(git log -1 --format=%ct) scripts/release.py \
+	    build/nvbuild_$(VERSION)_$$(dpkg --print-architecture).deb build/release
 
 clean:
 	rm -rf build
@@ -240,6 +245,8 @@ FULL_faults := recovery
 FULL_released := released
 FULL_pipelines := pipelines
 FULL_release := release
+FULL_assets := assets
+FULL_takeover := takeover
 FULL_updates := updates
 FULL_fix := kernel-fix
 FULL_sequences := sequences
@@ -247,7 +254,7 @@ FULL_migration := migration
 INTERRUPTIONS := kill full xfs ext4
 SHAPES := noble ubuntu el fedora amazon
 FULL_PARTS := cli tutorial builds backports acceleration acceleration-options drivers companions formats vm boards neighbors images cluster base bootstrap \
-              arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults released pipelines release updates fix sequences migration $(INTERRUPTIONS:%=interrupted-%)
+              arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults released pipelines release assets takeover updates fix sequences migration $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test
 	@set -e; for part in $(FULL_PARTS); do $(MAKE) test-full-$$part; done

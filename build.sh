@@ -2,7 +2,7 @@
 # Installs the packages that are missing, compiles nvbuild, and runs it with these arguments.
 #
 #   ./build.sh --kernel 6.12 --driver 550.163.01
-#   ./build.sh test          runs the tests; likewise test-full, coverage, fuzz, bench, lint and deb
+#   ./build.sh test          runs the tests; likewise test-full, coverage, fuzz, bench, lint, deb and release
 #   ./build.sh live [OS...]  builds and boots each system against its real servers
 set -eu
 
@@ -24,6 +24,7 @@ for_tests="apache2-utils apt-utils bats bzip2 cmark-gfm createrepo-c cryptsetup-
     libcmocka-dev mawk openssl parallel patch procps python3 python3-apt python3-distro-info python3-yaml rclone rpm selinux-utils skopeo softhsm2 strace umoci
     xz-utils zsh zstd $for_fuzz"
 for_deb="build-essential debhelper git"
+for_release="mmdebstrap python3 umoci"
 for_full_tests="bc bison buildah busybox-static cpio dwarves flex libdw-dev lintian mmdebstrap podman qemu-user-static rsync
     runc xfsprogs $for_deb"
 # Debian 12 and 13 have these. Elsewhere the full tests that need them are skipped.
@@ -150,7 +151,7 @@ run_make() {
     make -s -C "$top" -j"$(nproc)" "$@"
 }
 
-case "$*" in test | test-full | test-full-* | coverage | fuzz | bench | lint | lint-deep | deb) require_apt "$1" ;; esac
+case "$*" in test | test-full | test-full-* | coverage | fuzz | bench | lint | lint-deep | deb | release) require_apt "$1" ;; esac
 
 case " $* " in
 *" -h "* | *" --help "* | " --version " | *" --write-lock"* | *" --dry-run "*) ;;
@@ -187,6 +188,10 @@ fuzz)
 deb)
     install_missing $needed $for_deb
     run_make deb
+    ;;
+release)
+    install_missing $needed $for_deb $for_release
+    run_make release
     ;;
 lint | lint-deep)
     install_missing $needed $for_lint

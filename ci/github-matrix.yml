@@ -1,15 +1,20 @@
-# GitHub Actions: each night, builds the targets that the registry lacks, one job chain for each.
+# GitHub Actions: each night, builds the targets that are not delivered yet, one job chain for each.
 # Copy it and github-target.yml to .github/workflows/, and matrix.yaml and steps.sh to ci/.
 #
 # Variables:
+#   NVBUILD_IMAGE    the builder image of a release of nvbuild, by its digest
 #   SIGNING_CERT     the certificate, as PEM
-#   NVBUILD_SOURCE   the folder with nvbuild's source, such as a submodule; unset if this repository is nvbuild
+#   PACKAGES         for deb and rpm: their repository, as a remote of rclone such as "bucket:drivers"
+#   PACKAGES_URL     where nodes reach that
 #   ALLOW_UNTESTED   optional; see steps.sh
 # Secrets:
 #   SIGNING_KEY      the key, as PEM, in an environment named "signing"
 #   CACHE_SECRET     any random text of 32 characters; without it, cached modules are compiled again
+#   RCLONE_READER    with PACKAGES: an rclone.conf that may read that remote
+#   RCLONE_WRITER    one that may write it, in the environment "signing"
+#   GPG_KEY          the repository's secret key, armored and with no passphrase, in the same environment
 #
-# The builder goes to ghcr.io/OWNER/REPOSITORY/nvbuild, and the drivers to ghcr.io/OWNER/REPOSITORY/driver.
+# All but packages goes to ghcr.io/OWNER/REPOSITORY/driver.
 name: drivers
 
 on:
@@ -25,57 +30,37 @@ permissions:
 concurrency: drivers
 
 jobs:
-  builder:
-    runs-on: ubuntu-24.04
-    outputs:
-      image: ${{ steps.image.outputs.image }}
-      repository: ${{ steps.image.outputs.repository }}
-    steps:
-      - uses: actions/checkout@v4
-        with: {submodules: true}
-      # The tag has the source's hash and the month, so that the base's security updates arrive.
-      - id: image
-        env:
-          SOURCE: ${{ vars.NVBUILD_SOURCE || '.' }}
-          TOKEN: ${{ github.token }}
-          DOCKER_CONFIG: ${{ runner.temp }}/docker
-        run: |
-          home=ghcr.io/${GITHUB_REPOSITORY,,}
-          image=$home/nvbuild:$(git -C "$SOURCE" rev-parse --short=12 HEAD:./)-$(date +%Y%m)
-          echo "$TOKEN" | docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin
-          if ! docker manifest inspect "$image" >/dev/null; then
-            docker build -f "$SOURCE/builder/Containerfile" -t "$image" "$SOURCE"
-            docker push "$image"
-          fi
-          printf '%s\n' "image=$image" "repository=$home/driver" >>"$GITHUB_OUTPUT"
-
   plan:
-    needs: builder
     runs-on: ubuntu-24.04
     container:
-      image: ${{ needs.builder.outputs.image }}
+      image: ${{ vars.NVBUILD_IMAGE }}
       credentials: {username: "${{ github.actor }}", password: "${{ github.token }}"}
     permissions: {contents: read, packages: read}
     outputs:
       shards: ${{ steps.plan.outputs.shards }}
+      repository: ${{ steps.plan.outputs.repository }}
     steps:
       - uses: actions/checkout@v4
       - id: plan
         env:
           LOGIN: ${{ github.actor }}:${{ github.token }}
-          REPOSITORY: ${{ needs.builder.outputs.repository }}
+          PACKAGES: ${{ vars.PACKAGES }}
+          READER: ${{ secrets.RCLONE_READER }}
+          RCLONE_CONFIG: /dev/shm/rclone.conf
           CERT: ${{ vars.SIGNING_CERT }}
           NVBUILD_CERT: cert.pem # what another key signed is built again
           NVBUILD_SIGN: "true"
           NVBUILD_REFRESH: "true" # read NVIDIA's current releases and advisories
         run: |
           echo "$CERT" >"$NVBUILD_CERT"
+          echo "$READER" >"$RCLONE_CONFIG"
+          repository=ghcr.io/$(echo "$GITHUB_REPOSITORY" | tr '[:upper:]' '[:lower:]')/driver
           ci/steps.sh login ghcr.io
-          shards=$(ci/steps.sh plan ci/matrix.yaml "$REPOSITORY")
-          echo "shards=$shards" >>"$GITHUB_OUTPUT"
+          shards=$(SUMMARY=$GITHUB_STEP_SUMMARY ci/steps.sh plan ci/matrix.yaml "$repository")
+          printf '%s\n' "shards=$shards" "repository=$repository" >>"$GITHUB_OUTPUT"
 
   target:
-    needs: [builder, plan]
+    needs: plan
     if: needs.plan.outputs.shards != '[]'
     strategy:
       fail-fast: false
@@ -83,8 +68,38 @@ jobs:
         shard: ${{ fromJSON(needs.plan.outputs.shards) }}
     uses: ./.github/workflows/github-target.yml
     with:
-      image: ${{ needs.builder.outputs.image }}
-      repository: ${{ needs.builder.outputs.repository }}
+      image: ${{ vars.NVBUILD_IMAGE }}
+      repository: ${{ needs.plan.outputs.repository }}
       shard: ${{ matrix.shard }}
       name: target-${{ strategy.job-index }}
     secrets: inherit
+
+  # One job for all targets, as the repository has one index. It goes ahead with those that have passed.
+  publish:
+    needs: [plan, target]
+    if: ${{ !cancelled() && vars.PACKAGES && needs.target.result != 'skipped' }}
+    runs-on: ubuntu-24.04
+    container:
+      image: ${{ vars.NVBUILD_IMAGE }}
+      credentials: {username: "${{ github.actor }}", password: "${{ github.token }}"}
+    environment: signing
+    permissions: {contents: read, packages: read}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with: {pattern: "*-tested", path: signed}
+      - env:
+          PACKAGES: ${{ vars.PACKAGES }}
+          NVBUILD_URL: ${{ vars.PACKAGES_URL }}
+          NVBUILD_KEEP: "10"
+          WRITER: ${{ secrets.RCLONE_WRITER }}
+          RCLONE_CONFIG: /dev/shm/rclone.conf
+          KEY: ${{ secrets.GPG_KEY }}
+          GPG_KEY: /dev/shm/key.asc
+          CERT: ${{ vars.SIGNING_CERT }}
+          NVBUILD_CERT: cert.pem
+        run: |
+          echo "$WRITER" >"$RCLONE_CONFIG"
+          echo "$KEY" >"$GPG_KEY"
+          echo "$CERT" >"$NVBUILD_CERT"
+          SUMMARY=$GITHUB_STEP_SUMMARY ci/steps.sh publish

@@ -36,7 +36,7 @@ jobs:
           NVBUILD_CACHE_SECRET: ${{ secrets.CACHE_SECRET }}
           NVBUILD_REFRESH: "true" # as in the plan
         run: |
-          ci/steps.sh build ci/matrix.yaml "$SHARD" >digests
+          SUMMARY=$GITHUB_STEP_SUMMARY ci/steps.sh build ci/matrix.yaml "$SHARD" >digests
           { echo "digests<<END" && cat digests && echo END; } >>"$GITHUB_OUTPUT"
           nvbuild cache prune --older-than 30
       - uses: actions/upload-artifact@v4
@@ -84,7 +84,10 @@ jobs:
           ALLOW_UNTESTED: ${{ vars.ALLOW_UNTESTED }}
         run: |
           echo "$CERT" >"$NVBUILD_CERT"
-          ci/steps.sh test
+          SUMMARY=$GITHUB_STEP_SUMMARY ci/steps.sh test
+      - if: vars.PACKAGES
+        uses: actions/upload-artifact@v4
+        with: {name: "${{ inputs.name }}-tested", path: signed, retention-days: 1, if-no-files-found: error}
 
   push:
     needs: test
@@ -101,6 +104,7 @@ jobs:
       - env:
           LOGIN: ${{ github.actor }}:${{ github.token }}
           REPOSITORY: ${{ inputs.repository }}
+          PACKAGES: ${{ vars.PACKAGES }}
           KEY: ${{ secrets.SIGNING_KEY }}
           CERT: ${{ vars.SIGNING_CERT }}
           NVBUILD_KEY: /dev/shm/key.pem

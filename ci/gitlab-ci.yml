@@ -1,16 +1,20 @@
-# GitLab: builds the targets that the project's registry lacks, in parallel jobs. Run it from a schedule.
+# GitLab: builds the targets that are not delivered yet, in parallel jobs. Run it from a schedule.
 # Copy it to .gitlab-ci.yml, and matrix.yaml and steps.sh to ci/.
 #
 # Variables:
 #   SIGNING_CERT           the certificate, as a file
 #   SIGNING_KEY            the key, as a protected file whose scope is the environment "signing"
 #   NVBUILD_CACHE_SECRET   any random text of 32 characters, masked; without it, cached modules are compiled again
-#   NVBUILD_SOURCE         the folder with nvbuild's source, such as a submodule; unset if this project is nvbuild
+#   NVBUILD_IMAGE          the builder image of a release of nvbuild, by its digest
+#   PACKAGES               for deb and rpm: their repository, as a remote of rclone such as "bucket:drivers"
+#   NVBUILD_URL            where nodes reach that
+#   RCLONE_CONFIG          an rclone.conf that may read it, as a file; and in the environment "signing", one that may write it
+#   GPG_KEY                the repository's secret key, with no passphrase, as a file in that environment
 #   ALLOW_UNTESTED         optional; see steps.sh
-stages: [builder, build, sign, test, push]
+stages: [build, sign, test, push, publish]
 
 default:
-  image: $CI_REGISTRY_IMAGE/nvbuild:$CI_COMMIT_SHORT_SHA
+  image: $NVBUILD_IMAGE
 
 variables:
   LOGIN: $CI_REGISTRY_USER:$CI_REGISTRY_PASSWORD
@@ -19,27 +23,12 @@ variables:
   NVBUILD_SIGN: "true"
   NVBUILD_REFRESH: "true" # read NVIDIA's current releases and advisories
 
-# Once for each commit.
-builder:
-  stage: builder
-  image: quay.io/buildah/stable
-  variables:
-    GIT_SUBMODULE_STRATEGY: normal
-    STORAGE_DRIVER: vfs
-    BUILDAH_ISOLATION: chroot
-    REGISTRY_AUTH_FILE: /tmp/auth.json
-    IMAGE: $CI_REGISTRY_IMAGE/nvbuild:$CI_COMMIT_SHORT_SHA
-  script:
-    - echo "$CI_REGISTRY_PASSWORD" | buildah login --username "$CI_REGISTRY_USER" --password-stdin "$CI_REGISTRY"
-    - if buildah pull --quiet "$IMAGE"; then exit 0; fi
-    - buildah build -f "${NVBUILD_SOURCE:-.}/builder/Containerfile" -t "$IMAGE" "${NVBUILD_SOURCE:-.}"
-    - buildah push "$IMAGE"
-
 build:
   stage: build
   parallel: 4
   variables:
     NVBUILD_CACHE: .nvbuild-cache
+    SUMMARY: summary-build-$CI_NODE_INDEX.md
   cache:
     key: nvbuild-$CI_NODE_INDEX
     paths: [.nvbuild-cache]
@@ -53,7 +42,7 @@ build:
   artifacts:
     when: always
     expire_in: 1 day
-    paths: [out, digests]
+    paths: [out, digests, summary-*.md]
     reports: {junit: out/*.xml}
 
 # On a quiet night, every build job has handed on an empty list.
@@ -78,9 +67,10 @@ test:
   extends: .unless-quiet
   needs: [sign]
   script:
-    - ci/steps.sh test
+    - SUMMARY=summary-test.md ci/steps.sh test
   artifacts:
     when: always
+    paths: [summary-test.md]
     reports: {junit: signed/*.xml}
 
 push:
@@ -91,3 +81,13 @@ push:
   script:
     - ci/steps.sh login "$CI_REGISTRY"
     - NVBUILD_KEY=$SIGNING_KEY NVBUILD_BUILDER_ID=$CI_PROJECT_URL ci/steps.sh push "$REPOSITORY"
+
+publish:
+  stage: publish
+  extends: .unless-quiet
+  needs: [sign, test]
+  rules: [{if: $PACKAGES}]
+  environment: signing
+  resource_group: packages # the repository has one index
+  script:
+    - NVBUILD_KEEP=10 ci/steps.sh publish

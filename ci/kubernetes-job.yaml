@@ -1,13 +1,14 @@
-# Two Indexed Jobs. The first compiles what the registry lacks, in pods that have no key. The second signs,
-# boots and pushes that. Set the image, REPOSITORY and the volume's class below, and then, once:
+# Two Indexed Jobs. The first compiles what is not delivered yet, in pods that have no key. The second signs,
+# boots and delivers that. Below, set the image to a release's builder, REPOSITORY and the volume's class. Then, once:
 #
-#   podman build -f builder/Containerfile -t registry.example.org/nvbuild . && podman push registry.example.org/nvbuild
 #   kubectl create configmap nvbuild --from-file ci/matrix.yaml --from-file ci/steps.sh --from-file signing-cert.der
 #   kubectl create secret generic nvbuild-key --from-file signing-key.pem
 #   kubectl create secret generic nvbuild-push --from-file config.json=push.json
 #   kubectl create secret generic nvbuild-compile --from-file config.json=pull.json --from-literal cache="$(openssl rand -hex 16)"
 #
-# push.json and pull.json are Docker's config.json, with a login that may push and one that may only pull. For each run:
+# push.json and pull.json are Docker's config.json, with a login that may push and one that may only pull.
+# For deb and rpm, also set PACKAGES and NVBUILD_URL, and add repository-key.asc to nvbuild-key and an rclone.conf to
+# each of the other two secrets. For each run:
 #
 #   kubectl delete job nvbuild-compile nvbuild --ignore-not-found
 #   kubectl apply -f ci/kubernetes-job.yaml
@@ -71,6 +72,8 @@ items:
               env:
                 - {name: SHARDS, value: "4"}
                 - &repository {name: REPOSITORY, value: registry.example.org/nvidia-driver}
+                - &packages {name: PACKAGES, value: ""} # a remote of rclone, such as bucket:drivers
+                - &rclone {name: RCLONE_CONFIG, value: /login/rclone.conf}
                 - &certificate {name: NVBUILD_CERT, value: /ci/signing-cert.der}
                 - &sign {name: NVBUILD_SIGN, value: "true"}
                 - &login {name: DOCKER_CONFIG, value: /login}
@@ -93,6 +96,7 @@ items:
     spec:
       <<: *indexed
       suspend: true # until the first is complete
+      parallelism: 1 # a repository of packages has one index; without one, raise this
       template:
         spec:
           restartPolicy: Never
@@ -126,9 +130,23 @@ items:
           containers:
             - name: push
               <<: *builder
-              args: ['if [ -d signed ]; then sh /ci/steps.sh push "$REPOSITORY"; fi']
+              args:
+                - |
+                  [ -d signed ] || exit 0
+                  sh /ci/steps.sh push "$REPOSITORY"
+                  if [ -n "$PACKAGES" ]; then sh /ci/steps.sh publish; fi
               workingDir: /work
-              env: [*repository, *certificate, *key, *sign, *login]
+              env:
+                - *repository
+                - *certificate
+                - *key
+                - *sign
+                - *login
+                - *packages
+                - *rclone
+                - {name: GPG_KEY, value: /key/repository-key.asc}
+                - {name: NVBUILD_URL, value: ""} # where nodes reach PACKAGES
+                - {name: NVBUILD_KEEP, value: "10"}
               volumeMounts:
                 - *ci
                 - *work

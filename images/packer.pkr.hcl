@@ -1,7 +1,7 @@
-# Adds the driver to an Ubuntu AMI, for whatever kernel that has. From the top of the checkout:
+# Adds the signed, tested driver to an Ubuntu AMI, for whatever kernel that has. Nothing is compiled.
 #
-#   git archive -o nvbuild.tar HEAD
-#   packer init images/packer.pkr.hcl && packer build images/packer.pkr.hcl
+#   packer init images/packer.pkr.hcl
+#   packer build -var release=nvbuild-0.3.0-x86_64.tar.gz -var repository=registry.example.org/driver images/packer.pkr.hcl
 #
 # The provisioners suit any builder, and Kubernetes' image-builder too. The instance needs no GPU.
 packer {
@@ -13,6 +13,29 @@ packer {
   }
 }
 
+variable "release" {
+  type        = string
+  description = "The archive of nvbuild's release, for the image's architecture"
+}
+
+variable "repository" {
+  type        = string
+  description = "Where your pipeline pushes the tarballs that have passed their boot test"
+}
+
+variable "certificate" {
+  type        = string
+  description = "The certificate that must have signed the driver"
+  default     = "signing-cert.der"
+}
+
+variable "logins" {
+  type        = string
+  description = "The text of a Docker config.json with a login that may pull"
+  default     = "{}"
+  sensitive   = true
+}
+
 variable "driver" {
   type    = string
   default = "580"
@@ -20,7 +43,7 @@ variable "driver" {
 
 source "amazon-ebs" "node" {
   ami_name      = "gpu-node-${formatdate("YYYYMMDDhhmm", timestamp())}"
-  instance_type = "c7i.2xlarge"
+  instance_type = "c7i.large"
   ssh_username  = "ubuntu"
 
   source_ami_filter {
@@ -40,16 +63,28 @@ build {
   sources = ["source.amazon-ebs.node"]
 
   provisioner "file" {
-    source      = "nvbuild.tar"
-    destination = "/tmp/nvbuild.tar"
+    source      = var.release
+    destination = "/tmp/nvbuild.tar.gz"
   }
 
-  # Under Secure Boot, upload a key to /dev/shm and pass --key in place of --no-sign.
+  provisioner "file" {
+    source      = var.certificate
+    destination = "/tmp/nvbuild.crt"
+  }
+
+  # In memory, so that no block of the image ever holds it.
+  provisioner "file" {
+    content     = var.logins
+    destination = "/dev/shm/nvbuild.json"
+  }
+
   provisioner "shell" {
+    environment_vars = ["REPOSITORY=${var.repository}", "DRIVER=${var.driver}", "REGISTRY_AUTH_FILE=/dev/shm/nvbuild.json"]
     inline = [
-      "mkdir /tmp/nvbuild && cd /tmp/nvbuild && tar -xf ../nvbuild.tar",
-      "sudo ./build.sh --from-root / --driver ${var.driver} --no-sign --cache cache && sudo build/nvbuild install out/*.tar.zst --root /",
-      "sudo rm -rf /tmp/nvbuild /tmp/nvbuild.tar",
+      "mkdir /tmp/nvbuild && cd /tmp/nvbuild && tar -xzf ../nvbuild.tar.gz --strip-components 1",
+      "artifact=$(bin/nvbuild pull \"$REPOSITORY\" --from-root / --driver \"$DRIVER\" --cert ../nvbuild.crt --require-evidence)",
+      "sudo bin/nvbuild install \"$artifact\" --root / --cert ../nvbuild.crt",
+      "rm -rf /tmp/nvbuild /tmp/nvbuild.tar.gz /tmp/nvbuild.crt /dev/shm/nvbuild.json",
     ]
   }
 }

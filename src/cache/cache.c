@@ -1,5 +1,7 @@
 #include "cache/cache.h"
 
+#include <sys/auxv.h>
+
 /* Backup tools skip a directory with this tag, and it shows that the directory is ours to prune. */
 static const char tag_name[] = "CACHEDIR.TAG";
 static const char tag[] = "Signature: 8a477f597d28d172789f06886806bc55\n"
@@ -58,10 +60,15 @@ static int claim(struct arena *arena, const struct cache *cache, const struct st
 int cache_open(struct arena *arena, const char *path, struct cache *cache)
 {
     struct strings areas = text_split(arena, CACHE_AREAS, " ");
-    autoclose int program_fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    /* The release archive starts the loader itself, which then has no base, and names the program.
+     */
+    const char *own = getauxval(AT_BASE)
+                          ? "/proc/self/exe"
+                          : (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    autoclose int program_fd = open(own, O_RDONLY | O_CLOEXEC);
 
     if (program_fd < 0)
-        return fail(STATUS_OTHER, "cannot read /proc/self/exe: %m\nnvbuild needs /proc mounted.");
+        return fail(STATUS_OTHER, "cannot read %s: %m\nnvbuild needs /proc mounted.", own);
     if (!program.data)
         TRY(mapping_open_whole(&program, program_fd, "nvbuild"));
     TRY(make_directories(path, 0777));

@@ -9,7 +9,7 @@ options_of() { nvbuild-release "$1" --help | grep -oE '^ .{0,4} --[a-z-]+' | gre
 # need a VM, another OS or the user's own files get as far as having their options checked.
 # shellcheck disable=SC2034 # the commands use the variables
 run_page() { # PAGE
-    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix)|--os [frt]|--as ignition|-aws|pkcs11:|--extra-module|--patch|--with|--kernel-tree|qcow2|6\.6 '
+    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix|publish|promote|list artifacts)|:TAG|pull .*--from-root|--os [frt]|--as ignition|-aws|pkcs11:|--extra-module|--patch|--with|--kernel-tree|qcow2|6\.6 '
     enter "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
     unset NVBUILD_KEY NVBUILD_CERT
     export NVBUILD_CACHE=$BATS_TEST_TMPDIR/cache NVBUILD_REBUILD=false NVBUILD_PLAIN_HTTP=true
@@ -160,6 +160,7 @@ END
     expect 0 env -u MAKEFLAGS make -s -C "$TOP" -o all install PREFIX=/opt/x DESTDIR="$PWD/a b"
     cd "a b/opt/x"
     ls share/{man/man1/nvbuild.1,man/man8/nvbuild-node.8,bash-completion/completions/nvbuild,zsh/site-functions/_nvbuild,doc/nvbuild/docs/node.md}
+    no_output python3 "$TOP/tests/tools/manual.py" links share/doc/nvbuild/{,docs/}*.md
     same "$(bin/nvbuild --version)" "nvbuild $(sed -n '1s/.*(\(.*\)).*/\1/p' "$TOP/debian/changelog")"
     contains "$(readelf -dlW --dyn-syms bin/nvbuild)" BIND_NOW PIE GNU_RELRO __stack_chk_fail printf_chk
 }

@@ -130,7 +130,11 @@ publish_security() { # DATE [PACKAGES]
     for file in .github/workflows/*; do
         same "$(yaml <"$file" | jq '[.[0].jobs[] | select(.container) | .container.credentials.password and .permissions.packages] | all')" true
     done
+    # The action's inputs are checked where a workflow uses it.
+    install -D -m 644 -t action "$TOP/action.yml"
+    printf '%s\n' "on: push" "jobs: {a: {runs-on: ubuntu-24.04, steps: [{uses: ./action, with: {args: version, vm: true}}]}}" >.github/workflows/user.yml
+    expect 0 actionlint .github/workflows/user.yml "$TOP"/.github/workflows/*.yml
     output=$(yaml <"$TOP/ci/github-target.yml")
     json_is '.[0].jobs | map_values(select(tostring | contains("SIGNING_KEY"))) | keys' '["push","sign"]'
-    same "$(yaml <"$TOP/ci/gitlab-ci.yml" | jq -c '.[0] | [.stages[] as $stage | .[$stage].stage]')" '["builder","build","sign","test","push"]'
+    same "$(yaml <"$TOP/ci/gitlab-ci.yml" | jq -c '.[0] | [.stages[] as $stage | .[$stage].stage]')" '["build","sign","test","push","publish"]'
 }

@@ -1,32 +1,9 @@
 #!/usr/bin/env bats
 # The last commit, as users get it: from a git URL, and as a package.
-# shellcheck source=tests/real.bash
-source "$BATS_TEST_DIRNAME/../real.bash"
+# shellcheck source=tests/full/fresh.bash
+source "$BATS_TEST_DIRNAME/fresh.bash"
 
 JOB=(--kernel 6.12 --kernel-flavor cloud --driver "$DRIVER")
-
-setup_file() {
-    enter "$BATS_FILE_TMPDIR"
-    git clone -q --bare "$TOP" origin.git
-    chmod -R a+rX origin.git
-    printf '[safe]\ndirectory = *\n' >.gitconfig
-}
-
-# As root in a root file system, with this host's network, and WORK in its place.
-inside() { # ROOT COMMAND...
-    bwrap --bind "$1" / --dev /dev --bind /proc /proc --ro-bind /etc/resolv.conf /etc/resolv.conf --ro-bind /etc/hosts /etc/hosts \
-        --bind "$WORK" /mnt --chdir /mnt --cap-add ALL --unsetenv TMPDIR --setenv HOME /mnt --setenv PATH /usr/sbin:/usr/bin \
-        --setenv DEBIAN_FRONTEND noninteractive "${@:2}"
-}
-
-# Makes a bare system in ./CODENAME, with a clone in /nvbuild.
-fresh_root() { # CODENAME
-    needs_root
-    mkdir "$1"
-    "$TOP/tests/fixtures/make-debian.sh" tar "$1.tar" "$1"
-    tar -xf "$1.tar" -C "$1"
-    git clone -q "file://$WORK/origin.git" "$1/nvbuild"
-}
 
 @test "in a fresh forky root, the README's command ends with a signed and verified artifact" {
     local module count=0
