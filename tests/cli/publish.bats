@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `nvbuild publish` and the pipeline around it, judged by the real apt, unattended-upgrades, dnf and dnf-automatic.
+# shellcheck disable=SC2030,SC2031 # each test has its own PACKAGES
 # shellcheck source=tests/cli/updates.bash
 source "$BATS_TEST_DIRNAME/updates.bash"
 # shellcheck source=tests/cli/managers.bash
@@ -256,6 +257,7 @@ other_signer() { openssl x509 -in "$FILES/other.crt" -outform DER | sha256sum | 
     same "$shards" ""
 }
 
+# bats test_tags=full
 @test "the next night makes up for an upload that failed at any stage" {
     local stage
     use_matrix debian:13 deb 6.12.9
@@ -275,6 +277,7 @@ other_signer() { openssl x509 -in "$FILES/other.crt" -outform DER | sha256sum | 
     done
 }
 
+# bats test_tags=full
 @test "four nights with dnf, which checks both signatures, and with dnf-automatic taking only security updates" {
     local old=6.17.1-300.fc43.$MACHINE new=6.17.5-300.fc43.$MACHINE
     make_lookalikes
