@@ -145,8 +145,7 @@ static int run_inspect(const struct invocation *invocation)
 const struct command inspect_command = {
     .name = "inspect",
     .operand = "FILE",
-    .summary =
-        "Describe any file that nvbuild wrote, or a reference in a registry, without checking it",
+    .summary = "Describe a reference, or any file that nvbuild wrote, without checking it",
     .options = "arch " REGISTRY_OPTIONS,
     .example = "inspect out/nvidia-*.tar.zst",
     .run = run_inspect,
@@ -203,8 +202,7 @@ static int run_diff(const struct invocation *invocation)
 const struct command diff_command = {
     .name = "diff",
     .operand = "A B",
-    .summary =
-        "Show what differs between two artifacts, locks or references, without checking them",
+    .summary = "Compare two artifacts, locks or references, without checking them",
     .options = "arch " REGISTRY_OPTIONS,
     .example = "diff old.tar.zst new.tar.zst",
     .takes = TAKES(KIND_ARTIFACT) | TAKES(KIND_LOCK),

@@ -54,7 +54,7 @@ const struct command promote_command = {
     .operand = "REF REF",
     .summary = "Check an artifact and its evidence, and copy both to another repository",
     .options = "cert require-evidence force " REGISTRY_OPTIONS,
-    .example = "promote registry.example.org/canary:TAG registry.example.org/production",
+    .example = "promote registry.example.org/canary:TAG registry.example.org/driver",
     .run = run_promote,
 };
 

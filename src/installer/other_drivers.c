@@ -111,7 +111,20 @@ static void find_packages(struct arena *arena, int root_fd, const char *root,
     list_add(arena, found, driver);
 }
 
-/* nvidia-installer's backup.c has the log's form: the version, a title, and "KIND: PATH" entries.
+/* ldconfig has made those that the installer has not. */
+static void add_unlisted_links(struct arena *arena, int root_fd, const char *directory,
+                               struct strings *paths)
+{
+    strings_each (name, tree_list(arena, root_fd, directory)) {
+        const char *path = path_join(arena, directory, name);
+        const char *target =
+            text_matches(name, "^lib(cuda|nv)") ? tree_link(arena, root_fd, path) : NULL;
+        if (target && strings_contain(paths, path_join(arena, directory, target)))
+            strings_add_once(arena, paths, path);
+    }
+}
+
+/* nvidia-installer's backup.c has the log's form: two lines of title, and "KIND: PATH" entries.
  */
 static void find_runfile(struct arena *arena, int root_fd, struct other_drivers *found)
 {
@@ -120,13 +133,17 @@ static void find_runfile(struct arena *arena, int root_fd, struct other_drivers 
 
     if (lines.count == 0 && !tree_has(root_fd, "usr/bin/nvidia-uninstall"))
         return;
-    if (lines.count > 0 && version_is_numeric(lines.items[0]))
-        driver.version = lines.items[0];
     list_each (line, &lines) {
         const char *listed = after_prefix(*line, "0: /") ?: after_prefix(*line, "1: /");
         const char *path = listed ? path_follow(arena, ".", listed) : NULL;
         if (path && path_is_plain(path))
             list_add(arena, &driver.paths, merged_path(arena, path));
+    }
+    const char *cuda =
+        list_lookup(path, &driver.paths, text_matches(*path, "/libcuda\\.so\\.[0-9]{3}"), *path);
+    if (cuda) {
+        driver.version = version_in(arena, path_name(cuda));
+        add_unlisted_links(arena, root_fd, path_parent(arena, cuda), &driver.paths);
     }
     driver.summary = arena_printf(arena, "%s from NVIDIA's installer, with %zu files",
                                   driver_words(arena, driver.version), driver.paths.count);

@@ -96,16 +96,18 @@ snapshot() { find "$1" -type f -exec sha256sum {} + | sort -k2; }
     refuses 6 "no secret key" "$FILES"/second/*.deb drivers --gpg-key nobody
     refuses 2 "fits several keys" "$FILES"/second/*.deb drivers --gpg-key er
     refuses 6 "has not signed" "$FILES"/second/*.deb drivers --gpg-key stranger
-    refuses 6 signature "$FILES"/second/*.deb drivers --cert "$FIXTURES/other.crt"
+    refuses 6 "signed by another key" "$FILES"/second/*.deb drivers --cert "$FIXTURES/other.crt"
     NVBUILD_GPG_KEY='' refuses 2 "with --gpg-key" "$FILES"/second/*.deb drivers
-    faketime '1 hour ago' nvbuild-release --kernel 6.12.9 --driver "$DRIVER" --format deb --set drm=no -o earlier
+    faketime '1 hour' nvbuild-release --kernel 6.12.9 --driver "$DRIVER" --format deb --set drm=no -o later
+    nvbuild-release --kernel 6.12.9 --driver "$DRIVER" --format deb --set health=off -o earlier
+    nvbuild publish later/*.deb drivers
+    snapshot drivers >before
     refuses 2 "--package-revision 2" earlier/*.deb drivers
     unset NVBUILD_CERT NVBUILD_KEY
     nvbuild-release --kernel 6.12 --driver "$DRIVER" --format deb --no-sign
     refuses 6 "by none" out/*.deb drivers
     # Whoever can write to the bucket must not get a package signed.
-    file=$(echo drivers/debian13/packages/*-agent_*)
-    cp "$file" kept
+    file=$(echo drivers/debian13/packages/*-driver_*)
     sed -i "s/$(sha256 "$file")/$(echo evil | tee "$file" | sha256sum | cut -c1-64)/" drivers/debian13/dists/nvbuild.json.asc
     snapshot drivers >before
     refuses 6 "has not signed" "$FILES"/second/*.deb drivers
@@ -336,9 +338,9 @@ other_signer() { openssl x509 -in "$FILES/other.crt" -outform DER | sha256sum | 
     json_is '.targets[0] | [.result, .reason]' '["skipped","in the repository"]'
     expect 3 nvbuild matrix fleet.yaml --publish drivers --json --dry-run --package-revision 2
     json_is '.targets[0].changes' '["setting"]'
-    "$TOP/tests/fixtures/make-runfile.sh" "$PWD/old.run" 550.54.15 zstd true
+    "$TOP/tests/fixtures/make-runfile.sh" "$PWD/old.run" 550.144.03 zstd true
     printf '%s\n' "format: nvbuild-matrix" "version: 1" "kernels: [6.12]" "drivers: [old.run]" >old.yaml
-    run nvbuild matrix old.yaml --dry-run --summary summary.md
+    expect 0 nvbuild matrix old.yaml --dry-run --summary summary.md
     expect 0 cmark-gfm -e table summary.md
-    printed "<strong>550.54.15</strong>: Its branch has ended" '<a href="https://nvidia.custhelp.com/' "has the fix"
+    printed "<strong>550.144.03</strong>: Its branch has ended" '<a href="https://nvidia.custhelp.com/' "has the fix"
 }

@@ -22,12 +22,13 @@ is_loaded() { echo "$1" | install -D -m 644 /dev/stdin root/sys/module/nvidia/ve
 has_runfile() { # VERSION
     local path
     mkdir -p root/var/lib/{nvidia,dkms/nvidia/"$1"}
-    printf '%s\n' "$1" "NVIDIA Accelerated Graphics Driver for Linux-$MACHINE" >root/var/lib/nvidia/log
+    printf '%s\n' "1.0-${1//./} ($1)" "NVIDIA Accelerated Graphics Driver for Linux-$MACHINE" >root/var/lib/nvidia/log
     for path in usr/bin/nvidia-{smi,installer} "$LIBRARIES"/{libcuda,libnvidia-glcore}.so."$1" "$LIBRARIES/libGL.so.1.7.0" "lib/firmware/nvidia/$1/gsp_tu10x.bin"; do
         put "root/$path"
         printf '%s\n' "1: /$path" 1234 >>root/var/lib/nvidia/log
     done
     ln -s "libcuda.so.$1" "root/$LIBRARIES/libcuda.so.1"
+    ln -s "libnvidia-glcore.so.$1" "root/$LIBRARIES/libnvidia-glcore.so.1"
     ln -s nvidia-installer root/usr/bin/nvidia-uninstall
     printf '%s\n' "0: /$LIBRARIES/libcuda.so.1" "libcuda.so.$1" "1: /../../nvidia-outside" 1 >>root/var/lib/nvidia/log
     for path in "usr/src/nvidia-$1"/{dkms.conf,patched.c} "usr/lib/modules/$OLDER/updates/dkms"/{nvidia,nvidia-uvm,nvidia-fs}.ko; do put "root/$path"; done
