@@ -10,7 +10,7 @@ const char *const other_kind_names[] = {"packages", "runfile", "dkms", "modules"
 bool path_is_of_other_driver(const char *path)
 {
     return (strstr(path, "nvidia") || strstr(path, "libcuda")) &&
-           !text_matches(path, "nvbuild|/compat/|/stubs/|usr/share/") &&
+           !text_matches(path, "nvbuild|/compat/|/stubs/|usr/share/|^[./]*etc/") &&
            text_matches(
                path,
                "/" MODULE_NAME "\\.(ko|mod\\.o)|"

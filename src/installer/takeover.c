@@ -264,6 +264,18 @@ static int unmask_units(const struct sysroot *root, const struct store *store)
     return 0;
 }
 
+/* Debian's driver takes some of its links away only in a trigger, after our script has run. */
+static void cede_alternatives(struct sysroot *root, const struct store *store)
+{
+    list_each (driver, &store->drivers) {
+        list_each (file, &(*driver)->part->files) {
+            const char *target = file->role == ROLE_LIBRARY ? root_link(root, file->path) : NULL;
+            if (target && text_matches(target, "^/etc/alternatives/(glx|nvidia)--"))
+                list_add(root->arena, &root->ceded, file->path);
+        }
+    }
+}
+
 int takeover_begin(const struct takeover *takeover, const struct store *store)
 {
     struct sysroot *root = takeover->root;
@@ -276,6 +288,7 @@ int takeover_begin(const struct takeover *takeover, const struct store *store)
                     : strings_of(arena, "rpm", "--erase", "--allmatches"),
                 &takeover->packages, NULL));
     TRY(unmask_units(root, store));
+    cede_alternatives(root, store);
     return divert_shared_paths(root, store);
 }
 

@@ -109,7 +109,7 @@ linux-image-$KERNEL PLANTED-linux"
     define "base: base.raw" "artifacts: [$(echo new/*.tar.zst)]"
     expect 2 nvbuild image node.yaml --lock out/*.lock.json
     said "contradicts the lock"
-    define "base: base.raw" "artifacts: [$(echo old/*.sysext.raw)]"
+    define "base: base.raw" "artifacts: [$(echo old/*.raw)]"
     expect 2 nvbuild image node.yaml
     said "takes tarballs"
     define "base: base.raw" "artifacts: [$(echo new/*.tar.zst)]" "build: {driver: 900}"

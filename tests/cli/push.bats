@@ -36,7 +36,7 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     pull "docker://$name" oci:pulled:driver
     expect 0 nvbuild verify pulled --cert "$FIXTURES/test.crt"
     expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/gpu/driver:again" --json
-    json_is '.pushed[0] | [.uploaded_blobs, .skipped_blobs]' '[0,4]'
+    json_is '.pushed[0] | [.uploaded_blobs, .skipped_blobs]' '[0,5]'
     same "$(grep -c '"POST .* 202 ' registry.log)" 4
 }
 
@@ -269,6 +269,6 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     for format in oci operator; do
         nvbuild push first/*."$format".tar "$REGISTRY/$format"
         expect 0 nvbuild push second/*."$format".tar "$REGISTRY/$format" --json
-        json_is '[.pushed[].uploaded_blobs] | add' 2
+        json_is '[.pushed[].uploaded_blobs] | add' 3 # with the manifest's layer, and the configuration
     done
 }

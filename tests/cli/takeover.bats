@@ -47,6 +47,9 @@ is_ours_alone() {
 has_debians_driver() {
     put "libcuda1/$LIBRARIES/nvidia/current/libcuda.so.$DRIVER"
     put "firmware/$FIRMWARE"
+    # This stays in dpkg's list of the package after its removal, and is no driver.
+    put libcuda1/etc/init.d/nvidia-persistenced
+    echo /etc/init.d/nvidia-persistenced | install -D -m 644 /dev/stdin libcuda1/DEBIAN/conffiles
     make_package_at libcuda1 libcuda1 1 firmware-nvidia-gsp
     make_package_at firmware firmware-nvidia-gsp 1
     publish libcuda1.deb firmware.deb
@@ -112,7 +115,7 @@ has_debians_driver() {
     ln -s /dev/null root/etc/systemd/system/nvidia-persistenced.service
     publish "$BATS_FILE_TMPDIR"/out/*.deb
     expect 0 apt install "$META"
-    never_said "is not nvbuild's"
+    never_said "is not nvbuild's" "found "
     [ ! -L root/etc/systemd/system/nvidia-persistenced.service ]
     apt install libcuda1
     same "$(cat "root/$FIRMWARE") $(installed 'nvbuild-*')" "theirs "

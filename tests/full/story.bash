@@ -28,6 +28,11 @@ make_overlay() { # KERNEL...
 
 # Each boot is a cold one, as the emulated firmware now and then hangs after a reset.
 boot_once() { # STORY
+    # A server ends by itself after 15 minutes.
+    rm -rf server && mkdir server
+    python3 "$TOP/tests/tools/server.py" "$WORK/www" server >server/log 2>&1 3>&- &
+    echo $! >>started
+    eventually test -s server/port
     timeout 1200 qemu-system-x86_64 -nodefaults -no-reboot -display none -machine q35 -cpu max -smp 2 -m 2048 \
         -smbios "type=1,serial=$1" -bios /usr/share/ovmf/OVMF.fd -chardev file,id=console,path=console,append=on \
         -serial chardev:console -drive if=virtio,format=raw,cache=unsafe,file=disk.raw \
@@ -37,10 +42,6 @@ boot_once() { # STORY
 
 # Boots the VM until the story ends, and sets $output to what it saw.
 tell() { # STORY
-    mkdir server
-    python3 "$TOP/tests/tools/server.py" "$WORK/www" server >server/log 2>&1 3>&- &
-    echo $! >>started
-    eventually test -s server/port
     cp --sparse=always "$WORK/disk.raw" .
     while boot_once "$1" && tail -n 3 console | grep -aq "reboot: Restarting system"; do :; done
     grep -a ' sh\[' console | tail -n 80

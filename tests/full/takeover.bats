@@ -64,9 +64,9 @@ setup_file() {
     tell takeover
     same "$output" "DKMS: $DRIVER loaded, dkms modules, 2 firmware files, No devices were found
 after apt-get and autoremove: $DRIVER loaded, nvidia modules, 2 firmware files, No devices were found
-after the reboot: ready, kubelet active, persistenced static, 0 other drivers
+after the reboot: ready, kubelet active, persistenced loaded, 0 other drivers
 back with DKMS: $DRIVER loaded, dkms modules, 2 firmware files, No devices were found
 after nvbuild-node and autoremove: $DRIVER loaded, nvidia modules, 2 firmware files, No devices were found
-after another reboot: ready, kubelet active, persistenced static, 0 other drivers
+after another reboot: ready, kubelet active, persistenced loaded, 0 other drivers
 after uninstall: 0 diversions, 0 files"
 }

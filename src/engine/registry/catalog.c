@@ -190,12 +190,12 @@ static bool fits(const struct stocked_build *build, const struct request *reques
            !list_any(kernel, &request->kernels, !manifest_find_kernel(build->manifest, *kernel));
 }
 
-/* A later build takes over all tags but that with the id. */
-static bool is_current(struct arena *arena, const struct stocked_build *build)
+/* A later build takes over all tags but that with the id. NULL if it has only that. */
+static const char *moving_tag(struct arena *arena, const struct stocked_build *build)
 {
     const char *own = artifact_build_tag(arena, build->manifest);
 
-    return list_any(tag, &build->tags, !text_equal(*tag, own));
+    return list_lookup(tag, &build->tags, !text_equal(*tag, own), *tag);
 }
 
 static int format_rank(const char *name)
@@ -211,7 +211,7 @@ static int format_rank(const char *name)
 static int compare_fits(struct arena *arena, const struct stocked_build *a,
                         const struct stocked_build *b)
 {
-    return is_current(arena, a) - is_current(arena, b)
+    return (moving_tag(arena, a) != NULL) - (moving_tag(arena, b) != NULL)
                ?: format_rank(b->format) - format_rank(a->format);
 }
 
@@ -267,6 +267,7 @@ int catalog_choose(struct registry *registry, const char *only, const struct pul
                     "`nvbuild list artifacts %s` shows what it has.",
                     name, trusted ? " by this signer" : "", request.os, request.arch->name,
                     strings_join_words(arena, &request.kernels, "and"), name);
+    const char *tag = moving_tag(arena, best) ?: best->tags.items[0];
     const struct stocked_build *rival =
         list_find(build, &builds,
                   fits(build, &request) && compare_fits(arena, build, best) == 0 &&
@@ -275,8 +276,8 @@ int catalog_choose(struct registry *registry, const char *only, const struct pul
         return fail(STATUS_USAGE,
                     "two builds of driver %s fit this root: %s and %s\n"
                     "Choose with --modules, --profile or --cert, or name the tag.",
-                    best->driver, best->tags.items[0], rival->tags.items[0]);
-    log_line("pull", "%s is the newest build that fits", best->tags.items[0]);
+                    best->driver, tag, moving_tag(arena, rival) ?: rival->tags.items[0]);
+    log_line("pull", "%s is the newest build that fits", tag);
     *ret = (struct pull){best->digest, best->arch, name};
     return 0;
 }
