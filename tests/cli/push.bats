@@ -37,7 +37,7 @@ raw() { skopeo inspect --raw --creds ci:secret-password "docker://$1"; }
     expect 0 nvbuild verify pulled --cert "$FIXTURES/test.crt"
     expect 0 nvbuild push "$FILES"/out/*.operator.tar "$REGISTRY/gpu/driver:again" --json
     json_is '.pushed[0] | [.uploaded_blobs, .skipped_blobs]' '[0,5]'
-    same "$(grep -c '"POST .* 202 ' registry.log)" 4
+    same "$(grep -c '"POST .* 202 ' registry.log)" 5
 }
 
 @test "a tarball and a sysext go up as OCI artifacts, and come back byte for byte" {
