@@ -13,6 +13,8 @@ EXCEPTIONS = {
     "src/distro/rpm/repository.c": {"rpm"},  # likewise
     "src/repository/dnf.c": {"rpm"},  # likewise
     "src/node/commands/install.c": {"tar"},  # a program
+    "src/installer/other_drivers.c": {"rpm", "operator"},  # a program, and a kind of driver
+    "src/installer/takeover.c": {"rpm"},  # a program
     "src/installer/guard_apt.c": {"apt"},  # a package to install
     "src/cli/option_list.h": {"fabric-manager"},  # a released flag
     "src/image/disk.c": {"tree"},  # a folder

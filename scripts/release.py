@@ -119,7 +119,8 @@ def make_sbom(version: str, contents: dict[Path, list[tuple[str, str, Package]]]
         for relation, distro, part in parts:
             purl = f"pkg:deb/debian/{part.name}@{quote(part.version, safe='')}?arch={part.arch}&distro={distro}"
             other = "SPDXRef-" + re.sub("[^A-Za-z0-9.]", "-", f"{distro}-{part.name}")
-            packages[other] = {"name": part.name, "versionInfo": part.version, "sourceInfo": f"built package from: {part.source} {part.source_version}",
+            packages[other] = {"name": part.name, "versionInfo": part.version,
+                               "sourceInfo": f"built package from: {part.source} {part.source_version}",
                                "externalRefs": [{"referenceCategory": "PACKAGE-MANAGER", "referenceType": "purl", "referenceLocator": purl}]}
             relations.append((own, relation, other))
     return json.dumps({

@@ -150,6 +150,24 @@ static int guard_extension(struct sysroot *root, const struct situation *situati
                : 0;
 }
 
+static int finish_install(struct sysroot *root, const struct situation *situation,
+                          const struct plan *plan)
+{
+    struct install_report *report = &root->report;
+
+    TRY(sysroot_update_indexes(root));
+    TRY(sysroot_integrate(root));
+    if (!situation->store.current)
+        root->record.kernels = (struct strings){0};
+    TRY(sysroot_save_record(root));
+    if (root->is_live && plan->is_extension)
+        strings_add(root->arena, &report->commands, "systemd-sysext refresh",
+                    "systemctl daemon-reload");
+    if (root->is_live && (!situation->is_busy || report->waits))
+        list_add(root->arena, &report->commands, "systemctl restart nvidia-start");
+    return 0;
+}
+
 int installer_install(struct sysroot *root, struct plan *plan, const struct plan_options *options)
 {
     struct install_report *report = &root->report;
@@ -203,17 +221,7 @@ int installer_install(struct sysroot *root, struct plan *plan, const struct plan
     } else if (is_current) {
         TRY(guard_extension(root, &situation, plan));
     }
-    TRY(sysroot_update_indexes(root));
-    TRY(sysroot_integrate(root));
-    if (!store->current)
-        root->record.kernels = (struct strings){0};
-    TRY(sysroot_save_record(root));
-    if (root->is_live && plan->is_extension)
-        strings_add(root->arena, &report->commands, "systemd-sysext refresh",
-                    "systemctl daemon-reload");
-    if (root->is_live && (!situation.is_busy || report->waits))
-        list_add(root->arena, &report->commands, "systemctl restart nvidia-start");
-    return 0;
+    return finish_install(root, &situation, plan);
 }
 
 int installer_remove(struct sysroot *root, const struct mapping *agent)

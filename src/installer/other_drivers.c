@@ -221,16 +221,14 @@ static void find_loose(struct arena *arena, int root_fd, struct other_drivers *f
                     .cure = arena_printf(arena, "Remove /%s, with the package that has it", path),
                     .paths = strings_of(arena, path)});
     }
-    if (modules.count > 0)
+    const char *core = list_lookup(path, &modules, path_is_of_other_driver(*path), *path);
+    if (core)
         list_add(arena, found,
                  (struct other_driver){
                      .kind = OTHER_MODULES,
                      .summary = arena_printf(arena, "another driver's modules for %s",
                                              kernel_words(arena, &modules)),
-                     .cure = arena_printf(
-                         arena, "Remove /%s, with the package that has it",
-                         list_lookup(path, &modules, path_is_of_other_driver(*path), *path)
-                             ?: modules.items[0]),
+                     .cure = arena_printf(arena, "Remove /%s, with the package that has it", core),
                      .paths = modules});
 }
 

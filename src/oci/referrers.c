@@ -106,7 +106,7 @@ int referrers_copy(struct registry *from, struct registry *to, const char *diges
     TRY(referrers_list(to, digest, &present));
     for (size_t i = 0; i < json_array_size(offered); i++) {
         json_t *descriptor = json_array_get(offered, i);
-        const struct value *manifest;
+        const struct value *manifest = NULL;
         struct oci_blob blob;
         if (is_listed(present, descriptor) ||
             !TRY(get_referrer(from, descriptor, &blob, &manifest)) ||
@@ -124,7 +124,7 @@ int referrers_copy(struct registry *from, struct registry *to, const char *diges
 int referrer_read(struct registry *registry, const json_t *descriptor, const char **ret)
 {
     autobuffer struct buffer text = {0};
-    const struct value *manifest;
+    const struct value *manifest = NULL;
     struct oci_blob blob;
 
     if (!TRY(get_referrer(registry, descriptor, &blob, &manifest)))

@@ -51,8 +51,8 @@ static int apt_write_metadata(const struct repository *repository, const struct 
         TRY(write_index(arena, stage, stage_fd, *arch));
     TRY(indexer_run(arena, stage, "Release", "apt-utils",
                     TEXTS("apt-ftparchive", ONLY_SHA256,
-                          "-oAPT::FTPArchive::Release::Origin=" ORIGIN,
-                          "-oAPT::FTPArchive::Release::Label=" ORIGIN,
+                          ("-oAPT::FTPArchive::Release::Origin=" ORIGIN),
+                          ("-oAPT::FTPArchive::Release::Label=" ORIGIN),
                           "-oAPT::FTPArchive::Release::Suite=stable",
                           "-oAPT::FTPArchive::Release::Codename=stable",
                           "-oAPT::FTPArchive::Release::Components=main",

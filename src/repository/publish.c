@@ -113,9 +113,9 @@ static int open_arrival(struct publication *run, const char *path)
 
 static int refuse_other_signer(const struct arrival *arrival)
 {
-    const struct listed_package *own = &arrival->package,
-                                *latest = repository_latest(arrival->repository, own->name,
-                                                            own->arch, NULL);
+    const struct listed_package *own = &arrival->package;
+    const struct listed_package *latest =
+        repository_latest(arrival->repository, own->name, own->arch, NULL);
     const char *signer = latest ? latest->identity.signer : NULL;
 
     if (!signer || text_equal(signer, own->identity.signer))
@@ -158,9 +158,12 @@ static int admit(struct publication *run, struct arrival *arrival)
     }
     if (latest && !is_same_build(latest, own) && listed_compare(latest, own) > 0 &&
         !list_any(other, &run->arrivals, text_equal(other->package.file, latest->file)))
-        return fail(STATUS_USAGE, "no node would take %s, as %s has the later build %s\n"
+        return fail(
+            STATUS_USAGE,
+            "no node would take %s, as %s has the later build %s\n"
             "To put it first, build it with --package-revision %lld. Nothing was published.",
-            arrival->path, repository->path, latest->revision, strtoll(latest->revision, NULL, 10) + 1);
+            arrival->path, repository->path, latest->revision,
+            strtoll(latest->revision, NULL, 10) + 1);
     own->is_intact = arrival->is_new = true;
     list_keep(other, &repository->packages, !text_equal(other->file, own->file));
     list_add(run->arena, &repository->packages, *own);

@@ -150,14 +150,8 @@ has_package() { # NAME [SELECTION]
     needs_root
     grep -qx 'ID=debian' /etc/os-release || skip "needs a Debian host"
     nvbuild --kernel 6.12 --driver 900
-    # A throwaway copy of this host, in a mount namespace of its own.
     cat >inside.sh <<END
-mkdir layers host
-mount -t tmpfs none layers
-mkdir layers/upper layers/work
-mount -t overlay -o lowerdir=/,upperdir=layers/upper,workdir=layers/work none host
-mount -t proc none host/proc
-mount --rbind /dev host/dev
+. "$TOP/tests/fixtures/throwaway-host.sh"
 cp out/*.tar.zst host/artifact
 cp "$FIXTURES/bin/nvbuild-release" host/nvbuild
 cp --remove-destination root/usr/lib/os-release host/etc/os-release

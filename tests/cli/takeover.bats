@@ -150,12 +150,7 @@ has_debians_driver() {
 # Runs a script in a throwaway copy of this host, whose packages are only those that it installs.
 on_live_host() { # SCRIPT
     cat >inside.sh <<END
-mkdir layers host
-mount -t tmpfs none layers
-mkdir layers/upper layers/work
-mount -t overlay -o lowerdir=/,upperdir=layers/upper,workdir=layers/work none host
-mount -t proc none host/proc
-mount --rbind /dev host/dev
+. "$TOP/tests/fixtures/throwaway-host.sh"
 mkdir host/given
 cp "$TARBALL" "$FIXTURES/bin/nvbuild-release" ./*.deb host/given 2>/dev/null || cp rpmbuild/RPMS/*/* host/given
 printf 'ID=debian\nVERSION_ID=13\n' >release && cp --remove-destination release host/etc/os-release

@@ -256,7 +256,8 @@ static int publish(struct image_build *build, const char *disk)
         .more_drivers = {build->drivers.items + 1, build->drivers.count - 1, 0},
         .identity = build->identity};
 
-    subject.identity.signer = subject.driver->manifest.signer_sha256;
+    list_each (driver, &build->drivers)
+        subject.identity.signer = driver->manifest.signer_sha256;
     if (build->definition->base)
         TRY(list_base_packages(build, &subject.base_packages));
     list_each (format, &build->definition->formats) {

@@ -330,7 +330,7 @@ static int plan_job(struct matrix_state *run, struct matrix_job *job, const stru
 {
     struct lock lock;
     struct wanted_build wanted = {.lock = &lock};
-    struct presence presence;
+    struct presence presence = {0};
 
     TRY(resolve_job(run, job, context, &lock, &wanted.identity));
     TRY(keep_lock(run, job, &lock, &wanted.identity));
