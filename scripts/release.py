@@ -85,7 +85,7 @@ def make_image(deb: Path, version: str, work: Path, output: Path) -> list[Packag
         f"--aptopt={run('apt-config', 'dump', 'Acquire::Check-Valid-Until', 'Acquire::Check-Date')}APT::Install-Recommends false;",
         f"--include={','.join(names)}", f"--include={deb}",
         f"--customize-hook=upload {work}/sources.list /etc/apt/sources.list", f"--customize-hook=download /var/lib/dpkg/status {work}/status",
-        '--customize-hook=cd "$1" && mkdir work && rm -f etc/hostname etc/resolv.conf etc/apt/apt.conf.d/99mmdebstrap',
+        '--customize-hook=cd "$1" && mkdir work && rm -rf etc/hostname etc/resolv.conf etc/apt/apt.conf.d/99mmdebstrap var/tmp/*',
         IMAGE_RELEASE, work / "layer.tar", *sources(own))
     image, created = f"{work}/layout:{version}", release_time()
     run("umoci", "init", "--layout", work / "layout")
@@ -145,7 +145,7 @@ def main(built: Path, folder: Path) -> None:
         work = Path(name)
         work.chmod(0o755)
         libraries = make_archive(deb, work / f"nvbuild-{version}", archive)
-        # The image's apt must be able to read it, and no path of the checkout may get into the image.
+        # The image's apt must be able to read it.
         installed = make_image(Path(shutil.copy(deb, work)), version, work, image)
     (folder / f"nvbuild-{version}-{machine}.spdx.json").write_text(make_sbom(version, {
         archive: linked + [("CONTAINS", host, package) for package in libraries],
