@@ -41,6 +41,7 @@ publish_security() { # DATE [PACKAGES]
     faketime "$1" "$TOP/tests/fixtures/sign-suite.sh" "$FIXTURES/gnupg" archive www/debian-security/dists/trixie-security trixie-security
 }
 
+# bats test_tags=full
 @test "four nights: the first builds all, a new date nothing, a new kernel its own target, and a new key compiles nothing" {
     local before reference
     start_registry

@@ -11,6 +11,7 @@ setup_file() {
 
 quickly() { NVBUILD_REBUILD=false nvbuild-release --kernel 6.12 --driver "$DRIVER" "$@"; }
 
+# bats test_tags=full
 @test "kill -9, Ctrl-C or a full disk in each stage" {
     check_faults 1 9
 }
@@ -46,6 +47,7 @@ quickly() { NVBUILD_REBUILD=false nvbuild-release --kernel 6.12 --driver "$DRIVE
     left_nothing
 }
 
+# bats test_tags=full
 @test "whichever files of the cache are damaged, the build gives the clean bytes" {
     local area file
     quickly

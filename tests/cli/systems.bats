@@ -308,6 +308,7 @@ build_for() { "${AS_USER[@]}" nvbuild --runfile "$RUNFILE" "$@"; }
     expect 0 nvbuild list kernels --os "$(jq -r 'map(.os | select(startswith("flatcar")))[0]' <<<"$output")"
 }
 
+# bats test_tags=full
 @test "the live check has a row for each system, and none that could not be checked reads as passed" {
     export NVBUILD_PROGRAM=nvbuild-release NVBUILD_RUNFILE=$RUNFILE NVBUILD_MIRROR="$NVBUILD_MIRROR rhel=$NOWHERE amazon=off"
     expect 4 "$TOP/scripts/live-check.sh" rhel:9 amzn:2023

@@ -462,6 +462,7 @@ END
     said "Use a newer nvbuild"
 }
 
+# bats test_tags=full
 @test "a kill at any of some points leaves one whole driver, and the same command finishes the job" {
     rm -r root
     check_interruptions kill 40
