@@ -191,6 +191,7 @@ static int plan(struct publication *run)
     list_each (repository, &run->repositories) {
         const char *stage = stage_of(*repository);
         tree_remove(AT_FDCWD, stage);
+        pending_sweep((*repository)->path);
         TRY(make_directories(stage, 0755));
         TRY(repository_read(*repository, run->options->force ? NULL : &run->key, stage));
     }
