@@ -206,19 +206,20 @@ test-unit: $(UNIT_TESTS) build/policy-model
 TESTED_PROGRAMS := all build/sanitized/nvbuild build/sanitized/nvbuild-node \
                    build/sanitized/nvbuild-cc build/like-docker build/policy-model
 
+# The tests often wait, so two files run on each core.
+BATS_AT_ONCE = bats --timing --jobs $$((2 * $$(nproc))) --no-parallelize-within-files --filter-tags '!full'
+
 test-cli: $(TESTED_PROGRAMS)
-	bats --timing --jobs $$(($$(nproc) > 1 ? $$(nproc) : 2)) --no-parallelize-within-files \
-	    --filter-tags '!full' tests/cli
+	$(BATS_AT_ONCE) tests/cli
 
 test-real: build/nvbuild
 	bats --timing tests/real
 
-# One suite at a time, even under -j.
-test:
+# The real build and its VM leave cores idle, which the other tests take.
+test: $(TESTED_PROGRAMS) $(UNIT_TESTS) build/fuzz/tool build/fuzz/helpers
 	$(MAKE) test-unit
 	FUZZ_SEED=1 $(MAKE) fuzz FUZZ_SECONDS=3
-	$(MAKE) test-cli
-	$(MAKE) test-real
+	$(BATS_AT_ONCE) --setup-suite-file tests/cli/setup_suite.bash tests/real tests/cli
 
 # Each part takes under 30 minutes on two cores with no KVM, and has a target: test-full-NAME.
 FULL_tutorial := tutorial
