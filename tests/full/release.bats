@@ -31,7 +31,7 @@ JOB=(--kernel 6.12 --kernel-flavor cloud --driver "$DRIVER")
         expect 0 inside $codename env -C /nvbuild sh -ec 'eval "$(sed -n "/^needed=/,/^for_lint=/p" build.sh)"
             apt-get update -qq
             apt-get install -s --no-install-recommends $needed $for_vm $for_images $for_arm_vm $for_tests $for_full_tests $for_lint
-            apt-get install -qq -y --no-install-recommends $needed libcmocka-dev
+            apt-get install -qq -y --no-install-recommends $needed e2fsprogs libcmocka-dev
             make -s -j"$(nproc)" CI=true test-unit'
         said PASSED
     done
