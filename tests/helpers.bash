@@ -22,7 +22,7 @@ fi
 isolate() {
     chmod 755 "$BATS_RUN_TMPDIR"
     umask 022
-    unset CI KBUILD_SIGN_PIN "${!NVBUILD_@}"
+    unset CI MAKEFLAGS MAKELEVEL KBUILD_SIGN_PIN "${!NVBUILD_@}"
     export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99
     # Several users share a cache here.
     export NVBUILD_CACHE_SECRET=a-secret-for-the-tests
