@@ -34,7 +34,7 @@ NVMLS := build/nvml.so $(if $(HAS_CROSS),build/nvml-cross.so)
 
 SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
 EMBEDDED := $(sort $(shell find recipes systemd-units builder/bootstrap builder/compile builder/formats builder/image \
-                                builder/vm ! -type d)) \
+                                builder/report builder/vm ! -type d)) \
             $(AGENTS) $(NVMLS) build/nvbuild-cc build/pages.so build/packing.sha256
 GENERATED := embedded formats distros
 TOOL_SOURCES := $(filter-out src/node/% src/nvml/% src/wrapper/%,$(SOURCES))
@@ -47,7 +47,7 @@ TEST_SOURCES := $(sort $(wildcard tests/unit/*.c tests/tools/*.c tests/fuzz/*.c)
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h src/*/*/*.h tests/*/*.h tests/fixtures/*/*.[ch] \
                                                   builder/*/*.c)
 PAGES := $(wildcard *.md docs/*.md)
-SCRIPT_FOLDERS := builder ci completions scripts tests
+SCRIPT_FOLDERS := builder ci completions fleet scripts tests
 SHELL_FILES := build.sh .ci/run $(shell find $(SCRIPT_FOLDERS) -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 PYTHON_FILES := $(shell find $(SCRIPT_FOLDERS) -name '*.py')
 
@@ -65,13 +65,19 @@ build/nvbuild: $(addprefix build/objects/,$(OBJECTS))
 build/nvbuild-node-cross build/nvml-cross.so: override CC = $(CROSS_CC)
 DNF_PLUGIN := builder/node/dnf-plugin.py
 $(addsuffix /src/installer/guard_dnf.o,build/objects build/sanitized build/fuzz): $(DNF_PLUGIN)
+BRANCH_ENDS := build/generated/branch-ends
+$(addsuffix /src/node/report/metrics.o,build/sanitized build/fuzz): $(BRANCH_ENDS)
 build/nvbuild-node: AGENT_FLAGS = $(call static_flags,$(shell uname -m))
 build/nvbuild-node-cross: AGENT_FLAGS = $(call static_flags,$(CROSS_MACHINE))
 $(AGENTS): $(NODE_SOURCES) $(wildcard src/base/*.h src/protocol/*.h src/document/*.h src/installer/*.h src/node/*.h \
-                                      src/node/*/*.h) $(DNF_PLUGIN)
+                                      src/node/*/*.h) $(DNF_PLUGIN) $(BRANCH_ENDS)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -D_FORTIFY_SOURCE=2 -fstack-protector-strong -static -s \
 	    -ffunction-sections -Wl,--gc-sections $(AGENT_FLAGS) -o $@ $(NODE_SOURCES) $(AGENT_LINK)
+
+$(BRANCH_ENDS): recipes/drivers.yaml
+	@mkdir -p $(@D)
+	sed -n 's/^  \([0-9]*\): {.*end_of_life: \([0-9-]*\).*/\1 \2/p' $< >$@
 
 # It runs in guests. With no C library linked and no GNU names, any release of glibc has its symbols.
 $(NVMLS): $(wildcard src/nvml/*.[ch]) src/protocol/boards.c src/protocol/boards.h
@@ -129,7 +135,7 @@ build/nvbuild.1: scripts/make-man.sh man/nvbuild.1.in build/nvbuild
 
 # The pages, and the files that they link to.
 MANUAL = $(PAGES) LICENSE action.yml builder/Containerfile builder/Vagrantfile builder/formats/operator-values.yaml \
-         builder/image/runtime-class.yaml $(shell find .github/workflows ci images recipes systemd-units ! -type d)
+         builder/image/runtime-class.yaml $(shell find .github/workflows ci fleet images recipes systemd-units ! -type d)
 SHARE = $(DESTDIR)$(PREFIX)/share
 install: all
 	install -D -m 755 build/nvbuild "$(DESTDIR)$(PREFIX)/bin/nvbuild"
@@ -281,7 +287,7 @@ coverage:
 	scripts/coverage.py
 
 bench: build/nvbuild
-	@status=0; for bench in dkms.py boot.py matrix.py plan.py scale.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
+	@status=0; for bench in dkms.py boot.py matrix.py plan.py fleet.py scale.py start.sh cross.sh; do tests/bench/$$bench || status=1; done; exit $$status
 
 # Checks
 

@@ -34,6 +34,12 @@ if [ ! -d "$tools/unattended" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/un
 fi
 rm -rf "$tools/unpacked"
 
+# Nor these, which would start services.
+if [ ! -d "$tools/prometheus" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" bookworm prometheus/bookworm prometheus-node-exporter/bookworm; then
+    install -D -t "$tools/prometheus/bin" "$tools/unpacked/usr/bin/promtool" "$tools/unpacked/usr/bin/prometheus-node-exporter"
+fi
+rm -rf "$tools/unpacked"
+
 # containerd 1.7 and 2, for their reading of a configuration. Neither is started.
 for release in trixie forky; do
     if [ ! -d "$tools/containerd-$release" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" $release containerd/$release; then

@@ -21,17 +21,7 @@ static void report(const struct invocation *invocation, const char *root,
              is_dry_run ? "would be " : "", done->removed.count);
     list_each (command, &done->commands)
         log_note("to finish, run: %s", *command);
-    json_object_update_new(invocation->result,
-                           json_pack("{so sI sI so ss? ss? sb so so}", "root", json_text(root),
-                                     "written", (json_int_t)done->written.count, "removed",
-                                     (json_int_t)done->removed.count, "commands",
-                                     json_texts(&done->commands), "from", done->from, "to",
-                                     done->to, "waits", done->waits, "kept",
-                                     json_texts(&done->kept), "pruned", json_texts(&done->pruned)));
-    if (is_dry_run)
-        json_object_set_new(invocation->result, "changes",
-                            json_pack("{so so}", "write", json_texts(&done->written), "remove",
-                                      json_texts(&done->removed)));
+    json_object_update_new(invocation->result, report_to_json(done, root, is_dry_run));
 }
 
 static json_t *missing_json(const struct missing_modules *all)
@@ -71,8 +61,7 @@ static int run_install(const struct invocation *invocation)
     if (artifact.manifest.signer_sha256 && !is_checked)
         log_note("the signer was not checked; pass --cert to check it");
     json_object_set_new(invocation->result, "signer_checked", json_boolean(is_checked));
-    json_object_set_new(invocation->result, "changed",
-                        json_boolean(done.written.count + done.removed.count > 0));
+
     report(invocation, root, &done, options.is_dry_run);
     json_object_set_new(invocation->result, "missing_modules", missing_json(&done.missing_modules));
     return 0;
@@ -127,7 +116,7 @@ static int run_bootstrap(const struct invocation *invocation)
     autoartifact struct artifact artifact = ARTIFACT_INIT;
     autocertificate X509 *trusted = NULL;
 
-    if (!url || !kind)
+    if (!url || !kind || !word_in(kind, "cloud-init ignition"))
         return fail(STATUS_USAGE,
                     "`nvbuild bootstrap` needs --url URL, and --as cloud-init or --as ignition");
     TRY(check_url(url));

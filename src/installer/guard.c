@@ -122,10 +122,15 @@ void guard_note_held(const struct sysroot *root, const struct situation *situati
                             newest);
     }
     /* A user who only asks dnf a question may not write. */
-    if (text)
-        sysroot_write_text(root, HELD_FILE, text);
-    else
+    if (!text) {
         sysroot_remove(root, HELD_FILE, false);
+        return;
+    }
+    const struct held_kernel before = guard_held(root, situation);
+    if (sysroot_write_text(root, HELD_FILE, text) > 0 && before.kernel) {
+        autoclose int fd = tree_open(root->fd, HELD_FILE, O_RDONLY);
+        futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_sec = before.since}});
+    }
 }
 
 /* A system extension stands for one driver, with modules for the kernels that were recorded. */
@@ -151,10 +156,12 @@ static struct situation with_extension(const struct sysroot *root,
 struct held_kernel guard_held(const struct sysroot *root, const struct situation *situation)
 {
     const struct strings lines = text_split(root->arena, root_text(root, HELD_FILE), "\n");
+    autoclose int fd = tree_open(root->fd, HELD_FILE, O_PATH);
+    struct stat info;
 
-    if (lines.count != 3 || !must_wait(situation, lines.items[0]))
+    if (lines.count != 3 || !must_wait(situation, lines.items[0]) || fstat(fd, &info) < 0)
         return (struct held_kernel){0};
-    return (struct held_kernel){lines.items[0], lines.items[1], lines.items[2]};
+    return (struct held_kernel){lines.items[0], lines.items[1], lines.items[2], info.st_mtime};
 }
 
 int guard_check(const struct situation *situation, const struct candidates *coming,

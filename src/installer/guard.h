@@ -17,6 +17,7 @@ int guard_answer(struct sysroot *root, struct situation *situation, const char *
 struct held_kernel {
     const char *kernel; /* NULL if none is kept back; ANY_KERNEL if all new ones are */
     const char *reason, *cure;
+    time_t since; /* this one, or an earlier one that is still kept back */
 };
 
 #define ANY_KERNEL "any"

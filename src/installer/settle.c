@@ -122,6 +122,9 @@ int root_forget(struct sysroot *root)
     if (!root->record.exists && text_equal(root_link(root, ENABLING_LINK), ENABLING_TARGET))
         TRY(sysroot_remove(root, ENABLING_LINK, false));
     TRY(sysroot_remove(root, STORE_DIRECTORY, true));
+    TRY(reboot_withdraw(root));
+    if (ends_with(root_text(root, METRICS_PLACE_FILE), METRICS_NAME))
+        TRY(sysroot_remove(root, root_text(root, METRICS_PLACE_FILE), false));
     TRY(sysroot_remove(root, FEATURE_FILE, false));
     return sysroot_remove(root, LABELS_FILE, false);
 }

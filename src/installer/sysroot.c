@@ -1,6 +1,5 @@
 #include "installer/sysroot.h"
 
-#include "document/json.h"
 #include "document/value.h"
 
 /* The install record, as JSON. */
@@ -303,6 +302,21 @@ void report_paths(const struct install_report *report)
     list_each (path, &report->removed)
         printf("remove /%s\n", *path);
     fflush(stdout);
+}
+
+json_t *report_to_json(const struct install_report *report, const char *root, bool is_dry_run)
+{
+    json_t *changes = is_dry_run ? json_pack("{so so}", "write", json_texts(&report->written),
+                                             "remove", json_texts(&report->removed))
+                                 : NULL;
+
+    return must_allocate(json_pack(
+        "{so sb sI sI so ss? ss? sb ss? so so so*}", "root", json_text(root), "changed",
+        report->written.count + report->removed.count > 0, "written",
+        (json_int_t)report->written.count, "removed", (json_int_t)report->removed.count, "commands",
+        json_texts(&report->commands), "from", report->from, "to", report->to, "waits",
+        report->waits, "unused", report->unused, "kept", json_texts(&report->kept), "pruned",
+        json_texts(&report->pruned), "changes", changes));
 }
 
 void report_drivers(struct arena *arena, const struct install_report *report)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "document/json.h"
 #include "installer/dependencies.h"
 #include "installer/other_drivers.h"
 
@@ -35,6 +36,9 @@ struct install_report {
 
 /* Says from which version to which, and what becomes of the other drivers. */
 void report_drivers(struct arena *arena, const struct install_report *report);
+
+/* The members that each command's --json has. */
+json_t *report_to_json(const struct install_report *report, const char *root, bool is_dry_run);
 
 /* Prints each path that is written or removed, for a dry run. */
 void report_paths(const struct install_report *report);
@@ -123,6 +127,10 @@ int depmod_run(const struct sysroot *root, const char *release);
 
 /* For `struct process`: what a program writes in a root is for all its users to read. */
 int use_system_umask(const void *unused);
+
+/* Asks for a reboot in /run/reboot-required, and takes that back. Others' requests stay. */
+int reboot_request(const struct sysroot *root);
+int reboot_withdraw(const struct sysroot *root);
 
 /* A root's kernels, and which of them boots next. */
 

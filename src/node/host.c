@@ -5,6 +5,11 @@ const char *host_path(const struct host *host, const char *path)
     return arena_printf(host->arena, "%s/%s", host->root, path);
 }
 
+struct sysroot host_sysroot(const struct host *host)
+{
+    return (struct sysroot){.arena = host->arena, .path = host_path(host, "."), .fd = host->fd};
+}
+
 bool host_bytes(const struct host *host, const char *path, struct buffer *ret)
 {
     autoclose int fd = tree_open(host->fd, path, O_RDONLY);

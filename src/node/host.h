@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "installer/sysroot.h"
 #include "protocol/node_files.h"
 
 /* There once `start` has succeeded. What the node is like now, a reading says. */
@@ -15,6 +16,10 @@ struct host {
     const char *outer; /* in a container, where the node's own root shows; else NULL */
     int fd;            /* of the root */
 };
+
+/* For those of the installer's functions that need no lock and no record. It borrows the
+ * descriptor. */
+struct sysroot host_sysroot(const struct host *host);
 
 const char *host_path(const struct host *host, const char *path);
 
@@ -54,6 +59,15 @@ bool host_systemctl_argv(const struct host *host, const char *const *argv);
 
 /* The same for a module that the node can do without, unless it was blocked on purpose. */
 #define OPTIONAL_FAILURE_FILE STATE_DIRECTORY "/optional-failure"
+
+/* When the driver was started, and how many seconds that took. */
+#define START_TIME_FILE STATE_DIRECTORY "/start-time"
+
+/* The power settings that were last applied. */
+#define POWER_FILE STATE_DIRECTORY "/power"
+
+/* "KERNEL BUILD" that was to boot next even as this boot began, so a reboot does not lead there. */
+#define MISSED_BOOT_FILE STATE_DIRECTORY "/missed-boot"
 
 /* There while MIG instances are still to be made. It holds the last failure to do so. */
 #define MIG_DUE_MARK STATE_DIRECTORY "/mig-due"

@@ -16,11 +16,13 @@ static const char help[] =
     "  status [--json]  Show the driver and the GPUs\n"
     "  health [--json]  Say in one line whether the GPUs work\n"
     "  doctor [--json]  Look for problems, and give the fix for each\n"
+    "  metrics          Print the node's state for Prometheus\n"
     "  start            Load the driver; make device nodes, the CDI spec and labels\n"
     "    --no-health    Leave health checks and MIG instances to a later refresh\n"
     "  refresh          Wait for the fabric; update MIG, the CDI spec and labels\n"
+    "    --if-started   Without a started driver, only write the metrics\n"
     "  stop             Unload the driver, if nothing uses it\n"
-    "  update FILE SHA256 [--force] [--replace] [--dry-run]\n"
+    "  update FILE SHA256 [--force] [--replace] [--dry-run] [--json]\n"
     "                   Install a tarball beside the driver in use\n"
     "  uninstall        Remove the drivers that tarballs have brought\n"
     "  rollback [--undo] [--force]\n"
@@ -40,6 +42,7 @@ static const char help[] =
     "  guard HOOK       Tell apt or dnf which kernels to keep back\n"
     "  daemon PROGRAM   Start one of the driver's daemons\n"
     "  activate         Start the driver from a system extension\n"
+    "  condition        Like health, but exit 1 if the GPUs work, and 0 if not\n"
     "  gate UNIT        Fail until the driver is ready\n"
     "  release          Start the units that were waiting for the driver\n\n"
     "Example:\n"
@@ -64,12 +67,17 @@ struct arguments {
 
 static int read_arguments(int count, char *const *arguments, struct arguments *invocation)
 {
-    static const struct option options[] = {
-        {"root", required_argument, NULL, 'r'}, {"json", no_argument, NULL, 'f'},
-        {"no-health", no_argument, NULL, 'f'},  {"switched", no_argument, NULL, 'f'},
-        {"force", no_argument, NULL, 'f'},      {"undo", no_argument, NULL, 'f'},
-        {"replace", no_argument, NULL, 'f'},    {"dry-run", no_argument, NULL, 'f'},
-        {"help", no_argument, NULL, 'h'},       {0}};
+    static const struct option options[] = {{"root", required_argument, NULL, 'r'},
+                                            {"json", no_argument, NULL, 'f'},
+                                            {"no-health", no_argument, NULL, 'f'},
+                                            {"switched", no_argument, NULL, 'f'},
+                                            {"force", no_argument, NULL, 'f'},
+                                            {"undo", no_argument, NULL, 'f'},
+                                            {"replace", no_argument, NULL, 'f'},
+                                            {"dry-run", no_argument, NULL, 'f'},
+                                            {"if-started", no_argument, NULL, 'f'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     struct arena *arena = invocation->host.arena;
 
     for (int option, index = 0;
@@ -93,9 +101,10 @@ static int read_arguments(int count, char *const *arguments, struct arguments *i
 /* `stop --undo` must not stop. */
 static int check_flags(const struct arguments *invocation, const char *command)
 {
-    static const char *const uses[][2] = {{"--json", "status health doctor"},
+    static const char *const uses[][2] = {{"--json", "status health doctor update"},
                                           {"--no-health", "start"},
                                           {"--switched", "start"},
+                                          {"--if-started", "refresh"},
                                           {"--force", "update rollback"},
                                           {"--replace", "update"},
                                           {"--dry-run", "update"},
@@ -132,9 +141,9 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
     if (words->count == 3 && text_equal(words->items[0], "install"))
         return node_install(host, words->items[1], words->items[2]);
     if (words->count == 3 && text_equal(words->items[0], "update"))
-        return node_update(
-            host, words->items[1], words->items[2],
-            (struct update_options){HAS("--force"), HAS("--replace"), HAS("--dry-run")});
+        return node_update(host, words->items[1], words->items[2],
+                           (struct update_options){HAS("--force"), HAS("--replace"),
+                                                   HAS("--dry-run"), HAS("--json")});
     if (words->count == 2 && word_in(words->items[0], "add-package remove-package"))
         return node_package(host, words->items[1], starts_with(words->items[0], "add"));
     const char *command = strings_join(host->arena, words, " ");
@@ -150,7 +159,7 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
     if (text_equal(command, "uninstall"))
         return node_uninstall(host);
     if (text_equal(command, "refresh"))
-        return node_refresh(host);
+        return HAS("--if-started") ? node_refresh_if_started(host) : node_refresh(host);
     if (text_equal(command, "stop"))
         return node_stop(host);
     if (text_equal(command, "activate"))
@@ -161,6 +170,10 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
         return node_status(host, HAS("--json"));
     if (text_equal(command, "health"))
         return node_health(host, HAS("--json"));
+    if (text_equal(command, "condition"))
+        return node_condition(host);
+    if (text_equal(command, "metrics"))
+        return node_metrics(host);
     if (text_equal(command, "doctor"))
         return node_doctor(host, HAS("--json"));
     if (!text_equal(command, "release"))

@@ -77,8 +77,7 @@ static void take_from_store(struct node *node)
 static void identify_build(struct node *node)
 {
     struct arena *arena = node->host.arena;
-    const struct sysroot root = {
-        .arena = arena, .path = host_path(&node->host, "."), .fd = node->host.fd};
+    const struct sysroot root = host_sysroot(&node->host);
     struct inventory inventory;
 
     /* A later release's store leaves the driver at the usual paths as it is. */

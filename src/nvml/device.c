@@ -6,6 +6,11 @@
 
 #include "nvml/nvml.h"
 
+enum {
+    IDLE_MEGAHERTZ = 300,
+    TOP_MEGAHERTZ = 1590
+};
+
 /* From Ampere on, memory rows are remapped in place of pages being retired. */
 static bool remaps_rows(const struct gpu *gpu)
 {
@@ -172,6 +177,61 @@ API(nvmlDeviceValidateInforom, const struct handle *handle)
     return state_has(handle->gpu, "bad-inforom") ? CORRUPTED_INFOROM : SUCCESS;
 }
 
+static unsigned most_milliwatts(const struct gpu *gpu)
+{
+    return gpu->board->watts * 1000;
+}
+
+static unsigned least_milliwatts(const struct gpu *gpu)
+{
+    return most_milliwatts(gpu) / 2;
+}
+
+static unsigned limit_milliwatts(const struct gpu *gpu)
+{
+    return state_number(gpu, "milliwatts") ?: most_milliwatts(gpu);
+}
+
+static enum result set_number(const struct gpu *gpu, const char *name, unsigned number)
+{
+    char text[16];
+
+    snprintf(text, sizeof(text), "%u", number);
+    return !state_has(gpu, "fixed-power") && state_write(gpu, name, text) ? SUCCESS : NOT_SUPPORTED;
+}
+
+API(nvmlDeviceGetPowerManagementLimit, const struct handle *handle, unsigned *milliwatts)
+{
+    *milliwatts = limit_milliwatts(handle->gpu);
+    return SUCCESS;
+}
+ALIAS(nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetPowerManagementLimit);
+
+struct power_value {
+    unsigned version;
+    unsigned char scope;
+    unsigned milliwatts;
+};
+
+API(nvmlDeviceSetPowerManagementLimit_v2, const struct handle *handle,
+    const struct power_value *value)
+{
+    return set_number(handle->gpu, "milliwatts", value->milliwatts);
+}
+
+/* A clock has steps of 15 MHz, and is held within its range without a word. */
+API(nvmlDeviceSetGpuLockedClocks, const struct handle *handle, unsigned least, unsigned most)
+{
+    return set_number(handle->gpu, "megahertz",
+                      most < TOP_MEGAHERTZ ? most / 15 * 15 : TOP_MEGAHERTZ);
+}
+
+API(nvmlDeviceGetClockInfo, const struct handle *handle, unsigned clock, unsigned *megahertz)
+{
+    *megahertz = state_number(handle->gpu, "megahertz") ?: IDLE_MEGAHERTZ;
+    return SUCCESS;
+}
+
 struct field_value {
     unsigned field, scope;
     int64_t time, latency;
@@ -183,14 +243,30 @@ struct field_value {
 API(nvmlDeviceGetFieldValues, const struct handle *handle, int count, struct field_value *values)
 {
     enum {
+        LEAST_POWER = 187,
+        MOST_POWER = 188,
+        DEFAULT_POWER = 189,
+        ENFORCED_POWER = 190,
+        REQUESTED_POWER = 192,
         RECOVERY_ACTION = 230,
         UNSIGNED_INT = 1
     };
+    const struct gpu *gpu = handle->gpu;
 
     for (struct field_value *value = values; value < values + count; value++) {
-        value->result = value->field == RECOVERY_ACTION ? SUCCESS : NOT_SUPPORTED;
+        /* Another scope is that of a Grace module. */
+        value->result = value->scope == 0 ? SUCCESS : NOT_SUPPORTED;
         value->type = UNSIGNED_INT;
-        value->value = state_number(handle->gpu, "recovery-action");
+        if (value->field == RECOVERY_ACTION)
+            value->value = state_number(gpu, "recovery-action");
+        else if (value->field == LEAST_POWER)
+            value->value = least_milliwatts(gpu);
+        else if (value->field == MOST_POWER || value->field == DEFAULT_POWER)
+            value->value = most_milliwatts(gpu);
+        else if (value->field == ENFORCED_POWER || value->field == REQUESTED_POWER)
+            value->value = limit_milliwatts(gpu);
+        else
+            value->result = NOT_SUPPORTED;
     }
     return SUCCESS;
 }

@@ -297,7 +297,6 @@ API(nvmlDeviceGetFanSpeed, void)
 UNSUPPORTED(AddressingMode);
 UNSUPPORTED(ComputeMode);
 UNSUPPORTED(DisplayActive);
-UNSUPPORTED(EnforcedPowerLimit);
 UNSUPPORTED(GpuInstanceRemainingCapacity);
 UNSUPPORTED(GpuOperationMode);
 UNSUPPORTED(MemoryErrorCounter);

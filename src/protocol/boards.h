@@ -14,7 +14,7 @@ enum board_fabric {
 struct simulated_board {
     const char *model; /* as --gpu takes it */
     const char *product;
-    unsigned device_id, memory_mib;
+    unsigned device_id, memory_mib, watts;
     int compute_major, compute_minor;
     enum board_fabric fabric;
     /* The "gb" of MIG profiles with 1, 2, 4 and 8 eighths of the memory; 0 for none. */

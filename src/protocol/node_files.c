@@ -11,6 +11,10 @@ enum {
 #define MIG_FORM "none|" MIG_PROFILE "( *, *" MIG_PROFILE "){0,6}"
 #define MIG_EXAMPLE "none, or up to seven profiles such as 3g.40gb,2g.20gb"
 
+#define AMOUNT_FORM "none|[1-9][0-9]{1,3}"
+#define WATTS_EXAMPLE "none, or whole watts such as 500"
+#define MEGAHERTZ_EXAMPLE "none, or whole megahertz such as 1410"
+
 /* One with neither `choices` nor a `form` holds a module's options. */
 static const struct rule {
     const char *key;     /* as shown in messages */
@@ -37,6 +41,12 @@ static const struct rule {
     {"labels", .choices = SWITCH, "yes"},
     {"gfd_labels", .choices = SWITCH, "no"},
     {"cdi", .choices = SWITCH, "yes"},
+    {"reboot_required", .choices = SWITCH, "yes"},
+    {"metrics", .fallback = "auto", "auto|no|/.+", "auto, no, or a directory's absolute path"},
+    {"power_limit", .fallback = "none", AMOUNT_FORM, WATTS_EXAMPLE},
+    {"power_limit.PCI_ID", "power_limit\\.[0-9a-f]{4}", .form = AMOUNT_FORM, WATTS_EXAMPLE},
+    {"clocks", .fallback = "none", AMOUNT_FORM, MEGAHERTZ_EXAMPLE},
+    {"clocks.PCI_ID", "clocks\\.[0-9a-f]{4}", .form = AMOUNT_FORM, MEGAHERTZ_EXAMPLE},
 };
 
 bool path_is_half_unpacked(const char *path)
@@ -44,12 +54,32 @@ bool path_is_half_unpacked(const char *path)
     return strstr(path, ".dpkg-") || strchr(path, ';') || ends_with(path, ".nvbuild-new");
 }
 
+enum {
+    LABEL_LIMIT = 63
+};
+
+const char *label_value(struct arena *arena, const char *text)
+{
+    char *value = arena_alloc(arena, LABEL_LIMIT + 1);
+    size_t length = 0;
+
+    for (; *text && length < LABEL_LIMIT; text++) {
+        if (isalnum((unsigned char)*text) || (length > 0 && strchr("._", *text)))
+            value[length++] = *text;
+        else if (length > 0 && value[length - 1] != '-')
+            value[length++] = '-';
+    }
+    while (length > 0 && !isalnum((unsigned char)value[length - 1]))
+        value[--length] = '\0';
+    return length > 0 ? value : "unknown";
+}
+
 static const char *plain_key(struct arena *arena, const char *text, size_t length)
 {
     const char *key = text_lower(arena, text_trim(arena, arena_strndup(arena, text, length)));
 
     key = text_replace(arena, key, "-", "_");
-    if (starts_with(key, "flavor.") || starts_with(key, "mig."))
+    if (!starts_with(key, "options."))
         key = text_replace(arena, text_replace(arena, key, "0x", ""), ".10de:", ".");
     return key;
 }
@@ -79,7 +109,7 @@ static const char *store(struct arena *arena, struct node_settings *settings,
 
     if (text_equal(rule->choices, SWITCH) && text_to_flag(setting.value, &flag))
         setting.value = flag ? "yes" : "no";
-    else if (!is_options)
+    else if (!is_options && *setting.value != '/')
         setting.value = text_lower(arena, setting.value);
     if (rule->form && !text_has_form(setting.value, rule->form))
         return arena_printf(arena, "%s: found \"%s\", expected %s", setting.key, setting.value,

@@ -89,6 +89,12 @@
 #define LABELS_FILE STATE_DIRECTORY "/labels"
 #define FEATURE_FILE "etc/kubernetes/node-feature-discovery/features.d/nvbuild"
 
+#define LABEL_PREFIX "nvidia.com/nvbuild."
+
+/* node_exporter's text file, and where the agent notes that file's path. */
+#define METRICS_NAME "nvbuild.prom"
+#define METRICS_PLACE_FILE STATE_DIRECTORY "/metrics-file"
+
 /* Keeps the memory of Grace boards' GPUs out of what Kubernetes counts as the node's. */
 #define COHERENT_MEMORY_OPTION "NVreg_CoherentGPUMemoryMode=driver"
 
@@ -105,6 +111,9 @@
 
 /* Whether it is the name under which dpkg, rpm or the installer writes a file that is not whole. */
 bool path_is_half_unpacked(const char *path);
+
+/* At most 63 of letters, digits and "._-", and none of those three at an end. */
+const char *label_value(struct arena *arena, const char *text);
 
 struct node_setting {
     const char *key, *value;
@@ -134,7 +143,7 @@ void node_settings_override(struct arena *arena, struct node_settings *settings,
 int node_settings_parse(struct arena *arena, const char *name, const char *text, bool is_typed,
                         struct node_settings *settings);
 
-/* The value, else the default; NULL for a flavor.ID, mig.ID or options.MODULE that is not set. */
+/* The value, else the default; NULL for a key with an ID or a MODULE that is not set. */
 const char *node_setting(const struct node_settings *settings, const char *key);
 bool node_setting_is_on(const struct node_settings *settings, const char *key);
 

@@ -155,7 +155,7 @@ nvidiactl 195:255 660 44"
     gpu "$T4" abcd
     node start
     local product=Acme-s-T4-HOME-with-a-name-that-goes-on-for-more-than-sixty-thr
-    same "$(cat "$features")" "nvidia.com/gpu.present=true
+    same "$(head -n 6 "$features")" "nvidia.com/gpu.present=true
 nvidia.com/gpu.driver-flavor=open
 nvidia.com/nvbuild.gpu.product=$product
 nvidia.com/nvbuild.gpu.count=1
@@ -241,7 +241,8 @@ nvidia.com/nvbuild.healthy=true"
     said "--undo is not an option of stop"
     [ -d root/sys/module/nvidia ]
     expect 0 node stop
-    same "$(find root/{dev,run,etc/kubernetes} ! -type d)$(ls root/sys/module)" video
+    same "$(find root/{dev,run} ! -type d ! -name missed-boot)$(ls root/sys/module)" video
+    same "$(label state) $(label action) $(label gpu.count)" "down restart "
     expect 0 node stop
 }
 

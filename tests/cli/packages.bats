@@ -142,6 +142,11 @@ with open("changed.deb", "wb") as deb:
     said "nvbuild keeps the kernel $KERNEL back"
     expect 0 node status --json
     json_is .kernel_held.kernel "$KERNEL"
+    sed -i '2s/^/formerly /' root/var/lib/nvbuild/kernel-held
+    touch -d @1700000000 root/var/lib/nvbuild/kernel-held
+    apt update
+    expect 0 node metrics
+    printed "nvbuild_kernel_held_since_seconds{kernel=\"$KERNEL\"} 1700000000"
     for command in upgrade "upgrade --with-new-pkgs" dist-upgrade; do
         # shellcheck disable=SC2086
         apt $command

@@ -16,6 +16,9 @@ int node_start(const struct host *host, struct start_options options);
 /* Waits for a fabric that is being set up, and publishes the node as it is. It loads nothing. */
 int node_refresh(const struct host *host);
 
+/* For the timer. Where the driver has not been started, it only writes the metrics. */
+int node_refresh_if_started(const struct host *host);
+
 /* node_refresh(), which returns 1 in place of waiting these seconds. */
 int node_refresh_once(const struct host *host);
 enum {
@@ -28,7 +31,7 @@ int node_stop(const struct host *host);
 int node_install(const struct host *host, const char *tree, const char *file);
 
 struct update_options {
-    bool force, replaces, is_dry_run;
+    bool force, replaces, is_dry_run, json;
 };
 
 /* Installs a tarball that has this hash. */
@@ -66,6 +69,11 @@ int node_operator(const struct host *host, const char *command);
 int node_status(const struct host *host, bool json);
 int node_health(const struct host *host, bool json);
 int node_doctor(const struct host *host, bool json);
+
+/* node_health() with the opposite status, as node-problem-detector takes 1 for True. */
+int node_condition(const struct host *host);
+
+int node_metrics(const struct host *host);
 
 /* `arguments` start with the word retry. Returns the command's last exit status. */
 int node_retry(struct arena *arena, int count, char *const *arguments);

@@ -163,12 +163,9 @@ static void print_findings(const struct reading *reading)
 int node_doctor(const struct host *host, bool json)
 {
     struct node node;
-    struct reading reading = {.host = host, .arena = host->arena};
+    struct reading reading = reading_of_host(host, PROBE_ALL, &node);
 
-    if (node_open(host, &node) < 0) {
-        add_failure(&reading, STATE_DOWN, "installation", error_text());
-    } else {
-        reading = reading_take(&node, PROBE_ALL);
+    if (reading.next.kernel) {
         examine_dependencies(&reading);
         examine_system(&reading);
         examine_loader(&reading);

@@ -1,5 +1,6 @@
 #include "node/commands/commands.h"
 #include "node/driver/driver.h"
+#include "node/report/report.h"
 
 #define ARGUMENTS_FILE STATE_DIRECTORY "/kubelet.env"
 #define HELD_DIRECTORY STATE_DIRECTORY "/held"

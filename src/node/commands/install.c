@@ -2,6 +2,7 @@
 #include "installer/plan.h"
 #include "installer/settle.h"
 #include "node/commands/commands.h"
+#include "node/report/report.h"
 
 /*
  * Beside the store, which then takes the files as hard links. It has one name, so that the next
@@ -32,8 +33,6 @@ static int install_tree(struct sysroot *root, struct plan *plan, int tree_fd, in
     if (!plan->is_extension && syncfs(tree_fd) < 0)
         return fail(STATUS_OTHER, "cannot write the unpacked artifact: %m");
     TRY(installer_install(root, plan, options));
-    if (root->is_dry_run)
-        report_paths(&root->report);
     report_drivers(root->arena, &root->report);
     log_line("root", "%s: %zu files %swritten, %zu removed", root->path, root->report.written.count,
              root->is_dry_run ? "would be " : "", root->report.removed.count);
@@ -135,6 +134,15 @@ int node_update(const struct host *host, const char *file, const char *sha256,
     TRY(result);
     list_each (command, &root.report.commands)
         log_note("to finish, run: %s", *command);
+    if (options.json) {
+        json_t *report = report_to_json(&root.report, root.path, root.is_dry_run);
+        json_object_set_new(report, "signer_checked", json_boolean(root.report.signer_was_checked));
+        puts(json_line(host->arena, report));
+    } else if (root.is_dry_run) {
+        report_paths(&root.report);
+    }
+    if (!root.is_dry_run)
+        reboot_publish_change(host);
     return 0;
 }
 
@@ -164,6 +172,7 @@ int node_package(const struct host *host, const char *name, bool is_added)
     TRY(is_added ? packaged_add(&root, name) : packaged_remove(&root, name));
     if (root.report.waits || root.report.unused)
         report_drivers(host->arena, &root.report);
+    reboot_publish_change(host);
     return 0;
 }
 
@@ -222,6 +231,7 @@ int node_rollback(const struct host *host, bool undoes, bool force)
     TRY(sysroot_update_indexes(&root));
     TRY(guard_install(&root, &situation, AGENT_PATH));
     TRY(sysroot_save_record(&root));
+    reboot_publish_change(host);
 
     const struct stored_driver *chosen =
         policy_choose(&situation, policy_kernel(&situation)).driver;

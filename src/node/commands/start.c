@@ -3,6 +3,7 @@
 #include "node/commands/commands.h"
 #include "node/driver/driver.h"
 #include "node/hardware/hardware.h"
+#include "node/report/report.h"
 
 #define REPORTED_FILE STATE_DIRECTORY "/reported"
 
@@ -19,7 +20,7 @@ static int take_down(struct node *node)
         return fail(STATUS_OTHER, "%s", refusal);
     }
     strings_each (path, strings_of(host->arena, STARTED_MARK, LOADED_FILE, MIG_DUE_MARK,
-                                   OPTIONAL_FAILURE_FILE, REPORTED_FILE))
+                                   OPTIONAL_FAILURE_FILE, REPORTED_FILE, START_TIME_FILE))
         TRY(host_write(host, path, NULL));
     TRY(state_note_gpus(host, NULL));
     TRY(devices_remove(host, &devices));
@@ -69,6 +70,7 @@ static int make_way(struct node *node, enum flavors flavor)
 static int bring_up(struct node *node)
 {
     const struct host *host = &node->host;
+    const double began = seconds_now();
     struct flavor_choice choice;
 
     TRY(node_choose_flavor(node, &choice));
@@ -89,6 +91,11 @@ static int bring_up(struct node *node)
     const struct devices devices = devices_expected(node);
     TRY(devices_create(host, &devices));
     TRY(mig_prepare(node));
+    TRY(host_write(host, POWER_FILE, NULL));
+    if (count > 0)
+        TRY(host_write(host, START_TIME_FILE,
+                       arena_printf(host->arena, "%lld %.3f\n", (long long)time(NULL),
+                                    seconds_now() - began)));
     return replace;
 }
 
@@ -271,13 +278,25 @@ int node_start(const struct host *host, struct start_options options)
     return conclude(&reading);
 }
 
+/* node_exporter is to have news of a node that cannot be refreshed, too. */
+static void report_outage(const struct host *host)
+{
+    struct node node;
+    const struct reading reading = reading_of_host(host, PROBE_AS_SET, &node);
+
+    warn_if_failed(metrics_publish(&reading));
+}
+
 static int refresh(const struct host *host)
 {
     autoclose int lock_fd = TRY(state_lock(host, true));
     struct reading reading;
     struct node node;
 
-    TRY(node_open(host, &node));
+    if (node_open(host, &node) < 0) {
+        report_outage(host);
+        return node_open(host, &node);
+    }
     if (!root_has(host, STARTED_MARK))
         return fail(STATUS_OTHER, "the driver has not been started\n" RESTART);
     TRY(publish_all(&node, PROBE_AS_SET, &reading));
@@ -307,6 +326,15 @@ int node_refresh(const struct host *host)
         TRY(interrupt_check());
     }
     return result;
+}
+
+int node_refresh_if_started(const struct host *host)
+{
+    if (root_has(host, STARTED_MARK))
+        return node_refresh(host);
+    autoclose int lock_fd = TRY(state_lock(host, true));
+    report_outage(host);
+    return 0;
 }
 
 int node_stop(const struct host *host)

@@ -1,5 +1,6 @@
-/* nvbuild-node status and health */
+/* nvbuild-node status, health, condition and metrics */
 #include "node/commands/commands.h"
+#include "node/report/report.h"
 
 static const char *const use_notes[] = {
     [GPU_UNBOUND] = "", [GPU_LOST] = ", lost", [GPU_EXCLUDED] = ", excluded", [GPU_SERVED] = ""};
@@ -22,16 +23,6 @@ static json_t *driver_json(const struct node *node, const struct stored_driver *
                      policy_rejects(&node->situation, driver));
 }
 
-/* Modules that were loaded with no note of it came from the usual paths. */
-static const char *loaded_build_id(const struct reading *reading)
-{
-    const struct loaded_driver loaded = reading->loaded;
-
-    if (loaded.build.modules_id)
-        return loaded.build.build_id;
-    return text_equal(loaded.version, reading->node->version) ? reading->node->build_id : NULL;
-}
-
 static void add_store_members(const struct reading *reading, json_t *status)
 {
     const struct node *node = reading->node;
@@ -40,17 +31,18 @@ static void add_store_members(const struct reading *reading, json_t *status)
     json_t *drivers = json_map(driver, &situation->store.drivers, driver_json(node, *driver));
     json_object_update_new(
         status,
-        json_pack("{so so sb so so s{so so so so} so ss}", "drivers", drivers, "update",
-                  driver_json(node, reading->update), "rolled_back",
-                  policy_is_rolled_back(situation), "build_id", json_text(loaded_build_id(reading)),
-                  "signer", json_text(node->signer), "next_boot", "driver",
-                  json_text(reading->next.version), "build_id", json_text(reading->next.build_id),
-                  "kernel", json_text(reading->next.kernel), "doubt",
-                  json_text(situation->kernels.doubt), "kernel_held",
-                  node->held.kernel ? json_pack("{so so}", "kernel", json_text(node->held.kernel),
-                                                "reason", json_text(node->held.reason))
-                                    : json_null(),
-                  "action", reading_action(reading)));
+        json_pack(
+            "{so so sb so so s{so so so so} so ss sb so}", "drivers", drivers, "update",
+            driver_json(node, reading->update), "rolled_back", policy_is_rolled_back(situation),
+            "build_id", json_text(reading_build_id(reading)), "signer", json_text(node->signer),
+            "next_boot", "driver", json_text(reading->next.version), "build_id",
+            json_text(reading->next.build_id), "kernel", json_text(reading->next.kernel), "doubt",
+            json_text(situation->kernels.doubt), "kernel_held",
+            node->held.kernel ? json_pack("{so so}", "kernel", json_text(node->held.kernel),
+                                          "reason", json_text(node->held.reason))
+                              : json_null(),
+            "action", action_names[reading_action(reading)], "update_waits", reading->update_waits,
+            "hostname", json_text(host_read(reading->host, "proc/sys/kernel/hostname"))));
 }
 
 static void print_json(const struct reading *reading)
@@ -116,7 +108,7 @@ static void print_future(const struct reading *reading)
     printf("%s%s\n", doubt ? "; " : "", doubt ?: "");
     if (node->held.kernel)
         printf("held back  %s kernel, as %s\n", node->held.kernel, node->held.reason);
-    printf("action     %s\n", reading_action(reading));
+    printf("action     %s\n", action_names[reading_action(reading)]);
 }
 
 int node_status(const struct host *host, bool json)
@@ -141,8 +133,7 @@ int node_status(const struct host *host, bool json)
     print_others(&reading);
     if (reading.loaded.version)
         printf("loaded     %s (%s), build %.12s\n", reading.loaded.version,
-               flavors_name(reading.loaded.flavor),
-               loaded_build_id(&reading) ? loaded_build_id(&reading) : "unknown");
+               flavors_name(reading.loaded.flavor), reading_build_id(&reading) ?: "unknown");
     else
         puts("loaded     nothing");
     print_future(&reading);
@@ -167,13 +158,8 @@ static const char *health_line(const struct reading *reading)
 int node_health(const struct host *host, bool json)
 {
     struct arena *arena = host->arena;
-    struct node node = {.host = *host};
-    struct reading reading = {.node = &node, .host = host, .arena = arena};
-
-    if (node_open(host, &node) < 0)
-        add_failure(&reading, STATE_DOWN, "installation", error_text());
-    else
-        reading = reading_take(&node, PROBE_ALL);
+    struct node node;
+    const struct reading reading = reading_of_host(host, PROBE_ALL, &node);
     puts(json
              ? json_line(arena,
                          json_pack("{sb so sI so so}", "healthy", reading.state == STATE_READY,
@@ -182,4 +168,17 @@ int node_health(const struct host *host, bool json)
                                    reading_json(&reading), "skipped", json_texts(&reading.skipped)))
              : health_line(&reading));
     return reading.state != STATE_READY;
+}
+
+int node_condition(const struct host *host)
+{
+    return !node_health(host, false);
+}
+
+int node_metrics(const struct host *host)
+{
+    struct node node;
+    const struct reading reading = reading_of_host(host, PROBE_AS_SET, &node);
+
+    return fputs(metrics_render(&reading), stdout) < 0;
 }

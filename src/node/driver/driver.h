@@ -66,13 +66,7 @@ void cdi_read(struct reading *reading, const struct devices *devices);
 int publish_devices(const struct node *node, enum probing probing);
 
 /*
- * publish_devices(); then MIG instances that are due, if it may probe and the fabric is ready; then
- * a reading, and its labels. What fails of MIG shows in the reading.
+ * publish_devices(); if it may probe, the power settings, and once the fabric is ready the MIG
+ * instances that are due; then a reading, which it reports. What fails of MIG shows in the reading.
  */
 int publish_all(const struct node *node, enum probing probing, struct reading *ret);
-
-int labels_publish(const struct reading *reading);
-
-/* A valid label value: at most 63 of letters, digits and "._-", and none of those three at an end.
- */
-const char *label_value(struct arena *arena, const char *text);

@@ -136,6 +136,7 @@ void fabric_read(struct reading *reading, bool may_ask)
     reading->awaits_fabric = own < 0;
     if (own < 0)
         return;
+    reading->has_asked_fabric = may_ask;
     const struct fabric fabric = may_ask ? ask_gpus(reading) : (struct fabric){0};
     /* A hypervisor may manage the fabric, and then the node needs no daemon. */
     if (fabric.is_ready || (own == 0 && read_parts(reading)) || !fabric.fault)

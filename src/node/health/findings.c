@@ -1,6 +1,7 @@
 #include "node/health/health.h"
 
 const char *const state_names[] = {"ready", "unhealthy", "waiting", "down"};
+const char *const action_names[] = {"none", "restart", "reset", "reboot", "service"};
 
 void add_finding(struct reading *reading, enum state state, const char *check, const char *fix,
                  const char *format, ...)

@@ -1,8 +1,6 @@
 #include "node/hardware/hardware.h"
 #include "node/health/health.h"
 
-#define RESET "Drain the node and reboot it. If this comes back, replace the GPU."
-
 enum {
     SLOW_SECONDS = 10,
     RECORD_LIMIT = 8192,
@@ -23,10 +21,13 @@ static const char *cure_of(const struct reading *reading, int status)
         return "Check the GPUs' power cables.";
     case 12:
         return "It cannot load NVML. " REINSTALL;
+    case PROCESS_NOT_EXECUTABLE:
+    case PROCESS_NOT_STARTED:
+        return "It cannot be started. " REINSTALL;
     case 14:
         return "A GPU's infoROM is damaged; have the GPU replaced.";
     default:
-        return "See `dmesg | grep NVRM`. " RESET;
+        return "See `dmesg | grep NVRM`. " REBOOT;
     }
 }
 
@@ -45,7 +46,8 @@ static void read_errors(struct reading *reading, const struct pci_device *gpu,
         add_finding(reading, STATE_UNHEALTHY, "answer", cure_of(reading, 0),
                     "nvidia-smi does not list the GPU at %s", gpu->address);
     else if (text_matches(row->items[0], "Unknown Error|is lost|requires reset"))
-        add_finding(reading, STATE_UNHEALTHY, "answer", RESET, "the GPU at %s answers %s",
+        add_finding(reading, STATE_UNHEALTHY, "answer",
+                    strstr(row->items[0], "reset") ? RESET : REBOOT, "the GPU at %s answers %s",
                     gpu->address, row->items[0]);
     else if (is_set(row->items[0]))
         add_finding(reading, STATE_UNHEALTHY, "memory", RESET,
@@ -93,7 +95,8 @@ static bool read_recovery(struct reading *reading)
         if (row.count == 1 && text_equal(row.items[0], "None"))
             list_add(reading->arena, &reading->needing_nothing, gpu->address);
         else if (row.count == 1 && text_matches(row.items[0], "[Rr]eset|Reboot|Drain|Recover"))
-            add_finding(reading, STATE_UNHEALTHY, "recovery", RESET,
+            add_finding(reading, STATE_UNHEALTHY, "recovery",
+                        strcasestr(row.items[0], "reset") ? RESET : REBOOT,
                         "the driver's recovery action for the GPU at %s is: %s", gpu->address,
                         row.items[0]);
     }
@@ -192,12 +195,26 @@ static void take_verdict(struct arena *arena, const char *address, const char *l
                            .is_verdict = true, .is_judged = true});
 }
 
+static void count_xid(struct reading *reading, struct xid_count found)
+{
+    struct xid_count *known =
+        list_find(xid, &reading->xids,
+                  text_equal(xid->address, found.address) && text_equal(xid->kind, found.kind) &&
+                      text_equal(xid->code, found.code));
+
+    if (known)
+        known->count++;
+    else
+        list_add(reading->arena, &reading->xids, found);
+}
+
 /*
  * From "NVRM: Xid (PCI:0000:01:00): 79, ..." and "SXid (PCI:0000:05:00.0): 24007, Fatal, ...".
  * Those of NVLink 5, from 144 to 150, say "Fatal" or "Nonfatal" too.
  */
-static void take_line(struct arena *arena, const char *line, struct errors *errors)
+static void take_line(struct reading *reading, const char *line, struct errors *errors)
 {
+    struct arena *arena = reading->arena;
     const char *start = strstr(line, "Xid (PCI:"), *end = start ? strstr(start, "): ") : NULL;
 
     if (!end)
@@ -206,6 +223,7 @@ static void take_line(struct arena *arena, const char *line, struct errors *erro
     start += strlen("Xid (PCI:");
     const char *address = text_before(arena, start, " )");
     const char *number = arena_strndup(arena, end + 3, strspn(end + 3, "0123456789"));
+    count_xid(reading, (struct xid_count){address, is_switch ? "SXid" : "Xid", number, 1});
     if (!is_switch && text_equal(number, "154"))
         take_verdict(arena, address, end, errors);
     else if (is_switch || word_in(number, "144 145 146 147 148 149 150")
@@ -225,25 +243,39 @@ static bool has_recovered(const struct reading *reading, const struct error *err
                     error->is_judged && starts_with(*address, error->address));
 }
 
+/* Only the driver can tell that a reset will do. */
+static bool yields_to_reset(const struct reading *reading, const struct errors *errors,
+                            const char *address)
+{
+    const char *asked = arena_printf(reading->arena, "GPU at %s", address);
+
+    return list_any(error, errors,
+                    error->is_verdict && !error->is_over && text_equal(error->address, address) &&
+                        strstr(error->text, "Reset")) ||
+           list_any(finding, &reading->findings,
+                    text_equal(finding->check, "recovery") && strstr(finding->problem, asked) &&
+                        text_equal(finding->fix, RESET));
+}
+
+#define LOOK_UP "Look it up in NVIDIA's Xid catalog. "
+
 void xids_read(struct reading *reading)
 {
     autobuffer struct buffer log = {0};
     struct errors errors = {0};
-    struct strings texts = {0};
 
     if (read_log(reading->host, &log) < 0)
         add_skipped(reading, "Xids: %s", error_text());
     char *rest = log.data;
     for (const char *line; (line = strsep(&rest, "\n"));) {
         if (strstr(line, "NVRM: loading NVIDIA"))
-            errors = (struct errors){0};
-        take_line(reading->arena, line, &errors);
+            errors.count = reading->xids.count = 0;
+        take_line(reading, line, &errors);
     }
     list_each (error, &errors)
         if (!error->is_over && !has_recovered(reading, error))
-            strings_add_once(reading->arena, &texts, error->text);
-    list_each (text, &texts)
-        add_finding(reading, STATE_UNHEALTHY, "xid",
-                    "Look it up in NVIDIA's Xid catalog. Drain the node and reboot it.", "%s",
-                    *text);
+            add_finding(reading, STATE_UNHEALTHY, "xid",
+                        yields_to_reset(reading, &errors, error->address) ? LOOK_UP RESET
+                                                                          : LOOK_UP REBOOT,
+                        "%s", error->text);
 }

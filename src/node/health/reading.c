@@ -67,7 +67,7 @@ static void options_read(struct reading *reading)
             read_module(reading, module->name);
 }
 
-#define SEE_DMESG "`dmesg | grep NVRM` says why. If a reboot does not help, replace the node."
+#define SEE_DMESG "`dmesg | grep NVRM` says why. " REBOOT
 
 static bool has_bound_any(const struct node *node)
 {
@@ -296,6 +296,16 @@ static struct next_boot boot_of(const struct node *node, const char *kernel)
     return (struct next_boot){.kernel = kernel};
 }
 
+/* This boot may have shown a guess of the next kernel to be wrong. */
+static bool awaits_kernel(const struct reading *reading)
+{
+    const struct next_boot next = reading->next;
+
+    return next.version && !text_equal(next.kernel, reading->node->kernel) &&
+           !(reading->node->situation.kernels.doubt &&
+             word_in(next.kernel, host_text(reading->host, MISSED_BOOT_FILE)));
+}
+
 static void read_kernels(struct reading *reading)
 {
     const struct node *node = reading->node;
@@ -304,6 +314,10 @@ static void read_kernels(struct reading *reading)
     struct arena *arena = reading->arena;
 
     reading->next = boot_of(node, kernels->next ?: node->kernel);
+    reading->update_waits = reading->loaded.version && reading->next.version &&
+                            (awaits_kernel(reading) || reading->update ||
+                             driver_is_other_build(node, reading->loaded) ||
+                             !text_equal(reading->loaded.version, node->version));
     list_each (kernel, &kernels->installed) {
         const bool may_boot = text_equal(*kernel, kernels->next) ||
                               (kernels->doubt && version_compare(*kernel, node->kernel) > 0);
@@ -344,6 +358,7 @@ static void read_running_driver(struct reading *reading, enum probing probing)
         may_ask = reading->has_answered = health_read(reading);
     fabric_read(reading, may_ask && (reading->was_probed || board_has_fabric(node)));
     mig_read(reading, may_ask);
+    power_read(reading, may_ask);
 }
 
 struct reading reading_take(const struct node *node, enum probing probing)
@@ -374,6 +389,21 @@ struct reading reading_take(const struct node *node, enum probing probing)
     return reading;
 }
 
+struct reading reading_of_host(const struct host *host, enum probing probing, struct node *ret_node)
+{
+    struct reading reading = {.node = ret_node, .host = &ret_node->host, .arena = host->arena};
+
+    *ret_node = (struct node){.host = *host};
+    if (node_open(host, ret_node) >= 0)
+        return reading_take(ret_node, probing);
+    add_failure(&reading, STATE_DOWN, "installation", error_text());
+    if (!ret_node->version) {
+        node_scan_hardware(ret_node);
+        node_read_settings(ret_node);
+    }
+    return reading;
+}
+
 const struct finding *reading_cause(const struct reading *reading)
 {
     return list_find(finding, &reading->findings,
@@ -387,20 +417,43 @@ bool reading_holds_kubelet(const struct reading *reading)
                : reading->state != STATE_READY;
 }
 
-const char *reading_action(const struct reading *reading)
+static enum action action_for(const struct finding *finding)
 {
-    const struct finding *cause = reading_cause(reading);
-    const bool is_faulty = cause && cause->state != STATE_WAITING;
+    if (finding->state == STATE_READY || finding->state == STATE_WAITING)
+        return ACTION_NONE;
+    if (strstr(finding->fix, REBOOT))
+        return ACTION_REBOOT;
+    if (strstr(finding->fix, RESET))
+        return ACTION_RESET;
+    return strstr(finding->fix, RESTART) || strstr(finding->fix, DRAIN) ? ACTION_RESTART
+                                                                        : ACTION_SERVICE;
+}
 
-    if (is_faulty && word_in(cause->check, "xid recovery") && strcasestr(cause->problem, "reset"))
-        return "reset";
-    if ((is_faulty && word_in(cause->check, "xid recovery memory answer")) ||
-        (reading->next.version && !text_equal(reading->next.kernel, reading->node->kernel)))
-        return "reboot";
-    if (reading->update || driver_is_other_build(reading->node, reading->loaded) ||
-        (is_faulty && strstr(cause->fix, "systemctl restart nvidia-start")))
-        return "restart";
-    return is_faulty ? "service" : "none";
+enum action reading_action(const struct reading *reading)
+{
+    const bool awaits_build =
+        reading->update ||
+        (reading->loaded.version && driver_is_other_build(reading->node, reading->loaded));
+    enum action action = awaits_build ? ACTION_RESTART : ACTION_NONE;
+
+    if (awaits_kernel(reading))
+        action = ACTION_REBOOT;
+    /* Of a driver that is down, no answer is to be expected. */
+    list_each (finding, &reading->findings)
+        if (reading->state != STATE_DOWN || !text_equal(finding->check, "answer"))
+            action = MAX(action, action_for(finding));
+    /* Only a reboot does both. */
+    return action == ACTION_RESET && awaits_build ? ACTION_REBOOT : action;
+}
+
+/* Modules that were loaded with no note of it came from the usual paths. */
+const char *reading_build_id(const struct reading *reading)
+{
+    const struct loaded_driver loaded = reading->loaded;
+
+    if (loaded.build.modules_id)
+        return loaded.build.build_id;
+    return text_equal(loaded.version, reading->node->version) ? reading->node->build_id : NULL;
 }
 
 json_t *reading_json(const struct reading *reading)
