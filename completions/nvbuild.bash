@@ -11,7 +11,7 @@ _nvbuild_words() { # PROGRAM COMMAND PREVIOUS CURRENT
     --format | --with) "$1" --help | sed -n "s/^ *$3 [A-Z]* *\([^(]*\) (.*/\1/p" | tr -d , ;;
     --arch) echo x86_64 aarch64 ;;
     --sandbox) echo auto bubblewrap chroot ;;
-    --as) echo cloud-init ignition ;;
+    --as) echo cloud-init ignition text markdown html kernels ;;
     --os) "$1" list os | sed -n 's/:.*//p' ;;
     *)
         if [[ $4 == -* ]]; then

@@ -18,7 +18,7 @@ artifact recipe
 component distro
 catalog import
 buildroot compile pack resolve verify vm
-repository
+fleet repository
 format image
 engine
 cli'

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "distro/index.h"
+#include "document/json.h"
 
 /* Whether NVIDIA still supports a driver, by the catalog and today's date. */
 
@@ -33,6 +34,11 @@ void support_note_mocks(struct arena *arena, const struct recipes *recipes,
                         const struct lock *lock);
 
 const char *advisory_url(struct arena *arena, const struct advisory *advisory);
+
+json_t *exposure_to_json(struct arena *arena, const struct exposure *exposure);
+
+/* "ended", "until YYYY-MM", "no end date" or "unknown". */
+const char *support_lifetime(struct arena *arena, const struct support *support);
 
 /* This month in UTC, as YYYY-MM. */
 const char *current_month(struct arena *arena);

@@ -224,25 +224,56 @@ static void add_fixed(struct arena *arena, struct fixed_releases *releases,
     list_add(arena, releases, found);
 }
 
-static bool is_fixed(const struct value *root, const char *product_id)
+static bool fixes(const struct value *vulnerability, const char *product_id)
 {
-    value_each (vulnerability, value_list(root, "vulnerabilities"))
-        value_each (id, value_list(value_map(vulnerability, "product_status"), "fixed"))
-            if (text_equal(id->text, product_id))
-                return true;
+    value_each (id, value_list(value_map(vulnerability, "product_status"), "fixed"))
+        if (text_equal(id->text, product_id))
+            return true;
     return false;
+}
+
+static void add_vulnerability(struct arena *arena, const struct value *vulnerability,
+                              struct advisory *advisory)
+{
+    const char *cve = value_optional(value_text, vulnerability, "cve");
+
+    if (cve && text_has_form(cve, CVE_PATTERN))
+        strings_add_once(arena, &advisory->cves, arena_strdup(arena, cve));
+    value_each (score, value_list(vulnerability, "scores")) {
+        const char *severity = text_lower(
+            arena, value_optional(value_text, value_map(score, "cvss_v3"), "baseSeverity") ?: "-");
+        if (word_in(severity, strstr(SEVERITIES, advisory->severity ?: "")))
+            advisory->severity = severity;
+    }
+}
+
+/* Adds the vulnerabilities that the product fixes. Returns whether there is one. */
+static bool add_fixes(struct arena *arena, const struct value *root, const char *product_id,
+                      struct advisory *advisory)
+{
+    bool is_fixed = false;
+
+    value_each (vulnerability, value_list(root, "vulnerabilities")) {
+        if (!fixes(vulnerability, product_id))
+            continue;
+        is_fixed = true;
+        add_vulnerability(arena, vulnerability, advisory);
+    }
+    return is_fixed;
 }
 
 /* A platform such as "Linux(R580)" holds an entry for each product line and version. */
 static void read_platform(struct arena *arena, const struct value *root,
-                          const struct value *platform, struct fixed_releases *releases)
+                          const struct value *platform, struct fixed_releases *releases,
+                          struct advisory *advisory)
 {
     if (!text_has_form(value_text(platform, "name"), "Linux ?\\(R[0-9]+\\)"))
         return;
     value_each (entry, value_list(platform, "branches")) {
         const struct value *product = value_map(entry, "product");
         const char *version = text_trim(arena, value_text(product, "name"));
-        if (version_is_numeric(version) && is_fixed(root, value_text(product, "product_id")))
+        if (version_is_numeric(version) &&
+            add_fixes(arena, root, value_text(product, "product_id"), advisory))
             add_fixed(
                 arena, releases,
                 (struct fixed_release){version, text_equal(value_text(entry, "name"), "Tesla")});
@@ -266,9 +297,10 @@ static int bulletin_parse(struct arena *arena, const char *name, const struct bu
         value_fail(tracking, "initial_release_date: expected a date");
     value_each (vendor, value_list(value_map(root, "product_tree"), "branches"))
         value_each (platform, value_list(vendor, "branches"))
-            read_platform(&scratch, root, platform, &releases);
+            read_platform(arena, root, platform, &releases, &advisory);
     list_each (release, &releases)
-        list_add(arena, &advisory.fixed, arena_strdup(arena, release->version));
+        list_add(arena, &advisory.fixed, release->version);
+    versions_sort(&advisory.cves);
     versions_sort(&advisory.fixed);
     *ret = advisory;
     return value_status(root);
@@ -286,9 +318,10 @@ static int download_bulletin(const struct index_client *client, const struct rec
     TRY(index_require(client, &index));
     TRY(bulletin_parse(client->arena, index.name, &index.text, &advisory));
     if (advisory.fixed.count > 0)
-        json_array_append_new(advisories,
-                              json_pack("{ss ss so}", "id", advisory.id, "date", advisory.date,
-                                        "fixed", json_texts(&advisory.fixed)));
+        json_array_append_new(
+            advisories, json_pack("{ss ss so ss* so}", "id", advisory.id, "date", advisory.date,
+                                  "fixed", json_texts(&advisory.fixed), "severity",
+                                  advisory.severity, "cves", json_texts(&advisory.cves)));
     return 0;
 }
 
@@ -345,10 +378,12 @@ static int read_saved(struct arena *arena, const char *saved, struct lifecycle *
     list_each (advisory, &merged.advisories) {
         struct advisory *old =
             list_find(listed, &lifecycle->advisories, text_equal(listed->id, advisory->id));
-        if (old)
+        if (!old)
+            list_add(arena, &lifecycle->advisories, *advisory);
+        else if (advisory->cves.count > 0)
             *old = *advisory;
         else
-            list_add(arena, &lifecycle->advisories, *advisory);
+            old->fixed = advisory->fixed;
     }
     return 0;
 }

@@ -11,6 +11,27 @@ const char *advisory_url(struct arena *arena, const struct advisory *advisory)
                         advisory->id);
 }
 
+json_t *exposure_to_json(struct arena *arena, const struct exposure *exposure)
+{
+    const struct advisory *advisory = exposure->advisory;
+
+    return must_allocate(json_pack("{ss ss ss ss ss? so}", "id", advisory->id, "date",
+                                   advisory->date, "fixed_in", exposure->fixed_in, "url",
+                                   advisory_url(arena, advisory), "severity", advisory->severity,
+                                   "cves", json_texts(&advisory->cves)));
+}
+
+const char *support_lifetime(struct arena *arena, const struct support *support)
+{
+    if (support->ended)
+        return "ended";
+    if (!support->branch)
+        return "unknown";
+    return support->branch->end_of_life
+               ? arena_printf(arena, "until %s", support->branch->end_of_life)
+               : "no end date";
+}
+
 bool driver_has_modules(const struct recipes *recipes, const char *version, enum flavors flavor)
 {
     const struct driver_branch *branch = lifecycle_branch(&recipes->lifecycle, version);

@@ -3,6 +3,7 @@
 
 #include "cli/settings.h"
 #include "engine/build/build.h"
+#include "engine/build/matrix.h"
 #include "engine/registry/registry.h"
 #include "repository/repository.h"
 
@@ -18,7 +19,7 @@ struct invocation {
 
 struct command {
     const char *name;
-    /* For --help: "A|B" are choices, "A B" is two, "A... B" more, "[A]" optional; or NULL. */
+    /* For --help: "A|B" are choices, "A B" is two, "A..." more, "[A]" optional; or NULL. */
     const char *operand;
     const char *summary;
     const char *options; /* space-separated, beside COMMON_OPTIONS */
@@ -49,7 +50,8 @@ struct command {
 extern const struct command build_command, resolve_command, fetch_command, list_command,
     keygen_command, sign_command, inspect_command, verify_command, test_command, push_command,
     pull_command, promote_command, publish_command, diff_command, install_command,
-    uninstall_command, bootstrap_command, image_command, matrix_command, cache_command;
+    uninstall_command, bootstrap_command, image_command, matrix_command, fleet_command,
+    cache_command;
 
 /* What a file is, so that a command can say so when it is given another than it takes. */
 
@@ -87,6 +89,16 @@ int read_repository_options(const struct settings *settings, const char *directo
 /* All but `signing`, which a command that only plans has no use for. */
 struct build_options read_build_options(const struct settings *settings);
 int read_signing_options(const struct settings *settings, struct signing_options *ret);
+
+/* The recipes, with what the last refresh left in the cache. Without --refresh, it makes no cache.
+ */
+int read_catalog(const struct invocation *invocation, struct recipes *ret);
+
+/* What each target of a matrix file stands for today. A target's failure stays with its job. */
+int resolve_matrix(const struct invocation *invocation, const char *path, struct matrix_jobs *ret);
+
+/* Warns of each driver's advisories, and of a branch that has ended. Returns the same as JSON. */
+json_t *report_support(const struct invocation *invocation, const struct strings *drivers);
 
 /* Without the letter that people write in v6.12 and R550. NULL stays NULL. */
 const char *plain_version(const char *text);

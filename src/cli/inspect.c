@@ -117,8 +117,10 @@ static int run_inspect(const struct invocation *invocation)
         TRY(catalog_inspect(arena, &remote, invocation->operand, &artifact.manifest, &digest));
     else
         TRY(artifact_open(arena, invocation->operand, ARTIFACT_METADATA, &artifact));
+    const struct strings drivers = strings_of(arena, manifest->lock.driver_version);
     if (invocation->json) {
         json_object_update_new(invocation->result, manifest_to_json(manifest));
+        json_decref(report_support(invocation, &drivers));
         return 0;
     }
     print_request(arena, &manifest->lock);
@@ -139,6 +141,8 @@ static int run_inspect(const struct invocation *invocation)
         report_row(arena, "digest", digest);
     report_printf(arena, "made by", "nvbuild %s, as %s", manifest->nvbuild_version,
                   manifest->format->name);
+    fflush(stdout);
+    json_decref(report_support(invocation, &drivers));
     return 0;
 }
 
@@ -146,7 +150,7 @@ const struct command inspect_command = {
     .name = "inspect",
     .operand = "FILE",
     .summary = "Describe a reference, or any file that nvbuild wrote, without checking it",
-    .options = "arch " REGISTRY_OPTIONS,
+    .options = "arch recipes cache " REGISTRY_OPTIONS,
     .example = "inspect out/nvidia-*.tar.zst",
     .run = run_inspect,
 };

@@ -114,14 +114,6 @@ static int compare_drivers(const void *a, const void *b)
                            ((const struct driver_release *)b)->version);
 }
 
-static json_t *advisories_json(struct arena *arena, const struct support *support)
-{
-    return json_map(exposure, &support->exposures,
-                    json_pack("{ss ss ss ss}", "id", exposure->advisory->id, "date",
-                              exposure->advisory->date, "fixed_in", exposure->fixed_in, "url",
-                              advisory_url(arena, exposure->advisory)));
-}
-
 static void list_driver(const struct invocation *invocation, const struct recipes *recipes,
                         const struct driver_release *driver, struct table *table, json_t *rows)
 {
@@ -134,14 +126,14 @@ static void list_driver(const struct invocation *invocation, const struct recipe
     const bool has_proprietary = driver_has_modules(recipes, driver->version, FLAVORS_PROPRIETARY);
 
     json_array_append_new(
-        rows, json_pack("{ss ss sb sb sb ss? ss? ss? sb so sb}", "version", driver->version, "arch",
-                        driver->arch->name, "data_center", driver->data_center, "open_modules",
-                        has_open, "proprietary_modules", has_proprietary, "sha256", driver->sha256,
-                        "branch_type", type, "end_of_life", end, "ended", support.ended,
-                        "advisories", advisories_json(arena, &support), "mock_only", mock_only));
-    const char *life = support.ended ? "ended"
-                       : end         ? arena_printf(arena, "until %s", end)
-                                     : "no end date";
+        rows,
+        json_pack("{ss ss sb sb sb ss? ss? ss? sb so sb}", "version", driver->version, "arch",
+                  driver->arch->name, "data_center", driver->data_center, "open_modules", has_open,
+                  "proprietary_modules", has_proprietary, "sha256", driver->sha256, "branch_type",
+                  type, "end_of_life", end, "ended", support.ended, "advisories",
+                  json_map(exposure, &support.exposures, exposure_to_json(arena, exposure)),
+                  "mock_only", mock_only));
+    const char *life = support_lifetime(arena, &support);
     if (support.exposures.count > 0)
         life = arena_printf(arena, "%s, advisories: %zu", life, support.exposures.count);
     if (mock_only)

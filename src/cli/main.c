@@ -116,13 +116,17 @@ static void help_print_command(struct arena *arena, const struct command *comman
 }
 
 static const struct command *const commands[] = {
-    &build_command,     &resolve_command,   &fetch_command,
-    &list_command,      &keygen_command,    &sign_command,
-    &inspect_command,   &diff_command,      &verify_command,
-    &test_command,      &push_command,      &pull_command,
-    &promote_command,   &publish_command,   &install_command,
-    &uninstall_command, &bootstrap_command, &image_command,
-    &matrix_command,    &cache_command,     NULL,
+    &build_command,     &resolve_command,
+    &fetch_command,     &list_command,
+    &keygen_command,    &sign_command,
+    &inspect_command,   &diff_command,
+    &verify_command,    &test_command,
+    &push_command,      &pull_command,
+    &promote_command,   &publish_command,
+    &install_command,   &uninstall_command,
+    &bootstrap_command, &image_command,
+    &matrix_command,    &fleet_command,
+    &cache_command,     NULL,
 };
 
 static int find_command(struct arena *arena, const char *name, const struct command **ret)
@@ -171,10 +175,11 @@ static int take_operand(const struct command *command, struct invocation *invoca
             list_add(arena, &invocation->further_operands, words->items[i]);
         return take_choice(command, invocation);
     }
-    if (command->operand && strchr(command->operand, ' ')) {
+    if (command->operand && strpbrk(command->operand, " .")) {
+        const size_t least = strchr(command->operand, ' ') ? 3 : 2;
         for (size_t i = 1; i + 1 < words->count; i++)
             list_add(arena, &invocation->leading_operands, words->items[i]);
-        expected = words->count > 3 && strstr(command->operand, "...") ? words->count : 3;
+        expected = words->count > least && strstr(command->operand, "...") ? words->count : least;
     }
     if (words->count > expected)
         return fail(STATUS_USAGE, "unexpected argument \"%s\"\nUsage: nvbuild %s [options]",

@@ -188,6 +188,20 @@ static int report(const struct invocation *invocation, const struct matrix_jobs 
     return 0;
 }
 
+int resolve_matrix(const struct invocation *invocation, const char *path, struct matrix_jobs *ret)
+{
+    struct matrix_options options = {
+        .build = read_build_options(invocation->settings), .dry_run = true, .only_resolves = true};
+    struct invocation own = *invocation;
+    struct context_options sources;
+
+    own.operand = path;
+    TRY(read_jobs(&own, ret));
+    TRY(read_context_options(invocation->arena, invocation->settings, &sources));
+    sources.refresh = false;
+    return matrix_run(invocation->arena, &sources, &options, ret);
+}
+
 static int run_matrix(const struct invocation *invocation)
 {
     const struct settings *settings = invocation->settings;

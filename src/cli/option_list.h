@@ -84,7 +84,9 @@ OPTION(BARE, "bare", 0, NULL, 0, NULL, "boot a sysext without the units that ins
 OPTION(ALLOW_SKIP, "allow-skip", 0, NULL, 0, NULL, "report what cannot be booted as skipped")
 OPTION(PLAIN_HTTP, "plain-http", 0, NULL, 0, NULL, "talk to the registry without TLS")
 OPTION(URL, "url", 0, "URL", 0, NULL, "where nodes will reach the artifact, or the repository")
-OPTION(AS, "as", 0, "KIND", 0, "cloud-init ignition", "cloud-init or ignition")
+OPTION(AS, "as", 0, "KIND", 0, "cloud-init ignition text markdown html kernels",
+       "user data for cloud-init or ignition; a report as text, markdown, html or kernels")
+OPTION(MATRIX, "matrix", 0, "FILE", IS_PATH, NULL, "a matrix that says what the nodes should run")
 OPTION(SHARD, "shard", 0, "I/N", 0, NULL, "take the Ith of N parts of the targets, from 1")
 OPTION(DRY_RUN, "dry-run", 0, NULL, 0, NULL, "say what would be done, and change nothing")
 OPTION(PUSH, "push", 0, "REF", 0, NULL, "push to this repository, and skip what it has")
@@ -117,7 +119,7 @@ OPTION(CACHE, "cache", 0, "DIR", IS_PATH, NULL,
        "where downloads are kept (default: ~/.cache/nvbuild)")
 OPTION(OLDER_THAN, "older-than", 0, "DAYS", IS_NUMBER, NULL,
        "prune only what was unused this long (default: all)")
-OPTION(ALL, "all", 0, NULL, 0, NULL, "show every row, and not only the newest")
+OPTION(ALL, "all", 0, NULL, 0, NULL, "show every row, and not only the newest or the notable")
 OPTION(CONFIG, "config", 0, "FILE", IS_PATH, NULL, "a YAML file of these options")
 OPTION(JSON, "json", 0, NULL, 0, NULL, "print one JSON object on stdout")
 OPTION(HELP, "help", 'h', NULL, FLAG_ONLY, NULL, "show this help")

@@ -153,6 +153,7 @@ static int run_verify(const struct invocation *invocation)
     else if (!trusted)
         log_note("the signer was not checked; it claims to be %s. Pass --cert to check it.",
                  found.signer_subject);
+    json_object_set_new(invocation->result, "support", report_support(invocation, &found.drivers));
     return 0;
 }
 
@@ -160,7 +161,7 @@ const struct command verify_command = {
     .name = "verify",
     .operand = "[ARTIFACT]",
     .summary = "Check an artifact, a disk image, or the driver installed in --root",
-    .options = "cert root",
+    .options = "cert root recipes cache",
     .example = "verify out/nvidia-*.tar.zst --cert signing-cert.der",
     .takes = TAKES(KIND_ARTIFACT) | TAKES(KIND_DISK),
     .run = run_verify,

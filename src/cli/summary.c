@@ -1,20 +1,8 @@
 #include "cli/summary.h"
 
+#include "document/markup.h"
+
 const char *const outcome_names[] = {"planned", "built", "skipped", "failed"};
-
-/* So that it stays text, on one line of a table. */
-static const char *escaped(struct arena *arena, const char *text)
-{
-    autobuffer struct buffer safe = {0};
-
-    for (const char *c = text; *c; c++) {
-        if (iscntrl((unsigned char)*c))
-            buffer_printf(&safe, " ");
-        else
-            buffer_printf(&safe, "%s%c", strchr("\\`*_[]<>|&#!~$@", *c) ? "\\" : "", *c);
-    }
-    return arena_strdup(arena, buffer_text(&safe));
-}
 
 static const char *checks_of(struct arena *arena, const struct matrix_job *job)
 {
@@ -58,7 +46,7 @@ static void add_targets(struct arena *arena, const struct matrix_jobs *jobs, str
                            outcome_names[job->outcome], job->reason ?: "-", checks_of(arena, job),
                            delivery_of(arena, job));
                  *cell; cell++)
-                buffer_printf(text, "| %s ", escaped(arena, *cell));
+                buffer_printf(text, "| %s ", markdown_escape(arena, *cell));
             buffer_printf(text, "|\n");
         }
     }
@@ -82,7 +70,7 @@ static void add_driver(struct arena *arena, const struct matrix_job *job, struct
     buffer_printf(text, "\n");
     list_each (exposure, &support->exposures)
         buffer_printf(text, "  - [Bulletin %s](%s) of %s applies, and %s has the fix.\n",
-                      escaped(arena, exposure->advisory->id),
+                      markdown_escape(arena, exposure->advisory->id),
                       advisory_url(arena, exposure->advisory), exposure->advisory->date,
                       exposure->fixed_in);
 }
@@ -97,7 +85,7 @@ const char *summary_render(struct arena *arena, const char *name, const struct m
         if (count > 0)
             strings_printf(arena, &counts, "%zu %s", count, outcome_names[outcome]);
     }
-    buffer_printf(&text, "## %s: %s\n\n", escaped(arena, name),
+    buffer_printf(&text, "## %s: %s\n\n", markdown_escape(arena, name),
                   counts.count > 0 ? strings_join(arena, &counts, ", ") : "no targets");
     add_targets(arena, jobs, &text);
     list_each (job, jobs) {

@@ -219,6 +219,39 @@ void report_publish(json_t *object, const struct repository_report *report)
                                       json_texts(&report->subscription)));
 }
 
+int read_catalog(const struct invocation *invocation, struct recipes *ret)
+{
+    struct context_options options;
+
+    TRY(read_context_options(invocation->arena, invocation->settings, &options));
+    return catalog_load(invocation->arena, &options, ret);
+}
+
+json_t *report_support(const struct invocation *invocation, const struct strings *drivers)
+{
+    struct arena *arena = invocation->arena;
+    struct strings versions = {0};
+    struct recipes recipes;
+
+    if (read_catalog(invocation, &recipes) < 0) {
+        log_warning("%s\nThe driver's advisories were not looked up.", error_text());
+        return json_null();
+    }
+    strings_merge(arena, &versions, drivers);
+    json_t *list = json_array();
+    list_each (version, &versions) {
+        const struct support support = support_of(arena, &recipes, *version);
+        json_array_append_new(
+            list,
+            json_pack("{so sb ss? so}", "driver", json_text(*version), "ended", support.ended,
+                      "end_of_life", support.branch ? support.branch->end_of_life : NULL,
+                      "advisories",
+                      json_map(exposure, &support.exposures, exposure_to_json(arena, exposure))));
+        support_check(arena, &recipes, *version, false);
+    }
+    return list;
+}
+
 void report_row(struct arena *arena, const char *label, const char *text)
 {
     char *safe = arena_strdup(arena, text);

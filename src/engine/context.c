@@ -124,6 +124,25 @@ int context_open(struct arena *arena, const struct context_options *options,
                             context->request.require_supported, &context->recipes);
 }
 
+int catalog_load(struct arena *arena, const struct context_options *options, struct recipes *ret)
+{
+    autocontext struct context context = CONTEXT_INIT;
+    struct fetcher fetcher = {.cache = &context.cache};
+    const struct index_client client = {.arena = arena, .fetcher = &fetcher};
+
+    if (options->refresh) {
+        TRY(context_open(arena, options, &context));
+        *ret = context.recipes;
+        return 0;
+    }
+    TRY(recipes_load(arena, &options->recipes, ret));
+    context.cache.path = options->cache ?: xdg_directory(arena, "XDG_CACHE_HOME", ".cache");
+    if (!context.cache.path)
+        return 0;
+    warn_if_failed(drivers_extend(&client, false, ret));
+    return bulletins_extend(&client, false, false, ret);
+}
+
 void context_derive(struct arena *arena, const struct context *base,
                     const struct context_options *options, struct context *ret)
 {

@@ -41,6 +41,10 @@ int context_open(struct arena *arena, const struct context_options *options,
 void context_close(struct context *context);
 #define autocontext scoped(context_close)
 
+/* Only the recipes, as a context has them. Without `refresh` it does not make a cache, or need one.
+ */
+int catalog_load(struct arena *arena, const struct context_options *options, struct recipes *ret);
+
 /*
  * A context for another request, with its own arena. It borrows the recipes, mirrors and cache of
  * `base`, and must not be closed.

@@ -90,13 +90,19 @@ static void read_advisory(const struct value *value, struct lifecycle *lifecycle
 {
     struct advisory advisory = {0};
 
-    value_allow(value, "id date fixed");
+    value_allow(value, "id date fixed severity cves");
     advisory.id = value_word(value, "id");
     advisory.date = value_text(value, "date");
     if (!text_has_form(advisory.date, DATE_PATTERN))
         value_fail(value, "date: found \"%s\", expected one such as 2026-05-19", advisory.date);
     value_each (version, value_list(value, "fixed"))
         list_add(value->document->arena, &advisory.fixed, value_version(version, NULL));
+    if (value_get(value, "severity"))
+        advisory.severity = value_choice(value, "severity", SEVERITIES);
+    advisory.cves = value_strings(value, "cves");
+    list_each (cve, &advisory.cves)
+        if (!text_has_form(*cve, CVE_PATTERN))
+            value_fail(value, "cves: found \"%s\", expected one such as CVE-2026-24187", *cve);
     RETURN_IF_LISTED(&lifecycle->advisories, id, advisory.id);
     list_add(value->document->arena, &lifecycle->advisories, advisory);
 }

@@ -15,10 +15,16 @@ struct driver_branch {
     bool mock_only; /* nvbuild has never been tried on a real runfile of it */
 };
 
+/* From least to most. */
+#define SEVERITIES "none low medium high critical"
+#define CVE_PATTERN "CVE-[0-9]{4}-[0-9]+"
+
 /* One of NVIDIA's security bulletins. */
 struct advisory {
     const char *id, *date;
     struct strings fixed; /* the first release with the fix, for each branch that it names */
+    struct strings cves;  /* those that it fixes in the Linux driver; empty if they are not known */
+    const char *severity; /* the highest of theirs, or NULL */
 };
 
 struct lifecycle {

@@ -1,5 +1,7 @@
 #include "vm/checklist.h"
 
+#include "document/markup.h"
+
 const char *const check_result_names[] = {
     [CHECK_PASS] = "pass", [CHECK_FAIL] = "fail", [CHECK_SKIP] = "skip", NULL};
 
@@ -61,16 +63,6 @@ void checklist_print(const struct checklist *checklist)
     }
 }
 
-static const char *xml(struct arena *arena, const char *text)
-{
-    static const char *const escapes[][2] = {
-        {"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}};
-
-    for (size_t i = 0; i < ARRAY_SIZE(escapes); i++)
-        text = text_replace(arena, text, escapes[i][0], escapes[i][1]);
-    return text;
-}
-
 int checklist_write_junit(struct arena *arena, const struct checklist *checklist, const char *suite,
                           const char *path)
 {
@@ -82,12 +74,12 @@ int checklist_write_junit(struct arena *arena, const struct checklist *checklist
                   suite, checklist->checks.count, checklist_count(checklist, CHECK_FAIL),
                   checklist_count(checklist, CHECK_SKIP));
     list_each (check, &checklist->checks) {
-        buffer_printf(&text, "  <testcase classname=\"%s\" name=\"%s\">", xml(arena, check->group),
-                      xml(arena, check->name));
+        buffer_printf(&text, "  <testcase classname=\"%s\" name=\"%s\">",
+                      xml_escape(arena, check->group), xml_escape(arena, check->name));
         if (check->result != CHECK_PASS)
             buffer_printf(&text, "<%s message=\"%s\"/>",
                           check->result == CHECK_FAIL ? "failure" : "skipped",
-                          xml(arena, check->detail));
+                          xml_escape(arena, check->detail));
         buffer_printf(&text, "</testcase>\n");
     }
     buffer_printf(&text, "</testsuite>\n");

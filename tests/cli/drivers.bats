@@ -32,8 +32,9 @@ publish_bulletin() { # ID TITLE FIX...
         product_tree: {branches: [{category: "vendor", name: "NVIDIA", branches: [$fixes | group_by(.[0])[] | {
             category: "architecture", name: .[0][0], branches: map({category: "product_version", name: .[1], product: (
                 {name: "All driver versions prior to \(.[2])", product_id: "old \(.)"}, {name: .[2], product_id: "new \(.)"})})}]}]},
-        vulnerabilities: [{scores: [{cvss_v3: {baseScore: 7.8}}],
-            product_status: {fixed: $fixes | map("new \(.)"), known_affected: $fixes | map("old \(.)")}}]}' \
+        vulnerabilities: [[1, "HIGH", "Linux"], [2, "MEDIUM", ""], [3, "CRITICAL", "Windows"]] | map(.[2] as $os | {
+            cve: "CVE-2026-\(.[0])", scores: [{cvss_v3: {baseSeverity: .[1]}}], product_status: ($fixes |
+                map(select(.[0] | startswith($os))) | {fixed: map("new \(.)"), known_affected: map("old \(.)")})})}' \
         --args "${@:3}" >"$year/$1/$1.json"
 }
 
@@ -124,6 +125,7 @@ publish_bulletin() { # ID TITLE FIX...
     json_is '[.drivers[] | select(.version | IN("580.196.11", "595.200.01", "900.10.01", "905.1")) |
         [.branch_type, .end_of_life, .proprietary_modules, .advisories[].fixed_in]]' \
         '[["lts","2028-06",true],["lts","2030-01",true],["lts","2998-11",false,"900.20.02"],["new-feature",null,false,"905.2"]]'
+    json_is '.drivers[] | select(.version == "905.1").advisories[0] | [.severity, .cves]' '["high",["CVE-2026-1","CVE-2026-2"]]'
 }
 
 @test "bulletins that cannot be read are a warning, or an error with --require-supported" {

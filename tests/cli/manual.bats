@@ -9,7 +9,7 @@ options_of() { nvbuild-release "$1" --help | grep -oE '^ .{0,4} --[a-z-]+' | gre
 # need a VM, another OS or the user's own files get as far as having their options checked.
 # shellcheck disable=SC2034 # the commands use the variables
 run_page() { # PAGE
-    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix|publish|promote|list artifacts)|:TAG|pull .*--from-root|--os [frt]|--as ignition|-aws|pkcs11:|--extra-module|--patch|--with|--kernel-tree|qcow2|6\.6 '
+    local line ROOT=root KEY=other.pem SHA256 cannot_run='^nvbuild (test|image|matrix|publish|promote|list artifacts)|:TAG|pull .*--from-root|--os [frt]|--as ignition|-aws|pkcs11:|--matrix|--extra-module|--patch|--with|--kernel-tree|qcow2|6\.6 '
     enter "$(mktemp -d -p "$BATS_TEST_TMPDIR")"
     unset NVBUILD_KEY NVBUILD_CERT
     export NVBUILD_CACHE=$BATS_TEST_TMPDIR/cache NVBUILD_REBUILD=false NVBUILD_PLAIN_HTTP=true
@@ -18,6 +18,7 @@ run_page() { # PAGE
         "Maintainer: none" "Description: test" >root/var/lib/dpkg/status
     cat "$FIXTURES"/test.{key,crt} | install -D -m 600 /dev/stdin "$HOME/.local/state/nvbuild/signing-key.pem"
     cat "$FIXTURES"/other.{key,crt} >other.pem
+    "$TOP/tests/tools/fleet_nodes.py" 3 >nodes.json
     cp "$FIXTURES/test.key" signing-key.pem
     openssl x509 -in "$FIXTURES/test.crt" -outform DER -out signing-cert.der
     grep -q 'nvbuild keygen -o keys' "$1" || install -D other.pem keys/signing-key.pem
@@ -129,7 +130,7 @@ run_page() { # PAGE
     source "$TOP/completions/nvbuild.bash"
     same "$(offers ins)" "inspect install"
     same "$(offers --kernel-)" "--kernel-tree --kernel-flavor"
-    same "$(offers verify x --c)" "--cert --config"
+    same "$(offers verify x --c)" "--cert --cache --config"
     same "$(offers cache '')" "info prune"
     same "$(offers --os flat)" flatcar
     no_output offers verify ''

@@ -50,7 +50,7 @@ finds_packed_too() { # CHECK PART...
 
 @test "a good artifact passes as an archive and unpacked, whatever the umask" {
     expect 0 nvbuild verify "$GOOD" --json
-    json_is . '{"ok":true,"signed":true,"signer_checked":true,"drivers":["900.10.01"],"faults":[],"not_checked":[]}'
+    json_is 'del(.support)' '{"ok":true,"signed":true,"signer_checked":true,"drivers":["900.10.01"],"faults":[],"not_checked":[]}'
     mkdir private
     (umask 077 && tar --zstd --no-same-permissions -xf "$GOOD" -C private)
     expect 0 nvbuild verify private

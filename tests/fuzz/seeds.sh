@@ -10,6 +10,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 jq -c . "$manifest" >json/manifest
+echo '{"items": [{"kind": "Node", "metadata": {"labels": {"nvidia.com/nvbuild.driver-version": "1.2"}}}]}' >json/nodes
+printf '%s\n' 'a | CHANGED | rc=0 >>' '{"ready": true, "installed": {"version": "1"}, "gpus": [{"name": "T4"}]}' 'b | FAILED => {"rc": 1}' >json/ansible
 jq -c .lock "$manifest" >json/lock
 jq -cn '{dsseEnvelope: {payload: {predicate: {a: 1}} | tojson | @base64}}' >json/bundle
 echo '{"auths": {"https://registry.example.org/v2": {"auth": "YTpi"}, "registry.example.org/gpu": {"username": "a", "password": "b"}}}' >json/auths

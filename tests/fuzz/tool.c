@@ -16,6 +16,7 @@
 #include "crypto/openpgp.h"
 #include "disk/disk.h"
 #include "distro/apt/apt.h"
+#include "fleet/fleet.h"
 #include "fuzz.h"
 #include "oci/registry.h"
 #include "pack/pack.h"
@@ -47,6 +48,21 @@ static void use_lock(struct arena *arena, const struct lock *lock)
                                                    .sha256 = "0"}));
 }
 
+static void use_fleet(struct arena *arena, const char *path)
+{
+    const struct strings paths = strings_of(arena, path);
+    struct fleet fleet = {.arena = arena};
+
+    if (!accepted(fleet_read(&fleet, &paths)))
+        return;
+    fleet_examine(&fleet, &(struct recipes){0}, &(struct wanted_pairs){0});
+    const struct fleet_report report = fleet_summarize(&fleet);
+    json_decref(fleet_to_json(&report));
+    fleet_as_text(&report, false);
+    fleet_as_markdown(&report, true);
+    fleet_as_html(&report);
+}
+
 static void fuzz_json(const struct sample *sample)
 {
     struct arena *arena = sample->arena;
@@ -59,6 +75,7 @@ static void fuzz_json(const struct sample *sample)
     file_describe(arena, sample->path);
     json_decref(bundle_predicate(text->data));
     sbom_identity(arena, text->data);
+    use_fleet(arena, sample->path);
     if (!accepted(value_parse_json(arena, "input", text->data, text->size, &root)))
         return;
     root->document->is_unverified = true;

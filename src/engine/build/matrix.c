@@ -335,7 +335,7 @@ static int plan_job(struct matrix_state *run, struct matrix_job *job, const stru
     TRY(resolve_job(run, job, context, &lock, &wanted.identity));
     TRY(keep_lock(run, job, &lock, &wanted.identity));
     job->outcome = OUTCOME_SKIPPED;
-    if (TRY(find_duplicate(run, job)))
+    if (run->options->only_resolves || TRY(find_duplicate(run, job)))
         return 0;
     TRY(find_presence(context->arena, run, job, &wanted, &presence));
     job->new_kernel = presence.is_absent;

@@ -52,6 +52,7 @@ struct matrix_options {
     struct push_options push;             /* with no reference, nothing is pushed */
     struct repository_options repository; /* with no directory, nothing is published */
     bool dry_run;                         /* only plan */
+    bool only_resolves;                   /* and do not even look for what is built */
 };
 
 /*
