@@ -25,8 +25,8 @@ for_tests="apache2-utils apt-utils bats bzip2 cmark-gfm createrepo-c cryptsetup-
     xz-utils zsh zstd $for_fuzz"
 for_deb="build-essential debhelper git"
 for_release="mmdebstrap python3 umoci"
-for_full_tests="bc bison buildah busybox-static cpio dwarves flex libdw-dev lintian mmdebstrap podman qemu-user-static rsync
-    runc xfsprogs $for_deb"
+for_full_tests="ansible-core bc bison buildah busybox-static chromium cpio dwarves flex libdw-dev lintian mmdebstrap podman
+    qemu-user-static rsync runc xfsprogs $for_deb"
 # Debian 12 and 13 have these. Elsewhere the full tests that need them are skipped.
 where_offered="clang-19 linux-source-6.12 lld-19 llvm-19 vagrant"
 for_lint="clang-format clang-tidy cppcheck flake8 libcmocka-dev shellcheck"

@@ -115,32 +115,6 @@ was_accelerated() {
 # After boot: checks with these in their names ran, and passed.
 passed() { contains "$(jq -r '.checks[] | select(.result == "pass").name' <<<"$output")" "$@"; }
 
-# Starts etcd and kube-apiserver on loopback, and points kubectl at them.
-start_apiserver() { # [OPTION...]
-    local ports
-    needs_tool etcd && needs_tool kube-apiserver && needs_tool kubectl
-    read -ra ports < <(python3 -c 'import socket
-print(*[s.getsockname()[1] for s in [socket.create_server(("127.0.0.1", 0)) for _ in range(3)]])')
-    etcd --data-dir etcd --listen-peer-urls "http://127.0.0.1:${ports[0]}" --listen-client-urls "http://127.0.0.1:${ports[1]}" \
-        --advertise-client-urls "http://127.0.0.1:${ports[1]}" >etcd.log 2>&1 3>&- &
-    echo $! >>started
-    disown
-    echo "token,admin,admin,system:masters" >tokens
-    kube-apiserver --etcd-servers "http://127.0.0.1:${ports[1]}" --bind-address 127.0.0.1 --secure-port "${ports[2]}" \
-        --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.0.0.0/24 \
-        --cert-dir certs --token-auth-file tokens --authorization-mode RBAC --allow-privileged \
-        --service-account-issuer test --service-account-key-file "$NVBUILD_KEY" \
-        --service-account-signing-key-file "$NVBUILD_KEY" "$@" >apiserver.log 2>&1 3>&- &
-    echo $! >>started
-    disown
-    export KUBECONFIG=$PWD/kubeconfig no_proxy=127.0.0.1
-    kubectl config set-cluster test --server "https://127.0.0.1:${ports[2]}" --insecure-skip-tls-verify
-    kubectl config set-credentials admin --token token
-    kubectl config set-context test --cluster test --user admin
-    kubectl config use-context test
-    eventually kubectl get --raw /readyz >/dev/null 2>&1
-}
-
 teardown() {
     [ ! -f "$BATS_TEST_TMPDIR/started" ] || xargs kill -9 <"$BATS_TEST_TMPDIR/started" 2>/dev/null || true
 }
