@@ -21,7 +21,7 @@ for_images="e2fsprogs fdisk kmod qemu-utils sbsigntool"
 for_arm_vm="qemu-efi-aarch64 qemu-system-arm"
 for_fuzz="clang fdisk gpg-agent jq libclang-rt-dev"
 for_tests="apache2-utils apt-utils bats bzip2 cmark-gfm createrepo-c cryptsetup-bin curl dnf faketime git groff-base ignition
-    libcmocka-dev lsb-release mawk openssl parallel patch procps python3 python3-apt python3-distro-info python3-yaml rclone rpm selinux-utils skopeo softhsm2 strace umoci
+    libcmocka-dev lsb-release mawk openssl parallel patch procps python3 python3-apt python3-distro-info python3-yaml rpm selinux-utils skopeo softhsm2 strace umoci
     xz-utils zsh zstd $for_fuzz"
 for_deb="build-essential debhelper git"
 for_release="mmdebstrap python3 umoci"

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Puts the judges that apt cannot install into build/tools. A test whose judge is missing is skipped.
-# Usage: test-tools.sh [MORE CONDA-FORGE PACKAGES...]
+# Usage: test-tools.sh [MORE CONDA-FORGE PACKAGES...]    With any, it also gets the other judges of the full tests.
 set -eu
 tools=$(realpath -m "$(dirname "$0")/../build/tools")
 mkdir -p "$tools"
@@ -40,6 +40,12 @@ if [ ! -d "$tools/prometheus" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/un
 fi
 rm -rf "$tools/unpacked"
 
+# The next Debian has none.
+if [ ! -d "$tools/rclone" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" bookworm rclone/bookworm; then
+    install -D -t "$tools/rclone/bin" "$tools/unpacked/usr/bin/rclone"
+fi
+rm -rf "$tools/unpacked"
+
 # containerd 1.7 and 2, for their reading of a configuration. Neither is started.
 for release in trixie forky; do
     if [ ! -d "$tools/containerd-$release" ] && "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" $release containerd/$release; then
@@ -69,6 +75,14 @@ for release in trixie forky; do
     fi
     rm -rf "$tools/unpacked"
 done
+
+# Slurm runs in a root of its own. Its plug-in for NVML would bring NVIDIA's driver along.
+if [ $# -gt 0 ] && [ ! -d "$tools/slurm" ] &&
+    "$(dirname "$0")/debian-unpack.sh" --closure "$tools/unpacked" bookworm slurmctld slurmd coreutils dash hostname sed &&
+    "$(dirname "$0")/debian-unpack.sh" "$tools/unpacked" bookworm slurm-wlm-nvml-plugin/bookworm; then
+    mv "$tools/unpacked" "$tools/slurm"
+fi
+rm -rf "$tools/unpacked"
 
 # Debian 12 has no systemd-sysupdate, so Debian 13's runs in a root of its own.
 if [ ! -d "$tools/sysupdate" ] && "$(dirname "$0")/debian-unpack.sh" --closure "$tools/unpacked" trixie systemd-container gpg; then

@@ -262,6 +262,7 @@ other_signer() { openssl x509 -in "$FILES/other.crt" -outform DER | sha256sum | 
 # bats test_tags=full
 @test "the next night makes up for an upload that failed at any stage" {
     local stage
+    needs_tool rclone
     use_matrix debian:13 deb 6.12.9
     PACKAGES=start night test
     offered start >old
