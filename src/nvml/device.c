@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "nvml/nvml.h"
 
@@ -111,6 +112,16 @@ API(nvmlDeviceGetTopologyCommonAncestor, const struct handle *first, const struc
     };
 
     *level = HOST_BRIDGE;
+    return SUCCESS;
+}
+
+/* Every GPU is near every processor. */
+API(nvmlDeviceGetCpuAffinity, const struct handle *handle, unsigned words, unsigned long *set)
+{
+    memset(set, 0, words * sizeof(*set));
+    const long bits = 8 * sizeof(*set);
+    for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN) && cpu < words * bits; cpu++)
+        set[cpu / bits] |= 1UL << cpu % bits;
     return SUCCESS;
 }
 

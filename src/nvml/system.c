@@ -295,15 +295,20 @@ API(nvmlDeviceGetFanSpeed, void)
 #define UNSUPPORTED(name) ALIAS(nvmlDeviceGet##name, nvmlDeviceGetFanSpeed)
 
 UNSUPPORTED(AddressingMode);
+UNSUPPORTED(ApplicationsClock);
 UNSUPPORTED(ComputeMode);
 UNSUPPORTED(DisplayActive);
 UNSUPPORTED(GpuInstanceRemainingCapacity);
 UNSUPPORTED(GpuOperationMode);
 UNSUPPORTED(MemoryErrorCounter);
+UNSUPPORTED(NvLinkRemotePciInfo_v2);
 UNSUPPORTED(NvLinkState);
 UNSUPPORTED(PerformanceState);
 UNSUPPORTED(PowerUsage);
+UNSUPPORTED(SupportedGraphicsClocks);
+UNSUPPORTED(SupportedMemoryClocks);
 UNSUPPORTED(Temperature);
 UNSUPPORTED(TemperatureV);
 UNSUPPORTED(UtilizationRates);
-UNSUPPORTED(VirtualizationMode);
+ALIAS(nvmlDeviceResetApplicationsClocks, nvmlDeviceGetFanSpeed);
+ALIAS(nvmlDeviceSetApplicationsClocks, nvmlDeviceGetFanSpeed);

@@ -17,7 +17,7 @@ static int add(struct pack_job *job, enum role role, const char *name, const voi
     const struct payload_entry entry = {
         .role = role,
         .name = name,
-        .mode = role == ROLE_AGENT ? 0755 : 0644,
+        .mode = role == ROLE_AGENT || (size > 2 && memcmp(data, "#!", 2) == 0) ? 0755 : 0644,
         .source = path_join(job->arena, "node", name),
     };
 
