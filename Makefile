@@ -48,7 +48,7 @@ C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard src/*/*.h src/*/*/*.h tests/*/*
                                                   builder/*/*.c)
 PAGES := $(wildcard *.md docs/*.md)
 SCRIPT_FOLDERS := builder ci completions fleet scripts tests
-SHELL_FILES := build.sh .ci/run $(shell find $(SCRIPT_FOLDERS) -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+SHELL_FILES := build.sh .ci/run systemd-units/nvbuild/slurm-health $(shell find $(SCRIPT_FOLDERS) -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 PYTHON_FILES := $(shell find $(SCRIPT_FOLDERS) -name '*.py')
 
 .PHONY: all install dist deb release clean format lint test test-unit test-cli test-real test-full coverage fuzz bench \
@@ -238,7 +238,7 @@ FULL_companions := companions
 FULL_formats := formats
 FULL_vm := vm
 FULL_boards := boards
-FULL_neighbors := selinux cuda
+FULL_neighbors := selinux cuda slurm vgpu
 FULL_images := images
 FULL_cluster := cluster pod
 FULL_base := base

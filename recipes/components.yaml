@@ -15,14 +15,14 @@ components:
       - {from: third-party-notices.txt, role: license, to: nvlsm.notices}
     program: nvlsm
     also_runs: [libgrpc_mgr.so]
-    daemon:
-      unit: nvidia-nvlsm.service
-      runs_with: bridge
-      start: holds
-      config: ['{share}/nvidia/nvlsm/nvlsm.conf']
-      arguments: [--config, '{config}', --guid, '{port}', --pid_file, /var/run/nvidia-fabricmanager/nvlsm.pid, --log_file, stdout]
-      ready_at: var/run/nvidia-fabricmanager/fm_sm_ipc.socket
-      packaged_at: opt/nvidia/nvlsm/sbin/nvlsm
+    daemons:
+      - unit: nvidia-nvlsm.service
+        runs_with: bridge
+        start: holds
+        config: ['{share}/nvidia/nvlsm/nvlsm.conf']
+        arguments: [--config, '{config}', --guid, '{port}', --pid_file, /var/run/nvidia-fabricmanager/nvlsm.pid, --log_file, stdout]
+        ready_at: var/run/nvidia-fabricmanager/fm_sm_ipc.socket
+        packaged_at: opt/nvidia/nvlsm/sbin/nvlsm
 
   - name: fabric-manager
     title: fabric manager
@@ -43,17 +43,17 @@ components:
       - {from: usr/share/doc/nvidia-fabricmanager-direct/third-party-notices.txt, role: license, to: fabric-manager.notices}
     program: nv-fabricmanager
     also_runs: [libnvidia-fmdrv.so]
-    daemon:
-      unit: nvidia-fabricmanager.service
-      runs_with: nvswitch
-      start: holds
-      config:
-        - '{share}/nvidia/nvswitch/fabricmanager.cfg'
-        - DAEMONIZE=1
-        - 'TOPOLOGY_FILE_PATH={share}/nvidia/nvswitch'
-        - STATE_FILE_NAME=/var/run/fabricmanager.state
-        - DATABASE_PATH=/var/run
-      arguments: [-c, '{config}', -g, '{port}']
+    daemons:
+      - unit: nvidia-fabricmanager.service
+        runs_with: nvswitch
+        start: holds
+        config:
+          - '{share}/nvidia/nvswitch/fabricmanager.cfg'
+          - DAEMONIZE=1
+          - 'TOPOLOGY_FILE_PATH={share}/nvidia/nvswitch'
+          - STATE_FILE_NAME=/var/run/fabricmanager.state
+          - DATABASE_PATH=/var/run
+        arguments: [-c, '{config}', -g, '{port}']
 
   - name: imex
     title: IMEX daemon
@@ -69,10 +69,10 @@ components:
     program: nvidia-imex
     also_runs: [nvidia-imex-ctl, libnvidia-imex.so]
     runtime: [openssl]
-    daemon:
-      unit: nvidia-imex.service
-      runs_with: rack
-      start: manual
+    daemons:
+      - unit: nvidia-imex.service
+        runs_with: rack
+        start: manual
 
   - name: container-toolkit
     title: container toolkit
@@ -86,3 +86,13 @@ components:
     also_runs: [nvidia-cdi-hook, nvidia-container-runtime]
     # The GPU Operator brings its own, and GKE's device plugin uses none.
     not_in: [operator, gke]
+
+  - name: gridd
+    title: vGPU license daemon
+    edition: grid
+    program: nvidia-gridd
+    daemons:
+      - {unit: nvidia-gridd.service, runs_with: gpu, start: free}
+      - {unit: nvidia-topologyd.service, program: nvidia-topologyd, runs_with: gpu, start: free}
+    # They have no place for the node's license files.
+    not_in: [operator, talos, gke]

@@ -82,6 +82,7 @@ generations:
       gb300: {id: 31c2, since: 580, arch: aarch64, needs: [imex]}
       gb10: {id: 2e12, since: 580, arch: aarch64}
       rtx-pro-6000: {id: 2bb5, since: 575}
+      rtx-pro-4500: {id: 2c3a, since: 595}
 
 # The first match counts, in lower case. Those with no `gpu` have none of NVIDIA's.
 instances:
@@ -103,6 +104,8 @@ instances:
   - {types: '^gr?6\.', gpu: l4, arch: x86_64}
   - {types: '^gr?6f\.', gpu: l4, arch: x86_64, vgpu: true}
   - {types: '^g6e\.', gpu: l40s, arch: x86_64}
+  - {types: '^g7\.', gpu: rtx-pro-4500, arch: x86_64}
+  - {types: '^g7f\.', gpu: rtx-pro-4500, arch: x86_64, vgpu: true}
   - {types: '^g7e\.', gpu: rtx-pro-6000, arch: x86_64}
   - {types: '^(g4ad|[a-fh-oq-z][a-z0-9-]*)\.([0-9]*x?large|nano|micro|small|medium|metal.*)$'}
   # Google Cloud. An n1 takes any of several GPUs, so name the model.
@@ -113,12 +116,14 @@ instances:
   - {types: '^a4x-highgpu', gpu: gb200, arch: aarch64}
   - {types: '^a4x-maxgpu', gpu: gb300, arch: aarch64}
   - {types: '^g2-standard', gpu: l4, arch: x86_64}
+  - {types: '^g4-standard-(6|12|24)$', gpu: rtx-pro-6000, arch: x86_64, vgpu: true}
   - {types: '^g4-standard', gpu: rtx-pro-6000, arch: x86_64}
   - {types: '^([cehmtz][0-9][ad]?|n[2-9][ad]?)-(standard|highmem|highcpu|micro|small|medium)'}
   # Azure
   - {types: '^standard_n(c[0-9]+r?s_v3|d40rs_v2)$', gpu: v100, arch: x86_64}
   - {types: '^standard_nc[0-9]+as_t4_v3$', gpu: t4, arch: x86_64}
   - {types: '^standard_n[cv][0-9]+adm?s_a10_v[45]$', gpu: a10, arch: x86_64, vgpu: true}
+  - {types: '^standard_nc[0-9]+l?ds_xl_rtxpro6000bse_v6$', gpu: rtx-pro-6000, arch: x86_64, vgpu: true}
   - {types: '^standard_nc.*_a100_v4$', gpu: a100, arch: x86_64, needs: []}
   - {types: '^standard_nd(.*_a100_v4|96asr_v4)$', gpu: a100, arch: x86_64}
   - {types: '^standard_nc.*_h100_v5$', gpu: h100, arch: x86_64, needs: []}

@@ -10,7 +10,7 @@ artifact: talos
 no_headers: |-
   Talos publishes no kernel headers, and its kernel trusts only the key of its own build.
   Build that kernel (the kernel-build stage of siderolabs/pkgs), and pass its /src as --kernel-tree DIR.
-  The nodes must then boot that kernel, or turn signature checks off. docs/talos.md has the route.
+  The nodes must then boot that kernel, or turn signature checks off. docs/sysext.md has the route.
 
 architectures: [x86_64, aarch64]
 

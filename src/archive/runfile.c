@@ -1,6 +1,7 @@
 #include "archive/runfile.h"
 
 #include "archive/extract.h"
+#include "protocol/gpus.h"
 
 /* The header embeds a zstd program, so its lines end long after its script does. */
 enum {
@@ -42,6 +43,11 @@ static void read_identity(struct arena *arena, const char *header, struct runfil
     runfile->version = variable(arena, header, "version_string");
     if (!*runfile->version && words.count > 0)
         runfile->version = words.items[words.count - 1];
+    /* A guest driver's label is the data-center driver's. Only the directory that it names differs.
+     */
+    runfile->edition = edition_in(arena, variable(arena, header, "targetdir")) ?: edition_in(arena, runfile->version) ?: edition_in(arena, path_name(runfile->name));
+    if (runfile->edition)
+        runfile->version = text_before(arena, runfile->version, "-");
     list_each (word, &words)
         if (starts_with(*word, "Linux-"))
             runfile->arch = arch_find(*word + strlen("Linux-"));

@@ -7,6 +7,7 @@ struct runfile {
     int fd; /* borrowed */
     const char *name;
     const char *version;
+    const char *edition; /* NULL unless it is a vGPU guest driver */
     const struct arch *arch;
     off_t archive_offset;
 };

@@ -133,6 +133,7 @@ static void list_driver(const struct invocation *invocation, const struct recipe
                   type, "end_of_life", end, "ended", support.ended, "advisories",
                   json_map(exposure, &support.exposures, exposure_to_json(arena, exposure)),
                   "mock_only", mock_only));
+    json_set_text(json_array_get(rows, json_array_size(rows) - 1), "edition", driver->edition);
     const char *life = support_lifetime(arena, &support);
     if (support.exposures.count > 0)
         life = arena_printf(arena, "%s, advisories: %zu", life, support.exposures.count);
@@ -140,7 +141,7 @@ static void list_driver(const struct invocation *invocation, const struct recipe
         life = arena_printf(arena, "%s, mocks only", life);
     /* A row's group is its branch, of which only the newest data-center release is shown. */
     table_add(table, driver->data_center ? text_before(arena, driver->version, ".") : TABLE_HIDDEN,
-              TEXTS(driver->version, driver->data_center ? "data-center" : "other",
+              TEXTS(release_name(arena, driver), driver->data_center ? "data-center" : "other",
                     !has_open         ? "proprietary"
                     : has_proprietary ? "both"
                                       : "open",
@@ -167,10 +168,13 @@ static int list_drivers(const struct invocation *invocation, struct table *table
         TRY(driver_choose(invocation->arena, recipes, wanted, arch, &release));
         wanted = release->version;
     }
+    const char *number = wanted ? text_before(invocation->arena, wanted, "-") : NULL;
+    struct driver_releases *releases =
+        edition_in(invocation->arena, wanted) ? &recipes->guests : &recipes->drivers;
     table->shows_groups_whole = wanted != NULL;
-    list_sort(&recipes->drivers, compare_drivers);
-    list_each (driver, &recipes->drivers)
-        if (driver->arch == arch && (!wanted || version_has_prefix(driver->version, wanted)))
+    list_sort(releases, compare_drivers);
+    list_each (driver, releases)
+        if (driver->arch == arch && (!wanted || version_has_prefix(driver->version, number)))
             list_driver(invocation, recipes, driver, table, rows);
     if (wanted && json_array_size(rows) == 0)
         log_note("the catalog has no driver %s for %s; --refresh learns of new ones", wanted,

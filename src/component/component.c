@@ -6,9 +6,9 @@
 static struct shipped_daemon read_daemon(const struct value *value,
                                          const struct component *component)
 {
-    value_allow(value, "unit runs_with start config arguments ready_at packaged_at");
+    value_allow(value, "unit program runs_with start config arguments ready_at packaged_at");
     return (struct shipped_daemon){
-        .program = component->program,
+        .program = value_optional(value_word, value, "program") ?: component->program,
         .component = component->name,
         .title = component->title,
         .unit = value_word(value, "unit"),
@@ -25,11 +25,12 @@ static struct component read_component(const struct value *value)
 {
     struct component component = {0};
 
-    value_allow(
-        value, "name title label redist cpe package files program also_runs runtime not_in daemon");
+    value_allow(value, "name title label redist cpe package edition files program also_runs "
+                       "runtime not_in daemons");
     component.name = value_word(value, "name");
     component.title = value_text(value, "title");
-    component.label = value_word(value, "label");
+    component.edition = value_optional(value_word, value, "edition");
+    component.label = component.edition ?: value_word(value, "label");
     component.redist = value_optional(value_word, value, "redist");
     component.cpe = value_optional(value_word, value, "cpe");
     component.package = value_optional(value_word, value, "package");
@@ -44,8 +45,8 @@ static struct component read_component(const struct value *value)
     component.also_runs = value_strings(value, "also_runs");
     component.runtime = value_strings(value, "runtime");
     component.not_in = value_strings(value, "not_in");
-    if (value_get(value, "daemon"))
-        component.daemon = read_daemon(value_map(value, "daemon"), &component);
+    value_each (daemon, value_list(value, "daemons"))
+        list_add(value->document->arena, &component.daemons, read_daemon(daemon, &component));
     return component;
 }
 

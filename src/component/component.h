@@ -31,12 +31,14 @@ struct component {
     const char *redist;  /* its key in NVIDIA's index for a driver, or NULL */
     const char *cpe;     /* NVD's name of the product, or NULL */
     const char *package; /* how the name of the deb in its archive starts, or NULL */
+    const char
+        *edition; /* how those of the runfiles start that hold it; NULL if it has an archive */
     LIST(struct component_files) files;
     const char *program;
-    struct strings also_runs;     /* programs, and libraries that they open, less their versions */
-    struct strings runtime;       /* packages that an image may need for it, beyond the recipe's */
-    struct strings not_in;        /* formats */
-    struct shipped_daemon daemon; /* it has none if `unit` is NULL */
+    struct strings also_runs; /* programs, and libraries that they open, less their versions */
+    struct strings runtime;   /* packages that an image may need for it, beyond the recipe's */
+    struct strings not_in;    /* formats */
+    struct shipped_daemons daemons;
 };
 
 DEFINE_LIST(components, struct component);

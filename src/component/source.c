@@ -233,6 +233,21 @@ static int unpack(struct arena *arena, const struct cache *cache, const struct l
 int components_unpack(struct arena *arena, const struct cache *cache, const struct lock *lock,
                       struct payload *payload)
 {
+    list_each (component, all_components()) {
+        const bool has_program =
+            list_any(entry, &payload->entries,
+                     entry->role == ROLE_TOOL && text_equal(entry->name, component->program));
+        if (!component->edition || has_program == lock_has_component(lock, component))
+            continue;
+        if (!has_program)
+            return fail(
+                STATUS_INPUT,
+                "%s has no %s, so it is no vGPU guest driver\nCheck the file, and its name.",
+                lock_driver(lock)->blob.name, component->program);
+        log_warning("the runfile has %s, but no node will start it; for that, let the file's name "
+                    "end in -%s.run",
+                    component->program, component->edition);
+    }
     list_each (input, &lock->inputs)
         if (component_find(input->role))
             TRY(unpack(arena, cache, input, lock->driver_version, payload));

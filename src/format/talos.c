@@ -184,8 +184,8 @@ static struct strings modules_to_load(struct arena *arena, const struct manifest
             list_add(arena, &names, shipped.name);
     }
     list_each (component, all_components())
-        if (component->daemon.runs_with == HARDWARE_BRIDGE &&
-            lock_find_role(&manifest->lock, component->name))
+        if (list_any(daemon, &component->daemons, daemon->runs_with == HARDWARE_BRIDGE) &&
+            lock_has_component(&manifest->lock, component))
             strings_add_all(arena, &names, text_split(arena, BRIDGE_MODULES, " ").items);
     return names;
 }

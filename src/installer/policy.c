@@ -87,13 +87,30 @@ static struct builds builds_for(const struct situation *situation, const char *k
     return builds;
 }
 
+static bool is_guest(const struct stored_driver *driver)
+{
+    return strstr(driver->gpu_table, GUEST_ROW);
+}
+
+/* A guest driver is for a vGPU, and the others are for whole GPUs. A node with one kind tries that.
+ */
+static bool is_right_kind(const struct situation *situation, const struct stored_driver *driver)
+{
+    const bool has_vgpu = list_any(gpu, &situation->gpus, gpu->is_vgpu);
+
+    return situation->gpus.count == 0 || is_guest(driver) == has_vgpu ||
+           !list_any(other, &situation->store.drivers,
+                     is_guest(*other) == has_vgpu && is_named(situation, *other));
+}
+
 /* Of those, the ones that the operator allows, and that can drive the GPUs. */
 static struct builds usable_builds(const struct situation *situation, const char *kernel)
 {
     struct builds builds = builds_for(situation, kernel);
 
     list_keep(build, &builds,
-              build->driver->fitness != FITS_NOT && is_named(situation, build->driver));
+              build->driver->fitness != FITS_NOT && is_named(situation, build->driver) &&
+                  is_right_kind(situation, build->driver));
     return builds;
 }
 
@@ -160,6 +177,8 @@ int policy_fail(const struct situation *situation, const char *kernel)
         if (!is_named(situation, *driver))
             continue;
         has_named = true;
+        if (!is_right_kind(situation, *driver))
+            continue;
         if (policy_rejects(situation, *driver)) {
             rejected = build.set ? (*driver)->version : rejected;
             continue;
@@ -375,7 +394,7 @@ static void keep(struct keeping *keeping, struct stored_build build)
 
 static bool is_same_group(struct stored_build a, struct stored_build b)
 {
-    return a.set->flavors == b.set->flavors &&
+    return a.set->flavors == b.set->flavors && is_guest(a.driver) == is_guest(b.driver) &&
            strncmp(a.driver->version, b.driver->version, strcspn(a.driver->version, ".") + 1) == 0;
 }
 

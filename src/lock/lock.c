@@ -1,5 +1,7 @@
 #include "lock/lock.h"
 
+#include "protocol/gpus.h"
+
 /* More releases than this would overrun the 255 bytes of a file name. */
 enum {
     KERNELS_IN_NAME = 3
@@ -116,6 +118,31 @@ bool lock_has_components(const struct lock *lock)
     return list_any(input, &lock->inputs, component_find(input->role));
 }
 
+const char *lock_edition(struct arena *arena, const struct lock *lock)
+{
+    return edition_in(arena, lock_driver(lock)->blob.name);
+}
+
+void lock_warn_of_sharing(const struct lock *lock)
+{
+    autoarena struct arena arena = {0};
+    static bool has_warned;
+
+    if (has_warned || !lock_edition(&arena, lock))
+        return;
+    has_warned = true;
+    log_warning("NVIDIA's license forbids sharing the vGPU guest driver publicly; keep this "
+                "repository private");
+}
+
+bool lock_has_component(const struct lock *lock, const struct component *component)
+{
+    autoarena struct arena arena = {0};
+
+    return component->edition ? starts_with(lock_edition(&arena, lock) ?: "", component->edition)
+                              : lock_find_role(lock, component->name) != NULL;
+}
+
 const struct component *lock_component_running(const struct lock *lock, const char *name)
 {
     list_each (component, all_components()) {
@@ -123,7 +150,7 @@ const struct component *lock_component_running(const struct lock *lock, const ch
         list_each (other, &component->also_runs)
             runs |= text_equal(name, *other) ||
                     (ends_with(*other, ".so") && version_has_prefix(name, *other));
-        if (runs && lock_find_role(lock, component->name))
+        if (runs && lock_has_component(lock, component))
             return component;
     }
     return NULL;
@@ -184,8 +211,9 @@ static const char *variant_part(struct arena *arena, const struct lock *lock)
     autobuffer struct buffer components = {0};
 
     list_each (component, all_components())
-        if (lock_find_role(lock, component->name))
-            buffer_printf(&components, "-%s", component->label);
+        if (lock_has_component(lock, component))
+            buffer_printf(&components, "-%s",
+                          component->edition ? lock_edition(arena, lock) : component->label);
     list_each (patch, &lock->patches)
         buffer_printf(&patches, "%s\n%s\n", patch->flavor ? flavors_name(patch->flavor) : "",
                       patch->text);

@@ -221,6 +221,15 @@ struct strings lock_names_of(struct arena *arena, const struct lock *lock, const
 
 bool lock_has_components(const struct lock *lock);
 
+/* Whether it has that one's archive, or a runfile of the edition that holds it. */
+bool lock_has_component(const struct lock *lock, const struct component *component);
+
+/* For a command that puts the build where others may get it. It speaks once. */
+void lock_warn_of_sharing(const struct lock *lock);
+
+/* Of its vGPU guest driver; NULL for any other. */
+const char *lock_edition(struct arena *arena, const struct lock *lock);
+
 /* The lock's component that runs this program or opens this library; NULL if none does. */
 const struct component *lock_component_running(const struct lock *lock, const char *name);
 

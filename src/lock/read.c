@@ -181,7 +181,8 @@ static void read_input(const struct value *value, struct lock *lock)
                                                         " " INPUT_KUBERNETES " " PACKAGE_ROLES,
                                            component_choices(arena)));
     input.type = (enum file_type)value_enum(value, "type", file_type_names);
-    if (!type_fits_role(input.type, input.role))
+    if (!type_fits_role(input.type, input.role) ||
+        (component_find(input.role) && component_find(input.role)->edition))
         value_fail(value, "type: an input with the role %s cannot be a %s", input.role,
                    file_type_names[input.type]);
     if (text_equal(input.role, INPUT_EXTRA_MODULE) && !text_is_word(path_name(input.blob.name)))

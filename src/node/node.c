@@ -175,7 +175,8 @@ const char *const *node_environment(const struct node *node)
         if (!starts_with(*variable, "LD_LIBRARY_PATH="))
             list_add(host->arena, &variables, *variable);
     if (directory)
-        strings_printf(host->arena, &variables, "LD_LIBRARY_PATH=%s:%s/" PRIVATE_LIBRARIES,
+        strings_printf(host->arena, &variables,
+                       "LD_LIBRARY_PATH=%1$s:%1$s/nvidia/gridd:%2$s/" PRIVATE_LIBRARIES,
                        host_path(host, directory), host_path(host, node->data_directory));
     return variables.items;
 }
@@ -190,6 +191,13 @@ bool node_is_persistent(const struct node *node)
 {
     return root_has(&node->host, "run/nvidia-persistenced/socket") ||
            root_has(&node->host, "var/run/nvidia-persistenced/socket");
+}
+
+bool node_is_guest(const struct node *node)
+{
+    return strstr(
+        host_text(&node->host, path_join(node->host.arena, node->data_directory, NODE_GPUS_NAME)),
+        GUEST_ROW);
 }
 
 size_t node_served(const struct node *node)

@@ -67,6 +67,9 @@ bool node_has_units(const struct node *node);
 /* Whether nvidia-persistenced keeps the GPUs open. Until then, nothing else should open them. */
 bool node_is_persistent(const struct node *node);
 
+/* Whether the driver at the usual paths is a vGPU guest driver. */
+bool node_is_guest(const struct node *node);
+
 size_t node_served(const struct node *node);
 
 /* The directory that the libraries are in; NULL if there are none. */

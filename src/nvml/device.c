@@ -243,6 +243,40 @@ API(nvmlDeviceGetClockInfo, const struct handle *handle, unsigned clock, unsigne
     return SUCCESS;
 }
 
+/* A GPU with the state's file `license` is a vGPU. */
+API(nvmlDeviceGetVirtualizationMode, const struct handle *handle, unsigned *mode)
+{
+    enum {
+        VGPU = 2
+    };
+
+    *mode = VGPU;
+    return state_has(handle->gpu, "license") ? SUCCESS : NOT_SUPPORTED;
+}
+
+struct licensed_features {
+    int is_supported;
+    unsigned count;
+    struct {
+        unsigned code, state;
+        char license[128], product[128];
+        unsigned is_enabled;
+        unsigned char expiry[16];
+    } first;
+};
+
+API(nvmlDeviceGetGridLicensableFeatures_v4, const struct handle *handle,
+    struct licensed_features *features)
+{
+    *features = (struct licensed_features){1,
+                                           1,
+                                           {.code = 1,
+                                            .state = state_number(handle->gpu, "license") != 0,
+                                            .product = "NVIDIA Virtual Compute Server",
+                                            .is_enabled = 1}};
+    return state_has(handle->gpu, "license") ? SUCCESS : NOT_SUPPORTED;
+}
+
 struct field_value {
     unsigned field, scope;
     int64_t time, latency;

@@ -12,6 +12,7 @@ enum {
     GROUP_MAKE = 182,
     GROUP_CHECK = 183,
     GROUP_FREE = 184,
+    LICENSE_STATE = 189,
     SLOTS = 512
 };
 
@@ -46,6 +47,17 @@ static enum result fabric_state(unsigned *state)
     return SUCCESS;
 }
 
+static enum result license_state(const struct handle *handle, unsigned *state)
+{
+    enum {
+        RESTRICTED = 3,
+        LICENSED = 5
+    };
+
+    *state = state_number(handle->gpu, "license") ? LICENSED : RESTRICTED;
+    return SUCCESS;
+}
+
 static enum result reset(unsigned count, struct handle *const *handles, enum result *results,
                          enum result *overall)
 {
@@ -69,6 +81,7 @@ API(nvmlInternalGetExportTable, const void **table, const void *guid)
     slots[ADDRESS_BY_INDEX] = (uintptr_t)address_by_index;
     slots[RESET] = (uintptr_t)reset;
     slots[FABRIC_STATE] = (uintptr_t)fabric_state;
+    slots[LICENSE_STATE] = (uintptr_t)license_state;
     slots[GROUP_MAKE] = slots[GROUP_CHECK] = slots[GROUP_FREE] = (uintptr_t)succeed;
     *table = slots;
     return SUCCESS;

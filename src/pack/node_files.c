@@ -82,8 +82,10 @@ static int add_gpu_table(struct pack_job *job)
     list_each (entry, &job->payload.entries)
         if (entry->role == ROLE_GPU_TABLE)
             TRY(tree_read(job->payload.root_fd, entry->source, DOCUMENT_SIZE_LIMIT, &json));
+    if (lock_edition(&arena, &job->manifest.lock))
+        buffer_printf(&rows, GUEST_ROW "vGPU\n");
     if (json.size == 0)
-        return 0;
+        return rows.size > 0 ? add(job, ROLE_NODE_DATA, NODE_GPUS_NAME, rows.data, rows.size) : 0;
     bool marks_both = strstr(json.data, both_feature);
     TRY(value_parse_json(&arena, "the runfile's supported-gpus.json", json.data, json.size, &root));
     value_each (chip, value_list(root, "chips"))
@@ -97,12 +99,13 @@ static int add_gpu_table(struct pack_job *job)
     return add(job, ROLE_NODE_DATA, NODE_GPUS_NAME, rows.data, rows.size);
 }
 
-/* Without its program, a component's unit would only shadow that of NVIDIA's package. */
+/* Without its program, a component's unit would only shadow that of NVIDIA's package. A file that
+ * is named after a unit goes with it. */
 static bool is_wanted(const struct lock *lock, const char *unit)
 {
     list_each (component, all_components())
-        if (text_equal(component->daemon.unit, unit))
-            return lock_find_role(lock, component->name);
+        if (list_any(daemon, &component->daemons, starts_with(unit, daemon->unit)))
+            return lock_has_component(lock, component);
     return true;
 }
 
@@ -130,9 +133,9 @@ int pack_add_node_files(struct pack_job *job)
             TRY(add(job, ROLE_UNIT, name, file->data, file->size));
     }
     list_each (component, all_components())
-        if (lock_find_role(lock, component->name) && component->daemon.unit &&
-            component->daemon.start != DAEMON_MANUAL)
-            enable_unit(job, component->daemon.unit);
+        list_each (daemon, &component->daemons)
+            if (lock_has_component(lock, component) && daemon->start != DAEMON_MANUAL)
+                enable_unit(job, daemon->unit);
     buffer_printf(&defaults,
                   "# This artifact's defaults. Override them in /etc/nvbuild/node.conf.\n");
     list_each (setting, &lock->settings)
@@ -142,7 +145,7 @@ int pack_add_node_files(struct pack_job *job)
 }
 
 /* Also those that are not shipped: the node may need one, or have it from NVIDIA's package. */
-static void add_daemon_lines(struct arena *arena, struct buffer *text)
+static void add_daemon_lines(struct arena *arena, const struct lock *lock, struct buffer *text)
 {
     const struct shipped_daemon persistenced = {
         .program = "nvidia-persistenced",
@@ -154,8 +157,9 @@ static void add_daemon_lines(struct arena *arena, struct buffer *text)
 
     buffer_printf(text, "%s", daemon_lines(arena, &persistenced));
     list_each (component, all_components())
-        if (component->daemon.unit)
-            buffer_printf(text, "%s", daemon_lines(arena, &component->daemon));
+        list_each (daemon, &component->daemons)
+            if (!component->edition || lock_has_component(lock, component))
+                buffer_printf(text, "%s", daemon_lines(arena, daemon));
 }
 
 const char *node_index_text(const struct packing *packing)
@@ -171,7 +175,7 @@ const char *node_index_text(const struct packing *packing)
                       "driver\t%s\nformat\t%s\n" INSTALLER_LINE STORE_LINE "system\t%s\t%s\t%s\n%s",
                       lock->driver_version, format->name, lock->os_id, lock->os_version,
                       lock->arch->name, format->node_traits ?: "");
-        add_daemon_lines(arena, &text);
+        add_daemon_lines(arena, lock, &text);
     }
     list_each (placed, &packing->entries) {
         const char *below_root = after_prefix(placed->path, format->root_prefix ?: "");

@@ -107,8 +107,11 @@ static const char *name_with_id(struct arena *arena, const struct manifest *mani
 static const char *plain_name(struct arena *arena, const struct lock *lock, const char *version,
                               const char *ending)
 {
-    return text_lower(arena, arena_printf(arena, PACKAGE_NAME_START "%s-%s-%s", version,
-                                          flavors_name(lock->modules), ending));
+    const char *edition = lock_edition(arena, lock);
+
+    return text_lower(arena, arena_printf(arena, PACKAGE_NAME_START "%s-%s%s%s-%s", version,
+                                          flavors_name(lock->modules), edition ? "-" : "",
+                                          edition ?: "", ending));
 }
 
 static void describe_metapackage(struct arena *arena, const struct manifest *manifest,

@@ -1,5 +1,15 @@
 #include "protocol/gpus.h"
 
+const char *edition_in(struct arena *arena, const char *name)
+{
+    const char *start = name ? strstr(name, "-grid") : NULL;
+    const char *edition = start && start > name && isdigit((unsigned char)start[-1])
+                              ? text_before(arena, start + 1, ".")
+                              : "";
+
+    return text_has_form(edition, EDITION_PATTERN) ? edition : NULL;
+}
+
 /* Without white space, and an id without its "0x". */
 static const char *read_attribute(struct arena *arena, int fd, const char *name)
 {
@@ -8,8 +18,45 @@ static const char *read_attribute(struct arena *arena, int fd, const char *name)
     return text_trim(arena, after_prefix(text, "0x") ?: text);
 }
 
+size_t pci_read_config(int device_fd, unsigned char *config, size_t size)
+{
+    autoclose int fd = tree_open(device_fd, "config", O_RDONLY);
+
+    memset(config, 0, size);
+    const ssize_t count = read(fd, config, size);
+    return count > 0 ? (size_t)count : 0;
+}
+
+static bool is_vgpu(struct arena *arena, int root_fd, int device_fd, const struct pci_device *gpu)
+{
+    enum {
+        CONFIG_SIZE = 256,
+        USERS_SIZE = 64,
+        FIRST_CAPABILITY = 0x34,
+        VENDOR_CAPABILITY = 0x09,
+        CAPABILITY_LIMIT = 48
+    };
+    /* AWS's slices of an L4 and of an RTX PRO 4500. */
+    static const char known[] = "27b8:1733 27b8:1735 27b8:1737 2c3a:229a 2c3a:229d 2c3a:22a1";
+    unsigned char config[CONFIG_SIZE + 4] = {0};
+
+    if (word_in(arena_printf(arena, "%s:%s", gpu->id, gpu->subsystem), known))
+        return true;
+    if (pci_read_config(device_fd, config, CONFIG_SIZE) == USERS_SIZE)
+        return tree_has(root_fd, VGPU_MARK);
+    for (unsigned at = config[FIRST_CAPABILITY], steps = 0; at != 0 && steps < CAPABILITY_LIMIT;
+         at = config[at + 1], steps++)
+        if (config[at] == VENDOR_CAPABILITY && memcmp(config + at + 3, "VF", 2) == 0)
+            return true;
+    return false;
+}
+
 struct pci_bus pci_scan(struct arena *arena, int root_fd)
 {
+    /* On AWS this is the instance type. EKS has seen the GSP of these hang under monitoring. */
+    const bool avoids_gsp =
+        word_in(text_before(arena, tree_text(arena, root_fd, "sys/class/dmi/id/product_name"), "."),
+                "g4dn g5 g5g");
     struct pci_bus bus = {0};
 
     strings_each (address, tree_list(arena, root_fd, PCI_DIRECTORY)) {
@@ -28,6 +75,8 @@ struct pci_bus pci_scan(struct arena *arena, int root_fd)
             device.driver ?: read_attribute(arena, fd, "driver_override"), "vfio|^pci-stub$");
         /* VGA and 3D controllers; and "other bridge", which is how an NVSwitch shows. */
         const bool is_gpu = starts_with(class, "0300") || starts_with(class, "0302");
+        device.is_vgpu = is_gpu && !is_lent && is_vgpu(arena, root_fd, fd, &device);
+        device.avoids_gsp = avoids_gsp;
         if (is_gpu && is_lent)
             list_add(arena, &bus.lent, address);
         else if (is_gpu)
@@ -93,6 +142,10 @@ static struct demand demand_of(struct arena *arena, const struct node_settings *
     if (!text_equal(set, "auto"))
         return (struct demand){flavors_named(set),
                                arena_printf(arena, "the setting %s asks for %s", key, set)};
+    if (gpu->avoids_gsp && (available & FLAVORS_PROPRIETARY))
+        return (struct demand){
+            FLAVORS_PROPRIETARY,
+            "only they can do without the GSP, which hangs on this instance type"};
     if (!gpu->support && !(available & FLAVORS_OPEN))
         return (struct demand){FLAVORS_UNSET, "these are the only ones installed"};
     if (!gpu->support)

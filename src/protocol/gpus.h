@@ -4,6 +4,15 @@
 #include "protocol/node_files.h"
 #include "protocol/parts.h"
 
+/* What follows the version in the name of a vGPU guest driver's runfile. */
+#define EDITION_PATTERN "grid(-[a-z]+)?"
+
+/* Of "VERSION-EDITION", alone or in a runfile's name; NULL for any other driver, or for NULL. */
+const char *edition_in(struct arena *arena, const char *name);
+
+/* The row of a driver's table that marks it as a guest driver. No GPU has this id. */
+#define GUEST_ROW "ffff\t-\tguest\t"
+
 #define PCI_DIRECTORY "sys/bus/pci/devices"
 
 enum gpu_use {
@@ -19,6 +28,8 @@ struct pci_device {
     const char *driver;         /* that is bound to it, or NULL */
     const char *name;
     const char *support; /* as in the GPU table; NULL if the table lacks this id */
+    bool is_vgpu;        /* it is a slice of a GPU that a hypervisor shares out */
+    bool avoids_gsp;     /* the cloud's own images turn its GSP off */
     enum gpu_use use;
     unsigned minor; /* of a served GPU's device node */
 };
@@ -30,6 +41,10 @@ struct pci_bus {
     struct pci_devices gpus, switches;
     struct strings lent; /* the addresses of those GPUs that vfio-pci keeps, or is about to */
 };
+
+/* The start of a device's configuration space; zeros for what cannot be read. Returns how much was.
+ */
+size_t pci_read_config(int device_fd, unsigned char *config, size_t size);
 
 /* From the sysfs below a root. One that is not running has none. */
 struct pci_bus pci_scan(struct arena *arena, int root_fd);

@@ -68,7 +68,8 @@
 #define TRAIT_LOADED_BY "loaded-by"     /* what loads modules and firmware in the agent's place */
 #define TRAIT_LOAD_ADVICE "load-advice" /* what to do if that has not happened */
 
-/* Lines of "DEVICE SUBSYSTEM SUPPORT NAME", with tabs; ids in lower-case hexadecimal, or "-". */
+/* Lines of "DEVICE SUBSYSTEM SUPPORT NAME", with tabs; ids in lower-case hexadecimal, or "-". See
+ * GUEST_ROW. */
 #define NODE_GPUS_NAME "gpus"
 
 /* A GPU's SUPPORT is one of these, or the branch that last supported it, such as "470.xx". */
@@ -83,6 +84,8 @@
 
 /* What the agent remembers until the next boot. */
 #define STATE_DIRECTORY "run/nvbuild"
+#define VGPU_MARK                                                                                  \
+    STATE_DIRECTORY "/vgpu" /* for users, who cannot tell a vGPU by its capabilities */
 #define LOADED_FILE STATE_DIRECTORY "/loaded"
 
 /* The node's labels, one a line: for kubelet, and for Node Feature Discovery. */

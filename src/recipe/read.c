@@ -207,12 +207,29 @@ static void read_component(const struct value *value, struct recipes *recipes)
     list_add(arena, &recipes->components, release);
 }
 
+static void read_guests(const struct value *value, struct recipes *recipes)
+{
+    struct driver_release release = {.edition = value->key, .arch = arch_find("x86_64")};
+
+    value_allow(value, "mirror path hashes");
+    release.place = read_place(value);
+    value_each (hash, value_map(value, "hashes")) {
+        if (!version_is_numeric(hash->key) || !text_has_form(value->key, EDITION_PATTERN))
+            value_fail(hash, "expected a version, below an edition such as grid or grid-aws");
+        release.version = hash->key;
+        release.sha256 = value_sha256(hash, NULL);
+        list_add(value->document->arena, &recipes->guests, release);
+    }
+}
+
 void read_drivers_file(const struct value *root, struct recipes *recipes)
 {
     const struct value *open = value_map(root, "open_modules");
 
     value_allow(root, "format version mirrors trees redist_mirror release_index bulletins "
-                      "open_modules components branches advisories drivers");
+                      "open_modules components branches advisories guests drivers");
+    value_each (edition, value_map(root, "guests"))
+        read_guests(edition, recipes);
     read_mirrors(root, NULL, recipes);
     value_each (tree, value_map(root, "trees"))
         read_tree(tree, recipes);

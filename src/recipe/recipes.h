@@ -1,6 +1,7 @@
 /* What differs between distributions and drivers, as data. docs/recipes.md describes the files. */
 #pragma once
 
+#include "protocol/gpus.h"
 #include "recipe/os.h"
 
 #define BRANCH_PATTERN "[1-9][0-9]*"
@@ -105,11 +106,15 @@ struct driver_release {
     const char *version;
     const struct arch *arch;
     bool data_center;
-    const char *tree;   /* the one to try first, or NULL */
-    const char *sha256; /* NULL if none is published */
+    const char *edition; /* of a vGPU guest driver, such as "grid-aws"; else NULL */
+    struct place place;  /* of such a driver, with {file} */
+    const char *tree;    /* the one to try first, or NULL */
+    const char *sha256;  /* NULL if none is published */
     int64_t size;
     LIST(struct driver_archive) archives;
 };
+
+DEFINE_LIST(driver_releases, struct driver_release);
 
 /* Where a component's later releases are listed. */
 struct component_listing {
@@ -152,7 +157,7 @@ struct recipes {
     size_t own_systems; /* how many of the first are from the user's directories */
     struct kernel_names kernel_names;
     LIST(struct driver_tree) trees;
-    LIST(struct driver_release) drivers;
+    struct driver_releases drivers, guests;
     struct lifecycle lifecycle;
     const char *open_since, *open_leaves_out;
     const char *redist_mirror; /* of NVIDIA's redist archives, which have the components */

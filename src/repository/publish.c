@@ -97,6 +97,7 @@ static int open_arrival(struct publication *run, const char *path)
 
     TRY(verify_open(arena, path, run->trusted, &artifact));
     TRY(describe(arena, &artifact, &arrival.package));
+    lock_warn_of_sharing(&artifact.manifest.lock);
     const struct repository own = repository_of(arena, run->options->directory,
                                                 &artifact.manifest.lock, artifact.manifest.format);
     arrival.repository = list_lookup(

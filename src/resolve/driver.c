@@ -26,21 +26,41 @@ bool driver_matches(const struct recipes *recipes, const char *wanted, const cha
            (driver_is_alias(wanted) && branch && text_equal(branch->type, wanted));
 }
 
+bool driver_input_matches(struct arena *arena, const struct recipes *recipes, const char *wanted,
+                          const struct lock_input *input)
+{
+    const char *edition = edition_in(arena, wanted);
+
+    return driver_matches(recipes, edition ? text_before(arena, wanted, "-") : wanted,
+                          input->version) &&
+           (!edition || text_equal(edition, edition_in(arena, input->blob.name)));
+}
+
+const char *release_name(struct arena *arena, const struct driver_release *release)
+{
+    return release->edition ? arena_printf(arena, "%s-%s", release->version, release->edition)
+                            : release->version;
+}
+
 int driver_choose(struct arena *arena, const struct recipes *recipes, const char *wanted,
                   const struct arch *arch, const struct driver_release **ret)
 {
+    const char *edition = edition_in(arena, wanted),
+               *number = edition ? text_before(arena, wanted, "-") : wanted;
+    const struct driver_releases *releases = edition ? &recipes->guests : &recipes->drivers;
     const struct driver_release *best = NULL;
     struct strings versions = {0};
 
-    list_each (release, &recipes->drivers) {
+    list_each (release, releases) {
         if (release->arch != arch)
             continue;
-        if (text_equal(release->version, wanted)) {
+        if (text_equal(release_name(arena, release), wanted)) {
             *ret = release;
             return 0;
         }
-        list_add(arena, &versions, release->version);
-        if (driver_matches(recipes, wanted, release->version) &&
+        list_add(arena, &versions, release_name(arena, release));
+        if (driver_matches(recipes, number, release->version) &&
+            text_equal(release->edition, edition) &&
             (!best || is_better(release, best, !strchr(wanted, '.'))))
             best = release;
     }
@@ -87,8 +107,8 @@ static void add_tree(struct arena *arena, struct blob *blob, const struct driver
 
 static struct lock_input bare_input(struct arena *arena, const struct driver_release *release)
 {
-    const char *name =
-        arena_printf(arena, "NVIDIA-Linux-%s-%s.run", release->arch->name, release->version);
+    const char *name = arena_printf(arena, "NVIDIA-Linux-%s-%s.run", release->arch->name,
+                                    release_name(arena, release));
 
     return (struct lock_input){
         .blob = {.name = name, .sha256 = release->sha256, .size = release->size},
@@ -103,6 +123,10 @@ struct lock_input driver_input(struct arena *arena, const struct recipes *recipe
 {
     struct lock_input input = bare_input(arena, release);
 
+    if (release->edition) {
+        add_tree(arena, &input.blob, &(struct driver_tree){.place = release->place}, release);
+        return input;
+    }
     list_each (archive, &release->archives)
         add_archive(arena, &input.blob, archive);
     list_each (tree, &recipes->trees)
@@ -144,14 +168,20 @@ int driver_import(const struct resolver *resolver, const char *path, const struc
                     "Use NVIDIA's %s runfile, or pass --arch %s.",
                     path, runfile.arch->name, arch->name, arch->name, runfile.arch->name);
     TRY(blob_import(arena, resolver->client.fetcher->cache, fd, path, &blob));
-    const struct driver_release local = {
-        .version = runfile.version, .arch = arch, .sha256 = blob.sha256, .size = blob.size};
+    const struct driver_release local = {.version = runfile.version,
+                                         .edition = runfile.edition,
+                                         .arch = arch,
+                                         .sha256 = blob.sha256,
+                                         .size = blob.size};
     *ret = bare_input(arena, &local);
-    list_each (release, &resolver->recipes->drivers) {
-        if (release->arch != arch || !text_equal(release->version, local.version))
+    const struct driver_releases *releases =
+        local.edition ? &resolver->recipes->guests : &resolver->recipes->drivers;
+    list_each (release, releases) {
+        if (release->arch != arch ||
+            !text_equal(release_name(arena, release), release_name(arena, &local)))
             continue;
         if (text_equal(release->sha256, local.sha256))
-            *ret = driver_input(arena, resolver->recipes, release);
+            ret->blob.locations = driver_input(arena, resolver->recipes, release).blob.locations;
         else if (release->sha256)
             log_note("%s is not the catalog's runfile for %s; a rebuild from the lock needs this "
                      "file again",

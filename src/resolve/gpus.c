@@ -116,11 +116,9 @@ int gpus_check(const struct gpu_list *gpus, const char *driver, enum flavors *mo
     list_each (gpu, gpus) {
         log_line("gpu", "%s, 10de:%s, for %s modules", gpu->name, gpu->id,
                  gpu->modules ? flavors_name(gpu->modules) : "either kind of");
-        if (gpu->avoids_gsp)
+        if (gpu->avoids_gsp && !(*modules & FLAVORS_PROPRIETARY))
             log_note("the cloud's own images run this type without the GSP, which has hung there "
-                     "under monitoring; "
-                     "for that, add --modules proprietary --set "
-                     "options.nvidia=NVreg_EnableGpuFirmware=0");
+                     "under monitoring; with --modules proprietary or both, the agent does so too");
         if (!gpu->modules || (*modules & gpu->modules))
             continue;
         if (given)
@@ -133,19 +131,14 @@ int gpus_check(const struct gpu_list *gpus, const char *driver, enum flavors *mo
     return 0;
 }
 
-int gpus_check_vgpu(const struct gpu_list *gpus, bool has_runfile)
+int gpus_check_vgpu(const struct gpu_list *gpus, bool is_guest)
 {
-    list_each (gpu, gpus) {
-        if (gpu->is_vgpu && !has_runfile)
+    list_each (gpu, gpus)
+        if (gpu->is_vgpu && !is_guest)
             return fail(STATUS_TARGET,
-                        "%s has a vGPU, which only NVIDIA's vGPU guest driver (GRID) can run\n"
-                        "Use that cloud's image with the guest driver, or a type with a whole GPU.",
+                        "%s has a vGPU, which only NVIDIA's vGPU guest driver (GRID) can "
+                        "run\n" GUEST_ADVICE,
                         gpu->name);
-        if (gpu->is_vgpu)
-            log_warning("%s has a vGPU: the runfile must be the vGPU guest driver, and nvbuild "
-                        "does not set up its license daemon",
-                        gpu->name);
-    }
     return 0;
 }
 

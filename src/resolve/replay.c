@@ -89,7 +89,7 @@ static int check_components(const struct resolver *resolver, const struct reques
     else
         names = asked;
     list_each (name, &names)
-        if (component_find(*name) && !lock_find_role(lock, *name))
+        if (component_find(*name) && !lock_has_component(lock, component_find(*name)))
             return contradiction("with", *name, "none");
     return 0;
 }
@@ -115,7 +115,7 @@ static int check_request(const struct resolver *resolver, const struct request *
         return contradiction("os", request->os,
                              arena_printf(arena, "%s:%s", lock->os_id, lock->os_version));
     if (request->driver &&
-        !driver_matches(resolver->recipes, request->driver, lock->driver_version))
+        !driver_input_matches(arena, resolver->recipes, request->driver, lock_driver(lock)))
         return contradiction("driver", request->driver, lock->driver_version);
     TRY(expect_same("arch", request->arch ? request->arch->name : NULL, lock->arch->name));
     TRY(expect_same("modules", flavors_name(request->modules), flavors_name(lock->modules)));

@@ -11,7 +11,8 @@ static int choose_driver(const struct resolver *resolver, const struct request *
 
     if (request->runfile) {
         TRY(driver_import(resolver, request->runfile, arch, ret));
-        if (request->driver && !driver_matches(resolver->recipes, request->driver, ret->version))
+        if (request->driver &&
+            !driver_input_matches(resolver->arena, resolver->recipes, request->driver, ret))
             return fail(STATUS_USAGE, "%s is version %s, and --driver says %s", request->runfile,
                         ret->version, request->driver);
         log_line("driver", "%s, from %s", ret->version, request->runfile);
@@ -19,8 +20,11 @@ static int choose_driver(const struct resolver *resolver, const struct request *
     }
     TRY(driver_choose(resolver->arena, resolver->recipes, request->driver, arch, &release));
     *ret = driver_input(resolver->arena, resolver->recipes, release);
-    if (text_equal(release->version, request->driver))
-        log_line("driver", "%s", release->version);
+    /* Its publisher gives no size. */
+    if (release->edition)
+        TRY(fetch_unsized(resolver->arena, resolver->client.fetcher, release->sha256, &ret->blob));
+    if (release->edition || text_equal(release->version, request->driver))
+        log_line("driver", "%s", release_name(resolver->arena, release));
     else if (text_equal(request->driver, "latest"))
         log_line("driver", "%s, the newest data-center release", release->version);
     else
@@ -117,7 +121,7 @@ static int choose_options(const struct resolver *resolver, const struct request 
     struct gpu_list gpus;
 
     TRY(gpus_find(arena, resolver->recipes, &request->gpus, &gpus));
-    TRY(gpus_check_vgpu(&gpus, request->runfile != NULL));
+    TRY(gpus_check_vgpu(&gpus, lock_edition(arena, lock) != NULL));
     TRY(gpus_check(&gpus, lock->driver_version, &modules));
     lock->gpus = gpus_ids(arena, &gpus);
     TRY(choose_modules(resolver->recipes, request, modules, lock));
@@ -134,6 +138,24 @@ static int choose_options(const struct resolver *resolver, const struct request 
     return patches_resolve(arena, &request->patches, lock);
 }
 
+/* For a component that only its edition of the runfile has, and that this cannot do without. */
+static int check_edition(const struct lock *lock, const struct component *component, bool is_asked)
+{
+    if (!lock_has_component(lock, component))
+        return is_asked ? fail(STATUS_USAGE,
+                               "--with %s: only a vGPU guest driver has the %s\n" GUEST_ADVICE,
+                               component->name, component->title)
+                        : 0;
+    list_each (format, &lock->formats)
+        if (!component_fits(component, (*format)->name))
+            return fail(STATUS_TARGET,
+                        "the %s format cannot run the %s\nUse --format tar, sysext, deb or rpm.",
+                        (*format)->name, component->title);
+    log_note(
+        "nvbuild has met vGPU guest drivers only as a mock, so try the result on one node first");
+    return 0;
+}
+
 static int choose_components(const struct resolver *resolver, const struct request *request,
                              struct lock *lock)
 {
@@ -144,7 +166,9 @@ static int choose_components(const struct resolver *resolver, const struct reque
     TRY(gpus_components(resolver->arena, &gpus, &request->components, &names));
     list_each (component, all_components()) {
         size_t takers = 0;
-        if (!strings_contain(&names, component->name))
+        if (component->edition)
+            TRY(check_edition(lock, component, strings_contain(&names, component->name)));
+        if (component->edition || !strings_contain(&names, component->name))
             continue;
         list_each (format, &lock->formats) {
             takers += component_fits(component, (*format)->name);
@@ -281,8 +305,8 @@ int resolve_driver(const struct resolver *resolver, const struct request *asked,
     lock->driver_version = driver.version;
     TRY(support_check(resolver->arena, resolver->recipes, driver.version,
                       request->require_supported));
-    TRY(choose_options(resolver, request, target->os, lock));
     list_add(resolver->arena, &lock->inputs, driver);
+    TRY(choose_options(resolver, request, target->os, lock));
     return choose_components(resolver, request, lock);
 }
 

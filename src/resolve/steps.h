@@ -48,8 +48,19 @@ struct strings gpus_ids(struct arena *arena, const struct gpu_list *gpus);
  */
 int gpus_check(const struct gpu_list *gpus, const char *driver, enum flavors *modules);
 
-/* Refuses a vGPU, unless the user brings a runfile, which may be the guest driver. */
-int gpus_check_vgpu(const struct gpu_list *gpus, bool has_runfile);
+/* Whether --driver could mean this runfile. It need not name the edition. */
+bool driver_input_matches(struct arena *arena, const struct recipes *recipes, const char *wanted,
+                          const struct lock_input *input);
+
+/* Its version, and its edition if it has one. */
+const char *release_name(struct arena *arena, const struct driver_release *release);
+
+#define GUEST_ADVICE                                                                               \
+    "Give your cloud's or NVIDIA's *-grid*.run to --runfile, or name Google's, as in --driver "    \
+    "580-grid-gcp."
+
+/* Refuses a vGPU, unless the driver is a guest driver. */
+int gpus_check_vgpu(const struct gpu_list *gpus, bool is_guest);
 
 /* The components that `asked` stands for. Warns of each that a GPU's board needs beyond those. */
 int gpus_components(struct arena *arena, const struct gpu_list *gpus, const struct strings *asked,

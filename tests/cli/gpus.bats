@@ -72,9 +72,9 @@ END
     said "proprietary, the only kind that this driver has" "3 proprietary modules"
 }
 
-@test "for the types on which AWS turns GSP off, the two settings are named" {
+@test "for the types on which AWS turns GSP off, the modules that can do so are named" {
     expect 0 resolve --gpu g5.xlarge
-    said "--modules proprietary --set options.nvidia=NVreg_EnableGpuFirmware=0"
+    said "with --modules proprietary or both"
     expect 0 resolve --gpu a10g
-    never_said NVreg_
+    never_said GSP
 }

@@ -132,8 +132,11 @@ static int read_builds(struct registry *registry, const char *only, struct stock
 
 static bool is_asked_for(const struct stocked_build *build, const struct request *request)
 {
+    autoarena struct arena arena = {0};
+
     return (!request->arch || request->arch == build->arch) &&
-           (!request->driver || version_has_prefix(build->driver, request->driver)) &&
+           (!request->driver ||
+            version_has_prefix(build->driver, text_before(&arena, request->driver, "-"))) &&
            (!request->os || text_equal(build->os, request->os) ||
             (!strchr(request->os, ':') && starts_with(build->os, request->os) &&
              build->os[strlen(request->os)] == ':')) &&
@@ -184,8 +187,10 @@ int catalog_list(struct arena *arena, const struct push_options *options,
 static bool fits(const struct stocked_build *build, const struct request *request)
 {
     const struct lock *lock = build->manifest ? &build->manifest->lock : NULL;
+    autoarena struct arena arena = {0};
 
-    return lock && (!request->modules || request->modules == lock->modules) &&
+    return lock && text_equal(lock_edition(&arena, lock), edition_in(&arena, request->driver)) &&
+           (!request->modules || request->modules == lock->modules) &&
            (!request->profile || request->profile == lock->profile) &&
            !list_any(kernel, &request->kernels, !manifest_find_kernel(build->manifest, *kernel));
 }

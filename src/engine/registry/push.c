@@ -33,6 +33,7 @@ static int upload_open(struct arena *arena, const char *path, X509 *trusted, str
 {
     *upload = (struct upload){.artifact = ARTIFACT_INIT};
     TRY(verify_open(arena, path, trusted, &upload->artifact));
+    lock_warn_of_sharing(&upload->artifact.manifest.lock);
     upload->image = upload->artifact.image;
     return upload->image.layer_count > 0 ? 0 : wrap_file(arena, &upload->artifact, &upload->image);
 }

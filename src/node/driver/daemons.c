@@ -76,7 +76,7 @@ static int make_argv(const struct node *node, const struct shipped_daemon *daemo
         else if (port || !text_equal(argument[1], "{port}"))
             list_add(arena, argv, *argument);
     }
-    if (daemon->runs_with == HARDWARE_GPU)
+    if (text_equal(daemon->program, "nvidia-persistenced"))
         strings_add_all(
             arena, argv,
             text_split(arena, node_setting(&node->settings, "persistenced"), " ").items);

@@ -175,7 +175,7 @@ static int explain(const struct node *node, const struct shipped_module *module,
     const char *cure = NULL;
 
     list_each (gpu, &node->gpus)
-        if (number == ENODEV && pci_is_vgpu(&node->host, gpu->address))
+        if (number == ENODEV && gpu->is_vgpu && !node_is_guest(node))
             return fail(STATUS_TARGET, "the GPU at %s is " VGPU_FAULT "\n" VGPU_CURE, gpu->address);
     switch (number) {
     case EKEYREJECTED:

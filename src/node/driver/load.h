@@ -8,7 +8,10 @@
 
 #define VGPU_FAULT "a vGPU, which only NVIDIA's vGPU guest driver (GRID) can run"
 #define VGPU_CURE                                                                                  \
-    "Install the guest driver that your cloud or hypervisor provides, or use a whole GPU."
+    "Install an artifact built from the guest driver that your cloud or hypervisor provides."
+#define HOST_CURE                                                                                  \
+    "A host runs guests of its own branch and of the one before. Build the guest driver that its " \
+    "provider names."
 
 struct loaded_driver {
     const char *version; /* NULL if none is loaded */

@@ -14,6 +14,7 @@ static int publish_marks(const struct node *node, bool is_up)
                                          node_setting(&node->settings, "persistenced"));
 
     TRY(host_write(host, PERSISTENCED_FILE, is_up ? variables : NULL));
+    TRY(host_write(host, VGPU_MARK, list_any(gpu, &node->gpus, gpu->is_vgpu) ? "\n" : NULL));
     for (enum hardware hardware = 0; hardware < HARDWARE_COUNT; hardware++)
         TRY(state_mark(host, hardware_names[hardware], is_up && daemons_can_serve(node, hardware)));
     return 0;

@@ -6,6 +6,7 @@
 #define RACK_GPUS "2941|31c[23]"
 #define BRIDGED_GPUS "2901|3182"
 
+#define GSP_OPTION "NVreg_EnableGpuFirmware="
 #define ONLINING "sys/devices/system/memory/auto_online_blocks"
 #define ADAPTERS "sys/class/infiniband"
 #define MAD_DEVICES "sys/class/infiniband_mad"
@@ -61,6 +62,13 @@ static bool has_coherent_memory(const struct node *node)
 
 const char *board_options(const struct node *node, const char *module, const char *options)
 {
+    struct flavor_choice choice;
+
+    if (text_equal(module, "nvidia") && list_any(gpu, &node->gpus, gpu->avoids_gsp) &&
+        !strstr(options ?: "", GSP_OPTION) && node_choose_flavor(node, &choice) == 0 &&
+        choice.flavor == FLAVORS_PROPRIETARY)
+        options = text_trim(node->host.arena,
+                            arena_printf(node->host.arena, GSP_OPTION "0 %s", options ?: ""));
     return module_options_with_usual(node->host.arena, node->version, module,
                                      has_coherent_memory(node), options);
 }

@@ -1,6 +1,8 @@
 #include "node/hardware/hardware.h"
 #include "node/health/health.h"
 
+#define TOKENS_DIRECTORY "etc/nvidia/ClientConfigToken"
+
 enum {
     SLOW_SECONDS = 10,
     RECORD_LIMIT = 8192,
@@ -12,9 +14,14 @@ static bool is_set(const char *value)
     return text_has_form(value, "Yes|[1-9][0-9]*");
 }
 
+static bool has_vgpu(const struct node *node)
+{
+    return list_any(gpu, &node->gpus, gpu->is_vgpu);
+}
+
 static const char *cure_of(const struct reading *reading, int status)
 {
-    if (list_any(gpu, &reading->node->gpus, pci_is_vgpu(reading->host, gpu->address)))
+    if (has_vgpu(reading->node) && !node_is_guest(reading->node))
         return "This is " VGPU_FAULT ". " VGPU_CURE;
     switch (status) {
     case 8:
@@ -134,6 +141,34 @@ bool health_read(struct reading *reading)
             read_errors(reading, gpu, &row);
     }
     return read_remapping(reading) && read_recovery(reading);
+}
+
+void license_read(struct reading *reading)
+{
+    const struct node *node = reading->node;
+
+    if (!has_vgpu(node))
+        return;
+    const struct smi_answer answer = smi_run(node, SMI_SECONDS, "-q");
+    if (answer.fault || !text_matches(answer.text, "License Status *:")) {
+        add_skipped(reading, "the vGPU's license: %s",
+                    answer.fault ?: "nvidia-smi does not show it");
+        return;
+    }
+    if (!text_matches(answer.text, "License Status *: Unlicensed"))
+        return;
+    const char *cure =
+        "Getting one takes a minute. After that, see `journalctl -u nvidia-gridd`; an expired "
+        "token, a wrong clock and a server that cannot be reached are usual.";
+    if (node_has_units(node) &&
+        !host_systemctl(reading->host, "is-active", "--quiet", "nvidia-gridd.service"))
+        cure = "nvidia-gridd is not running. See `journalctl -u nvidia-gridd`.";
+    else if (root_list(reading->host, TOKENS_DIRECTORY).count == 0)
+        cure = "There is no token in /" TOKENS_DIRECTORY
+               ". Put yours there and restart nvidia-gridd, or in a cloud use that cloud's own "
+               "guest driver.";
+    add_finding(reading, STATE_READY, "license", cure,
+                "the vGPU has no license, so the driver will slow it down");
 }
 
 /* The errors that the driver has written to the kernel's log since it was loaded. */
@@ -272,6 +307,11 @@ void xids_read(struct reading *reading)
             errors.count = reading->xids.count = 0;
         take_line(reading, line, &errors);
     }
+    if (list_any(xid, &reading->xids, text_equal(xid->kind, "Xid") && text_equal(xid->code, "78")))
+        add_finding(reading, STATE_DOWN, "vgpu", HOST_CURE,
+                    "the vGPU's host does not take the guest driver %s, which is too old or too "
+                    "new for it (Xid 78)",
+                    reading->loaded.version);
     list_each (error, &errors)
         if (!error->is_over && !has_recovered(reading, error))
             add_finding(reading, STATE_UNHEALTHY, "xid",

@@ -83,6 +83,9 @@ void fabric_read(struct reading *reading, bool may_ask);
 /* Returns whether nvidia-smi answers. */
 bool health_read(struct reading *reading);
 
+/* Of a vGPU. It reads none of the node's license files. */
+void license_read(struct reading *reading);
+
 void xids_read(struct reading *reading);
 
 /*

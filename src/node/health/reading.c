@@ -181,7 +181,7 @@ static void read_gpu(struct reading *reading, const struct pci_device *gpu)
     if (gpu->use == GPU_LOST)
         add_finding(reading, state, "gpu", SEE_DMESG, "the GPU at %s has fallen off the bus",
                     gpu->address);
-    else if (pci_is_vgpu(reading->host, gpu->address))
+    else if (gpu->is_vgpu && !node_is_guest(node))
         add_finding(reading, state, "vgpu", VGPU_CURE, "the GPU at %s is " VGPU_FAULT,
                     gpu->address);
     else if (!reading->loaded.version)
@@ -359,6 +359,8 @@ static void read_running_driver(struct reading *reading, enum probing probing)
     fabric_read(reading, may_ask && (reading->was_probed || board_has_fabric(node)));
     mig_read(reading, may_ask);
     power_read(reading, may_ask);
+    if (reading->has_answered)
+        license_read(reading);
 }
 
 struct reading reading_take(const struct node *node, enum probing probing)
