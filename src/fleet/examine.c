@@ -161,21 +161,23 @@ static void add_exposures(struct fleet_report *report)
 
 struct fleet_report fleet_summarize(const struct fleet *fleet)
 {
-    struct fleet_report report = {
-        .fleet = fleet,
-        .ready = list_count(node, &fleet->nodes, text_equal(node->state, "ready")),
-        .waiting = list_count(node, &fleet->nodes, node->update != NULL),
-        .differing = list_count(node, &fleet->nodes, node->unlike_others || node->unlike_matrix)};
+    struct fleet_report report = {.fleet = fleet};
     struct fleet_nodes nodes = {0};
+
+    list_each (node, &fleet->nodes) {
+        report.ready += text_equal(node->state, "ready");
+        report.waiting += node->update != NULL;
+        report.differing += node->unlike_others || node->unlike_matrix;
+    }
 
     list_append(fleet->arena, &nodes, &fleet->nodes);
     list_sort(&nodes, by_group);
     for (size_t start = 0, end = 0; start < nodes.count; start = end) {
         end = run_end(&nodes, start, by_group);
         const struct fleet_nodes alike = {nodes.items + start, end - start, 0};
+        const size_t ready = list_count(node, &alike, text_equal(node->state, "ready"));
         list_add(fleet->arena, &report.groups,
-                 (struct fleet_group){alike.items, alike.count,
-                                      list_count(node, &alike, text_equal(node->state, "ready"))});
+                 (struct fleet_group){alike.items, alike.count, ready});
     }
     list_sort(&report.groups, by_size);
     add_exposures(&report);

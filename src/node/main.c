@@ -117,36 +117,10 @@ static int check_flags(const struct arguments *invocation, const char *command)
     return 0;
 }
 
-static int dispatch(int count, char *const *arguments, struct arguments *invocation)
+static int run_without_operands(const struct arguments *invocation, const char *command)
 {
     const struct host *host = &invocation->host;
 
-    if (text_equal(arguments[1], "retry"))
-        return node_retry(host->arena, count - 1, arguments + 1);
-    TRY(read_arguments(count, arguments, invocation));
-    const struct strings *words = &invocation->words;
-    if (HAS("--help") || (words->count && text_equal(words->items[0], "help")))
-        return puts(help) < 0;
-    if (words->count > 0)
-        TRY(check_flags(invocation, words->items[0]));
-    invocation->host.fd = TRY(tree_open_root(host_path(host, ".")));
-    if (words->count == 2 && text_equal(words->items[0], "gate"))
-        return gate_pass(host, words->items[1]);
-    if (words->count == 2 && text_equal(words->items[0], "daemon"))
-        return node_daemon(host, words->items[1]);
-    if (words->count == 2 && text_equal(words->items[0], "guard"))
-        return node_guard(host, words->items[1]);
-    if (words->count == 2 && text_equal(words->items[0], "check-signer"))
-        return node_check_signer(host, words->items[1]);
-    if (words->count == 3 && text_equal(words->items[0], "install"))
-        return node_install(host, words->items[1], words->items[2]);
-    if (words->count == 3 && text_equal(words->items[0], "update"))
-        return node_update(host, words->items[1], words->items[2],
-                           (struct update_options){HAS("--force"), HAS("--replace"),
-                                                   HAS("--dry-run"), HAS("--json")});
-    if (words->count == 2 && word_in(words->items[0], "add-package remove-package"))
-        return node_package(host, words->items[1], starts_with(words->items[0], "add"));
-    const char *command = strings_join(host->arena, words, " ");
     if (invocation->as_operator)
         return node_operator(host, command);
     if (text_equal(command, "version") || text_equal(command, "--version") ||
@@ -182,6 +156,38 @@ static int dispatch(int count, char *const *arguments, struct arguments *invocat
                         : fail(STATUS_USAGE, "a command is missing\nSee `nvbuild-node --help`.");
     gate_release(host);
     return 0;
+}
+
+static int dispatch(int count, char *const *arguments, struct arguments *invocation)
+{
+    const struct host *host = &invocation->host;
+
+    if (text_equal(arguments[1], "retry"))
+        return node_retry(host->arena, count - 1, arguments + 1);
+    TRY(read_arguments(count, arguments, invocation));
+    const struct strings *words = &invocation->words;
+    if (HAS("--help") || (words->count && text_equal(words->items[0], "help")))
+        return puts(help) < 0;
+    if (words->count > 0)
+        TRY(check_flags(invocation, words->items[0]));
+    invocation->host.fd = TRY(tree_open_root(host_path(host, ".")));
+    if (words->count == 2 && text_equal(words->items[0], "gate"))
+        return gate_pass(host, words->items[1]);
+    if (words->count == 2 && text_equal(words->items[0], "daemon"))
+        return node_daemon(host, words->items[1]);
+    if (words->count == 2 && text_equal(words->items[0], "guard"))
+        return node_guard(host, words->items[1]);
+    if (words->count == 2 && text_equal(words->items[0], "check-signer"))
+        return node_check_signer(host, words->items[1]);
+    if (words->count == 3 && text_equal(words->items[0], "install"))
+        return node_install(host, words->items[1], words->items[2]);
+    if (words->count == 3 && text_equal(words->items[0], "update"))
+        return node_update(host, words->items[1], words->items[2],
+                           (struct update_options){HAS("--force"), HAS("--replace"),
+                                                   HAS("--dry-run"), HAS("--json")});
+    if (words->count == 2 && word_in(words->items[0], "add-package remove-package"))
+        return node_package(host, words->items[1], starts_with(words->items[0], "add"));
+    return run_without_operands(invocation, strings_join(host->arena, words, " "));
 }
 
 int main(int argc, char **argv)

@@ -58,8 +58,11 @@ has_metrics() { local line; for line; do grep -qxF "nvbuild_$line" $PROM || same
     no_output find root/run -name 'reboot-required*'
     node rollback
     [ -e $SENTINEL ]
+    mkdir -p ${PROM%/*}
+    node refresh
     node uninstall
     [ ! -e $SENTINEL ]
+    no_output ls ${PROM%/*}
 }
 
 @test "another package's request for a reboot stays, whether it came before ours or after, with a name or without" {
@@ -161,16 +164,16 @@ has_metrics() { local line; for line; do grep -qxF "nvbuild_$line" $PROM || same
     configure metrics=/Text/Files gpus=many
     expect 6 node refresh --if-started
     [ ! -e $PROM ]
-    PROM=root/Text/Files/nvbuild.prom
-    has_metrics 'findings{check="installation",state="down"} 1' 'action{action="service"} 1'
+    contains "$(<root/Text/Files/nvbuild.prom)" 'findings{check="installation",state="down"} 1' 'action{action="service"} 1'
     configure metrics=no
     node refresh
-    [ ! -e $PROM ]
+    no_output ls root/Text/Files
     configure metrics=relative
     expect 6 node refresh
     said "a directory's absolute path"
 }
 
+# shellcheck disable=SC2013 # each line is one word
 @test "node_exporter serves the file, each alert fires in a rule test, and the dashboard asks only for real metrics" {
     local port name
     needs_tool promtool && needs_tool prometheus-node-exporter

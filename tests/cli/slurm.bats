@@ -24,6 +24,7 @@ start_slurm() {
     # shellcheck disable=SC2016 # the script expands them
     printf '%s\n' '#!/bin/sh' 'echo >/tmp/question' 'read -r status line </tmp/answer' 'echo "$line"; exit "$status"' |
         install /dev/stdin slurm/usr/local/bin/nvbuild-node
+    # shellcheck disable=SC2094 # they are two pipes
     (set +e && while read -r <slurm/tmp/question; do
         line=$(node health)
         echo "$? $line" >slurm/tmp/answer

@@ -45,6 +45,9 @@ slice() { { head -c 52 /dev/zero && printf '\x40' && head -c 11 /dev/zero && pri
     rm -r cache
     expect 0 nvbuild --lock lock --mirror "google-drivers=file://$PWD/cloud"
     ls out/*-grid-gcp-*.tar.zst
+    printf '%s\n' "format: nvbuild-matrix" "version: 1" "kernels: [6.12]" "drivers: [900-grid-gcp, $DRIVER]" >both.yaml
+    expect 0 nvbuild matrix both.yaml --dry-run --json --recipes recipes --recipes "$NVBUILD_RECIPES"
+    json_is '[.targets[].build | endswith("-grid-gcp")]' '[true,false]'
     rm -r cache
     echo >>cloud/drivers/*
     expect 6 guest --driver 900-grid-gcp

@@ -3,6 +3,10 @@
 # shellcheck source=tests/real.bash
 source "$BATS_TEST_DIRNAME/../real.bash"
 
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+}
+
 @test "in a VM, slurmd waits for a slow driver, and for one that comes late" {
     make_small_driver
     mkdir recipes

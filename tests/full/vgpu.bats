@@ -3,6 +3,10 @@
 # shellcheck source=tests/real.bash
 source "$BATS_TEST_DIRNAME/../real.bash"
 
+setup_file() {
+    enter "$BATS_FILE_TMPDIR"
+}
+
 @test "in a VM, the guest's daemons start with the driver, stop with it, and leave the node's own settings alone" {
     RUNFILE_EDITION=grid "$TOP/tests/fixtures/make-runfile.sh" "$PWD/guest.run" 900.10.01 zstd \
         "$TOP/tests/fixtures/working-driver/make.sh && $TOP/tests/fixtures/make-guest.sh"
