@@ -8,5 +8,7 @@ spec:
     - {type: AcceleratedHardwareReady, requiredStatus: "True"}
   taint: {key: readiness.k8s.io/gpus, value: pending, effect: NoSchedule}
   enforcementMode: continuous
+  # Unlike gpu.present, this label stays when the GPUs fail.
   nodeSelector:
-    matchLabels: {nvidia.com/gpu.present: "true"}
+    matchExpressions:
+      - {key: nvidia.com/nvbuild.state, operator: Exists}

@@ -8,8 +8,9 @@ spec:
   version: 580.178.04-1
   concurrency: 1
   serviceAccountName: system-upgrade
+  # Set this label yourself. One that goes with the driver would take a failed node out of the Plan, and the next would follow.
   nodeSelector:
-    matchLabels: {nvidia.com/gpu.present: "true"}
+    matchLabels: {nvbuild-upgrade: enabled}
   tolerations:
     - {operator: Exists, effect: NoSchedule}
   # For the drain, the reboot and the wait. A Job that fails keeps its turn, so the rollout stops.

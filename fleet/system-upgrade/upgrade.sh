@@ -5,7 +5,7 @@ set -eu
 : "${DRIVER_SHA256:?build the image with --build-arg SHA256}" "${READY_SECONDS:=900}"
 
 agent() { chroot /host nvbuild-node "$@"; }
-status_has() { agent status --json | grep -q "\"$1\": *true"; }
+status_has() { agent status --json | grep -Eq "\"($1)\": *(true|\\{)"; }
 stop() { echo "upgrade.sh: $*" >&2 && exit 1; }
 
 prepare() {
@@ -16,7 +16,7 @@ prepare() {
 finish() {
     note=/host/var/tmp/nvbuild-rebooted-for plan=$SYSTEM_UPGRADE_PLAN_LATEST_HASH
     boot=$(cat /host/proc/sys/kernel/random/boot_id)
-    if status_has update_waits; then
+    if status_has 'update|update_waits'; then
         if grep -qs "^$plan " $note && ! grep -q " $boot\$" $note; then
             stop "the update still waits after a reboot; see \`nvbuild-node status\` on the node"
         fi

@@ -9,7 +9,7 @@
       ansible.builtin.command:
         argv: [nvbuild-node, update, /var/cache/nvbuild-update/driver.tar.zst, "{{ nvbuild_sha256 }}", --json]
       register: nvbuild_update
-      changed_when: not ansible_check_mode and nvbuild_update.rc == 0 and (nvbuild_update.stdout | from_json).changed
+      changed_when: (nvbuild_update.stdout | default("{}", true) | from_json).changed | default(true)
 
 - name: Install the packages beside the driver in use
   when: nvbuild_packages | length > 0
