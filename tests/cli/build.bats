@@ -27,7 +27,8 @@ manifest() { tar --zstd -xOf out/*.tar.zst "$MANIFEST" | jq -cr "$1"; }
 etc/OpenCL/vendors/nvidia.icd
 usr/bin/nvbuild-node
 $(printf "usr/lib/nvbuild/%s\n" gpus index node.conf)
-$(cd "$TOP/systemd-units" && find . ! -type d ! -name '*fabricmanager*' ! -name '*nvlsm*' ! -name '*imex*' -printf 'usr/lib/%P\n')
+$(cd "$TOP/systemd-units" && find . ! -type d ! -name '*fabricmanager*' ! -name '*nvlsm*' ! -name '*imex*' ! -name '*gridd*' ! -name '*topologyd*' \
+    -printf 'usr/lib/%P\n')
 usr/bin/nvidia-modprobe
 usr/bin/nvidia-persistenced
 usr/bin/nvidia-smi

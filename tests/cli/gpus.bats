@@ -26,7 +26,8 @@ refused() { # MESSAGE OPTION...
 @test "a GPU that the driver cannot run is an error that names a branch that works" {
     refused "Its last branch: --driver 470." --driver 550 --gpu p2.xlarge
     refused "Its last branch: --driver 580." --driver "$DRIVER" --gpu v100
-    refused "Use --driver 570 or later." --driver 550 --gpu 2c3a
+    refused "Use --driver 570 or later." --driver 550 --gpu 2c34
+    refused "Use --driver 595 or later." --driver 550 --gpu 2c3a
     refused "no single driver runs both k80 and h100" --driver 550 --gpu k80,h100
     refused "v100 works only with the proprietary modules" --driver 550 --gpu v100 --modules open
     refused "the instance type m5.large has no NVIDIA GPU" --driver 550 --gpu m5.large

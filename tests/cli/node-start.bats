@@ -168,7 +168,7 @@ nvidia.com/nvbuild.healthy=true"
     local own='--v=2 --x="a $b\c"'
     KUBELET_EXTRA_ARGS=$own node gate kubelet.service
     same "$(bash -c '. root/run/nvbuild/kubelet.env; echo "$KUBELET_EXTRA_ARGS"')" \
-        "--node-labels=$(paste -sd, "$features") $own"
+        "--node-labels=$(grep -Ev 'nvbuild\.(state|action|build-id)=' "$features" | paste -sd,) $own"
 }
 
 @test "nouveau or nova on the GPU is named, and start needs no network" {
