@@ -134,7 +134,8 @@ static int relay_output(const struct process *process, pid_t child, int fd)
         if (!ended && process->time_limit > 0 && seconds_now() > deadline)
             return 1;
         /* A background process could hold the pipe open for ever. */
-        if (ended || (process->should_stop && process->should_stop(process->line_context)))
+        if (ended ? !process->daemonizes
+                  : process->should_stop && process->should_stop(process->line_context))
             kill(-child, SIGKILL);
         if (poll(&watched, 1, ended ? 0 : watched.fd < 0 ? 1 : POLL_MILLISECONDS) <= 0) {
             if (ended)
@@ -169,7 +170,8 @@ int process_run(const struct process *process)
     }
     close_fd(&write_end);
     int relayed = relay_output(process, child, read_end);
-    kill(-child, SIGKILL);
+    if (relayed != 0 || !process->daemonizes)
+        kill(-child, SIGKILL);
     kill(child, SIGKILL);
     if (relayed > 0) {
         poll(NULL, 0, POLL_MILLISECONDS);

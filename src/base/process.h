@@ -28,6 +28,9 @@ struct process {
 
     /* After these seconds it is killed, and not waited for, as it may hang in the kernel. */
     int time_limit;
+
+    /* Spares its process group, which a daemon may leave only after its parent has ended. */
+    bool daemonizes;
 };
 
 enum {

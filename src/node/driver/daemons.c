@@ -123,9 +123,9 @@ static int daemon_launch(const struct node *node, const struct shipped_daemon *d
         return run_until_ready(node, daemon, &argv);
     if (may_replace_us)
         return process_replace(argv.items, node_environment(node));
-    return process_expect_of(
-        host->arena, (struct process){.argv = argv.items, .environment = node_environment(node)},
-        NULL);
+    const struct process process = {
+        .argv = argv.items, .environment = node_environment(node), .daemonizes = true};
+    return process_expect_of(host->arena, process, NULL);
 }
 
 /* Behind a bridge, a fabric manager without the other daemon would fail, and hold kubelet. */
