@@ -312,7 +312,7 @@ static int to_plain_text(const char *path, struct buffer *text)
     }
     if (strlen(buffer_text(text)) != text->size)
         return fail(STATUS_INPUT, "%s is no text\nIf it is compressed, unpack it. " ADVICE, path);
-    char *to = strchr(buffer_text(text), '\033');
+    char *to = text->size > 0 ? strchr(text->data, '\033') : NULL;
     for (const char *from = to; from && from <= text->data + text->size;) {
         if (starts_with(from, "\033[") && from[2 + strspn(from + 2, "0123456789;")] == 'm')
             from = strchr(from, 'm') + 1;

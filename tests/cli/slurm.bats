@@ -30,8 +30,8 @@ start_slurm() {
         echo "$? $line" >slurm/tmp/answer
     done) >/dev/null 2>&1 3>&- &
     echo $! >>started
-    python3 "$TOP/tests/tools/manual.py" blocks "$TOP/docs/slurm.md" >blocks
-    for name in slurm gres; do jq -r ".[].text | select(startswith(\"# $name.conf\"))" blocks >slurm/etc/slurm/$name.conf; done
+    python3 "$TOP/tests/tools/manual.py" blocks "$TOP/docs/slurm.md" >blocks.json
+    for name in slurm gres; do jq -r ".[].text | select(startswith(\"# $name.conf\"))" blocks.json >slurm/etc/slurm/$name.conf; done
     sed -i '/^NodeName/d; s/^HealthCheckInterval=.*/HealthCheckInterval=2/' slurm/etc/slurm/slurm.conf
     printf '%s\n' ClusterName=test SlurmctldHost=gpu1 AuthType=auth/none CredType=cred/none ProctrackType=proctrack/pgid MailProg=/bin/true \
         SlurmdParameters=config_overrides "NodeName=gpu1 CPUs=$(nproc) Gres=gpu:2" "PartitionName=all Nodes=gpu1 Default=YES" >>slurm/etc/slurm/slurm.conf
