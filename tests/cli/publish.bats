@@ -206,6 +206,7 @@ other_signer() { openssl x509 -in "$FILES/other.crt" -outform DER | sha256sum | 
 
 @test "four nights of packages into a bucket, after each of which unattended-upgrades brings a node up to date" {
     needs_tool unattended-upgrade
+    needs_tool rclone
     upgrade() {
         apt update --error-on=any
         # It knows no root but /, so it gets the node's state there, and can write nothing else.
