@@ -33,7 +33,8 @@ JOB=(--kernel 6.12 --kernel-flavor cloud --driver "$DRIVER")
             apt-get install -s --no-install-recommends $needed $for_vm $for_images $for_arm_vm $for_tests $for_full_tests $for_lint
             apt-get install -qq -y --no-install-recommends $needed e2fsprogs libcmocka-dev
             make -s -j"$(nproc)" CI=true test-unit'
-        said PASSED
+        # Newer releases of cmocka say it on stdout.
+        contains "$output$stderr" PASSED
     done
 }
 
