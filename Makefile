@@ -8,8 +8,8 @@ FUZZ_SECONDS ?= 600
 
 VERSION := $(shell cut -s -d'"' -f2 src/base/release.h)
 
-LIBRARIES := blkid com_err ext2fs jansson libarchive libcrypto libcurl libelf libkmod liblzma libsolv libsolvext \
-             libseccomp libsquashfs1 libzstd yaml-0.1 zlib
+LIBRARIES := blkid com_err ext2fs jansson libarchive libcrypto libcurl libdeflate libelf libkmod liblzma libsolv \
+             libsolvext libseccomp libsquashfs1 libzstd yaml-0.1 zlib
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Isrc
 WARNINGS := -Wall -Wextra $(if $(CI),-Werror)
 STRICT := -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \

@@ -9,9 +9,9 @@ set -eu
 top=$(dirname "$0")
 
 needed="bubblewrap ca-certificates debian-archive-keyring gcc gpg gpgv libarchive-dev libblkid-dev libc6-dev
-    libcurl4-openssl-dev libelf-dev libext2fs-dev libgmp-dev libjansson-dev libkmod-dev liblzma-dev libsolv-dev
-    libsolvext-dev libseccomp-dev libsquashfs-dev libssl-dev libyaml-dev libzstd-dev make nettle-dev pkgconf
-    squashfs-tools zlib1g-dev"
+    libcurl4-openssl-dev libdeflate-dev libelf-dev libext2fs-dev libgmp-dev libjansson-dev libkmod-dev liblzma-dev
+    libsolv-dev libsolvext-dev libseccomp-dev libsquashfs-dev libssl-dev libyaml-dev libzstd-dev make nettle-dev
+    pkgconf squashfs-tools zlib1g-dev"
 case $(uname -m) in
 aarch64) needed="$needed gcc-x86-64-linux-gnu libc6-dev-amd64-cross" ;;
 *) needed="$needed gcc-aarch64-linux-gnu libc6-dev-arm64-cross" ;;

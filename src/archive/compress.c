@@ -4,18 +4,20 @@
  */
 #include "archive/writer.h"
 
-#define ZLIB_CONST
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
+
+#include "archive/gzip.h"
 
 /* xz preset 1 has the 1 MiB dictionary that the kernel's own modules use. */
 enum {
     XZ_PRESET = 1,
     XZ_BLOCK_SIZE = 3 << 20,
     ZSTD_LEVEL = 3,
+    LONG_WINDOW_LOG = 26,
+    LONG_JOB_SIZE = 8 << 20,
     THREAD_LIMIT = 4,
-    GZIP_WINDOW = 15 + 16,
     XZ_CHECK_OFFSET = 7
 };
 
@@ -24,54 +26,38 @@ struct compressor {
     const char *name;
     int fd;
     lzma_stream xz;
-    z_stream gzip;
+    struct gzip *gzip;
     ZSTD_CCtx *zstd;
-    const unsigned char *input;
-    size_t input_size, output_size;
     unsigned char output[IO_BLOCK_SIZE];
 };
 
 struct compression {
     const char *name, *suffix, *magic;
     bool (*start)(struct compressor *compressor, int threads);
-    /* Moves some input to `output`. 1 once `last` has ended the stream, else 0; -1 on failure. */
-    int (*step)(struct compressor *compressor, bool last);
+    int (*write)(struct compressor *compressor, const void *data, size_t size, bool last);
 };
 
-static void advance(struct compressor *compressor, size_t input_left, size_t output_left)
+static int fail_compressing(const struct compressor *compressor)
 {
-    compressor->input += compressor->input_size - input_left;
-    compressor->input_size = input_left;
-    compressor->output_size = IO_BLOCK_SIZE - output_left;
+    return fail(STATUS_OTHER, "%s compression of %s failed", compressor->method->name,
+                compressor->name);
 }
 
-static int none_step(struct compressor *compressor, bool last)
+static int write_plain(struct compressor *compressor, const void *data, size_t size, bool last)
 {
-    size_t size = compressor->input_size;
-
-    memcpy(compressor->output, compressor->input, size);
-    advance(compressor, 0, IO_BLOCK_SIZE - size);
-    return last;
+    (void)last;
+    return fd_write_all(compressor->fd, compressor->name, data, size);
 }
 
 static bool gzip_start(struct compressor *compressor, int threads)
 {
-    (void)threads;
-    return deflateInit2(&compressor->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, 8,
-                        Z_DEFAULT_STRATEGY) == Z_OK;
+    compressor->gzip = gzip_open(compressor->fd, compressor->name, threads);
+    return threads > 0;
 }
 
-static int gzip_step(struct compressor *compressor, bool last)
+static int write_gzip(struct compressor *compressor, const void *data, size_t size, bool last)
 {
-    z_stream *stream = &compressor->gzip;
-
-    stream->next_in = compressor->input;
-    stream->avail_in = (uInt)compressor->input_size;
-    stream->next_out = compressor->output;
-    stream->avail_out = IO_BLOCK_SIZE;
-    int result = deflate(stream, last ? Z_FINISH : Z_NO_FLUSH);
-    advance(compressor, stream->avail_in, stream->avail_out);
-    return result == Z_STREAM_END ? 1 : result == Z_OK ? 0 : -1;
+    return last ? gzip_finish(compressor->gzip) : gzip_write(compressor->gzip, data, size);
 }
 
 static bool xz_start(struct compressor *compressor, int threads)
@@ -85,17 +71,22 @@ static bool xz_start(struct compressor *compressor, int threads)
     return lzma_stream_encoder_mt(&compressor->xz, &options) == LZMA_OK;
 }
 
-static int xz_step(struct compressor *compressor, bool last)
+static int write_xz(struct compressor *compressor, const void *data, size_t size, bool last)
 {
     lzma_stream *stream = &compressor->xz;
+    lzma_ret result = LZMA_OK;
 
-    stream->next_in = compressor->input;
-    stream->avail_in = compressor->input_size;
-    stream->next_out = compressor->output;
-    stream->avail_out = IO_BLOCK_SIZE;
-    lzma_ret result = lzma_code(stream, last ? LZMA_FINISH : LZMA_RUN);
-    advance(compressor, stream->avail_in, stream->avail_out);
-    return result == LZMA_STREAM_END ? 1 : result == LZMA_OK ? 0 : -1;
+    stream->next_in = data;
+    stream->avail_in = size;
+    while (last ? result != LZMA_STREAM_END : stream->avail_in > 0) {
+        stream->next_out = compressor->output;
+        stream->avail_out = IO_BLOCK_SIZE;
+        result = lzma_code(stream, last ? LZMA_FINISH : LZMA_RUN);
+        if (result != LZMA_OK && result != LZMA_STREAM_END)
+            return fail_compressing(compressor);
+        TRY(write_plain(compressor, compressor->output, IO_BLOCK_SIZE - stream->avail_out, last));
+    }
+    return 0;
 }
 
 static bool zstd_start(struct compressor *compressor, int threads)
@@ -108,22 +99,38 @@ static bool zstd_start(struct compressor *compressor, int threads)
     return threads > 0;
 }
 
-static int zstd_step(struct compressor *compressor, bool last)
+/* NVIDIA's libraries repeat each other, tens of megabytes apart. Any reader takes this window. */
+static bool long_zstd_start(struct compressor *compressor, int threads)
 {
-    ZSTD_inBuffer input = {compressor->input, compressor->input_size, 0};
-    ZSTD_outBuffer output = {compressor->output, IO_BLOCK_SIZE, 0};
-    size_t left = ZSTD_compressStream2(compressor->zstd, &output, &input,
-                                       last ? ZSTD_e_end : ZSTD_e_continue);
+    if (!zstd_start(compressor, threads))
+        return false;
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_enableLongDistanceMatching, 1);
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_windowLog, LONG_WINDOW_LOG);
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_jobSize, LONG_JOB_SIZE);
+    return true;
+}
 
-    advance(compressor, input.size - input.pos, output.size - output.pos);
-    return ZSTD_isError(left) ? -1 : last && left == 0;
+static int write_zstd(struct compressor *compressor, const void *data, size_t size, bool last)
+{
+    ZSTD_inBuffer input = {data, size, 0};
+
+    for (size_t left = 1; last ? left > 0 : input.pos < size;) {
+        ZSTD_outBuffer output = {compressor->output, IO_BLOCK_SIZE, 0};
+        left = ZSTD_compressStream2(compressor->zstd, &output, &input,
+                                    last ? ZSTD_e_end : ZSTD_e_continue);
+        if (ZSTD_isError(left))
+            return fail_compressing(compressor);
+        TRY(write_plain(compressor, compressor->output, output.pos, last));
+    }
+    return 0;
 }
 
 static const struct compression methods[] = {
-    {"gzip", ".gz", "\x1f\x8b", gzip_start, gzip_step},
-    {"xz", ".xz", "\3757zXZ", xz_start, xz_step},
-    {"zstd", ".zst", "\x28\xb5\x2f\xfd", zstd_start, zstd_step},
-    {"none", "", "", NULL, none_step},
+    {"gzip", ".gz", "\x1f\x8b", gzip_start, write_gzip},
+    {"xz", ".xz", "\3757zXZ", xz_start, write_xz},
+    {"zstd", ".zst", "\x28\xb5\x2f\xfd", zstd_start, write_zstd},
+    {"long zstd", ".zst", "\x28\xb5\x2f\xfd", long_zstd_start, write_zstd},
+    {"none", "", "", NULL, write_plain},
 };
 
 const struct compression *compression_find(const char *name)
@@ -153,8 +160,8 @@ bool compression_suits_kernel(const unsigned char *data, size_t size)
 
 const char *compression_versions(struct arena *arena)
 {
-    return arena_printf(arena, "zstd %s, xz %s, zlib %s", ZSTD_versionString(),
-                        lzma_version_string(), zlibVersion());
+    return arena_printf(arena, "zstd %s, xz %s, libdeflate %s", ZSTD_versionString(),
+                        lzma_version_string(), LIBDEFLATE_VERSION_STRING);
 }
 
 int compressor_open(const struct compression *compression, int fd, const char *name, int threads,
@@ -173,41 +180,20 @@ int compressor_open(const struct compression *compression, int fd, const char *n
     return 0;
 }
 
-static int pump(struct compressor *compressor, const void *data, size_t size, bool last)
-{
-    int ended = 0;
-
-    compressor->input = data;
-    compressor->input_size = size;
-    while (last ? !ended : compressor->input_size > 0) {
-        ended = compressor->method->step(compressor, last);
-        if (ended < 0)
-            return fail(STATUS_OTHER, "%s compression of %s failed", compressor->method->name,
-                        compressor->name);
-        TRY(fd_write_all(compressor->fd, compressor->name, compressor->output,
-                         compressor->output_size));
-    }
-    return 0;
-}
-
 int compressor_write(struct compressor *compressor, const void *data, size_t size)
 {
-    const unsigned char *bytes = data;
-
-    for (size_t done = 0; done < size; done += IO_BLOCK_SIZE)
-        TRY(pump(compressor, bytes + done, MIN(size - done, (size_t)IO_BLOCK_SIZE), false));
-    return 0;
+    return compressor->method->write(compressor, data, size, false);
 }
 
 int compressor_finish(struct compressor *compressor)
 {
-    return pump(compressor, "", 0, true);
+    return compressor->method->write(compressor, "", 0, true);
 }
 
 void compressor_free(struct compressor *compressor)
 {
     lzma_end(&compressor->xz);
-    deflateEnd(&compressor->gzip);
+    gzip_free(compressor->gzip);
     ZSTD_freeCCtx(compressor->zstd);
     free(compressor);
 }

@@ -45,7 +45,10 @@ void writer_close(struct writer *writer);
 
 struct compression;
 
-/* "none", "gzip", "xz" or "zstd", in the forms that the kernel's own decompressors read. */
+/*
+ * "none", "gzip", "xz" or "zstd", in the forms that the kernel's own decompressors read; or "long
+ * zstd", for a whole driver.
+ */
 const struct compression *compression_find(const char *name);
 
 /* ".xz" and so on; "" for none. */
