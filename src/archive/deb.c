@@ -78,7 +78,7 @@ static int hash_control(struct extent control, const char *name, struct hash *re
     return 0;
 }
 
-int deb_read(int fd, const char *name, struct hash *ret_control, int data_fd)
+int deb_read(int fd, const char *name, struct hash *ret_control, struct extent *ret_data)
 {
     struct extent members[ARRAY_SIZE(member_names)] = {0};
     char version[sizeof(VERSION)] = "";
@@ -88,6 +88,6 @@ int deb_read(int fd, const char *name, struct hash *ret_control, int data_fd)
     if (members[0].size != (int64_t)strlen(VERSION) || !text_equal(version, VERSION) ||
         members[1].size > SMALL_FILE_LIMIT)
         return fail_foreign(name);
-    TRY(hash_control(members[1], name, ret_control));
-    return extent_copy(members[2], name, data_fd);
+    *ret_data = members[2];
+    return hash_control(members[1], name, ret_control);
 }

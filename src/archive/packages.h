@@ -71,5 +71,5 @@ bool deb_detect(int fd);
 
 int deb_write(int control_fd, int data_fd, int fd, const char *name);
 
-/* Gives the hash of the control archive, decompressed, and copies the data archive. */
-int deb_read(int fd, const char *name, struct hash *ret_control, int data_fd);
+/* Gives the hash of the control archive, decompressed, and where the data archive is. */
+int deb_read(int fd, const char *name, struct hash *ret_control, struct extent *ret_data);

@@ -68,7 +68,8 @@ const char *archive_path_clean(const char *name);
 
 /*
  * Checks that a compressed tar says nothing but what writer.h can say: a name, a type, a mode, a
- * link's target and content, in sorted order, in one stream with nothing after it.
+ * link's target and content, in one stream with nothing after it. The order is sorted, and may
+ * start again after a manifest that only directories precede.
  *
  * It reads the headers itself because libarchive passes over what it does not know, such as global
  * headers and other vendors' attributes, and GNU tar and container runtimes act on those.
@@ -90,6 +91,7 @@ struct tar_check {
     bool in_records;           /* that content is an extended header's records */
     char records[TAR_RECORDS_LIMIT + 1];
     size_t records_size; /* not 0 from those records until the entry that they describe */
+    bool has_files, starts_again;
     int64_t end_blocks, size;
     uint32_t crc;
     /* Set for an image's layer, which is in gzip and not zstd. It gets the plain bytes. */
@@ -101,3 +103,6 @@ void tar_check_add(struct tar_check *check, const void *data, size_t size);
 
 /* After the last of them. `consumed` is how much of the compressed file they came from. */
 int tar_check_finish(struct tar_check *check, int fd, const char *name, int64_t consumed);
+
+/* Whether one whole zstd frame fills it. This decompresses nothing. */
+bool zstd_fills(struct extent extent);

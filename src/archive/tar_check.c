@@ -1,7 +1,7 @@
 #include "archive/reader.h"
 
+#include <libdeflate.h>
 #include <tar.h>
-#include <zlib.h>
 
 #include "archive/writer.h"
 
@@ -94,7 +94,9 @@ static const char *check_entry(struct tar_check *check, const struct header *hea
     const bool has_slash = ends_with(path, "/");
 
     path[strlen(path) - has_slash] = '\0';
-    const bool is_sorted = strcmp(check->path, path) < 0;
+    const bool is_sorted = check->starts_again || strcmp(check->path, path) < 0;
+    check->starts_again = !check->has_files && ends_with(path, "/manifest.json");
+    check->has_files |= header->type != DIRTYPE;
     memcpy(check->path, path, sizeof(path));
     check->records_size = 0;
     if (flaw)
@@ -148,9 +150,18 @@ void tar_check_add(struct tar_check *check, const void *data, size_t size)
     check->size += (int64_t)size;
     if (check->layer && size > 0) {
         digest_add(check->layer, data, size);
-        check->crc = (uint32_t)crc32_z(check->crc, data, size);
+        check->crc = libdeflate_crc32(check->crc, data, size);
     }
     while (size > 0 && !check->flaw) {
+        /* Whole blocks of a file's content say nothing. */
+        if (check->filled == 0 && !check->in_records) {
+            const size_t passed = MIN(size, (size_t)check->content_left) / TAR_BLOCK * TAR_BLOCK;
+            check->content_left -= (int64_t)passed;
+            next += passed;
+            size -= passed;
+            if (size == 0)
+                break;
+        }
         const size_t count = MIN(size, TAR_BLOCK - check->filled);
         memcpy(check->block + check->filled, next, count);
         next += count;
@@ -162,10 +173,10 @@ void tar_check_add(struct tar_check *check, const void *data, size_t size)
 }
 
 /*
- * Where the zstd frame that opens a file ends (RFC 8878), or -1. libzstd tells this only of a
+ * Where the zstd frame at this offset ends (RFC 8878), or -1. libzstd tells this only of a
  * frame in memory, and an artifact may be larger than all else that a build holds.
  */
-static int64_t zstd_frame_end(int fd)
+static int64_t zstd_frame_end(int fd, off_t at)
 {
     enum {
         SINGLE_SEGMENT = 0x20,
@@ -176,13 +187,13 @@ static int64_t zstd_frame_end(int fd)
     static const int dictionary_sizes[] = {0, 1, 2, 4}, length_sizes[] = {0, 2, 4, 8};
     unsigned char start[5], block[3] = {0};
 
-    if (pread(fd, start, sizeof(start), 0) != sizeof(start) ||
+    if (pread(fd, start, sizeof(start), at) != sizeof(start) ||
         memcmp(start, "\x28\xb5\x2f\xfd", 4) != 0)
         return -1;
     const unsigned char flags = start[4];
     /* A single segment has no window size, and always has a length. */
     int64_t offset =
-        (int64_t)sizeof(start) + dictionary_sizes[flags & 3] +
+        at + (int64_t)sizeof(start) + dictionary_sizes[flags & 3] +
         (flags & SINGLE_SEGMENT ? MAX(length_sizes[flags >> 6], 1) : length_sizes[flags >> 6] + 1);
     while (!(block[0] & LAST_BLOCK)) {
         if (pread(fd, block, sizeof(block), offset) != sizeof(block))
@@ -193,6 +204,11 @@ static int64_t zstd_frame_end(int fd)
     return offset + (flags & HAS_CHECKSUM ? 4 : 0);
 }
 
+bool zstd_fills(struct extent extent)
+{
+    return zstd_frame_end(extent.fd, extent.offset) == extent.offset + extent.size;
+}
+
 /* libarchive does not check the checksum and the size that end a gzip stream. */
 static bool is_one_stream(const struct tar_check *check, int fd, const struct mapping *file)
 {
@@ -201,7 +217,7 @@ static bool is_one_stream(const struct tar_check *check, int fd, const struct ma
     if (file->size <= sizeof(trailer))
         return false;
     if (!check->layer)
-        return zstd_frame_end(fd) == (int64_t)file->size;
+        return zstd_fills(extent_of_file(fd));
     return memcmp(file->data, "\x1f\x8b\x08\x00", 4) == 0 &&
            memcmp(file->data + file->size - sizeof(trailer), trailer, sizeof(trailer)) == 0;
 }

@@ -1,6 +1,7 @@
 #include "artifact/artifact.h"
 
 #include "archive/squashfs.h"
+#include "artifact/known_layers.h"
 
 enum {
     ENTRY_LIMIT = 20000,
@@ -11,6 +12,7 @@ struct scan {
     struct arena *arena;
     struct artifact *artifact;
     enum artifact_depth depth;
+    const struct cache *cache; /* of known layers; may be NULL */
 };
 
 const struct artifact_entry *artifact_find(const struct artifact *artifact, const char *path)
@@ -37,12 +39,19 @@ int artifact_map_metadata(const struct artifact *artifact, const char *name, str
     return artifact_map(artifact, path_join(&arena, artifact->metadata_directory, name), ret);
 }
 
-static void examine(struct arena *arena, const struct mapping *content, struct file_facts *facts)
+static void examine(struct arena *arena, const struct mapping *content,
+                    const struct artifact_entry *entry)
 {
+    const char *version = after_prefix(strstr(path_name(entry->path), ".so.") ?: "", ".so.");
+    struct file_facts *facts = entry->facts;
+
     facts->sha256 = sha256_of(content->data, content->size);
     facts->size = (int64_t)content->size;
     facts->is_elf = elf_read(arena, content->data, content->size, &facts->elf);
     facts->is_script = content->size >= 2 && memcmp(content->data, "#!", 2) == 0;
+    facts->holds_version = version && facts->is_elf && facts->elf.soname &&
+                           word_in(facts->elf.soname, VERSIONED_LIBRARIES) &&
+                           memmem(content->data, content->size, version, strlen(version));
 }
 
 int artifact_examine(struct arena *arena, const struct artifact *artifact, const char *path,
@@ -56,7 +65,7 @@ int artifact_examine(struct arena *arena, const struct artifact *artifact, const
     if (!*entry->facts->sha256.hex) {
         if (!TRY(artifact_map(artifact, path, &content)))
             return 0;
-        examine(arena, &content, entry->facts);
+        examine(arena, &content, entry);
     }
     *ret = entry->facts;
     return 1;
@@ -145,9 +154,8 @@ static int end_content(const struct scan *scan, struct artifact_entry *entry)
     if (scan->depth != ARTIFACT_FACTS)
         return 0;
     TRY(mapping_open(&content, artifact->fd, entry->path, entry->offset, (size_t)entry->size));
-    examine(scan->arena, &content, entry->facts);
-    const char *soname = entry->facts->elf.soname;
-    if (entry->facts->is_elf && soname && !word_in(soname, VERSIONED_LIBRARIES) &&
+    examine(scan->arena, &content, entry);
+    if (entry->facts->is_elf && entry->facts->elf.soname &&
         ftruncate(artifact->fd, entry->offset) == 0)
         entry->offset = -1;
     return 0;
@@ -187,6 +195,19 @@ static int scan_tar_entry(const struct scan *scan, struct reader *reader)
     return end_content(scan, last_entry(scan));
 }
 
+/* Where only the manifest is wanted it stops there, unless the rest will show a file cut short. */
+static int scan_entries(const struct scan *scan, struct reader *reader, struct extent packed)
+{
+    while (TRY(reader_next(reader))) {
+        if (*reader->path)
+            TRY(scan_tar_entry(scan, reader));
+        if (scan->depth == ARTIFACT_METADATA &&
+            ends_with(reader->path, "/share/nvbuild/" MANIFEST_NAME) && zstd_fills(packed))
+            return 1;
+    }
+    return 0;
+}
+
 static int scan_tar(const struct scan *scan, int fd)
 {
     struct artifact *artifact = scan->artifact;
@@ -201,9 +222,8 @@ static int scan_tar(const struct scan *scan, int fd)
     check->layer = artifact->container == CONTAINER_OCI ? &plain : NULL;
     stream.check = check;
     TRY(reader_open_nested(&reader, READER_TAR, &stream));
-    while (TRY(reader_next(&reader)))
-        if (*reader.path)
-            TRY(scan_tar_entry(scan, &reader));
+    if (TRY(scan_entries(scan, &reader, extent_of_file(fd))))
+        return 0;
     TRY(reader_finish_check(&stream, fd));
     add_flaw(scan, check->path, check->flaw);
     list_add(scan->arena, &artifact->layer_sha256s,
@@ -211,11 +231,51 @@ static int scan_tar(const struct scan *scan, int fd)
     return 0;
 }
 
+static int scan_first_layer(const struct scan *scan)
+{
+    struct artifact *artifact = scan->artifact;
+    const struct oci_blob *layer = &artifact->image.layers[0];
+    const char *sha256 = after_prefix(layer->digest, "sha256:");
+
+    /* Of two images that share it and are verified at once, the second waits for the first. */
+    autoclose int shared_fd = scan->cache ? cache_open_blob(scan->cache, sha256, sha256) : -1;
+    if (shared_fd < 0)
+        return scan_tar(scan, layer->fd);
+    flock(shared_fd, LOCK_EX);
+    if (TRY(layer_recall(scan->arena, scan->cache, artifact)))
+        return 0;
+    TRY(scan_tar(scan, layer->fd));
+    return layer_remember(scan->cache, artifact);
+}
+
+static int scan_image(const struct scan *scan, int fd)
+{
+    struct oci_image *image = &scan->artifact->image;
+
+    /* The manifest is in the last layer. */
+    TRY(oci_layout_read(scan->arena, fd, scan->artifact->name,
+                        scan->depth == ARTIFACT_METADATA ? 1 : OCI_LAYER_LIMIT, image));
+    for (size_t i = 0; i < image->layer_count; i++)
+        if (image->layers[i].fd >= 0)
+            TRY(i == 0 ? scan_first_layer(scan) : scan_tar(scan, image->layers[i].fd));
+    return 0;
+}
+
 static int scan_deb(const struct scan *scan, int fd)
 {
-    autoclose int data_fd = TRY(file_temporary());
+    struct extent data;
 
-    TRY(deb_read(fd, scan->artifact->name, &scan->artifact->control_sha256, data_fd));
+    TRY(deb_read(fd, scan->artifact->name, &scan->artifact->control_sha256, &data));
+    if (scan->depth == ARTIFACT_METADATA) {
+        automapping struct mapping file = {0};
+        autoreader struct reader reader = {0};
+        TRY(mapping_open(&file, fd, scan->artifact->name, 0, (size_t)(data.offset + data.size)));
+        TRY(reader_open_memory(&reader, READER_TAR, scan->artifact->name, file.data + data.offset,
+                               (size_t)data.size));
+        return scan_entries(scan, &reader, data);
+    }
+    autoclose int data_fd = TRY(file_temporary());
+    TRY(extent_copy(data, scan->artifact->name, data_fd));
     return scan_tar(scan, data_fd);
 }
 
@@ -227,9 +287,7 @@ static int scan_rpm(const struct scan *scan, int fd)
     TRY(rpm_read(scan->arena, fd, artifact->name, &artifact->rpm));
     artifact->control_sha256 = rpm_control_hash(&artifact->rpm.header);
     TRY(reader_open_fd(&reader, READER_RPM, artifact->name, fd, artifact->rpm.payload.offset));
-    while (TRY(reader_next(&reader)))
-        TRY(scan_tar_entry(scan, &reader));
-    return 0;
+    return scan_entries(scan, &reader, artifact->rpm.payload);
 }
 
 static int scan_squashed_entry(void *context, const struct squashfs_entry *found)
@@ -266,10 +324,9 @@ static int scan_verity(struct scan *scan)
     return squashfs_walk(data_fd, artifact->name, scan_squashed_entry, scan);
 }
 
-int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_fd,
-                       enum artifact_depth depth, struct artifact *artifact)
+static int scan_file(struct scan scan, int fd, const char *name, int spool_fd)
 {
-    struct scan scan = {arena, artifact, depth};
+    struct artifact *artifact = scan.artifact;
 
     *artifact = ARTIFACT_INIT;
     artifact->name = name;
@@ -281,9 +338,7 @@ int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_
                            : squashfs_walk(fd, name, scan_squashed_entry, &scan));
     } else if (oci_layout_detect(fd)) {
         artifact->container = CONTAINER_OCI;
-        TRY(oci_layout_read(arena, fd, name, &artifact->image));
-        for (size_t i = 0; i < artifact->image.layer_count; i++)
-            TRY(scan_tar(&scan, artifact->image.layers[i].fd));
+        TRY(scan_image(&scan, fd));
     } else if (deb_detect(fd)) {
         artifact->container = CONTAINER_DEB;
         TRY(scan_deb(&scan, fd));
@@ -294,7 +349,19 @@ int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_
         artifact->container = CONTAINER_TAR;
         TRY(scan_tar(&scan, fd));
     }
-    return read_manifest(arena, artifact);
+    return read_manifest(scan.arena, artifact);
+}
+
+int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_fd,
+                       enum artifact_depth depth, struct artifact *artifact)
+{
+    return scan_file((struct scan){arena, artifact, depth, NULL}, fd, name, spool_fd);
+}
+
+int artifact_open_output(struct arena *arena, int fd, const char *name, int spool_fd,
+                         const struct cache *cache, struct artifact *artifact)
+{
+    return scan_file((struct scan){arena, artifact, ARTIFACT_FACTS, cache}, fd, name, spool_fd);
 }
 
 static int add_file(const struct scan *scan, const char *path, const struct stat *info)
@@ -355,7 +422,7 @@ int artifact_open(struct arena *arena, const char *path, enum artifact_depth dep
     *artifact = ARTIFACT_INIT;
     artifact->name = path;
     artifact->file_fd = take_fd(&fd);
-    return open_directory(&(struct scan){arena, artifact, depth});
+    return open_directory(&(struct scan){arena, artifact, depth, NULL});
 }
 
 static int add_installed(struct scan *scan, const char *path)
@@ -400,7 +467,7 @@ int artifact_open_installed(struct arena *arena, int top_fd, const char *metadat
                             const struct manifest_files *held, const char *name,
                             struct artifact *artifact)
 {
-    struct scan scan = {arena, artifact, ARTIFACT_FACTS};
+    struct scan scan = {arena, artifact, ARTIFACT_FACTS, NULL};
 
     *artifact = ARTIFACT_INIT;
     artifact->name = name;

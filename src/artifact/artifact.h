@@ -4,16 +4,19 @@
 #include "archive/packages.h"
 #include "artifact/manifest.h"
 #include "artifact/module.h"
+#include "cache/cache.h"
 #include "disk/disk.h"
 #include "oci/registry.h"
 
 /* These hand their built-in version to the kernel module, which refuses any other. */
 #define VERSIONED_LIBRARIES "libcuda.so.1 libnvidia-ml.so.1"
 
+/* known_layers.c stores those that `verify` asks of a file that is no module. */
 struct file_facts {
     struct hash sha256;
     int64_t size;
     bool is_elf, is_script;
+    bool holds_version; /* of VERSIONED_LIBRARIES: it has the one that its name ends with */
     struct elf_facts elf;
 };
 
@@ -52,8 +55,8 @@ DEFINE_LIST(artifacts, struct artifact);
 #define ARTIFACT_INIT ((struct artifact){.file_fd = -1, .fd = -1})
 
 enum artifact_depth {
-    ARTIFACT_METADATA, /* only files in the metadata directory can be mapped */
-    ARTIFACT_FACTS,    /* of libraries, only VERSIONED_LIBRARIES can be; all can be examined */
+    ARTIFACT_METADATA, /* the manifest alone, with as little as possible read or checked */
+    ARTIFACT_FACTS,    /* all files can be examined, and all but libraries mapped */
     ARTIFACT_CONTENT,  /* all, from a private copy: what is verified cannot change afterward */
 };
 
@@ -75,6 +78,10 @@ bool artifact_is_file(const struct artifact *artifact);
 /* For a file that has no name yet. `spool_fd` is an empty file, which this takes over. */
 int artifact_open_file(struct arena *arena, int fd, const char *name, int spool_fd,
                        enum artifact_depth depth, struct artifact *artifact);
+
+/* The same to ARTIFACT_FACTS, for a build's own output. `cache` may be NULL. */
+int artifact_open_output(struct arena *arena, int fd, const char *name, int spool_fd,
+                         const struct cache *cache, struct artifact *artifact);
 void artifact_close(struct artifact *artifact);
 #define autoartifact scoped(artifact_close)
 

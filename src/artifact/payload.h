@@ -26,6 +26,8 @@ struct payload_entry {
     /* One of these is set. */
     const char *source; /* the content's path below the payload's root */
     const char *target; /* of a symbolic link */
+
+    const char *sha256; /* of the source; NULL until it is known */
 };
 
 struct payload {

@@ -70,13 +70,13 @@ static bool driver_awaits_unpacking(const struct cache *cache, const struct lock
            cache_recall(&arena, cache, make_key(&arena, lock), &kept) == 0;
 }
 
-int driver_recall(const struct cache *cache, const struct lock *lock, int root_fd)
+int driver_recall(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                  int root_fd, const struct value **ret)
 {
-    autoarena struct arena arena = {0};
     const struct value *root = NULL;
     double began = seconds_now();
 
-    if (!TRY(cache_recall_json(&arena, cache, make_key(&arena, lock), &root)))
+    if (!TRY(cache_recall_json(arena, cache, make_key(arena, lock), &root)))
         return 0;
     value_each (file, root) {
         if (!TRY(cache_has(cache, value_sha256(file, NULL), file->key)))
@@ -84,6 +84,7 @@ int driver_recall(const struct cache *cache, const struct lock *lock, int root_f
         TRY(cache_lend(cache, file->text, root_fd, file->key));
     }
     log_line("unpack", "the driver's files are in the cache (%.1f s)", seconds_now() - began);
+    *ret = root;
     return 1;
 }
 

@@ -17,8 +17,12 @@ int driver_read_manifest(struct arena *arena, const struct lock *lock, int root_
 int driver_remember(const struct cache *cache, const struct lock *lock, int root_fd,
                     const struct strings *paths);
 
-/* Puts them in the directory and returns 1, or returns 0 if the cache lacks one. */
-int driver_recall(const struct cache *cache, const struct lock *lock, int root_fd);
+/*
+ * Puts them in the directory, and returns 1 with a map from each path to its SHA-256; or returns 0
+ * if the cache lacks one.
+ */
+int driver_recall(struct arena *arena, const struct cache *cache, const struct lock *lock,
+                  int root_fd, const struct value **ret);
 
 struct early_unpack {
     struct work_directory work;

@@ -205,15 +205,22 @@ static int describe_file(const struct packing *packing, const struct placed_entr
     return 0;
 }
 
+/* rpm looks each file of the payload up in the header's list, by a binary search. */
+static int compare_files(const void *a, const void *b)
+{
+    return strcmp(((const struct rpm_file *)a)->path, ((const struct rpm_file *)b)->path);
+}
+
 static int rpm_write_package(const struct packing *packing, int fd, const char *name)
 {
     const struct rpm_header control = control_of(packing);
     autoclose int payload_fd = TRY(tree_create(packing->root_fd, "layer"));
     autowriter struct writer writer = {0};
+    const struct packing ordered = packing_manifest_first(packing);
     struct rpm_files files = {0};
 
-    TRY(writer_open_cpio(&writer, "zstd", payload_fd, name, packing->job->threads));
-    list_each (placed, &packing->entries) {
+    TRY(writer_open_cpio(&writer, "long zstd", payload_fd, name, packing->job->threads));
+    list_each (placed, &ordered.entries) {
         /* The system's own directories belong to another package. */
         if (!placed->entry.source && !placed->entry.target && !strstr(placed->path, "nvbuild"))
             continue;
@@ -221,6 +228,7 @@ static int rpm_write_package(const struct packing *packing, int fd, const char *
         TRY(packing_write_entry(packing, placed, &writer));
     }
     TRY(writer_finish(&writer));
+    list_sort(&files, compare_files);
     return rpm_write(&control, &files, payload_fd, label_of(packing->arena, &packing->package), fd,
                      name);
 }
@@ -240,6 +248,7 @@ static void rpm_verify(struct inspection *inspection)
                  (struct rpm_file){entry->path, entry->mode, entry->size,
                                    facts ? facts->sha256.hex : "", entry->target ?: ""});
     }
+    list_sort(&files, compare_files);
     if (rpm_describes(&artifact->rpm, &files, artifact->name) <= 0)
         add_fault(inspection, "format", artifact->name, "its header does not describe its files");
 }

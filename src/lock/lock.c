@@ -113,11 +113,6 @@ struct lock lock_of_part(struct arena *arena, const struct lock *lock, enum part
     return copy;
 }
 
-bool lock_has_components(const struct lock *lock)
-{
-    return list_any(input, &lock->inputs, component_find(input->role));
-}
-
 const char *lock_edition(struct arena *arena, const struct lock *lock)
 {
     return edition_in(arena, lock_driver(lock)->blob.name);

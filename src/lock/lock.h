@@ -219,8 +219,6 @@ const struct lock_input *lock_find_role(const struct lock *lock, const char *rol
 /* The names of the inputs that have one of these roles. */
 struct strings lock_names_of(struct arena *arena, const struct lock *lock, const char *roles);
 
-bool lock_has_components(const struct lock *lock);
-
 /* Whether it has that one's archive, or a runfile of the edition that holds it. */
 bool lock_has_component(const struct lock *lock, const struct component *component);
 

@@ -149,23 +149,11 @@ enum {
     MEMBER_LIMIT = 64
 };
 
-struct tar_member {
-    const char *path;
-    int fd;
-};
-
 struct layout_source {
     struct arena *arena;
     const char *name;
-    int directory_fd; /* borrowed; -1 for a tar */
-    LIST(struct tar_member) members;
+    int fd; /* borrowed: the directory, or the tar */
 };
-
-static void source_release(struct layout_source *source)
-{
-    list_each (member, &source->members)
-        close_fd(&member->fd);
-}
 
 bool oci_layout_detect(int fd)
 {
@@ -182,18 +170,23 @@ bool oci_layout_detect(int fd)
     return false;
 }
 
-static int unpack_members(struct layout_source *source, int fd)
+#define fail_lacking(source, path)                                                                 \
+    fail(STATUS_INPUT, "%s is damaged: it lacks %s", (source)->name, path)
+
+/* It checks every name, and seeks past all content but the one that is wanted. */
+static int unpack_member(const struct layout_source *source, const char *path)
 {
     autoreader struct reader reader = {0};
+    struct strings members = {0};
+    autoclose int fd = -1;
 
-    TRY(reader_open_fd(&reader, READER_TAR, source->name, fd, 0));
+    TRY(reader_open_fd(&reader, READER_TAR, source->name, source->fd, 0));
     while (TRY(reader_next(&reader))) {
         if (archive_entry_filetype(reader.entry) == AE_IFDIR)
             continue;
         /* Of two members with one name, other tools might take the other. */
-        const bool repeated =
-            list_any(member, &source->members, text_equal(member->path, reader.path));
-        if (repeated || source->members.count == MEMBER_LIMIT)
+        const bool repeated = strings_contain(&members, reader.path);
+        if (repeated || members.count == MEMBER_LIMIT)
             return fail(STATUS_INPUT, "%s is not an image of nvbuild: it has %s", source->name,
                         repeated ? "a file twice" : "too many files");
         /* With a manifest.json, runtimes would load that in place of the index. */
@@ -202,26 +195,23 @@ static int unpack_members(struct layout_source *source, int fd)
             !text_has_form(reader.path, "oci-layout|index\\.json|blobs/sha256/[0-9a-f]{64}"))
             return fail(STATUS_INPUT, "%s is not an image of nvbuild: it has %s", source->name,
                         reader.path);
-        const int member_fd = TRY(file_temporary());
-        list_add(source->arena, &source->members,
-                 (struct tar_member){arena_strdup(source->arena, reader.path), member_fd});
-        TRY(reader_copy(&reader, member_fd, "a temporary file"));
+        list_add(source->arena, &members, arena_strdup(source->arena, reader.path));
+        if (!text_equal(reader.path, path))
+            continue;
+        fd = TRY(file_temporary());
+        TRY(reader_copy(&reader, fd, "a temporary file"));
+        lseek(fd, 0, SEEK_SET);
     }
-    return 0;
+    return fd >= 0 ? take_fd(&fd) : fail_lacking(source, path);
 }
 
+/* Returns a private copy, which cannot change once it is checked. */
 static int open_member(const struct layout_source *source, const char *path)
 {
-    autoclose int shared_fd =
-        source->directory_fd >= 0 ? tree_open_file(source->directory_fd, path, O_RDONLY) : -1;
-    int fd = -1;
-
-    if (shared_fd >= 0)
-        return fd_snapshot(shared_fd, path);
-    list_each (member, &source->members)
-        if (text_equal(member->path, path) && lseek(member->fd, 0, SEEK_SET) == 0)
-            fd = fcntl(member->fd, F_DUPFD_CLOEXEC, 0);
-    return fd >= 0 ? fd : fail(STATUS_INPUT, "%s is damaged: it lacks %s", source->name, path);
+    if (!S_ISDIR(fd_mode(source->fd)))
+        return unpack_member(source, path);
+    autoclose int fd = tree_open_file(source->fd, path, O_RDONLY);
+    return fd >= 0 ? fd_snapshot(fd, path) : fail_lacking(source, path);
 }
 
 static int open_blob(const struct layout_source *source, const struct oci_blob *blob)
@@ -279,15 +269,13 @@ static int read_index(const struct layout_source *source, struct oci_image *imag
     return value_status(index);
 }
 
-int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_image *ret)
+int oci_layout_read(struct arena *arena, int fd, const char *name, size_t last_layers,
+                    struct oci_image *ret)
 {
-    scoped(source_release) struct layout_source source = {
-        arena, name, S_ISDIR(fd_mode(fd)) ? fd : -1, {0}};
+    const struct layout_source source = {arena, name, fd};
     const struct value *manifest, *config;
 
     *ret = (struct oci_image){0};
-    if (source.directory_fd < 0)
-        TRY(unpack_members(&source, fd));
     TRY(read_index(&source, ret));
     TRY(read_document(&source, open_blob(&source, &ret->manifest), "the image manifest",
                       &ret->manifest.text, &manifest));
@@ -301,7 +289,8 @@ int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_im
     TRY(value_status(manifest));
     TRY(read_document(&source, open_blob(&source, &ret->config), "the image's configuration",
                       &ret->config.text, &config));
-    for (size_t i = 0; i < ret->layer_count; i++)
+    for (size_t i = ret->layer_count - MIN(ret->layer_count, last_layers); i < ret->layer_count;
+         i++)
         TRY(ret->layers[i].fd = open_blob(&source, &ret->layers[i]));
     return 0;
 }

@@ -64,5 +64,9 @@ int oci_layout_write(struct arena *arena, const struct oci_image *image, int fd,
 /* Whether a directory or a file is a layout. */
 bool oci_layout_detect(int fd);
 
-/* Checks each blob against its digest. Even after a failure, the caller closes the image. */
-int oci_layout_read(struct arena *arena, int fd, const char *name, struct oci_image *ret);
+/*
+ * Opens at most that many of the last layers, and checks each blob that it opens against its
+ * digest. Even after a failure, the caller closes the image.
+ */
+int oci_layout_read(struct arena *arena, int fd, const char *name, size_t last_layers,
+                    struct oci_image *ret);

@@ -64,6 +64,25 @@ int sign_modules(struct pack_job *job)
     return 0;
 }
 
+static int hash_entry(struct arena *arena, int root_fd, struct payload_entry *entry)
+{
+    struct hash hash;
+
+    if (!entry->source || entry->sha256)
+        return 0;
+    autoclose int fd = TRY(tree_open_file(root_fd, entry->source, O_RDONLY));
+    TRY(sha256_of_file(fd, entry->source, &hash));
+    entry->sha256 = arena_strdup(arena, hash.hex);
+    return 0;
+}
+
+int pack_hash_payload(struct pack_job *job)
+{
+    list_each (entry, &job->payload.entries)
+        TRY(hash_entry(job->arena, job->payload.root_fd, entry));
+    return 0;
+}
+
 int pack_check(const struct lock *lock)
 {
     if (!builtin_agent(lock->arch))
@@ -91,13 +110,17 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(((const struct placed_entry *)a)->path, ((const struct placed_entry *)b)->path);
 }
 
+const char *packing_metadata_path(const struct packing *packing, const char *name)
+{
+    return path_join(packing->arena,
+                     packing->package.metadata_directory ?: packing->format->metadata_directory,
+                     name);
+}
+
 static int add_metadata(struct packing *packing, const char *name, const void *data, size_t size)
 {
-    const char *directory =
-        packing->package.metadata_directory ?: packing->format->metadata_directory;
-
-    return packing_add_file(packing, ROLE_METADATA, path_join(packing->arena, directory, name),
-                            data, size);
+    return packing_add_file(packing, ROLE_METADATA, packing_metadata_path(packing, name), data,
+                            size);
 }
 
 static int add_certificate(struct packing *packing, const X509 *certificate)
@@ -123,9 +146,9 @@ int packing_describe(const struct packing *packing, const struct placed_entry *p
 
     if (entry->source) {
         autoclose int fd = TRY(tree_open_file(packing->root_fd, entry->source, O_RDONLY));
-        struct hash hash;
-        TRY(sha256_of_file(fd, entry->source, &hash));
-        file.sha256 = arena_strdup(packing->arena, hash.hex);
+        struct payload_entry hashed = *entry;
+        TRY(hash_entry(packing->arena, packing->root_fd, &hashed));
+        file.sha256 = hashed.sha256;
         file.size = lseek(fd, 0, SEEK_END);
     }
     list_add(packing->arena, files, file);

@@ -15,6 +15,9 @@ void pack_choose_compression(struct pack_job *job);
 /* Replaces each module in the payload with its signed and compressed form. */
 int sign_modules(struct pack_job *job);
 
+/* Hashes each file once for all formats. None may change afterward. */
+int pack_hash_payload(struct pack_job *job);
+
 /* Refuses a lock that one of its formats cannot serve, and looks for the packers. */
 int pack_check(const struct lock *lock);
 

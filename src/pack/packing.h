@@ -15,6 +15,7 @@ struct pack_job {
     struct payload payload;
     const struct signer *signer; /* NULL for --no-sign */
     int threads;
+    const struct cache *cache; /* for what several builds pack alike; may be NULL */
 };
 
 /* Text files that go beside an artifact, such as Helm values. */
@@ -73,6 +74,12 @@ int packing_add_loader_cache(struct packing *packing, const char *root, const ch
 /* Adds the entry to `files`, with its size and its hash. */
 int packing_describe(const struct packing *packing, const struct placed_entry *placed,
                      struct manifest_files *files);
+
+const char *packing_metadata_path(const struct packing *packing, const char *name);
+
+/* Its entries, led by the manifest and the directories above it, so that a reader can stop early.
+ */
+struct packing packing_manifest_first(const struct packing *packing);
 
 /* For write(). `ret_plain` gets the hash before compression, and may be NULL. */
 int packing_write_tar(const struct packing *packing, const char *compression, int fd,

@@ -124,9 +124,24 @@ int packing_write_tar(const struct packing *packing, const char *compression, in
     return 0;
 }
 
+struct packing packing_manifest_first(const struct packing *packing)
+{
+    const char *manifest = packing_metadata_path(packing, MANIFEST_NAME);
+    struct packing ordered = *packing;
+
+    memset(&ordered.entries, 0, sizeof(ordered.entries));
+    for (int leads = 1; leads >= 0; leads--)
+        list_each (placed, &packing->entries)
+            if (path_is_within(manifest, placed->path) == leads)
+                list_add(packing->arena, &ordered.entries, *placed);
+    return ordered;
+}
+
 int packing_write_tarball(const struct packing *packing, int fd, const char *name)
 {
-    return packing_write_tar(packing, "zstd", fd, name, NULL);
+    const struct packing ordered = packing_manifest_first(packing);
+
+    return packing_write_tar(&ordered, "long zstd", fd, name, NULL);
 }
 
 static bool is_in_layer(const struct placed_entry *placed, enum part_kind layer)
@@ -151,6 +166,51 @@ static struct packing layer_of(const struct packing *packing, enum part_kind lay
     return part;
 }
 
+static int write_layer(const struct packing *layer, const char *name, struct hash *ret_plain)
+{
+    autoclose int fd = TRY(tree_create(layer->root_fd, "layer"));
+
+    TRY(packing_write_tar(layer, "gzip", fd, name, ret_plain));
+    return take_fd(&fd);
+}
+
+static int make_layer_key(const struct packing *layer, const char **ret)
+{
+    struct manifest_files files = {0};
+    autobuffer struct buffer text = {0};
+
+    list_each (placed, &layer->entries)
+        TRY(packing_describe(layer, placed, &files));
+    buffer_printf(&text, "%s\n", layer->manifest.packers);
+    list_each (file, &files)
+        buffer_printf(&text, "%s %o %s %s\n", text_hash(file->path).hex, file->mode,
+                      file->sha256 ?: "", file->target ? text_hash(file->target).hex : "");
+    *ret = cache_key(layer->arena, "layer", buffer_text(&text));
+    return 0;
+}
+
+/* write_layer() for the driver's, which is the same for every kernel and key. */
+static int reuse_layer(const struct packing *layer, const char *name, struct hash *ret_plain)
+{
+    const struct cache *cache = layer->job->cache;
+    const struct value *known = NULL;
+    const char *key = NULL;
+    struct hash packed;
+
+    TRY(make_layer_key(layer, &key));
+    if (TRY(cache_recall_json(layer->arena, cache, key, &known)) &&
+        TRY(cache_has(cache, value_sha256(known, "packed"), "a layer"))) {
+        snprintf(ret_plain->hex, sizeof(ret_plain->hex), "%s", value_sha256(known, "plain"));
+        return cache_open_blob(cache, value_sha256(known, "packed"), "a layer");
+    }
+    autoclose int fd = TRY(write_layer(layer, name, ret_plain));
+    TRY(cache_adopt(cache, layer->root_fd, "layer", &packed));
+    autojson json_t *made =
+        must_allocate(json_pack("{ss ss}", "packed", packed.hex, "plain", ret_plain->hex));
+    TRY(cache_remember_json(cache, key, made));
+    return take_fd(&fd);
+}
+
 /*
  * A layer for each part, so a registry has each once, and one for the manifest, which can then be
  * read there by itself. gzip, as every runtime reads it.
@@ -166,9 +226,10 @@ int packing_write_image(const struct packing *packing, int fd, const char *name)
 
     for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
         const struct packing layer = layer_of(packing, layers[i]);
-        autoclose int layer_fd = TRY(tree_create(packing->root_fd, "layer"));
         struct hash plain;
-        TRY(packing_write_tar(&layer, "gzip", layer_fd, name, &plain));
+        autoclose int layer_fd = TRY(layers[i] == PART_DRIVER && packing->job->cache
+                                         ? reuse_layer(&layer, name, &plain)
+                                         : write_layer(&layer, name, &plain));
         TRY(oci_blob_of_file(arena, OCI_LAYER, layer_fd, &image.layers[i]));
         image.layers[image.layer_count++].fd = take_fd(&layer_fd);
         list_add(arena, &plain_sha256s, arena_strdup(arena, plain.hex));

@@ -11,25 +11,20 @@ static const struct {
     {ROLE_LICENSE, "LICENSE"},
 };
 
-static int check_library(struct inspection *inspection, const char *path,
-                         const struct elf_facts *elf)
+static void check_library(struct inspection *inspection, const char *path,
+                          const struct file_facts *facts)
 {
     const char *version = inspection->manifest->lock.driver_version;
     const char *suffix = strstr(path_name(path), ".so.");
-    automapping struct mapping content = {0};
+    const bool has_name = suffix && text_equal(suffix + strlen(".so."), version);
 
     /* Some libraries have versions of their own, such as 310.9.0; a driver's is like 550.54.15. */
-    if (suffix && text_matches(suffix, "^\\.so\\.[4-9][0-9]{2}\\.[0-9]{2,3}(\\.[0-9]{2})?$") &&
-        !text_equal(suffix + strlen(".so."), version)) {
+    if (!has_name && suffix &&
+        text_matches(suffix, "^\\.so\\.[4-9][0-9]{2}\\.[0-9]{2,3}(\\.[0-9]{2})?$"))
         add_fault(inspection, "version", path, "it is not of version %s", version);
-        return 0;
-    }
-    if (!elf->soname || !word_in(elf->soname, VERSIONED_LIBRARIES))
-        return 0;
-    int found = TRY(artifact_map(inspection->artifact, path, &content));
-    if (!found || !memmem(content.data, content.size, version, strlen(version)))
+    else if (facts->elf.soname && word_in(facts->elf.soname, VERSIONED_LIBRARIES) &&
+             !(has_name && facts->holds_version))
         add_fault(inspection, "version", path, "its content is not of version %s", version);
-    return 0;
 }
 
 static void check_firmware(struct inspection *inspection, const char *path,
@@ -62,7 +57,7 @@ static int check_file(struct inspection *inspection, const struct manifest_file 
     }
     check_architecture(inspection, file->path, elf);
     if (file->role == ROLE_LIBRARY)
-        TRY(check_library(inspection, file->path, elf));
+        check_library(inspection, file->path, facts);
     /* Nothing else is there to supply what an image's own programs need. */
     const bool is_alone = inspection->manifest->format->needs_runtime &&
                           (lock_runs_in_image(&inspection->manifest->lock, path_name(file->path)) ||

@@ -4,7 +4,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 
 NAME=nvidia-$DRIVER-open-compute-debian13-$KERNEL-$MACHINE
 
-files_in() { tar --zstd -tf "$1" | grep -v '/$'; }
+files_in() { tar --zstd -tf "$1" | grep -v '/$' | LC_ALL=C sort; }
 manifest() { tar --zstd -xOf out/*.tar.zst "$MANIFEST" | jq -cr "$1"; }
 
 @test "an unprivileged build writes the tarball, its lock and SHA256SUMS" {

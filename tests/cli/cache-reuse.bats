@@ -53,6 +53,23 @@ reused() { said "the modules for $KERNEL are in the cache" && never_said buildro
     done
 }
 
+@test "the next kernel takes the driver's package and layer from the cache, and gives what packing them gives" {
+    local next=(nvbuild --kernel 6.12.9 --runfile "$RUNFILE" --format "deb,oci,operator") layer
+    nvbuild --kernel "$KERNEL" --runfile "$RUNFILE" --format deb,oci
+    expect 0 "${next[@]}" -o fresh --rebuild
+    never_said "from the cache"
+    expect 0 "${next[@]}" -o cached
+    said ", from the cache"
+    diff -r cached fresh
+    same "$(find cache/derived -name 'layer-facts-*' | wc -l) $(find cache/derived -name 'package-*' | wc -l)" "1 1"
+    layer=$(skopeo inspect oci-archive:"$(echo cached/*.oci.tar)" | jq -r '.Layers[0][7:]')
+    flip_byte "cache/sha256/$layer" 100
+    flip_byte "cache/sha256/$(sha256 cached/*-driver_*.deb)" 100
+    expect 0 "${next[@]}" -o mended
+    same "$(grep -c "is damaged; removing it" <<<"$stderr")" 2
+    diff -r mended fresh
+}
+
 @test "a damaged module or library in the cache is never packed" {
     local name
     build

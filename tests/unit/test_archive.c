@@ -1,6 +1,8 @@
 #include "support.h"
 
+#define ZLIB_CONST
 #include <sys/inotify.h>
+#include <zlib.h>
 
 #include "archive/extract.h"
 #include "archive/runfile.h"
@@ -201,7 +203,7 @@ static struct hash compress_and_check(const char *method, int threads, const str
     assert_ok(compressor_write(compressor, data->data, data->size));
     assert_ok(compressor_finish(compressor));
     assert_ok(mapping_open_whole(&packed, fd, method));
-    assert_string_equal(compression_detect(packed.data, packed.size), method);
+    assert_true(ends_with(method, compression_detect(packed.data, packed.size)));
     assert_true(compression_suits_kernel(packed.data, packed.size));
     assert_ok(reader_open_fd(&reader, READER_STREAM, method, fd, 0));
     assert_int_equal(reader_next(&reader), 1);
@@ -219,10 +221,46 @@ TEST(compression_round_trips_and_ignores_the_thread_count)
         buffer_printf(&data, "%u %64s", i * 2654435761U, "padding");
     assert_string_equal(compress_and_check("zstd", 1, &data).hex,
                         compress_and_check("zstd", 9, &data).hex);
+    assert_string_equal(compress_and_check("long zstd", 1, &data).hex,
+                        compress_and_check("long zstd", 9, &data).hex);
+    assert_string_equal(compress_and_check("gzip", 1, &data).hex,
+                        compress_and_check("gzip", 9, &data).hex);
     data.size = 300000;
     compress_and_check("xz", 1, &data);
     compress_and_check("gzip", 1, &data);
     compress_and_check("none", 1, &data);
+}
+
+/* zlib judges, as it checks the sum and the size, and stops after one stream. */
+TEST(gzip_is_one_stream_whatever_its_chunks_end_with)
+{
+    static const size_t sizes[] = {0, 1, 1 << 20, (1 << 20) + 1, 24 << 20};
+    autofree unsigned char *data = malloc(24 << 20), *back = malloc(24 << 20);
+    uint32_t noise = 1;
+
+    /* From zeros to noise, which gives each kind of block, and each number of bits in a last byte.
+     */
+    for (size_t i = 0; i < 24 << 20; i++)
+        data[i] = (unsigned char)(((noise = noise * 1664525 + 1013904223) >> 24) >> (i >> 20) % 9);
+    list_each (size, ARRAY(sizes)) {
+        autoclose int fd = file_in_memory(NULL, 0);
+        autocompressor struct compressor *compressor = NULL;
+        automapping struct mapping packed = {0};
+        assert_ok(compressor_open(compression_find("gzip"), fd, "gzip", 3, &compressor));
+        assert_ok(compressor_write(compressor, data, *size));
+        assert_ok(compressor_finish(compressor));
+        assert_ok(mapping_open_whole(&packed, fd, "gzip"));
+        z_stream stream = {.next_in = packed.data,
+                           .avail_in = (uInt)packed.size,
+                           .next_out = back,
+                           .avail_out = 24 << 20};
+        assert_int_equal(inflateInit2(&stream, 16 + MAX_WBITS), Z_OK);
+        assert_int_equal(inflate(&stream, Z_FINISH), Z_STREAM_END);
+        inflateEnd(&stream);
+        assert_int_equal(stream.avail_in, 0);
+        assert_int_equal(stream.total_out, *size);
+        assert_true(memcmp(back, data, *size) == 0);
+    }
 }
 
 static int parse_line(const char *line, struct runfile_item *ret)
@@ -286,6 +324,36 @@ TEST(an_extended_header_may_hold_a_long_name_and_nothing_else)
     assert_string_equal(flaw_of(file), "it has an extended attribute, an ACL or another addition");
 }
 
+/* A name with a dot is a file. */
+static const char *flaw_of_order(const char *names)
+{
+    struct tar_check *check = arena_alloc(arena, sizeof(*check));
+    autoclose int fd = file_temporary();
+    autowriter struct writer writer = {0};
+    autobuffer struct buffer tar = {0};
+
+    assert_ok(writer_open(&writer, "none", fd, "tar", 1));
+    strings_each (name, text_split(arena, names, " "))
+        assert_ok(writer_add(
+            &writer,
+            &(struct writer_entry){.path = name,
+                                   .mode = strchr(name, '.') ? S_IFREG | 0644 : S_IFDIR | 0755}));
+    assert_ok(writer_finish(&writer));
+    assert_ok(fd_read_back(fd, "tar", SMALL_FILE_LIMIT, &tar));
+    tar_check_add(check, tar.data, tar.size);
+    return check->flaw ?: "none";
+}
+
+TEST(only_a_leading_manifest_may_stand_out_of_order)
+{
+    assert_string_equal(flaw_of_order("a.x m m/manifest.json z.x"), "none");
+    assert_string_equal(flaw_of_order("m m/manifest.json a.x z.x"), "none");
+    assert_string_equal(flaw_of_order("m m/manifest.json z.x a.x"), "it is out of order");
+    assert_string_equal(flaw_of_order("b.x m m/manifest.json a.x"), "it is out of order");
+    assert_string_equal(flaw_of_order("m m/manifest.json n n/manifest.json a.x"),
+                        "it is out of order");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -299,6 +367,8 @@ int main(void)
         UNIT(a_merged_usr_survives_a_package_that_lists_lib),
         UNIT(devices_are_refused_and_modes_are_tamed),
         UNIT(compression_round_trips_and_ignores_the_thread_count),
+        UNIT(gzip_is_one_stream_whatever_its_chunks_end_with),
+        UNIT(only_a_leading_manifest_may_stand_out_of_order),
         UNIT(manifest_fields_are_told_apart_by_shape),
         UNIT(an_extended_header_may_hold_a_long_name_and_nothing_else),
     };

@@ -54,7 +54,7 @@ TEST(an_artifact_that_fails_verify_leaves_no_directory)
     struct outputs outputs;
 
     assert_ok(outputs_open(arena, at("out"), &outputs));
-    assert_fails(publish_add(&outputs, &job, all_formats[0]), STATUS_INPUT, "nothing was written");
+    assert_fails(publish_add(&outputs, &job), STATUS_INPUT, "nothing was written");
     outputs_close(&outputs);
     assert_int_equal(access(at("out"), F_OK), -1);
 }

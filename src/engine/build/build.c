@@ -29,7 +29,8 @@ struct build {
     int log_fd;
 
     LIST(struct kernel_build) kernels;
-    bool driver_is_cached; /* all that the payload takes from the runfile */
+    /* Set if the cache had all that the payload takes from the runfile: each file's SHA-256. */
+    const struct value *cached_driver;
     int driver_fd;
     struct strings module_names;
     struct pack_job pack;
@@ -81,6 +82,7 @@ static int prepare(struct build *build)
         .payload = {.root_fd = build->work.fd},
         .signer = signer,
         .threads = build->options->jobs,
+        .cache = uses_cache(build->options) ? build->cache : NULL,
     };
     build->log_fd = TRY(context_open_log(build->context, build->options->log, &build->work, &log));
     build->result->log = arena_strdup(build->result->arena, log);
@@ -106,18 +108,24 @@ static int recall(struct build *build)
         list_add(build->arena, &build->kernels, one);
     }
     build->driver_fd = TRY(tree_make_directories(build->work.fd, DRIVER_DIRECTORY));
-    int cached =
-        first_to_compile(build) ? 0 : driver_recall(build->cache, &build->lock, build->driver_fd);
-    build->driver_is_cached = cached > 0;
-    return cached;
+    if (first_to_compile(build))
+        return 0;
+    return driver_recall(build->arena, build->cache, &build->lock, build->driver_fd,
+                         &build->cached_driver);
 }
 
 static int fetch(const struct build *build)
 {
-    if (build->driver_is_cached && !lock_has_components(&build->lock) &&
-        !lock_needs_runtime(&build->lock))
-        return 0;
-    return context_fetch(build->context, &build->lock, false, NULL);
+    struct lock needed = build->lock;
+
+    if (!build->cached_driver)
+        return context_fetch(build->context, &needed, false, NULL);
+    needed.inputs = (struct lock_inputs){0};
+    list_each (input, &build->lock.inputs)
+        if (component_find(input->role) ||
+            strings_contain(&needed.runtime.inputs, input->blob.name))
+            list_add(build->arena, &needed.inputs, *input);
+    return needed.inputs.count > 0 ? context_fetch(build->context, &needed, false, NULL) : 0;
 }
 
 static int unpack_driver(const void *context)
@@ -183,7 +191,7 @@ static int unpack(struct build *build)
 {
     struct kernel_build *first = first_to_compile(build);
 
-    if (build->driver_is_cached)
+    if (build->cached_driver)
         return 0;
     if (!early_unpack_is_running(build->inputs->early))
         TRY(task_start(&build->unpacking, unpack_driver, build));
@@ -204,6 +212,15 @@ static int remember_driver(const void *context)
     return driver_remember(build->cache, &build->lock, build->driver_fd, &paths);
 }
 
+static void take_hashes(struct build *build)
+{
+    list_each (entry, &build->pack.payload.entries) {
+        const char *path = entry->source ? after_prefix(entry->source, DRIVER_DIRECTORY "/") : NULL;
+        if (path)
+            entry->sha256 = value_optional(value_sha256, build->cached_driver, path);
+    }
+}
+
 /* Puts all but the modules into the payload. */
 static int select_files(struct build *build)
 {
@@ -214,7 +231,9 @@ static int select_files(struct build *build)
     TRY(driver_read_manifest(build->arena, lock, build->driver_fd, &manifest));
     build->module_names = profile_modules(build->arena, lock->profile, &manifest);
     TRY(profile_select(build->arena, lock, &manifest, DRIVER_DIRECTORY, payload));
-    if (!build->driver_is_cached)
+    if (build->cached_driver)
+        take_hashes(build);
+    else
         TRY(task_start(&build->remembering, remember_driver, build));
     TRY(components_unpack(build->arena, build->cache, lock, payload));
     if (lock_needs_runtime(lock))
@@ -271,8 +290,8 @@ static int compile(struct build *build)
 
 static int pack_and_verify(struct build *build)
 {
-    list_each (format, &build->lock.formats)
-        TRY(publish_add(&build->outputs, &build->pack, *format));
+    TRY(pack_hash_payload(&build->pack));
+    TRY(publish_add(&build->outputs, &build->pack));
     TRY(task_wait(&build->remembering));
     return task_wait(&build->tidying);
 }

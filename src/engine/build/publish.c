@@ -1,36 +1,11 @@
 #include "engine/build/publish.h"
 
-#include "verify/verify.h"
-
 #define LOCK_SUFFIX ".lock.json"
 
 const char *publish_name(struct arena *arena, const struct lock *lock, bool is_signed)
 {
     return arena_printf(arena, "%s%s", lock_build_name(arena, lock),
                         is_signed ? "" : UNSIGNED_SUFFIX);
-}
-
-/* Reads back the very bytes that are to be published. */
-static int verify_output(const struct pack_job *job, struct output *output,
-                         struct artifact *artifact)
-{
-    struct verdict verdict;
-    double began = seconds_now();
-
-    log_progress("verify", "%s", path_name(output->path));
-    TRY(artifact_open_file(job->arena, output->file.fd, output->path,
-                           tree_create(job->payload.root_fd, "spool"), ARTIFACT_FACTS, artifact));
-    TRY(verify_artifact(job->arena, artifact, job->signer ? job->signer->certificate : NULL,
-                        &verdict));
-    if (verdict_report(&verdict, output->path) < 0)
-        return fail(STATUS_INPUT, "what this build made does not pass verification, so nothing was "
-                                  "written\nThe lines above name each fault. Try without your "
-                                  "patches and extra modules, or with --stock-build.");
-    output->not_checked = verdict.not_checked;
-    log_line("verify", "%zu files, %zu modules, %zu symbols (%.1f s)",
-             artifact->manifest.files.count, verdict.modules, verdict.symbols,
-             seconds_now() - began);
-    return 0;
 }
 
 int publish_add_text(struct outputs *outputs, const char *name, const char *suffix,
@@ -53,58 +28,6 @@ int publish_add_sbom(struct outputs *outputs, struct subject *subject, struct ou
     autojson json_t *sbom = sbom_make(outputs->arena, subject);
     return publish_add_text(outputs, subject->name, SBOM_SUFFIX, json_render(outputs->arena, sbom),
                             &paths);
-}
-
-static int add_artifact(struct outputs *outputs, const struct pack_job *job,
-                        const struct format *format, struct part part, bool reopened)
-{
-    const struct manifest manifest = pack_manifest(job, format, part);
-    const char *name = part_file_name(job->arena, &manifest, job->name);
-    struct sidecars sidecars = pack_sidecars(job, format);
-    autoartifact struct artifact artifact = ARTIFACT_INIT;
-    double began = seconds_now();
-    struct output *output;
-
-    TRY(outputs_add(outputs, name, format->name, &output));
-    TRY(reopened ? pack_rewrite(job, output->file.fd, output->path)
-                 : pack_write(job, format, part, output->file.fd, output->path));
-    log_line("pack", "%s, %s (%.1f s)", format->name,
-             size_text(extent_of_file(output->file.fd).size).text, seconds_now() - began);
-    /* The disk can take it while it is verified, and publishing need not wait. */
-    sync_file_range(output->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-    TRY(verify_output(job, output, &artifact));
-    TRY(publish_add_sbom(outputs,
-                         &(struct subject){.lock = &manifest.lock,
-                                           .driver = &artifact,
-                                           .identity = manifest_identity(&artifact.manifest)},
-                         output));
-    list_each (sidecar, &sidecars) {
-        if (sidecar->text)
-            TRY(publish_add_text(
-                outputs, job->name, sidecar->suffix,
-                text_replace(job->arena, sidecar->text, "{sha256}", output->sha256.hex),
-                &output->sidecars));
-        else
-            list_add(job->arena, &output->sidecars,
-                     outputs_add_link(outputs,
-                                      arena_printf(job->arena, "%s%s", job->name, sidecar->suffix),
-                                      output));
-    }
-    return 0;
-}
-
-int publish_add(struct outputs *outputs, const struct pack_job *job, const struct format *format)
-{
-    const struct parts parts = parts_of(job->arena, &job->manifest.lock, format);
-
-    list_each (part, &parts)
-        TRY(add_artifact(outputs, job, format, *part, false));
-    return 0;
-}
-
-int publish_add_reopened(struct outputs *outputs, const struct pack_job *job)
-{
-    return add_artifact(outputs, job, job->manifest.format, job->manifest.part, true);
 }
 
 static int add_lock(struct outputs *outputs, const struct pack_job *job, const char *given,

@@ -72,8 +72,8 @@ struct build_result {
 /* The outputs' name, without a suffix. */
 const char *publish_name(struct arena *arena, const struct lock *lock, bool is_signed);
 
-/* Adds the artifact or each of its packages, with their SBOMs and sidecars. */
-int publish_add(struct outputs *outputs, const struct pack_job *job, const struct format *format);
+/* Adds what each of the lock's formats makes, verified, with the SBOMs and the sidecars. */
+int publish_add(struct outputs *outputs, const struct pack_job *job);
 
 /* The same, for a payload from pack_reopen(). */
 int publish_add_reopened(struct outputs *outputs, const struct pack_job *job);
