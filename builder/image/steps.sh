@@ -12,22 +12,39 @@ unpack() {
     done
 }
 
-# In the system's root. There is one user id, so fakeroot remembers the owners until mke2fs stores them.
-install() {
-    set -- "$stage"/tools/usr/lib/*/libfakeroot
+# In the system's root. There is one user id, so fakeroot remembers the owners until tar or mke2fs stores them.
+as_root() { # FUNCTION
+    set -- "$1" "$stage"/tools/usr/lib/*/libfakeroot
     exec env FAKEROOTDONTTRYCHOWN=1 PATH="$PATH:$stage/tools/usr/bin" sh tools/usr/bin/fakeroot-sysv \
-        --lib "$1/libfakeroot-sysv.so" --faked tools/usr/bin/faked-sysv -- sh steps.sh as_root
+        --lib "$2/libfakeroot-sysv.so" --faked tools/usr/bin/faked-sysv -- sh steps.sh "$1"
 }
 
+install() { as_root install_packages; }
+finish() { as_root make_root; }
+
+# It knows nothing of the driver or of the definition's files, so that other images can start from its result.
 install_packages() {
     export DEBIAN_FRONTEND=noninteractive INITRD=No
     printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
     chmod 755 /usr/sbin/policy-rc.d
-    mkdir -p /var/lib/dpkg
-    dpkg --install --force-depends --force-unsafe-io essential/*.deb
+    mkdir -p /var/lib/dpkg idle
+    # It takes seconds, and must run again with the driver.
+    ln -s /bin/true idle/depmod
+    dpkg --install --force-depends essential/*.deb
     apt-get install -y --no-install-recommends -o APT::Sandbox::User=root -o Dpkg::Use-Pty=0 \
-        -o Dpkg::Options::=--force-unsafe-io "$stage"/packages/*.deb
+        -o DPkg::Path="$stage/idle:/usr/sbin:/usr/bin:/sbin:/bin" "$stage"/packages/*.deb
     rm /usr/sbin/policy-rc.d
+    forget_identity
+    tar -cf system.tar --numeric-owner --xattrs --xattrs-include=security.capability -b 2048 -C system .
+}
+
+# Over the driver, for which it then does what the packages' triggers would have done.
+restore_packages() {
+    tar -xpf system.tar --numeric-owner --xattrs --xattrs-include=security.capability -b 2048 -C system
+    # It is a link to the cache's copy, which no package's hook is to reach.
+    rm system.tar
+    ldconfig
+    systemd-sysusers
 }
 
 # Beside the OS's containerd, whose unit and runc stay in use.
@@ -77,12 +94,16 @@ forget_identity() {
     find /tmp /var/tmp -mindepth 1 -delete
 }
 
-as_root() {
-    install_packages
+# The root is made where its partition will be, behind the GPT and the EFI system partition.
+esp_size=512 root_start=513
+
+make_root() {
+    restore_packages
     configure
     forget_identity
     used=$(du -sm system | cut -f1)
-    mke2fs -q -t ext4 -L root -U "$(cat facts/uuid)" -d system root.ext4 "$((used + used / 8 + 384))M"
+    echo "$((used + used / 8 + 384))M" >root-size
+    mke2fs -q -t ext4 -L root -U "$(cat facts/uuid)" -E offset=$((root_start << 20)) -d system disk.raw "$(cat root-size)"
 }
 
 # In the tools' root.
@@ -94,11 +115,15 @@ boot() {
 disk() {
     mkdir -p esp/EFI/BOOT partitions
     mv kernel.efi "esp/EFI/BOOT/BOOT$(tr '[:lower:]' '[:upper:]' <facts/efi).EFI"
-    printf '%s\n' "[Partition]" Type=esp Format=vfat "CopyFiles=$stage/esp:/" SizeMinBytes=512M SizeMaxBytes=512M \
+    printf '%s\n' "[Partition]" Type=esp Format=vfat "CopyFiles=$stage/esp:/" SizeMinBytes=${esp_size}M SizeMaxBytes=${esp_size}M \
         >partitions/10-esp.conf
-    printf '%s\n' "[Partition]" Type=root "CopyBlocks=$stage/root.ext4" >partitions/20-root.conf
+    printf '%s\n' "[Partition]" Type=root "SizeMinBytes=$(cat root-size)" >partitions/20-root.conf
     TMPDIR=$stage systemd-repart --no-pager --dry-run=no --offline=yes --empty=create --size="$(cat facts/size)" \
-        --seed="$(cat facts/uuid)" --definitions=partitions disk.raw
+        --seed="$(cat facts/uuid)" --definitions=partitions frame.raw
+    dd if=frame.raw of=disk.raw bs=1M count=$root_start conv=notrunc,sparse status=none
+    # The GPT's second copy.
+    last=$(($(stat -c %s frame.raw) / 512 - 33))
+    dd if=frame.raw of=disk.raw skip=$last seek=$last conv=notrunc status=none
 }
 
 "$1"

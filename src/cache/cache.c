@@ -175,16 +175,22 @@ static struct hash seal_of(const struct cache *cache, const char *key, const cha
     return hmac_of(cache->secret.hex, arena_printf(&arena, "%s %s", key, sha256));
 }
 
-int cache_remember(const struct cache *cache, const char *key, int fd)
+int cache_remember_blob(const struct cache *cache, const char *key, const char *sha256)
 {
     autoarena struct arena arena = {0};
     autopending struct pending_file note = PENDING_FILE_INIT;
+    const char *text = arena_printf(&arena, "%s %s", sha256, seal_of(cache, key, sha256).hex);
+
+    TRY(pending_fill(&note, cache_path(&arena, cache, "derived", key), 0666, text, strlen(text)));
+    return pending_commit_unsynced(&note);
+}
+
+int cache_remember(const struct cache *cache, const char *key, int fd)
+{
     struct hash hash;
 
     TRY(cache_import(cache, fd, key, &hash));
-    const char *text = arena_printf(&arena, "%s %s", hash.hex, seal_of(cache, key, hash.hex).hex);
-    TRY(pending_fill(&note, cache_path(&arena, cache, "derived", key), 0666, text, strlen(text)));
-    return pending_commit_unsynced(&note);
+    return cache_remember_blob(cache, key, hash.hex);
 }
 
 static int recall(struct arena *arena, const struct cache *cache, const char *key, bool needs_seal,

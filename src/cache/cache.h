@@ -50,6 +50,9 @@ int cache_lend(const struct cache *cache, const char *sha256, int root_fd, const
 /* Keeps a file that was made from other inputs, under a key that stands for all of them. */
 int cache_remember(const struct cache *cache, const char *key, int fd);
 
+/* The same for content that the cache has. */
+int cache_remember_blob(const struct cache *cache, const char *key, const char *sha256);
+
 /* Returns 1 with the path of what was kept, or 0 if it is not there, intact and sealed by us. */
 int cache_recall(struct arena *arena, const struct cache *cache, const char *key, const char **ret);
 

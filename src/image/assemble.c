@@ -55,6 +55,8 @@ static int image_sign(const struct image_job *job, const char *path)
 }
 
 #define STAGE "stage"
+#define PACKAGES_STAGE "packages-stage"
+#define PACKAGES_TAR "system.tar"
 #define SYSTEM "system"
 #define TOOLS "tools"
 #define OVERLAY "overlay"
@@ -136,27 +138,25 @@ static int put_input(const struct assembly *assembly, const struct lock_input *i
     return tree_write_file(assembly->stage_fd, path, from_fd, mode);
 }
 
-static int stage_inputs(const struct assembly *assembly)
+static int stage_packages(const struct assembly *assembly, const struct strings *names,
+                          const char *directory)
 {
-    const struct lock *lock = assembly->job->lock;
-    struct arena *arena = assembly->arena;
+    list_each (name, names)
+        TRY(put_input(assembly, inputs_find(&assembly->job->lock->inputs, *name),
+                      path_join(assembly->arena, directory, *name), 0644));
+    return 0;
+}
 
-    list_each (input, &lock->inputs) {
-        const char *name = input->blob.name;
-        if (text_equal(input->role, INPUT_KUBERNETES) && input->type == FILE_TAR)
-            TRY(put_input(assembly, input,
-                          path_join(arena,
-                                    ends_with(name, PRELOADED_SUFFIX) ? OVERLAY
-                                        "/usr/share/nvbuild/images"
-                                                                      : "programs",
-                                    name),
-                          0644));
-        else if (text_equal(input->role, INPUT_KUBERNETES))
-            TRY(put_input(assembly, input, path_join(arena, OVERLAY "/usr/bin", name), 0755));
-        else if (strings_contain(&lock->image.essential.inputs, name))
-            TRY(put_input(assembly, input, path_join(arena, "essential", name), 0644));
-        else if (strings_contain(&lock->image.packages, name))
-            TRY(put_input(assembly, input, path_join(arena, "packages", name), 0644));
+static int stage_kubernetes(const struct assembly *assembly)
+{
+    list_each (input, &assembly->job->lock->inputs) {
+        const char *name = input->blob.name, *directory = OVERLAY "/usr/bin";
+        if (input->type == FILE_TAR)
+            directory = ends_with(name, PRELOADED_SUFFIX) ? OVERLAY "/usr/share/nvbuild/images"
+                                                          : "programs";
+        if (text_equal(input->role, INPUT_KUBERNETES))
+            TRY(put_input(assembly, input, path_join(assembly->arena, directory, name),
+                          input->type == FILE_TAR ? 0644 : 0755));
     }
     return 0;
 }
@@ -198,20 +198,34 @@ static int stage_facts(const struct assembly *assembly)
     return put_lines(assembly, "facts/units", &definition->enabled_units);
 }
 
-static int stage_all(const struct assembly *assembly)
+/* Makes a stage with its two roots. The system's has enough to run dpkg and tar. */
+static int assembly_open(const struct image_job *job, const char *name, struct assembly *assembly)
 {
-    const struct image_job *job = assembly->job;
     const struct lock_image *image = &job->lock->image;
+
+    *assembly = (struct assembly){.job = job,
+                                  .arena = job->arena,
+                                  .stage = path_join(job->arena, job->work->path, name),
+                                  .stage_fd = -1};
+    assembly->stage_fd = TRY(tree_make_directories(job->work->fd, name));
     autoclose int tools_fd = TRY(tree_make_directories(assembly->stage_fd, TOOLS));
     autoclose int system_fd = TRY(tree_make_directories(assembly->stage_fd, SYSTEM));
-    autoclose int overlay_fd = TRY(tree_make_directories(assembly->stage_fd, OVERLAY));
-
     TRY(skeleton_make(&image->tools.skeleton, tools_fd));
     TRY(root_unpack(job->cache, &job->lock->inputs, &image->tools.inputs, tools_fd));
     TRY(skeleton_make(&image->essential.skeleton, system_fd));
-    TRY(stage_inputs(assembly));
+    TRY(stage_packages(assembly, &image->essential.inputs, "essential"));
     TRY(stage_facts(assembly));
     TRY(stage_builtins(assembly, "builder/image/steps.sh", "steps.sh"));
+    return run_step(assembly, TOOLS, "unpack", "enough for dpkg");
+}
+
+static int stage_overlay(const struct assembly *assembly)
+{
+    const struct image_job *job = assembly->job;
+    const struct lock_image *image = &job->lock->image;
+    autoclose int overlay_fd = TRY(tree_make_directories(assembly->stage_fd, OVERLAY));
+
+    TRY(stage_kubernetes(assembly));
     TRY(stage_builtins(assembly, "builder/image/system/", OVERLAY "/"));
     TRY(put_lines(assembly, OVERLAY "/etc/apt/sources.list", &image->apt_sources));
     if (job->definition->container_toolkit ||
@@ -227,13 +241,14 @@ static int stage_all(const struct assembly *assembly)
     return image_write_files(job, overlay_fd);
 }
 
-/* Before dpkg runs, as fakeroot's record of owners does not survive changes from outside. */
+/* Before the packages come, as fakeroot's record of owners does not survive changes from outside.
+ */
 static int install_driver(const struct assembly *assembly)
 {
     const struct image_job *job = assembly->job;
     struct install_report report;
 
-    /* This tells `install` of the kernel that is to come, whose package replaces it. */
+    /* This tells `install` of the kernel that is to come, whose own file replaces it. */
     TRY(tree_write_text(assembly->stage_fd,
                         arena_printf(job->arena, SYSTEM "/usr/lib/modules/%s/modules.order",
                                      job->lock->kernels.items[0].release),
@@ -304,29 +319,76 @@ static int check_tools_root(const struct assembly *assembly)
     return 0;
 }
 
-int image_assemble(const struct image_job *job, const char **ret_path)
+static const char *packages_key(const struct image_job *job)
 {
-    const int stage_fd = TRY(tree_make_directories(job->work->fd, STAGE));
-    scoped(assembly_release) struct assembly assembly = {
-        .job = job,
-        .arena = job->arena,
-        .stage = path_join(job->arena, job->work->path, STAGE),
-        .stage_fd = stage_fd};
-    const char *kernel;
+    const struct lock_image *image = &job->lock->image;
+    const struct strings *const lists[] = {&image->tools.inputs, &image->essential.inputs,
+                                           &image->packages};
+    autobuffer struct buffer text = {0};
+
+    list_each (names, ARRAY(lists)) {
+        list_each (name, *names)
+            buffer_printf(&text, "%s ", inputs_find(&job->lock->inputs, *name)->blob.sha256);
+        buffer_printf(&text, "\n");
+    }
+    return cache_key(job->arena, "system", buffer_text(&text));
+}
+
+static int install_packages(const struct image_job *job)
+{
+    const struct lock_image *image = &job->lock->image;
+    scoped(assembly_release) struct assembly assembly = {.stage_fd = -1};
+    struct strings others =
+        strings_select(job->arena, name, &image->packages,
+                       !strings_contain(&image->essential.inputs, *name), *name);
+    struct hash hash;
 
     TRY(refuse_other_drivers(job));
-    TRY(stage_all(&assembly));
-    TRY(run_step(&assembly, TOOLS, "unpack", "enough for dpkg"));
-    TRY(install_driver(&assembly));
+    TRY(assembly_open(job, PACKAGES_STAGE, &assembly));
+    TRY(stage_packages(&assembly, &others, "packages"));
     TRY(run_step(&assembly, SYSTEM, "install",
-                 arena_printf(job->arena, "%zu packages", job->lock->image.packages.count)));
+                 arena_printf(job->arena, "%zu packages", image->packages.count)));
+    TRY(cache_adopt(job->cache, assembly.stage_fd, PACKAGES_TAR, &hash));
+    TRY(cache_remember_blob(job->cache, packages_key(job), hash.hex));
+    return cache_lend(job->cache, hash.hex, job->work->fd, PACKAGES_TAR);
+}
+
+int image_provide_packages(const void *context)
+{
+    const struct image_job *job = context;
+    const char *path = NULL;
+
+    umask(022);
+    if (job->rebuild || !TRY(cache_recall(job->arena, job->cache, packages_key(job), &path)))
+        return install_packages(job);
+    log_line("install", "%zu packages, from the cache", job->lock->image.packages.count);
+    return cache_lend(job->cache, path_name(path), job->work->fd, PACKAGES_TAR);
+}
+
+int image_assemble(const struct image_job *job, struct task *providing, const char **ret_path)
+{
+    scoped(assembly_release) struct assembly assembly = {.stage_fd = -1};
+    autotask struct task tidying = {0};
+    const char *kernel;
+
+    TRY(assembly_open(job, STAGE, &assembly));
+    TRY(stage_overlay(&assembly));
+    TRY(install_driver(&assembly));
+    TRY(task_wait(providing));
+    if (renameat(job->work->fd, PACKAGES_TAR, assembly.stage_fd, PACKAGES_TAR) < 0)
+        return fail(STATUS_OTHER, "cannot move the packages into %s: %m", assembly.stage);
+    TRY(task_start(&tidying, remove_tree, path_join(job->arena, job->work->path, PACKAGES_STAGE)));
+    TRY(run_step(&assembly, SYSTEM, "finish", "the driver, the settings and an ext4 root"));
     check_pause(&assembly);
     TRY(check_tools_root(&assembly));
     TRY(run_step(&assembly, TOOLS, "boot", "a unified kernel image"));
     TRY(find_product(&assembly, "kernel.efi", &kernel));
     if (job->lock->image.secure_boot)
         TRY(image_sign(job, kernel));
+    TRY(task_wait(&tidying));
+    TRY(task_start(&tidying, remove_tree, path_join(job->arena, assembly.stage, SYSTEM)));
     TRY(check_tools_root(&assembly));
-    TRY(run_step(&assembly, TOOLS, "disk", "an EFI system partition and an ext4 root"));
+    TRY(run_step(&assembly, TOOLS, "disk", "an EFI system partition and a GPT"));
+    TRY(task_wait(&tidying));
     return find_product(&assembly, "disk.raw", ret_path);
 }

@@ -20,12 +20,19 @@ struct image_job {
     struct sandbox sandbox;      /* without a base */
     const struct signer *signer; /* for Secure Boot */
     bool force;                  /* as for an install into the base */
+    bool rebuild;                /* the packages are installed anew */
     int log_fd;
     const char *log_path;
 };
 
-/* Makes a whole system, and returns the path of its raw disk in the work directory. */
-int image_assemble(const struct image_job *job, const char **ret_path);
+/*
+ * A task_function for a job, which needs no driver yet. It leaves the installed packages in the
+ * work directory, and takes them from the cache if an earlier image had the same.
+ */
+int image_provide_packages(const void *job);
+
+/* Makes a whole system with that task's result, and returns its raw disk's path. */
+int image_assemble(const struct image_job *job, struct task *providing, const char **ret_path);
 
 /* Refuses a base that image_extend() could not serve. */
 int image_check_base(const struct disk *base);

@@ -25,6 +25,11 @@ static const int denied_to_all[] = {
 static const int denied_to_compile[] = {SCMP_SYS(socket), SCMP_SYS(socketpair), SCMP_SYS(setsid),
                                         SCMP_SYS(setpgid)};
 
+/* These succeed at once. All that a sandbox writes is scratch, and mke2fs would wait for a
+ * gigabyte. */
+static const int syncing[] = {SCMP_SYS(fsync), SCMP_SYS(fdatasync), SCMP_SYS(sync),
+                              SCMP_SYS(syncfs), SCMP_SYS(sync_file_range)};
+
 static const scmp_datum_t namespaces[] = {CLONE_NEWUSER, CLONE_NEWNS,  CLONE_NEWPID,   CLONE_NEWNET,
                                           CLONE_NEWIPC,  CLONE_NEWUTS, CLONE_NEWCGROUP};
 
@@ -40,6 +45,8 @@ static int add_rules(scmp_filter_ctx filter, enum filter kind)
     TRY(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
     for (size_t i = 0; i < ARRAY_SIZE(denied_to_all); i++)
         TRY(seccomp_rule_add(filter, refuse, denied_to_all[i], 0));
+    for (size_t i = 0; i < ARRAY_SIZE(syncing); i++)
+        TRY(seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), syncing[i], 0));
     for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++)
         TRY(seccomp_rule_add(filter, refuse, SCMP_SYS(clone), 1,
                              SCMP_A0(SCMP_CMP_MASKED_EQ, namespaces[i], namespaces[i])));

@@ -15,11 +15,18 @@ END
 check "The user's package, file, unit and argument are there" sh -c 'jq -n 1 && ls /run/hello && grep example.argument=1 /proc/cmdline'
 check "Owners and modes are the packages'" has "$(stat -L -c %a:%U:%G /etc/shadow /tmp /usr/bin/sudo /root /usr/bin/nvidia-smi | xargs)" \
     "640:root:shadow 1777:root:root 4755:root:root 700:root:root 755:root:root"
+check "There is one driver" has "[$(ls /usr/lib/nvbuild/drivers | cut -d. -f1)]" "[550]"
 check "dpkg finds every package whole" test -z "$(dpkg --audit)"
 check "No unit has failed" has "[$(systemctl --failed --no-legend --plain | cut -d' ' -f1)]" "[]"
 [ "$occasion" != first ] || check "kubeadm runs" kubeadm version -o short
 END
+    # Another driver's image comes first, and must leave nothing but the packages to this one.
+    make_small_driver
+    expect 0 "${AS_USER[@]}" nvbuild image node.yaml --runfile "$SMALL" --driver 900.10.01 -o other
+    never_said "packages, from the cache"
+    rm -r other
     expect 0 "${AS_USER[@]}" nvbuild image node.yaml
+    said "packages, from the cache"
     expect 0 cosign_checks_disk "$NVBUILD_CERT" out/node-*.qcow2
     echo "# cosign, on $(stat -c %s out/node-*.qcow2) bytes: $output$stderr" | tr '\n' ' ' >&3 && echo >&3
     expect 0 qemu-img compare out/node-*.raw out/node-*.qcow2

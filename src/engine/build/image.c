@@ -19,10 +19,12 @@ struct image_build {
     struct artifacts drivers; /* the first is the one that the lock describes */
     struct outputs outputs;
     struct image_job job;
+    struct task providing; /* the packages, while the driver is built */
 };
 
 static void build_release(struct image_build *build)
 {
+    task_cancel(&build->providing);
     outputs_close(&build->outputs);
     close_fd(&build->job.log_fd);
     list_each (driver, &build->drivers)
@@ -135,6 +137,7 @@ static int prepare_job(struct image_build *build)
     int signs = TRY(signing_load(arena, &build->options->build.signing, NULL, &build->signer));
 
     job->force = build->options->force;
+    job->rebuild = build->options->build.rebuild;
     job->signer = signs ? &build->signer : NULL;
     if (build->definition->secure_boot)
         TRY(image_check_signer(arena, job->signer));
@@ -180,7 +183,7 @@ static int verify_artifacts(struct image_build *build)
     return 0;
 }
 
-/* What made the driver is not needed again. */
+/* The driver's build fetches what it needs by itself. */
 static int fetch_system(struct image_build *build)
 {
     const struct lock_image *image = &build->lock.image;
@@ -195,18 +198,22 @@ static int fetch_system(struct image_build *build)
     return context_fetch(&build->context, &system, false, NULL);
 }
 
-static int make_disk(struct image_build *build, const char **ret_path)
+static int start_system(struct image_build *build)
 {
     struct image_job *job = &build->job;
 
-    *ret_path = build->base.path;
-    if (build->definition->base)
-        return image_extend(job, &build->base);
     TRY(fetch_system(build));
     job->log_fd = TRY(
         context_open_log(&build->context, build->options->build.log, &build->work, &job->log_path));
     build->result->disks.log = job->log_path;
-    return image_assemble(job, ret_path);
+    return task_start(&build->providing, image_provide_packages, job);
+}
+
+static int make_disk(struct image_build *build, const char **ret_path)
+{
+    *ret_path = build->base.path;
+    return build->definition->base ? image_extend(&build->job, &build->base)
+                                   : image_assemble(&build->job, &build->providing, ret_path);
 }
 
 const char *image_name(struct arena *arena, const struct definition *definition,
@@ -266,6 +273,8 @@ static int publish(struct image_build *build, const char *disk)
         TRY(outputs_add(&build->outputs, arena_printf(arena, "%s.%s", named.name, *format), *format,
                         &output));
         TRY(disk_convert(arena, disk, *format, output->file.fd));
+        /* The disk can take it while it is hashed, and the next is written. */
+        sync_file_range(output->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         TRY(publish_add_sbom(&build->outputs, &subject, output));
         if (build->job.signer)
             TRY(add_signature(build, &subject, output));
@@ -301,7 +310,12 @@ int image_run(struct arena *arena, const struct context_options *sources,
     if (options->write_lock)
         return write_lock(&build, options->write_lock);
     TRY(prepare_job(&build));
-    TRY(build.drivers.count > 0 ? verify_artifacts(&build) : build_driver(&build));
+    if (build.drivers.count > 0)
+        TRY(verify_artifacts(&build));
+    if (!build.definition->base)
+        TRY(start_system(&build));
+    if (build.drivers.count == 0)
+        TRY(build_driver(&build));
     /* The host's depmod, ldconfig and dpkg write files of the image. */
     const mode_t mask = umask(022);
     int result = make_disk(&build, &disk);
