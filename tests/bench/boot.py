@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""`nvbuild test` under emulation, against the first release. Each release tests what it built from the same request.
+"""Building a node image, and `nvbuild test` under emulation, against an earlier release. Each tests what it built from the same request.
 
-Usage: boot.py [--runs N] [CASE...], where a case is tarball or image. docs/performance.md has the method.
+Usage: boot.py [--runs N] COMMIT CASE..., where a case is tarball, build or image. docs/performance.md has the method.
 """
 import argparse
 import hashlib
@@ -11,13 +11,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import DRIVER, NVBUILD, TOP, Timing, compare, first_release, quietly, report, timed
+from measure import DRIVER, NVBUILD, TOP, Release, Timing, compare, earlier_release, quietly, report, timed
 
 TARGET = 1.5
 KUBERNETES = "1.34.3"
+OLDER_DRIVER = "535.274.02"
 IMAGE = {"format": "nvbuild-image", "version": 1, "build": {"os": "debian:13", "kernel": "6.12", "driver": DRIVER},
          "kubernetes": {"version": KUBERNETES}, "secure_boot": True}
-# Checks of the first release that have another name today.
+# Checks of an earlier release that have another name today.
 RENAMED = {"nvbuild-node doctor finds no problem": "nvbuild-node doctor finds no problem, but that stand-ins do not answer"}
 
 
@@ -30,28 +31,46 @@ def publish_kubernetes(mirror: Path) -> None:
         (directory / f"{name}.sha256").write_text(hashlib.sha256(program.read_bytes()).hexdigest())
 
 
-class Release:
-    """One release of nvbuild, with a cache and outputs of its own."""
+def build_image(release: Release, driver: str) -> Timing:
+    work = release.home.parent
+    shutil.rmtree(release.out, ignore_errors=True)
+    return release.make("image", work / "node.yaml", "--driver", driver, "--mirror", f"kubernetes=file://{work}/kubernetes")
 
-    def __init__(self, program: list[str], home: Path) -> None:
-        self.program, self.home = program, home
 
-    def build(self, case: str) -> Path:
-        work, out = self.home.parent, self.home / case
-        request: list[object] = (["image", work / "node.yaml", "--mirror", f"kubernetes=file://{work}/kubernetes"] if case == "image"
-                                 else ["--os", "debian:13", "--kernel", "6.12", "--kernel-flavor", "cloud", "--driver", DRIVER])
-        quietly(*self.program, *request, "--cache", self.home / "cache", "-o", out,
-                "--key", work / "key/signing-key.pem", "--cert", work / "key/signing-cert.der")
-        if case == "tarball":
-            quietly(*self.program, "fetch", "--lock", next(out.glob("*.lock.json")), "--cache", self.home / "cache")
-        return next(out.glob("*.qcow2" if case == "image" else "*.tar.zst"))
+def build(release: Release, case: str) -> Path:
+    if case == "image":
+        build_image(release, DRIVER)
+        return next(release.out.glob("*.qcow2"))
+    shutil.rmtree(release.out, ignore_errors=True)
+    release.make("--os", "debian:13", "--kernel", "6.12", "--kernel-flavor", "cloud", "--driver", DRIVER)
+    quietly(*release.program, "fetch", "--lock", next(release.out.glob("*.lock.json")), "--cache", release.cache)
+    return next(release.out.glob("*.tar.zst"))
 
-    def forget_guests(self) -> None:
-        for note in (self.home / "cache/derived").glob("guest-*"):
-            note.unlink()
 
-    def test(self, artifact: Path) -> Timing:
-        return timed(*self.program, "test", artifact, "--no-kvm", "--json", "--cache", self.home / "cache")
+def forget(release: Release, kind: str) -> None:
+    for note in (release.cache / "derived").glob(f"{kind}-*"):
+        note.unlink()
+
+
+def test(release: Release, artifact: Path) -> Timing:
+    return timed(*release.program, "test", artifact, "--no-kvm", "--json", "--cache", release.cache)
+
+
+def measure_building(releases: list[Release], runs: int) -> bool:
+    """The downloads and both drivers' modules are in the cache. Of the first image, nothing else is."""
+    first: list[list[Timing]] = [[] for _ in releases]
+    again: list[list[Timing]] = [[] for _ in releases]
+    for release in releases:
+        for driver in [OLDER_DRIVER, DRIVER]:
+            build_image(release, driver)
+        forget(release, "system")
+        release.save_cache()
+    for _ in range(runs):
+        for number, release in enumerate(releases):
+            release.restore_cache()
+            first[number].append(build_image(release, OLDER_DRIVER))
+            again[number].append(build_image(release, DRIVER))
+    return all([compare("image, build", first[0], first[1], TARGET), compare("image, again for a new driver", again[0], again[1], 3)])
 
 
 def passed(timing: Timing) -> list[tuple[str, str]]:
@@ -65,19 +84,19 @@ def compare_checks(case: str, ours: Timing, theirs: Timing) -> bool:
     lost = [check for check in before if check not in after]
     for check in after + lost:
         print(f"    {'LOST' if check in lost else 'kept' if check in before else 'new '}  {check[0]}: {check[1]}")
-    return report(f"{case}: {len(before)} checks pass in the first release and {len(after)} now, {len(lost)} lost", "none lost", not lost)
+    return report(f"{case}: {len(before)} checks pass in the earlier release and {len(after)} now, {len(lost)} lost", "none lost", not lost)
 
 
 def measure(case: str, releases: list[Release], runs: int) -> bool:
     """A tarball's first test makes the guest, and a repeated one finds it in the cache."""
-    artifacts = [release.build(case) for release in releases]
+    artifacts = [build(release, case) for release in releases]
     kinds = ["first test", "repeated test"] if case == "tarball" else ["test"]
     times: dict[str, list[list[Timing]]] = {kind: [[] for _ in releases] for kind in kinds}
     for _ in range(runs):
         for number, release in enumerate(releases):
-            release.forget_guests()
+            forget(release, "guest")
             for kind in kinds:
-                times[kind][number].append(release.test(artifacts[number]))
+                times[kind][number].append(test(release, artifacts[number]))
     met = [compare(f"{case}, {kind}", ours, theirs, TARGET) for kind, (ours, theirs) in times.items()]
     ours, theirs = times[kinds[0]]
     return compare_checks(case, ours[0], theirs[0]) and all(met)
@@ -86,15 +105,17 @@ def measure(case: str, releases: list[Release], runs: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("cases", nargs="*", default=["tarball", "image"])
+    parser.add_argument("commit")
+    parser.add_argument("cases", nargs="+", choices=["tarball", "build", "image"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
         work = Path(directory)
         quietly(NVBUILD, "keygen", "-o", work / "key")
         (work / "node.yaml").write_text(json.dumps(IMAGE))
         publish_kubernetes(work / "kubernetes")
-        releases = [Release([NVBUILD], work / "now"), Release(first_release(), work / "first")]
-        met = [measure(case, releases, arguments.runs) for case in arguments.cases]
+        releases = [Release([NVBUILD], work / "now"), Release(earlier_release(arguments.commit), work / "earlier")]
+        met = [measure_building(releases, arguments.runs) if case == "build" else measure(case, releases, arguments.runs)
+               for case in arguments.cases]
     return 0 if all(met) else 1
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import resource
 import select
+import shutil
 import statistics
 import subprocess
 import sys
@@ -17,7 +18,6 @@ TOP = Path(__file__).resolve().parents[2]
 NVBUILD = str(TOP / "build/nvbuild")
 DRIVER = "550.163.01"
 JOBS = str(len(os.sched_getaffinity(0)))
-FIRST_RELEASE = "0decc05"
 PR_SET_CHILD_SUBREAPER = 36
 SAMPLE_SECONDS = 0.05
 
@@ -123,12 +123,12 @@ def compare(name: str, ours: list[Timing], theirs: list[Timing], target: float |
     return target is None or report(text, f"{target}x", ratio >= target)
 
 
-def first_release() -> list[str]:
+def earlier_release(commit: str) -> list[str]:
     """The command that runs it. It is built once, from this repository's history."""
-    directory = TOP / "build" / f"release-{FIRST_RELEASE}"
+    directory = TOP / "build" / f"release-{commit}"
     if not (directory / "build/nvbuild").exists():
         directory.mkdir(parents=True, exist_ok=True)
-        quietly("git", "archive", "-o", directory / "source.tar", FIRST_RELEASE, cwd=TOP)
+        quietly("git", "archive", "-o", directory / "source.tar", commit, cwd=TOP)
         quietly("tar", "-xf", "source.tar", cwd=directory)
         quietly("env", "-u", "MAKEFLAGS", "make", f"-j{JOBS}", "build/nvbuild", cwd=directory)
     # It refuses the name of a mirror that its own recipes do not have.
@@ -137,3 +137,22 @@ def first_release() -> list[str]:
              for name in re.findall(r"^  ([\w-]+):", block, re.M)]
     mirrors = [word for word in os.environ.get("NVBUILD_MIRROR", "").split() if "=" not in word or word.split("=")[0] in known]
     return ["env", f"NVBUILD_MIRROR={' '.join(mirrors)}", str(directory / "build/nvbuild")]
+
+
+class Release:
+    """One release of nvbuild, with a cache and outputs of its own. The key is in `key` beside its home."""
+
+    def __init__(self, program: list[str], home: Path) -> None:
+        self.program, self.home, self.cache, self.out = program, home, home / "cache", home / "out"
+
+    def make(self, *request: object) -> Timing:
+        key = self.home.parent / "key"
+        return timed(*self.program, *request, "--cache", self.cache, "-o", self.out,
+                     "--key", key / "signing-key.pem", "--cert", key / "signing-cert.der")
+
+    def save_cache(self) -> None:
+        shutil.copytree(self.cache, self.home / "saved", copy_function=os.link)
+
+    def restore_cache(self) -> None:
+        shutil.rmtree(self.cache)
+        shutil.copytree(self.home / "saved", self.cache, copy_function=os.link)

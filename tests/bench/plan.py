@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
-"""Planning a matrix: 50 targets against the first release, and growth over 100, 300 and 1,000 targets."""
+"""Planning a matrix: 50 targets against an earlier release, and growth over 100, 300 and 1,000 targets.
+
+Usage: plan.py COMMIT
+"""
 import json
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import NVBUILD, Timing, compare, first_release, median, report, spread, timed
+from measure import NVBUILD, Timing, compare, earlier_release, median, report, spread, timed
 
 RUNS = 3
 SYSTEMS = {"debian:12": "6.1", "debian:13": "6.12"}
@@ -38,16 +41,16 @@ def measure(work: Path, cases: list[tuple[list[str], int]]) -> list[list[Timing]
     return [list(timings) for timings in zip(*rounds)]
 
 
-def main() -> int:
+def main(commit: str) -> int:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
-        old, new = measure(Path(directory), [(first_release(), 50), ([NVBUILD], 50)])
+        old, new = measure(Path(directory), [(earlier_release(commit), 50), ([NVBUILD], 50)])
         small, middle, large = measure(Path(directory), [([NVBUILD], count) for count in [100, 300, 1000]])
     growth, peak = median(large) / median(small), max(timing.own_peak for timing in large) / 1e6
-    met = [compare("the plan of 50 targets, against the first release", new, old, 5),
+    met = [compare(f"the plan of 50 targets, against {commit}", new, old, 5),
            report(f"the plan of 100 targets {spread(small)}, of 300 {spread(middle)}, of 1,000 {spread(large)} "
                   f"in {peak:.0f} MB: {growth:.1f}x the time of 100", "12x, and 400 MB", growth <= 12 and peak < 400)]
     return 0 if all(met) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)
