@@ -287,8 +287,8 @@ coverage:
 	scripts/coverage.py
 
 # A commit among the arguments is the release that the targets are set against.
-BENCHES := dkms.py 'pack.py 03b0ab5' 'boot.py 03b0ab5 build image' 'boot.py 0decc05 tarball' matrix.py \
-           'plan.py 0decc05' fleet.py scale.py start.sh cross.sh
+BENCHES := dkms.py serial.py 'pack.py 03b0ab5' 'boot.py 03b0ab5 build image' 'boot.py 0decc05 tarball' matrix.py \
+           'floors.py 03b0ab5' 'plan.py 0decc05' fleet.py scale.py start.sh cross.sh
 bench: build/nvbuild
 	@status=0; for bench in $(BENCHES); do tests/bench/$$bench || status=1; done; exit $$status
 

@@ -28,8 +28,9 @@ DKMS_PACKAGES = "dkms base-files bash libtinfo6 kmod libkmod2 xz-utils gzip open
 class Target:
     """One Debian release: nvbuild's downloads, and a root in which DKMS can run."""
 
-    def __init__(self, work: Path, version: str) -> None:
+    def __init__(self, work: Path, version: str, jobs: str = JOBS) -> None:
         codename, series = RELEASES[version]
+        self.jobs = jobs
         self.work, self.root, self.downloads = work, work / f"root{version}", work / f"downloads{version}"
         self.request = ["--os", f"debian:{version}", "--kernel", series, "--kernel-flavor", "cloud", "--driver", DRIVER]
         lock_path = work / "lock.json"
@@ -76,12 +77,12 @@ class Target:
                           for i, name in enumerate(MODULES))
         text = (source / "dkms.conf").read_text().replace(
             " modules\"", f" CC={self.compiler} CONFIG_DEBUG_INFO_BTF_MODULES= modules\"")
-        for name, value in {"VERSION_STRING": DRIVER, "JOBS": JOBS, "EXCLUDE_MODULES": "nvidia-drm",
+        for name, value in {"VERSION_STRING": DRIVER, "JOBS": self.jobs, "EXCLUDE_MODULES": "nvidia-drm",
                             "DKMS_MODULES": modules}.items():
             text = text.replace(f"__{name}", value)
         (source / "dkms.conf").write_text(text)
         quietly(*self.inside(), "dkms", "add", f"nvidia/{DRIVER}")
-        timing = timed(*self.inside(), "dkms", "build", f"nvidia/{DRIVER}", "-k", self.release, "-j", JOBS)
+        timing = timed(*self.inside(), "dkms", "build", f"nvidia/{DRIVER}", "-k", self.release, "-j", self.jobs)
         built = list((self.root / "var/lib/dkms/nvidia").glob("*/*/*/module/*.ko*"))
         if len(built) != len(MODULES):
             sys.exit(f"DKMS built {built}:\n{timing.messages}")
@@ -95,7 +96,7 @@ class Target:
         shutil.rmtree(self.work / "cache/derived")
 
     def nvbuild(self, key: str, *options: str) -> Timing:
-        return timed(NVBUILD, *self.request, "--cache", self.work / "cache", "-o", self.work / "out", "-j", JOBS,
+        return timed(NVBUILD, *self.request, "--cache", self.work / "cache", "-o", self.work / "out", "-j", self.jobs,
                      "--key", self.work / key / "signing-key.pem", "--cert", self.work / key / "signing-cert.der", *options)
 
     def boot_test(self) -> Timing:
