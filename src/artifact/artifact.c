@@ -1,7 +1,6 @@
 #include "artifact/artifact.h"
 
 #include "archive/squashfs.h"
-#include "artifact/known_layers.h"
 
 enum {
     ENTRY_LIMIT = 20000,

@@ -100,6 +100,17 @@ int artifact_examine(struct arena *arena, const struct artifact *artifact, const
 /* Returns a descriptor for a module's content, decompressed. */
 int artifact_plain_module(const char *path, const struct mapping *stored);
 
+/*
+ * What reading an image's first layer found, kept in the cache under that layer's digest. It is the
+ * same for every kernel, and reading it is most of verifying an image.
+ */
+
+/* Returns 1 with that layer's entries added, which can be examined and not mapped. */
+int layer_recall(struct arena *arena, const struct cache *cache, struct artifact *artifact);
+
+/* When it has been read to ARTIFACT_FACTS, and no other yet. */
+int layer_remember(const struct cache *cache, const struct artifact *artifact);
+
 /* Whether the target has Fedora's policy, or one that comes from it. */
 bool selinux_is_usual(const struct lock *lock);
 

@@ -1,4 +1,4 @@
-#include "artifact/known_layers.h"
+#include "artifact/artifact.h"
 
 static const char *make_key(struct arena *arena, const struct artifact *artifact)
 {

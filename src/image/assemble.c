@@ -319,13 +319,15 @@ static int check_tools_root(const struct assembly *assembly)
     return 0;
 }
 
-static const char *packages_key(const struct image_job *job)
+/* A package's script may have made a secret, which another definition's images must not share. */
+static const char *packages_key(const struct image_job *job, struct hash definition)
 {
     const struct lock_image *image = &job->lock->image;
     const struct strings *const lists[] = {&image->tools.inputs, &image->essential.inputs,
                                            &image->packages};
     autobuffer struct buffer text = {0};
 
+    buffer_printf(&text, "%s %s\n", job->definition->name, definition.hex);
     list_each (names, ARRAY(lists)) {
         list_each (name, *names)
             buffer_printf(&text, "%s ", inputs_find(&job->lock->inputs, *name)->blob.sha256);
@@ -334,7 +336,7 @@ static const char *packages_key(const struct image_job *job)
     return cache_key(job->arena, "system", buffer_text(&text));
 }
 
-static int install_packages(const struct image_job *job)
+static int install_packages(const struct image_job *job, const char *key)
 {
     const struct lock_image *image = &job->lock->image;
     scoped(assembly_release) struct assembly assembly = {.stage_fd = -1};
@@ -349,7 +351,7 @@ static int install_packages(const struct image_job *job)
     TRY(run_step(&assembly, SYSTEM, "install",
                  arena_printf(job->arena, "%zu packages", image->packages.count)));
     TRY(cache_adopt(job->cache, assembly.stage_fd, PACKAGES_TAR, &hash));
-    TRY(cache_remember_blob(job->cache, packages_key(job), hash.hex));
+    TRY(cache_remember_blob(job->cache, key, hash.hex));
     return cache_lend(job->cache, hash.hex, job->work->fd, PACKAGES_TAR);
 }
 
@@ -357,10 +359,13 @@ int image_provide_packages(const void *context)
 {
     const struct image_job *job = context;
     const char *path = NULL;
+    struct hash definition;
 
     umask(022);
-    if (job->rebuild || !TRY(cache_recall(job->arena, job->cache, packages_key(job), &path)))
-        return install_packages(job);
+    TRY(image_hash_definition(job->arena, job->definition, &definition));
+    const char *key = packages_key(job, definition);
+    if (job->rebuild || !TRY(cache_recall(job->arena, job->cache, key, &path)))
+        return install_packages(job, key);
     log_line("install", "%zu packages, from the cache", job->lock->image.packages.count);
     return cache_lend(job->cache, path_name(path), job->work->fd, PACKAGES_TAR);
 }

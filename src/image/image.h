@@ -29,7 +29,7 @@ struct image_job {
  * A task_function for a job, which needs no driver yet. It leaves the installed packages in the
  * work directory, and takes them from the cache if an earlier image had the same.
  */
-int image_provide_packages(const void *job);
+int image_provide_packages(const void *context);
 
 /* Makes a whole system with that task's result, and returns its raw disk's path. */
 int image_assemble(const struct image_job *job, struct task *providing, const char **ret_path);
