@@ -15,7 +15,7 @@ END
 check "The user's package, file, unit and argument are there" sh -c 'jq -n 1 && ls /run/hello && grep example.argument=1 /proc/cmdline'
 check "Owners and modes are the packages'" has "$(stat -L -c %a:%U:%G /etc/shadow /tmp /usr/bin/sudo /root /usr/bin/nvidia-smi | xargs)" \
     "640:root:shadow 1777:root:root 4755:root:root 700:root:root 755:root:root"
-check "There is one driver" has "[$(ls /usr/lib/nvbuild/drivers | cut -d. -f1)]" "[550]"
+check "Nothing of the other driver is there" has "[$(find /usr /etc -xdev -name '*900.10.01*')]" "[]"
 check "dpkg finds every package whole" test -z "$(dpkg --audit)"
 check "No unit has failed" has "[$(systemctl --failed --no-legend --plain | cut -d' ' -f1)]" "[]"
 [ "$occasion" != first ] || check "kubeadm runs" kubeadm version -o short
