@@ -15,14 +15,20 @@ struct oci_blob oci_blob_of_json(struct arena *arena, const char *media_type, co
     return oci_blob_of_text(arena, media_type, json_render(arena, value));
 }
 
+struct oci_blob oci_blob_of_hashed(struct arena *arena, const char *media_type, int fd,
+                                   const char *sha256)
+{
+    const char *digest = arena_printf(arena, "sha256:%s", sha256);
+
+    return (struct oci_blob){media_type, digest, extent_of_file(fd).size, NULL, fd, NULL};
+}
+
 int oci_blob_of_file(struct arena *arena, const char *media_type, int fd, struct oci_blob *ret)
 {
     struct hash hash;
 
     TRY(sha256_of_file(fd, "a layer", &hash));
-    *ret = (struct oci_blob){
-        media_type, arena_printf(arena, "sha256:%s", hash.hex), extent_of_file(fd).size, NULL, fd,
-        NULL};
+    *ret = oci_blob_of_hashed(arena, media_type, fd, hash.hex);
     return 0;
 }
 

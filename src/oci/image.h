@@ -39,6 +39,8 @@ struct oci_blob oci_blob_of_json(struct arena *arena, const char *media_type, co
 
 /* The descriptor stays the caller's. */
 int oci_blob_of_file(struct arena *arena, const char *media_type, int fd, struct oci_blob *ret);
+struct oci_blob oci_blob_of_hashed(struct arena *arena, const char *media_type, int fd,
+                                   const char *sha256);
 
 /* With a `platform` unless `arch` is NULL. */
 json_t *oci_descriptor(const struct oci_blob *blob, const struct arch *arch);

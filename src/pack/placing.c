@@ -166,12 +166,16 @@ static struct packing layer_of(const struct packing *packing, enum part_kind lay
     return part;
 }
 
-static int write_layer(const struct packing *layer, const char *name, struct hash *ret_plain)
+/* `ret` gets the file's descriptor. */
+static int write_layer(const struct packing *layer, const char *name, struct oci_blob *ret,
+                       struct hash *ret_plain)
 {
     autoclose int fd = TRY(tree_create(layer->root_fd, "layer"));
 
     TRY(packing_write_tar(layer, "gzip", fd, name, ret_plain));
-    return take_fd(&fd);
+    TRY(oci_blob_of_file(layer->arena, OCI_LAYER, fd, ret));
+    ret->fd = take_fd(&fd);
+    return 0;
 }
 
 static int make_layer_key(const struct packing *layer, const char **ret)
@@ -190,7 +194,8 @@ static int make_layer_key(const struct packing *layer, const char **ret)
 }
 
 /* write_layer() for the driver's, which is the same for every kernel and key. */
-static int reuse_layer(const struct packing *layer, const char *name, struct hash *ret_plain)
+static int reuse_layer(const struct packing *layer, const char *name, struct oci_blob *ret,
+                       struct hash *ret_plain)
 {
     const struct cache *cache = layer->job->cache;
     const struct value *known = NULL;
@@ -200,15 +205,17 @@ static int reuse_layer(const struct packing *layer, const char *name, struct has
     TRY(make_layer_key(layer, &key));
     if (TRY(cache_recall_json(layer->arena, cache, key, &known)) &&
         TRY(cache_has(cache, value_sha256(known, "packed"), "a layer"))) {
+        const char *sha256 = value_sha256(known, "packed");
+        const int fd = TRY(cache_open_blob(cache, sha256, "a layer"));
+        *ret = oci_blob_of_hashed(layer->arena, OCI_LAYER, fd, sha256);
         snprintf(ret_plain->hex, sizeof(ret_plain->hex), "%s", value_sha256(known, "plain"));
-        return cache_open_blob(cache, value_sha256(known, "packed"), "a layer");
+        return 0;
     }
-    autoclose int fd = TRY(write_layer(layer, name, ret_plain));
+    TRY(write_layer(layer, name, ret, ret_plain));
     TRY(cache_adopt(cache, layer->root_fd, "layer", &packed));
     autojson json_t *made =
         must_allocate(json_pack("{ss ss}", "packed", packed.hex, "plain", ret_plain->hex));
-    TRY(cache_remember_json(cache, key, made));
-    return take_fd(&fd);
+    return cache_remember_json(cache, key, made);
 }
 
 /*
@@ -227,11 +234,11 @@ int packing_write_image(const struct packing *packing, int fd, const char *name)
     for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
         const struct packing layer = layer_of(packing, layers[i]);
         struct hash plain;
-        autoclose int layer_fd = TRY(layers[i] == PART_DRIVER && packing->job->cache
-                                         ? reuse_layer(&layer, name, &plain)
-                                         : write_layer(&layer, name, &plain));
-        TRY(oci_blob_of_file(arena, OCI_LAYER, layer_fd, &image.layers[i]));
-        image.layers[image.layer_count++].fd = take_fd(&layer_fd);
+        struct oci_blob *blob = &image.layers[image.layer_count++];
+        blob->fd = -1;
+        TRY(layers[i] == PART_DRIVER && packing->job->cache
+                ? reuse_layer(&layer, name, blob, &plain)
+                : write_layer(&layer, name, blob, &plain));
         list_add(arena, &plain_sha256s, arena_strdup(arena, plain.hex));
     }
     autojson json_t *config =
