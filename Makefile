@@ -287,7 +287,7 @@ coverage:
 	scripts/coverage.py
 
 # A commit among the arguments is the release that the targets are set against.
-BENCHES := dkms.py serial.py 'pack.py 03b0ab5' 'boot.py 03b0ab5 build image' 'boot.py 0decc05 tarball' matrix.py \
+BENCHES := dkms.py serial.py 'pack.py 03b0ab5' 'boot.py 03b0ab5 build image' 'boot.py 0decc05 tarball image' matrix.py \
            'floors.py 03b0ab5' 'plan.py 0decc05' fleet.py scale.py start.sh cross.sh
 bench: build/nvbuild
 	@status=0; for bench in $(BENCHES); do tests/bench/$$bench || status=1; done; exit $$status
