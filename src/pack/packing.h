@@ -77,8 +77,7 @@ int packing_describe(const struct packing *packing, const struct placed_entry *p
 
 const char *packing_metadata_path(const struct packing *packing, const char *name);
 
-/* Its entries, led by the manifest and the directories above it, so that a reader can stop early.
- */
+/* Its entries, led by the manifest, so that a reader can stop early. */
 struct packing packing_manifest_first(const struct packing *packing);
 
 /* For write(). `ret_plain` gets the hash before compression, and may be NULL. */

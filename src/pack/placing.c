@@ -130,9 +130,12 @@ struct packing packing_manifest_first(const struct packing *packing)
     struct packing ordered = *packing;
 
     memset(&ordered.entries, 0, sizeof(ordered.entries));
+    /* dpkg needs the directories first. tar makes them, and would lose their times if it came back.
+     */
     for (int leads = 1; leads >= 0; leads--)
         list_each (placed, &packing->entries)
-            if (path_is_within(manifest, placed->path) == leads)
+            if (leads == (packing->package.name ? path_is_within(manifest, placed->path)
+                                                : text_equal(manifest, placed->path)))
                 list_add(packing->arena, &ordered.entries, *placed);
     return ordered;
 }
