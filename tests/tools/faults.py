@@ -22,9 +22,9 @@ from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
 CALLS = "openat,openat2,write,linkat,rename,renameat,mkdir,mkdirat,unlink,unlinkat,fsync,flock,symlinkat,clone,wait4"
-# A stage ends with the line that reports it.
+# A stage ends with the line that reports it. Workers verify, so the waits for them count as publishing.
 ENDS = {"kernel": "resolve", "fetch": "fetch", "buildroot": "buildroot", "compile": "compile", "sign": "sign",
-        "pack": "pack", "verify": "verify", "wrote": "publish"}
+        "pack": "pack", "wrote": "publish"}
 seed, points, command = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
 disk, trace, messages = Path("disk"), Path("trace"), Path("messages")
 
