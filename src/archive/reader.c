@@ -1,5 +1,7 @@
 #include "archive/reader.h"
 
+#include "archive/read_ahead.h"
+
 static int fail_reading(const struct reader *reader)
 {
     const char *reason = archive_error_string(reader->archive);
@@ -63,12 +65,18 @@ static la_ssize_t read_outer(struct archive *inner, void *context, const void **
     const struct reader *outer = context;
     size_t size = 0;
     la_int64_t offset;
-    int result = archive_read_data_block(outer->archive, block, &size, &offset);
 
-    if (result == ARCHIVE_OK && outer->check)
-        tar_check_add(outer->check, *block, size);
-    if (result == ARCHIVE_OK || result == ARCHIVE_EOF)
-        return result == ARCHIVE_EOF ? 0 : (la_ssize_t)size;
+    if (outer->check) {
+        const la_ssize_t count = read_ahead_next(outer->ahead, block);
+        if (count > 0)
+            tar_check_add(outer->check, *block, (size_t)count);
+        if (count >= 0)
+            return count;
+    } else {
+        const int result = archive_read_data_block(outer->archive, block, &size, &offset);
+        if (result == ARCHIVE_OK || result == ARCHIVE_EOF)
+            return result == ARCHIVE_EOF ? 0 : (la_ssize_t)size;
+    }
     if (inner != outer->archive)
         archive_copy_error(inner, outer->archive);
     return ARCHIVE_FATAL;
@@ -80,6 +88,19 @@ int reader_open_nested(struct reader *reader, enum reader_format format, struct 
     if (archive_read_open(reader->archive, outer, NULL, read_outer, NULL) < 0)
         return fail_reading(reader);
     return 0;
+}
+
+int reader_open_checked(struct reader *reader, struct reader *outer, struct tar_check *check)
+{
+    TRY(read_ahead_start(outer->archive, &outer->ahead));
+    outer->check = check;
+    return reader_open_nested(reader, READER_TAR, outer);
+}
+
+static void stop_reading_ahead(struct reader *reader)
+{
+    read_ahead_stop(reader->ahead);
+    reader->ahead = NULL;
 }
 
 int reader_finish_check(struct reader *outer, int fd)
@@ -99,12 +120,14 @@ int reader_finish_check(struct reader *outer, int fd)
     }
     if (count < 0)
         return fail_reading(outer);
+    stop_reading_ahead(outer);
     return tar_check_finish(outer->check, fd, outer->name,
                             archive_filter_bytes(outer->archive, -1));
 }
 
 void reader_close(struct reader *reader)
 {
+    stop_reading_ahead(reader);
     if (reader->archive)
         archive_read_free(reader->archive);
     reader->archive = NULL;

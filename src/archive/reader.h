@@ -33,7 +33,8 @@ struct reader {
     struct archive_entry *entry;
     const char *path; /* the entry's, without "./" or a final slash; "" for the top directory */
     char path_storage[4096];
-    struct tar_check *check; /* if set, it sees all that a nested reader takes from this one */
+    struct tar_check *check; /* it sees all that a nested reader takes from this one */
+    struct read_ahead *ahead;
 };
 
 /* Each finds gzip, bzip2, xz and zstd by their magic bytes. */
@@ -47,6 +48,9 @@ int reader_open_stream(struct reader *reader, const char *name, int fd);
 
 /* Reads the current entry of `outer`, which must stay open. */
 int reader_open_nested(struct reader *reader, enum reader_format format, struct reader *outer);
+
+/* The same for a tar in a stream, which is shown to the check, and decompressed in a thread. */
+int reader_open_checked(struct reader *reader, struct reader *outer, struct tar_check *check);
 
 /* Shows `outer`'s check what the nested reader left. `fd` is the file that `outer` reads. */
 int reader_finish_check(struct reader *outer, int fd);

@@ -219,8 +219,7 @@ static int scan_tar(const struct scan *scan, int fd)
         return 0;
     digest_start(&plain);
     check->layer = artifact->container == CONTAINER_OCI ? &plain : NULL;
-    stream.check = check;
-    TRY(reader_open_nested(&reader, READER_TAR, &stream));
+    TRY(reader_open_checked(&reader, &stream, check));
     if (TRY(scan_entries(scan, &reader, extent_of_file(fd))))
         return 0;
     TRY(reader_finish_check(&stream, fd));
