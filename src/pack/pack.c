@@ -381,6 +381,7 @@ static int take_file(struct pack_job *job, const struct artifact *artifact,
         .flavor = file->flavor,
         .source = file->target ? NULL : path_join(job->arena, "reopened", file->path),
         .target = file->target,
+        .sha256 = file->kernel ? NULL : file->sha256,
     };
 
     if (entry.source) {
