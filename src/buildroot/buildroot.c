@@ -3,6 +3,11 @@
 #include "artifact/module.h"
 #include "disk/disk.h"
 
+enum {
+    SHARE_COUNT = 4,
+    LARGE_PACKAGE = 6 << 20
+};
+
 static bool is_needed(const char *path)
 {
     static const char *const unused[] = {"usr/share/doc/",  "usr/share/info/", "usr/share/locale/",
@@ -46,8 +51,20 @@ struct share {
     const struct cache *cache;
     const struct lock_inputs *locked;
     struct strings names;
+    int64_t size;
     int root_fd;
+    struct task task;
 };
+
+struct shares {
+    struct share items[SHARE_COUNT];
+};
+
+static void shares_cancel(struct shares *shares)
+{
+    list_each (share, ARRAY(shares->items))
+        task_cancel(&share->task);
+}
 
 static int unpack_share(const void *context)
 {
@@ -56,25 +73,46 @@ static int unpack_share(const void *context)
     return unpack_packages(share->cache, share->locked, &share->names, share->root_fd, is_needed);
 }
 
+/*
+ * The debs of a kernel share no path with its toolchain's, and nor do the compiler's large ones, so
+ * these can go side by side. The first share has all the others, in their order.
+ */
+static struct share *share_for(struct shares *shares, const struct lock_input *input)
+{
+    struct share *lightest = &shares->items[2];
+
+    if (input->type == FILE_DEB && text_equal(input->role, INPUT_HEADERS))
+        return &shares->items[1];
+    if (input->type != FILE_DEB || input->blob.size < LARGE_PACKAGE)
+        return &shares->items[0];
+    for (size_t i = 3; i < SHARE_COUNT; i++)
+        if (shares->items[i].size < lightest->size)
+            lightest = &shares->items[i];
+    return lightest;
+}
+
 int buildroot_unpack(const struct cache *cache, const struct lock_inputs *locked,
                      const struct lock_kernel *kernel, int root_fd)
 {
-    struct share headers = {cache, locked, {0}, root_fd}, others = headers;
+    scoped(shares_cancel) struct shares shares = {0};
     autoarena struct arena arena = {0};
-    autotask struct task task = {0};
     double began = seconds_now();
 
-    /* The debs of a kernel share no path with its toolchain's, so the two can go side by side. */
+    list_each (share, ARRAY(shares.items))
+        *share = (struct share){.cache = cache, .locked = locked, .root_fd = root_fd};
     list_each (name, &kernel->buildroot.inputs) {
         const struct lock_input *input = inputs_find(locked, *name);
-        struct share *share =
-            input->type == FILE_DEB && text_equal(input->role, INPUT_HEADERS) ? &headers : &others;
+        struct share *share = share_for(&shares, input);
         list_add(&arena, &share->names, *name);
+        share->size += input->blob.size;
     }
     TRY(skeleton_make(&kernel->buildroot.skeleton, root_fd));
-    TRY(task_start(&task, unpack_share, &headers));
-    TRY(unpack_share(&others));
-    TRY(task_wait(&task));
+    for (size_t i = 1; i < SHARE_COUNT; i++)
+        if (shares.items[i].names.count > 0)
+            TRY(task_start(&shares.items[i].task, unpack_share, &shares.items[i]));
+    TRY(unpack_share(&shares.items[0]));
+    list_each (share, ARRAY(shares.items))
+        TRY(task_wait(&share->task));
     log_line("buildroot", "%zu packages for %s (%.1f s)", kernel->buildroot.inputs.count,
              kernel->release, seconds_now() - began);
     return 0;
