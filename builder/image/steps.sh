@@ -82,7 +82,6 @@ configure() {
     dpkg-query -W -f '${Package}\n' | grep -F -- "-$kernel" | xargs apt-mark hold
     depmod "$kernel"
     rm -f "/boot/initrd.img-$kernel"
-    update-initramfs -c -k "$kernel"
 }
 
 # What must differ from node to node is made at its first boot.
@@ -97,18 +96,36 @@ forget_identity() {
 # The root is made where its partition will be, behind the GPT and the EFI system partition.
 esp_size=512 root_start=513
 
+make_file_system() {
+    # Without fakeroot, which is asked about every file.
+    used=$(LD_PRELOAD='' du -sm system | cut -f1)
+    echo "$((used + used / 8 + 416))M" >root-size
+    rm -f disk.raw
+    mke2fs -q -t ext4 -L root -U "$(cat facts/uuid)" -E offset=$((root_start << 20)) -d system disk.raw "$(cat root-size)"
+}
+
+# The status of debugfs says nothing, so the file is read back.
+add_initramfs() {
+    root="disk.raw?offset=$((root_start << 20))"
+    debugfs -w -R "write initrd /boot/initrd.img-$kernel" "$root"
+    debugfs -R "cat /boot/initrd.img-$kernel" "$root" | cmp -s - initrd
+}
+
 make_root() {
     restore_packages
     configure
     forget_identity
-    used=$(du -sm system | cut -f1)
-    echo "$((used + used / 8 + 384))M" >root-size
-    mke2fs -q -t ext4 -L root -U "$(cat facts/uuid)" -E offset=$((root_start << 20)) -d system disk.raw "$(cat root-size)"
+    # Each of these two keeps one core busy for seconds.
+    TMPDIR=$stage mkinitramfs -o initrd "$kernel" &
+    make_file_system
+    wait $!
+    # One with much firmware may not fit into the room that is left.
+    add_initramfs || { cp -p initrd "/boot/initrd.img-$kernel" && make_file_system; }
 }
 
 # In the tools' root.
 boot() {
-    PATH=$PATH:/usr/lib/systemd ukify build --linux "system/boot/vmlinuz-$kernel" --initrd "system/boot/initrd.img-$kernel" \
+    PATH=$PATH:/usr/lib/systemd ukify build --linux "system/boot/vmlinuz-$kernel" --initrd initrd \
         --cmdline @facts/cmdline --os-release @system/usr/lib/os-release --uname "$kernel" --output kernel.efi
 }
 

@@ -91,6 +91,27 @@ int sha256_of_file(int fd, const char *name, struct hash *ret)
     return 0;
 }
 
+int sha256_of_disk(int fd, const char *name, struct hash *ret)
+{
+    static const char zeros[IO_BLOCK_SIZE];
+    const struct extent file = extent_of_file(fd);
+    autodigest struct digest digest = {0};
+    char block[IO_BLOCK_SIZE];
+
+    digest_start(&digest);
+    for (off_t offset = 0; offset < file.size; offset += IO_BLOCK_SIZE) {
+        const off_t size = MIN(file.size - offset, IO_BLOCK_SIZE);
+        const off_t data = lseek(fd, offset, SEEK_DATA);
+        const bool is_hole = data < 0 ? errno == ENXIO : data >= offset + size;
+        TRY(interrupt_check());
+        if (!is_hole)
+            TRY(extent_read(file, name, offset, block, (size_t)size));
+        digest_add(&digest, is_hole ? zeros : block, (size_t)size);
+    }
+    *ret = digest_result(&digest);
+    return 0;
+}
+
 int md5_of_file(int fd, const char *name, off_t offset, struct hash *ret)
 {
     /* No trust rests on it, so a FIPS host may take it from another provider. */

@@ -28,6 +28,9 @@ struct hash hmac_of(const char *key, const char *text);
 /* Turns 2 * `size` hexadecimal digits into bytes. */
 void hex_to_bytes(const char *hex, unsigned char *bytes, size_t size);
 
+/* sha256_of_file() for a large file with holes, which it does not read. The position moves. */
+int sha256_of_disk(int fd, const char *name, struct hash *ret);
+
 /* Only for the damage check that runfiles carry. */
 int md5_of_file(int fd, const char *name, off_t offset, struct hash *ret);
 

@@ -198,18 +198,24 @@ static int stage_facts(const struct assembly *assembly)
     return put_lines(assembly, "facts/units", &definition->enabled_units);
 }
 
-/* Makes a stage with its two roots. The system's has enough to run dpkg and tar. */
 static int assembly_open(const struct image_job *job, const char *name, struct assembly *assembly)
 {
-    const struct lock_image *image = &job->lock->image;
-
     *assembly = (struct assembly){.job = job,
                                   .arena = job->arena,
                                   .stage = path_join(job->arena, job->work->path, name),
                                   .stage_fd = -1};
     assembly->stage_fd = TRY(tree_make_directories(job->work->fd, name));
+    return 0;
+}
+
+/* Makes the stage's two roots. The system's has enough to run dpkg and tar. */
+static int stage_roots(struct assembly *assembly)
+{
+    const struct image_job *job = assembly->job;
+    const struct lock_image *image = &job->lock->image;
     autoclose int tools_fd = TRY(tree_make_directories(assembly->stage_fd, TOOLS));
     autoclose int system_fd = TRY(tree_make_directories(assembly->stage_fd, SYSTEM));
+
     TRY(skeleton_make(&image->tools.skeleton, tools_fd));
     TRY(root_unpack(job->cache, &job->lock->inputs, &image->tools.inputs, tools_fd));
     TRY(skeleton_make(&image->essential.skeleton, system_fd));
@@ -347,6 +353,7 @@ static int install_packages(const struct image_job *job, const char *key)
 
     TRY(refuse_other_drivers(job));
     TRY(assembly_open(job, PACKAGES_STAGE, &assembly));
+    TRY(stage_roots(&assembly));
     TRY(stage_packages(&assembly, &others, "packages"));
     TRY(run_step(&assembly, SYSTEM, "install",
                  arena_printf(job->arena, "%zu packages", image->packages.count)));
@@ -355,7 +362,7 @@ static int install_packages(const struct image_job *job, const char *key)
     return cache_lend(job->cache, hash.hex, job->work->fd, PACKAGES_TAR);
 }
 
-int image_provide_packages(const void *context)
+static int provide_packages(const void *context)
 {
     const struct image_job *job = context;
     const char *path = NULL;
@@ -370,19 +377,42 @@ int image_provide_packages(const void *context)
     return cache_lend(job->cache, path_name(path), job->work->fd, PACKAGES_TAR);
 }
 
-int image_assemble(const struct image_job *job, struct task *providing, const char **ret_path)
+static int prepare_stage(const void *context)
 {
     scoped(assembly_release) struct assembly assembly = {.stage_fd = -1};
-    autotask struct task tidying = {0};
+
+    umask(022);
+    TRY(assembly_open(context, STAGE, &assembly));
+    TRY(stage_roots(&assembly));
+    return stage_overlay(&assembly);
+}
+
+int image_start(const struct image_job *job, struct image_tasks *tasks)
+{
+    TRY(task_start(&tasks->providing, provide_packages, job));
+    return task_start(&tasks->staging, prepare_stage, job);
+}
+
+void image_tasks_cancel(struct image_tasks *tasks)
+{
+    task_cancel(&tasks->providing);
+    task_cancel(&tasks->staging);
+    task_cancel(&tasks->tidying);
+}
+
+int image_assemble(const struct image_job *job, struct image_tasks *tasks, const char **ret_path)
+{
+    scoped(assembly_release) struct assembly assembly = {.stage_fd = -1};
     const char *kernel;
 
+    TRY(task_wait(&tasks->staging));
     TRY(assembly_open(job, STAGE, &assembly));
-    TRY(stage_overlay(&assembly));
     TRY(install_driver(&assembly));
-    TRY(task_wait(providing));
+    TRY(task_wait(&tasks->providing));
     if (renameat(job->work->fd, PACKAGES_TAR, assembly.stage_fd, PACKAGES_TAR) < 0)
         return fail(STATUS_OTHER, "cannot move the packages into %s: %m", assembly.stage);
-    TRY(task_start(&tidying, remove_tree, path_join(job->arena, job->work->path, PACKAGES_STAGE)));
+    TRY(task_start(&tasks->tidying, remove_tree,
+                   path_join(job->arena, job->work->path, PACKAGES_STAGE)));
     TRY(run_step(&assembly, SYSTEM, "finish", "the driver, the settings and an ext4 root"));
     check_pause(&assembly);
     TRY(check_tools_root(&assembly));
@@ -390,10 +420,9 @@ int image_assemble(const struct image_job *job, struct task *providing, const ch
     TRY(find_product(&assembly, "kernel.efi", &kernel));
     if (job->lock->image.secure_boot)
         TRY(image_sign(job, kernel));
-    TRY(task_wait(&tidying));
-    TRY(task_start(&tidying, remove_tree, path_join(job->arena, assembly.stage, SYSTEM)));
+    TRY(task_wait(&tasks->tidying));
+    TRY(task_start(&tasks->tidying, remove_tree, path_join(job->arena, assembly.stage, SYSTEM)));
     TRY(check_tools_root(&assembly));
     TRY(run_step(&assembly, TOOLS, "disk", "an EFI system partition and a GPT"));
-    TRY(task_wait(&tidying));
     return find_product(&assembly, "disk.raw", ret_path);
 }

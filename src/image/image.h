@@ -25,14 +25,21 @@ struct image_job {
     const char *log_path;
 };
 
-/*
- * A task_function for a job, which needs no driver yet. It leaves the installed packages in the
- * work directory, and takes them from the cache if an earlier image had the same.
- */
-int image_provide_packages(const void *context);
+/* The work on a whole system that goes on beside the caller's. Zeroed, it has none. */
+struct image_tasks {
+    struct task providing, staging, tidying;
+};
 
-/* Makes a whole system with that task's result, and returns its raw disk's path. */
-int image_assemble(const struct image_job *job, struct task *providing, const char **ret_path);
+void image_tasks_cancel(struct image_tasks *tasks);
+
+/*
+ * Starts on all that needs no driver yet. The installed packages come from the cache, if an earlier
+ * image had the same.
+ */
+int image_start(const struct image_job *job, struct image_tasks *tasks);
+
+/* Makes a whole system after image_start(), and returns its raw disk's path. */
+int image_assemble(const struct image_job *job, struct image_tasks *tasks, const char **ret_path);
 
 /* Refuses a base that image_extend() could not serve. */
 int image_check_base(const struct disk *base);

@@ -16,6 +16,7 @@ check "The user's package, file, unit and argument are there" sh -c 'jq -n 1 && 
 check "Owners and modes are the packages'" has "$(stat -L -c %a:%U:%G /etc/shadow /tmp /usr/bin/sudo /root /usr/bin/nvidia-smi | xargs)" \
     "640:root:shadow 1777:root:root 4755:root:root 700:root:root 755:root:root"
 check "Nothing of the other driver is there" has "[$(find /usr /etc -xdev -name '*900.10.01*')]" "[]"
+check "The root has the initramfs" sh -c 'lsinitramfs /boot/initrd.img-* | grep -m1 modprobe.d/nv'
 check "dpkg finds every package whole" test -z "$(dpkg --audit)"
 check "No unit has failed" has "[$(systemctl --failed --no-legend --plain | cut -d' ' -f1)]" "[]"
 [ "$occasion" != first ] || check "kubeadm runs" kubeadm version -o short
@@ -42,7 +43,7 @@ END
     boot 0 out/node-*.qcow2 --script checks.sh
     passed "no machine id, host key or password" "Secure Boot is on" "bind every GPU" "persistenced runs as its own user" \
         "By the journal" "kubelet is healthy" "CDI on" "runs a static pod" "cloud-init finishes" "kernel is held" \
-        "root has grown" "Nothing is installed" "succeeds with no GPU" "user's package" "Owners and modes" "kubeadm runs"
+        "root has grown" "Nothing is installed" "succeeds with no GPU" "user's package" "Owners and modes" "has the initramfs" "kubeadm runs"
     json_is '[.checks[] | select(.name == "kubelet is healthy").group]' '["First boot","Second boot","First boot with no GPU"]'
 }
 

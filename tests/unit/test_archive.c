@@ -212,6 +212,23 @@ static struct hash compress_and_check(const char *method, int threads, const str
     return sha256_of(packed.data, packed.size);
 }
 
+TEST(a_disk_has_one_hash_whether_its_holes_are_read_or_not)
+{
+    static const off_t places[] = {3 * IO_BLOCK_SIZE - 1, 40 * IO_BLOCK_SIZE, 9000001};
+    autoclose int fd = file_temporary();
+    struct hash plain, quick;
+
+    list_each (place, ARRAY(places)) {
+        assert_int_equal(pwrite(fd, "data", 4, *place), 4);
+        for (off_t last_hole = 0; last_hole < 300000; last_hole += 200001) {
+            assert_int_equal(ftruncate(fd, *place + 4 + last_hole), 0);
+            assert_ok(sha256_of_file(fd, "a disk", &plain));
+            assert_ok(sha256_of_disk(fd, "a disk", &quick));
+            assert_string_equal(quick.hex, plain.hex);
+        }
+    }
+}
+
 TEST(compression_round_trips_and_ignores_the_thread_count)
 {
     autobuffer struct buffer data = {0};
@@ -366,6 +383,7 @@ int main(void)
         UNIT(a_link_is_never_missing_while_it_is_replaced),
         UNIT(a_merged_usr_survives_a_package_that_lists_lib),
         UNIT(devices_are_refused_and_modes_are_tamed),
+        UNIT(a_disk_has_one_hash_whether_its_holes_are_read_or_not),
         UNIT(compression_round_trips_and_ignores_the_thread_count),
         UNIT(gzip_is_one_stream_whatever_its_chunks_end_with),
         UNIT(only_a_leading_manifest_may_stand_out_of_order),

@@ -5,6 +5,14 @@
 #include "image/image.h"
 #include "import/import.h"
 
+/* The finished disk in one format. A task writes it, and leaves its hash in `hash_fd`. */
+struct disk_output {
+    const char *source;
+    struct output *output;
+    struct task writing;
+    int hash_fd;
+};
+
 struct image_build {
     struct arena *arena;
     const struct image_options *options;
@@ -19,12 +27,17 @@ struct image_build {
     struct artifacts drivers; /* the first is the one that the lock describes */
     struct outputs outputs;
     struct image_job job;
-    struct task providing; /* the packages, while the driver is built */
+    struct image_tasks tasks;
+    LIST(struct disk_output) disks;
 };
 
 static void build_release(struct image_build *build)
 {
-    task_cancel(&build->providing);
+    image_tasks_cancel(&build->tasks);
+    list_each (disk, &build->disks) {
+        task_cancel(&disk->writing);
+        close_fd(&disk->hash_fd);
+    }
     outputs_close(&build->outputs);
     close_fd(&build->job.log_fd);
     list_each (driver, &build->drivers)
@@ -206,14 +219,14 @@ static int start_system(struct image_build *build)
     job->log_fd = TRY(
         context_open_log(&build->context, build->options->build.log, &build->work, &job->log_path));
     build->result->disks.log = job->log_path;
-    return task_start(&build->providing, image_provide_packages, job);
+    return image_start(job, &build->tasks);
 }
 
 static int make_disk(struct image_build *build, const char **ret_path)
 {
     *ret_path = build->base.path;
     return build->definition->base ? image_extend(&build->job, &build->base)
-                                   : image_assemble(&build->job, &build->providing, ret_path);
+                                   : image_assemble(&build->job, &build->tasks, ret_path);
 }
 
 const char *image_name(struct arena *arena, const struct definition *definition,
@@ -249,7 +262,33 @@ static int add_signature(struct image_build *build, const struct subject *subjec
                             &output->sidecars);
 }
 
-static int publish(struct image_build *build, const char *disk)
+static int write_disk(const void *context)
+{
+    const struct disk_output *disk = context;
+    const struct output *output = disk->output;
+    autoarena struct arena arena = {0};
+    struct hash hash;
+
+    TRY(disk_convert(&arena, disk->source, output->format, output->file.fd));
+    /* The disk can take it while it is hashed. */
+    sync_file_range(output->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    TRY(sha256_of_disk(output->file.fd, output->path, &hash));
+    return fd_write_all(disk->hash_fd, "a hash", &hash, sizeof(hash));
+}
+
+static int start_writing(struct image_build *build, const char *source, const char *name,
+                         const char *format)
+{
+    list_add(build->arena, &build->disks, (struct disk_output){.source = source, .hash_fd = -1});
+    struct disk_output *disk = &build->disks.items[build->disks.count - 1];
+
+    TRY(outputs_add(&build->outputs, arena_printf(build->arena, "%s.%s", name, format), format,
+                    &disk->output));
+    disk->hash_fd = TRY(file_in_memory(NULL, 0));
+    return task_start(&disk->writing, write_disk, disk);
+}
+
+static int publish(struct image_build *build, const char *source)
 {
     struct arena *arena = build->arena;
     const struct pack_job named = {
@@ -267,14 +306,14 @@ static int publish(struct image_build *build, const char *disk)
         subject.identity.signer = driver->manifest.signer_sha256;
     if (build->definition->base)
         TRY(list_base_packages(build, &subject.base_packages));
-    list_each (format, &build->definition->formats) {
-        struct output *output;
-        log_progress("write", "%s", *format);
-        TRY(outputs_add(&build->outputs, arena_printf(arena, "%s.%s", named.name, *format), *format,
-                        &output));
-        TRY(disk_convert(arena, disk, *format, output->file.fd));
-        /* The disk can take it while it is hashed, and the next is written. */
-        sync_file_range(output->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    list_each (format, &build->definition->formats)
+        TRY(start_writing(build, source, named.name, *format));
+    list_each (disk, &build->disks) {
+        struct output *output = disk->output;
+        log_progress("write", "%s", output->format);
+        TRY(task_wait(&disk->writing));
+        TRY(extent_read(extent_of_file(disk->hash_fd), "a hash", 0, &output->sha256,
+                        sizeof(output->sha256)));
         TRY(publish_add_sbom(&build->outputs, &subject, output));
         if (build->job.signer)
             TRY(add_signature(build, &subject, output));

@@ -18,11 +18,10 @@ int publish_add_text(struct outputs *outputs, const char *name, const char *suff
     return fd_write_all(output->file.fd, output->path, text, strlen(text));
 }
 
-int publish_add_sbom(struct outputs *outputs, struct subject *subject, struct output *output)
+int publish_add_sbom(struct outputs *outputs, struct subject *subject, const struct output *output)
 {
     struct strings paths = {0};
 
-    TRY(sha256_of_file(output->file.fd, output->path, &output->sha256));
     subject->name = path_name(output->path);
     subject->sha256 = output->sha256.hex;
     autojson json_t *sbom = sbom_make(outputs->arena, subject);

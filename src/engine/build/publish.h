@@ -78,8 +78,8 @@ int publish_add(struct outputs *outputs, const struct pack_job *job);
 /* The same, for a payload from pack_reopen(). */
 int publish_add_reopened(struct outputs *outputs, const struct pack_job *job);
 
-/* For an output that is written whole. It sets that one's hash, and the subject's name and hash. */
-int publish_add_sbom(struct outputs *outputs, struct subject *subject, struct output *output);
+/* For an output that is written and hashed. It sets the subject's name and hash. */
+int publish_add_sbom(struct outputs *outputs, struct subject *subject, const struct output *output);
 
 /* Adds a file of text, and its path to `paths`. */
 int publish_add_text(struct outputs *outputs, const char *name, const char *suffix,
