@@ -214,7 +214,7 @@ static struct hash compress_and_check(const char *method, int threads, const str
 
 TEST(a_disk_has_one_hash_whether_its_holes_are_read_or_not)
 {
-    static const off_t places[] = {3 * IO_BLOCK_SIZE - 1, 40 * IO_BLOCK_SIZE, 9000001};
+    static const off_t places[] = {3 * IO_BLOCK_SIZE - 1, (off_t)40 * IO_BLOCK_SIZE, 9000001};
     autoclose int fd = file_temporary();
     struct hash plain, quick;
 
