@@ -12,6 +12,7 @@ struct boot_watch {
     const struct vm_boot *boot;
     double began;
     bool kvm, kernel_started, timed_out;
+    bool named_driver, hit_breakpoint, has_panicked;
     int status;
     struct buffer last_line;
     const char *init_error;
@@ -31,6 +32,9 @@ static void take_console_line(void *context, const char *line)
     /* An image's kernel may be quiet, so the firmware's last line counts too. */
     watch->kernel_started |=
         strstr(line, "Linux version") || (watch->boot->disk && strstr(line, "BdsDxe: starting"));
+    watch->named_driver |= strcasestr(line, "nvidia") && !strstr(line, "ommand line:");
+    watch->hit_breakpoint |= strstr(line, "int3: 0000 [#1]") != NULL;
+    watch->has_panicked |= strstr(line, "---[ end Kernel panic") != NULL;
     const char *init_error = watch->boot->disk ? NULL : strstr(line, "initramfs: cannot ");
     if (init_error)
         watch->init_error = text_trim(watch->boot->arena, init_error);
@@ -66,7 +70,8 @@ static bool should_stop(void *context)
     if (!watch->boot->is_aside)
         log_progress("boot", "%s, %.0f s", watch->boot->kernel, elapsed);
     watch->timed_out = elapsed > watch->boot->timeout_seconds;
-    return watch->timed_out ||
+    /* An image's kernel does not restart after a panic. */
+    return watch->timed_out || watch->has_panicked ||
            (watch->kvm && !watch->kernel_started && elapsed > KVM_PATIENCE_SECONDS);
 }
 
@@ -191,6 +196,16 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
     if (status >= 0 && kvm && !watch.kernel_started && !watch.timed_out) {
         log_note("KVM does not work here; emulating instead (--no-kvm skips the attempt)");
         *boot->try_kvm = false;
+        status = run_qemu(&watch, false);
+    }
+    /*
+     * Linux patches its own code through a breakpoint. An emulated processor can still run into
+     * that after the other one has taken it away.
+     */
+    if (status >= 0 && !watch.kvm && watch.hit_breakpoint && !watch.named_driver &&
+        watch.shown == 0) {
+        log_note("the emulator has crashed the kernel before the driver came; booting again");
+        watch.has_panicked = watch.timed_out = false;
         status = run_qemu(&watch, false);
     }
     TRY(status);

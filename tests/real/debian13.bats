@@ -72,6 +72,23 @@ END
     same "$(grep -c "KVM does not work" messages)" 1
 }
 
+@test "a kernel panic ends a boot, and only one that the emulator causes gets another try" {
+    mkdir bin
+    install /dev/stdin bin/qemu-system-x86_64 <<'END'
+#!/bin/sh
+echo boot >>calls
+printf '%s\n' "Linux version" "Oops: int3: 0000 [#1] PREEMPT SMP NOPTI" "Modules linked in: $(cat modules)" \
+    "---[ end Kernel panic - not syncing: Fatal exception in interrupt ]---"
+exec sleep 600
+END
+    for modules in virtio_blk "nvidia(OE)"; do
+        echo "$modules" >modules
+        expect 6 "${AS_USER[@]}" env PATH="$PWD/bin:$PATH" nvbuild test "$BUILD"/out/*.tar.zst --offline --no-kvm --timeout 60 --json
+        printed "it ended early, at: ---[ end Kernel panic"
+    done
+    same "$(xargs <calls)" "boot boot boot"
+}
+
 @test "the accelerated build of a small driver has the stock build's bytes" {
     make_small_driver
     expect 0 "${AS_USER[@]}" nvbuild --kernel 6.12 --runfile "$SMALL"
