@@ -4,6 +4,8 @@
 Usage: floors.py COMMIT. It prints medians of three runs as Markdown, and has no target.
 """
 import hashlib
+import json
+import os
 import re
 import shutil
 import statistics
@@ -17,7 +19,10 @@ from pathlib import Path
 from measure import NVBUILD, TOP, Release, earlier_release, quietly
 
 RUNS = 3
+NEW_COMMANDS = ["promote", "publish"]
 Command = list[object]
+Times = dict[str, dict[str, list[float]]]  # in seconds, by command and by side
+AGENT_FLOORS = {"start": "insmod", "stop": "rmmod", **dict.fromkeys(["status", "health", "doctor", "metrics", "refresh", "gate"], "nvidia-smi")}
 
 
 def new_root(root: Path, kernel: str) -> None:
@@ -40,7 +45,14 @@ def commands(release: Release, request: list[object], scratch: Path, registry: s
     pack: Command = ["zstd", "-q", "-T0", "-f", scratch / "plain.tar"]
     unpack: Command = ["tar", "-xf", tarball, "-C", scratch / "tree"]
     agent, root = scratch / "tree/usr/bin/nvbuild-node", ["--root", scratch / "root"]
+    packages, lock = sorted(release.out.glob("*.deb")), next(release.out.glob("*.lock.json"))
+    matrix = {"format": "nvbuild-matrix", "version": 1, "systems": ["debian:13"], "kernels": ["6.12"], "drivers": [str(request[-1])]}
+    (scratch / "matrix.yaml").write_text(json.dumps(matrix))
     return {
+        "keygen": (["keygen", "-o", scratch / "key"], ["openssl", "genrsa", "4096"]),
+        "fetch, from a full cache": (["fetch", "--lock", lock, *cache], None),
+        "cache info": (["cache", "info", *cache], ["du", "-s", release.cache]),
+        "matrix --dry-run": (["matrix", scratch / "matrix.yaml", "--dry-run", *cache, *keys, "-o", scratch / "matrix"], None),
         "resolve": (["resolve", *request, *cache], None),
         "list kernels": (["list", "kernels", "--os", "debian:13", *cache], None),
         "build, with the modules cached": ([*request, *cache, *keys, "-o", scratch / "built"], pack),
@@ -55,6 +67,10 @@ def commands(release: Release, request: list[object], scratch: Path, registry: s
                  ["skopeo", "copy", "--dest-tls-verify=false", f"oci-archive:{image}", f"docker://{registry}/theirs:1"]),
         "pull": (["pull", f"{registry}/ours:1", "--plain-http", *cert, "-o", scratch / "pulled"],
                  ["skopeo", "copy", "--src-tls-verify=false", f"docker://{registry}/theirs:1", f"oci-archive:{scratch}/copied"]),
+        "promote": (["promote", f"{registry}/ours:1", f"{registry}/promoted", "--plain-http", *cert],
+                    ["skopeo", "copy", "--src-tls-verify=false", "--dest-tls-verify=false", f"docker://{registry}/theirs:1",
+                     f"docker://{registry}/copied:1"]),
+        "publish": (["publish", *packages, scratch / "repository", *cert, "--gpg-key", "bench"], ["sha256sum", *packages]),
         "install": (["install", tarball, *root, *cert], unpack),
         "verify --root": (["verify", *root, *cert], ["sha256sum", scratch / "plain.tar"]),
         "nvbuild-node update, the same again": ([agent, "update", tarball, digest, *root], unpack),
@@ -80,17 +96,41 @@ def seconds_of(argv: Command) -> float:
     return time.monotonic() - began
 
 
+def print_table(title: str, times: Times, floors: dict[str, str]) -> None:
+    print(f"\n| {title} | Earlier | Now | Floor |\n|---|---|---|---|")
+    for name, sides in times.items():
+        earlier, now, floor_time = (f"{statistics.median(sides[side]):.2f} s" if sides[side] else "" for side in ["earlier", "now", "floor"])
+        print(f"| {name} | {earlier} | {now} | {floor_time} {floors.get(name, '')} |", flush=True)
+
+
+def measure_agent(releases: list[Release], gpus: int) -> None:
+    """Today's nvbuild boots each release's tarball, which has that release's agent. Its checks need not pass on the earlier one."""
+    times: Times = {name: defaultdict(list) for name in AGENT_FLOORS}
+    for release in releases:
+        argv = [NVBUILD, "test", str(next(release.out.glob("*.tar.zst"))), "--gpus", str(gpus), "--no-kvm", "--json",
+                "--cache", str(releases[0].cache), "--script", str(TOP / "tests/bench/agent-in-vm.sh")]
+        checks = json.loads(subprocess.run(argv, capture_output=True, check=False).stdout)["checks"]
+        found = {check["name"].split()[-1]: [int(word) / 1000 for word in check["detail"].split()]
+                 for check in checks if check["name"].startswith("Milliseconds of")}
+        for name, floor in AGENT_FLOORS.items():
+            times[name][release.home.name] = found.get(name, [])
+            times[name]["floor"] += found.get(floor, [])
+    print_table(f"nvbuild-node, {gpus} simulated GPUs, emulated", times, AGENT_FLOORS)
+
+
 def measure(releases: list[Release], request: list[object], title: str) -> None:
-    times: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    times: Times = defaultdict(lambda: defaultdict(list))
     floors: dict[str, str] = {}
     for release in releases:
         shutil.rmtree(release.out, ignore_errors=True)
-        release.make(*request, "--format", "tar,oci")
+        release.make(*request, "--format", "tar,oci,deb")
     for release in releases * RUNS:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
             server, registry = start_registry(Path(directory))
             try:
                 for name, (argv, floor) in commands(release, request, Path(directory), registry).items():
+                    if argv[0] in NEW_COMMANDS and release is not releases[0]:
+                        continue
                     times[name][release.home.name].append(seconds_of(argv if isinstance(argv[0], Path) else [*release.program, *argv]))
                     if floor:
                         floors[name] = str(floor[0])
@@ -98,10 +138,7 @@ def measure(releases: list[Release], request: list[object], title: str) -> None:
             finally:
                 server.terminate()
                 server.wait()
-    print(f"\n| {title} | Earlier | Now | Floor |\n|---|---|---|---|")
-    for name, sides in times.items():
-        earlier, now, floor_time = (f"{statistics.median(sides[side]):.2f} s" if sides[side] else "" for side in ["earlier", "now", "floor"])
-        print(f"| {name} | {earlier} | {now} | {floor_time} {floors.get(name, '')} |", flush=True)
+    print_table(title, times, floors)
 
 
 def main(commit: str) -> None:
@@ -109,10 +146,15 @@ def main(commit: str) -> None:
         work = Path(directory)
         quietly(NVBUILD, "keygen", "-o", work / "key")
         quietly(TOP / "tests/fixtures/make-runfile.sh", work / "small.run", "900.10.01", "zstd", TOP / "tests/fixtures/working-driver/make.sh")
+        os.environ["GNUPGHOME"] = directory
+        quietly("gpg", "--batch", "--passphrase", "", "--quick-generate-key", "bench", "rsa3072", "sign", "never")
         releases = [Release([NVBUILD], work / "now"), Release(earlier_release(commit), work / "earlier")]
         target: list[object] = ["--os", "debian:13", "--kernel", "6.12", "--kernel-flavor", "cloud"]
         measure(releases, [*target, "--runfile", work / "small.run"], "A tiny driver")
         measure(releases, [*target, "--driver", "535.274.02"], "535.274.02")
+        quietly("gpgconf", "--kill", "gpg-agent")
+        for gpus in [1, 8]:
+            measure_agent(releases, gpus)
 
 
 if __name__ == "__main__":
