@@ -117,10 +117,12 @@ containerd_lists() {
 with_answers() {
     check_simulation simulate_on_host &&
         check "With the artifact's own settings the node is ready, and kubelet starts" node_is_ready || return 0
-    if [ "$FORMAT" = image ] && systemctl -q is-active containerd; then
-        unless_off cdi "A container lists the GPUs" containerd_lists
-    else
+    if [ "$FORMAT" != image ] || ! systemctl -q is-active containerd; then
         unless_off cdi "A container lists the GPUs" container_lists check_with_podman
+    elif ctr --version | grep -qE ' v?1\.'; then
+        report skip "A container lists the GPUs" "containerd 1 reads CDI only for a cluster's pods, and its ctr does not"
+    else
+        unless_off cdi "A container lists the GPUs" containerd_lists
     fi
 }
 

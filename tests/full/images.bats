@@ -43,8 +43,18 @@ END
     boot 0 out/node-*.qcow2 --script checks.sh
     passed "no machine id, host key or password" "Secure Boot is on" "bind every GPU" "persistenced runs as its own user" \
         "By the journal" "kubelet is healthy" "CDI on" "runs a static pod" "cloud-init finishes" "kernel is held" \
-        "root has grown" "Nothing is installed" "succeeds with no GPU" "user's package" "Owners and modes" "has the initramfs" "kubeadm runs"
+        "root has grown" "Nothing is installed" "succeeds with no GPU" "user's package" "Owners and modes" "has the initramfs" "kubeadm runs" \
+        "A container lists the GPUs"
     json_is '[.checks[] | select(.name == "kubelet is healthy").group]' '["First boot","Second boot","First boot with no GPU"]'
+}
+
+@test "with the OS's containerd 1, whose ctr reads no CDI, the test passes and says what it has left out" {
+    use_kubernetes
+    yaml <"$WORK/debian13.yaml" | jq '.[0] | del(.containerd, .images, .container_toolkit)' >node.yaml
+    expect 0 "${AS_USER[@]}" nvbuild image node.yaml
+    boot 0 out/node-*.qcow2
+    passed "runs a static pod" "the node is ready" "Nothing is installed"
+    json_is '.checks[] | select(.name == "A container lists the GPUs").result' skip
 }
 
 @test "with a look-alike of the container toolkit, containerd has the runtime" {
