@@ -20,16 +20,11 @@ int guest_file_read(int root_fd, const char *path, struct buffer *ret)
 
 const char *kernel_command_line(const struct vm_boot *boot)
 {
-    /*
-     * sysfb would claim a simulated GPU's memory as the boot console's. The last three only spare
-     * an emulator work: with random addresses, it translates each library anew for each program.
-     */
     return arena_printf(
         boot->arena,
-        "console=%s panic=-1 initcall_blacklist=sysfb_init firmware_class.dyndbg=+p "
+        "console=%s panic=-1 firmware_class.dyndbg=+p "
         "systemd.unit=multi-user.target systemd.show_status=error "
-        "systemd.journald.forward_to_console=1 printk.devkmsg=on "
-        "norandmaps mitigations=off init_on_alloc=0",
+        "systemd.journald.forward_to_console=1 printk.devkmsg=on " VM_KERNEL_ARGUMENTS,
         text_equal(boot->tools->arch->name, "x86_64") ? "ttyS0" : "ttyAMA0");
 }
 

@@ -15,6 +15,13 @@ const char *boot_path(const struct vm_boot *boot, const char *name);
 /* Appends a file of the guest, decompressed if it is compressed. */
 int guest_file_read(int root_fd, const char *path, struct buffer *ret);
 
+/*
+ * sysfb would claim a simulated GPU's memory as the boot console's. The other three only spare an
+ * emulator work: with random addresses, it translates each library anew for each program.
+ */
+#define VM_KERNEL_ARGUMENTS                                                                        \
+    "initcall_blacklist=sysfb_init norandmaps mitigations=off init_on_alloc=0"
+
 const char *kernel_command_line(const struct vm_boot *boot);
 
 /*

@@ -140,6 +140,9 @@ static void add_image(const struct vm_boot *boot, struct strings *argv)
     strings_add(arena, argv, "-netdev", "user,id=net,restrict=on,ipv6=off", "-device",
                 "virtio-net-pci,netdev=net,romfile=");
     strings_add(arena, argv, "-smbios", arena_printf(arena, "type=3,serial=%s", boot->boot_kind));
+    /* systemd's stub adds these to the kernel's arguments. Another loader ignores them. */
+    strings_add(arena, argv, "-smbios",
+                "type=11,value=io.systemd.stub.kernel-cmdline-extra=" VM_KERNEL_ARGUMENTS);
 }
 
 static struct strings command_line(const struct vm_boot *boot, bool kvm)
@@ -150,7 +153,7 @@ static struct strings command_line(const struct vm_boot *boot, bool kvm)
 
     add_machine(boot, kvm, &argv);
     strings_add(arena, &argv, "-m", boot->is_large ? "4096" : "2048", "-smp",
-                usable_jobs() > 1 ? "2" : "1");
+                usable_jobs() > 1 && !boot->is_aside ? "2" : "1");
     strings_add(
         arena, &argv, "-drive",
         with_path(boot, "if=pflash,format=raw,readonly=on,file=", boot->tools->firmware_code));
@@ -228,7 +231,8 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
     return 0;
 }
 
-/* Two boots at once. One alone leaves a core idle while its firmware runs or its units wait. */
+/* A boot beside the others. One alone leaves a core idle while its firmware runs or its units wait.
+ */
 
 #define CHECKLIST_NAME "checklist"
 
@@ -261,28 +265,34 @@ static int move_aside(struct vm_boot *boot)
     return file_write(boot_path(boot, VARIABLES_NAME), 0600, variables.data, variables.size);
 }
 
-int vm_run_both(const struct vm_boot *boot, const struct vm_boot *other, const char *other_group,
-                struct checklist *checklist)
+int vm_start_aside(struct vm_aside *aside)
 {
-    if (room_for(boot_bytes) < 2) {
-        TRY(vm_run(boot, checklist));
-        checklist->group = other_group;
-        return vm_run(other, checklist);
-    }
-    struct vm_boot aside = *other;
-    autoclose int console_fd = TRY(file_in_memory(NULL, 0));
-    autobuffer struct buffer results = {0};
-    autotask struct task task = {0};
+    if (room_for(boot_bytes) < 2)
+        return 0;
+    struct vm_boot boot = aside->boot;
 
-    aside.log_fd = console_fd;
-    TRY(move_aside(&aside));
-    TRY(task_start(&task, run_and_save, &aside));
-    TRY(vm_run(boot, checklist));
-    const int status = task_wait(&task);
-    TRY(extent_copy(extent_of_file(console_fd), "the console log", other->log_fd));
+    aside->console_fd = boot.log_fd = TRY(file_in_memory(NULL, 0));
+    TRY(move_aside(&boot));
+    aside->checklist_path = boot_path(&boot, CHECKLIST_NAME);
+    return task_start(&aside->task, run_and_save, &boot);
+}
+
+int vm_finish_aside(struct vm_aside *aside, struct checklist *checklist)
+{
+    autobuffer struct buffer results = {0};
+
+    if (!aside->checklist_path)
+        return vm_run(&aside->boot, checklist);
+    const int status = task_wait(&aside->task);
+    TRY(extent_copy(extent_of_file(aside->console_fd), "the console log", aside->boot.log_fd));
     TRY(status);
-    TRY(file_read(boot_path(&aside, CHECKLIST_NAME), (size_t)2 * SMALL_FILE_LIMIT, &results));
-    checklist->group = other_group;
-    checklist_read(boot->arena, checklist, buffer_text(&results));
+    TRY(file_read(aside->checklist_path, (size_t)2 * SMALL_FILE_LIMIT, &results));
+    checklist_read(aside->boot.arena, checklist, buffer_text(&results));
     return 0;
+}
+
+void vm_cancel_aside(struct vm_aside *aside)
+{
+    task_cancel(&aside->task);
+    close_fd(&aside->console_fd);
 }

@@ -65,9 +65,18 @@ int vm_prepare_image(const struct vm_boot *boot, int root_fd, struct buffer *sta
 /* Boots what was prepared, and adds what it reports. */
 int vm_run(const struct vm_boot *boot, struct checklist *checklist);
 
-/*
- * Boots two disks, at the same time if the host has the cores and the memory. The second one's
- * checks and console follow the first one's, and its checks go into `other_group`.
- */
-int vm_run_both(const struct vm_boot *boot, const struct vm_boot *other, const char *other_group,
-                struct checklist *checklist);
+/* A boot that runs beside others, on one processor. It starts with `console_fd` at -1. */
+struct vm_aside {
+    struct vm_boot boot;
+    struct task task;
+    int console_fd;
+    const char *checklist_path;
+};
+
+/* Starts it, if the host has the cores and the memory. */
+int vm_start_aside(struct vm_aside *aside);
+
+/* Waits for it, or runs it now. Its checks and its console follow those of the others. */
+int vm_finish_aside(struct vm_aside *aside, struct checklist *checklist);
+
+void vm_cancel_aside(struct vm_aside *aside);

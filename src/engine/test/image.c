@@ -129,23 +129,26 @@ static int prepare(const struct context *context, const char *path, const char *
 int image_test_run(const struct context *context, const char *path, const char *model,
                    const struct vm_boot *shared, struct checklist *checklist)
 {
-    static const char idle_group[] = "First boot with no GPU";
     scoped(test_release) struct image_test test = {
         .boot = *shared, .disk = DISK_INIT, .root_fd = -1, .checklist = checklist};
-    struct vm_boot node, idle;
+    scoped(vm_cancel_aside) struct vm_aside idle = {.console_fd = -1};
+    struct vm_boot node;
 
     TRY(prepare(context, path, model, &test));
-    TRY(new_node(&test, "idle", &idle));
-    idle.gpus = 0;
-    checklist->group = test.boot.gpus > 0 ? "First boot" : idle_group;
-    if (test.boot.gpus == 0)
-        return vm_run(&idle, checklist);
-    TRY(new_node(&test, "first", &node));
-    TRY(vm_run(&node, checklist));
-    /* The rest would only repeat the failure, slowly. */
-    if (checklist_count(checklist, CHECK_FAIL) > 0)
-        return 0;
-    node.boot_kind = "second";
-    checklist->group = "Second boot";
-    return vm_run_both(&node, &idle, idle_group, checklist);
+    TRY(new_node(&test, "idle", &idle.boot));
+    idle.boot.gpus = 0;
+    if (test.boot.gpus > 0) {
+        TRY(vm_start_aside(&idle));
+        TRY(new_node(&test, "first", &node));
+        checklist->group = "First boot";
+        TRY(vm_run(&node, checklist));
+        /* The rest would only repeat the failure, slowly. */
+        if (checklist_count(checklist, CHECK_FAIL) > 0)
+            return 0;
+        node.boot_kind = "second";
+        checklist->group = "Second boot";
+        TRY(vm_run(&node, checklist));
+    }
+    checklist->group = "First boot with no GPU";
+    return vm_finish_aside(&idle, checklist);
 }
