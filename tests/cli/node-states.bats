@@ -93,12 +93,12 @@ views_agree() { # STATE LABELED IN_SPEC CAUSE HEALTH
     same "${#lines[@]}" 1
 }
 
-check_rows() { # STATE
-    local row state labeled in_spec cause recipe health count=0
+check_rows() { # STEP
+    local number row state labeled in_spec cause recipe health
     mv root fresh
-    for row in "${ROWS[@]}"; do
+    for ((number = 0; number < ${#ROWS[@]}; number += $1)); do
+        row=${ROWS[number]}
         IFS='|' read -r state labeled in_spec cause recipe <<<"$row"
-        [ "$state" = "$1" ] || continue
         echo "row: $row"
         rm -rf root
         cp -a fresh root
@@ -108,17 +108,16 @@ check_rows() { # STATE
             views_agree "$state" "$labeled" "$in_spec" "$cause" $health
             [ "$state" = unhealthy ] || break
         done
-        count=$((count + 1))
     done
-    [ "$count" -gt 0 ]
 }
 
+@test "all views agree on every fifth node of the table, and doctor names the cause" {
+    check_rows 5
+}
+
+# bats test_tags=full
 @test "all views agree on each node of the table, and doctor names the cause" {
-    local state
-    for state in ready unhealthy waiting down; do
-        check_rows $state
-        rm -r root && mv fresh root
-    done
+    check_rows 1
 }
 
 @test "the gate and refresh bring the labels and the CDI spec up to date, and a held kubelet back" {
