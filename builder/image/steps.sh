@@ -100,7 +100,6 @@ make_file_system() {
     # Without fakeroot, which is asked about every file.
     used=$(LD_PRELOAD='' du -sm system | cut -f1)
     echo "$((used + used / 8 + 416))M" >root-size
-    rm -f disk.raw
     mke2fs -q -t ext4 -L root -U "$(cat facts/uuid)" -E offset=$((root_start << 20)) -d system disk.raw "$(cat root-size)"
 }
 
@@ -119,8 +118,10 @@ make_root() {
     TMPDIR=$stage mkinitramfs -o initrd "$kernel" &
     make_file_system
     wait $!
-    # One with much firmware may not fit into the room that is left.
-    add_initramfs || { cp -p initrd "/boot/initrd.img-$kernel" && make_file_system; }
+    # The root has about as much room left as the EFI system partition, which must hold it too.
+    add_initramfs && return
+    echo "The initramfs has $(du -m initrd | cut -f1) MiB, and does not fit. Remove the package or the hook that makes it so large." >&2
+    exit 1
 }
 
 # In the tools' root.
