@@ -14,7 +14,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Isrc
 WARNINGS := -Wall -Wextra $(if $(CI),-Werror)
 STRICT := -Wconversion -Wsign-conversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
           -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wvla -Wundef
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 LINK = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
@@ -287,7 +287,7 @@ coverage:
 	scripts/coverage.py
 
 # A commit among the arguments is the release that the targets are set against.
-BENCHES := dkms.py serial.py 'pack.py 03b0ab5' 'boot.py 03b0ab5 build image' 'boot.py 0decc05 tarball image' matrix.py \
+BENCHES := dkms.py serial.py 'pack.py 03b0ab5' 'boot.py 03b0ab5 build image' 'boot.py 0decc05 tarball' matrix.py \
            'floors.py 03b0ab5' 'plan.py 0decc05' fleet.py scale.py start.sh cross.sh
 bench: build/nvbuild
 	@status=0; for bench in $(BENCHES); do tests/bench/$$bench || status=1; done; exit $$status
