@@ -43,6 +43,8 @@ restore_packages() {
     tar -xpf system.tar --numeric-owner --xattrs --xattrs-include=security.capability -b 2048 -C system
     # It is a link to the cache's copy, which no package's hook is to reach.
     rm system.tar
+    # ldconfig is static, so fakeroot would not see it replace these, and give their modes to the next files on their inodes.
+    rm -f /etc/ld.so.cache /var/cache/ldconfig/aux-cache
     ldconfig
     systemd-sysusers
 }

@@ -15,6 +15,7 @@ END
 check "The user's package, file, unit and argument are there" sh -c 'jq -n 1 && ls /run/hello && grep example.argument=1 /proc/cmdline'
 check "Owners and modes are the packages'" has "$(stat -L -c %a:%U:%G /etc/shadow /tmp /usr/bin/sudo /root /usr/bin/nvidia-smi | xargs)" \
     "640:root:shadow 1777:root:root 4755:root:root 700:root:root 755:root:root"
+check "Files made after ldconfig have their own modes" has "$(stat -c %a /etc/fstab /usr/local/bin/c* /usr/bin/crictl | xargs)" "644 755 755 755 755"
 check "Nothing of the other driver is there" has "[$(find /usr /etc -xdev -name '*900.10.01*')]" "[]"
 check "The root has the initramfs" sh -c 'lsinitramfs /boot/initrd.img-* | grep -m1 modprobe.d/nv'
 check "dpkg finds every package whole" test -z "$(dpkg --audit)"
