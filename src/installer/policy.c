@@ -353,6 +353,11 @@ int policy_roll_back(struct situation *situation, bool force)
 {
     const char *kernel = policy_kernel(situation), *next = situation->kernels.next;
     const size_t before = situation->store.rejections.count;
+
+    if (!kernel)
+        return fail(STATUS_TARGET,
+                    "no kernel is installed, so no driver is in use to go back from\n"
+                    "Install the kernel first.");
     struct stored_build chosen = policy_choose(situation, kernel);
     const struct stored_driver *target = chosen.driver;
     /* An update may wait for the next kernel alone. */

@@ -77,6 +77,14 @@ boots_with() { reboot && expect 0 node start && same "$(cat root/sys/module/nvid
     boots_with 900.3
 }
 
+@test "a rollback in a root that has no kernel yet says so" {
+    put 900.2
+    put 901.1
+    rm root/proc/sys/kernel/osrelease root/usr/lib/modules/*/modules.order
+    expect 3 node rollback
+    said "no kernel is installed"
+}
+
 @test "a rollback cancels an update that waits, and works with a faulty setting" {
     put 900.2
     node start
