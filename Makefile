@@ -222,9 +222,8 @@ test-real: build/nvbuild
 	bats --timing tests/real
 
 # The real build and its VM leave cores idle, which the other tests take.
-test: $(TESTED_PROGRAMS) $(UNIT_TESTS) build/fuzz/tool build/fuzz/helpers
+test: $(TESTED_PROGRAMS) $(UNIT_TESTS)
 	$(MAKE) test-unit
-	FUZZ_SEED=1 $(MAKE) fuzz FUZZ_SECONDS=3
 	$(BATS_AT_ONCE) --setup-suite-file tests/cli/setup_suite.bash tests/real tests/cli
 
 # Each part takes under 30 minutes on two cores with no KVM, and has a target: test-full-NAME.
@@ -264,6 +263,7 @@ FULL_PARTS := cli tutorial builds backports acceleration acceleration-options dr
               arm64 systems $(SHAPES:%=kernel-%) shaped noble forecast faults released pipelines release assets takeover updates fix sequences migration $(INTERRUPTIONS:%=interrupted-%)
 
 test-full: test
+	FUZZ_SEED=1 $(MAKE) fuzz FUZZ_SECONDS=3
 	@set -e; for part in $(FULL_PARTS); do $(MAKE) test-full-$$part; done
 
 # For the nightly workflow. A part that needs a kernel compiles it.

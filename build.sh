@@ -22,11 +22,11 @@ for_arm_vm="qemu-efi-aarch64 qemu-system-arm"
 for_fuzz="clang fdisk gpg-agent jq libclang-rt-dev"
 for_tests="apache2-utils apt-utils bats bzip2 cmark-gfm createrepo-c cryptsetup-bin curl dnf faketime git groff-base ignition
     libcmocka-dev lsb-release mawk openssl parallel patch procps python3 python3-apt python3-distro-info python3-yaml rpm selinux-utils skopeo softhsm2 strace umoci
-    xz-utils zsh zstd $for_fuzz"
+    xz-utils zsh zstd fdisk gpg-agent jq"
 for_deb="build-essential debhelper git"
 for_release="mmdebstrap python3 umoci"
 for_full_tests="ansible-core bc bison buildah busybox-static chromium cpio dwarves flex libdw-dev lintian mmdebstrap podman
-    qemu-user-static rsync runc xfsprogs $for_deb"
+    qemu-user-static rsync runc xfsprogs $for_deb $for_fuzz"
 # Debian 12 and 13 have these. Elsewhere the full tests that need them are skipped.
 where_offered="clang-19 linux-source-6.12 lld-19 llvm-19 vagrant"
 for_lint="clang-format clang-tidy cppcheck flake8 libcmocka-dev shellcheck"

@@ -23,7 +23,8 @@ isolate() {
     chmod 755 "$BATS_RUN_TMPDIR"
     umask 022
     unset CI MAKEFLAGS MAKELEVEL KBUILD_SIGN_PIN "${!NVBUILD_@}"
-    export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99
+    # With the usual 256 MB of freed memory, each allocation faults in new pages and each fork copies more.
+    export ASAN_OPTIONS=exitcode=99:quarantine_size_mb=16 UBSAN_OPTIONS=exitcode=99
     # Several users share a cache here.
     export NVBUILD_CACHE_SECRET=a-secret-for-the-tests
 }
