@@ -19,7 +19,7 @@ from pathlib import Path
 from measure import NVBUILD, TOP, Release, earlier_release, quietly
 
 RUNS = 3
-NEW_COMMANDS = ["promote", "publish"]
+NEW_COMMANDS = ["promote", "publish", "nvbuild-node rollback"]
 Command = list[object]
 Times = dict[str, dict[str, list[float]]]  # in seconds, by command and by side
 AGENT_FLOORS = {"start": "insmod", "stop": "rmmod", **dict.fromkeys(["status", "health", "doctor", "metrics", "refresh", "gate"], "nvidia-smi")}
@@ -39,7 +39,12 @@ def commands(release: Release, request: list[object], scratch: Path, registry: s
     key, tarball, image = release.home.parent / "key", next(release.out.glob("*.tar.zst")), next(release.out.glob("*.oci.tar"))
     cache, cert = ["--cache", release.cache], ["--cert", key / "signing-cert.der"]
     keys, digest = ["--key", key / "signing-key.pem", *cert], hashlib.sha256(tarball.read_bytes()).hexdigest()
-    new_root(scratch / "root", re.findall(r"debian13-(.*)-x86_64", tarball.name)[0])
+    kernel, other = re.findall(r"debian13-(.*)-x86_64", tarball.name)[0], next(release.home.glob("other/*.tar.zst"))
+    for name in ["root", "updated"]:
+        new_root(scratch / name, kernel)
+    for artifact in [other, tarball]:
+        quietly(*release.program, "install", artifact, "--root", scratch / "updated", *cert)
+    (scratch / f"updated/usr/lib/modules/{kernel}/modules.order").touch()
     (scratch / "tree").mkdir()
     quietly("zstd", "-d", tarball, "-o", scratch / "plain.tar")
     pack: Command = ["zstd", "-q", "-T0", "-f", scratch / "plain.tar"]
@@ -74,6 +79,8 @@ def commands(release: Release, request: list[object], scratch: Path, registry: s
         "install": (["install", tarball, *root, *cert], unpack),
         "verify --root": (["verify", *root, *cert], ["sha256sum", scratch / "plain.tar"]),
         "nvbuild-node update, the same again": ([agent, "update", tarball, digest, *root], unpack),
+        "install, over another": (["install", other, *root, *cert], unpack),
+        "nvbuild-node rollback": ([agent, "rollback", "--force", "--root", scratch / "updated"], None),
         "uninstall": (["uninstall", *root], ["rm", "-r", scratch / "tree"]),
     }
 
@@ -122,14 +129,17 @@ def measure(releases: list[Release], request: list[object], title: str) -> None:
     times: Times = defaultdict(lambda: defaultdict(list))
     floors: dict[str, str] = {}
     for release in releases:
-        shutil.rmtree(release.out, ignore_errors=True)
+        for directory in [release.out, release.home / "other"]:
+            shutil.rmtree(directory, ignore_errors=True)
+        release.make(*request, "--set", "labels=no")
+        release.out.rename(release.home / "other")
         release.make(*request, "--format", "tar,oci,deb")
     for release in releases * RUNS:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
             server, registry = start_registry(Path(directory))
             try:
                 for name, (argv, floor) in commands(release, request, Path(directory), registry).items():
-                    if argv[0] in NEW_COMMANDS and release is not releases[0]:
+                    if name in NEW_COMMANDS and release is not releases[0]:
                         continue
                     times[name][release.home.name].append(seconds_of(argv if isinstance(argv[0], Path) else [*release.program, *argv]))
                     if floor:
