@@ -231,8 +231,7 @@ int vm_run(const struct vm_boot *boot, struct checklist *checklist)
     return 0;
 }
 
-/* A boot beside the others. One alone leaves a core idle while its firmware runs or its units wait.
- */
+/* A boot beside the others. One alone leaves a core idle while its firmware runs or units wait. */
 
 #define CHECKLIST_NAME "checklist"
 
